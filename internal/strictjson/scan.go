@@ -1,0 +1,129 @@
+package strictjson
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// A scanner steps through text that is known to be valid JSON.
+type scanner struct {
+	data []byte
+	pos  int
+}
+
+// peek moves past space and separators, and returns the byte that follows.
+func (s *scanner) peek() byte {
+	for ; ; s.pos++ {
+		if c := s.data[s.pos]; c > ' ' && c != ',' && c != ':' {
+			return c
+		}
+	}
+}
+
+// more reports whether the open array or object has another member, and closes it if not.
+func (s *scanner) more() bool {
+	if c := s.peek(); c != ']' && c != '}' {
+		return true
+	}
+	s.pos++
+	return false
+}
+
+// raw moves past the next value and returns its text.
+func (s *scanner) raw() []byte {
+	first := s.peek()
+	start := s.pos
+	s.pos++
+	switch first {
+	case '"':
+		for ; s.data[s.pos] != '"'; s.pos++ {
+			if s.data[s.pos] == '\\' {
+				s.pos++
+			}
+		}
+		s.pos++
+	case '[', '{':
+		for s.more() {
+			s.raw() // json.Valid bounds the depth
+		}
+	default:
+		for s.pos < len(s.data) && s.data[s.pos] > ' ' && !bytes.ContainsAny(s.data[s.pos:s.pos+1], ",]}") {
+			s.pos++
+		}
+	}
+	return s.data[start:s.pos]
+}
+
+// expect returns an error unless the next value starts with the byte first.
+func (s *scanner) expect(first byte) error {
+	if got := s.peek(); got != first {
+		return fmt.Errorf("got %s, want %s", kind(got), kind(first))
+	}
+	return nil
+}
+
+func kind(first byte) string {
+	switch first {
+	case '"':
+		return "a string"
+	case '[':
+		return "an array"
+	case '{':
+		return "an object"
+	case 't', 'f':
+		return "a boolean"
+	case 'n':
+		return "null"
+	}
+	return "a number"
+}
+
+// text reads a string. It refuses what encoding/json would turn into U+FFFD.
+func (s *scanner) text() ([]byte, error) {
+	if err := s.expect('"'); err != nil {
+		return nil, err
+	}
+	quoted := s.raw()
+	switch {
+	case !utf8.Valid(quoted):
+		return nil, errors.New("text is not valid UTF-8")
+	case bytes.IndexByte(quoted, '\\') < 0:
+		return quoted[1 : len(quoted)-1], nil
+	case hasLoneSurrogate(quoted):
+		return nil, errors.New("text holds half a surrogate pair, which a Go string cannot")
+	}
+	var unquoted string
+	err := json.Unmarshal(quoted, &unquoted)
+	return []byte(unquoted), err
+}
+
+func hasLoneSurrogate(quoted []byte) bool {
+	for i := 0; i < len(quoted); i++ {
+		if quoted[i] != '\\' {
+			continue
+		}
+		if r := escapedUnit(quoted[i:]); utf16.IsSurrogate(r) {
+			i += len(`\uD800`)
+			if utf16.DecodeRune(r, escapedUnit(quoted[i:])) == utf8.RuneError {
+				return true
+			}
+		}
+		i++
+	}
+	return false
+}
+
+// escapedUnit returns the unit of the \u escape that starts b, or 0 if none does.
+func escapedUnit(b []byte) rune {
+	digits, ok := bytes.CutPrefix(b, []byte(`\u`))
+	if !ok {
+		return 0
+	}
+	u, _ := strconv.ParseUint(string(digits[:4]), 16, 16) // valid JSON has four hex digits here
+	return rune(u)
+}

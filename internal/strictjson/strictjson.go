@@ -1,0 +1,189 @@
+// Package strictjson reads JSON without the guesses of encoding/json, any of
+// which could turn a deny into an allow. Keys are case-sensitive and may not
+// repeat, fields may not be missing or null, text is never altered, and every
+// error names its place.
+//
+// A struct is read through the json tags of its fields, even if it has an
+// UnmarshalJSON method, so that method can simply call [Unmarshal]. A field is
+// required unless its tag has omitempty or omitzero, or it is also tagged
+// strict:"optional". Only a pointer or a [json.Unmarshaler] accepts null.
+// A struct with a "Validate() error" method must pass it once read.
+package strictjson
+
+import (
+	"bytes"
+	"encoding"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/rulespool/rulespool/internal/text"
+)
+
+// Unmarshal reads data, which must be exactly one JSON value, into *v. A key
+// that names no field is an error. On an error, an [*Error], *v is left as it was.
+func Unmarshal[T any](data []byte, v *T) error {
+	return unmarshal(decoder{scanner: scanner{data: data}}, v)
+}
+
+// UnmarshalKnown is [Unmarshal] for other programs' formats: it passes over keys
+// that name no field, unless one differs from a field only in case.
+func UnmarshalKnown[T any](data []byte, v *T) error {
+	return unmarshal(decoder{scanner{data: data}, true}, v)
+}
+
+// Marshal returns v as JSON that ends in a newline, with "&", "<" and ">" left
+// readable. An empty indent puts it on one line.
+func Marshal[T any](v T, indent string) ([]byte, error) {
+	var b bytes.Buffer
+	enc := json.NewEncoder(&b)
+	enc.SetEscapeHTML(false)
+	enc.SetIndent("", indent)
+	if err := enc.Encode(v); err != nil {
+		return nil, err
+	}
+	return b.Bytes(), nil
+}
+
+func unmarshal[T any](d decoder, v *T) error {
+	if !json.Valid(d.data) {
+		return &Error{Err: syntaxError(d.data)}
+	}
+	var read T
+	if err := d.value(reflect.ValueOf(&read).Elem()); err != nil {
+		return under("", err)
+	}
+	*v = read
+	return nil
+}
+
+type decoder struct {
+	scanner
+	skipUnknown bool
+}
+
+func (d *decoder) value(v reflect.Value) error {
+	if v.Kind() == reflect.Struct {
+		if fields := fieldsOf(v.Type()); len(fields) > 0 {
+			return d.object(v, fields)
+		}
+	}
+	switch target := v.Addr().Interface().(type) {
+	case *string:
+		s, err := d.text()
+		*target = string(s)
+		return err
+	case json.Unmarshaler:
+		return target.UnmarshalJSON(d.raw())
+	case encoding.TextUnmarshaler:
+		s, err := d.text()
+		if err != nil {
+			return err
+		}
+		return target.UnmarshalText(s)
+	}
+	switch null := d.peek() == 'n'; {
+	case v.Kind() == reflect.Slice:
+		return d.array(v)
+	case v.Kind() == reflect.Pointer && !null:
+		v.Set(reflect.New(v.Type().Elem()))
+		return d.value(v.Elem())
+	case v.Kind() != reflect.Pointer && null:
+		return errors.New("got null, want a value")
+	}
+	return json.Unmarshal(d.raw(), v.Addr().Interface())
+}
+
+func (d *decoder) array(v reflect.Value) error {
+	if err := d.expect('['); err != nil {
+		return err
+	}
+	d.pos++
+	v.Set(reflect.MakeSlice(v.Type(), 0, 0))
+	for i := 0; d.more(); i++ {
+		if i == v.Cap() {
+			v.Grow(max(i, 1))
+		}
+		v.SetLen(i + 1)
+		if err := d.value(v.Index(i)); err != nil {
+			return under(fmt.Sprintf("[%d]", i), err)
+		}
+	}
+	return nil
+}
+
+func (d *decoder) object(v reflect.Value, fields []field) error {
+	if err := d.expect('{'); err != nil {
+		return err
+	}
+	d.pos++
+	var seen uint64 // a bit for each field
+	for d.more() {
+		key, err := d.text()
+		if err != nil {
+			return err
+		}
+		i := slices.IndexFunc(fields, func(f field) bool { return f.name == string(key) })
+		switch {
+		case i < 0:
+			err = d.unknown(string(key), fields)
+		case seen&(1<<i) != 0:
+			err = errors.New("key is repeated")
+		default:
+			seen |= 1 << i
+			err = d.value(v.FieldByIndex(fields[i].index))
+		}
+		if err != nil {
+			return under(text.Word(fmt.Sprintf("%.40s", key)), err)
+		}
+	}
+	for i, f := range fields {
+		if f.required && seen&(1<<i) == 0 {
+			return under(f.name, ErrMissing)
+		}
+	}
+	if checked, ok := v.Addr().Interface().(interface{ Validate() error }); ok {
+		return checked.Validate()
+	}
+	return nil
+}
+
+func (d *decoder) unknown(key string, fields []field) error {
+	if d.skipUnknown && !slices.ContainsFunc(fields, func(f field) bool { return strings.EqualFold(f.name, key) }) {
+		d.raw()
+		return nil
+	}
+	names := make([]string, len(fields))
+	for i, f := range fields {
+		names[i] = f.name
+	}
+	return fmt.Errorf("unknown key: want %s", text.List(names, "or"))
+}
+
+type field struct {
+	name     string
+	index    []int
+	required bool
+}
+
+var fieldCache sync.Map // reflect.Type to []field
+
+func fieldsOf(t reflect.Type) []field {
+	if cached, ok := fieldCache.Load(t); ok {
+		return cached.([]field)
+	}
+	var fields []field
+	for _, f := range reflect.VisibleFields(t) {
+		name, options, _ := strings.Cut(f.Tag.Get("json"), ",")
+		if name != "" && name != "-" {
+			optional := strings.Contains(options, "omit") || f.Tag.Get("strict") == "optional"
+			fields = append(fields, field{name, f.Index, !optional})
+		}
+	}
+	fieldCache.Store(t, fields)
+	return fields
+}

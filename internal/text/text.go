@@ -1,0 +1,65 @@
+// Package text renders users' text so that it stays text: nothing in it can
+// move a terminal's cursor, hide itself or become markup.
+package text
+
+import (
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// Word returns s as it is if it reads as one word, and quoted if not.
+func Word(s string) string {
+	if s == "" || strings.ContainsAny(s, ` "`) || !printable(s) {
+		return strconv.Quote(s)
+	}
+	return s
+}
+
+// Line returns s as it is if all of it is printable, and quoted if not.
+func Line(s string) string {
+	if !printable(s) {
+		return strconv.Quote(s)
+	}
+	return s
+}
+
+func printable(s string) bool {
+	return utf8.ValidString(s) && !strings.ContainsFunc(s, func(r rune) bool { return !strconv.IsPrint(r) })
+}
+
+// Code returns s as a Markdown code span, for use outside a table.
+func Code(s string) string {
+	if s = Line(s); strings.TrimSpace(s) == "" {
+		s = strconv.Quote(s)
+	}
+	longest, run := 0, 0
+	for i := range len(s) {
+		if run++; s[i] != '`' {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	fence := strings.Repeat("`", longest+1)
+	if longest > 0 || s[0] == ' ' {
+		s = " " + s + " " // Markdown takes one space off each side
+	}
+	return fence + s + fence
+}
+
+// List joins words as prose does: "a, b or c" for the conjunction "or".
+func List(words []string, conjunction string) string {
+	last := len(words) - 1
+	if last < 1 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:last], ", ") + " " + conjunction + " " + words[last]
+}
+
+// Count returns n and a noun, with an "s" unless n is 1.
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}

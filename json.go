@@ -1,0 +1,79 @@
+package rulespool
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/rulespool/rulespool/internal/strictjson"
+)
+
+// A JSONError reports JSON that cannot be read. Its Path field gives the place,
+// as in "agent[2].effect", and its Err field the cause.
+//
+// Reading is strict, because a guess could turn a deny into an allow. A key that
+// is unknown, repeated or in the wrong case is an error, and so are a missing or
+// null field and half a surrogate pair. After an error the target is unchanged.
+type JSONError = strictjson.Error
+
+// UnmarshalJSON reads {"action", "resource", "effect"}. All three are required.
+func (r *Rule) UnmarshalJSON(data []byte) error { return strictjson.Unmarshal(data, r) }
+
+// UnmarshalJSON reads {"action", "resources"}, which must pass [Request.Validate].
+func (r *Request) UnmarshalJSON(data []byte) error { return strictjson.Unmarshal(data, r) }
+
+// UnmarshalJSON reads {"platform", "agent", "session", "saved"}, which must pass
+// [Snapshot.Validate]. An absent platform is POSIX, and an absent layer is Unknown.
+func (s *Snapshot) UnmarshalJSON(data []byte) error { return strictjson.Unmarshal(data, s) }
+
+// UnmarshalJSON reads {"effect", "possible"}. Both are required.
+func (d *Decision) UnmarshalJSON(data []byte) error { return strictjson.Unmarshal(data, d) }
+
+// UnmarshalJSON reads what [json.Marshal] writes for an Explanation.
+func (x *Explanation) UnmarshalJSON(data []byte) error { return strictjson.Unmarshal(data, x) }
+
+// MarshalJSON writes null for an Unknown layer, and otherwise an array of rules.
+// An invalid byte in a pattern is written as U+FFFD, which is how it matches.
+func (l Layer) MarshalJSON() ([]byte, error) {
+	if l.State() == Empty {
+		return []byte("[]"), nil
+	}
+	if l.State() == Supplied && l.list.unusable > 0 {
+		i := l.list.unusable - 1
+		return nil, fmt.Errorf("rulespool: rule %d: %w", i, l.list.flaw(i))
+	}
+	return strictjson.Marshal(l.rules(), "")
+}
+
+// UnmarshalJSON reads null as Unknown, [] as Empty, and an array of rules as Supplied.
+func (l *Layer) UnmarshalJSON(data []byte) error {
+	var rules *[]Rule
+	if err := strictjson.Unmarshal(data, &rules); err != nil {
+		return err
+	}
+	if rules == nil {
+		*l = UnknownLayer()
+		return nil
+	}
+	read := newList(*rules, nil)
+	if i := read.unusable - 1; i >= 0 {
+		return &JSONError{Path: fmt.Sprintf("[%d]", i), Err: read.flaw(i)}
+	}
+	l.list = read
+	return nil
+}
+
+// MarshalJSON writes an array of effects, from least to most strict.
+func (s EffectSet) MarshalJSON() ([]byte, error) { return json.Marshal(s.names()) }
+
+// UnmarshalJSON reads an array of effects in any order.
+func (s *EffectSet) UnmarshalJSON(data []byte) error {
+	var effects []Effect
+	if err := strictjson.Unmarshal(data, &effects); err != nil {
+		return err
+	}
+	*s = 0
+	for _, e := range effects {
+		*s |= only(e)
+	}
+	return nil
+}
