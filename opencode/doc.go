@@ -1,0 +1,15 @@
+// Package opencode turns what OpenCode 2.2.5 reads and writes into layers.
+//
+// [Load] builds every agent's rules from configuration files, as the server
+// does, and remembers the file and line of each. OpenCode drops what it cannot
+// read and carries on, which usually allows more. Load gives the same rules, and
+// a [Diagnostic] for each loss. It sees only its [Host]: this machine
+// ([LocalHost]), or a checkout and nothing else ([CheckoutHost]).
+//
+// [AgentLayer], [SessionLayer] and [SavedLayer] read a running server's exports.
+// An export has no origins and no policies, but it does hold what plugins added,
+// and it is the only source of session rules and saved approvals.
+//
+// Configuration holds API keys, so errors and diagnostics quote nothing from it
+// but rules and the names of agents and fields.
+package opencode
