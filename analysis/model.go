@@ -1,0 +1,153 @@
+package analysis
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/witness"
+)
+
+// The causes of this package's errors, for [errors.Is].
+var (
+	// ErrUnknownLayer means a snapshot with a layer that nobody has read.
+	ErrUnknownLayer = errors.New("layer is unknown")
+	// ErrPlatformMismatch means two snapshots on different platforms.
+	ErrPlatformMismatch = errors.New("snapshots are on different platforms")
+	// ErrBudget means that the question is still open, because answering it
+	// would take too much work. It wraps [rulespool.ErrLimit].
+	ErrBudget = fmt.Errorf("search is %w of its work budget: look for rules with many wildcards", rulespool.ErrLimit)
+)
+
+// check returns an error if nothing can be proved of s.
+func check(s rulespool.Snapshot) error {
+	for name := rulespool.Agent; name <= rulespool.Saved; name++ {
+		if s.Layer(name).State() == rulespool.Unknown {
+			return fmt.Errorf("%v %w: use rulespool.EmptyLayer() to assume that it has no rules", name, ErrUnknownLayer)
+		}
+	}
+	return s.Validate()
+}
+
+// stopped returns the reason that space stopped work, if it did.
+func stopped(space *witness.Space) error {
+	err := space.Err()
+	if errors.Is(err, witness.ErrExhausted) {
+		return ErrBudget
+	}
+	return err
+}
+
+// fail marks an error as this package's.
+func fail(err error) error { return fmt.Errorf("analysis: %w", err) }
+
+// A list is the rules of one stage, of which the last that matches wins.
+// Index 0 stands for no rule: it matches everything, and all others override it.
+type list struct {
+	id       int // in the space
+	refs     []rulespool.RuleRef
+	patterns []*witness.Pattern
+}
+
+func newList(space *witness.Space, id int, s rulespool.Snapshot, layers ...rulespool.LayerName) *list {
+	l := &list{id: id, refs: []rulespool.RuleRef{{}}, patterns: []*witness.Pattern{space.Add(id, 0, "*", "*")}}
+	for _, name := range layers {
+		l.refs = append(l.refs, s.Refs(name)...)
+	}
+	for i, ref := range l.refs[1:] {
+		l.patterns = append(l.patterns, space.Add(id, i+1, ref.Rule.Action, ref.Rule.Resource))
+	}
+	return l
+}
+
+// holds reports whether a rule of l that may win has the pattern p.
+func (l *list) holds(p *witness.Pattern) bool { return p.Ranks[l.id] != witness.Absent }
+
+// ref returns the last rule of l with the pattern p.
+func (l *list) ref(p *witness.Pattern) rulespool.RuleRef { return l.refs[p.Ranks[l.id]] }
+
+// winning returns q, narrowed to the requests for which the rule with p wins in l.
+func (l *list) winning(q witness.Query, p *witness.Pattern) witness.Query {
+	n := len(q.Match)
+	return witness.Query{Match: append(q.Match[:n:n], p), Limit: q.Limit.With(l.id, p.Ranks[l.id])}
+}
+
+// rules returns the limit that exactly the rules of l exceed.
+func (l *list) rules() witness.Ranks { return witness.Unlimited().With(l.id, 0) }
+
+// all is like rules, but "no rule" exceeds it too.
+func (l *list) all() witness.Ranks { return witness.Unlimited().With(l.id, witness.Absent) }
+
+// inOrder sorts patterns by their place in l.
+func (l *list) inOrder(patterns []*witness.Pattern) []*witness.Pattern {
+	slices.SortFunc(patterns, func(a, b *witness.Pattern) int { return cmp.Compare(a.Ranks[l.id], b.Ranks[l.id]) })
+	return patterns
+}
+
+// matching returns the query for all requests that match the patterns.
+func matching(patterns ...*witness.Pattern) witness.Query {
+	return witness.Query{Match: patterns, Limit: witness.Unlimited()}
+}
+
+// A model is a snapshot as the search sees it.
+type model struct {
+	snapshot          rulespool.Snapshot
+	configured, saved *list
+}
+
+// newModel adds s to space, as the first or the second of its snapshots.
+func newModel(space *witness.Space, side int, s rulespool.Snapshot) *model {
+	return &model{s, newList(space, 2*side, s, rulespool.Agent, rulespool.Session), newList(space, 2*side+1, s, rulespool.Saved)}
+}
+
+func newSpace(ctx context.Context, s rulespool.Snapshot) *witness.Space {
+	return witness.NewSpace(ctx, s.Platform == rulespool.Windows)
+}
+
+// effectOf returns the effect that a winner gives.
+func effectOf(winner rulespool.RuleRef) rulespool.Effect {
+	return cmp.Or(winner.Rule.Effect, rulespool.Ask)
+}
+
+// yieldsToSaved reports whether a saved approval that matches takes over from a
+// configured winner with each effect. Evaluate has the say, so it is asked.
+var yieldsToSaved = func() (yields [rulespool.Deny + 1]bool) {
+	for e := rulespool.Allow; e <= rulespool.Deny; e++ {
+		winners, _ := rulespool.Winners(rulespool.Snapshot{
+			Agent: rulespool.NewLayer(rulespool.Rule{Effect: e}),
+			Saved: rulespool.NewLayer(rulespool.Rule{Effect: rulespool.Allow}),
+		}, rulespool.Request{Resources: []string{""}})
+		yields[e] = winners[0].Layer == rulespool.Saved
+	}
+	return yields
+}()
+
+// standing returns q, narrowed to the requests on which no saved approval takes
+// over from a configured winner with the given effect.
+func (m *model) standing(q witness.Query, effect rulespool.Effect) witness.Query {
+	if yieldsToSaved[effect] {
+		q.Limit[m.saved.id] = 0
+	}
+	return q
+}
+
+func request(w witness.Witness) rulespool.Request {
+	return rulespool.Request{Action: w.Action, Resources: []string{w.Resource}}
+}
+
+// confirm holds the search to account: it returns an error unless winner decides r in s.
+func confirm(s rulespool.Snapshot, r rulespool.Request, winner rulespool.RuleRef) error {
+	winners, err := rulespool.Winners(s, r)
+	if err == nil && winners[0] != winner {
+		err = fmt.Errorf("internal error: %v is decided by %v, not %v", r, winners[0], winner)
+	}
+	return err
+}
+
+// compareRefs orders rules as they apply, with no rule first.
+func compareRefs(a, b rulespool.RuleRef) int {
+	return cmp.Or(cmp.Compare(a.Layer, b.Layer), cmp.Compare(a.Index, b.Index))
+}
