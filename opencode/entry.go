@@ -1,0 +1,147 @@
+package opencode
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/rulespool/rulespool/opencode/internal/tree"
+)
+
+// An entry is what one source says about one agent.
+type entry struct {
+	id       string
+	origin   Origin
+	mode     string // or "" to leave it
+	hidden   *bool  // or nil to leave it
+	disabled bool
+	rules    []rule
+}
+
+// readEntries reads the agents of a JSON source. A later valid entry replaces an earlier one.
+func (s *source) readEntries(root *tree.Value) {
+	var order []tree.Member
+	byID := map[string]entry{}
+	for _, key := range []string{"agent", "mode", "agents"} {
+		field := root.Get(key)
+		s.checkRepeat(field)
+		for _, m := range s.members(field, tree.Object) {
+			s.checkRepeat(m)
+			s.checkGaps(m.KeyStart, m.Start)
+			e, ok := s.readEntry(m, key != "agents", "this entry for agent "+quote(m.Key)+", with all its rules")
+			if !ok {
+				continue
+			}
+			if key == "mode" {
+				e.mode = "primary"
+			}
+			if earlier, replaces := byID[e.id]; !replaces {
+				order = append(order, m)
+			} else if len(earlier.rules) > 0 || earlier.disabled {
+				s.report(Dropped, earlier.origin, "agent "+quote(e.id)+" is also under "+quote(key), "OpenCode drops this entry, with all its rules", "merge the two")
+			}
+			byID[e.id] = e
+		}
+		if _, ok := byID["title"]; !ok && key == "agent" && isV1Model(root.Get("small_model").Value) {
+			order, byID["title"] = append(order, tree.Member{Key: "title"}), entry{id: "title", origin: s.at(root.Get("small_model").KeyAt)}
+		}
+	}
+	for _, m := range tree.Order(order) {
+		s.addEntry(byID[m.Key])
+	}
+}
+
+func (s *source) addEntry(e entry) {
+	s.count(e.origin, 1)
+	s.accept(e.rules)
+	s.entries = append(s.entries, e)
+}
+
+// readEntry reads the agent m. If it has a flaw, OpenCode drops what lost names.
+func (s *source) readEntry(m tree.Member, v1 bool, lost string) (e entry, ok bool) {
+	ok = true
+	bad := func(f flaw) { ok = false; s.drop(lost, f) }
+	if m.Kind != tree.Object {
+		bad(wrongKind("the agent", m.Value, "a map"))
+		return e, false
+	}
+	e = entry{id: m.Key, origin: s.at(m.KeyAt)}
+	disable := "disabled"
+	if v1 {
+		s.checkForms(m.Value, v1Fields, bad)
+		disable, e.rules = "disable", s.v1AgentRules(m.Value, bad)
+	} else {
+		s.checkForms(m.Value, v2Fields, bad)
+		if list := s.ruleField(m.Value, "permissions"); list.Is(tree.Array) {
+			for _, item := range list.Members {
+				e.rules = s.appendV2(e.rules, item.Value, bad)
+			}
+		}
+	}
+	s.checkGeneration(m.Value, v1)
+	if field := m.Get("mode"); field.Value != nil && aMode.fits(field.Value) {
+		e.mode = field.Text
+	}
+	if field := m.Get("hidden"); field.Is(tree.Bool) {
+		e.hidden = new(field.Bool)
+	}
+	if field := s.ruleField(m.Value, disable); field.Value != nil {
+		e.disabled = field.Bool
+	}
+	return e, ok
+}
+
+func (s *source) checkForms(agent *tree.Value, forms map[string]form, bad func(flaw)) {
+	for _, field := range agent.Members {
+		form, known := forms[field.Key]
+		if !known || form.fits(field.Value) {
+			continue
+		}
+		f, gaps := wrongField(field, form.want), s.tokens.gapsIn(field.Start, field.End)
+		switch {
+		case slices.ContainsFunc(gaps, func(g gap) bool { return errors.Is(g.lack, errOutside) }):
+			s.report(Unseen, s.at(field.At), field.Key+" comes from outside the checkout", "OpenCode drops this agent's entry wherever it is missing", "write the value itself")
+			continue
+		case len(gaps) > 0:
+			f.cause = field.Key + " holds an {env:} or {file:} without a value"
+		case field.Kind == tree.String && field.Key != "permissions" || field.Kind == tree.Number && field.Key == "steps":
+			f.cause = field.Key + " has an invalid value"
+		}
+		bad(f)
+	}
+}
+
+// v1AgentRules reads "tools" and "permission" into one map, as only an agent's are.
+func (s *source) v1AgentRules(agent *tree.Value, bad func(flaw)) (rules []rule) {
+	var merged []tree.Member
+	if tools := s.ruleField(agent, "tools"); tools.Is(tree.Object) {
+		for _, m := range tools.Members {
+			if m.Key == "write" || m.Key == "patch" {
+				m.Key = "edit"
+			}
+			merged = append(merged, s.toolAsPermission(m, bad))
+		}
+	}
+	for _, m := range s.permissionMap(s.ruleField(agent, "permission"), bad) {
+		if isMap(m.Value) && (m.Key == "question" || m.Key == "websearch" || m.Key == "doom_loop") {
+			bad(flaw{m.At, m.Key + " takes no patterns in an agent", "write " + anEffect})
+		}
+		merged = append(merged, m)
+	}
+	for _, m := range tree.Merge(merged) {
+		rules = s.appendV1(rules, m, bad)
+	}
+	return rules
+}
+
+// checkGeneration reports the fields that would bear on rules in the other generation.
+func (s *source) checkGeneration(agent *tree.Value, v1 bool) {
+	kind, foreign := "V2", [][2]string{{"permission", "permissions"}, {"tools", "permissions"}, {"disable", "disabled"}}
+	if v1 {
+		kind, foreign = "V1", [][2]string{{"permissions", "permission"}, {"disabled", "disable"}}
+	}
+	for _, pair := range foreign {
+		if m := agent.Get(pair[0]); m.Value != nil {
+			s.drop("this field", flaw{m.KeyAt, quote(m.Key) + " has no meaning in a " + kind + " agent", "rewrite it as " + quote(pair[1])})
+		}
+	}
+}

@@ -1,0 +1,152 @@
+package opencode
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/text"
+	"github.com/rulespool/rulespool/opencode/internal/tree"
+)
+
+// This file finds rules that load, but do not do what they seem to.
+
+// toolActions are the common actions of OpenCode's own tools.
+var toolActions = []string{
+	"shell", "read", "edit", "external_directory", "glob", "grep", "webfetch", "websearch",
+	"skill", "subagent", "question", "todowrite", "browser", "execute",
+}
+
+// strayActions are names that people write and no tool uses, each with the one
+// to use, if there is one. Any other name may be an MCP or a plugin tool's.
+var strayActions = map[string]string{
+	"agent": "subagent", "multiedit": "edit", "list": "read", "skills": "skill",
+	"lsp": "", "todoread": "", "doom_loop": "", "codesearch": "",
+}
+
+// checkAction reports an action that no tool uses.
+func (s *source) checkAction(action string, at Origin) bool {
+	name := strings.ToLower(action)
+	meant, stray := strayActions[name]
+	switch {
+	case slices.Contains(toolActions, name):
+		meant, stray = name, name != action && s.Platform != rulespool.Windows
+	case renames[name] != "":
+		meant, stray = renames[name], true
+	}
+	remedy := "remove it"
+	if meant != "" {
+		remedy = "write " + quote(meant)
+	} else if strings.ContainsAny(action, " (") {
+		stray, remedy = true, `put the pattern under an action such as "shell"`
+	}
+	if stray {
+		s.report(Ineffective, at, "no tool uses the action "+quote(action), "this rule never applies", remedy)
+	}
+	return stray
+}
+
+// checkRules looks over one list of rules.
+func (s *source) checkRules(rules []rule) {
+	catchAll := map[string]int{} // for an action, 1 + the index of its last rule for "*"
+	for i, r := range rules {
+		if r.Resource == "*" {
+			catchAll[r.Action] = i + 1
+		}
+	}
+	stray := false
+	for i, r := range rules {
+		if i == 0 || r.Action != rules[i-1].Action || stray {
+			stray = s.checkAction(r.Action, r.origin)
+		}
+		switch last := max(catchAll[r.Action], catchAll["*"]) - 1; {
+		case stray:
+		case last > i && rules[last].Effect != r.Effect && (r.Resource != "*" || r.Action != rules[last].Action):
+			s.report(Ineffective, r.origin, "the broader rule on line "+strconv.Itoa(rules[last].origin.Line)+" comes later, and the last match wins",
+				"this rule never decides", "put the broader rule first")
+		case r.Action == "browser" && r.Effect != rulespool.Deny:
+			s.browserUses = append(s.browserUses, r.origin)
+		case !slices.Contains(pathActions, r.Action) && (strings.HasPrefix(r.Resource, "~/") || strings.Contains(r.Resource, " ~/")):
+			s.report(Ineffective, r.origin, "~ means home only in read, edit and external_directory rules",
+				"this rule matches a literal ~ and misses the full path", "add a rule with the full path")
+		}
+	}
+}
+
+func (s *source) checkPolicy(r rule) {
+	action, resource, ok := strings.Cut(r.Resource, ":")
+	switch {
+	case !ok && !strings.ContainsAny(strings.TrimSuffix(action, " *"), "*?"):
+		s.report(Ineffective, r.origin, `a policy is matched against "action:resource"`, "this one never applies", `write a pattern such as "shell:git push *"`)
+	case ok && !strings.ContainsAny(action, "*?") && s.checkAction(action, r.origin):
+	case strings.HasPrefix(resource, "~/"):
+		s.report(Ineffective, r.origin, "~ does not mean home in a policy", "this one misses the full path", "write the full path")
+	}
+}
+
+// checkSpelling reports keys that differ from a field of rules only in case.
+func (s *source) checkSpelling(object *tree.Value) {
+	for _, m := range object.Members {
+		for _, field := range []string{"permission", "permissions", "tools"} {
+			if m.Key != field && strings.EqualFold(m.Key, field) {
+				s.drop("this field", flaw{m.KeyAt, "there is no field " + quote(m.Key), "write " + quote(field)})
+			}
+		}
+	}
+}
+
+// restraints are the built-in denies that people rely on.
+var restraints = [][2]string{{"plan", "edit"}, {"explore", "edit"}, {"explore", "subagent"}, {"general", "subagent"}, {"general", "question"}}
+
+// checkUndoneDenies reports top-level allows that undo the restraints of built-in agents.
+func (l *loader) checkUndoneDenies(agents map[string]*agent, top []rule) {
+	undone := map[Origin][]string{}
+	for _, pair := range restraints {
+		if a := agents[pair[0]]; a != nil && a.builtIn != nil {
+			if r, ok := l.undoer(a, pair[1], top); ok {
+				undone[r.origin] = append(undone[r.origin], pair[0]+" may use "+pair[1])
+			}
+		}
+	}
+	for at, uses := range undone {
+		l.report(Surprising, at, "a top-level allow comes after the built-in agents' own denies", text.List(uses, "and"), "move it into the agents that need it")
+	}
+}
+
+// undoer returns a top-level rule that allows some use of action that a's built-in rules deny.
+func (l *loader) undoer(a *agent, action string, top []rule) (rule, bool) {
+	tries := 8 // each is a pass over the rules
+	for i, r := range slices.Backward(top) {
+		if r.Effect != rulespool.Allow || !rulespool.Match(r.Action, action, l.Platform) {
+			continue
+		}
+		witness := strings.ReplaceAll(r.Resource, "*", "?")
+		matches := func(other rule) bool {
+			return rulespool.Match(other.Action, action, l.Platform) && rulespool.Match(other.Resource, witness, l.Platform)
+		}
+		denied := false
+		for _, own := range a.builtIn {
+			if matches(own) {
+				denied = own.Effect == rulespool.Deny
+			}
+		}
+		if denied && !slices.ContainsFunc(top[i+1:], matches) && !slices.ContainsFunc(a.own, matches) {
+			return r, true
+		}
+		if tries--; tries == 0 {
+			break
+		}
+	}
+	return rule{}, false
+}
+
+// sortedDiagnostics returns the diagnostics by place, without repeats.
+func (l *loader) sortedDiagnostics() []Diagnostic {
+	slices.SortFunc(l.diagnostics, func(a, b Diagnostic) int {
+		return cmp.Or(strings.Compare(a.Origin.File, b.Origin.File), a.Origin.Line-b.Origin.Line, a.Origin.Column-b.Origin.Column,
+			strings.Compare(a.Cause, b.Cause), strings.Compare(a.Lost, b.Lost))
+	})
+	return slices.Compact(l.diagnostics)
+}

@@ -1,0 +1,178 @@
+package opencode
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/opencode/internal/tree"
+)
+
+// The readers in this file pass each flaw to a function called bad, and carry
+// on: at the top level a flaw costs one rule, and in an agent the whole entry.
+
+// renames gives the actions of V1 names.
+var renames = map[string]string{"bash": "shell", "task": "subagent", "write": "edit", "patch": "edit", "apply_patch": "edit"}
+
+// pathActions are the actions in whose rules "~" means home.
+var pathActions = []string{"read", "edit", "external_directory"}
+
+var effects = map[string]rulespool.Effect{"allow": rulespool.Allow, "ask": rulespool.Ask, "deny": rulespool.Deny}
+
+const anEffect = `"allow", "ask" or "deny"`
+
+func wrongKind(what string, v *tree.Value, want string) flaw {
+	return flaw{v.At, what + " is " + v.Kind.String(), "write " + want}
+}
+
+// wrongField is wrongKind for a field of OpenCode's own.
+func wrongField(field tree.Member, want string) flaw {
+	f := wrongKind(field.Key, field.Value, want)
+	switch {
+	case field.Key == "permission" && field.Kind == tree.Array:
+		f.remedy = `a list of rules goes under "permissions"`
+	case field.Key == "permissions" && (field.Kind == tree.Object || field.Kind == tree.String):
+		f.remedy = `a map of rules goes under "permission"`
+	case field.Key == "color" && field.Kind == tree.Null:
+		f.remedy = `write the colour in quotes, as in "#ff0000"`
+	}
+	return f
+}
+
+// effectOf returns the effect that v names, or 0.
+func effectOf(v *tree.Value, bad func(flaw)) rulespool.Effect {
+	if v.Kind != tree.String {
+		bad(wrongKind("the effect", v, anEffect))
+		return 0
+	}
+	effect, ok := effects[v.Text]
+	if meant := strings.ToLower(trim(v.Text)); !ok && effects[meant] != 0 {
+		bad(flaw{v.At, "the effect is " + quote(v.Text), "write " + quote(meant)})
+	} else if !ok { // not quoted: one misplaced brace can put an API key here
+		bad(flaw{v.At, "the effect is unknown", "write " + anEffect})
+	}
+	return effect
+}
+
+// v2Rule reads {action, resource, effect}.
+func (s *source) v2Rule(v *tree.Value, bad func(flaw)) (r rule, ok bool) {
+	if v.Kind != tree.Object {
+		bad(wrongKind("the rule", v, "a map of action, resource and effect"))
+		return r, false
+	}
+	var fields [3]tree.Member
+	for i, key := range [...]string{"action", "resource", "effect"} {
+		if fields[i] = v.Get(key); fields[i].Value == nil {
+			bad(flaw{v.At, "the rule has no " + key, "give it an action, a resource and an effect"})
+			return r, false
+		}
+		if s.checkRepeat(fields[i]); key != "effect" && fields[i].Kind != tree.String {
+			bad(wrongKind("the "+key, fields[i].Value, "text in quotes"))
+			return r, false
+		}
+	}
+	r = rule{rulespool.Rule{Action: fields[0].Text, Resource: fields[1].Text, Effect: effectOf(fields[2].Value, bad)}, s.at(v.At)}
+	return r, r.Effect != 0
+}
+
+func (s *source) appendV2(rules []rule, v *tree.Value, bad func(flaw)) []rule {
+	if r, ok := s.v2Rule(v, bad); ok {
+		return append(rules, r)
+	}
+	return rules
+}
+
+// permissionMap returns the entries of a V1 "permission" field.
+func (s *source) permissionMap(field tree.Member, bad func(flaw)) []tree.Member {
+	switch {
+	case field.Value == nil:
+	case field.Kind == tree.String:
+		return []tree.Member{{Key: "*", KeyAt: field.KeyAt, Value: field.Value}}
+	case field.Kind == tree.Object || field.Kind == tree.Date:
+		for _, m := range field.Members {
+			s.checkRepeat(m)
+		}
+		return field.Members
+	default:
+		bad(wrongField(field, "an effect or a map"))
+	}
+	return nil
+}
+
+// toolAsPermission returns an entry of "tools" as the entry of "permission" that it stands for.
+func (s *source) toolAsPermission(m tree.Member, bad func(flaw)) tree.Member {
+	s.checkRepeat(m)
+	switch {
+	case m.Kind != tree.Bool:
+		bad(wrongKind("a tool's setting", m.Value, "true or false"))
+		m.Value = &tree.Value{Kind: tree.Object}
+	case m.Bool:
+		m.Value = &tree.Value{Kind: tree.String, Text: "allow"}
+	default:
+		m.Value = &tree.Value{Kind: tree.String, Text: "deny"}
+	}
+	return m
+}
+
+// appendV1 appends the rules of one entry of "permission".
+func (s *source) appendV1(rules []rule, m tree.Member, bad func(flaw)) []rule {
+	action := m.Key
+	if renamed, ok := renames[action]; ok {
+		action = renamed
+	}
+	patterns := m.Members
+	if m.Kind != tree.Object && m.Kind != tree.Date {
+		patterns = []tree.Member{{Key: "*", KeyAt: m.KeyAt, Value: m.Value}}
+	}
+	for _, p := range patterns {
+		s.checkRepeat(p)
+		if effect := effectOf(p.Value, bad); effect != 0 {
+			rules = append(rules, rule{rulespool.Rule{Action: action, Resource: p.Key, Effect: effect}, s.at(p.KeyAt)})
+		}
+	}
+	return rules
+}
+
+// accept finishes a list of rules that OpenCode keeps.
+func (s *source) accept(rules []rule) {
+	if s.checkLimits(rules); s.err != nil {
+		return
+	}
+	for i := range rules {
+		if r := &rules[i]; slices.Contains(pathActions, r.Action) {
+			r.Resource = expandHome(r.Resource, s.Home)
+		}
+	}
+	s.checkRules(rules)
+}
+
+// checkLimits fails the load unless a layer can hold rules.
+func (l *loader) checkLimits(rules []rule) {
+	for _, r := range rules {
+		if l.count(r.origin, 1); !utf8.ValidString(r.Action) || !utf8.ValidString(r.Resource) {
+			l.fail(r.origin, errors.New("a pattern holds half a surrogate pair, which a Go string cannot"))
+		}
+	}
+	l.checkLayer(rules)
+}
+
+func (l *loader) checkLayer(rules []rule) {
+	if tooBig, ok := errors.AsType[*rulespool.RuleError](validate(layerOf(rules), rulespool.Agent)); ok {
+		l.fail(rules[tooBig.Index].origin, tooBig.Err)
+	}
+}
+
+func layerOf(rules []rule) rulespool.Layer {
+	plain := make([]rulespool.Rule, len(rules))
+	for i, r := range rules {
+		plain[i] = r.Rule
+	}
+	return rulespool.NewLayer(plain...)
+}
+
+// labelled returns rules as a layer that shows their origins.
+func labelled(rules []rule) rulespool.Layer {
+	return layerOf(rules).WithOrigins(func(i int) string { return rules[i].origin.label() })
+}

@@ -1,0 +1,210 @@
+package opencode
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/strictjson"
+	"github.com/rulespool/rulespool/opencode/internal/tree"
+)
+
+// An expansion is text after one pass of substitution.
+type expansion struct {
+	text    string
+	splices []splice
+}
+
+// A splice is one token that was replaced.
+type splice struct {
+	from, fromEnd int   // the token, in the text before
+	to, toEnd     int   // its value, in the text after
+	lack          error // why it has no value, if it has none
+}
+
+// replaceTokens replaces each token that starts with prefix and ends in "}".
+// value is given the token's offset and argument.
+func replaceTokens(text, prefix string, value func(at int, argument string) (string, error)) (expansion, error) {
+	var x expansion
+	var b strings.Builder
+	done := 0
+	for next := 0; ; {
+		before, after, _ := strings.Cut(text[next:], prefix)
+		argument, _, closed := strings.Cut(after, "}")
+		if !closed {
+			break
+		}
+		from := next + len(before)
+		if next = from + len(prefix) + len(argument) + 1; argument == "" {
+			continue
+		}
+		v, lack := value(from, argument)
+		if errors.Is(lack, rulespool.ErrLimit) {
+			return x, lack
+		}
+		if b.Len()+from-done+len(v) > tree.MaxSize {
+			return x, tree.ErrTooLarge
+		}
+		b.WriteString(text[done:from])
+		x.splices = append(x.splices, splice{from, next, b.Len(), b.Len() + len(v), lack})
+		b.WriteString(v)
+		done = next
+	}
+	if x.text = text; done > 0 {
+		x.text = b.String() + text[done:]
+	}
+	if len(x.text) > tree.MaxSize {
+		return x, tree.ErrTooLarge
+	}
+	return x, nil
+}
+
+// before returns the offset that offset had before the pass.
+func (x expansion) before(offset int) int {
+	i, _ := slices.BinarySearchFunc(x.splices, offset+1, func(s splice, target int) int { return cmp.Compare(s.to, target) })
+	if i == 0 {
+		return offset
+	}
+	s := x.splices[i-1]
+	if offset < s.toEnd {
+		return s.from
+	}
+	return s.fromEnd + offset - s.toEnd
+}
+
+// A substituted is configuration with its {env:} and then its {file:} tokens replaced.
+type substituted struct {
+	env, file expansion
+	gaps      []gap // in order
+}
+
+// A gap is a token that had no value.
+type gap struct {
+	offset int // in the text as written
+	at     tree.Pos
+	isFile bool
+	lack   error
+}
+
+// written returns the offset in the text as written of one in the result.
+func (x *substituted) written(offset int) int { return x.env.before(x.file.before(offset)) }
+
+// A filling says what goes in for a token.
+type filling struct {
+	escaped bool // variables are escaped for JSON, as files always are
+	standIn bool // an unseen token outside any string becomes null
+}
+
+// substitute replaces the tokens of text, whose relative paths start at the folder called dir.
+func (l *loader) substitute(text, dir string, how filling) (x substituted, err error) {
+	unseen := unseenValue(text, how)
+	x.env, err = replaceTokens(text, "{env:", func(at int, name string) (string, error) {
+		switch value, set := l.env(name); {
+		case !set && l.Checkout:
+			return unseen(at), errOutside
+		case !set:
+			return "", fs.ErrNotExist
+		case how.escaped:
+			return escape(value), nil
+		default:
+			return strings.ToValidUTF8(value, "\uFFFD"), nil
+		}
+	})
+	if err != nil {
+		return x, err
+	}
+
+	unseen, commented := unseenValue(x.env.text, how), commentedLines(x.env.text)
+	x.file, err = replaceTokens(x.env.text, "{file:", func(at int, p string) (string, error) {
+		if commented(at) {
+			return "{file:" + p + "}", nil
+		}
+		if rest, ok := strings.CutPrefix(p, "~/"); ok {
+			p = l.Home + "/" + rest
+		}
+		content, err := l.read(l.join(dir, p))
+		if errors.Is(err, errOutside) {
+			return unseen(at), err
+		}
+		return escape(trim(content)), err
+	})
+	x.findGaps(text)
+	return x, err
+}
+
+func (x *substituted) findGaps(text string) {
+	for _, s := range x.env.splices {
+		if s.lack != nil {
+			x.gaps = append(x.gaps, gap{offset: s.from, lack: s.lack})
+		}
+	}
+	for _, s := range x.file.splices {
+		if s.lack != nil {
+			x.gaps = append(x.gaps, gap{offset: x.env.before(s.from), isFile: true, lack: s.lack})
+		}
+	}
+	slices.SortStableFunc(x.gaps, func(a, b gap) int { return cmp.Compare(a.offset, b.offset) })
+	locate := tree.Locate(text)
+	for i := range x.gaps {
+		x.gaps[i].at = locate(x.gaps[i].offset)
+	}
+}
+
+// gapsIn returns the gaps between two offsets of the result.
+func (x *substituted) gapsIn(start, end int) []gap {
+	if len(x.gaps) == 0 {
+		return nil
+	}
+	index := func(offset int) int {
+		i, _ := slices.BinarySearchFunc(x.gaps, offset, func(g gap, target int) int { return cmp.Compare(g.offset, target) })
+		return i
+	}
+	return x.gaps[index(x.written(start)):index(x.written(end-1)+1)]
+}
+
+// unseenValue returns what stands in for the unseen token at each ascending offset of text.
+func unseenValue(text string, how filling) func(offset int) string {
+	next := 0
+	return func(offset int) string {
+		for how.standIn && next < offset {
+			if text[next] == '"' {
+				next = tree.StringEnd(text, next)
+			} else if end := tree.CommentEnd(text, next); end < 0 {
+				next = len(text)
+			} else {
+				next = max(end, next+1)
+			}
+		}
+		if how.standIn && next == offset {
+			return "null"
+		}
+		return ""
+	}
+}
+
+// commentedLines reports, for ascending offsets of text, whether the line starts with "//".
+func commentedLines(text string) func(offset int) bool {
+	done, commented := 0, false
+	return func(offset int) bool {
+		if i := strings.LastIndexByte(text[done:offset], '\n'); i >= 0 || done == 0 {
+			commented = strings.HasPrefix(strings.TrimLeftFunc(text[done+i+1:offset], isSpace), "//")
+		}
+		done = offset
+		return commented
+	}
+}
+
+// escape returns s as it would stand between the quotes of a JSON string.
+func escape(s string) string {
+	quoted, _ := strictjson.Marshal(s, "") // a string always can be
+	return string(quoted[1 : len(quoted)-len("\"\n")])
+}
+
+// isSpace is JavaScript's idea of white space.
+func isSpace(r rune) bool { return r == '\uFEFF' || r != '\u0085' && unicode.IsSpace(r) }
+
+func trim(s string) string { return strings.TrimFunc(s, isSpace) }
