@@ -1,0 +1,19 @@
+// Package toolcall turns an agent's tool calls into the permission requests
+// that OpenCode 2.2.5 raises for them.
+//
+// Rules never see a tool call. They see requests, and the way from one to the
+// other has surprises: "git status && git push" is two resources, "cd src"
+// raises no request at all, and a path outside the project raises an
+// external_directory request first.
+//
+// [Requests] and [Shell] give the requests of a call. [Trace] and [TraceShell]
+// also decide them, and give one [Verdict] for the whole call.
+//
+// An answer is exact or it is an [*Error]. That includes a call that OpenCode
+// would fail before it has raised all of its requests.
+//
+// Nothing is run, and the disk is read only through [Workspace].FS. A command
+// may have 65,536 characters and 32 levels of nesting, as in OpenCode, and the
+// time to split it grows in line with its length. All functions are safe for
+// concurrent use if FS is.
+package toolcall

@@ -1,0 +1,101 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+)
+
+// Directories returns the directories that c changes to, as far as they are
+// written out. It also reports whether they are all that there is to c.
+func (c Command) Directories() (known []Word, whole bool) {
+	words := unwrap(c.Words)
+	if len(words) == 0 || !slices.Contains([]string{"cd", "chdir", "pushd", "push-location", "set-location"}, words[0].Raw) {
+		return nil, false
+	}
+	whole, options := len(words) == len(c.Words), true
+	for _, w := range words[1:] {
+		switch {
+		case w.Expands || !standsForItself(w.Raw):
+			whole = false
+		case options && w.Text != "-" && strings.HasPrefix(w.Text, "-"):
+			options = w.Text != "--"
+		case w.Text == "-" || strings.Contains(w.Text, "`"):
+			whole = false
+		default:
+			known = append(known, w)
+		}
+	}
+	return known, whole && len(known) > 0
+}
+
+// unwrap returns the words that "builtin" and "command" would run.
+func unwrap(words []Word) []Word {
+	for len(words) > 0 && (words[0].Raw == "builtin" || words[0].Raw == "command") {
+		wrapper := words[0].Raw
+		for words = words[1:]; len(words) > 0 && strings.HasPrefix(words[0].Raw, "-"); {
+			option := words[0].Raw
+			if words = words[1:]; option == "--" {
+				break
+			}
+			if rest := strings.TrimLeft(option[1:], "p"); wrapper == "command" && rest != "" && among(rest[0], "vV") {
+				return nil // it only describes the command
+			}
+		}
+	}
+	return words
+}
+
+// standsForItself reports whether OpenCode takes a word with no expansions for
+// a path. It does unless the word has a list in braces, or a glob that could match "..".
+func standsForItself(raw string) bool {
+	var (
+		quote         byte   // that is open; '$' for $'...'
+		segment       []byte // of the path
+		glob, escaped bool   // anywhere so far
+		lists         []bool // for each open brace
+	)
+	for i := 0; i < len(raw); i++ {
+		c, rest := raw[i], raw[i+1:]
+		switch {
+		case quote == 0 && c == '$' && strings.HasPrefix(rest, "'"):
+			quote = '$'
+			i++
+			continue
+		case quote == 0 && c == '$' && strings.HasPrefix(rest, `"`):
+			continue
+		case quote == 0 && (c == '\'' || c == '"'):
+			quote = c
+			continue
+		case quote == '$' && c == '\'' || quote != '$' && c == quote:
+			quote = 0
+			continue
+		case c == '\\' && quote == '$':
+			escaped = true
+			i++
+			continue
+		case c == '\\' && rest != "" && (quote == 0 || quote == '"' && among(rest[0], "$`\"\\\n")):
+			if i++; rest[0] == '\n' {
+				continue
+			}
+			c = rest[0]
+		case quote != 0:
+		case among(c, "*?["):
+			if glob = true; len(segment) > 0 && segment[0] == '.' {
+				return false
+			}
+		case c == '{':
+			lists = append(lists, false)
+		case len(lists) > 0 && (c == ',' || c == '.' && strings.HasPrefix(rest, ".")):
+			lists[len(lists)-1] = true
+		case len(lists) > 0 && c == '}':
+			if lists[len(lists)-1] {
+				return false
+			}
+			lists = lists[:len(lists)-1]
+		}
+		if segment = append(segment, c); c == '/' {
+			segment = segment[:0]
+		}
+	}
+	return !glob || !escaped
+}

@@ -1,0 +1,181 @@
+package shell
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Bash can run text that a variable holds, through eval, PS4, arithmetic or a
+// subscript. OpenCode does not follow values. It refuses a whole command in
+// which some variable is given text that looks like code, if anything anywhere
+// in the command could evaluate a variable.
+type hazards struct {
+	at           int  // the first suspect value
+	dollar, open bool // values hold both halves of "$(" or "${"
+	evaluates    bool // eval or PS4 appears, or a declaration is not literal
+	subscripts   bool // a subscript appears, or a value could hold one
+	computes     bool // a variable appears in arithmetic, or gives the name of another
+
+	heredocs    []value
+	heredocRead bool // a here-document is on the line of a command that sets variables
+}
+
+// add reports whether the hazards add up to a refusal.
+func (h *hazards) add() bool {
+	if h.heredocRead {
+		for _, v := range h.heredocs {
+			h.note(v)
+		}
+	}
+	return h.dollar && h.open && (h.evaluates || h.subscripts && h.computes)
+}
+
+// A use is what the shell does with a value.
+type use uint8
+
+const (
+	unused   use = iota
+	stored       // it goes into a variable
+	named        // it may be taken for the name of a variable
+	computed     // it is evaluated as arithmetic
+)
+
+var (
+	code       = regexp.MustCompile(`\$(?:\\[^\r\x{2028}\x{2029}])*[({]|` + "`")
+	escapeCode = regexp.MustCompile(`\\(?:[0-7]|[xuU][\da-fA-F])`)
+	variable   = regexp.MustCompile(`[A-Za-z_]|\$(?:$|[^?#!$-]|\$\[)`)
+)
+
+// note records a value that may reach a variable, and reports whether it looks like code.
+func (h *hazards) note(v value) bool {
+	all := v.literal + " " + v.output
+	isCode := strings.ContainsAny(all, "$`") && code.MatchString(all)
+	suspect := isCode || strings.Contains(all, `\`) && escapeCode.MatchString(all)
+	if !h.dollar && (suspect || strings.Contains(v.literal, "$")) {
+		h.dollar, h.at = true, v.at
+	}
+	h.open = h.open || suspect || strings.ContainsAny(v.literal, "({")
+	h.subscripts = h.subscripts || suspect || strings.Contains(all, "[") || strings.TrimSpace(v.output) != ""
+	return isCode
+}
+
+func (s *scanner) bind(v value, u use) {
+	if u == unused {
+		return
+	}
+	h := s.hazards
+	isCode := h.note(v)
+	if u == stored {
+		return
+	}
+	indexed := strings.Contains(v.literal, "[") || strings.Contains(v.output, "[")
+	h.subscripts = h.subscripts || strings.Contains(v.text, "[")
+	if u == computed {
+		h.computes = h.computes || variable.MatchString(v.text)
+	} else {
+		h.computes = h.computes || indexed || strings.Contains(v.text, "$")
+	}
+	if isCode && (u == computed || indexed) {
+		s.unsupported(v.at, "text that looks like code in arithmetic or in a variable's name")
+	}
+}
+
+// An invocation follows the words of a command to tell what becomes of each.
+type invocation struct {
+	name    string // of the program, behind any "command" or "time"
+	known   bool   // the name has been read
+	wrapped bool
+	last    string // the previous argument
+	flagged bool   // an argument was an option
+	special bool   // an option has changed the use of later arguments
+}
+
+// binders are the commands, of bash or of zsh, whose arguments name variables.
+var binders = strings.Fields(`compgen declare export getln getopts local mapfile private read readarray
+	readonly stat typeset unset vared zformat zparseopts zregexparse zstat zstyle`)
+
+func (c *invocation) binds() bool {
+	_, found := slices.BinarySearch(binders, c.name)
+	return found
+}
+
+// follow takes the next word of a command.
+func (s *scanner) follow(c *invocation, v value) {
+	if !c.known {
+		switch w := v.text; {
+		case w == "builtin" || w == "command" || w == "time" || w == "coproc" || w == "!":
+			c.wrapped = true
+		case !c.wrapped || !strings.HasPrefix(w, "-"):
+			c.name, c.known = w, true
+			s.hazards.evaluates = s.hazards.evaluates || w == "eval"
+		}
+		return
+	}
+	switch {
+	case c.name == "alias" && strings.Contains(v.text, "="):
+		s.refuse(v.at, "it takes no alias definition")
+	case c.name == "set" && (v.text == "keyword" || hasOption(v.text, "-", "k")):
+		s.refuse(v.at, `it takes no "set -k"`)
+	case c.name == "compgen" && strings.HasPrefix(v.text, "-") && strings.ContainsAny(v.text, "CF"):
+		s.refuse(v.at, `it takes no "compgen -C" or "compgen -F"`)
+	case (c.name == "declare" || c.name == "typeset" || c.name == "local") && v.expands:
+		s.hazards.evaluates = true
+	}
+	s.bind(v, c.use(v))
+	c.last, c.flagged = v.text, c.flagged || strings.HasPrefix(v.text, "-")
+}
+
+var (
+	assignsExpansion = regexp.MustCompile("=[($`]")
+	waitsInto        = regexp.MustCompile(`^-[nf]*p`)
+)
+
+// use returns what the command does with its next argument.
+func (c *invocation) use(v value) use {
+	special := c.special
+	switch c.name {
+	case "let":
+		return computed
+	case "set":
+		if c.special = special || hasOption(v.text, "-+", "A"); !special {
+			return stored
+		}
+	case "printf":
+		special = special || strings.HasPrefix(v.text, "-v")
+		c.special = special
+	case "print":
+		special = special || hasOption(v.text, "-", "v")
+		c.special = special
+	case "wait":
+		special = waitsInto.MatchString(v.text) || waitsInto.MatchString(c.last)
+	case "test", "[":
+		special = c.last == "-v"
+	default:
+		if c.binds() {
+			return c.declaration(v)
+		}
+	}
+	if special {
+		return named
+	}
+	return unused
+}
+
+func (c *invocation) declaration(v value) use {
+	if c.special {
+		return computed
+	}
+	c.special = strings.HasPrefix(v.text, "-") && strings.ContainsAny(v.text, "EFin")
+	if takesArrays(c.name) && !c.flagged && assigns(v.raw) && (c.name == "export" || c.name == "readonly" || !assignsExpansion.MatchString(v.text)) {
+		return stored
+	}
+	return named
+}
+
+// hasOption reports whether word is a sign and then a run of options that holds letter.
+func hasOption(word, signs, letter string) bool {
+	before, _, found := strings.Cut(word, letter)
+	return found && before != "" && among(before[0], signs) &&
+		!strings.ContainsFunc(before[1:], func(r rune) bool { return r > 'z' || r == '_' || !isNameChar(byte(r)) })
+}

@@ -1,0 +1,81 @@
+package shell
+
+import (
+	"regexp"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// delimiter matches the words that end a here-document in the same way for every reader.
+var delimiter = regexp.MustCompile(`^(?:\\?[^\s\pZ\x{FEFF}'"\\$` + "`" + `]|'[^\s\pZ\x{FEFF}'"\\]+(?: [^\s\pZ\x{FEFF}'"\\]+)*'|"[^\s\pZ\x{FEFF}'"\\$` + "`" + `]+(?: \w+)*")+$`)
+
+var unquote = strings.NewReplacer(`'`, "", `"`, "", `\`, "")
+
+// heredoc reads a here-document, and returns where its last line ends.
+func (s *scanner) heredoc(r *syntax.Redirect) int {
+	from, to := s.span(r.Word)
+	raw := s.src[from:to]
+	if nameLen(strings.Trim(raw, "'")) != len(strings.Trim(raw, "'")) || raw == "''" || strings.Count(raw, "'") > 2 {
+		if !delimiter.MatchString(raw) {
+			s.unsupported(from, "this here-document delimiter")
+			return 0
+		}
+	}
+	word := unquote.Replace(raw)
+	start := s.bodyStart(to)
+	last, end := s.lastLine(start, word, r.Op == syntax.DashHdoc, word == raw)
+	closing := offset(r.ClosePos)
+	if !r.ClosePos.IsValid() || closing < last || closing >= end || r.Hdoc != nil && strings.Trim(s.src[start:max(start, offset(r.Hdoc.Pos()))], "\t\\\n") != "" {
+		s.unsupported(from, "the way that this here-document ends")
+		return 0
+	}
+
+	lineEnd := s.lineEnd
+	v := value{at: start, literal: s.src[start:last]}
+	if word == raw && r.Hdoc != nil {
+		v = s.read(r.Hdoc, start, last, inHeredoc)
+	} else {
+		s.quote(start, last)
+	}
+	s.hazards.heredocs = append(s.hazards.heredocs, v)
+	s.lineEnd, s.bodyEnd = lineEnd, end
+	return end
+}
+
+// bodyStart returns where the body begins of a here-document that is opened just before at.
+func (s *scanner) bodyStart(at int) int {
+	if at <= s.lineEnd { // it follows another
+		return min(s.bodyEnd+1, len(s.src))
+	}
+	comment := false
+	for s.lineEnd = at; s.char(s.lineEnd) != '\n'; s.lineEnd++ {
+		comment = comment || s.src[s.lineEnd] == '#'
+		if s.src[s.lineEnd] == '\\' && !comment {
+			s.lineEnd++
+		}
+	}
+	return min(s.lineEnd+1, len(s.src))
+}
+
+// lastLine returns the bounds of the line that ends a here-document, or zeros
+// if there is none or if a line continuation leaves it in doubt.
+func (s *scanner) lastLine(at int, word string, indented, continues bool) (from, to int) {
+	continued := false
+	for line := range strings.Lines(s.src[at:]) {
+		content := strings.TrimSuffix(line, "\n")
+		end := at + len(content)
+		if indented {
+			content = strings.TrimLeft(content, "\t")
+		}
+		if content == word && !continued {
+			return at, end
+		}
+		continued = continues && (len(content)-len(strings.TrimRight(content, `\`)))%2 == 1
+		if content == word || continued && strings.HasPrefix(word, content[:len(content)-1]) {
+			break
+		}
+		at += len(line)
+	}
+	return 0, 0
+}

@@ -1,0 +1,262 @@
+// Package shell finds the simple commands in bash text, as OpenCode does.
+//
+// The text is parsed by mvdan.cc/sh, but OpenCode has a scanner of its own, and
+// the two part ways at the edges of the language. So the syntax tree is trusted
+// only for where things begin and end. The text between is read again here, and
+// anything that the two could read differently is an error.
+package shell
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/text"
+	"github.com/rulespool/rulespool/internal/wildcard"
+	"github.com/rulespool/rulespool/toolcall/internal/cause"
+	"github.com/rulespool/rulespool/toolcall/internal/jsspace"
+)
+
+// OpenCode's limits.
+const (
+	maxUnits = 65536
+	maxDepth = 32
+)
+
+// A Command is one simple command, or a redirection that stands alone.
+type Command struct {
+	Text  string // as written
+	Save  string // the pattern that "always" would save
+	Words []Word // from the command's name on, without redirections
+	at    int
+}
+
+// A Word is the name or an argument of a command.
+type Word struct {
+	Raw     string // as written
+	Text    string // without quotes; expansions stay as written
+	Expands bool   // it holds a variable or a substitution
+}
+
+// An Error reports text that cannot be split.
+type Error struct {
+	Line, Column int // in characters, from 1
+	Err          error
+}
+
+func (e *Error) Error() string { return e.Err.Error() }
+
+// Split returns the commands of src that OpenCode asks about, in its order.
+func Split(src string) ([]Command, error) {
+	if len(src) > maxUnits && (len(src) > 3*maxUnits || wildcard.Len(src) > maxUnits) {
+		return nil, fmt.Errorf("command is %w of %d characters", rulespool.ErrLimit, maxUnits)
+	}
+	s := scanner{src: src, hazards: new(hazards)}
+	s.scan()
+	if s.err == nil && s.hazards.add() {
+		s.refuse(s.hazards.at, "a variable is given text that looks like code, and the command could evaluate it")
+	}
+	if s.err != nil {
+		return nil, s.err
+	}
+	return s.commands, nil
+}
+
+// A scanner reads one text: a whole command line, or what is between backticks.
+type scanner struct {
+	src      string
+	depth    int
+	commands []Command
+	err      *Error // the first
+
+	hazards  *hazards
+	captured bool   // within a command substitution
+	output   []byte // the literal text of the words met there
+
+	odd              []int    // where src has something that is safe only in quotes
+	quotes           [][2]int // where its quoted text is, if there is any such thing
+	lineEnd, bodyEnd int      // of the latest here-document
+}
+
+var parsers = sync.Pool{New: func() any { return syntax.NewParser(syntax.Variant(syntax.LangBash)) }}
+
+func (s *scanner) scan() {
+	disguised := s.survey()
+	if s.err != nil {
+		return
+	}
+	parser := parsers.Get().(*syntax.Parser)
+	file, err := parser.Parse(strings.NewReader(disguised), "")
+	parsers.Put(parser)
+	if err != nil {
+		s.syntaxError(err)
+		return
+	}
+	s.statements(file.Stmts)
+	s.checkOdd()
+	slices.SortStableFunc(s.commands, func(a, b Command) int { return cmp.Compare(a.at, b.at) })
+}
+
+func (s *scanner) syntaxError(err error) {
+	at, why := 0, err.Error()
+	if e, ok := errors.AsType[syntax.ParseError](err); ok {
+		at, why = offset(e.Pos), e.Text
+	} else if e, ok := errors.AsType[syntax.LangError](err); ok {
+		at, why = offset(e.Pos), e.Feature+": not part of bash"
+	}
+	if strings.HasPrefix(why, "nesting is deeper") {
+		s.tooDeep(at)
+	}
+	s.fail(at, fmt.Errorf("%w: %s", cause.ErrSyntax, text.Line(fmt.Sprintf("%.200s", why))))
+}
+
+// timesCompound matches a "time" or "coproc" that OpenCode takes for a keyword.
+var timesCompound = regexp.MustCompile(`^(?:time(?:[ \t]|\\\n)+(?:-p(?:[ \t]|\\\n)+)?|coproc(?:[ \t]|\\\n)+(?:[A-Za-z_]\w*(?:[ \t]|\\\n)+)?|coproc(?:[ \t]|\\\n)+--(?:[ \t]|\\\n)+[A-Za-z_]\w*(?:[ \t]|\\\n)+)` +
+	`(?:--(?:[ \t]|\\\n)+)?(?:!(?:[ \t]|\\\n)*)*(?:[{(]|\[\[[ \t\n\\]|(?:if|while|until|for|select|case|repeat)\b)`)
+
+// survey notes the odd places in the text, and returns it as the parser is to
+// see it. That has the same length, but no carriage return, which the parser
+// would drop, and no keyword that OpenCode takes for an ordinary command.
+func (s *scanner) survey() string {
+	var disguised []byte
+	disguise := func(i int, c byte) {
+		if disguised == nil {
+			disguised = []byte(s.src)
+		}
+		disguised[i] = c
+	}
+	for i, r := range s.src {
+		switch {
+		case r == 0 || r == utf8.RuneError && !strings.HasPrefix(s.src[i:], "\uFFFD"):
+			s.unsupported(i, "a byte that is not text")
+			return ""
+		case r == '\r':
+			disguise(i, '%')
+			s.odd = append(s.odd, i)
+		case r == '\\' && s.char(i+1) == '\n' && i > 0 && !isBlank(s.src[i-1]) && !isBlank(s.char(i+2)):
+			s.odd = append(s.odd, i)
+		case r == '\v' || r == '\f' || r >= utf8.RuneSelf && jsspace.Is(r):
+			s.odd = append(s.odd, i)
+		case (r == 'l' || r == 't' || r == 'c') && !isNameChar(s.char(i-1)) && s.falseKeyword(i):
+			disguise(i, '_')
+		}
+	}
+	if disguised == nil {
+		return s.src
+	}
+	return string(disguised)
+}
+
+func (s *scanner) falseKeyword(i int) bool {
+	for _, word := range [...]string{"let", "time", "coproc"} {
+		if strings.HasPrefix(s.src[i:], word) && !isNameChar(s.char(i+len(word))) {
+			return !timesCompound.MatchString(s.src[i:])
+		}
+	}
+	return false
+}
+
+// quote records that the text between two offsets is quoted.
+func (s *scanner) quote(from, to int) {
+	if len(s.odd) > 0 {
+		s.quotes = append(s.quotes, [2]int{from, to})
+	}
+}
+
+// checkOdd fails at the first odd place that is not quoted.
+func (s *scanner) checkOdd() {
+	slices.SortFunc(s.quotes, func(a, b [2]int) int { return cmp.Compare(a[0], b[0]) })
+	quotes := s.quotes
+	for _, at := range s.odd {
+		for len(quotes) > 0 && quotes[0][1] <= at {
+			quotes = quotes[1:]
+		}
+		if len(quotes) > 0 && quotes[0][0] <= at {
+			continue
+		}
+		if r, _ := utf8.DecodeRuneInString(s.src[at:]); r == '\\' {
+			s.unsupported(at, "a line continuation with no space on either side")
+		} else {
+			s.unsupported(at, fmt.Sprintf("the white space %+q outside quotes", r))
+		}
+		return
+	}
+}
+
+// enter goes one level deeper, and reports whether to carry on. Call leave in either case.
+func (s *scanner) enter(at int) bool {
+	if s.depth++; s.depth > maxDepth {
+		s.tooDeep(at)
+	}
+	return s.err == nil
+}
+
+func (s *scanner) leave() { s.depth-- }
+
+func (s *scanner) tooDeep(at int) {
+	s.fail(at, fmt.Errorf("nesting is %w of %d levels", rulespool.ErrLimit, maxDepth))
+}
+
+func (s *scanner) refuse(at int, why string) { s.fail(at, cause.Refused("%s", why)) }
+
+func (s *scanner) unsupported(at int, what string) {
+	s.fail(at, cause.Unsupported("OpenCode may refuse %s, or read it differently from bash", what))
+}
+
+func (s *scanner) fail(at int, err error) {
+	if s.err == nil {
+		before := s.src[:min(at, len(s.src))]
+		line := before[strings.LastIndexByte(before, '\n')+1:]
+		s.err = &Error{1 + strings.Count(before, "\n"), 1 + utf8.RuneCountInString(line), err}
+	}
+}
+
+// char returns the byte at offset i, or a newline beyond either end of the text.
+func (s *scanner) char(i int) byte {
+	if i < 0 || i >= len(s.src) {
+		return '\n'
+	}
+	return s.src[i]
+}
+
+// skip returns the first offset from i on that is not a space, a tab or a line continuation.
+func (s *scanner) skip(i int) int {
+	for {
+		switch c := s.char(i); {
+		case c == ' ' || c == '\t':
+			i++
+		case c == '\\' && strings.HasPrefix(s.src[i:], "\\\n"):
+			i += 2
+		default:
+			return i
+		}
+	}
+}
+
+// span returns where a node begins and ends, less any line continuation at its end.
+func (s *scanner) span(n syntax.Node) (from, to int) {
+	to = min(offset(n.End()), len(s.src))
+	from = min(offset(n.Pos()), to)
+	for strings.HasSuffix(s.src[from:to], "\\\n") {
+		to -= 2
+	}
+	return from, to
+}
+
+func offset(p syntax.Pos) int { return int(p.Offset()) }
+
+func isBlank(c byte) bool { return c == ' ' || c == '\t' || c == '\n' }
+
+func isNameChar(c byte) bool { return c == '_' || isDigit(c) || 'a' <= c|0x20 && c|0x20 <= 'z' }
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+func among(c byte, set string) bool { return strings.IndexByte(set, c) >= 0 }

@@ -1,0 +1,197 @@
+package shell
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// A simple is a simple command that is being read, from left to right.
+type simple struct {
+	Command
+	end       int        // of what has been read, or 0
+	counted   int        // the number of words before the first redirection among them, or 0
+	headEnd   int        // where the pattern of a lone redirection ends
+	opensFile bool       // a redirection does more than copy or close a descriptor
+	bodyEnd   int        // of its last here-document, or 0
+	program   invocation // what its words say so far
+}
+
+// simple reads a simple command, and records it if OpenCode asks about it.
+func (s *scanner) simple(prefix []*syntax.Assign, words []syntax.Node, redirects []*syntax.Redirect) {
+	c := simple{Command: Command{Words: make([]Word, 0, len(words))}}
+	plain := len(prefix) == 0 && len(redirects) == 0
+	slot := s.reserve()
+	rest := redirects
+	redirectsBefore := func(n syntax.Node) {
+		for ; len(rest) > 0 && (n == nil || n.Pos().After(rest[0].OpPos)); rest = rest[1:] {
+			s.redirect(&c, rest[0])
+		}
+	}
+	for _, a := range prefix {
+		redirectsBefore(a)
+		v := s.assignment(a, true)
+		s.extend(&c, v.at, v.at+len(v.raw))
+		s.bind(v, stored)
+	}
+	for _, w := range words {
+		redirectsBefore(w)
+		s.argument(&c, w)
+	}
+	redirectsBefore(nil)
+	if c.program.binds() && s.bodyEnd > c.at {
+		s.hazards.heredocRead = true
+	}
+
+	if len(words) == 0 && len(redirects) == 0 || s.err != nil || plain && declares(c.Words[0].Raw) {
+		s.release(slot)
+		return
+	}
+	s.commands[slot] = s.finish(&c)
+}
+
+// trailing reads the redirections of a compound command, which are a command of their own if one opens a file.
+func (s *scanner) trailing(of syntax.Command, redirects []*syntax.Redirect) {
+	var c simple
+	slot := s.reserve()
+	for _, r := range redirects {
+		s.redirect(&c, r)
+	}
+	if c.at < offset(of.Pos()) {
+		s.unsupported(c.at, "a redirection before a compound command")
+	}
+	if command := s.finish(&c); c.opensFile {
+		s.commands[slot] = command
+	} else {
+		s.release(slot)
+	}
+}
+
+// reserve keeps a place for a command ahead of those that are nested in it.
+func (s *scanner) reserve() int {
+	s.commands = append(s.commands, Command{})
+	return len(s.commands) - 1
+}
+
+func (s *scanner) release(slot int) { s.commands = slices.Delete(s.commands, slot, slot+1) }
+
+// extend adds the next piece to c. Only blanks may lie between.
+func (s *scanner) extend(c *simple, from, to int) {
+	if c.end == 0 {
+		c.at = from
+	} else if s.skip(c.end) != from {
+		s.unsupported(c.end, "what follows this word")
+	}
+	c.end = to
+}
+
+func (s *scanner) finish(c *simple) Command {
+	next := s.skip(c.end)
+	if !among(s.char(next), "\n;&|)#") || s.char(next) == '#' && next == c.end {
+		s.unsupported(next, "what follows this command")
+	}
+	if s.err != nil {
+		return Command{}
+	}
+	c.Text = s.src[c.at:c.end]
+	lastOnLine := among(s.char(next), "\n#)") || s.char(next) == ';' && among(s.char(next+1), ";&")
+	if c.bodyEnd > 0 && lastOnLine {
+		c.Text = s.src[c.at:c.bodyEnd]
+	}
+	switch {
+	case len(c.Words) == 0:
+		c.Save = redirectPattern(c.Text, c.headEnd-c.at)
+	case c.counted > 0:
+		c.Save = commandPattern(c.Words[:c.counted])
+	default:
+		c.Save = commandPattern(c.Words)
+	}
+	return c.Command
+}
+
+func (s *scanner) argument(c *simple, n syntax.Node) {
+	var v value
+	if a, ok := n.(*syntax.Assign); ok {
+		if v = s.assignment(a, false); a.Array != nil && !takesArrays(c.Words[0].Raw) {
+			s.unsupported(v.at, "an array here")
+		}
+	} else {
+		v = s.word(n)
+	}
+	s.extend(c, v.at, v.at+len(v.raw))
+	if len(c.Words) == 0 {
+		s.checkName(v)
+	}
+	s.follow(&c.program, v)
+	c.Words = append(c.Words, Word{v.raw, v.text, v.expands})
+}
+
+func (s *scanner) checkName(v value) {
+	switch {
+	case v.text == "":
+		s.refuse(v.at, "the command's name is empty")
+	case isReserved(v.raw) || strings.HasPrefix(v.raw, "!(") || assigns(v.raw) || s.char(v.at+nameLen(v.raw)) == '[' && nameLen(v.raw) > 0:
+		s.unsupported(v.at, "this command name")
+	}
+}
+
+var (
+	descriptor = regexp.MustCompile(`^(?:\d+|\{[A-Za-z_]\w*\})$`)
+	duplicate  = regexp.MustCompile(`^(?:\d+-?|-)$`)
+)
+
+func (s *scanner) redirect(c *simple, r *syntax.Redirect) {
+	from, op := offset(r.Pos()), offset(r.OpPos)
+	opEnd := op + len(r.Op.String())
+	wordAt, end := s.span(r.Word)
+	joined := c.end == from && len(c.Words) > 0 && descriptor.MatchString(c.Words[len(c.Words)-1].Raw)
+	if joined || from < op && !descriptor.MatchString(s.src[from:op]) || !strings.HasPrefix(s.src[op:], r.Op.String()) || s.skip(opEnd) != wordAt {
+		s.unsupported(from, "this redirection")
+		return
+	}
+	s.extend(c, from, end)
+	if c.counted == 0 {
+		c.counted = len(c.Words)
+	}
+	if c.headEnd == 0 {
+		if c.headEnd = end; isBlank(s.char(opEnd)) {
+			c.headEnd = opEnd
+		}
+	}
+	switch r.Op {
+	case syntax.Hdoc, syntax.DashHdoc:
+		c.opensFile, c.bodyEnd = true, s.heredoc(r)
+	case syntax.WordHdoc:
+		c.opensFile = true
+		s.bind(s.word(r.Word), stored)
+	case syntax.DplIn, syntax.DplOut:
+		c.opensFile = !duplicate.MatchString(s.word(r.Word).raw) || c.opensFile
+	default:
+		c.opensFile = true
+		s.word(r.Word)
+	}
+}
+
+func takesArrays(name string) bool {
+	return name == "declare" || name == "typeset" || name == "local" || name == "export" || name == "readonly"
+}
+
+// declares reports whether a command of this name only sets or unsets variables.
+func declares(name string) bool { return takesArrays(name) || name == "unset" || name == "unsetenv" }
+
+// nameLen returns the length of the variable name that starts raw.
+func nameLen(raw string) int {
+	n := 0
+	for n < len(raw) && isNameChar(raw[n]) && !isDigit(raw[0]) {
+		n++
+	}
+	return n
+}
+
+// assigns reports whether raw starts with "name=" or "name+=".
+func assigns(raw string) bool {
+	n := nameLen(raw)
+	return n > 0 && strings.HasPrefix(strings.TrimPrefix(raw[n:], "+"), "=")
+}

@@ -1,0 +1,238 @@
+package shell
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+func (s *scanner) statements(list []*syntax.Stmt) {
+	for _, st := range list {
+		s.statement(st)
+	}
+}
+
+func (s *scanner) statement(st *syntax.Stmt) {
+	if s.err != nil {
+		return
+	}
+	at := offset(st.Position)
+	if st.Negated && (s.char(at) != '!' || !among(s.char(at+1), " \t(") || st.Cmd == nil && len(st.Redirs) == 0) {
+		s.unsupported(at, `this use of "!"`)
+	}
+	switch c := st.Cmd.(type) {
+	case nil:
+		s.simple(nil, nil, st.Redirs)
+	case *syntax.CallExpr:
+		s.simple(c.Assigns, nodes(nil, c.Args), st.Redirs)
+	case *syntax.DeclClause:
+		s.simple(c.Assigns, nodes([]syntax.Node{c.Variant}, c.Args), st.Redirs)
+	case *syntax.BinaryCmd:
+		s.statement(c.X)
+		s.statement(c.Y)
+	default:
+		s.compound(c)
+		if len(st.Redirs) > 0 {
+			s.trailing(c, st.Redirs)
+		}
+	}
+}
+
+func nodes[N syntax.Node](list []syntax.Node, more []N) []syntax.Node {
+	list = slices.Grow(list, len(more))
+	for _, n := range more {
+		list = append(list, n)
+	}
+	return list
+}
+
+var functionName = regexp.MustCompile(`^[A-Za-z_][\w.:+@%-]*$`)
+
+func (s *scanner) compound(c syntax.Command) {
+	at := offset(c.Pos())
+	defer s.leave()
+	if !s.enter(at) {
+		return
+	}
+	switch c := c.(type) {
+	case *syntax.Subshell:
+		s.group(at, c.Stmts)
+	case *syntax.Block:
+		if !isBlank(s.char(at + 1)) {
+			s.unsupported(at, `a "{" with no space after it`)
+		}
+		s.group(at, c.Stmts)
+	case *syntax.IfClause:
+		for ; c != nil; c = c.Else {
+			if c.ThenPos.IsValid() {
+				s.body(at, c.Cond)
+			}
+			s.body(at, c.Then)
+		}
+	case *syntax.WhileClause:
+		s.body(at, c.Cond)
+		s.body(at, c.Do)
+	case *syntax.ForClause:
+		s.loop(c)
+	case *syntax.CaseClause:
+		s.cases(c)
+	case *syntax.FuncDecl:
+		s.function(c)
+	case *syntax.TimeClause:
+		if c.Stmt == nil || s.char(offset(c.Stmt.Position)) == '-' {
+			s.unsupported(at, `this use of "time"`)
+			return
+		}
+		s.statement(c.Stmt)
+	case *syntax.ArithmCmd:
+		s.arithmetic(c, at+2, offset(c.Right), inArithmetic)
+	case *syntax.TestClause:
+		if !isBlank(s.char(at+2)) || !isBlank(s.char(offset(c.Right)-1)) {
+			s.unsupported(at, `"[[" or "]]" with no space inside it`)
+		}
+		s.test(c.X)
+	default:
+		s.unsupported(at, "this kind of command")
+	}
+}
+
+func (s *scanner) body(at int, list []*syntax.Stmt) {
+	if len(list) == 0 {
+		s.unsupported(at, "a compound command with an empty part")
+	}
+	s.statements(list)
+}
+
+// group reads a body whose words OpenCode does not count as a substitution's output.
+func (s *scanner) group(at int, list []*syntax.Stmt) {
+	captured := s.captured
+	s.captured = false
+	s.body(at, list)
+	s.captured = captured
+}
+
+func (s *scanner) loop(c *syntax.ForClause) {
+	at := offset(c.Pos())
+	if c.Braces {
+		s.unsupported(at, "a loop with braces")
+	}
+	switch loop := c.Loop.(type) {
+	case *syntax.WordIter:
+		if from, to := s.span(loop.Name); !functionName.MatchString(s.src[from:to]) || isReserved(s.src[from:to]) {
+			s.unsupported(from, "this loop variable")
+		}
+		for _, item := range loop.Items {
+			s.bind(s.word(item), stored)
+		}
+	case *syntax.CStyleLoop:
+		s.arithmetic(loop, offset(loop.Lparen)+2, offset(loop.Rparen), inLoopHeader)
+	}
+	s.body(at, c.Do)
+}
+
+func (s *scanner) cases(c *syntax.CaseClause) {
+	subject := s.word(c.Word)
+	if c.Braces || subject.raw == "in" || s.bodyEnd > subject.at && c.In.Line() != c.Case.Line() {
+		s.unsupported(subject.at, `this form of "case"`)
+	}
+	for _, item := range c.Items {
+		for _, pattern := range item.Patterns {
+			if v := s.word(pattern); assigns(v.raw) {
+				s.bind(v, stored)
+			}
+		}
+		s.statements(item.Stmts)
+	}
+}
+
+func (s *scanner) function(c *syntax.FuncDecl) {
+	at := offset(c.Pos())
+	if c.Name == nil || c.Body == nil {
+		s.unsupported(at, "this function")
+		return
+	}
+	if from, to := s.span(c.Name); !functionName.MatchString(s.src[from:to]) || isReserved(s.src[from:to]) {
+		s.unsupported(from, "this function name")
+	}
+	first := c.Body
+	for chain, ok := first.Cmd.(*syntax.BinaryCmd); ok; chain, ok = first.Cmd.(*syntax.BinaryCmd) {
+		first = chain.X
+	}
+	switch first.Cmd.(type) {
+	case *syntax.Block, *syntax.Subshell, *syntax.IfClause, *syntax.WhileClause, *syntax.ForClause, *syntax.CaseClause, *syntax.ArithmCmd, *syntax.TestClause:
+		if !first.Negated && !c.Body.Negated {
+			s.statement(c.Body)
+			return
+		}
+	}
+	s.unsupported(at, "a function whose body is not a compound command")
+}
+
+// test reads the inside of "[[ ]]".
+func (s *scanner) test(x syntax.TestExpr) {
+	switch x := x.(type) {
+	case *syntax.Word:
+		s.operand(x, unused)
+	case *syntax.ParenTest:
+		s.test(x.X)
+	case *syntax.UnaryTest:
+		if x.Op == syntax.TsVarSet {
+			s.operand(x.X, named)
+		} else {
+			s.test(x.X)
+		}
+	case *syntax.BinaryTest:
+		switch x.Op {
+		case syntax.TsEql, syntax.TsNeq, syntax.TsLss, syntax.TsLeq, syntax.TsGtr, syntax.TsGeq:
+			s.operand(x.X, computed)
+			s.operand(x.Y, computed)
+		default:
+			s.test(x.X)
+			s.test(x.Y)
+		}
+	}
+}
+
+// endsTest matches what could end a test early, or start a comment, in a regular expression.
+var endsTest = regexp.MustCompile(`(?:^|[|&<>)])(?:#|\]\])`)
+
+func (s *scanner) operand(x syntax.TestExpr, u use) {
+	w, ok := x.(*syntax.Word)
+	if !ok {
+		s.unsupported(offset(x.Pos()), "this test")
+		return
+	}
+	from, to := s.span(w)
+	v := s.read(w, from, to, inTest)
+	s.bind(v, u)
+	depth := 0
+	for _, part := range w.Parts {
+		lit, ok := part.(*syntax.Lit)
+		if !ok {
+			continue
+		}
+		for i := 0; i < len(lit.Value) && depth >= 0; i++ {
+			switch c := lit.Value[i]; {
+			case c == '\\':
+				i++
+			case c == '(':
+				depth++
+			case c == ')':
+				depth--
+			}
+		}
+	}
+	if depth != 0 || strings.ContainsAny(v.raw, "#]") && endsTest.MatchString(v.raw) {
+		s.unsupported(from, "this pattern")
+	}
+}
+
+func isReserved(word string) bool {
+	switch word {
+	case "if", "then", "elif", "else", "fi", "for", "select", "while", "until", "do", "done", "case", "esac", "in", "function", "{", "[[", "!":
+		return true
+	}
+	return false
+}

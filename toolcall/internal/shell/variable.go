@@ -1,0 +1,133 @@
+package shell
+
+import (
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// assignment reads a word of the form name=value. Only a prefix has a subscript:
+// in an argument, brackets are text.
+func (s *scanner) assignment(a *syntax.Assign, prefix bool) value {
+	from, to := s.span(a)
+	if a.Value == nil && a.Array == nil && !a.Naked { // nothing follows the "="
+		last := syntax.Node(a.Name)
+		if a.Index != nil {
+			last = a.Index
+		}
+		_, end := s.span(last)
+		to = end + strings.IndexByte(s.src[end:], '=') + 1
+	}
+	rest, end := from, to
+	if a.Index != nil && prefix {
+		rest = s.subscript(a.Index, from+nameLen(s.src[from:to]), inAssignedKey)
+	}
+	if a.Array != nil {
+		end = offset(a.Array.Lparen)
+	}
+	v := s.read(a, rest, end, inWord)
+	v.at, v.raw, v.text = from, s.src[from:to], s.src[from:max(from, rest)]+v.text
+	if a.Array != nil && s.err == nil {
+		v.text, v.expands = v.text+s.src[end:to], true
+		s.array(a.Array)
+	}
+	return s.spoken(v)
+}
+
+func (s *scanner) array(a *syntax.ArrayExpr) {
+	defer s.leave()
+	if !s.enter(offset(a.Lparen)) {
+		return
+	}
+	if end := offset(a.Rparen) + 1; !among(s.char(end), " \t\n;&|<>)") {
+		s.unsupported(end, "what follows this array")
+	}
+	for _, element := range a.Elems {
+		if element.Index != nil {
+			s.subscript(element.Index, strings.LastIndexByte(s.src[:offset(element.Index.Pos())], '['), inSubscript)
+		}
+		if element.Value != nil {
+			from, to := s.span(element.Value)
+			s.bind(s.read(element.Value, from, to, inArray), stored)
+		}
+	}
+}
+
+// subscript reads an index whose "[" is at open, and returns the offset after its "]".
+func (s *scanner) subscript(index syntax.ArithmExpr, open int, p place) int {
+	_, end := s.span(index)
+	if end = s.skip(end); s.char(open) != '[' || s.char(end) != ']' {
+		s.unsupported(max(open, 0), "this subscript")
+		return end
+	}
+	s.hazards.subscripts = true
+	s.arithmetic(&syntax.ParenArithm{X: index}, open+1, end, p)
+	return end + 1
+}
+
+func (s *scanner) arithmetic(n syntax.Node, from, to int, p place) {
+	mark := len(s.output)
+	v := s.read(n, from, to, p)
+	s.output = s.output[:mark]
+	s.bind(v, computed)
+	round, square := 0, 0
+	for _, c := range []byte(v.literal) {
+		switch c {
+		case '(':
+			round++
+		case ')':
+			round--
+		case '[':
+			square++
+		case ']':
+			square--
+		}
+		if s.depth+round+square > maxDepth {
+			s.tooDeep(from)
+		}
+		if round < 0 || square < 0 {
+			break
+		}
+	}
+	if round != 0 || square != 0 {
+		s.unsupported(from, "these brackets")
+	}
+}
+
+// parameter reads "${...}".
+func (s *scanner) parameter(d *draft, n *syntax.ParamExp, from, to int, quoted bool) {
+	raw := s.src[from:to]
+	if n.Param == nil || !strings.HasPrefix(raw, "${") || !strings.HasSuffix(raw, "}") || strings.Contains(raw, "\\\n") {
+		s.unsupported(from, "this expansion")
+		return
+	}
+	if strings.HasSuffix(raw, "@P}") || strings.HasSuffix(raw, "@E}") {
+		s.unsupported(from, "an expansion that ends in @P or @E")
+	}
+	s.hazards.evaluates = s.hazards.evaluates || n.Param.Value == "PS4"
+	rest := min(offset(n.Param.End()), to-1)
+	d.literal = append(d.literal, s.src[from+2:max(rest, from+2)]...)
+	if n.Param.Value == "$" && among(s.char(rest), "[") || n.Index == nil && s.char(rest) == '[' {
+		s.unsupported(from, "this subscript")
+	}
+	if n.Index != nil {
+		rest = s.subscript(n.Index, rest, inSubscript)
+	}
+	p := inBraces
+	if quoted {
+		p = inQuotedBraces
+	}
+	v := s.read(n, rest, to-1, p)
+	d.literal, s.output = append(d.literal, v.literal...), append(s.output, v.output...)
+
+	switch {
+	case strings.HasPrefix(v.raw, "=") || strings.HasPrefix(v.raw, ":="):
+		s.bind(v, stored)
+	case strings.HasPrefix(v.raw, ":") && !among(s.char(rest+1), "-?+"):
+		s.bind(v, computed)
+	}
+	if raw[2] == '!' {
+		s.hazards.computes = true
+		s.bind(v, named)
+	}
+}

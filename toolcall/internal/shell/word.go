@@ -1,0 +1,307 @@
+package shell
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// A value is what can be told of a word without running anything.
+type value struct {
+	at      int
+	raw     string // as written
+	text    string // without quotes; expansions stay as written
+	literal string // without quotes or expansions
+	output  string // the literal text of the commands that are substituted in it
+	expands bool
+}
+
+// A draft is a value that is being read.
+type draft struct {
+	text, literal []byte
+	expands       bool
+}
+
+func (d *draft) write(s string) {
+	d.text, d.literal = append(d.text, s...), append(d.literal, s...)
+}
+
+func (d *draft) expansion(s string) { d.text, d.expands = append(d.text, s...), true }
+
+// A place is where a piece of text stands, which decides how it is read.
+type place struct {
+	quoted   bool   // a backslash escapes little, and a single quote does not stop expansions
+	verbatim bool   // quotes and white space are text
+	unsafe   string // the characters that must not stand bare
+}
+
+const metacharacters = " \t\n;&|<>()"
+
+var (
+	inWord         = place{unsafe: metacharacters + `'"`}
+	inArray        = place{unsafe: metacharacters + `'"[`}
+	inTest         = place{unsafe: `;'"`}
+	inBraces       = place{unsafe: `}'"`}
+	inQuotedBraces = place{quoted: true, unsafe: `}'"`}
+	inQuotes       = place{quoted: true, verbatim: true, unsafe: `"`}
+	inHeredoc      = place{quoted: true, verbatim: true}
+	inArithmetic   = place{quoted: true, unsafe: `;#}'"\`}
+	inLoopHeader   = place{quoted: true, unsafe: `#}'"\`}
+	inOldArithm    = place{quoted: true, unsafe: `;#}'"\|&<>()[]` + "\n"}
+	inSubscript    = place{quoted: true, unsafe: `}"'\`}
+	inAssignedKey  = place{quoted: true, unsafe: metacharacters + `'"\`}
+)
+
+// word reads a word that stands on its own.
+func (s *scanner) word(n syntax.Node) value {
+	from, to := s.span(n)
+	return s.spoken(s.read(n, from, to, inWord))
+}
+
+// spoken does what is due for each word of a command.
+func (s *scanner) spoken(v value) value {
+	if strings.HasPrefix(v.raw, "}") || v.raw == "" {
+		s.unsupported(v.at, `a word that starts with "}"`)
+	}
+	s.hazards.evaluates = s.hazards.evaluates || strings.Contains(v.text, "PS4")
+	if s.captured {
+		s.output = append(append(append(append(s.output, ' '), v.literal...), ' '), v.output...)
+	}
+	return v
+}
+
+// read reads the text between two offsets, whose quotes and expansions are nodes under n.
+func (s *scanner) read(n syntax.Node, from, to int, p place) value {
+	if from > to || to > len(s.src) || s.err != nil {
+		s.unsupported(from, "this word")
+		return value{at: from}
+	}
+	v := value{at: from, raw: s.src[from:to]}
+	if p == inWord && isPlain(v.raw) {
+		v.text, v.literal = v.raw, v.raw
+		return v
+	}
+	d := draft{text: make([]byte, 0, to-from), literal: make([]byte, 0, to-from)}
+	mark := len(s.output)
+	s.fill(&d, n, from, to, p)
+	v.text, v.literal, v.expands, v.output = string(d.text), string(d.literal), d.expands, string(s.output[mark:])
+	s.output = s.output[:mark]
+	return v
+}
+
+func isPlain(raw string) bool {
+	for i := range len(raw) {
+		if c := raw[i]; !isNameChar(c) && among(c, metacharacters+"'\"\\$`") {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *scanner) fill(d *draft, root syntax.Node, from, to int, p place) {
+	syntax.Walk(root, func(n syntax.Node) bool {
+		if s.err != nil {
+			return false
+		}
+		if n == root || !isPiece(n, p) {
+			return true
+		}
+		start, end := offset(n.Pos()), offset(n.End())
+		if from <= start && start < end && end <= to {
+			s.between(d, from, start, p)
+			s.piece(d, n, start, end, p)
+			from = end
+		}
+		return false
+	})
+	s.between(d, from, to, p)
+}
+
+// isPiece reports whether n is a part of a word that takes more than one character to recognise.
+func isPiece(n syntax.Node, p place) bool {
+	switch n := n.(type) {
+	case *syntax.SglQuoted:
+		return !p.quoted
+	case *syntax.ParamExp:
+		return !n.Short
+	case *syntax.DblQuoted, *syntax.CmdSubst, *syntax.ProcSubst, *syntax.ArithmExp, *syntax.ExtGlob:
+		return true
+	}
+	return false
+}
+
+var plainGlob = regexp.MustCompile(`^[?*+@!]\([\w.,*?|/=:-]*\)$`)
+
+func (s *scanner) piece(d *draft, n syntax.Node, from, to int, p place) {
+	raw := s.src[from:to]
+	switch n := n.(type) {
+	case *syntax.SglQuoted:
+		s.quote(from, to)
+		if s.char(to-1) != '\'' || len(raw) < 2 || !n.Dollar && strings.IndexByte(raw[1:], '\'') != len(raw)-2 {
+			s.unsupported(from, "these quotes")
+		} else if n.Dollar {
+			d.write(s.decode(from, raw[2:len(raw)-1]))
+		} else {
+			d.write(raw[1 : len(raw)-1])
+		}
+		return
+	case *syntax.DblQuoted:
+		inner := inQuotes
+		if p == inSubscript || p == inOldArithm {
+			s.refuse(from, "it takes no double quotes in a subscript")
+		} else if p.quoted && p != inQuotedBraces {
+			inner.unsafe += "()[];}"
+		}
+		s.fill(d, n, from+strings.IndexByte(raw, '"')+1, to-1, inner)
+		return
+	}
+
+	d.expansion(raw)
+	defer s.leave()
+	if !s.enter(from) {
+		return
+	}
+	if p == inQuotedBraces && strings.HasPrefix(raw, "$(") && strings.Contains(raw, "}") {
+		s.refuse(from, `it takes no "}" in a substitution within a quoted "${...}"`)
+	}
+	switch n := n.(type) {
+	case *syntax.ExtGlob:
+		if !plainGlob.MatchString(raw) || p.quoted || p == inArray {
+			s.unsupported(from, "this extended glob")
+		}
+	case *syntax.ProcSubst:
+		if p.quoted {
+			s.unsupported(from, "a process substitution here")
+		}
+		s.substitute(n.Stmts, false)
+	case *syntax.CmdSubst:
+		if n.Backquotes {
+			s.backticks(from, to, p.quoted)
+		} else if !strings.HasPrefix(raw, "$(") || strings.HasPrefix(raw, "$((") {
+			s.unsupported(from, "this form of substitution")
+		} else {
+			s.substitute(n.Stmts, true)
+		}
+	case *syntax.ArithmExp:
+		if n.Bracket {
+			s.arithmetic(n, from+2, to-1, inOldArithm)
+		} else {
+			s.arithmetic(n, from+3, to-2, inArithmetic)
+		}
+	case *syntax.ParamExp:
+		s.parameter(d, n, from, to, p.quoted)
+	}
+}
+
+func (s *scanner) substitute(list []*syntax.Stmt, captured bool) {
+	outer, lineEnd, bodyEnd := s.captured, s.lineEnd, s.bodyEnd
+	s.captured, s.lineEnd = captured, 0
+	s.statements(list)
+	s.captured, s.lineEnd, s.bodyEnd = outer, lineEnd, bodyEnd
+}
+
+// backticks reads what is between two backticks as a text of its own, less one level of escapes.
+func (s *scanner) backticks(from, to int, quoted bool) {
+	var b strings.Builder
+	i := from + 1
+	for ; i < to && s.src[i] != '`'; i++ {
+		if next := s.char(i + 1); s.src[i] == '\\' && (among(next, "$`\\\n") || quoted && next == '"') {
+			if i++; next == '\n' {
+				continue
+			}
+		}
+		b.WriteByte(s.char(i))
+	}
+	if s.src[from] != '`' || i != to-1 {
+		s.unsupported(from, "these backticks")
+		return
+	}
+	s.quote(from, to)
+	inner := scanner{src: b.String(), depth: s.depth, hazards: s.hazards, captured: true, output: s.output}
+	if inner.scan(); inner.err != nil {
+		s.fail(from, inner.err.Err)
+	}
+	s.output = inner.output
+	for _, c := range inner.commands {
+		c.at = from
+		s.commands = append(s.commands, c)
+	}
+}
+
+// harmlessQuotes matches single quotes that hide nothing, whether or not they count as quotes.
+var harmlessQuotes = regexp.MustCompile(`^'(?:[^'"\\$}\[\]();` + "`" + `]|\\\w)*'`)
+
+// between reads the text between two pieces.
+func (s *scanner) between(d *draft, from, to int, p place) {
+	if p.verbatim {
+		s.quote(from, to)
+	}
+	for i := from; i < to && s.err == nil; i++ {
+		c, next := s.src[i], s.char(i+1)
+		switch {
+		case c == '\\' && next == '\n' && i+1 < to:
+			i++
+		case c == '\\' && !among(c, p.unsafe) && (!p.quoted || among(next, "$`\"\\")):
+			if i++; i == to {
+				s.unsupported(i-1, "a backslash at the end of a word")
+				return
+			}
+			d.write(s.src[i : i+1])
+		case c == '$':
+			i = s.dollar(d, i, p)
+		case c == '\'' && (p == inQuotedBraces || p == inSubscript || p == inAssignedKey) && harmlessQuotes.MatchString(s.src[i:to]):
+			quoted := harmlessQuotes.FindString(s.src[i:to])
+			if s.char(i-1) == '$' {
+				d.literal = append(d.literal, s.decode(i, quoted[1:len(quoted)-1])...)
+			}
+			d.write(quoted[1 : len(quoted)-1])
+			i += len(quoted) - 1
+		case c == '#' && p.quoted && (isDigit(s.char(i-1)) || s.char(i-1) == '$'):
+			d.write("#")
+		case c == '`' || among(c, p.unsafe) || !p.quoted && (c == '<' || c == '>') && next == '(':
+			s.unsupported(i, fmt.Sprintf("a %q here", c))
+		default:
+			d.write(s.src[i : i+1])
+		}
+	}
+}
+
+// dollar reads a "$" that starts no piece, and returns the offset of the last byte that it took.
+func (s *scanner) dollar(d *draft, i int, p place) int {
+	switch next := s.char(i + 1); {
+	case among(next, "({[") || next == '\\' && s.char(i+2) == '\n' || next == '$' && s.char(s.skip(i+2)) == '\'' && !isBlank(s.char(i+2)):
+		s.unsupported(i, "this expansion")
+	case next == '$':
+		d.expansion("$$")
+		return i + 1
+	case isNameChar(next) || among(next, "@*#?!-"):
+		d.expansion("$")
+	default:
+		d.write("$")
+	}
+	return i
+}
+
+var escape = regexp.MustCompile(`(?s)\\(?:x[\da-fA-F]{1,2}|u[\da-fA-F]{1,4}|U[\da-fA-F]{1,8}|[0-7]{1,3}|.?)`)
+
+// decode returns the text of $'...'.
+func (s *scanner) decode(at int, quoted string) string {
+	return escape.ReplaceAllStringFunc(quoted, func(e string) string {
+		if i := strings.Index(`abeEfnrtv\'"?`, e[1:]); i >= 0 && len(e) == 2 {
+			return "\a\b\x1b\x1b\f\n\r\t\v\\'\"?"[i : i+1]
+		}
+		digits, base := e[1:], 8
+		if len(e) > 2 && among(e[1], "xuU") {
+			digits, base = e[2:], 16
+		}
+		code, err := strconv.ParseInt(digits, base, 32)
+		if err != nil || code == 0 || !utf8.ValidRune(rune(code)) {
+			s.refuse(at, fmt.Sprintf("it does not know the escape %q", e))
+		}
+		return string(rune(code))
+	})
+}

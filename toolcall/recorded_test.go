@@ -1,0 +1,131 @@
+package toolcall_test
+
+import (
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/rulespool/rulespool/toolcall"
+)
+
+// disk holds the files among which the recorded calls were made.
+var disk = func() fstest.MapFS {
+	files := fstest.MapFS{}
+	for name, content := range map[string]string{
+		"project/.git/HEAD": "ref: refs/heads/main\n", "other/.git/HEAD": "ref: refs/heads/main\n", "mercury/.hg/requires": "",
+		"project/lines.txt":                               "one\n  two  \n\nthree \u2014 \u201cfour\u201d\none\nfive\n",
+		"project/windows.txt":                             "\uFEFFone\r\ntwo\r\n",
+		"project/empty.txt":                               "",
+		"project/unended.txt":                             "one\ntwo",
+		"project/.opencode/skills/release/SKILL.md":       "---\nname: release\ndescription: Cut a release\n---\nSteps.\n",
+		"project/.opencode/skills/release/inner/SKILL.md": "Hidden by its parent.\n",
+		"project/.opencode/skill/flat.md":                 "No frontmatter.\n",
+		"project/.opencode/skill/group/deep/SKILL.md":     "---\nname: other-name\n---\nSteps.\n",
+		"project/.opencode/skill/group/loose.md":          "Not at the top.\n",
+		"project/.opencode/skill/blank/SKILL.md":          "",
+		"project/.opencode/skill/numbered/SKILL.md":       "---\nname: 12\n---\nSteps.\n",
+		"project/.opencode/skill/broken/SKILL.md":         "---\nname: [a\n  b: {\n---\nSteps.\n",
+		"project/.opencode/skill/colon/SKILL.md":          "---\ndescription: Use when: it rains\n---\nSteps.\n",
+		"project/.agents/skills/shared/SKILL.md":          "---\ndescription: >\n  Shared\nmetadata:\n  a: 1\n---\nSteps.\n",
+		".claude/skills/personal/SKILL.md":                "---\ndescription: Mine\n---\nSteps.\n",
+		"project/.opencode/agents/reviewer.md":            "---\nmode: subagent\n---\nReview.\n",
+		"project/.opencode/agents/lead.md":                "---\nmode: primary\n---\nLead.\n",
+		"project/.opencode/agents/modeless.md":            "---\ndescription: Any\n---\nWork.\n",
+	} {
+		files["home/user/"+name] = &fstest.MapFile{Data: []byte(content)}
+	}
+	for _, name := range []string{
+		"project/README.md", "project/.env", "project/src/main.go", "project/src/util/a.go", "project/docs/guide.md",
+		"project/docs/it\u2019s.md", "project/docs/cafe\u0301.md", "project/docs/a\u00a0b.md", "project/docs/a\u202fb.md", "secret/9\u202fAM.txt",
+		"secret/.env", "secret/keys/a.txt", "other/README.md", "other/lib/x.go", "mercury/lib/x.go",
+		"project-old/a.txt", "notes.txt", "plain/a.txt", "plain/sub/b.txt",
+	} {
+		files["home/user/"+name] = &fstest.MapFile{Data: []byte("old\n")}
+	}
+	for name, to := range map[string]string{"project/shared": "../secret", "shortcut": "other/lib", "dangling": "nowhere"} {
+		files["home/user/"+name] = &fstest.MapFile{Data: []byte(to), Mode: fs.ModeSymlink}
+	}
+	return files
+}()
+
+var project = toolcall.Workspace{FS: disk, Home: "/home/user", Root: "/home/user/project", Directory: "/home/user/project"}
+
+// A call is a tool call, and what the real OpenCode made of it.
+type call struct {
+	Tool      string             `json:"tool"`
+	Input     json.RawMessage    `json:"input"`
+	Directory string             `json:"directory,omitempty"` // if not the project's
+	Shell     string             `json:"shell,omitempty"`     // if not bash
+	Requests  []toolcall.Request `json:"requests"`
+	Error     string             `json:"error,omitempty"` // why it failed before its last request
+}
+
+func readCalls(t testing.TB, name string) []call {
+	t.Helper()
+	f, err := os.Open(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer f.Close()
+	unzipped, err := gzip.NewReader(f)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var calls []call
+	for dec := json.NewDecoder(unzipped); dec.More(); {
+		var c call
+		if err := dec.Decode(&c); err != nil {
+			t.Fatal(err)
+		}
+		calls = append(calls, c)
+	}
+	return calls
+}
+
+// agrees fails the test on a wrong answer, and reports whether c got more than "no answer".
+func agrees(t *testing.T, w toolcall.Workspace, c call) bool {
+	t.Helper()
+	if w.Shell = c.Shell; c.Directory != "" {
+		w.Directory, w.Root = strings.Replace(c.Directory, "/home/user", w.Home, 1), ""
+	}
+	got, err := toolcall.Requests(w, c.Tool, c.Input)
+	_, typed := errors.AsType[*toolcall.Error](err)
+	switch {
+	case err != nil && (!typed || got != nil):
+		t.Errorf("%s %s = %v, %#v; want only an *Error", c.Tool, c.Input, got, err)
+	case c.Error != "" && err == nil:
+		t.Errorf("%s %s = %q, but OpenCode says %q", c.Tool, c.Input, got, c.Error)
+	case c.Error == "" && errors.Is(err, toolcall.ErrRefused):
+		t.Errorf("%s %s: %v, but OpenCode raises %q", c.Tool, c.Input, err, c.Requests)
+	case c.Error == "" && err != nil:
+		t.Logf("%s %s: %v", c.Tool, c.Input, err)
+		return false
+	case err == nil && !cmp.Equal(c.Requests, got, cmpopts.EquateEmpty()):
+		t.Errorf("%s %s (-OpenCode +got):\n%s", c.Tool, c.Input, cmp.Diff(c.Requests, got))
+	}
+	return true
+}
+
+func TestRecorded(t *testing.T) {
+	for name, unanswered := range map[string]int{"basics": 100} {
+		t.Run(name, func(t *testing.T) {
+			calls, n := readCalls(t, "testdata/"+name+".jsonl.gz"), 0
+			for _, c := range calls {
+				if !agrees(t, project, c) && c.Shell == "" {
+					n++
+				}
+			}
+			if n > unanswered || len(calls) == 0 {
+				t.Errorf("%d of %d calls have no answer, want at most %d", n, len(calls), unanswered)
+			}
+		})
+	}
+}

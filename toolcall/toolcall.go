@@ -1,0 +1,122 @@
+package toolcall
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/strictjson"
+	"github.com/rulespool/rulespool/internal/text"
+	"github.com/rulespool/rulespool/toolcall/internal/cause"
+	"github.com/rulespool/rulespool/toolcall/internal/shell"
+)
+
+// A Workspace is where a call is made. Its paths are absolute.
+//
+// A field that is left out is never guessed: a call whose requests depend on it
+// fails with [ErrWorkspace]. The zero Workspace is enough for any shell command
+// that stays within its directory.
+type Workspace struct {
+	// FS is the whole disk: "home/user/x" in it is /home/user/x, as with os.DirFS("/").
+	FS fs.FS
+	// Home is what "~" stands for.
+	Home string
+	// Root is the top of the project. If it is empty, it is looked for in FS: the
+	// nearest repository that holds Directory, or else Directory itself.
+	Root string
+	// Directory is the session's directory, which relative paths start from.
+	Directory string
+
+	// Shell is the name or path of the shell that OpenCode runs: its "shell"
+	// setting, or else $SHELL. Empty means bash. With any other shell, a shell
+	// call fails with [ErrUnsupported].
+	Shell string
+	// Platform is the system that OpenCode runs on. On Windows, every call fails with [ErrUnsupported].
+	Platform rulespool.Platform
+}
+
+// A Request is a permission request that a tool call raises.
+type Request struct {
+	rulespool.Request
+	// Save holds the patterns that are saved if the user answers "always".
+	Save []string `json:"save"`
+}
+
+// UnmarshalJSON reads {"action", "resources", "save"}. All three are required.
+func (r *Request) UnmarshalJSON(data []byte) error { return strictjson.Unmarshal(data, r) }
+
+func newRequest(action string, resources []string, save ...string) Request {
+	return Request{rulespool.Request{Action: action, Resources: resources}, save}
+}
+
+// Requests returns the requests that a call raises, in order, if each one is
+// granted. A call that raises none gives none, and no error.
+//
+// The tool is shell (or bash, which OpenCode takes for shell), read, edit,
+// write, patch, glob, grep, webfetch, websearch, skill or subagent. The input is
+// the call's JSON arguments. A key that is repeated, missing or in the wrong case
+// is a [*rulespool.JSONError]; one that the tool does not have is passed over.
+//
+// Every error is an [*Error].
+func Requests(w Workspace, tool string, input []byte) ([]Request, error) {
+	t, known := tools[tool]
+	if !known {
+		return nil, &Error{Tool: tool, Err: cause.Unsupported("unknown tool: want %s", toolNames())}
+	}
+	in, err := t.decode(input)
+	if err != nil {
+		return nil, &Error{Tool: tool, Err: err}
+	}
+	return raise(w, tool, in)
+}
+
+// Shell is [Requests] for a call of the shell tool that has only a command.
+func Shell(w Workspace, command string) ([]Request, error) {
+	return raise(w, "shell", shellInput{Command: command})
+}
+
+func raise(w Workspace, tool string, in input) ([]Request, error) {
+	if err := w.validate(); err != nil {
+		return nil, &Error{Tool: tool, Err: err}
+	}
+	requests, err := in.requests(w)
+	if e, ok := errors.AsType[*shell.Error](err); ok {
+		return nil, &Error{tool, e.Line, e.Column, e.Err}
+	} else if err != nil {
+		return nil, &Error{Tool: tool, Err: err}
+	}
+	return requests, nil
+}
+
+// The causes of an [Error], for [errors.Is]. It can also wrap
+// [rulespool.ErrLimit], a [*rulespool.JSONError], or an error of [Workspace].FS.
+var (
+	// ErrRefused means that OpenCode fails the call, whatever the rules say.
+	ErrRefused = cause.ErrRefused
+	// ErrSyntax means a command that does not parse. OpenCode refuses most such text, but not all.
+	ErrSyntax = cause.ErrSyntax
+	// ErrUnsupported means a tool, shell, platform or construct for which the requests are not known.
+	ErrUnsupported = cause.ErrUnsupported
+	// ErrWorkspace means that the requests depend on something that the [Workspace] does not say.
+	ErrWorkspace = cause.ErrWorkspace
+)
+
+// An Error reports a call for which there is no exact answer. It never means that the call is allowed.
+type Error struct {
+	Tool         string
+	Line, Column int   // the place in a shell command, in characters from 1; otherwise 0
+	Err          error // the cause, for [errors.Is]
+}
+
+// Error returns the tool and the place, then the cause.
+func (e *Error) Error() string {
+	place := text.Word(fmt.Sprintf("%.64s", e.Tool))
+	if e.Line > 0 {
+		place += fmt.Sprintf(": line %d, column %d", e.Line, e.Column)
+	}
+	return fmt.Sprintf("toolcall: %s: %v", place, e.Err)
+}
+
+// Unwrap returns the cause.
+func (e *Error) Unwrap() error { return e.Err }
