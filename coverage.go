@@ -2,7 +2,6 @@ package rulespool
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/rulespool/rulespool/internal/enum"
 	"github.com/rulespool/rulespool/internal/text"
@@ -20,7 +19,7 @@ type Layer struct{ list *list }
 //
 // A layer may hold 100,000 rules, and a pattern 4,096 UTF-16 units. A rule that
 // is past a limit or has no effect is reported when the layer is used.
-func NewLayer(rules ...Rule) Layer { return Layer{newList(slices.Clone(rules), nil)} }
+func NewLayer(rules ...Rule) Layer { return newLayer(rules, nil) }
 
 // UnknownLayer returns the layer of a source that nobody has read.
 func UnknownLayer() Layer { return Layer{} }
@@ -109,31 +108,32 @@ func (s EffectSet) names() []string {
 
 // Coverage says what was known of one layer when a request was decided.
 type Coverage struct {
-	Layer LayerName  `json:"layer"`
-	State LayerState `json:"state"`
-	// CouldChange is true if the layer is Unknown and some rule in it, with no
-	// help from another Unknown layer, would change the effect. A decision is
-	// certain exactly when no layer could change it.
-	CouldChange bool `json:"couldChange"`
+	Layer       LayerName  `json:"layer"`
+	State       LayerState `json:"state"`
+	CouldChange bool       `json:"couldChange"` // [CouldChange] lists the layer
 }
 
-// coverage asks, for each Unknown layer, whether the decision would still be in
-// doubt if it were the only one. The caller has validated s and r.
-func coverage(s Snapshot, r Request) []Coverage {
-	all := make([]Coverage, 0, Saved)
-	for name := Agent; name <= Saved; name++ {
-		c := Coverage{Layer: name, State: s.Layer(name).State()}
-		if c.State == Unknown {
-			known := func(other LayerName) Layer {
-				if other != name && s.Layer(other).State() == Unknown {
-					return EmptyLayer()
-				}
-				return s.Layer(other)
-			}
-			d, _ := Evaluate(Snapshot{s.Platform, known(Agent), known(Session), known(Saved)}, r)
-			c.CouldChange = !d.Certain()
-		}
-		all = append(all, c)
+// CouldChange returns the Unknown layers in which some rule, with no help from
+// another Unknown layer, would change the effect of r. There are none exactly
+// when the decision is certain. The errors are those of [Evaluate].
+func CouldChange(s Snapshot, r Request) ([]LayerName, error) {
+	if d, err := Evaluate(s, r); err != nil || d.Certain() {
+		return nil, err
 	}
-	return all
+	names := make([]LayerName, 0, Saved)
+	for name := Agent; name <= Saved; name++ {
+		if s.Layer(name).State() != Unknown {
+			continue
+		}
+		known := func(other LayerName) Layer {
+			if other != name && s.Layer(other).State() == Unknown {
+				return EmptyLayer()
+			}
+			return s.Layer(other)
+		}
+		if d, _ := Evaluate(Snapshot{s.Platform, known(Agent), known(Session), known(Saved)}, r); !d.Certain() {
+			names = append(names, name)
+		}
+	}
+	return names, nil
 }

@@ -1,5 +1,7 @@
 package rulespool
 
+import "github.com/rulespool/rulespool/internal/wildcard"
+
 // A Decision is the pre-hook result for a request. Plugins' hooks and managed
 // policies can still change it. The zero Decision allows nothing and is not certain.
 type Decision struct {
@@ -35,7 +37,7 @@ func (d Decision) String() string {
 //
 // Evaluate does not allocate once its layers are warm.
 func Evaluate(s Snapshot, r Request) (Decision, error) {
-	return decide(&s, r, nil)
+	return decide(s, r.Action, r.Resources, nil)
 }
 
 // Winners returns the rule that decides each of r's resources, in their order,
@@ -43,7 +45,7 @@ func Evaluate(s Snapshot, r Request) (Decision, error) {
 // of [Trace] and the errors of [Evaluate], at close to the cost of Evaluate.
 func Winners(s Snapshot, r Request) ([]RuleRef, error) {
 	outcomes := make([]outcome, len(r.Resources))
-	if _, err := decide(&s, r, outcomes); err != nil {
+	if _, err := decide(s, r.Action, r.Resources, outcomes); err != nil {
 		return nil, err
 	}
 	winners := make([]RuleRef, len(outcomes))
@@ -53,72 +55,111 @@ func Winners(s Snapshot, r Request) ([]RuleRef, error) {
 	return winners, nil
 }
 
-// A hit is a rule that matched. The zero hit means that none did.
-type hit struct {
+// A place is where a rule stands in a snapshot. The zero place is no rule's.
+type place struct {
 	layer LayerName
 	index int
 }
 
+func placeOf(layer LayerName, h wildcard.Hit) place {
+	if h == 0 {
+		return place{}
+	}
+	return place{layer, h.Index()}
+}
+
 // An outcome is one resource's winner before and after the saved stage.
-type outcome struct{ configured, winner hit }
+type outcome struct{ configured, winner place }
 
 // decide is the one statement of the stage order. If outcomes is not nil, it
-// receives the outcome for each resource.
-func decide(s *Snapshot, r Request, outcomes []outcome) (Decision, error) {
-	if err := s.Validate(); err != nil {
-		return Decision{}, err
+// receives the outcome for each resource. The request comes in two parts because
+// copying it whole costs a fifth of a decision.
+func decide(s Snapshot, action string, resources []string, outcomes []outcome) (Decision, error) {
+	if s.Platform > Windows || !s.Agent.usableAs(Agent) || !s.Session.usableAs(Session) || !s.Saved.usableAs(Saved) {
+		return Decision{}, s.Validate()
 	}
-	if err := r.Validate(); err != nil {
-		return Decision{}, err
+	if len(resources) == 0 {
+		return Decision{}, ErrNoResources
 	}
-	agent, session, saved := s.Agent.list, s.Session.list, s.Saved.list
-
-	// The strictest effect so far, and its bounds over all that Unknown agent and
-	// session layers could hold. ifAsk is what results where they hold only asks.
-	effect, least, ifAsk, most := Allow, Allow, Allow, Allow
-	for i, resource := range r.Resources {
-		e, configured := Ask, hit{}
-		if session != nil {
-			if at := session.last(r.Action, resource, s.Platform); at >= 0 {
-				e, configured = session.rules[at].Effect, hit{Session, at}
-			}
+	fold := s.Platform == Windows
+	var all findings
+	for i, resource := range resources {
+		// The configured stage: the session's rules come last, so they are tried first.
+		layer, winner := Session, s.Session.last(action, resource, fold)
+		if winner == 0 {
+			layer, winner = Agent, s.Agent.last(action, resource, fold)
 		}
-		open := session == nil || agent == nil && configured.layer == 0
-		if agent != nil && configured.layer == 0 {
-			if at := agent.last(r.Action, resource, s.Platform); at >= 0 {
-				e, configured = agent.rules[at].Effect, hit{Agent, at}
-			}
+		found := findingsOf[winner.Tag()]
+		if s.Session.list == nil || s.Agent.list == nil && layer == Agent {
+			found = found&^(mustAsk|mustDeny) | mayAsk | mayDeny // an Unknown layer could supply the winner
 		}
 
-		asked, winner := Ask, configured // what becomes of an ask on this resource
-		if saved != nil && (e == Ask || open || outcomes != nil) {
-			if at := saved.last(r.Action, resource, s.Platform); at >= 0 {
-				asked, winner = Allow, hit{Saved, at}
+		// The saved stage lifts asks, and never a deny.
+		var approval wildcard.Hit
+		if s.Saved.State() == Supplied && (found&mayAsk != 0 || outcomes != nil) {
+			if approval = s.Saved.last(action, resource, fold); approval != 0 {
+				found &^= asks | mustAsk | mayAsk
 			}
 		}
-		if e == Ask {
-			e = asked
-		}
-
-		effect = max(effect, e)
-		if open {
-			ifAsk, most = max(ifAsk, asked), Deny
-		} else {
-			least, ifAsk, most = max(least, e), max(ifAsk, e), max(most, e)
-		}
+		all |= found
 		if outcomes != nil {
-			outcomes[i] = outcome{configured, winner}
+			outcomes[i] = outcome{placeOf(layer, winner), placeOf(Saved, approval)}
 		}
 	}
 
-	if effect == Deny { // the checkpoint: no resource gets to use a saved approval
-		for i := range outcomes {
-			outcomes[i].winner = outcomes[i].configured
+	// The deny checkpoint: after a deny for any resource, no approval counts.
+	for i := range outcomes {
+		if o := &outcomes[i]; all&denies != 0 || o.winner.layer == 0 {
+			o.winner = o.configured
 		}
 	}
-	possible := only(least) | only(ifAsk) | only(most)
-	if saved == nil && least == Ask {
-		possible |= only(Allow)
+	if s.Saved.list == nil {
+		all |= savedUnknown
 	}
-	return Decision{effect, possible}, nil
+	return decisions[all], nil
 }
+
+// findings are facts that each hold for at least one resource of a request.
+// Gathering them as bits keeps branches that no processor could predict out of decide.
+type findings uint8
+
+const (
+	asks, denies      findings = 1 << 0, 1 << 1 // on the layers that were supplied
+	mustAsk, mustDeny findings = 1 << 2, 1 << 3 // whatever Unknown agent and session layers hold
+	mayAsk, mayDeny   findings = 1 << 4, 1 << 5 // for something that they could hold
+	savedUnknown      findings = 1 << 6
+)
+
+// findingsOf holds what a configured winner's effect, or the lack of a winner, establishes.
+var findingsOf = [...]findings{
+	0:    asks | mustAsk | mayAsk,
+	Ask:  asks | mustAsk | mayAsk,
+	Deny: denies | mustDeny | mayDeny,
+}
+
+func (f findings) decision() Decision {
+	d := Decision{Effect: Allow}
+	switch {
+	case f&denies != 0:
+		d.Effect = Deny
+	case f&asks != 0:
+		d.Effect = Ask
+	}
+	if f&mayDeny != 0 {
+		d.Possible |= only(Deny)
+	}
+	if f&mustDeny == 0 && f&mayAsk != 0 {
+		d.Possible |= only(Ask)
+	}
+	if f&mustDeny == 0 && (f&mustAsk == 0 || f&savedUnknown != 0) {
+		d.Possible |= only(Allow)
+	}
+	return d
+}
+
+var decisions = func() (all [1 << 8]Decision) {
+	for f := range all {
+		all[f] = findings(f).decision()
+	}
+	return all
+}()

@@ -41,7 +41,7 @@ func (l Layer) MarshalJSON() ([]byte, error) {
 		i := l.list.unusable - 1
 		return nil, fmt.Errorf("rulespool: rule %d: %w", i, l.list.flaw(i))
 	}
-	return strictjson.Marshal(l.rules(), "")
+	return strictjson.Marshal(l.Rules(), "")
 }
 
 // UnmarshalJSON reads null as Unknown, [] as Empty, and an array of rules as Supplied.
@@ -54,7 +54,7 @@ func (l *Layer) UnmarshalJSON(data []byte) error {
 		*l = UnknownLayer()
 		return nil
 	}
-	read := newList(*rules, nil)
+	read := NewLayer(*rules...).list
 	if i := read.unusable - 1; i >= 0 {
 		return &JSONError{Path: fmt.Sprintf("[%d]", i), Err: read.flaw(i)}
 	}

@@ -14,41 +14,47 @@ const (
 	maxPatternUnits = 4096
 )
 
-// A list is the content of a Layer that is not Unknown.
+// A list is the content of a Layer that is not Unknown. Each rule's tag is its effect.
 type list struct {
-	rules    []Rule
+	wildcard.List
 	origins  []string // nil, or one for each rule
 	unusable int      // 1 + the index of the first rule that no layer may hold, or 0
-	notAllow int      // 1 + the index of the first rule that the saved layer may not hold, or 0
+	notAllow int      // 1 + the index of the first rule that is not an allow, or 0
 }
 
 var emptyList list
 
-// newList takes ownership of its arguments.
-func newList(rules []Rule, origins []string) *list {
+// newLayer copies rules, and takes origins as it is.
+func newLayer(rules []Rule, origins []string) Layer {
 	if len(rules) == 0 {
-		return &emptyList
+		return EmptyLayer()
 	}
-	l := &list{rules: rules, origins: origins}
-	for i := range rules {
-		r := &rules[i]
-		if r.Effect != Allow && l.notAllow == 0 {
+	l := &list{origins: origins}
+	l.Rules = make([]wildcard.Rule, len(rules))
+	for i := len(rules) - 1; i >= 0; i-- {
+		r, to := &rules[i], &l.Rules[i]
+		to.Action, to.Resource, to.Tag = r.Action, r.Resource, uint8(r.Effect)
+		if r.Effect != Allow {
 			l.notAllow = i + 1
 		}
 		suspect := r.Effect < Allow || r.Effect > Deny || i == maxRules || len(r.Action)+len(r.Resource) > maxPatternUnits
 		if suspect && l.flaw(i) != nil {
 			l.unusable = i + 1
-			break
 		}
 	}
-	return l
+	return Layer{l}
+}
+
+func (l *list) rule(i int) Rule {
+	r := &l.Rules[i]
+	return Rule{r.Action, r.Resource, Effect(r.Tag)}
 }
 
 // flaw returns the reason that no layer may hold rule i, if there is one.
 func (l *list) flaw(i int) error {
-	r := l.rules[i]
+	r := l.rule(i)
 	if i == maxRules {
-		return fmt.Errorf("layer has %d rules, %w of %d", len(l.rules), ErrLimit, maxRules)
+		return fmt.Errorf("layer has %d rules, %w of %d", len(l.Rules), ErrLimit, maxRules)
 	}
 	if n := max(wildcard.Len(r.Action), wildcard.Len(r.Resource)); n > maxPatternUnits {
 		return fmt.Errorf("pattern has %d UTF-16 units, %w of %d", n, ErrLimit, maxPatternUnits)
@@ -56,53 +62,52 @@ func (l *list) flaw(i int) error {
 	return effectNames.Check(r.Effect)
 }
 
-func (l Layer) validate(name LayerName) error {
-	switch {
-	case l.list == nil:
-		return nil
-	case l.list.unusable > 0:
-		i := l.list.unusable - 1
+// usableAs reports whether l can be the named layer of a snapshot.
+func (l Layer) usableAs(name LayerName) bool {
+	return l.list == nil || l.list.unusable == 0 && (name != Saved || l.list.notAllow == 0)
+}
+
+// refusal says why l cannot be the named layer of a snapshot.
+func (l Layer) refusal(name LayerName) error {
+	if i := l.list.unusable - 1; i >= 0 {
 		return &RuleError{name, i, l.list.flaw(i)}
-	case l.list.notAllow > 0 && name == Saved:
-		i := l.list.notAllow - 1
-		return &RuleError{name, i, fmt.Errorf("effect is %v, but %w", l.list.rules[i].Effect, ErrSavedNotAllow)}
 	}
-	return nil
+	i := l.list.notAllow - 1
+	return &RuleError{name, i, fmt.Errorf("effect is %v, but %w", l.list.rule(i).Effect, ErrSavedNotAllow)}
 }
 
-// last returns the index of the last rule that matches, or -1.
-func (l *list) last(action, resource string, platform Platform) int {
-	return l.scan(len(l.rules), action, resource, platform)
+// last returns the last rule that matches, or 0.
+func (l Layer) last(action, resource string, fold bool) wildcard.Hit {
+	if l.list == nil || l.list == &emptyList {
+		return 0
+	}
+	return l.list.Last(action, resource, fold)
 }
 
-// scan returns the index of the last rule before end that matches, or -1.
-func (l *list) scan(end int, action, resource string, platform Platform) int {
-	for i := end - 1; i >= 0; i-- {
-		if r := &l.rules[i]; Match(r.Action, action, platform) && Match(r.Resource, resource, platform) {
-			return i
-		}
+func (l Layer) len() int {
+	if l.list == nil {
+		return 0
 	}
-	return -1
+	return len(l.list.Rules)
 }
 
 // Rules returns a copy of the rules in order, or nil if there are none.
-func (l Layer) Rules() []Rule { return slices.Clone(l.rules()) }
-
-func (l Layer) rules() []Rule {
-	if l.list == nil {
-		return nil
+func (l Layer) Rules() []Rule {
+	rules := slices.Grow([]Rule(nil), l.len())
+	for i := range l.len() {
+		rules = append(rules, l.list.rule(i))
 	}
-	return l.list.rules
+	return rules
 }
 
 // Move returns a layer in which the rule that was at index from is at index to.
 // The other rules keep their order. An index outside the layer is an error,
 // which comes with l itself.
 func (l Layer) Move(from, to int) (Layer, error) {
-	if n := len(l.rules()); min(from, to) < 0 || max(from, to) >= n {
+	if n := l.len(); min(from, to) < 0 || max(from, to) >= n {
 		return l, fmt.Errorf("rulespool: cannot move rule %d to %d: index out of range in a layer of %d (%v)", from, to, n, l.State())
 	}
-	return Layer{newList(moved(l.list.rules, from, to), moved(l.list.origins, from, to))}, nil
+	return newLayer(moved(l.Rules(), from, to), moved(l.list.origins, from, to)), nil
 }
 
 func moved[E Rule | string](s []E, from, to int) []E {
@@ -121,16 +126,16 @@ func (l Layer) WithOrigins(origin func(index int) string) Layer {
 	if l.State() != Supplied {
 		return l
 	}
-	origins := make([]string, len(l.list.rules))
+	origins := make([]string, l.len())
 	for i := range origins {
 		origins[i] = origin(i)
 	}
-	return Layer{newList(l.list.rules, origins)}
+	return newLayer(l.Rules(), origins)
 }
 
 // Equal reports whether both layers have the same state and the same rules in the same order.
 func (l Layer) Equal(other Layer) bool {
-	return l.list == other.list || l.State() == other.State() && slices.Equal(l.rules(), other.rules())
+	return l.list == other.list || l.State() == other.State() && slices.Equal(l.list.Rules, other.list.Rules)
 }
 
 // String returns "unknown", "empty", or the rules in brackets.
@@ -138,8 +143,8 @@ func (l Layer) String() string {
 	if l.State() != Supplied {
 		return l.State().String()
 	}
-	rules := make([]string, len(l.list.rules))
-	for i, r := range l.list.rules {
+	rules := make([]string, l.len())
+	for i, r := range l.Rules() {
 		rules[i] = r.String()
 	}
 	return "[" + strings.Join(rules, ", ") + "]"

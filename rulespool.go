@@ -128,8 +128,8 @@ func (s Snapshot) Validate() error {
 		return fmt.Errorf("rulespool: %w", err)
 	}
 	for name := Agent; name <= Saved; name++ {
-		if err := s.Layer(name).validate(name); err != nil {
-			return err
+		if l := s.Layer(name); !l.usableAs(name) {
+			return l.refusal(name)
 		}
 	}
 	return nil

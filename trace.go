@@ -36,14 +36,22 @@ type ResourceTrace struct {
 
 // A RuleRef is a rule and its place in a snapshot. The zero RuleRef stands for no rule.
 type RuleRef struct {
-	Layer  LayerName `json:"layer"`
+	Layer  LayerName `json:"layer,omitzero"`
 	Index  int       `json:"index"` // position in the layer, from 0
-	Rule   Rule      `json:"rule"`
+	Rule   Rule      `json:"rule,omitzero"`
 	Origin string    `json:"origin,omitempty"` // see [Layer.WithOrigins]
 }
 
 // IsZero reports whether r stands for no rule.
 func (r RuleRef) IsZero() bool { return r.Layer == 0 }
+
+// Result returns the effect that r gives when it wins: its rule's, or Ask for no rule.
+func (r RuleRef) Result() Effect {
+	if r.IsZero() {
+		return Ask
+	}
+	return r.Rule.Effect
+}
 
 // String returns "no rule", or the place, the rule and any origin, as in
 //
@@ -61,21 +69,21 @@ func (r RuleRef) String() string {
 
 // Refs returns a RuleRef for each rule of the named layer, in order.
 func (s Snapshot) Refs(name LayerName) []RuleRef {
-	refs := make([]RuleRef, len(s.Layer(name).rules()))
+	refs := make([]RuleRef, s.Layer(name).len())
 	for i := range refs {
-		refs[i] = s.ref(hit{name, i})
+		refs[i] = s.ref(place{name, i})
 	}
 	return refs
 }
 
-func (s Snapshot) ref(h hit) RuleRef {
-	l := s.Layer(h.layer).list
+func (s Snapshot) ref(at place) RuleRef {
+	l := s.Layer(at.layer).list
 	if l == nil {
 		return RuleRef{}
 	}
-	ref := RuleRef{Layer: h.layer, Index: h.index, Rule: l.rules[h.index]}
+	ref := RuleRef{Layer: at.layer, Index: at.index, Rule: l.rule(at.index)}
 	if l.origins != nil {
-		ref.Origin = l.origins[h.index]
+		ref.Origin = l.origins[at.index]
 	}
 	return ref
 }
@@ -107,7 +115,7 @@ func (s *SavedStage) UnmarshalText(name []byte) error { return stageNames.Unmars
 // It tries every rule, so its time grows with their number.
 func Trace(s Snapshot, r Request) (Explanation, error) {
 	outcomes := make([]outcome, len(r.Resources))
-	d, err := decide(&s, r, outcomes)
+	d, err := decide(s, r.Action, r.Resources, outcomes)
 	if err != nil {
 		return Explanation{}, err
 	}
@@ -117,7 +125,11 @@ func Trace(s Snapshot, r Request) (Explanation, error) {
 		Decision:   d,
 		SavedStage: SavedSkipped,
 		Resources:  make([]ResourceTrace, len(outcomes)),
-		Coverage:   coverage(s, r),
+		Coverage:   make([]Coverage, 0, Saved),
+	}
+	open, _ := CouldChange(s, r) // decide has checked s and r
+	for name := Agent; name <= Saved; name++ {
+		x.Coverage = append(x.Coverage, Coverage{name, s.Layer(name).State(), slices.Contains(open, name)})
 	}
 	if d.Effect != Deny {
 		x.SavedStage = [...]SavedStage{Unknown: SavedUnknown, Empty: SavedEmpty, Supplied: SavedConsulted}[s.Saved.State()]
@@ -125,7 +137,7 @@ func Trace(s Snapshot, r Request) (Explanation, error) {
 	for i, o := range outcomes {
 		t := &x.Resources[i]
 		t.Resource, t.Winner = r.Resources[i], s.ref(o.winner)
-		t.Effect, t.Configured = t.Winner.effect(), s.ref(o.configured).effect()
+		t.Effect, t.Configured = t.Winner.Result(), s.ref(o.configured).Result()
 		x.Configured = max(x.Configured, t.Configured)
 		for name := Agent; name <= Saved; name++ {
 			if name == Saved && x.SavedStage == SavedSkipped {
@@ -138,24 +150,16 @@ func Trace(s Snapshot, r Request) (Explanation, error) {
 	return x, nil
 }
 
-// effect returns the effect that r gives as a winner.
-func (r RuleRef) effect() Effect {
-	if r.IsZero() {
-		return Ask
-	}
-	return r.Rule.Effect
-}
-
 // appendMatches appends, in order, the named layer's rules that match, except the winner.
-func (s Snapshot) appendMatches(refs []RuleRef, name LayerName, action, resource string, winner hit) []RuleRef {
+func (s Snapshot) appendMatches(refs []RuleRef, name LayerName, action, resource string, winner place) []RuleRef {
 	l, start := s.Layer(name), len(refs)
-	i := len(l.rules())
+	i := l.len()
 	if winner.layer == name {
 		i = winner.index
 	}
 	for i > 0 {
-		if i = l.list.scan(i, action, resource, s.Platform); i >= 0 {
-			refs = append(refs, s.ref(hit{name, i}))
+		if i = l.list.Scan(i, action, resource, s.Platform == Windows).Index(); i >= 0 {
+			refs = append(refs, s.ref(place{name, i}))
 		}
 	}
 	slices.Reverse(refs[start:])

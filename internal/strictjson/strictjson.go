@@ -11,7 +11,6 @@
 package strictjson
 
 import (
-	"bytes"
 	"encoding"
 	"encoding/json"
 	"errors"
@@ -34,19 +33,6 @@ func Unmarshal[T any](data []byte, v *T) error {
 // that name no field, unless one differs from a field only in case.
 func UnmarshalKnown[T any](data []byte, v *T) error {
 	return unmarshal(decoder{scanner{data: data}, true}, v)
-}
-
-// Marshal returns v as JSON that ends in a newline, with "&", "<" and ">" left
-// readable. An empty indent puts it on one line.
-func Marshal[T any](v T, indent string) ([]byte, error) {
-	var b bytes.Buffer
-	enc := json.NewEncoder(&b)
-	enc.SetEscapeHTML(false)
-	enc.SetIndent("", indent)
-	if err := enc.Encode(v); err != nil {
-		return nil, err
-	}
-	return b.Bytes(), nil
 }
 
 func unmarshal[T any](d decoder, v *T) error {

@@ -6,7 +6,20 @@
 // takes exactly one, and every other unit takes itself. A pattern that ends in
 // " *" also has a [Bare] form.
 //
-// [Match] answers for one pattern with no preparation.
+// [Match] answers for one pattern, with no preparation. A [List] finds the last
+// of many rules that matches. It starts by calling Match on each, and once it
+// has been used enough it builds an index, in three parts:
+//
+//   - The trie (trie.go) merges the rules' common prefixes. Text can stand at
+//     several of its nodes at once, since a star may take more or less.
+//   - The automaton (automaton.go) has a state for each such set of nodes, so
+//     that a character costs one step however many rules there are. It builds
+//     only the steps that requests take, within bounds on time and memory. Past
+//     those the list scans again: slower, with the same answers.
+//   - The table (table.go) is a compact, read-only copy of the automaton, made
+//     anew when enough calls have missed it. Most calls touch nothing else.
+//
+// No result is kept by request: a step built for one text serves all that take it.
 package wildcard
 
 import (
