@@ -1,0 +1,30 @@
+package main
+
+import (
+	"os"
+	"strings"
+	"testing"
+)
+
+func TestRun(t *testing.T) {
+	for _, tt := range []struct {
+		args           []string
+		status         int
+		stdout, stderr string
+	}{
+		{nil, 0, "ok: RuleSpool passes all ", ""},
+		{[]string{"-h"}, 0, "", "usage: "},
+		{[]string{"-timeout", "soon"}, 2, "", "usage: "},
+		{[]string{"--"}, 2, "", "no command after --"},
+		{[]string{"--", "./no-such-program"}, 1, "", "cannot start the program"},
+		{[]string{"-timeout", "-1s", "--", os.Args[0]}, 1, "", "timeout is -1s"},
+		{[]string{"--", os.Args[0], "-test.list", "TestRun"}, 1, "", `printed "TestRun", want a JSON object`},
+	} {
+		var stdout, stderr strings.Builder
+		status := run(t.Context(), tt.args, &stdout, &stderr)
+		holds := func(got, want string) bool { return strings.Contains(got, want) && (got == "") == (want == "") }
+		if status != tt.status || !holds(stdout.String(), tt.stdout) || !holds(stderr.String(), tt.stderr) {
+			t.Errorf("run(%q) = %d, %q, %q, want %d, %q, %q", tt.args, status, &stdout, &stderr, tt.status, tt.stdout, tt.stderr)
+		}
+	}
+}
