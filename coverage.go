@@ -83,6 +83,16 @@ func (n *LayerName) UnmarshalText(name []byte) error { return layerNames.Unmarsh
 // An EffectSet is a set of effects. The zero EffectSet is empty.
 type EffectSet uint8
 
+// NewEffectSet returns the set of the given effects, leaving out invalid ones.
+func NewEffectSet(effects ...Effect) (s EffectSet) {
+	for _, e := range effects {
+		if effectNames.Valid(e) {
+			s |= only(e)
+		}
+	}
+	return s
+}
+
 func only(e Effect) EffectSet { return 1 << e }
 
 // Has reports whether e is in the set.

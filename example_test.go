@@ -31,7 +31,7 @@ func Example() {
 	//   WINS        agent[1] shell "git *" allow
 	//
 	// Configured rules: allow (the last match wins)
-	// Saved approvals:  empty
+	// Saved approvals:  empty (there are none)
 	// Layers:           agent supplied, session empty, saved empty
 	// This is the pre-hook result: plugin hooks and policies can still change it.
 }
@@ -306,4 +306,10 @@ func ExampleSnapshot_Validate() {
 	// Output:
 	// saved 0
 	// rulespool: saved rule 0: effect is deny, but a saved approval can only allow
+}
+
+func ExampleNewEffectSet() {
+	possible := rulespool.NewEffectSet(rulespool.Deny, rulespool.Ask)
+	fmt.Println(possible, possible.Has(rulespool.Allow))
+	// Output: ask or deny false
 }

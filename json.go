@@ -71,9 +71,6 @@ func (s *EffectSet) UnmarshalJSON(data []byte) error {
 	if err := strictjson.Unmarshal(data, &effects); err != nil {
 		return err
 	}
-	*s = 0
-	for _, e := range effects {
-		*s |= only(e)
-	}
+	*s = NewEffectSet(effects...)
 	return nil
 }

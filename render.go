@@ -10,39 +10,56 @@ import (
 // String returns the explanation as lines for a terminal, with no final newline.
 // Control characters in rules and requests are quoted.
 func (x Explanation) String() string {
+	var layers, couldChange []string
+	for _, c := range x.Coverage {
+		layers = append(layers, c.Layer.String()+" "+c.State.String())
+		if c.CouldChange {
+			couldChange = append(couldChange, c.Layer.String())
+		}
+	}
 	var b strings.Builder
-	fmt.Fprintf(&b, "Result: %v\n", x.Decision)
+	b.WriteString("Result: " + x.Decision.Effect.String())
+	if couldChange != nil {
+		fmt.Fprintf(&b, ", but the unknown %s layer could make it %v", text.List(couldChange, "or"), x.Decision.Possible&^only(x.Decision.Effect))
+	}
+	b.WriteString("\n")
 	for _, t := range x.Resources {
 		fmt.Fprintf(&b, "\n%s %q: %v\n", text.Word(x.Action), t.Resource, t.Effect)
 		for _, ref := range t.Overridden {
-			fmt.Fprintf(&b, "  overridden  %v\n", ref)
+			b.WriteString("  overridden  " + ref.String() + "\n")
 		}
 		if t.Winner.IsZero() {
 			b.WriteString("  no rule matches, so the default is ask\n")
 		} else {
-			fmt.Fprintf(&b, "  WINS        %v\n", t.Winner)
+			b.WriteString("  WINS        " + t.Winner.String() + "\n")
 		}
 		for _, ref := range t.Skipped {
-			fmt.Fprintf(&b, "  skipped     %v\n", ref)
+			b.WriteString("  skipped     " + ref.String() + "\n")
 		}
 	}
-
 	fmt.Fprintf(&b, "\nConfigured rules: %v (the last match wins)\n", x.Configured)
-	fmt.Fprintf(&b, "Saved approvals:  %v", x.SavedStage)
-	if x.SavedStage == SavedSkipped {
-		b.WriteString(" (a deny stops before them)")
-	}
-	layers := make([]string, len(x.Coverage))
-	for i, c := range x.Coverage {
-		layers[i] = c.Layer.String() + " " + c.State.String()
-		if c.CouldChange {
-			layers[i] += " (could change the result)"
-		}
-	}
-	fmt.Fprintf(&b, "\nLayers:           %s\n", strings.Join(layers, ", "))
+	fmt.Fprintf(&b, "Saved approvals:  %v (%s)\n", x.SavedStage, x.savedNote())
+	fmt.Fprintf(&b, "Layers:           %s\n", strings.Join(layers, ", "))
 	if x.Platform == Windows {
 		b.WriteString("Platform:         windows (case is ignored)\n")
 	}
 	b.WriteString("This is the pre-hook result: plugin hooks and policies can still change it.")
 	return b.String()
+}
+
+func (x Explanation) savedNote() string {
+	switch x.SavedStage {
+	case SavedSkipped:
+		return "a deny stops before them"
+	case SavedEmpty:
+		return "there are none"
+	case SavedUnknown:
+		return "none were given"
+	}
+	for _, t := range x.Resources {
+		if t.Winner.Layer == Saved {
+			return "a match allows its resource"
+		}
+	}
+	return "none matches"
 }
