@@ -42,8 +42,3 @@ func ExampleCases() {
 	// A configured deny stands although a saved approval matches.
 	// {"effect": "deny", "possible": ["deny"]} [agent[1]]
 }
-
-func ExamplePossible() {
-	fmt.Println(rulespool.Decision{Effect: rulespool.Ask, Possible: conformance.Possible(rulespool.Allow, rulespool.Ask)})
-	// Output: ask (could be allow)
-}

@@ -53,14 +53,19 @@ func TestTraceGoldens(t *testing.T) {
 			if diff := cmp.Diff(x, decode[rulespool.Explanation](data)); diff != "" {
 				t.Fatalf("the JSON reads back differently (-written +read):\n%s", diff)
 			}
-			for suffix, got := range map[string][]byte{".json": data, ".txt": []byte(x.String() + "\n")} {
-				g := goldie.New(t, goldie.WithFixtureDir(traceGoldens), goldie.WithNameSuffix(suffix),
-					goldie.WithDiffFn(func(got, want string) string { return "(-want +got)\n" + cmp.Diff(want, got) }))
-				g.Assert(t, strings.ReplaceAll(name, "/", "."), got)
-			}
+			assertGoldens(t, traceGoldens, strings.ReplaceAll(name, "/", "."), map[string][]byte{".json": data, ".txt": []byte(x.String() + "\n")})
 		})
 	}
 	if n := len(must(os.ReadDir(traceGoldens))); n > 2*len(tracedCases) {
 		t.Errorf("%s has %d files for %d cases: delete the stale ones", traceGoldens, n, len(tracedCases))
+	}
+}
+
+func assertGoldens(t *testing.T, folder, name string, bySuffix map[string][]byte) {
+	t.Helper()
+	for suffix, got := range bySuffix {
+		goldie.New(t, goldie.WithFixtureDir(folder), goldie.WithNameSuffix(suffix),
+			goldie.WithDiffFn(func(got, want string) string { return "(-want +got)\n" + cmp.Diff(want, got) }),
+		).Assert(t, name, got)
 	}
 }

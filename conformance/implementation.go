@@ -18,15 +18,6 @@ type Implementation struct {
 	Evaluate func(rulespool.Snapshot, rulespool.Request) (rulespool.Decision, error)
 }
 
-// Possible returns the set of the given effects, for the Decision of an [Implementation].
-func Possible(effects ...rulespool.Effect) rulespool.EffectSet {
-	var set rulespool.EffectSet
-	for _, e := range effects {
-		set |= 1 << e
-	}
-	return set
-}
-
 // Test runs every case against impl, one at a time, and returns an error that
 // lists by name the cases that fail. A panic fails its case. A call that does
 // not return within [DefaultTimeout] ends the test, and is left running.

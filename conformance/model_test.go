@@ -12,7 +12,6 @@ import (
 	"unicode/utf16"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/conformance"
 )
 
 // This file is a slow, plain implementation that shares no logic with the
@@ -155,7 +154,7 @@ func (j judge) decide(s rulespool.Snapshot, r rulespool.Request) rulespool.Decis
 	for _, filled := range fillings(s) {
 		effects = append(effects, j(filled, r))
 	}
-	return rulespool.Decision{Effect: effects[0], Possible: conformance.Possible(effects...)}
+	return rulespool.Decision{Effect: effects[0], Possible: rulespool.NewEffectSet(effects...)}
 }
 
 func everything(e rulespool.Effect) rulespool.Layer {

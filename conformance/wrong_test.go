@@ -153,14 +153,14 @@ var wrongEvaluators = []struct {
 	{"Unknown makes anything possible", "coverage/saved-cannot-lift-deny", func(s rulespool.Snapshot, r rulespool.Request) (rulespool.Decision, error) {
 		d, err := plainJudge.evaluate(s, r)
 		if len(fillings(s)) > 1 {
-			d.Possible = conformance.Possible(rulespool.Allow, rulespool.Ask, rulespool.Deny)
+			d.Possible = rulespool.NewEffectSet(rulespool.Allow, rulespool.Ask, rulespool.Deny)
 		}
 		return d, err
 	}},
 	{"possible is a range", "coverage/approval-rules-out-ask", func(s rulespool.Snapshot, r rulespool.Request) (rulespool.Decision, error) {
 		d, err := plainJudge.evaluate(s, r)
 		if d.Possible.Has(rulespool.Allow) && d.Possible.Has(rulespool.Deny) {
-			d.Possible |= conformance.Possible(rulespool.Ask)
+			d.Possible |= rulespool.NewEffectSet(rulespool.Ask)
 		}
 		return d, err
 	}},

@@ -68,6 +68,9 @@ const (
 	workPerStep    = 4
 )
 
+// detoursPerCopy is how many steps taken here cost as much as copying one to a table.
+const detoursPerCopy = 8
+
 // What the parts cost in memory, with their share of slack in slices and maps.
 const bytesPerState, bytesPerNode, bytesPerStep = 160, 14, 64
 
@@ -97,7 +100,7 @@ func (a *automaton) last(action, resource string, current *atomic.Pointer[table]
 		a.remember(action, start)
 		_, best, ok = a.read(start, resource)
 	}
-	if a.stale && (a.detours > 2*a.steps || a.full()) {
+	if a.stale && (a.detours > detoursPerCopy*a.steps || a.full()) {
 		current.Store(newTable(a))
 		a.stale, a.detours = false, 0
 	}

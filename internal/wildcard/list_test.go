@@ -34,7 +34,7 @@ func checkList(t *testing.T, rules []Rule, queries []query, fold bool, maxBytes 
 	var wg sync.WaitGroup
 	for range 2 {
 		wg.Go(func() {
-			for n := range 40 + 4*len(queries) {
+			for n := range 40 + 8*len(queries) {
 				q, want := queries[n%len(queries)], want[n%len(queries)]
 				if got := l.Last(q.action, q.resource, fold); got != want {
 					t.Errorf("call %d: Last(%q, %q, %v) = rule %d, want %d, of %q", n, q.action, q.resource, fold, got.Index(), want.Index(), rules)

@@ -76,7 +76,7 @@ func (a *automaton) layOut() int {
 				use[s.offset+e.column] |= filled
 			}
 		}
-		for high = max(high, s.offset); use[low]&startsRow != 0 || low+32 < high; {
+		for high = max(high, s.offset); use[low]&startsRow != 0 || low+8 < high; {
 			low++ // old gaps are not worth the search
 		}
 	}
