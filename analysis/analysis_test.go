@@ -53,7 +53,7 @@ func TestWitnessesReadWell(t *testing.T) {
 		{"allow shell git push *", []string{"allow * *", "deny shell git push ?*"}, `shell "git push"`},
 		{"allow shell git push*", []string{"allow shell *--force*"}, `shell "git push --force"`},
 		{"allow shell git * --force", []string{"allow * *"}, `shell "git x --force"`},
-		{"allow shell git push *", []string{"allow shell *push*"}, `shell "git push"`},
+		{"allow shell git push *", []string{"allow shell *push*"}, `shell "git push x"`},
 		{"allow shell cat*", []string{"allow shell *test*"}, `shell "cat test"`},
 		{"allow shell rm*", []string{"allow shell *.env"}, `shell "rm .env"`},
 		{"allow shell *abc*def*", []string{"allow * *"}, `shell "abc def"`},
@@ -242,6 +242,15 @@ func TestLargeListsStayWithinBudget(t *testing.T) {
 		s := snapshot(rules...)
 		if _, err := analysis.DeadRules(t.Context(), s); err != nil {
 			t.Errorf("%s: DeadRules: %v", name, err)
+		}
+		changes, err := analysis.Diff(t.Context(), snapshot(), s)
+		if err != nil || len(changes) < len(rules)/2 {
+			t.Errorf("%s: Diff from nothing = %d changes, %v", name, len(changes), err)
+		}
+		for _, c := range changes {
+			if effect, winner := decide(t, s, c.Witness); effect != c.After || winner != c.AfterRule {
+				t.Fatalf("%s: false change: %v", name, c)
+			}
 		}
 		first, err := analysis.Diff(t.Context(), s, snapshot(shuffled(rules)...))
 		again, _ := analysis.Diff(t.Context(), s, snapshot(shuffled(rules)...))

@@ -66,7 +66,7 @@ func DeadRules(ctx context.Context, s rulespool.Snapshot) ([]DeadRule, error) {
 			continue
 		}
 		if fates[p] == nil {
-			f, err := m.fateOf(space, p)
+			f, err := m.fateOf(p)
 			if err != nil {
 				return nil, fail(err)
 			}
@@ -100,10 +100,10 @@ type fate struct {
 	strictest rulespool.Effect // among TakenBy
 }
 
-func (m *model) fateOf(space *witness.Space, dead *witness.Pattern) (*fate, error) {
+func (m *model) fateOf(dead *witness.Pattern) (*fate, error) {
 	var f fate
 	var takers []*witness.Pattern
-	l := m.configured
+	l, space := m.configured, m.space
 	for _, p := range l.inOrder(space.Overlapping(l.rules(), dead)) {
 		if space.Exists(l.winning(matching(dead), p)) {
 			takers, f.TakenBy = append(takers, p), append(f.TakenBy, l.ref(p))
@@ -125,5 +125,5 @@ func (m *model) fateOf(space *witness.Space, dead *witness.Pattern) (*fate, erro
 	if err := stopped(space); err != nil {
 		return nil, err
 	}
-	return &f, confirm(m.snapshot, f.Witness, f.Winner)
+	return &f, m.confirm(f.Witness, f.Winner)
 }

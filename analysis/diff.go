@@ -74,23 +74,29 @@ type differ struct {
 // least one of them must be a rule that was edited.
 func (d *differ) explore() {
 	d.space.Seal()
-	configured, isEdited := edited(d.before.configured, d.after.configured)
+	before, after := d.before.configured, d.after.configured
+	configured, isEdited := edited(before, after)
 	saved, _ := edited(d.before.saved, d.after.saved)
 	if len(configured)+len(saved) > 4 { // otherwise it costs more than it saves
 		d.space.DropDead(false)
 	}
 
-	anyConfigured := d.before.configured.all().With(d.after.configured.id, witness.Absent)
 	for _, p := range configured {
-		for _, q := range d.space.Overlapping(anyConfigured, p) {
-			d.compare(p, q, nil)
-			if !isEdited[q] { // or else q has its own turn
-				d.compare(q, p, nil)
+		if before.holds(p) {
+			for _, q := range d.space.Overlapping(after.from(p), p) {
+				d.compare(p, q, nil)
+			}
+		}
+		if after.holds(p) {
+			for _, q := range d.space.Overlapping(before.from(p), p) {
+				if !isEdited[q] { // or else q has its own turn
+					d.compare(q, p, nil)
+				}
 			}
 		}
 	}
 	for _, approval := range saved {
-		for _, p := range d.space.Overlapping(anyConfigured, approval) {
+		for _, p := range d.space.Overlapping(before.all(), approval) {
 			if !isEdited[p] {
 				d.compare(p, p, approval)
 			}
@@ -155,8 +161,7 @@ func (d *differ) changes() ([]Change, error) {
 	changes := make([]Change, 0, len(d.found))
 	for pair, w := range d.found {
 		c := Change{effectOf(*pair[0]), effectOf(*pair[1]), request(w), *pair[0], *pair[1]}
-		err := cmp.Or(stopped(d.space), confirm(d.before.snapshot, c.Witness, c.BeforeRule), confirm(d.after.snapshot, c.Witness, c.AfterRule))
-		if err != nil {
+		if err := cmp.Or(d.before.confirm(c.Witness, c.BeforeRule), d.after.confirm(c.Witness, c.AfterRule)); err != nil {
 			return nil, err
 		}
 		changes = append(changes, c)

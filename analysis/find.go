@@ -34,7 +34,7 @@ func find(space *witness.Space, s rulespool.Snapshot, action, resource string, e
 	space.Seal()
 	var best witness.Witness
 	found := false
-	for q := range m.ways(space, space.Pattern(action, resource), effect) {
+	for q := range m.ways(space.Pattern(action, resource), effect) {
 		if w, ok := space.Find(q); ok && (!found || w.Flaws < best.Flaws) {
 			if best, found = w, true; w.Flaws == 0 {
 				break
@@ -52,9 +52,9 @@ func find(space *witness.Space, s rulespool.Snapshot, action, resource string, e
 }
 
 // ways yields queries that together describe the requests within a pattern that get effect.
-func (m *model) ways(space *witness.Space, within *witness.Pattern, effect rulespool.Effect) iter.Seq[witness.Query] {
+func (m *model) ways(within *witness.Pattern, effect rulespool.Effect) iter.Seq[witness.Query] {
 	return func(yield func(witness.Query) bool) {
-		for _, p := range m.configured.inOrder(space.Overlapping(m.configured.all(), within)) {
+		for _, p := range m.configured.inOrder(m.space.Overlapping(m.configured.all(), within)) {
 			q, own := m.configured.winning(matching(within), p), effectOf(m.configured.ref(p))
 			switch {
 			case own == effect:
@@ -65,7 +65,7 @@ func (m *model) ways(space *witness.Space, within *witness.Pattern, effect rules
 					return
 				}
 			case effect == rulespool.Allow && yieldsToSaved[own]:
-				for _, approval := range space.Overlapping(m.saved.rules(), within, p) {
+				for _, approval := range m.space.Overlapping(m.saved.rules(), within, p) {
 					if !yield(witness.Query{Match: append(slices.Clip(q.Match), approval), Limit: q.Limit}) {
 						return
 					}

@@ -81,6 +81,11 @@ func (l *list) rules() witness.Ranks { return witness.Unlimited().With(l.id, 0) 
 // all is like rules, but "no rule" exceeds it too.
 func (l *list) all() witness.Ranks { return witness.Unlimited().With(l.id, witness.Absent) }
 
+// from is like all, but leaves out the rules that p's overrides.
+func (l *list) from(p *witness.Pattern) witness.Ranks {
+	return witness.Unlimited().With(l.id, max(p.Ranks[l.id]-1, witness.Absent))
+}
+
 // inOrder sorts patterns by their place in l.
 func (l *list) inOrder(patterns []*witness.Pattern) []*witness.Pattern {
 	slices.SortFunc(patterns, func(a, b *witness.Pattern) int { return cmp.Compare(a.Ranks[l.id], b.Ranks[l.id]) })
@@ -95,12 +100,19 @@ func matching(patterns ...*witness.Pattern) witness.Query {
 // A model is a snapshot as the search sees it.
 type model struct {
 	snapshot          rulespool.Snapshot
+	space             *witness.Space
 	configured, saved *list
+	tried             int // the most rules that confirm can have tried so far
 }
 
 // newModel adds s to space, as the first or the second of its snapshots.
 func newModel(space *witness.Space, side int, s rulespool.Snapshot) *model {
-	return &model{s, newList(space, 2*side, s, rulespool.Agent, rulespool.Session), newList(space, 2*side+1, s, rulespool.Saved)}
+	return &model{
+		snapshot:   s,
+		space:      space,
+		configured: newList(space, 2*side, s, rulespool.Agent, rulespool.Session),
+		saved:      newList(space, 2*side+1, s, rulespool.Saved),
+	}
 }
 
 func newSpace(ctx context.Context, s rulespool.Snapshot) *witness.Space {
@@ -132,19 +144,6 @@ func (m *model) standing(q witness.Query, effect rulespool.Effect) witness.Query
 		q.Limit[m.saved.id] = 0
 	}
 	return q
-}
-
-func request(w witness.Witness) rulespool.Request {
-	return rulespool.Request{Action: w.Action, Resources: []string{w.Resource}}
-}
-
-// confirm holds the search to account: it returns an error unless winner decides r in s.
-func confirm(s rulespool.Snapshot, r rulespool.Request, winner rulespool.RuleRef) error {
-	winners, err := rulespool.Winners(s, r)
-	if err == nil && winners[0] != winner {
-		err = fmt.Errorf("internal error: %v is decided by %v, not %v", r, winners[0], winner)
-	}
-	return err
 }
 
 // compareRefs orders rules as they apply, with no rule first.

@@ -9,7 +9,8 @@ import (
 // A step takes some tens of nanoseconds and holds at most a few words.
 const (
 	stepsPerSpace   = 100_000_000 // for all questions together,
-	stepsPerRule    = 1_000       // and this many more for each rule
+	stepsPerRule    = 500         // and this many more for each rule
+	stepsPerLiteral = 32          // and for each unit of its resource before any wildcard
 	stepsPerSearch  = 8_000_000   // for one question, which bounds its memory
 	stepsPerAttempt = 50_000      // for a search that we can do without
 

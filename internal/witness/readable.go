@@ -18,7 +18,7 @@ type Witness struct {
 
 // Penalties, in units of length. They choose among witnesses and never rule one out.
 const (
-	penaltyEmpty = 3  // "src/" for "src/*", "git push" for "git push *"
+	penaltyEmpty = 4  // "src/" for "src/*", "git push" for "git push *"
 	penaltyFlaw  = 16 // "git pushx", "git  push"
 	penaltyBlank = 64 // no text at all, or text that cannot be seen
 )
@@ -95,6 +95,7 @@ func (x *search) charge(st, parent *state, how manner) {
 		st.penalty += penaltyFlaw
 	case how&atSeam == 0, now == kindGap && inWord, now == kindEnd && inWord:
 	case before == kindFiller && strings.ContainsRune("./:=@_", rune(st.unit)):
+	case inWord && st.unit == '.' && x.gap == '/':
 	case inWord:
 		st.penalty += penaltyFlaw
 	case how&emptyStar != 0 && now != kindLetter:
@@ -167,7 +168,7 @@ func (s *Space) answers(action, resource string) bool {
 			if matched || !s.spend(1+len(set)) {
 				return false
 			}
-			set = append(next[:0], next[len(set):]...)
+			set = slices.Delete(next, 0, len(set))
 		}
 	}
 	return true

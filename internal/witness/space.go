@@ -82,8 +82,10 @@ func (s *Space) Pattern(action, resource string) *Pattern {
 
 // Add puts a rule in a list, at an index above those added before, and returns its Pattern.
 func (s *Space) Add(list, index int, action, resource string) *Pattern {
-	s.left += stepsPerRule
 	p := s.Pattern(action, resource)
+	if s.err == nil {
+		s.left += stepsPerRule + stepsPerLiteral*len(p.prefix(1))
+	}
 	p.Ranks[list] = int32(index)
 	return p
 }

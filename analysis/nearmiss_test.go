@@ -1,0 +1,125 @@
+package analysis_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/analysis"
+)
+
+var nearMissTests = []struct {
+	rule, action, resource string
+	reason                 analysis.Reason // "" for none
+	suggestion             string
+}{
+	{"deny Grep *", "grep", "TODO", analysis.LetterCase, ""},
+	{"deny read *.env", "read", "prod.ENV", analysis.LetterCase, ""},
+	{"deny bash rm *", "shell", "rm x", analysis.ActionName, "shell"},
+	{"deny agent *", "subagent", "general", analysis.ActionName, "subagent"},
+	{"allow shell git status **", "shell", "git status", analysis.DoubleStar, "git status *"},
+	{"deny shell git push", "shell", "git push origin", analysis.Arguments, "git push *"},
+	{"ask shell helm *", "shell", "DEBUG=1 helm upgrade", analysis.Assignment, "DEBUG=1 helm *"},
+	{"ask shell make", "shell", `A="b c" D='e f' G=$(id -u) H= make`, analysis.Assignment, `A="b c" D='e f' G=$(id -u) H= make`},
+	{"allow shell ls ~/work/*", "shell", "ls /home/user/work/app", analysis.HomeSpelling, "ls /home/user/work/*"},
+	{"deny shell *~/.ssh*", "shell", "cat $HOME/.ssh/id", analysis.HomeSpelling, "*$HOME/.ssh*"},
+	{"deny shell cat /Users/me/*", "shell", "cat ~/a", analysis.HomeSpelling, "cat ~/*"},
+	{"deny read ~/keys/*", "read", "/root/keys/a", analysis.HomeSpelling, "/root/keys/*"},
+	{"deny read **/.env", "read", ".env", analysis.RootFile, ".env"},
+	{`deny read **\*.pem`, "read", "a.pem", analysis.RootFile, "*.pem"},
+	{"deny edit src/**/*.go", "edit", "src/a.go", analysis.RootFile, "src/*.go"},
+	{"deny read .env", "read", "api/.env", analysis.BareName, "*/.env"},
+	{"deny read .env*", "read", "../.env.local", analysis.BareName, "*/.env*"},
+	{"deny edit secrets", "edit", "secrets/key", analysis.Directory, "secrets/*"},
+	{"deny edit secrets/", "edit", `secrets\key`, analysis.Directory, "secrets/*"},
+	{"deny edit **/secrets", "edit", "secrets/key", analysis.Directory, "secrets/*"},
+	{"allow external_directory /tmp", "external_directory", "/tmp/*", analysis.Directory, "/tmp/*"},
+	{"deny edit /srv/app/secrets/*", "edit", "secrets/key", analysis.RelativePath, "secrets/*"},
+	{"deny read ~/app/.env", "read", ".env", analysis.RelativePath, ".env"},
+	{`deny read C:\app\.env`, "read", ".env", analysis.RelativePath, ".env"},
+	{"deny edit ./src/*", "edit", "src/a.go", analysis.RelativePath, "src/*"},
+
+	{"deny shell git *", "shell", "git push", "", ""},
+	{"deny shell git push *", "shell", "git pull", "", ""},
+	{"deny shell git", "shell", "gitk", "", ""},
+	{"deny shell rm *", "shell", "echo A=1 rm x", "", ""},
+	{"deny shell ls", "shell", "bin/ls", "", ""},
+	{"deny bash rm *", "shell", "ls", "", ""},
+	{"deny edit .env", "read", "api/.env", "", ""},
+	{"ask read *.env", "read", ".env/bin/python", "", ""},
+	{"deny read */*", "read", "README.md", "", ""},
+	{"deny read src", "read", "src2/a", "", ""},
+	{"allow edit /home/user/.opencode/plan/*", "edit", "src/a.go", "", ""},
+	{"deny read /home/ann/*", "read", "/home/bob/a", "", ""},
+	{"deny read /etc/passwd", "read", "/srv/etc/passwd", "", ""},
+	{"deny read ", "read", "a/", "", ""},
+	{"deny x *", "", "", "", ""},
+}
+
+func TestNearMisses(t *testing.T) {
+	for _, tt := range nearMissTests {
+		s := rulespool.Snapshot{Session: rulespool.NewLayer(parse(tt.rule)...)} // the others are Unknown
+		got, err := analysis.NearMisses(s, ask(tt.action, tt.resource, tt.resource))
+		want := analysis.NearMiss{RuleRef: s.Refs(rulespool.Session)[0], Resource: tt.resource, Reason: tt.reason, Suggestion: tt.suggestion}
+		if err != nil || tt.reason == "" && got != nil || tt.reason != "" && (len(got) != 1 || got[0] != want) {
+			t.Errorf("NearMisses(%q, %s %q) = %v, %v, want %q %q", tt.rule, tt.action, tt.resource, got, err, tt.reason, tt.suggestion)
+		}
+	}
+}
+
+func TestNearMissesThatAnotherRuleCovers(t *testing.T) {
+	for _, tt := range []struct {
+		rules   []string
+		request rulespool.Request
+		want    int
+	}{
+		{[]string{"deny read .env", "deny read **/.env"}, ask("read", ".env"), 0},
+		{[]string{"allow shell git branch -d *", "deny shell git branch -D *"}, ask("shell", "git branch -D x"), 0},
+		{[]string{"allow grep *", "deny Grep *"}, ask("grep", "x"), 1},
+		{[]string{"ask read *", "ask read **/.env"}, ask("read", "a", ".env"), 1},
+	} {
+		if got, err := analysis.NearMisses(snapshot(parse(tt.rules...)...), tt.request); err != nil || len(got) != tt.want {
+			t.Errorf("NearMisses(%q, %v) = %v, %v, want %d", tt.rules, tt.request, got, err, tt.want)
+		}
+	}
+}
+
+func TestNearMissErrorsAndJSON(t *testing.T) {
+	if _, err := analysis.NearMisses(snapshot(), ask("read")); !errors.Is(err, rulespool.ErrNoResources) {
+		t.Errorf("NearMisses with no resources: %v", err)
+	}
+	misses, _ := analysis.NearMisses(snapshot(parse("deny read a")...), ask("read", "a/b"))
+	roundTrip(t, misses, `[{"layer":"agent","index":0,"rule":{"action":"read","resource":"a","effect":"deny"},`+
+		`"resource":"a/b","reason":"directory","suggestion":"a/*"}]`)
+}
+
+// FuzzNearMisses checks that a near miss does miss, and that its remedy works.
+func FuzzNearMisses(f *testing.F) {
+	for i, tt := range nearMissTests {
+		rule := parse(tt.rule)[0]
+		f.Add(rule.Action, rule.Resource, tt.action, tt.resource, i%2 == 0)
+	}
+	f.Fuzz(func(t *testing.T, actionPattern, pattern, action, resource string, windows bool) {
+		rule, r := rulespool.Rule{Action: actionPattern, Resource: pattern, Effect: rulespool.Deny}, ask(action, resource)
+		s := snapshot(rule)
+		if windows {
+			s.Platform = rulespool.Windows
+		}
+		misses, _ := analysis.NearMisses(s, r)
+		for _, m := range misses {
+			mended, platform := rule, s.Platform
+			switch m.Reason {
+			case analysis.LetterCase:
+				platform = rulespool.Windows
+			case analysis.ActionName:
+				mended.Action = m.Suggestion
+			default:
+				mended.Resource = m.Suggestion
+			}
+			if matches(rule, r, s.Platform) || !matches(mended, r, platform) || strings.ContainsAny(m.String(), "\n\x1b") {
+				t.Errorf("on %v, for %v: %q", s.Platform, r, m)
+			}
+		}
+	})
+}
