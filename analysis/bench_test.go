@@ -82,6 +82,10 @@ func benchmark(b *testing.B, name string, rules []rulespool.Rule) {
 			w, _, err := analysis.Find(b.Context(), snapshot(rules...), "shell", "git push *", rulespool.Allow)
 			return len(w.Resources), err
 		}},
+		{"NearMisses", func() (int, error) {
+			misses, err := analysis.NearMisses(snapshot(rules...), ask("shell", "CI=1 git push origin"))
+			return len(misses), err
+		}},
 	} {
 		b.Run(name+"/"+question.name, func(b *testing.B) {
 			for b.Loop() {

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/wildcard"
 	"github.com/rulespool/rulespool/internal/witness"
 )
 
@@ -50,12 +49,13 @@ type target struct {
 	platform         rulespool.Platform
 	action, resource string
 	isPath, isShell  bool
+	base             string // the last element of a path
 	assignments      string // that start a command
 	home             string // as the resource first spells it
 }
 
 func newTarget(platform rulespool.Platform, action, resource string) *target {
-	t := &target{platform: platform, action: action, resource: resource}
+	t := &target{platform: platform, action: action, resource: resource, base: lastElement(resource)}
 	t.isPath, t.isShell = witness.IsPathAction(strings.ToLower(action)), strings.EqualFold(action, "shell")
 	if t.isShell {
 		t.assignments = assignments.FindString(resource)
@@ -137,8 +137,7 @@ func (t *target) mendRootFile(pattern string) string {
 }
 
 func (t *target) mendBareName(pattern string) string {
-	base := t.resource[strings.LastIndexAny(t.resource, slashes)+1:]
-	if !t.isPath || !hasName(pattern) || !rulespool.Match(pattern, base, t.platform) {
+	if !t.isPath || !hasName(pattern) || !rulespool.Match(pattern, t.base, t.platform) {
 		return ""
 	}
 	return "*/" + pattern
@@ -146,7 +145,7 @@ func (t *target) mendBareName(pattern string) string {
 
 func (t *target) mendDirectory(pattern string) string {
 	folder := strings.TrimRight(pattern, slashes)
-	if name := folder[strings.LastIndexAny(folder, slashes)+1:]; !t.isPath || name == "" || strings.Contains(name, "*") {
+	if name := lastElement(folder); !t.isPath || name == "" || strings.Contains(name, "*") {
 		return ""
 	}
 	if mended := t.mendRootFile(folder + "/*"); mended != "" && !t.matches(folder+"/*") {
@@ -171,7 +170,9 @@ func (t *target) mendRelative(pattern string) string {
 	}
 }
 
+func lastElement(path string) string { return path[strings.LastIndexAny(path, slashes)+1:] }
+
 // hasName reports whether a path pattern holds more than wildcards and slashes.
 func hasName(pattern string) bool {
-	return strings.Trim(pattern, slashes+string(wildcard.Star)+string(wildcard.One)) != ""
+	return strings.Trim(pattern, slashes+"*?") != ""
 }
