@@ -18,12 +18,13 @@ import (
 // Links can multiply a few files without end, so a whole load has limits too.
 const (
 	maxLinks    = 40
-	maxLookups  = 200_000
+	maxLookups  = 500_000
 	maxTotalMiB = 64
 )
 
 var (
 	errOutside  = errors.New("outside the checkout")
+	errDangling = fmt.Errorf("a link leads nowhere: %w", fs.ErrNotExist)
 	errNotFile  = errors.New("not a regular file")
 	errLinkLoop = fmt.Errorf("symbolic links loop, or are %w of %d in a row", rulespool.ErrLimit, maxLinks)
 )
@@ -85,7 +86,9 @@ func (d *disk) find(name string) (file, error) {
 // follow takes the steps of a relative path from at.
 func (d *disk) follow(at file, steps string, links *int) (_ file, err error) {
 	for step := range strings.SplitSeq(steps, "/") {
-		switch {
+		switch err = d.spend(1, 0); {
+		case err != nil:
+			return file{}, err
 		case !at.mode.IsDir():
 			return file{}, fs.ErrNotExist
 		case d.Checkout && (step == ".." && at == topFolder || strings.EqualFold(step, ".git")):
@@ -107,9 +110,6 @@ func (d *disk) enter(folder file, entry string, links *int) (file, error) {
 	if f, ok := d.found[name]; ok {
 		return f, nil
 	}
-	if err := d.spend(1, 0); err != nil {
-		return file{}, err
-	}
 	info, err := fs.Lstat(d.FS, name)
 	if errors.Is(err, syscall.ENOTDIR) {
 		err = fs.ErrNotExist
@@ -125,6 +125,9 @@ func (d *disk) enter(folder file, entry string, links *int) (file, error) {
 		if info, err = fs.Stat(d.FS, name); err == nil { // only the system can follow a junction or /dev/fd/3
 			f = file{name, info.Mode().Type()}
 		}
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return f, errDangling
 	}
 	if err == nil {
 		d.found[name] = f
@@ -167,7 +170,7 @@ func (d *disk) spend(lookups, bytes int) error {
 	d.lookups, d.bytes = d.lookups+lookups, d.bytes+bytes
 	switch {
 	case d.lookups > maxLookups:
-		return fmt.Errorf("the number of files is %w of %d", rulespool.ErrLimit, maxLookups)
+		return fmt.Errorf("the number of steps through folders is %w of %d", rulespool.ErrLimit, maxLookups)
 	case d.bytes > maxTotalMiB<<20:
 		return fmt.Errorf("the size of all files is %w of %d MiB", rulespool.ErrLimit, maxTotalMiB)
 	}

@@ -1,11 +1,6 @@
 package opencode
 
-import (
-	"errors"
-	"slices"
-
-	"github.com/rulespool/rulespool/opencode/internal/tree"
-)
+import "github.com/rulespool/rulespool/opencode/internal/tree"
 
 // An entry is what one source says about one agent.
 type entry struct {
@@ -78,6 +73,7 @@ func (s *source) readEntry(m tree.Member, v1 bool, lost string) (e entry, ok boo
 		}
 	}
 	s.checkGeneration(m.Value, v1)
+	s.checkStrayKeys(m.Value)
 	if field := m.Get("mode"); field.Value != nil && aMode.fits(field.Value) {
 		e.mode = field.Text
 	}
@@ -96,12 +92,12 @@ func (s *source) checkForms(agent *tree.Value, forms map[string]form, bad func(f
 		if !known || form.fits(field.Value) {
 			continue
 		}
-		f, gaps := wrongField(field, form.want), s.tokens.gapsIn(field.Start, field.End)
+		f := wrongField(field, form.want)
 		switch {
-		case slices.ContainsFunc(gaps, func(g gap) bool { return errors.Is(g.lack, errOutside) }):
+		case s.tokens.unseen(field.Value):
 			s.report(Unseen, s.at(field.At), field.Key+" comes from outside the checkout", "OpenCode drops this agent's entry wherever it is missing", "write the value itself")
 			continue
-		case len(gaps) > 0:
+		case len(s.tokens.gapsIn(field.Start, field.End)) > 0:
 			f.cause = field.Key + " holds an {env:} or {file:} without a value"
 		case field.Kind == tree.String && field.Key != "permissions" || field.Kind == tree.Number && field.Key == "steps":
 			f.cause = field.Key + " has an invalid value"

@@ -29,9 +29,9 @@ type Host struct {
 	SystemDirectory string
 
 	// Checkout means that FS is one checkout and not the whole disk. Directory
-	// and every origin are then relative to its top, and Home only stands in for
-	// "~" in rules. Load reads nothing outside the checkout or in its .git
-	// folder, and reports what it needed from there, or from Env, as [Unseen].
+	// and every origin are then relative to its top, Home only stands in for "~"
+	// and Env only serves {env:}. Load reads nothing outside the checkout or in
+	// its .git folder. What a rule needs from there, or Env lacks, is [Unseen].
 	Checkout bool
 }
 

@@ -86,9 +86,13 @@ func (s *source) checkPolicy(r rule) {
 	}
 }
 
-// checkSpelling reports keys that differ from a field of rules only in case.
-func (s *source) checkSpelling(object *tree.Value) {
+// checkStrayKeys reports unknown keys that were meant as rules: a field in the
+// wrong case, or a rule outside its field.
+func (s *source) checkStrayKeys(object *tree.Value) {
 	for _, m := range object.Members {
+		if effects[m.Text] != 0 && (renames[m.Key] != "" || m.Key == "*" || slices.Contains(toolActions, m.Key)) {
+			s.drop("it", flaw{m.KeyAt, "the rule for " + quote(m.Key) + " is outside any field of rules", `move it under "permission"`})
+		}
 		for _, field := range []string{"permission", "permissions", "tools"} {
 			if m.Key != field && strings.EqualFold(m.Key, field) {
 				s.drop("this field", flaw{m.KeyAt, "there is no field " + quote(m.Key), "write " + quote(field)})

@@ -93,6 +93,8 @@ func (l *loader) exists(name string, err error) bool {
 	switch {
 	case errors.Is(err, errOutside):
 		l.report(Unseen, Origin{File: l.show(name)}, "this leads outside the checkout", "any rules there are missing", "keep the files in the checkout")
+	case errors.Is(err, errDangling):
+		l.report(Dropped, Origin{File: l.show(name)}, "this link leads nowhere", "OpenCode reads nothing from it", "correct or remove it")
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		l.fail(Origin{File: l.show(name)}, err)
 	}

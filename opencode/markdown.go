@@ -23,7 +23,7 @@ var (
 
 // readMarkdown reads the file of the agent called id.
 func (s *source) readMarkdown(content, id string, primary bool) {
-	front, language, err := frontmatter(content)
+	front, language, err := s.frontmatter(content)
 	if err != nil {
 		s.dropUnparsed(language, err)
 		return
@@ -45,7 +45,6 @@ func (s *source) readMarkdown(content, id string, primary bool) {
 		if primary {
 			e.mode = "primary"
 		}
-		s.checkSpelling(fields)
 		s.addEntry(e)
 	}
 }
@@ -60,7 +59,7 @@ func (s *source) checkNoFrontmatter(content string) {
 }
 
 // frontmatter returns the value at the head of a markdown file, or nil if it has none.
-func frontmatter(content string) (v *tree.Value, language string, err *tree.Error) {
+func (s *source) frontmatter(content string) (v *tree.Value, language string, err *tree.Error) {
 	rest, ok := strings.CutPrefix(strings.TrimPrefix(content, "\uFEFF"), fence)
 	if !ok || strings.HasPrefix(rest, "-") {
 		return nil, "", nil
@@ -86,11 +85,14 @@ func frontmatter(content string) (v *tree.Value, language string, err *tree.Erro
 	case lower != "" && lower != "yaml" && lower != "yml":
 		return nil, "frontmatter", &tree.Error{At: start, Err: fmt.Errorf("only yaml or json may follow the opening %s", fence)}
 	}
-	v, err = tree.YAML(matter, func(line int) int { return line })
+	v, tab, err := tree.YAML(matter, func(line int) int { return line })
 	if err != nil && !err.Refused && closed && (tag == "" || tag == "\r") && content[0] == '-' {
 		if repaired, line := repair(matter); repaired != "" {
-			v, err = tree.YAML(repaired, line)
+			v, tab, err = tree.YAML(repaired, line)
 		}
+	}
+	if tab != (tree.Pos{}) {
+		s.drop("the line from the field above it", flaw{tab, "a tab does not indent", "indent with spaces"})
 	}
 	return v, "YAML", err
 }

@@ -42,7 +42,10 @@ func wrongField(field tree.Member, want string) flaw {
 }
 
 // effectOf returns the effect that v names, or 0.
-func effectOf(v *tree.Value, bad func(flaw)) rulespool.Effect {
+func (s *source) effectOf(v *tree.Value, bad func(flaw)) rulespool.Effect {
+	if v.End > 0 && s.tokens.unseen(v) {
+		return effects[v.Text] // OpenCode may well have a valid one
+	}
 	if v.Kind != tree.String {
 		bad(wrongKind("the effect", v, anEffect))
 		return 0
@@ -73,7 +76,7 @@ func (s *source) v2Rule(v *tree.Value, bad func(flaw)) (r rule, ok bool) {
 			return r, false
 		}
 	}
-	r = rule{rulespool.Rule{Action: fields[0].Text, Resource: fields[1].Text, Effect: effectOf(fields[2].Value, bad)}, s.at(v.At)}
+	r = rule{rulespool.Rule{Action: fields[0].Text, Resource: fields[1].Text, Effect: s.effectOf(fields[2].Value, bad)}, s.at(v.At)}
 	return r, r.Effect != 0
 }
 
@@ -128,7 +131,7 @@ func (s *source) appendV1(rules []rule, m tree.Member, bad func(flaw)) []rule {
 	}
 	for _, p := range patterns {
 		s.checkRepeat(p)
-		if effect := effectOf(p.Value, bad); effect != 0 {
+		if effect := s.effectOf(p.Value, bad); effect != 0 {
 			rules = append(rules, rule{rulespool.Rule{Action: action, Resource: p.Key, Effect: effect}, s.at(p.KeyAt)})
 		}
 	}
@@ -137,25 +140,24 @@ func (s *source) appendV1(rules []rule, m tree.Member, bad func(flaw)) []rule {
 
 // accept finishes a list of rules that OpenCode keeps.
 func (s *source) accept(rules []rule) {
-	if s.checkLimits(rules); s.err != nil {
-		return
-	}
 	for i := range rules {
 		if r := &rules[i]; slices.Contains(pathActions, r.Action) {
 			r.Resource = expandHome(r.Resource, s.Home)
 		}
 	}
-	s.checkRules(rules)
+	if s.checkLimits(rules); s.err == nil {
+		s.checkRules(rules)
+	}
 }
 
 // checkLimits fails the load unless a layer can hold rules.
 func (l *loader) checkLimits(rules []rule) {
+	l.checkLayer(rules)
 	for _, r := range rules {
-		if l.count(r.origin, 1); !utf8.ValidString(r.Action) || !utf8.ValidString(r.Resource) {
+		if l.count(r.origin, 1); l.err == nil && (!utf8.ValidString(r.Action) || !utf8.ValidString(r.Resource)) {
 			l.fail(r.origin, errors.New("a pattern holds half a surrogate pair, which a Go string cannot"))
 		}
 	}
-	l.checkLayer(rules)
 }
 
 func (l *loader) checkLayer(rules []rule) {

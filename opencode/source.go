@@ -126,7 +126,7 @@ func (s *source) readRoot(root *tree.Value) {
 	} else if m.Value != nil {
 		s.drop("this setting", wrongKind(m.Key, m.Value, "text"))
 	}
-	s.checkSpelling(root)
+	s.checkStrayKeys(root)
 }
 
 // members returns the members of field, and drops a field that is not of the given kind.
@@ -146,7 +146,7 @@ func (s *source) ruleField(object *tree.Value, key string) tree.Member {
 	m := object.Get(key)
 	if m.Value != nil {
 		s.checkRepeat(m)
-		s.checkGaps(m.Start, m.End)
+		s.checkGaps(m.KeyStart, m.End)
 	}
 	return m
 }

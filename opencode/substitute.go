@@ -148,7 +148,8 @@ func (x *substituted) findGaps(text string) {
 		}
 	}
 	slices.SortStableFunc(x.gaps, func(a, b gap) int { return cmp.Compare(a.offset, b.offset) })
-	locate := tree.Locate(text)
+	locate, within := tree.Locate(text), tree.Enclosures(text)
+	x.gaps = slices.DeleteFunc(x.gaps, func(g gap) bool { return within(g.offset) == '/' })
 	for i := range x.gaps {
 		x.gaps[i].at = locate(x.gaps[i].offset)
 	}
@@ -166,20 +167,16 @@ func (x *substituted) gapsIn(start, end int) []gap {
 	return x.gaps[index(x.written(start)):index(x.written(end-1)+1)]
 }
 
+// unseen reports whether some of v comes from outside the checkout.
+func (x *substituted) unseen(v *tree.Value) bool {
+	return slices.ContainsFunc(x.gapsIn(v.Start, v.End), func(g gap) bool { return errors.Is(g.lack, errOutside) })
+}
+
 // unseenValue returns what stands in for the unseen token at each ascending offset of text.
 func unseenValue(text string, how filling) func(offset int) string {
-	next := 0
+	within := tree.Enclosures(text)
 	return func(offset int) string {
-		for how.standIn && next < offset {
-			if text[next] == '"' {
-				next = tree.StringEnd(text, next)
-			} else if end := tree.CommentEnd(text, next); end < 0 {
-				next = len(text)
-			} else {
-				next = max(end, next+1)
-			}
-		}
-		if how.standIn && next == offset {
+		if how.standIn && within(offset) == 0 {
 			return "null"
 		}
 		return ""

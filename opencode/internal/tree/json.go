@@ -78,7 +78,7 @@ func (r jsonReader) prepare() ([]byte, *Error) {
 	for i := 0; i < len(data); i++ {
 		switch data[i] {
 		case '"':
-			i = StringEnd(r.text, i) - 1
+			i = stringEnd(r.text, i) - 1
 		case '[', '{':
 			if depth++; depth > maxDepth {
 				return nil, refused(r.locate(i), errTooDeep)
@@ -86,7 +86,7 @@ func (r jsonReader) prepare() ([]byte, *Error) {
 		case ']', '}':
 			depth--
 		case '/':
-			end := CommentEnd(r.text, i)
+			end := commentEnd(r.text, i)
 			if end < 0 {
 				return nil, malformed(r.locate(i), "a comment is never closed")
 			}
@@ -99,8 +99,29 @@ func (r jsonReader) prepare() ([]byte, *Error) {
 	return data, nil
 }
 
-// StringEnd returns the offset after the JSON string that opens at text[i].
-func StringEnd(text string, i int) int {
+// Enclosures returns a function that says, for ascending offsets of JSONC text,
+// whether each is in a string ('"'), in a comment ('/') or in neither (0).
+func Enclosures(text string) func(offset int) byte {
+	next, opener := 0, byte(0)
+	return func(offset int) byte {
+		for next < offset {
+			if opener = text[next]; opener == '"' {
+				next = stringEnd(text, next)
+			} else if end := commentEnd(text, next); end < 0 {
+				next = len(text)
+			} else {
+				next = max(end, next+1)
+			}
+		}
+		if next == offset {
+			return 0
+		}
+		return opener
+	}
+}
+
+// stringEnd returns the offset after the JSON string that opens at text[i].
+func stringEnd(text string, i int) int {
 	for i++; i < len(text) && text[i] != '"'; i++ {
 		if text[i] == '\\' {
 			i++
@@ -109,9 +130,9 @@ func StringEnd(text string, i int) int {
 	return min(i+1, len(text))
 }
 
-// CommentEnd returns the offset after the comment that opens at text[i]: i if
+// commentEnd returns the offset after the comment that opens at text[i]: i if
 // none does, and -1 if it is never closed.
-func CommentEnd(text string, i int) int {
+func commentEnd(text string, i int) int {
 	switch rest := text[i:]; {
 	case strings.HasPrefix(rest, "//"):
 		if n := strings.IndexAny(rest, "\r\n"); n >= 0 {

@@ -1,29 +1,32 @@
 package tree
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
-	"go.yaml.in/yaml/v4/plugin/loaderlimits"
 )
 
 // YAML reads one document as OpenCode reads frontmatter. line gives the number
-// to report for each line of text.
-func YAML(text string, line func(int) int) (*Value, *Error) {
+// to report for each line of text. tab is the first tab that failed to indent a line, if any did.
+func YAML(text string, line func(int) int) (v *Value, tab Pos, err *Error) {
 	r := yamlReader{line: line, anchors: map[*yaml.Node]anchor{}}
 	root, err := r.parse(text)
 	if err != nil || root == nil {
-		return new(Value), err
+		return new(Value), r.tab, err
 	}
-	return r.value(root, 1)
+	v, err = r.value(root, 1)
+	return v, r.tab, err
 }
 
 type yamlReader struct {
 	line    func(int) int
+	lines   []string
+	shift   map[int]int // by line, the columns that mending took
+	hasTabs bool        // and dropTabs has not run
+	tab     Pos
+	masked  []string // what each mask stands for
 	anchors map[*yaml.Node]anchor
 	size    int // of the values so far, with aliases written out
 	deepest int
@@ -36,61 +39,7 @@ type anchor struct {
 	size, depth int
 }
 
-func (r *yamlReader) parse(text string) (*yaml.Node, *Error) {
-	tooDeep := false
-	limits := loaderlimits.New(loaderlimits.DepthFunc(func(depth int, _ *yaml.DepthContext) error {
-		if tooDeep = depth > maxDepth; tooDeep {
-			return errTooDeep
-		}
-		return nil
-	}))
-	var document, second yaml.Node
-	loader, err := yaml.NewLoader(strings.NewReader(text), yaml.WithPlugin(limits))
-	if err == nil {
-		err = loader.Load(&document)
-	}
-	if err == nil {
-		if err = loader.Load(&second); err == nil {
-			return nil, malformed(r.pos(&second), "there is a second YAML document")
-		}
-	}
-	if errors.Is(err, io.EOF) {
-		if len(document.Content) == 0 {
-			return nil, nil
-		}
-		return document.Content[0], nil
-	}
-	at, message := Pos{r.line(1), 1}, ""
-	if failure, ok := errors.AsType[*yaml.LoadError](err); ok {
-		at, message = Pos{r.line(max(failure.Mark.Line, 1)), max(failure.Mark.Column, 1)}, failure.ContextMsg+" "+failure.Message
-	}
-	if tooDeep {
-		return nil, refused(at, errTooDeep)
-	}
-	return nil, malformed(at, yamlCause(message))
-}
-
-// yamlCause puts the library's message, which may quote the text, into words that do not.
-func yamlCause(message string) string {
-	for _, known := range [][2]string{
-		{"alias", "text that starts with * needs quotes"},
-		{"unknown anchor", "text that starts with * needs quotes"},
-		{"tab character", "a tab is used to indent"},
-		{"cannot start any token", "a line is indented with a tab, or text that starts with @, % or ` lacks quotes"},
-		{"mapping values are not allowed", `text that holds ": " needs quotes, or a line is indented too far`},
-		{"escape", `a backslash in double quotes starts no escape (write \\)`},
-		{"quoted scalar", "a quote is never closed"},
-		{"flow", "a bracket is not closed, or a comma is missing"},
-		{"control characters", "there is a control character"},
-	} {
-		if strings.Contains(message, known[0]) {
-			return known[1]
-		}
-	}
-	return "the indentation or the quoting is wrong"
-}
-
-func (r *yamlReader) pos(n *yaml.Node) Pos { return Pos{r.line(n.Line), n.Column} }
+func (r *yamlReader) pos(n *yaml.Node) Pos { return Pos{r.line(n.Line), n.Column + r.shift[n.Line]} }
 
 // spend counts a value against the limits.
 func (r *yamlReader) spend(n *yaml.Node, size, depth int) *Error {
@@ -123,21 +72,25 @@ func (r *yamlReader) value(n *yaml.Node, depth int) (*Value, *Error) {
 }
 
 func (r *yamlReader) build(n *yaml.Node, depth int) (*Value, *Error) {
-	v := &Value{Kind: String, Text: n.Value}
+	text, err := r.unmask(n)
+	if err != nil {
+		return nil, err
+	}
+	v := &Value{Kind: String, Text: text}
 	switch {
 	case n.Kind == yaml.MappingNode:
 		v.Kind = Object
 	case n.Kind == yaml.SequenceNode:
 		v.Kind = Array
 	case n.Style&^yaml.TaggedStyle == 0:
-		*v = plain(n.Value)
+		*v = plain(text)
 	}
 	if v.At = r.pos(n); v.Kind < Array {
 		depth-- // only collections nest
 	}
-	err := r.spend(n, len(n.Value)+1, depth)
-	if err == nil && n.Style&yaml.TaggedStyle != 0 {
-		err = applyTag(n, v)
+	err = r.spend(n, len(n.Value)+1, depth)
+	if err == nil && (n.Style&yaml.TaggedStyle != 0 || n.Tag == "!") {
+		err = checkTag(n, v)
 	}
 	if err != nil {
 		return nil, err
@@ -155,26 +108,24 @@ func (r *yamlReader) build(n *yaml.Node, depth int) (*Value, *Error) {
 	return v, nil
 }
 
-// applyTag makes v what n's explicit tag asks for.
-func applyTag(n *yaml.Node, v *Value) *Error {
-	switch name, standard := strings.CutPrefix(n.Tag, "!!"); {
-	case !standard:
-		return malformed(v.At, "text that starts with ! needs quotes")
-	case name == "str" && n.Kind == yaml.ScalarNode && (n.Value != "" || v.Kind == String):
-		*v = Value{Kind: String, Text: n.Value, At: v.At}
-	case name == "map" && v.Kind == Object, name == "seq" && v.Kind == Array, name == "bool" && v.Kind == Bool,
-		name == "null" && v.Kind == Null, name == "int" && v.Kind == Number && integerForm.MatchString(n.Value),
-		name == "float" && v.Kind == Number && floatForm.MatchString(n.Value):
-	default:
-		return refused(v.At, fmt.Errorf("a YAML tag converts a value, so %w", ErrUnknowable))
+// checkTag accepts an explicit tag only where it changes nothing.
+func checkTag(n *yaml.Node, v *Value) *Error {
+	switch {
+	case n.Tag == [...]string{Null: "!!null", Bool: "!!bool", String: "!!str", Array: "!!seq", Object: "!!map"}[v.Kind]:
+		return nil
+	case strings.HasPrefix(n.Tag, "!!") || n.Tag == "!":
+		return unknowable(v.At, "this tag")
 	}
-	return nil
+	return malformed(v.At, "text that starts with ! needs quotes")
 }
 
 func (r *yamlReader) mapping(n *yaml.Node, v *Value, depth int) *Error {
 	written := map[string]bool{} // each key so far, and whether it was written rather than merged
 	for i := 0; i < len(n.Content); i += 2 {
 		name := n.Content[i]
+		if err := r.checkKey(n, name, n.Content[i+1]); err != nil {
+			return err
+		}
 		key, err := r.value(name, depth+1)
 		if err != nil {
 			return err
@@ -219,7 +170,7 @@ func (r *yamlReader) merge(v *Value, from Member, written map[string]bool) *Erro
 			return malformed(from.KeyAt, "<< needs a map")
 		}
 		if source.Kind == Array {
-			return refused(from.KeyAt, fmt.Errorf("<< merges a nested list, so %w", ErrUnknowable))
+			return unknowable(from.KeyAt, "a nested list under <<")
 		}
 		if r.merged += 1 + len(source.Members); r.merged > maxMerged || len(sources) > maxSources {
 			return malformed(from.KeyAt, "<< merges too many keys")
@@ -246,7 +197,7 @@ func keyText(v *Value, item bool) (string, *Error) {
 	case Number:
 		return formatNumber(v.Number), nil
 	case Date:
-		return "", refused(v.At, fmt.Errorf("a date as a key depends on the time zone, so %w", ErrUnknowable))
+		return "", unknowable(v.At, "an unquoted date as a key")
 	case Object:
 		return "[object Object]", nil
 	case Array:

@@ -1,0 +1,251 @@
+package tree
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+
+	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v4/plugin/loaderlimits"
+)
+
+// OpenCode's YAML reader departs from the standard, which our library follows.
+// This file bridges the differences that real files meet, and refuses the rest.
+
+func unknowable(at Pos, what string) *Error {
+	return refused(at, fmt.Errorf("OpenCode has its own reading of %s, so %w", what, ErrUnknowable))
+}
+
+var (
+	lineBreaks = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+	// special matches what the library would reject or take for a line break.
+	// An escaped backslash is matched only to be passed over.
+	special = regexp.MustCompile(`\\\\|\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}|[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x{9f}\x{2028}\x{2029}\x{feff}\x{fffe}\x{ffff}]`)
+
+	// runOn matches a line on which another key follows a quoted or bracketed value.
+	runOn = regexp.MustCompile(`^[\s-]*(` + quotedForm + `|[^"'\s]([^:]|:\S)*)\s*:\s+(` + quotedForm + `|\[.*\]|\{.*\})\s*([^\s:,#'\]}].*:|'.*'\s*:|\?)(\s|$)`)
+
+	oddAnchor = regexp.MustCompile(`(^\s*|[:-]\s+)&\S*(:(\s|$)|[^\x00-~])`)
+	oddItem   = regexp.MustCompile(`[\[{,]\s*,`)
+	earlyEnd  = regexp.MustCompile(`^(\s*(#.*)?\n)*\.\.\.\s`)
+)
+
+const quotedForm = `"([^"\\]|\\.)*"|'([^']|'')*'`
+
+// firstMask is the first of the private characters that stand in for special ones.
+const firstMask = 0x100000
+
+// mask replaces each special character, or escaped surrogate pair, until unmask.
+func (r *yamlReader) mask(text string) (string, *Error) {
+	if i := strings.IndexByte(text, 0); i >= 0 {
+		return "", malformed(Pos{r.line(1 + strings.Count(text[:i], "\n")), 1}, "there is a control character")
+	}
+	if !strings.Contains(text, `\u`) && !strings.ContainsFunc(text, func(c rune) bool { return c > '~' || c < ' ' && c != '\n' }) {
+		return text, nil
+	}
+	index := map[string]int{}
+	masked := special.ReplaceAllStringFunc(text, func(s string) string {
+		if s == `\\` {
+			return s
+		}
+		if _, ok := index[s]; !ok {
+			index[s], r.masked = len(r.masked), append(r.masked, s)
+		}
+		return string(rune(firstMask + index[s]))
+	})
+	if r.masked != nil && (len(r.masked) > 0xFFFD || strings.Contains(text, `\U0010`) || strings.ContainsFunc(text, func(c rune) bool { return c >= firstMask })) {
+		return "", unknowable(Pos{r.line(1), 1}, "unusual characters")
+	}
+	return masked, nil
+}
+
+// unmask returns the text of a scalar.
+func (r *yamlReader) unmask(n *yaml.Node) (string, *Error) {
+	if r.masked == nil {
+		return n.Value, nil
+	}
+	quoted := n.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0
+	var b strings.Builder
+	for _, c := range n.Value {
+		if c < firstMask {
+			b.WriteRune(c)
+			continue
+		}
+		switch s := r.masked[c-firstMask]; {
+		case s[0] == '\\' && n.Style&yaml.DoubleQuotedStyle != 0:
+			high, _ := strconv.ParseUint(s[2:6], 16, 16) // special matched only hex digits
+			low, _ := strconv.ParseUint(s[8:], 16, 16)
+			b.WriteRune(utf16.DecodeRune(rune(high), rune(low)))
+		case s[0] < ' ' || !quoted && s[0] != '\\' && !strings.ContainsAny(s, "\u0085\u2028\u2029\uFEFF"):
+			return "", malformed(r.pos(n), "there is a control character")
+		default:
+			b.WriteString(s)
+		}
+	}
+	return b.String(), nil
+}
+
+// parse returns the root of the one document in text, or nil if there is none.
+func (r *yamlReader) parse(text string) (*yaml.Node, *Error) {
+	text, err := r.mask(lineBreaks.Replace(strings.TrimPrefix(text, "\uFEFF")))
+	if err != nil {
+		return nil, err
+	}
+	if !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	r.lines, r.shift, r.hasTabs = strings.Split(text, "\n"), map[int]int{}, strings.Contains(text, "\t")
+	if earlyEnd.MatchString(text) {
+		return nil, unknowable(Pos{r.line(1), 1}, `a leading "..."`)
+	}
+	for budget := 2 * MaxSize; budget > 0; budget -= len(text) {
+		root, failure, err := r.load(text)
+		if failure == nil {
+			return root, err
+		}
+		if err := r.mend(failure); err != nil {
+			return nil, err
+		}
+		text = strings.Join(r.lines, "\n")
+	}
+	return nil, unknowable(Pos{r.line(1), 1}, "so much irregular YAML")
+}
+
+// mend rewrites the lines where OpenCode would not have failed, or else says what is wrong.
+func (r *yamlReader) mend(failure *yaml.LoadError) *Error {
+	n := &yaml.Node{Line: min(max(failure.Mark.Line, 1), len(r.lines)), Column: max(failure.Mark.Column, 1)}
+	line := &r.lines[n.Line-1]
+	switch {
+	case strings.Contains(failure.Message, "comment without preceding"):
+		*line = strings.TrimSuffix(*line, from(*line, n.Column))
+		return nil
+	case r.hasTabs:
+		r.hasTabs = false
+		return r.dropTabs()
+	case strings.Contains(failure.Message, "mapping values") && r.shift[n.Line] >= 0:
+		// The lines above show whether this one is inside brackets or quotes.
+		_, open, _ := r.load(strings.Join(r.lines[:n.Line-1], "\n"))
+		if open != nil && strings.Contains(open.ContextMsg, "flow") { // where OpenCode ignores indentation
+			*line, r.shift[n.Line] = strings.Repeat(" ", maxDepth)+*line, r.shift[n.Line]-maxDepth
+			return nil
+		}
+		if open != nil && strings.Contains(open.ContextMsg, "quoted") {
+			return unknowable(r.pos(n), "a quote that opens on an earlier line")
+		}
+	}
+	return explainYAML(r.pos(n), failure.ContextMsg+" "+failure.Message, *line)
+}
+
+// dropTabs removes the tabs that start lines: to OpenCode they are no indentation at all.
+func (r *yamlReader) dropTabs() *Error {
+	first := true
+	for i, line := range r.lines {
+		rest := strings.TrimLeft(line, " \t")
+		indent := line[:len(line)-len(rest)]
+		blank := rest == "" || rest[0] == '#'
+		if spaces := strings.IndexByte(indent, '\t'); spaces >= 0 {
+			if at := (Pos{r.line(i + 1), spaces + 1}); !blank && (first || spaces > 0 || strings.HasPrefix(rest, "-")) {
+				return unknowable(at, "a tab in this indentation")
+			} else if !blank && r.tab == (Pos{}) {
+				r.tab = at
+			}
+			r.lines[i], r.shift[i+1] = indent[:spaces]+rest, r.shift[i+1]+len(indent)-spaces
+		}
+		first = first && blank
+	}
+	return nil
+}
+
+// load runs the library, which either fails or gives an answer.
+func (r *yamlReader) load(text string) (*yaml.Node, *yaml.LoadError, *Error) {
+	tooDeep := false
+	limits := loaderlimits.New(loaderlimits.DepthFunc(func(depth int, _ *yaml.DepthContext) error {
+		if tooDeep = depth > maxDepth; tooDeep {
+			return errTooDeep
+		}
+		return nil
+	}))
+	var document, second yaml.Node
+	loader, err := yaml.NewLoader(strings.NewReader(text), yaml.WithPlugin(limits))
+	if err == nil {
+		err = loader.Load(&document)
+	}
+	if err == nil {
+		if err = loader.Load(&second); err == nil {
+			return nil, nil, malformed(r.pos(&second), "there is a second YAML document")
+		}
+	}
+	failure, ok := errors.AsType[*yaml.LoadError](err)
+	switch {
+	case errors.Is(err, io.EOF) && len(document.Content) > 0:
+		return document.Content[0], nil, nil
+	case errors.Is(err, io.EOF):
+		return nil, nil, nil
+	case !ok:
+		return nil, nil, unknowable(Pos{r.line(1), 1}, "this YAML")
+	case tooDeep:
+		return nil, nil, refused(Pos{r.line(failure.Mark.Line), failure.Mark.Column}, errTooDeep)
+	}
+	return nil, failure, nil
+}
+
+// explainYAML puts the library's message about a line into words that do not quote it.
+func explainYAML(at Pos, message, line string) *Error {
+	const longestKey = 1024 // the library's limit
+	switch flow := strings.Contains(message, "flow"); {
+	case strings.Contains(message, "Unicode character escape"):
+		return unknowable(at, "this escape")
+	case strings.Index(line+" ", ": ") > longestKey:
+		return unknowable(at, "a very long key")
+	case strings.Contains(message, "mapping keys") || !flow && runOn.MatchString(line):
+		return unknowable(at, "a key that follows a value on its line")
+	case flow && oddItem.MatchString(line):
+		return unknowable(at, "a comma with nothing before it")
+	case oddAnchor.MatchString(line):
+		return unknowable(at, "this anchor")
+	}
+	for _, known := range [][2]string{
+		{"alias", "text that starts with * needs quotes"},
+		{"unknown anchor", "text that starts with * needs quotes"},
+		{"tab character", "a tab is used to indent"},
+		{"cannot start any token", "text that starts with @, % or ` needs quotes"},
+		{"mapping values are not allowed", `text that holds ": " needs quotes, or a line is indented too far`},
+		{"escape", `a backslash in double quotes starts no escape: write \\`},
+		{"quoted scalar", "a quote is never closed"},
+		{"flow", "a bracket is not closed, or a comma is missing"},
+	} {
+		if strings.Contains(message, known[0]) {
+			return malformed(at, known[1])
+		}
+	}
+	return malformed(at, "the indentation or the quoting is wrong")
+}
+
+// checkKey looks for the keys that the library reads and OpenCode does not.
+func (r *yamlReader) checkKey(mapping, key, value *yaml.Node) *Error {
+	line := r.lines[min(key.Line, len(r.lines))-1]
+	switch flow := mapping.Style&yaml.FlowStyle != 0; {
+	case key.Anchor != "" || key.Style&yaml.TaggedStyle != 0 || key.Tag == "!":
+		return unknowable(r.pos(key), "an anchor or a tag on a key")
+	case !flow && key.Kind == yaml.ScalarNode && key.Style == 0 && key.Value == "" && !strings.Contains(line, "?"):
+		return malformed(r.pos(key), "a key is missing before its colon")
+	case flow && value.Line > key.Line && (value.Value != "" || value.Kind != yaml.ScalarNode) && !strings.Contains(from(line, key.Column), ":"):
+		return unknowable(r.pos(key), "a key that spans lines")
+	}
+	return nil
+}
+
+// from returns line from the given column on.
+func from(line string, column int) string {
+	for i := range line {
+		if column--; column <= 0 {
+			return line[i:]
+		}
+	}
+	return ""
+}
