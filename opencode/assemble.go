@@ -102,9 +102,9 @@ func (l *loader) chooseDefault(agents []*agent, sources []*source) []*agent {
 	}
 	i := -1
 	for _, s := range slices.Backward(sources) {
-		if m := s.defaultAgent; m.Value != nil {
-			if i = named(m.Text); i < 0 {
-				l.report(Ineffective, s.at(m.At), "default_agent names no visible primary agent", "another agent's rules apply by default", "name one that exists and is neither hidden nor a subagent")
+		if e := s.defaultAgent; e != nil {
+			if i = named(e.id); i < 0 {
+				l.report(Ineffective, e.origin, "default_agent names no visible primary agent", "another agent's rules apply by default", "name one that exists and is neither hidden nor a subagent")
 			}
 			break
 		}

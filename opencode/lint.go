@@ -22,8 +22,8 @@ var toolActions = []string{
 // strayActions are names that people write and no tool uses, each with the one
 // to use, if there is one. Any other name may be an MCP or a plugin tool's.
 var strayActions = map[string]string{
-	"agent": "subagent", "multiedit": "edit", "list": "read", "skills": "skill",
-	"lsp": "", "todoread": "", "doom_loop": "", "codesearch": "",
+	"agent": "subagent", "multiedit": "edit", "skills": "skill",
+	"list": "", "lsp": "", "todoread": "", "doom_loop": "", "codesearch": "",
 }
 
 // checkAction reports an action that no tool uses.

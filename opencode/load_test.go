@@ -336,3 +336,19 @@ func FuzzMarkdown(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) { checkLaws(t, files{agentFile: text}) })
 }
+
+// The trace inside an explanation has a result of its own, which must not be taken for the final one.
+func TestExplanationText(t *testing.T) {
+	p := shop()
+	s := must(p.Snapshot(""))
+	s.Session, s.Saved = rulespool.EmptyLayer(), rulespool.EmptyLayer()
+	for command, want := range map[string][3]string{
+		"make":   {"Result: ask\n", "(opencode.jsonc:5:7)", "Final result: ask"},
+		"curl x": {"Result: deny (by policy)\n", `tool.use "shell:curl *" deny (opencode.jsonc:11:5)`, "Final result: deny"},
+	} {
+		got := must(p.Explain(s, rulespool.Request{Action: "shell", Resources: []string{command}})).String()
+		if !strings.HasPrefix(got, want[0]) || !strings.Contains(got, want[1]) || !strings.HasSuffix(got, want[2]) || strings.Contains(got, "\nResult:") {
+			t.Errorf("want %q, got:\n%s", want, got)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package opencode
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -83,18 +84,28 @@ func (s *source) frontmatter(content string) (v *tree.Value, language string, er
 		v, err = tree.JSON(matter, tree.Locate(matter))
 		return v, "JSON", err
 	case lower != "" && lower != "yaml" && lower != "yml":
-		return nil, "frontmatter", &tree.Error{At: start, Err: fmt.Errorf("only yaml or json may follow the opening %s", fence)}
+		return nil, "frontmatter", &tree.Error{At: start, Err: errors.New("only yaml or json may follow the opening dashes")}
 	}
-	v, tab, err := tree.YAML(matter, func(line int) int { return line })
-	if err != nil && !err.Refused && closed && (tag == "" || tag == "\r") && content[0] == '-' {
+	v, err = s.parseYAML(matter, closed && (tag == "" || tag == "\r") && content[0] == '-')
+	return v, "YAML", err
+}
+
+func (s *source) parseYAML(matter string, retry bool) (*tree.Value, *tree.Error) {
+	v, notes, err := tree.YAML(matter, func(line int) int { return line })
+	repeated := notes.Repeated
+	if err != nil && !err.Refused && retry {
 		if repaired, line := repair(matter); repaired != "" {
-			v, tab, err = tree.YAML(repaired, line)
+			v, notes, err = tree.YAML(repaired, line)
+			repeated += notes.Repeated
 		}
 	}
-	if tab != (tree.Pos{}) {
-		s.drop("the line from the field above it", flaw{tab, "a tab does not indent", "indent with spaces"})
+	if err := s.spend(0, repeated); err != nil {
+		return nil, &tree.Error{Err: err, Refused: true}
 	}
-	return v, "YAML", err
+	if notes.Tab != (tree.Pos{}) {
+		s.drop("the line from the field above it", flaw{notes.Tab, "a tab does not indent", "indent with spaces"})
+	}
+	return v, err
 }
 
 // repair is OpenCode's one retry: each top-level value that is unquoted and holds

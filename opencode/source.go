@@ -22,7 +22,7 @@ type source struct {
 	entries      []entry
 	policies     []rule
 	switches     []pluginSwitch
-	defaultAgent tree.Member
+	defaultAgent *entry // its id and origin alone
 }
 
 // A rule is a Rule and its origin.
@@ -122,7 +122,7 @@ func (s *source) readRoot(root *tree.Value) {
 	s.readPlugins(root.Get("plugin"))
 	s.readPlugins(root.Get("plugins"))
 	if m := s.ruleField(root, "default_agent"); m.Is(tree.String) {
-		s.defaultAgent = m
+		s.defaultAgent = &entry{id: m.Text, origin: s.at(m.At)}
 	} else if m.Value != nil {
 		s.drop("this setting", wrongKind(m.Key, m.Value, "text"))
 	}

@@ -103,7 +103,7 @@ func (r *yamlReader) parse(text string) (*yaml.Node, *Error) {
 	if earlyEnd.MatchString(text) {
 		return nil, unknowable(Pos{r.line(1), 1}, `a leading "..."`)
 	}
-	for budget := 2 * MaxSize; budget > 0; budget -= len(text) {
+	for ; r.Repeated <= 2*MaxSize; r.Repeated += len(text) {
 		root, failure, err := r.load(text)
 		if failure == nil {
 			return root, err
@@ -151,8 +151,8 @@ func (r *yamlReader) dropTabs() *Error {
 		if spaces := strings.IndexByte(indent, '\t'); spaces >= 0 {
 			if at := (Pos{r.line(i + 1), spaces + 1}); !blank && (first || spaces > 0 || strings.HasPrefix(rest, "-")) {
 				return unknowable(at, "a tab in this indentation")
-			} else if !blank && r.tab == (Pos{}) {
-				r.tab = at
+			} else if !blank && r.Tab == (Pos{}) {
+				r.Tab = at
 			}
 			r.lines[i], r.shift[i+1] = indent[:spaces]+rest, r.shift[i+1]+len(indent)-spaces
 		}

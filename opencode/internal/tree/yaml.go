@@ -8,25 +8,31 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
+// Notes are what [YAML] learns beside the value, even when it fails.
+type Notes struct {
+	Tab      Pos // the first tab that failed to indent a line, if any did
+	Repeated int // the bytes that were read again, for aliases or for mending
+}
+
 // YAML reads one document as OpenCode reads frontmatter. line gives the number
-// to report for each line of text. tab is the first tab that failed to indent a line, if any did.
-func YAML(text string, line func(int) int) (v *Value, tab Pos, err *Error) {
+// to report for each line of text.
+func YAML(text string, line func(int) int) (*Value, Notes, *Error) {
 	r := yamlReader{line: line, anchors: map[*yaml.Node]anchor{}}
+	v := new(Value)
 	root, err := r.parse(text)
-	if err != nil || root == nil {
-		return new(Value), r.tab, err
+	if root != nil {
+		v, err = r.value(root, 1)
 	}
-	v, err = r.value(root, 1)
-	return v, r.tab, err
+	return v, r.Notes, err
 }
 
 type yamlReader struct {
+	Notes
 	line    func(int) int
 	lines   []string
 	shift   map[int]int // by line, the columns that mending took
 	hasTabs bool        // and dropTabs has not run
-	tab     Pos
-	masked  []string // what each mask stands for
+	masked  []string    // what each mask stands for
 	anchors map[*yaml.Node]anchor
 	size    int // of the values so far, with aliases written out
 	deepest int
@@ -59,6 +65,7 @@ func (r *yamlReader) value(n *yaml.Node, depth int) (*Value, *Error) {
 		if !complete {
 			return nil, refused(r.pos(n), fmt.Errorf("an alias holds itself, so %w", errTooDeep))
 		}
+		r.Repeated += a.size
 		return a.value, r.spend(n, a.size, depth+a.depth)
 	}
 	size, deepest := r.size, r.deepest
@@ -88,7 +95,7 @@ func (r *yamlReader) build(n *yaml.Node, depth int) (*Value, *Error) {
 	if v.At = r.pos(n); v.Kind < Array {
 		depth-- // only collections nest
 	}
-	err = r.spend(n, len(n.Value)+1, depth)
+	err = r.spend(n, len(text)+1, depth)
 	if err == nil && (n.Style&yaml.TaggedStyle != 0 || n.Tag == "!") {
 		err = checkTag(n, v)
 	}
