@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -29,7 +30,8 @@ type rig struct {
 	server  *live.Server
 	top     string // holds a copy of disk
 	calls   chan []call
-	results chan map[string]string // by the index of the call
+	results chan map[int]string // by the index of the call
+	made    atomic.Int64        // the number of earlier calls; with an index, it gives an ID
 }
 
 func newRig(t *testing.T) *rig {
@@ -38,7 +40,7 @@ func newRig(t *testing.T) *rig {
 	}
 	top, err := filepath.EvalSymlinks(t.TempDir())
 	must(t, err)
-	r := &rig{t: t, top: top, calls: make(chan []call, 1), results: make(chan map[string]string, 1)}
+	r := &rig{t: t, top: top, calls: make(chan []call, 1), results: make(chan map[int]string, 16)}
 	model := httptest.NewServer(r)
 	t.Cleanup(model.Close)
 
@@ -51,8 +53,8 @@ func newRig(t *testing.T) *rig {
 	r.server = live.Start(t, home, `OPENCODE_CONFIG_CONTENT={"shell": "`+top+`/bash", "snapshots": false, "providers": {"mock": {
 		"package": "@opencode/ai/providers/openai-compatible", "settings": {"baseURL": "`+model.URL+`", "apiKey": "none"},
 		"models": {"plain": {"limit": {"context": 99000000}}, "gpt-5": {}}}}}`)
-	if got := r.record([]call{shellCall("echo real")}, askAll, "once"); !strings.HasPrefix(got["0"], "stub") {
-		t.Fatalf("the stub is not the shell: %q", got)
+	if got := r.record([]call{shellCall("echo real")}, askAll, "once"); !strings.HasPrefix(got[0], "stub") {
+		t.Fatalf("the stub is not the shell: %q", got[0])
 	}
 	return r
 }
@@ -85,11 +87,11 @@ func (r *rig) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	if err := json.NewDecoder(req.Body).Decode(&chat); err != nil {
 		r.t.Error(err)
 	}
-	results := map[string]string{}
+	results := map[int]string{}
 	for _, m := range chat.Messages {
 		var content string
-		if m.ID != "" && json.Unmarshal(m.Content, &content) == nil {
-			results[m.ID] = content
+		if id, err := strconv.Atoi(m.ID); err == nil && json.Unmarshal(m.Content, &content) == nil {
+			results[id-int(r.made.Load())] = content
 		}
 	}
 	delta, reason := `{"content": "Done."}`, "stop"
@@ -99,7 +101,7 @@ func (r *rig) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		var list []string
 		for i, c := range <-r.calls {
 			arguments, _ := json.Marshal(string(c.Input))
-			list = append(list, fmt.Sprintf(`{"index": %d, "id": "%[1]d", "type": "function", "function": {"name": %q, "arguments": %s}}`, i, c.Tool, arguments))
+			list = append(list, fmt.Sprintf(`{"index": %d, "id": "%d", "type": "function", "function": {"name": %q, "arguments": %s}}`, i, int(r.made.Load())+i, c.Tool, arguments))
 		}
 		delta, reason = `{"tool_calls": [`+strings.Join(list, ",")+`]}`, "tool_calls"
 	}
@@ -118,7 +120,7 @@ type prompt struct {
 // record makes calls in one session, fills in the requests that prompt, and
 // returns the results. A request that can do no harm gets the answer grant. Any
 // other is rejected, which ends the session's other calls too: make it alone.
-func (r *rig) record(calls []call, rules []rulespool.Rule, grant string) map[string]string {
+func (r *rig) record(calls []call, rules []rulespool.Rule, grant string) map[int]string {
 	directory, model := r.workspace().Directory, "plain"
 	if calls[0].Directory != "" {
 		directory = r.top + calls[0].Directory
@@ -137,6 +139,7 @@ func (r *rig) record(calls []call, rules []rulespool.Rule, grant string) map[str
 		for _, p := range live.Call[[]prompt](r.server, http.MethodGet, session+"/permission", "") {
 			i, err := strconv.Atoi(p.Source.ID)
 			must(r.t, err)
+			i -= int(r.made.Load())
 			calls[i].Requests = append(calls[i].Requests, toolcall.Request{Request: rulespool.Request{Action: p.Action, Resources: p.Resources}, Save: p.Save})
 			reply := map[string]string{"decision": "reject", "message": "No."}
 			if slices.Contains([]string{"external_directory", "read", "shell"}, p.Action) {
@@ -146,7 +149,10 @@ func (r *rig) record(calls []call, rules []rulespool.Rule, grant string) map[str
 		}
 		select {
 		case results := <-r.results:
-			return results
+			if _, ours := results[0]; ours { // a background command can wake an earlier session
+				r.made.Add(int64(len(calls)))
+				return results
+			}
 		case <-deadline:
 			r.t.Fatalf("no result for %s %s", calls[0].Tool, calls[0].Input)
 		case <-time.After(5 * time.Millisecond):
@@ -167,7 +173,7 @@ func (r *rig) replay(calls []call) []call {
 		}
 		results := r.record(rest[:n], askAll, "once")
 		for i := range rest[:n] {
-			c, result := &rest[i], results[strconv.Itoa(i)]
+			c, result := &rest[i], results[i]
 			asked := len(c.Requests) > 0 && c.Requests[len(c.Requests)-1].Action != "external_directory"
 			if !asked && !strings.HasPrefix(result, "stub") && !strings.Contains(result, "Working directory") {
 				c.Error = fmt.Sprintf("%.150s.", result)
@@ -195,4 +201,50 @@ func TestRerecord(t *testing.T) {
 	_, err := strings.NewReplacer(r.top, "").WriteString(zipped, lines.String())
 	must(t, errors.Join(err, zipped.Close()))
 	must(t, os.WriteFile(name, file.Bytes(), 0o644))
+}
+
+// A sample of the recorded calls, and the commands at the limits, agree with OpenCode on a real disk.
+func TestLiveRequests(t *testing.T) {
+	r := newRig(t)
+	calls := readCalls(t, "testdata/everyday.jsonl.gz")[:220]
+	for _, pair := range nestings {
+		calls = append(calls, shellCall(nest(pair, 32)), shellCall(nest(pair, 33)))
+	}
+	calls = append(calls, shellCall("a "+strings.Repeat("é", 65534)), shellCall("a "+strings.Repeat("😀", 32768)), shellCall("cd ~root ~bin/a"))
+	for i, c := range readCalls(t, "testdata/tools.jsonl.gz") {
+		if i%7 == 0 {
+			calls = append(calls, c)
+		}
+	}
+	answered := 0
+	for _, c := range r.replay(calls) {
+		if agrees(t, r.workspace(), c) {
+			answered++
+		}
+	}
+	if answered < len(calls)*95/100 {
+		t.Errorf("only %d of %d calls have an answer", answered, len(calls))
+	}
+}
+
+func TestLiveVerdicts(t *testing.T) {
+	r := newRig(t)
+	w := r.workspace()
+	for _, tt := range verdicts {
+		s := known(t, tt.rules)
+		v, err := toolcall.TraceShell(s, w, tt.command)
+		must(t, err)
+		result := r.record([]call{shellCall(tt.command)}, append(s.Agent.Rules(), s.Session.Rules()...), "always")[0]
+		if strings.HasPrefix(result, "stub") != (v.Decision.Effect != rulespool.Deny) || strings.Contains(result, "No tool named") != (v.Outcome == toolcall.Withheld) {
+			t.Errorf("%s: OpenCode says %q, but the verdict is %v", tt.why, result, v)
+		}
+		var saved []rulespool.Rule
+		for _, a := range live.Call[[]struct{ ID, Action, Resource string }](r.server, http.MethodGet, live.In(w.Directory, "/api/permission/saved"), "") {
+			saved = append(saved, rulespool.Rule{Action: a.Action, Resource: a.Resource, Effect: rulespool.Allow})
+			live.Call[struct{}](r.server, http.MethodDelete, live.In(w.Directory, "/api/permission/saved/"+a.ID), "")
+		}
+		if !slices.Equal(saved, v.Approvals) {
+			t.Errorf("%s: OpenCode saves %v, but Approvals is %v", tt.why, saved, v.Approvals)
+		}
+	}
 }

@@ -89,8 +89,15 @@ func decide(s rulespool.Snapshot, tool string, requests []Request) (Verdict, err
 	if err := s.Validate(); err != nil {
 		return Verdict{}, err
 	}
-	v := Verdict{Tool: tool, Outcome: Decided, Always: s.Saved}
-	v.Decision, v.WithheldBy = offer(s, tools[tool].action)
+	v := Verdict{Tool: tool, Outcome: Decided}
+	last, open := lastRule(s, tools[tool].action)
+	v.Decision.Effect = rulespool.Allow // as to whether the model is given the tool
+	if last.Rule.Resource == "*" && last.Rule.Effect == rulespool.Deny {
+		v.Decision.Effect, v.WithheldBy = rulespool.Deny, last
+	}
+	if v.Decision.Possible = only(v.Decision.Effect); open {
+		v.Decision.Possible = only(rulespool.Allow) | only(rulespool.Deny)
+	}
 	for _, r := range requests {
 		x, err := rulespool.Trace(s, r.Request)
 		if err != nil {
@@ -106,39 +113,31 @@ func decide(s rulespool.Snapshot, tool string, requests []Request) (Verdict, err
 	default:
 		v.Approvals = approvals(s, v.Steps)
 	}
-	if v.Approvals != nil && s.Saved.State() != rulespool.Unknown {
-		saved := s.Refs(rulespool.Saved)
-		v.Always = rulespool.NewLayer(append(s.Saved.Rules(), v.Approvals...)...).WithOrigins(func(i int) string {
-			if i < len(saved) {
-				return saved[i].Origin
-			}
-			return ""
-		})
-	}
+	v.Always = extend(s, v.Approvals)
 	return v, nil
 }
 
-// offer decides whether the model is given a tool at all. It is not if the last
-// rule for the tool's action denies exactly "*", which is then returned.
-func offer(s rulespool.Snapshot, action string) (rulespool.Decision, rulespool.RuleRef) {
-	d := rulespool.Decision{Effect: rulespool.Allow}
+// lastRule returns the last configured rule for an action, if there is one, and
+// reports whether an Unknown layer could hold a later one.
+func lastRule(s rulespool.Snapshot, action string) (last rulespool.RuleRef, open bool) {
 	for _, name := range [...]rulespool.LayerName{rulespool.Session, rulespool.Agent} {
-		if s.Layer(name).State() == rulespool.Unknown {
-			d.Possible = only(rulespool.Allow) | only(rulespool.Deny)
-		}
+		open = open || s.Layer(name).State() == rulespool.Unknown
 		for _, ref := range slices.Backward(s.Refs(name)) {
-			if !rulespool.Match(ref.Rule.Action, action, s.Platform) {
-				continue
+			if rulespool.Match(ref.Rule.Action, action, s.Platform) {
+				return ref, open
 			}
-			if ref.Rule.Resource == "*" && ref.Rule.Effect == rulespool.Deny {
-				return rulespool.Decision{Effect: rulespool.Deny, Possible: d.Possible | only(rulespool.Deny)}, ref
-			}
-			d.Possible |= only(rulespool.Allow)
-			return d, rulespool.RuleRef{}
 		}
 	}
-	d.Possible |= only(rulespool.Allow)
-	return d, rulespool.RuleRef{}
+	return last, open
+}
+
+// extend returns the saved layer of s with more approvals. It keeps the layer's origins, and an Unknown layer unknown.
+func extend(s rulespool.Snapshot, approvals []rulespool.Rule) rulespool.Layer {
+	if len(approvals) == 0 || s.Saved.State() == rulespool.Unknown {
+		return s.Saved
+	}
+	refs := append(s.Refs(rulespool.Saved), make([]rulespool.RuleRef, len(approvals))...)
+	return rulespool.NewLayer(append(s.Saved.Rules(), approvals...)...).WithOrigins(func(i int) string { return refs[i].Origin })
 }
 
 func only(e rulespool.Effect) rulespool.EffectSet { return 1 << e }

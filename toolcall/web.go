@@ -1,6 +1,7 @@
 package toolcall
 
 import (
+	"fmt"
 	"net/netip"
 	"regexp"
 	"strconv"
@@ -19,14 +20,21 @@ func (in searchInput) requests(Workspace) ([]Request, error) {
 
 type fetchInput struct {
 	URL     string   `json:"url"`
-	Format  *string  `json:"format,omitempty"`
+	Format  format   `json:"format,omitzero"`
 	Timeout *seconds `json:"timeout,omitempty"`
 }
 
-func (in fetchInput) requests(Workspace) ([]Request, error) {
-	if f := orEmpty(in.Format); in.Format != nil && f != "text" && f != "markdown" && f != "html" {
-		return nil, cause.Refused("the format is %.40q, not text, markdown or html", f)
+// A format is checked, and not kept.
+type format struct{}
+
+func (*format) UnmarshalText(name []byte) error {
+	if f := string(name); f != "text" && f != "markdown" && f != "html" {
+		return fmt.Errorf("got %.40q, want text, markdown or html", f)
 	}
+	return nil
+}
+
+func (in fetchInput) requests(Workspace) ([]Request, error) {
 	return []Request{newRequest("webfetch", []string{in.URL}, "*")}, checkURL(in.URL)
 }
 

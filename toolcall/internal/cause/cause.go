@@ -9,7 +9,7 @@ import (
 // Package toolcall exports and documents these.
 var (
 	ErrRefused     = errors.New("OpenCode fails the call")
-	ErrSyntax      = errors.New("not valid bash")
+	ErrSyntax      = errors.New("the command does not parse")
 	ErrUnsupported = errors.New("no exact answer")
 	ErrWorkspace   = errors.New("the workspace does not say enough")
 )

@@ -119,9 +119,8 @@ func (p *parser) change() (Change, error) {
 	case Add:
 		c.Content, err = p.content()
 	case Update:
-		if c.MoveTo, err = p.move(); err == nil {
-			c.hunks, err = p.hunks()
-		}
+		c.MoveTo = p.move()
+		c.hunks, err = p.hunks()
 	}
 	return c, err
 }
@@ -138,16 +137,16 @@ func (p *parser) content() (string, error) {
 	return joinLines(lines), nil
 }
 
-func (p *parser) move() (string, error) {
+func (p *parser) move() string {
 	for jsspace.TrimEnd(p.line()) == endOfFile {
 		p.at++
 	}
 	name, found := strings.CutPrefix(jsspace.TrimEnd(p.line()), "*** Move to: ")
 	if !found {
-		return "", nil
+		return ""
 	}
 	p.at++
-	return jsspace.Trim(name), nil
+	return jsspace.Trim(name)
 }
 
 var errEmptyHunk = errors.New("a hunk has no lines")

@@ -21,8 +21,8 @@ type hazards struct {
 	heredocRead bool // a here-document is on the line of a command that sets variables
 }
 
-// add reports whether the hazards add up to a refusal.
-func (h *hazards) add() bool {
+// addUp reports whether the hazards add up to a refusal.
+func (h *hazards) addUp() bool {
 	if h.heredocRead {
 		for _, v := range h.heredocs {
 			h.note(v)

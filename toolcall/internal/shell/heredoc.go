@@ -10,23 +10,27 @@ import (
 // delimiter matches the words that end a here-document in the same way for every reader.
 var delimiter = regexp.MustCompile(`^(?:\\?[^\s\pZ\x{FEFF}'"\\$` + "`" + `]|'[^\s\pZ\x{FEFF}'"\\]+(?: [^\s\pZ\x{FEFF}'"\\]+)*'|"[^\s\pZ\x{FEFF}'"\\$` + "`" + `]+(?: \w+)*")+$`)
 
+// restOfLine matches up to the next newline that is neither quoted nor escaped.
+var restOfLine = regexp.MustCompile(`^(?:[ \t]#.*|\\(?s:.)|'[^']*'|"(?:\\(?s:.)|[^"\\])*"|.)*`)
+
 var unquote = strings.NewReplacer(`'`, "", `"`, "", `\`, "")
 
 // heredoc reads a here-document, and returns where its last line ends.
 func (s *scanner) heredoc(r *syntax.Redirect) int {
 	from, to := s.span(r.Word)
 	raw := s.src[from:to]
-	if nameLen(strings.Trim(raw, "'")) != len(strings.Trim(raw, "'")) || raw == "''" || strings.Count(raw, "'") > 2 {
-		if !delimiter.MatchString(raw) {
-			s.unsupported(from, "this here-document delimiter")
-			return 0
-		}
+	if !delimiter.MatchString(raw) {
+		s.unsupported(from, "this here-document delimiter")
+		return 0
 	}
 	word := unquote.Replace(raw)
 	start := s.bodyStart(to)
 	last, end := s.lastLine(start, word, r.Op == syntax.DashHdoc, word == raw)
-	closing := offset(r.ClosePos)
-	if !r.ClosePos.IsValid() || closing < last || closing >= end || r.Hdoc != nil && strings.Trim(s.src[start:max(start, offset(r.Hdoc.Pos()))], "\t\\\n") != "" {
+	opening, closing := last, offset(r.ClosePos) // as the parser has them
+	if r.Hdoc != nil {
+		opening = offset(r.Hdoc.Pos())
+	}
+	if closing < last || closing >= end || opening < start || strings.Trim(s.src[start:opening], "\t\\\n") != "" {
 		s.unsupported(from, "the way that this here-document ends")
 		return 0
 	}
@@ -48,13 +52,7 @@ func (s *scanner) bodyStart(at int) int {
 	if at <= s.lineEnd { // it follows another
 		return min(s.bodyEnd+1, len(s.src))
 	}
-	comment := false
-	for s.lineEnd = at; s.char(s.lineEnd) != '\n'; s.lineEnd++ {
-		comment = comment || s.src[s.lineEnd] == '#'
-		if s.src[s.lineEnd] == '\\' && !comment {
-			s.lineEnd++
-		}
-	}
+	s.lineEnd = at + len(restOfLine.FindString(s.src[at:]))
 	return min(s.lineEnd+1, len(s.src))
 }
 

@@ -59,10 +59,10 @@ func Split(src string) ([]Command, error) {
 	if len(src) > maxUnits && (len(src) > 3*maxUnits || wildcard.Len(src) > maxUnits) {
 		return nil, fmt.Errorf("command is %w of %d characters", rulespool.ErrLimit, maxUnits)
 	}
-	s := scanner{src: src, hazards: new(hazards)}
+	s := scanner{src: src, hazards: new(hazards), commands: make([]Command, 0, 4)}
 	s.scan()
-	if s.err == nil && s.hazards.add() {
-		s.refuse(s.hazards.at, "a variable is given text that looks like code, and the command could evaluate it")
+	if s.err == nil && s.hazards.addUp() {
+		s.unsupported(s.hazards.at, "a command that gives a variable text like code and also evaluates variables")
 	}
 	if s.err != nil {
 		return nil, s.err
@@ -78,15 +78,15 @@ type scanner struct {
 	err      *Error // the first
 
 	hazards  *hazards
-	captured bool   // within a command substitution
-	output   []byte // the literal text of the words met there
+	captured bool // within a command substitution, whose words go to the draft's output
+	draft
 
 	odd              []int    // where src has something that is safe only in quotes
 	quotes           [][2]int // where its quoted text is, if there is any such thing
 	lineEnd, bodyEnd int      // of the latest here-document
 }
 
-var parsers = sync.Pool{New: func() any { return syntax.NewParser(syntax.Variant(syntax.LangBash)) }}
+var parsers = sync.Pool{New: func() any { return syntax.NewParser(syntax.Variant(syntax.LangBash), syntax.KeepComments(true)) }}
 
 func (s *scanner) scan() {
 	disguised := s.survey()
@@ -101,7 +101,7 @@ func (s *scanner) scan() {
 		return
 	}
 	s.statements(file.Stmts)
-	s.checkOdd()
+	s.checkOdd(file)
 	slices.SortStableFunc(s.commands, func(a, b Command) int { return cmp.Compare(a.at, b.at) })
 }
 
@@ -113,14 +113,17 @@ func (s *scanner) syntaxError(err error) {
 		at, why = offset(e.Pos), e.Feature+": not part of bash"
 	}
 	if strings.HasPrefix(why, "nesting is deeper") {
-		s.tooDeep(at)
+		s.fail(at, fmt.Errorf("nesting, or a chain of operators, is %w of 10000", rulespool.ErrLimit))
+	}
+	if strings.Contains(s.src, "\r\n") {
+		why += " (a carriage return does not end a line)"
 	}
 	s.fail(at, fmt.Errorf("%w: %s", cause.ErrSyntax, text.Line(fmt.Sprintf("%.200s", why))))
 }
 
-// timesCompound matches a "time" or "coproc" that OpenCode takes for a keyword.
-var timesCompound = regexp.MustCompile(`^(?:time(?:[ \t]|\\\n)+(?:-p(?:[ \t]|\\\n)+)?|coproc(?:[ \t]|\\\n)+(?:[A-Za-z_]\w*(?:[ \t]|\\\n)+)?|coproc(?:[ \t]|\\\n)+--(?:[ \t]|\\\n)+[A-Za-z_]\w*(?:[ \t]|\\\n)+)` +
-	`(?:--(?:[ \t]|\\\n)+)?(?:!(?:[ \t]|\\\n)*)*(?:[{(]|\[\[[ \t\n\\]|(?:if|while|until|for|select|case|repeat)\b)`)
+// beforeCompound matches a "time" or "coproc" that OpenCode takes for a keyword. A space stands for any blanks.
+var beforeCompound = regexp.MustCompile(strings.ReplaceAll(
+	`^(time (-p )?(-- )?|coproc (-- )?(\w+ )?)(!( )?)*([{(]|\[\[[\s\\]|(if|while|until|for|select|case|repeat)\b)`, " ", `(?:[ \t]|\\\n)+`))
 
 // survey notes the odd places in the text, and returns it as the parser is to
 // see it. That has the same length, but no carriage return, which the parser
@@ -158,7 +161,7 @@ func (s *scanner) survey() string {
 func (s *scanner) falseKeyword(i int) bool {
 	for _, word := range [...]string{"let", "time", "coproc"} {
 		if strings.HasPrefix(s.src[i:], word) && !isNameChar(s.char(i+len(word))) {
-			return !timesCompound.MatchString(s.src[i:])
+			return !beforeCompound.MatchString(s.src[i:])
 		}
 	}
 	return false
@@ -171,8 +174,16 @@ func (s *scanner) quote(from, to int) {
 	}
 }
 
-// checkOdd fails at the first odd place that is not quoted.
-func (s *scanner) checkOdd() {
+// checkOdd fails at the first odd place that is neither quoted nor in a comment.
+func (s *scanner) checkOdd(file *syntax.File) {
+	if len(s.odd) == 0 || s.err != nil {
+		return
+	}
+	for n := range syntax.Preorder(file) {
+		if c, ok := n.(*syntax.Comment); ok {
+			s.quote(offset(c.Hash), offset(c.Hash)+1+len(strings.TrimSuffix(c.Text, "\\\n")))
+		}
+	}
 	slices.SortFunc(s.quotes, func(a, b [2]int) int { return cmp.Compare(a[0], b[0]) })
 	quotes := s.quotes
 	for _, at := range s.odd {
@@ -208,7 +219,7 @@ func (s *scanner) tooDeep(at int) {
 func (s *scanner) refuse(at int, why string) { s.fail(at, cause.Refused("%s", why)) }
 
 func (s *scanner) unsupported(at int, what string) {
-	s.fail(at, cause.Unsupported("OpenCode may refuse %s, or read it differently from bash", what))
+	s.fail(at, cause.Unsupported("OpenCode may refuse or misread %s", what))
 }
 
 func (s *scanner) fail(at int, err error) {

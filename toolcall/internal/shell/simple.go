@@ -14,6 +14,7 @@ type simple struct {
 	end       int        // of what has been read, or 0
 	counted   int        // the number of words before the first redirection among them, or 0
 	headEnd   int        // where the pattern of a lone redirection ends
+	targetEnd int        // of the latest redirection, unless that is a here-document
 	opensFile bool       // a redirection does more than copy or close a descriptor
 	bodyEnd   int        // of its last here-document, or 0
 	program   invocation // what its words say so far
@@ -132,7 +133,7 @@ func (s *scanner) checkName(v value) {
 	switch {
 	case v.text == "":
 		s.refuse(v.at, "the command's name is empty")
-	case isReserved(v.raw) || strings.HasPrefix(v.raw, "!(") || assigns(v.raw) || s.char(v.at+nameLen(v.raw)) == '[' && nameLen(v.raw) > 0:
+	case isReserved(v.raw) || strings.HasPrefix(v.raw, "!(") || assigns(v.raw) || subscripted(v.raw):
 		s.unsupported(v.at, "this command name")
 	}
 }
@@ -151,7 +152,11 @@ func (s *scanner) redirect(c *simple, r *syntax.Redirect) {
 		s.unsupported(from, "this redirection")
 		return
 	}
+	if from == c.targetEnd && from > 0 {
+		s.refuse(from, "it wants a space between two redirections")
+	}
 	s.extend(c, from, end)
+	c.targetEnd = end
 	if c.counted == 0 {
 		c.counted = len(c.Words)
 	}
@@ -162,7 +167,7 @@ func (s *scanner) redirect(c *simple, r *syntax.Redirect) {
 	}
 	switch r.Op {
 	case syntax.Hdoc, syntax.DashHdoc:
-		c.opensFile, c.bodyEnd = true, s.heredoc(r)
+		c.opensFile, c.targetEnd, c.bodyEnd = true, 0, s.heredoc(r)
 	case syntax.WordHdoc:
 		c.opensFile = true
 		s.bind(s.word(r.Word), stored)
@@ -188,6 +193,12 @@ func nameLen(raw string) int {
 		n++
 	}
 	return n
+}
+
+// subscripted reports whether raw starts with "name[".
+func subscripted(raw string) bool {
+	n := nameLen(raw)
+	return n > 0 && strings.HasPrefix(raw[n:], "[")
 }
 
 // assigns reports whether raw starts with "name=" or "name+=".

@@ -124,7 +124,10 @@ func (s *scanner) loop(c *syntax.ForClause) {
 			s.unsupported(from, "this loop variable")
 		}
 		for _, item := range loop.Items {
-			s.bind(s.word(item), stored)
+			v := s.word(item)
+			if s.bind(v, stored); v.text == "" && loop.InPos.Line() != loop.Name.Pos().Line() {
+				s.unsupported(v.at, "an empty word here")
+			}
 		}
 	case *syntax.CStyleLoop:
 		s.arithmetic(loop, offset(loop.Lparen)+2, offset(loop.Rparen), inLoopHeader)
@@ -134,16 +137,28 @@ func (s *scanner) loop(c *syntax.ForClause) {
 
 func (s *scanner) cases(c *syntax.CaseClause) {
 	subject := s.word(c.Word)
-	if c.Braces || subject.raw == "in" || s.bodyEnd > subject.at && c.In.Line() != c.Case.Line() {
+	s.label(new(invocation), subject)
+	if c.Braces || subject.raw == "in" || subscripted(subject.raw) || s.bodyEnd > subject.at && c.In.Line() != c.Case.Line() {
 		s.unsupported(subject.at, `this form of "case"`)
 	}
 	for _, item := range c.Items {
+		var patterns invocation
 		for _, pattern := range item.Patterns {
-			if v := s.word(pattern); assigns(v.raw) {
-				s.bind(v, stored)
-			}
+			s.label(&patterns, s.word(pattern))
 		}
 		s.statements(item.Stmts)
+	}
+}
+
+// label takes the subject or a pattern of "case", which OpenCode checks as if it were part of a command.
+func (s *scanner) label(list *invocation, v value) {
+	switch first := !list.known && !list.wrapped; {
+	case first && v.text == "":
+		s.refuse(v.at, `it takes no empty word as the subject or first pattern of "case"`)
+	case first && assigns(v.raw):
+		s.bind(v, stored)
+	default:
+		s.follow(list, v)
 	}
 }
 
@@ -207,6 +222,13 @@ func (s *scanner) operand(x syntax.TestExpr, u use) {
 	from, to := s.span(w)
 	v := s.read(w, from, to, inTest)
 	s.bind(v, u)
+	if !balanced(w) || strings.ContainsAny(v.raw, "#]") && endsTest.MatchString(v.raw) {
+		s.unsupported(from, "this pattern")
+	}
+}
+
+// balanced reports whether the bare parentheses of a word pair up.
+func balanced(w *syntax.Word) bool {
 	depth := 0
 	for _, part := range w.Parts {
 		lit, ok := part.(*syntax.Lit)
@@ -214,19 +236,17 @@ func (s *scanner) operand(x syntax.TestExpr, u use) {
 			continue
 		}
 		for i := 0; i < len(lit.Value) && depth >= 0; i++ {
-			switch c := lit.Value[i]; {
-			case c == '\\':
+			switch lit.Value[i] {
+			case '\\':
 				i++
-			case c == '(':
+			case '(':
 				depth++
-			case c == ')':
+			case ')':
 				depth--
 			}
 		}
 	}
-	if depth != 0 || strings.ContainsAny(v.raw, "#]") && endsTest.MatchString(v.raw) {
-		s.unsupported(from, "this pattern")
-	}
+	return depth == 0
 }
 
 func isReserved(word string) bool {

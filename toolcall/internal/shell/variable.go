@@ -66,9 +66,7 @@ func (s *scanner) subscript(index syntax.ArithmExpr, open int, p place) int {
 }
 
 func (s *scanner) arithmetic(n syntax.Node, from, to int, p place) {
-	mark := len(s.output)
 	v := s.read(n, from, to, p)
-	s.output = s.output[:mark]
 	s.bind(v, computed)
 	round, square := 0, 0
 	for _, c := range []byte(v.literal) {
@@ -95,7 +93,7 @@ func (s *scanner) arithmetic(n syntax.Node, from, to int, p place) {
 }
 
 // parameter reads "${...}".
-func (s *scanner) parameter(d *draft, n *syntax.ParamExp, from, to int, quoted bool) {
+func (s *scanner) parameter(n *syntax.ParamExp, from, to int, quoted bool) {
 	raw := s.src[from:to]
 	if n.Param == nil || !strings.HasPrefix(raw, "${") || !strings.HasSuffix(raw, "}") || strings.Contains(raw, "\\\n") {
 		s.unsupported(from, "this expansion")
@@ -106,7 +104,7 @@ func (s *scanner) parameter(d *draft, n *syntax.ParamExp, from, to int, quoted b
 	}
 	s.hazards.evaluates = s.hazards.evaluates || n.Param.Value == "PS4"
 	rest := min(offset(n.Param.End()), to-1)
-	d.literal = append(d.literal, s.src[from+2:max(rest, from+2)]...)
+	s.literal = append(s.literal, s.src[from+2:max(rest, from+2)]...)
 	if n.Param.Value == "$" && among(s.char(rest), "[") || n.Index == nil && s.char(rest) == '[' {
 		s.unsupported(from, "this subscript")
 	}
@@ -118,7 +116,7 @@ func (s *scanner) parameter(d *draft, n *syntax.ParamExp, from, to int, quoted b
 		p = inQuotedBraces
 	}
 	v := s.read(n, rest, to-1, p)
-	d.literal, s.output = append(d.literal, v.literal...), append(s.output, v.output...)
+	s.literal, s.output = append(s.literal, v.literal...), append(s.output, v.output...)
 
 	switch {
 	case strings.HasPrefix(v.raw, "=") || strings.HasPrefix(v.raw, ":="):

@@ -20,10 +20,10 @@ type value struct {
 	expands bool
 }
 
-// A draft is a value that is being read.
+// A draft holds the values that are being read, each nested one on top of the one around it.
 type draft struct {
-	text, literal []byte
-	expands       bool
+	text, literal, output []byte
+	expands               bool
 }
 
 func (d *draft) write(s string) {
@@ -85,11 +85,18 @@ func (s *scanner) read(n syntax.Node, from, to int, p place) value {
 		v.text, v.literal = v.raw, v.raw
 		return v
 	}
-	d := draft{text: make([]byte, 0, to-from), literal: make([]byte, 0, to-from)}
-	mark := len(s.output)
-	s.fill(&d, n, from, to, p)
-	v.text, v.literal, v.expands, v.output = string(d.text), string(d.literal), d.expands, string(s.output[mark:])
-	s.output = s.output[:mark]
+	if s.text == nil {
+		room := make([]byte, 256)
+		s.text, s.literal = room[:0:128], room[128:128]
+	}
+	text, literal, output, expands := len(s.text), len(s.literal), len(s.output), s.expands
+	s.expands = false
+	s.fill(n, from, to, p)
+	v.text, v.output, v.expands = string(s.text[text:]), string(s.output[output:]), s.expands
+	if v.literal = v.text; v.expands || len(s.literal)-literal != len(v.text) {
+		v.literal = string(s.literal[literal:])
+	}
+	s.draft = draft{s.text[:text], s.literal[:literal], s.output[:output], expands}
 	return v
 }
 
@@ -102,7 +109,7 @@ func isPlain(raw string) bool {
 	return true
 }
 
-func (s *scanner) fill(d *draft, root syntax.Node, from, to int, p place) {
+func (s *scanner) fill(root syntax.Node, from, to int, p place) {
 	syntax.Walk(root, func(n syntax.Node) bool {
 		if s.err != nil {
 			return false
@@ -112,13 +119,13 @@ func (s *scanner) fill(d *draft, root syntax.Node, from, to int, p place) {
 		}
 		start, end := offset(n.Pos()), offset(n.End())
 		if from <= start && start < end && end <= to {
-			s.between(d, from, start, p)
-			s.piece(d, n, start, end, p)
+			s.between(from, start, p)
+			s.piece(n, start, end, p)
 			from = end
 		}
 		return false
 	})
-	s.between(d, from, to, p)
+	s.between(from, to, p)
 }
 
 // isPiece reports whether n is a part of a word that takes more than one character to recognise.
@@ -134,21 +141,10 @@ func isPiece(n syntax.Node, p place) bool {
 	return false
 }
 
-var plainGlob = regexp.MustCompile(`^[?*+@!]\([\w.,*?|/=:-]*\)$`)
-
-func (s *scanner) piece(d *draft, n syntax.Node, from, to int, p place) {
-	raw := s.src[from:to]
+func (s *scanner) piece(n syntax.Node, from, to int, p place) {
 	switch n := n.(type) {
 	case *syntax.SglQuoted:
-		s.quote(from, to)
-		if s.char(to-1) != '\'' || len(raw) < 2 || !n.Dollar && strings.IndexByte(raw[1:], '\'') != len(raw)-2 {
-			s.unsupported(from, "these quotes")
-		} else if n.Dollar {
-			d.write(s.decode(from, raw[2:len(raw)-1]))
-		} else {
-			d.write(raw[1 : len(raw)-1])
-		}
-		return
+		s.singleQuotes(from, to)
 	case *syntax.DblQuoted:
 		inner := inQuotes
 		if p == inSubscript || p == inOldArithm {
@@ -156,79 +152,26 @@ func (s *scanner) piece(d *draft, n syntax.Node, from, to int, p place) {
 		} else if p.quoted && p != inQuotedBraces {
 			inner.unsafe += "()[];}"
 		}
-		s.fill(d, n, from+strings.IndexByte(raw, '"')+1, to-1, inner)
-		return
-	}
-
-	d.expansion(raw)
-	defer s.leave()
-	if !s.enter(from) {
-		return
-	}
-	if p == inQuotedBraces && strings.HasPrefix(raw, "$(") && strings.Contains(raw, "}") {
-		s.refuse(from, `it takes no "}" in a substitution within a quoted "${...}"`)
-	}
-	switch n := n.(type) {
-	case *syntax.ExtGlob:
-		if !plainGlob.MatchString(raw) || p.quoted || p == inArray {
-			s.unsupported(from, "this extended glob")
+		s.fill(n, from+strings.IndexByte(s.src[from:to], '"')+1, to-1, inner)
+	default:
+		s.expansion(s.src[from:to])
+		if s.enter(from) {
+			s.expand(n, from, to, p)
 		}
-	case *syntax.ProcSubst:
-		if p.quoted {
-			s.unsupported(from, "a process substitution here")
-		}
-		s.substitute(n.Stmts, false)
-	case *syntax.CmdSubst:
-		if n.Backquotes {
-			s.backticks(from, to, p.quoted)
-		} else if !strings.HasPrefix(raw, "$(") || strings.HasPrefix(raw, "$((") {
-			s.unsupported(from, "this form of substitution")
-		} else {
-			s.substitute(n.Stmts, true)
-		}
-	case *syntax.ArithmExp:
-		if n.Bracket {
-			s.arithmetic(n, from+2, to-1, inOldArithm)
-		} else {
-			s.arithmetic(n, from+3, to-2, inArithmetic)
-		}
-	case *syntax.ParamExp:
-		s.parameter(d, n, from, to, p.quoted)
+		s.leave()
 	}
 }
 
-func (s *scanner) substitute(list []*syntax.Stmt, captured bool) {
-	outer, lineEnd, bodyEnd := s.captured, s.lineEnd, s.bodyEnd
-	s.captured, s.lineEnd = captured, 0
-	s.statements(list)
-	s.captured, s.lineEnd, s.bodyEnd = outer, lineEnd, bodyEnd
-}
-
-// backticks reads what is between two backticks as a text of its own, less one level of escapes.
-func (s *scanner) backticks(from, to int, quoted bool) {
-	var b strings.Builder
-	i := from + 1
-	for ; i < to && s.src[i] != '`'; i++ {
-		if next := s.char(i + 1); s.src[i] == '\\' && (among(next, "$`\\\n") || quoted && next == '"') {
-			if i++; next == '\n' {
-				continue
-			}
-		}
-		b.WriteByte(s.char(i))
-	}
-	if s.src[from] != '`' || i != to-1 {
-		s.unsupported(from, "these backticks")
-		return
-	}
+func (s *scanner) singleQuotes(from, to int) {
 	s.quote(from, to)
-	inner := scanner{src: b.String(), depth: s.depth, hazards: s.hazards, captured: true, output: s.output}
-	if inner.scan(); inner.err != nil {
-		s.fail(from, inner.err.Err)
-	}
-	s.output = inner.output
-	for _, c := range inner.commands {
-		c.at = from
-		s.commands = append(s.commands, c)
+	opening, content, _ := strings.Cut(s.src[from:to-1], "'")
+	switch {
+	case s.src[to-1] == '\'' && opening == "$":
+		s.write(s.decode(from, content))
+	case s.src[to-1] == '\'' && opening == "" && !strings.Contains(content, "'"):
+		s.write(content)
+	default:
+		s.unsupported(from, "these quotes")
 	}
 }
 
@@ -236,7 +179,7 @@ func (s *scanner) backticks(from, to int, quoted bool) {
 var harmlessQuotes = regexp.MustCompile(`^'(?:[^'"\\$}\[\]();` + "`" + `]|\\\w)*'`)
 
 // between reads the text between two pieces.
-func (s *scanner) between(d *draft, from, to int, p place) {
+func (s *scanner) between(from, to int, p place) {
 	if p.verbatim {
 		s.quote(from, to)
 	}
@@ -250,38 +193,40 @@ func (s *scanner) between(d *draft, from, to int, p place) {
 				s.unsupported(i-1, "a backslash at the end of a word")
 				return
 			}
-			d.write(s.src[i : i+1])
+			s.write(s.src[i : i+1])
 		case c == '$':
-			i = s.dollar(d, i, p)
+			i = s.dollar(i)
 		case c == '\'' && (p == inQuotedBraces || p == inSubscript || p == inAssignedKey) && harmlessQuotes.MatchString(s.src[i:to]):
 			quoted := harmlessQuotes.FindString(s.src[i:to])
 			if s.char(i-1) == '$' {
-				d.literal = append(d.literal, s.decode(i, quoted[1:len(quoted)-1])...)
+				s.literal = append(s.literal, s.decode(i, quoted[1:len(quoted)-1])...)
 			}
-			d.write(quoted[1 : len(quoted)-1])
+			s.write(quoted[1 : len(quoted)-1])
 			i += len(quoted) - 1
+		case c == '[' && p == inArray && plainClass.MatchString(s.src[i:to]):
+			s.bind(value{text: plainClass.FindString(s.src[i:to])}, computed)
 		case c == '#' && p.quoted && (isDigit(s.char(i-1)) || s.char(i-1) == '$'):
-			d.write("#")
+			s.write("#")
 		case c == '`' || among(c, p.unsafe) || !p.quoted && (c == '<' || c == '>') && next == '(':
 			s.unsupported(i, fmt.Sprintf("a %q here", c))
 		default:
-			d.write(s.src[i : i+1])
+			s.write(s.src[i : i+1])
 		}
 	}
 }
 
 // dollar reads a "$" that starts no piece, and returns the offset of the last byte that it took.
-func (s *scanner) dollar(d *draft, i int, p place) int {
+func (s *scanner) dollar(i int) int {
 	switch next := s.char(i + 1); {
 	case among(next, "({[") || next == '\\' && s.char(i+2) == '\n' || next == '$' && s.char(s.skip(i+2)) == '\'' && !isBlank(s.char(i+2)):
 		s.unsupported(i, "this expansion")
 	case next == '$':
-		d.expansion("$$")
+		s.expansion("$$")
 		return i + 1
 	case isNameChar(next) || among(next, "@*#?!-"):
-		d.expansion("$")
+		s.expansion("$")
 	default:
-		d.write("$")
+		s.write("$")
 	}
 	return i
 }

@@ -1,0 +1,86 @@
+package shell
+
+import (
+	"regexp"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// In an array or an extended glob, OpenCode reads a class of characters as a subscript.
+var plainClass = regexp.MustCompile(`^\[[\w!^.-]+\]`)
+
+var plainGlob = regexp.MustCompile(`^[?*+@!]\((?:[\w.,*?|/:-]|\[[\w!^.-]+\])*\)$`)
+
+func (s *scanner) expand(n syntax.Node, from, to int, p place) {
+	raw := s.src[from:to]
+	if p == inQuotedBraces && strings.HasPrefix(raw, "$(") && strings.Contains(raw, "}") {
+		s.refuse(from, `it takes no "}" in a substitution within a quoted "${...}"`)
+	}
+	switch n := n.(type) {
+	case *syntax.ExtGlob:
+		if strings.Contains(raw, "[") {
+			s.bind(value{text: raw}, computed)
+		}
+		if !plainGlob.MatchString(raw) || p.quoted || p == inArray {
+			s.unsupported(from, "this extended glob")
+		}
+	case *syntax.ProcSubst:
+		if p.quoted {
+			s.unsupported(from, "a process substitution here")
+		}
+		s.substitute(n.Stmts, false)
+	case *syntax.CmdSubst:
+		switch {
+		case n.Backquotes:
+			s.backticks(from, to, p.quoted)
+		case strings.HasPrefix(raw, "$(") && !strings.HasPrefix(raw, "$(("):
+			s.substitute(n.Stmts, true)
+		default:
+			s.unsupported(from, "this form of substitution")
+		}
+	case *syntax.ArithmExp:
+		if n.Bracket {
+			s.arithmetic(n, from+2, to-1, inOldArithm)
+		} else {
+			s.arithmetic(n, from+3, to-2, inArithmetic)
+		}
+	case *syntax.ParamExp:
+		s.parameter(n, from, to, p.quoted)
+	}
+}
+
+func (s *scanner) substitute(list []*syntax.Stmt, captured bool) {
+	outer, lineEnd, bodyEnd := s.captured, s.lineEnd, s.bodyEnd
+	s.captured, s.lineEnd = captured, 0
+	s.statements(list)
+	s.captured, s.lineEnd, s.bodyEnd = outer, lineEnd, bodyEnd
+}
+
+// backticks reads what is between two backticks as a text of its own, less one level of escapes.
+func (s *scanner) backticks(from, to int, quoted bool) {
+	var b strings.Builder
+	i := from + 1
+	for ; i < to && s.src[i] != '`'; i++ {
+		if next := s.char(i + 1); s.src[i] == '\\' && (among(next, "$`\\\n") || quoted && next == '"') {
+			if i++; next == '\n' {
+				continue
+			}
+		}
+		b.WriteByte(s.char(i))
+	}
+	if s.src[from] != '`' || i != to-1 {
+		s.unsupported(from, "these backticks")
+		return
+	}
+	s.quote(from, to)
+	inner := scanner{src: b.String(), depth: s.depth, hazards: s.hazards, captured: true, draft: s.draft}
+	if inner.scan(); inner.err != nil {
+		s.fail(from, inner.err.Err)
+	}
+	s.draft = inner.draft
+	for _, c := range inner.commands {
+		c.at = from
+		s.commands = append(s.commands, c)
+	}
+}
