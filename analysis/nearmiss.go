@@ -74,11 +74,7 @@ func NearMisses(s rulespool.Snapshot, r rulespool.Request) ([]NearMiss, error) {
 			if ref.Rule.Effect == winner.Effect && strings.Trim(winner.Resource, "*") != "" {
 				continue
 			}
-			reason, suggestion := t.diagnose(ref.Rule)
-			if reason == LetterCase && ref.Rule.Resource != winner.Resource && strings.EqualFold(ref.Rule.Resource, winner.Resource) {
-				continue // both spellings have a rule, as for "-d" and "-D"
-			}
-			if reason != "" {
+			if reason, suggestion := t.diagnose(ref.Rule); reason != "" {
 				misses = append(misses, NearMiss{ref, resource, reason, suggestion})
 			}
 		}

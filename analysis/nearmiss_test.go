@@ -16,6 +16,7 @@ var nearMissTests = []struct {
 }{
 	{"deny Grep *", "grep", "TODO", analysis.LetterCase, ""},
 	{"deny read *.env", "read", "prod.ENV", analysis.LetterCase, ""},
+	{"deny shell Curl -F*", "shell", "curl -F x", analysis.LetterCase, ""},
 	{"deny bash rm *", "shell", "rm x", analysis.ActionName, "shell"},
 	{"deny agent *", "subagent", "general", analysis.ActionName, "subagent"},
 	{"allow shell git status **", "shell", "git status", analysis.DoubleStar, "git status *"},
@@ -42,6 +43,7 @@ var nearMissTests = []struct {
 
 	{"deny shell git *", "shell", "git push", "", ""},
 	{"deny shell git push *", "shell", "git pull", "", ""},
+	{"deny shell curl *-F*", "shell", "curl -f x", "", ""},
 	{"deny shell git", "shell", "gitk", "", ""},
 	{"deny shell rm *", "shell", "echo A=1 rm x", "", ""},
 	{"deny shell ls", "shell", "bin/ls", "", ""},
@@ -75,7 +77,6 @@ func TestNearMissesThatAnotherRuleCovers(t *testing.T) {
 		want    int
 	}{
 		{[]string{"deny read .env", "deny read **/.env"}, ask("read", ".env"), 0},
-		{[]string{"allow shell git branch -d *", "deny shell git branch -D *"}, ask("shell", "git branch -D x"), 0},
 		{[]string{"allow grep *", "deny Grep *"}, ask("grep", "x"), 1},
 		{[]string{"ask read *", "ask read **/.env"}, ask("read", "a", ".env"), 1},
 	} {

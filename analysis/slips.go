@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/rulespool/rulespool"
@@ -76,7 +77,9 @@ func (t *target) diagnose(rule rulespool.Rule) (reason Reason, suggestion string
 	switch {
 	case ownAction && t.matches(rule.Resource):
 	case rulespool.Match(rule.Action, t.action, rulespool.Windows) && rulespool.Match(rule.Resource, t.resource, rulespool.Windows):
-		return LetterCase, ""
+		if !t.hasOtherFlag(rule.Resource) {
+			return LetterCase, ""
+		}
 	case ownAction:
 		for _, s := range slips {
 			if s.mend != nil {
@@ -89,6 +92,15 @@ func (t *target) diagnose(rule rulespool.Rule) (reason Reason, suggestion string
 		return ActionName, t.action
 	}
 	return "", ""
+}
+
+// hasOtherFlag reports whether pattern names a one-letter flag that the command
+// lacks. The case of such a flag is deliberate: "-d" is not "-D".
+func (t *target) hasOtherFlag(pattern string) bool {
+	words := strings.FieldsFunc(pattern, func(r rune) bool { return r == ' ' || r == '*' })
+	return t.isShell && slices.ContainsFunc(words, func(word string) bool {
+		return len(word) == 2 && word[0] == '-' && word[1] != '?' && !strings.Contains(t.resource, word)
+	})
 }
 
 func (t *target) mendDoubleStar(pattern string) string {

@@ -88,6 +88,7 @@ func TestGate(t *testing.T) {
 		{"claim held by a policy", byPolicy, byPolicy, push, exitPass, "PASS"},
 		{"claim held by rules and policies", shared, shared, push, exitPass, "PASS"},
 		{"hole in a policy", byPolicy, byPolicy, "-never=shell git status *", exitFindings, "Claims that fail"},
+		{"policy denies the example alone", byPolicy, byPolicy, "-never=shell git *", exitFindings, "a policy denies this example"},
 		{"policy removed", byPolicy, open, "", exitFindings, "for: (policies)"},
 		{"dead policy", open, withPolicies(open, "deny tool.use shell:rm *", "allow tool.use shell:*"), "", exitFindings, "Denies that never win"},
 		{"harmless repeat", noPush, permissions("deny shell git push *", "deny shell git *"), "", exitPass, "later rules deny all"},
