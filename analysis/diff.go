@@ -119,7 +119,7 @@ func (d *differ) compare(was, now, only *witness.Pattern) {
 // open is compare in one direction. Approvals only allow, so in the stricter
 // snapshot it is always the configured winner that decides.
 func (d *differ) open(strict, loose *model, strictWinner, looseWinner, only *witness.Pattern) {
-	high, low := effectOf(strict.configured.ref(strictWinner)), effectOf(loose.configured.ref(looseWinner))
+	high, low := strict.configured.ref(strictWinner).Result(), loose.configured.ref(looseWinner).Result()
 	approvable := high > rulespool.Allow && yieldsToSaved[low] && len(loose.saved.refs) > 1
 	if low >= high && !approvable {
 		return
@@ -160,7 +160,7 @@ func (d *differ) changes() ([]Change, error) {
 	}
 	changes := make([]Change, 0, len(d.found))
 	for pair, w := range d.found {
-		c := Change{effectOf(*pair[0]), effectOf(*pair[1]), request(w), *pair[0], *pair[1]}
+		c := Change{pair[0].Result(), pair[1].Result(), request(w), *pair[0], *pair[1]}
 		if err := cmp.Or(d.before.confirm(c.Witness, c.BeforeRule), d.after.confirm(c.Witness, c.AfterRule)); err != nil {
 			return nil, err
 		}

@@ -1,8 +1,7 @@
 package analysis
 
 import (
-	"sort"
-
+	"github.com/rulespool/rulespool/internal/order"
 	"github.com/rulespool/rulespool/internal/witness"
 )
 
@@ -10,27 +9,15 @@ import (
 // lists would be the same. If neither list's winner for a request is among them,
 // the two winners are the same rule.
 func edited(before, after *list) ([]*witness.Pattern, map[*witness.Pattern]bool) {
-	// Find the longest chain of rules that keep their effect and their order.
-	var tails []*witness.Pattern // the best last rule for a chain of each length
-	previous := make([]*witness.Pattern, len(before.refs))
+	var same []order.Pair
 	for i, p := range before.patterns {
-		if int(p.Ranks[before.id]) != i || !after.holds(p) || before.ref(p).Rule != after.ref(p).Rule {
-			continue
+		if int(p.Ranks[before.id]) == i && after.holds(p) && before.ref(p).Rule == after.ref(p).Rule {
+			same = append(same, order.Pair{First: i, Second: int(p.Ranks[after.id])})
 		}
-		n := sort.Search(len(tails), func(n int) bool { return tails[n].Ranks[after.id] > p.Ranks[after.id] })
-		if n > 0 {
-			previous[i] = tails[n-1]
-		}
-		if n == len(tails) {
-			tails = append(tails, nil)
-		}
-		tails[n] = p
 	}
 	kept := make([]bool, len(before.refs))
-	if len(tails) > 0 {
-		for p := tails[len(tails)-1]; p != nil; p = previous[p.Ranks[before.id]] {
-			kept[p.Ranks[before.id]] = true
-		}
+	for _, pair := range order.Kept(same) {
+		kept[pair.First] = true
 	}
 
 	var patterns []*witness.Pattern

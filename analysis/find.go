@@ -55,7 +55,7 @@ func find(space *witness.Space, s rulespool.Snapshot, action, resource string, e
 func (m *model) ways(within *witness.Pattern, effect rulespool.Effect) iter.Seq[witness.Query] {
 	return func(yield func(witness.Query) bool) {
 		for _, p := range m.configured.inOrder(m.space.Overlapping(m.configured.all(), within)) {
-			q, own := m.configured.winning(matching(within), p), effectOf(m.configured.ref(p))
+			q, own := m.configured.winning(matching(within), p), m.configured.ref(p).Result()
 			switch {
 			case own == effect:
 				if effect != rulespool.Allow { // an approval would agree with an allow

@@ -119,11 +119,6 @@ func newSpace(ctx context.Context, s rulespool.Snapshot) *witness.Space {
 	return witness.NewSpace(ctx, s.Platform == rulespool.Windows)
 }
 
-// effectOf returns the effect that a winner gives.
-func effectOf(winner rulespool.RuleRef) rulespool.Effect {
-	return cmp.Or(winner.Rule.Effect, rulespool.Ask)
-}
-
 // yieldsToSaved reports whether a saved approval that matches takes over from a
 // configured winner with each effect. Evaluate has the say, so it is asked.
 var yieldsToSaved = func() (yields [rulespool.Deny + 1]bool) {

@@ -2,10 +2,10 @@ package review
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/enum"
+	"github.com/rulespool/rulespool/internal/order"
 )
 
 // An Edit is one difference between the rules of a layer before and after.
@@ -126,8 +126,7 @@ func edits(before, after []rulespool.RuleRef) []Edit {
 // commonRun calls stays with both indices of each rule in a longest run that
 // before and after hold in the same order.
 //
-// It grows increasing chains of positions in after, as patience sorting does. To
-// stay near linear when a rule is repeated many times, its nth copy before is
+// To stay near linear when a rule is repeated many times, its nth copy before is
 // tried only with the copies after that are within reach of the nth.
 func commonRun(before, after []key, stays func(i, j int)) {
 	const reach = 8
@@ -147,22 +146,15 @@ func commonRun(before, after []key, stays func(i, j int)) {
 	for j := start; j < n; j++ {
 		byKey[after[j]] = copies{after: append(byKey[after[j]].after, j)}
 	}
-	type link struct{ i, j, previous int }
-	links := make([]link, 1, 1+m-start)
-	ends, lasts := []int{-1}, []int{0} // by length, for the chain that ends earliest: its j and its link
+	pairs := make([]order.Pair, 0, m-start)
 	for i := start; i < m; i++ {
 		c := byKey[before[i]]
 		byKey[before[i]] = copies{c.after, c.seen + 1}
 		for nth := min(c.seen+reach, len(c.after)-1); nth >= max(c.seen-reach, 0); nth-- {
-			length, _ := slices.BinarySearch(ends, c.after[nth])
-			if length == len(ends) {
-				ends, lasts = append(ends, 0), append(lasts, 0)
-			}
-			ends[length], lasts[length] = c.after[nth], len(links)
-			links = append(links, link{i, c.after[nth], lasts[length-1]})
+			pairs = append(pairs, order.Pair{First: i, Second: c.after[nth]})
 		}
 	}
-	for l := lasts[len(lasts)-1]; l != 0; l = links[l].previous {
-		stays(links[l].i, links[l].j)
+	for _, p := range order.Kept(pairs) {
+		stays(p.First, p.Second)
 	}
 }
