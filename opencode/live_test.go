@@ -176,6 +176,7 @@ func TestLiveCorners(t *testing.T) {
 		"permission:\n  bash:\n    [a, b]: deny\n    ? c\n    : ask\n", "permission: 2020-01-02\n", "tools: 2020-01-02\n" + rules, "options: 2020-01-02\n" + rules,
 		"request: 2020-01-02\n", "request: {body: {a: 2020-01-02}}\n", "request: {body: {a: [.inf]}}\n", "request: {headers: 2020-01-02}\n", "tools: [Read, Grep]\n", "tools: Read, Grep\n",
 		"model: a/b\nvariant: 1\n", "model: a/\nvariant: b\n", "system: 1\n", "prompt: 1\n" + rules, "name: 1\n" + rules, "steps: 1:30\n", "steps: 0o7\n",
+		"permission: {bash:{ls: deny}, edit:{}}\n", "x: {a:[b]}\n" + rules, "description:\n|\n  a\n", "name\u00a0: a: b\n" + rules,
 		"text\n", "- a\n", "~\n", "# only\n", "#\n", "  " + "description: a\n  mode: all\n", "%YAML 1.1\n", rules + "...\n", rules + "...\nx: y\n",
 	} {
 		agents[fmt.Sprintf(".opencode/agent/front%d.md", i)] = "---\n" + front + "---\n"

@@ -50,6 +50,7 @@ func TestOrigins(t *testing.T) {
 		{"YAML", markdown("permissions:\n  - action: a\n    resource: b\n    effect: ask"), []string{`a "b" ask /` + agentFile + ":3:5"}},
 		{"repaired YAML", markdown("description: Use when: x\nname: a: b\npermission:\n  edit: deny"), []string{`edit "*" deny /` + agentFile + ":5:3"}},
 		{"mended YAML", markdown("permission:\n  bash: {\n\"a\": ask,\n\tb: \"deny\"# c\n}"), []string{`shell "a" ask /` + agentFile + ":4:1", `shell "b" deny /` + agentFile + ":5:2"}},
+		{"colons before brackets", markdown("permission: {a:{b: ask}, c:{d: ask}}"), []string{`a "b" ask /` + agentFile + ":2:17", `c "d" ask /` + agentFile + ":2:29"}},
 		{"an alias", markdown("x: &x {b: ask}\npermission:\n  read: *x"), []string{`read "b" ask /` + agentFile + ":2:8"}},
 		{"JSON frontmatter", files{agentFile: "---json\n{\"tools\": {\"x\": true}}\n---"}, []string{`x "*" allow /` + agentFile + ":2:12"}},
 		{"a name with a colon and an escape", files{".opencode/agents/a.md": "x", ".opencode/modes/a.md": "-> ../../b:1\x1b", "b:1\x1b": "---\npermission: ask"}, []string{`* "*" ask /.opencode/modes/a.md:2:1`}},
@@ -99,6 +100,7 @@ func TestDiagnostics(t *testing.T) {
 		{markdown("disabled: false\npermission: deny"), `a.md:3:1: dropped: "permission" has no meaning`},
 		{markdown("permission:\n  edit: deny\n\tmcp_x: deny"), "a.md:4:1: dropped: a tab does not indent"},
 		{files{agentFile: "\n---\npermission: deny\n---\n"}, "dropped: the first line"},
+		{files{agentFile: "---\rpermission: deny\r---\r"}, "dropped: the lines end in CR alone"},
 		{files{agentFile: "\xff\xfe-\x00"}, "dropped: the file is UTF-16"},
 
 		{v2("bash", "*"), `:1:18: ineffective: no tool uses the action "bash"…write "shell"`},

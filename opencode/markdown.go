@@ -18,7 +18,7 @@ var (
 	commonKeys = []string{"model", "variant", "description", "mode", "hidden", "color", "steps"}
 
 	commentLine = regexp.MustCompile(`(?m)^\s*#.+`)
-	simpleField = regexp.MustCompile(`^([a-zA-Z_]\w*)\s*:([^\r\x{2028}\x{2029}]*)$`)
+	simpleField = regexp.MustCompile(`^([a-zA-Z_]\w*)[\s\v\p{Zs}\x{feff}]*:([^\r\x{2028}\x{2029}]*)$`)
 	ruleKeyLine = regexp.MustCompile(`(?m)^(permissions?|tools):\s*([{\[]|allow|ask|deny|\n\s+\S)`)
 )
 
@@ -77,6 +77,9 @@ func (s *source) frontmatter(content string) (v *tree.Value, language string, er
 
 	switch lower := strings.ToLower(language); {
 	case trim(matter) == "" || strings.HasPrefix(trim(matter), "#") && trim(commentLine.ReplaceAllString(matter, "")) == "":
+		if strings.Contains(language, "\r") {
+			s.drop("the frontmatter", flaw{start, "the lines end in CR alone", "save the file with LF or CRLF"})
+		}
 		return new(tree.Value), "", nil
 	case lower == "js" || lower == "javascript":
 		return nil, "", &tree.Error{At: start, Err: fmt.Errorf("the frontmatter is JavaScript, so %w", ErrUnknowable), Refused: true}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -30,8 +31,8 @@ var (
 	// runOn matches a line on which another key follows a quoted or bracketed value.
 	runOn = regexp.MustCompile(`^[\s-]*(` + quotedForm + `|[^"'\s]([^:]|:\S)*)\s*:\s+(` + quotedForm + `|\[.*\]|\{.*\})\s*([^\s:,#'\]}].*:|'.*'\s*:|\?)(\s|$)`)
 
-	oddAnchor = regexp.MustCompile(`(^\s*|[:-]\s+)&\S*(:(\s|$)|[^\x00-~])`)
-	oddItem   = regexp.MustCompile(`[\[{,]\s*,`)
+	oddAnchor = regexp.MustCompile(`^[\s-]*([^:]*:\s+)?&\S*(:(\s|$)|[^\x00-~])`)
+	oddItem   = regexp.MustCompile(`(^|[\[{,])\s*,`)
 	earlyEnd  = regexp.MustCompile(`^(\s*(#.*)?\n)*\.\.\.\s`)
 )
 
@@ -99,7 +100,7 @@ func (r *yamlReader) parse(text string) (*yaml.Node, *Error) {
 	if !strings.HasSuffix(text, "\n") {
 		text += "\n"
 	}
-	r.lines, r.shift, r.hasTabs = strings.Split(text, "\n"), map[int]int{}, strings.Contains(text, "\t")
+	r.lines, r.hasTabs = strings.Split(text, "\n"), strings.Contains(text, "\t")
 	if earlyEnd.MatchString(text) {
 		return nil, unknowable(Pos{r.line(1), 1}, `a leading "..."`)
 	}
@@ -124,6 +125,10 @@ func (r *yamlReader) mend(failure *yaml.LoadError) *Error {
 	case strings.Contains(failure.Message, "comment without preceding"):
 		*line = strings.TrimSuffix(*line, from(*line, n.Column))
 		return nil
+	case strings.Contains(failure.ContextMsg, "flow") && tightColon(*line, n.Column):
+		rest := from(*line, n.Column)
+		*line, r.spaces[n.Line] = strings.TrimSuffix(*line, rest)+" "+rest, append(r.spaces[n.Line], n.Column+r.shift[n.Line])
+		return nil
 	case r.hasTabs:
 		r.hasTabs = false
 		return r.dropTabs()
@@ -138,7 +143,23 @@ func (r *yamlReader) mend(failure *yaml.LoadError) *Error {
 			return unknowable(r.pos(n), "a quote that opens on an earlier line")
 		}
 	}
+	if slices.ContainsFunc(r.lines[:n.Line], oddAnchor.MatchString) {
+		return unknowable(r.pos(n), "an anchor here or above")
+	}
 	return explainYAML(r.pos(n), failure.ContextMsg+" "+failure.Message, *line)
+}
+
+// tightColon reports whether a bracket opens at column, right after a colon.
+func tightColon(line string, column int) bool {
+	rest := from(line, column-1)
+	return column > 1 && (strings.HasPrefix(rest, ":{") || strings.HasPrefix(rest, ":["))
+}
+
+// pos returns where n was before any mending.
+func (r *yamlReader) pos(n *yaml.Node) Pos {
+	column := n.Column + r.shift[n.Line]
+	added, _ := slices.BinarySearch(r.spaces[n.Line], column)
+	return Pos{r.line(n.Line), column - added}
 }
 
 // dropTabs removes the tabs that start lines: to OpenCode they are no indentation at all.
@@ -202,12 +223,10 @@ func explainYAML(at Pos, message, line string) *Error {
 		return unknowable(at, "this escape")
 	case strings.Index(line+" ", ": ") > longestKey:
 		return unknowable(at, "a very long key")
-	case strings.Contains(message, "mapping keys") || !flow && runOn.MatchString(line):
+	case strings.Contains(message, "mapping keys") || strings.HasPrefix(strings.TrimSpace(line), "? ") || !flow && runOn.MatchString(line):
 		return unknowable(at, "a key that follows a value on its line")
 	case flow && oddItem.MatchString(line):
 		return unknowable(at, "a comma with nothing before it")
-	case oddAnchor.MatchString(line):
-		return unknowable(at, "this anchor")
 	}
 	for _, known := range [][2]string{
 		{"alias", "text that starts with * needs quotes"},
@@ -234,6 +253,8 @@ func (r *yamlReader) checkKey(mapping, key, value *yaml.Node) *Error {
 		return unknowable(r.pos(key), "an anchor or a tag on a key")
 	case !flow && key.Kind == yaml.ScalarNode && key.Style == 0 && key.Value == "" && !strings.Contains(line, "?"):
 		return malformed(r.pos(key), "a key is missing before its colon")
+	case value.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 && value.Column <= key.Column:
+		return malformed(r.pos(value), "a block of text is not indented")
 	case flow && value.Line > key.Line && (value.Value != "" || value.Kind != yaml.ScalarNode) && !strings.Contains(from(line, key.Column), ":"):
 		return unknowable(r.pos(key), "a key that spans lines")
 	}

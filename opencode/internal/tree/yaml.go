@@ -17,7 +17,7 @@ type Notes struct {
 // YAML reads one document as OpenCode reads frontmatter. line gives the number
 // to report for each line of text.
 func YAML(text string, line func(int) int) (*Value, Notes, *Error) {
-	r := yamlReader{line: line, anchors: map[*yaml.Node]anchor{}}
+	r := yamlReader{line: line, shift: map[int]int{}, spaces: map[int][]int{}, anchors: map[*yaml.Node]anchor{}}
 	v := new(Value)
 	root, err := r.parse(text)
 	if root != nil {
@@ -30,9 +30,10 @@ type yamlReader struct {
 	Notes
 	line    func(int) int
 	lines   []string
-	shift   map[int]int // by line, the columns that mending took
-	hasTabs bool        // and dropTabs has not run
-	masked  []string    // what each mask stands for
+	shift   map[int]int   // by line, the columns that mending took
+	spaces  map[int][]int // by line, the columns of the spaces that it added
+	hasTabs bool          // and dropTabs has not run
+	masked  []string      // what each mask stands for
 	anchors map[*yaml.Node]anchor
 	size    int // of the values so far, with aliases written out
 	deepest int
@@ -44,8 +45,6 @@ type anchor struct {
 	value       *Value
 	size, depth int
 }
-
-func (r *yamlReader) pos(n *yaml.Node) Pos { return Pos{r.line(n.Line), n.Column + r.shift[n.Line]} }
 
 // spend counts a value against the limits.
 func (r *yamlReader) spend(n *yaml.Node, size, depth int) *Error {
