@@ -61,6 +61,7 @@ func (s *source) checkRules(rules []rule) {
 		if i == 0 || r.Action != rules[i-1].Action || stray {
 			stray = s.checkAction(r.Action, r.origin)
 		}
+		relative, inside := s.withinDirectory(r.Resource)
 		switch last := max(catchAll[r.Action], catchAll["*"]) - 1; {
 		case stray:
 		case last > i && rules[last].Effect != r.Effect && (r.Resource != "*" || r.Action != rules[last].Action):
@@ -68,11 +69,22 @@ func (s *source) checkRules(rules []rule) {
 				"this rule never decides", "put the broader rule first")
 		case r.Action == "browser" && r.Effect != rulespool.Deny:
 			s.browserUses = append(s.browserUses, r.origin)
+		case inside && (r.Action == "read" || r.Action == "edit"):
+			s.report(Ineffective, r.origin, "a path inside the working directory is sent relative to it",
+				"this rule never applies here", "write "+quote(relative))
 		case !slices.Contains(pathActions, r.Action) && (strings.HasPrefix(r.Resource, "~/") || strings.Contains(r.Resource, " ~/")):
-			s.report(Ineffective, r.origin, "~ means home only in read, edit and external_directory rules",
+			s.report(Surprising, r.origin, "~ means home only in read, edit and external_directory rules",
 				"this rule matches a literal ~ and misses the full path", "add a rule with the full path")
 		}
 	}
+}
+
+// withinDirectory returns what follows the working directory in an absolute pattern.
+func (s *source) withinDirectory(pattern string) (relative string, ok bool) {
+	if s.Checkout || s.windows || s.directory == "." {
+		return "", false
+	}
+	return strings.CutPrefix(pattern, "/"+s.directory+"/")
 }
 
 func (s *source) checkPolicy(r rule) {

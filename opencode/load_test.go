@@ -51,6 +51,7 @@ func TestOrigins(t *testing.T) {
 		{"repaired YAML", markdown("description: Use when: x\nname: a: b\npermission:\n  edit: deny"), []string{`edit "*" deny /` + agentFile + ":5:3"}},
 		{"mended YAML", markdown("permission:\n  bash: {\n\"a\": ask,\n\tb: \"deny\"# c\n}"), []string{`shell "a" ask /` + agentFile + ":4:1", `shell "b" deny /` + agentFile + ":5:2"}},
 		{"colons before brackets", markdown("permission: {a:{b: ask}, c:{d: ask}}"), []string{`a "b" ask /` + agentFile + ":2:17", `c "d" ask /` + agentFile + ":2:29"}},
+		{"wrapped quotes", markdown("description: \"a \n  b\"\npermissions: [{action: \"a\", effect: ask, resource: \"b\n  c\"}] "), []string{`a "b c" ask /` + agentFile + ":4:15"}},
 		{"an alias", markdown("x: &x {b: ask}\npermission:\n  read: *x"), []string{`read "b" ask /` + agentFile + ":2:8"}},
 		{"JSON frontmatter", files{agentFile: "---json\n{\"tools\": {\"x\": true}}\n---"}, []string{`x "*" allow /` + agentFile + ":2:12"}},
 		{"a name with a colon and an escape", files{".opencode/agents/a.md": "x", ".opencode/modes/a.md": "-> ../../b:1\x1b", "b:1\x1b": "---\npermission: ask"}, []string{`* "*" ask /.opencode/modes/a.md:2:1`}},
@@ -108,7 +109,7 @@ func TestDiagnostics(t *testing.T) {
 		{v2("agent", "*"), `ineffective…write "subagent"`},
 		{v2("Grep", "*"), `ineffective…write "grep"`},
 		{v2("git push *", "*"), "ineffective…put the pattern under"},
-		{v2("shell", "ls ~/work/*"), "ineffective: ~ means home only"},
+		{v2("shell", "ls ~/work/*"), "surprising: ~ means home only"},
 		{config(`{"permission": {"bash": {"ls": "allow", "*": "deny"}}}`), ":1:26: ineffective: the broader rule"},
 		{config(`{"permission": {"browser": "allow"}}`), "ineffective: a built-in deny"},
 		{config(`{"default_agent": "explore"}`), "ineffective: default_agent"},
@@ -167,6 +168,8 @@ func TestRefusals(t *testing.T) {
 		{"JavaScript by another name", files{agentFile: "--- JavaScript\r\n{a: 1}"}, opencode.ErrUnknowable, "AgentLayer"},
 		{"a prototype", config(`{"a": {"__proto__": {}}}`), opencode.ErrUnknowable, "opencode.json:1:8"},
 		{"an escaped prototype", config(`{"\u005f_proto__": {}}`), opencode.ErrUnknowable, "__proto__"},
+		{"a padded pattern", markdown("permissions: [{action: é, effect: deny, resource: 'a''\n  b  \n  c'}]"), opencode.ErrUnknowable, "a.md:2:51"},
+		{"a padded key", markdown("x: &k \"a\\\" \n  b\"\npermission:\n  bash:\n    *k : deny"), opencode.ErrUnknowable, "space before a line break"},
 		{"irregular YAML", markdown(`a: "b" c: d`), opencode.ErrUnknowable, "a.md:2:"},
 		{"half a character", config(`{"permission": {"\ud83d*": "deny"}}`), nil, "surrogate"},
 		{"a folder for a file", files{"opencode.json/x": ""}, nil, "not a regular file"},
@@ -352,5 +355,14 @@ func TestExplanationText(t *testing.T) {
 		if !strings.HasPrefix(got, want[0]) || !strings.Contains(got, want[1]) || !strings.HasSuffix(got, want[2]) || strings.Contains(got, "\nResult:") {
 			t.Errorf("want %q, got:\n%s", want, got)
 		}
+	}
+}
+
+func TestAbsolutePatternInsideTheProject(t *testing.T) {
+	host := machine(files{"home/user/app/opencode.json": `{"permission": {"edit": {"~/app/**": "deny", "~/app-old/*": "deny", "~/*": "ask"}}}`})
+	host.Directory = "/home/user/app"
+	got := must(opencode.Load(host)).Diagnostics()
+	if len(got) != 1 || got[0].Severity != opencode.Ineffective || got[0].Remedy != `write "**"` {
+		t.Errorf("got %v, want one that offers the relative pattern", got)
 	}
 }

@@ -75,6 +75,9 @@ func (s *source) v2Rule(v *tree.Value, bad func(flaw)) (r rule, ok bool) {
 			bad(wrongKind("the "+key, fields[i].Value, "text in quotes"))
 			return r, false
 		}
+		if err := fields[i].Inexact(); err != nil {
+			s.fail(s.at(err.At), err.Err)
+		}
 	}
 	r = rule{rulespool.Rule{Action: fields[0].Text, Resource: fields[1].Text, Effect: s.effectOf(fields[2].Value, bad)}, s.at(v.At)}
 	return r, r.Effect != 0

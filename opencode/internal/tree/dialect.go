@@ -38,6 +38,8 @@ var (
 
 const quotedForm = `"([^"\\]|\\.)*"|'([^']|'')*'`
 
+const quotedStyles = yaml.SingleQuotedStyle | yaml.DoubleQuotedStyle
+
 // firstMask is the first of the private characters that stand in for special ones.
 const firstMask = 0x100000
 
@@ -70,7 +72,7 @@ func (r *yamlReader) unmask(n *yaml.Node) (string, *Error) {
 	if r.masked == nil {
 		return n.Value, nil
 	}
-	quoted := n.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0
+	quoted := n.Style&quotedStyles != 0
 	var b strings.Builder
 	for _, c := range n.Value {
 		if c < firstMask {
@@ -257,6 +259,47 @@ func (r *yamlReader) checkKey(mapping, key, value *yaml.Node) *Error {
 		return malformed(r.pos(value), "a block of text is not indented")
 	case flow && value.Line > key.Line && (value.Value != "" || value.Kind != yaml.ScalarNode) && !strings.Contains(from(line, key.Column), ":"):
 		return unknowable(r.pos(key), "a key that spans lines")
+	}
+	return nil
+}
+
+// padded reports whether the quoted scalar n has a space or a tab before a line
+// break. The standard drops those, and OpenCode keeps them.
+func (r *yamlReader) padded(n *yaml.Node) bool {
+	s := &r.scanned
+	if s.Line != n.Line || s.Column > n.Column {
+		s.Pos, s.rest = Pos{n.Line, 1}, r.lines[min(n.Line, len(r.lines))-1]
+	}
+	s.Column, s.rest = n.Column, from(s.rest, n.Column-s.Column+1)
+
+	quote, rest, open := byte('"'), s.rest, false
+	if n.Style&yaml.SingleQuotedStyle != 0 {
+		quote = '\''
+	}
+	for line := n.Line; line < len(r.lines); line++ {
+		for i := 0; i < len(rest); i++ {
+			switch {
+			case !open: // an anchor or a tag may come first
+				open = rest[i] == quote
+			case rest[i] == '\\' && quote == '"', strings.HasPrefix(rest[i:], "''") && quote == '\'':
+				i++
+			case rest[i] == quote:
+				return false
+			}
+		}
+		if open && strings.TrimRight(rest, " \t") != rest {
+			return true
+		}
+		rest = r.lines[line]
+	}
+	return false
+}
+
+// Inexact returns a refusal if v.Text may not be what OpenCode reads. That is
+// harmless in a description, but not in a pattern.
+func (v *Value) Inexact() *Error {
+	if v.Padded {
+		return unknowable(v.At, "space before a line break in quotes")
 	}
 	return nil
 }

@@ -66,6 +66,7 @@ func (k Kind) String() string {
 type Value struct {
 	Kind       Kind
 	Bool       bool
+	Padded     bool // YAML in quotes, with space before a line break: see [Value.Inexact]
 	Number     float64
 	Text       string   // not valid UTF-8 if it holds half a surrogate pair
 	Members    []Member // an Object's, in JavaScript's order, or an Array's

@@ -38,6 +38,10 @@ type yamlReader struct {
 	size    int // of the values so far, with aliases written out
 	deepest int
 	merged  int
+	scanned struct { // where padded last looked
+		Pos
+		rest string // of the line
+	}
 }
 
 // An anchor is a value that aliases may repeat, and what each repeat costs.
@@ -90,6 +94,8 @@ func (r *yamlReader) build(n *yaml.Node, depth int) (*Value, *Error) {
 		v.Kind = Array
 	case n.Style&^yaml.TaggedStyle == 0:
 		*v = plain(text)
+	case n.Style&quotedStyles != 0:
+		v.Padded = r.padded(n)
 	}
 	if v.At = r.pos(n); v.Kind < Array {
 		depth-- // only collections nest
@@ -219,5 +225,5 @@ func keyText(v *Value, item bool) (string, *Error) {
 		}
 		return strings.Join(parts, ","), nil
 	}
-	return v.Text, nil
+	return v.Text, v.Inexact()
 }
