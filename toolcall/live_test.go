@@ -176,7 +176,9 @@ func (r *rig) replay(calls []call) []call {
 			c, result := &rest[i], results[i]
 			asked := len(c.Requests) > 0 && c.Requests[len(c.Requests)-1].Action != "external_directory"
 			if !asked && !strings.HasPrefix(result, "stub") && !strings.Contains(result, "Working directory") {
-				c.Error = fmt.Sprintf("%.150s.", result)
+				var failure struct{ Error struct{ Message string } }
+				must(r.t, json.Unmarshal([]byte(result), &failure))
+				c.Error = fmt.Sprintf("%.100s", failure.Error.Message)
 			}
 		}
 		rest = rest[n:]

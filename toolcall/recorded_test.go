@@ -114,8 +114,9 @@ func agrees(t *testing.T, w toolcall.Workspace, c call) bool {
 	return true
 }
 
+// No recorded call may get a wrong answer, and the number that get none may not grow.
 func TestRecorded(t *testing.T) {
-	for name, unanswered := range map[string]int{"basics": 100} {
+	for name, unanswered := range map[string]int{"basics": 6, "everyday": 16, "generated": 289, "tools": 25} {
 		t.Run(name, func(t *testing.T) {
 			calls, n := readCalls(t, "testdata/"+name+".jsonl.gz"), 0
 			for _, c := range calls {

@@ -23,7 +23,7 @@ type Workspace struct {
 	// Home is what "~" stands for.
 	Home string
 	// Root is the top of the project. If it is empty, it is looked for in FS: the
-	// nearest repository that holds Directory, or else Directory itself.
+	// nearest Git repository that holds Directory, or else Directory itself.
 	Root string
 	// Directory is the session's directory, which relative paths start from.
 	Directory string

@@ -44,6 +44,7 @@ func TestWorkspace(t *testing.T) {
 		{"an edit needs FS", W{Directory: dir}, "edit", `{"path": "a", "oldString": "a", "newString": "b"}`, "", toolcall.ErrWorkspace},
 		{"a skill needs FS", W{Home: "/h", Directory: dir}, "skill", `{"id": "a"}`, "", toolcall.ErrWorkspace},
 		{"Root is found", W{FS: disk, Directory: dir + "/src"}, "read", `{"path": "../.env"}`, `[read "../.env"]`, nil},
+		{"Root is not guessed from a marker", W{FS: fstest.MapFS{"a/.git/x": {}}, Directory: "/a/b"}, "read", `{"path": ".."}`, "", toolcall.ErrWorkspace},
 		{"Root is not found without FS", W{Directory: dir + "/src"}, "read", `{"path": "../.env"}`, "", toolcall.ErrWorkspace},
 		{"paths are cleaned", W{Root: dir + "/", Directory: dir + "//src/"}, "read", `{"path": ".."}`, `[read ".."]`, nil},
 		{"paths are absolute", W{Directory: "project"}, "shell", `{"command": "ls"}`, "", toolcall.ErrWorkspace},
@@ -63,6 +64,32 @@ func TestWorkspace(t *testing.T) {
 			t.Errorf("%s: Requests(%s, %s) = %v, %v; want %s, %v", tt.why, tt.tool, tt.input, got, err, tt.want, tt.err)
 		}
 		checkError(t, err)
+	}
+}
+
+func TestShellErrors(t *testing.T) {
+	for _, tt := range []struct {
+		command      string
+		line, column int
+		want         error
+	}{
+		{"make >log>&2", 1, 10, toolcall.ErrRefused},
+		{`case $x in ""|a) ;; esac`, 1, 12, toolcall.ErrRefused},
+		{`é ${map["key"]}`, 1, 9, toolcall.ErrRefused},
+		{"ls\n" + `echo $'\q'`, 2, 6, toolcall.ErrRefused},
+		{"echo a `set -k`", 1, 8, toolcall.ErrRefused},
+		{`echo "a`, 1, 6, toolcall.ErrSyntax},
+		{"cat app/(auth)/page.tsx", 1, 9, toolcall.ErrSyntax},
+		{"ls\r\npwd\r\n", 1, 3, toolcall.ErrUnsupported},
+		{"echo \x00", 1, 6, toolcall.ErrUnsupported},
+		{"echo \xff", 1, 6, toolcall.ErrUnsupported},
+		{"echo ${x@P}", 1, 6, toolcall.ErrUnsupported},
+		{`a; RED='\033[31m'; echo $((n+1))`, 1, 4, toolcall.ErrUnsupported},
+	} {
+		_, err := toolcall.Shell(project, tt.command)
+		if e, ok := errors.AsType[*toolcall.Error](err); !ok || !errors.Is(err, tt.want) || e.Line != tt.line || e.Column != tt.column {
+			t.Errorf("Shell(%q): got %v, want %q at %d:%d", tt.command, err, tt.want, tt.line, tt.column)
+		}
 	}
 }
 

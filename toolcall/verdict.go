@@ -95,8 +95,8 @@ func decide(s rulespool.Snapshot, tool string, requests []Request) (Verdict, err
 	if last.Rule.Resource == "*" && last.Rule.Effect == rulespool.Deny {
 		v.Decision.Effect, v.WithheldBy = rulespool.Deny, last
 	}
-	if v.Decision.Possible = only(v.Decision.Effect); open {
-		v.Decision.Possible = only(rulespool.Allow) | only(rulespool.Deny)
+	if v.Decision.Possible = rulespool.NewEffectSet(v.Decision.Effect); open {
+		v.Decision.Possible = rulespool.NewEffectSet(rulespool.Allow, rulespool.Deny)
 	}
 	for _, r := range requests {
 		x, err := rulespool.Trace(s, r.Request)
@@ -140,8 +140,6 @@ func extend(s rulespool.Snapshot, approvals []rulespool.Rule) rulespool.Layer {
 	return rulespool.NewLayer(append(s.Saved.Rules(), approvals...)...).WithOrigins(func(i int) string { return refs[i].Origin })
 }
 
-func only(e rulespool.Effect) rulespool.EffectSet { return 1 << e }
-
 // both returns the decision on a call that needs a and b. Any pair of their
 // possible effects can be counted: an Unknown layer that gives the stricter one
 // to its request can give the other request the mildest that it may have.
@@ -150,7 +148,7 @@ func both(a, b rulespool.Decision) rulespool.Decision {
 	for x := rulespool.Allow; x <= rulespool.Deny; x++ {
 		for y := rulespool.Allow; y <= rulespool.Deny; y++ {
 			if a.Possible.Has(x) && b.Possible.Has(y) {
-				d.Possible |= only(max(x, y))
+				d.Possible |= rulespool.NewEffectSet(max(x, y))
 			}
 		}
 	}

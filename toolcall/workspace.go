@@ -13,7 +13,7 @@ import (
 	"github.com/rulespool/rulespool/toolcall/internal/cause"
 )
 
-// The limits of Linux on a path, in bytes.
+// The limits on a path to look at, in bytes. A real disk fails on much more, where FS might not.
 const (
 	maxPath = 4000
 	maxName = 255
@@ -94,7 +94,16 @@ func (w Workspace) root() (string, error) {
 	if w.Root != "" {
 		return w.Root, nil
 	}
-	return w.repository(w.Directory)
+	root, err := w.repository(w.Directory)
+	if err != nil || root == w.Directory {
+		return root, err
+	}
+	// OpenCode asks the version control system, so a marker is not enough.
+	link, _ := w.kind(path.Join(root, ".git"))
+	if head, _ := w.kind(path.Join(root, ".git/HEAD")); link != file && head != file {
+		return "", cause.Workspace("Root is needed, as %.200q may or may not be a repository", root)
+	}
+	return root, nil
 }
 
 // repository returns the nearest folder at or above dir that is a repository, or else dir.

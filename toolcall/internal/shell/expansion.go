@@ -12,19 +12,24 @@ var plainClass = regexp.MustCompile(`^\[[\w!^.-]+\]`)
 
 var plainGlob = regexp.MustCompile(`^[?*+@!]\((?:[\w.,*?|/:-]|\[[\w!^.-]+\])*\)$`)
 
+func (s *scanner) glob(from, to int, p place) {
+	raw := s.src[from:to]
+	if !plainGlob.MatchString(raw) || p.quoted || p == inArray || s.depth == maxDepth {
+		s.unsupported(from, "this extended glob")
+	}
+	if strings.Contains(raw, "[") {
+		s.bind(value{text: raw}, computed)
+	}
+	s.text = append(s.text, raw...)
+}
+
+// expand reads a substitution, arithmetic or "${...}".
 func (s *scanner) expand(n syntax.Node, from, to int, p place) {
 	raw := s.src[from:to]
 	if p == inQuotedBraces && strings.HasPrefix(raw, "$(") && strings.Contains(raw, "}") {
 		s.refuse(from, `it takes no "}" in a substitution within a quoted "${...}"`)
 	}
 	switch n := n.(type) {
-	case *syntax.ExtGlob:
-		if strings.Contains(raw, "[") {
-			s.bind(value{text: raw}, computed)
-		}
-		if !plainGlob.MatchString(raw) || p.quoted || p == inArray {
-			s.unsupported(from, "this extended glob")
-		}
 	case *syntax.ProcSubst:
 		if p.quoted {
 			s.unsupported(from, "a process substitution here")

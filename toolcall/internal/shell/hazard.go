@@ -119,7 +119,7 @@ func (s *scanner) follow(c *invocation, v value) {
 		s.refuse(v.at, `it takes no "set -k"`)
 	case c.name == "compgen" && strings.HasPrefix(v.text, "-") && strings.ContainsAny(v.text, "CF"):
 		s.refuse(v.at, `it takes no "compgen -C" or "compgen -F"`)
-	case (c.name == "declare" || c.name == "typeset" || c.name == "local") && v.expands:
+	case (c.name == "declare" || c.name == "typeset" || c.name == "local") && v.text != v.literal:
 		s.hazards.evaluates = true
 	}
 	s.bind(v, c.use(v))

@@ -96,14 +96,15 @@ func (s *scanner) finish(c *simple) Command {
 	if s.err != nil {
 		return Command{}
 	}
-	c.Text = s.src[c.at:c.end]
+	c.Text = strings.TrimRight(s.src[c.at:c.end], " \t") // even an escaped blank goes
+	head := min(c.headEnd-c.at, len(c.Text))
 	lastOnLine := among(s.char(next), "\n#)") || s.char(next) == ';' && among(s.char(next+1), ";&")
 	if c.bodyEnd > 0 && lastOnLine {
 		c.Text = s.src[c.at:c.bodyEnd]
 	}
 	switch {
 	case len(c.Words) == 0:
-		c.Save = redirectPattern(c.Text, c.headEnd-c.at)
+		c.Save = redirectPattern(c.Text, head)
 	case c.counted > 0:
 		c.Save = commandPattern(c.Words[:c.counted])
 	default:
@@ -148,7 +149,8 @@ func (s *scanner) redirect(c *simple, r *syntax.Redirect) {
 	opEnd := op + len(r.Op.String())
 	wordAt, end := s.span(r.Word)
 	joined := c.end == from && len(c.Words) > 0 && descriptor.MatchString(c.Words[len(c.Words)-1].Raw)
-	if joined || from < op && !descriptor.MatchString(s.src[from:op]) || !strings.HasPrefix(s.src[op:], r.Op.String()) || s.skip(opEnd) != wordAt {
+	misplaced := len(c.Words) == 0 && subscripted(s.src[wordAt:end])
+	if joined || misplaced || from < op && !descriptor.MatchString(s.src[from:op]) || !strings.HasPrefix(s.src[op:], r.Op.String()) || s.skip(opEnd) != wordAt {
 		s.unsupported(from, "this redirection")
 		return
 	}

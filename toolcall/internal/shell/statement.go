@@ -123,11 +123,11 @@ func (s *scanner) loop(c *syntax.ForClause) {
 		if from, to := s.span(loop.Name); !functionName.MatchString(s.src[from:to]) || isReserved(s.src[from:to]) {
 			s.unsupported(from, "this loop variable")
 		}
+		if loop.InPos.Line() > loop.Name.Pos().Line() {
+			s.unsupported(offset(loop.InPos), `an "in" that starts a line`)
+		}
 		for _, item := range loop.Items {
-			v := s.word(item)
-			if s.bind(v, stored); v.text == "" && loop.InPos.Line() != loop.Name.Pos().Line() {
-				s.unsupported(v.at, "an empty word here")
-			}
+			s.bind(s.word(item), stored)
 		}
 	case *syntax.CStyleLoop:
 		s.arithmetic(loop, offset(loop.Lparen)+2, offset(loop.Rparen), inLoopHeader)
@@ -164,7 +164,7 @@ func (s *scanner) label(list *invocation, v value) {
 
 func (s *scanner) function(c *syntax.FuncDecl) {
 	at := offset(c.Pos())
-	if c.Name == nil || c.Body == nil {
+	if c.Name == nil || c.Body == nil || s.bodyEnd > at && c.Body.Position.Line() != c.Position.Line() {
 		s.unsupported(at, "this function")
 		return
 	}

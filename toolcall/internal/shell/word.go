@@ -67,6 +67,9 @@ func (s *scanner) spoken(v value) value {
 	if strings.HasPrefix(v.raw, "}") || v.raw == "" {
 		s.unsupported(v.at, `a word that starts with "}"`)
 	}
+	if n := nameLen(v.raw); n < len(v.raw) && among(v.raw[n], "<>") && isReserved(v.raw[:n]) {
+		s.unsupported(v.at, "a keyword that touches a process substitution")
+	}
 	s.hazards.evaluates = s.hazards.evaluates || strings.Contains(v.text, "PS4")
 	if s.captured {
 		s.output = append(append(append(append(s.output, ' '), v.literal...), ' '), v.output...)
@@ -147,12 +150,17 @@ func (s *scanner) piece(n syntax.Node, from, to int, p place) {
 		s.singleQuotes(from, to)
 	case *syntax.DblQuoted:
 		inner := inQuotes
+		if n.Dollar && p.quoted {
+			s.unsupported(from, `$"..." here`)
+		}
 		if p == inSubscript || p == inOldArithm {
 			s.refuse(from, "it takes no double quotes in a subscript")
 		} else if p.quoted && p != inQuotedBraces {
 			inner.unsafe += "()[];}"
 		}
 		s.fill(n, from+strings.IndexByte(s.src[from:to], '"')+1, to-1, inner)
+	case *syntax.ExtGlob:
+		s.glob(from, to, p)
 	default:
 		s.expansion(s.src[from:to])
 		if s.enter(from) {
