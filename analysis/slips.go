@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/witness"
+	"github.com/rulespool/rulespool/internal/action"
 )
 
 // A slip is a common way to write a rule that misses.
@@ -31,11 +31,6 @@ var slips = []slip{
 	{RelativePath, `a path inside the project is sent relative to the session's folder, with no "./"; if that is where this one lies, write`, (*target).mendRelative},
 }
 
-// actionsMeant gives the action that a tool asks under, for names that people use instead.
-var actionsMeant = map[string]string{
-	"bash": "shell", "write": "edit", "patch": "edit", "task": "subagent", "agent": "subagent", "fetch": "webfetch",
-}
-
 var (
 	assignments = regexp.MustCompile(`^(?:[A-Za-z_]\w*\+?=(?:'[^']*'|"(?s:\\.|[^"\\])*"|\$\([^)]*\)|(?s:\\.)|[^\s'"\\])*\s+)+`)
 	homeFolder  = regexp.MustCompile(`(?:^|[\s="'*])(~|\$HOME|\$\{HOME\}|/root|(?:[A-Za-z]:)?[/\\](?:home|Users)[/\\][^/\\\s*?]+)(?:[/\\\s]|$)`)
@@ -55,9 +50,9 @@ type target struct {
 	home             string // as the resource first spells it
 }
 
-func newTarget(platform rulespool.Platform, action, resource string) *target {
-	t := &target{platform: platform, action: action, resource: resource, base: lastElement(resource)}
-	t.isPath, t.isShell = witness.IsPathAction(strings.ToLower(action)), strings.EqualFold(action, "shell")
+func newTarget(platform rulespool.Platform, name, resource string) *target {
+	t := &target{platform: platform, action: name, resource: resource, base: lastElement(resource)}
+	t.isPath, t.isShell = action.TakesPaths(strings.ToLower(name)), strings.EqualFold(name, "shell")
 	if t.isShell {
 		t.assignments = assignments.FindString(resource)
 	}
@@ -88,7 +83,7 @@ func (t *target) diagnose(rule rulespool.Rule) (reason Reason, suggestion string
 				}
 			}
 		}
-	case t.action != "" && actionsMeant[strings.ToLower(rule.Action)] == t.action && t.matches(rule.Resource):
+	case t.action != "" && action.Meant(rule.Action) == t.action && t.matches(rule.Resource):
 		return ActionName, t.action
 	}
 	return "", ""

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/action"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode/internal/tree"
 )
@@ -19,31 +20,25 @@ var toolActions = []string{
 	"skill", "subagent", "question", "todowrite", "browser", "execute",
 }
 
-// strayActions are names that people write and no tool uses, each with the one
-// to use, if there is one. Any other name may be an MCP or a plugin tool's.
-var strayActions = map[string]string{
-	"agent": "subagent", "multiedit": "edit", "skills": "skill",
-	"list": "", "lsp": "", "todoread": "", "doom_loop": "", "codesearch": "",
-}
+// retiredActions are names that no tool uses any more. Any name that is not known
+// may be an MCP or a plugin tool's.
+var retiredActions = []string{"list", "lsp", "todoread", "doom_loop", "codesearch"}
 
 // checkAction reports an action that no tool uses.
-func (s *source) checkAction(action string, at Origin) bool {
-	name := strings.ToLower(action)
-	meant, stray := strayActions[name]
-	switch {
-	case slices.Contains(toolActions, name):
-		meant, stray = name, name != action && s.Platform != rulespool.Windows
-	case renames[name] != "":
-		meant, stray = renames[name], true
+func (s *source) checkAction(written string, at Origin) bool {
+	name, meant := strings.ToLower(written), action.Meant(written)
+	stray := meant != "" || slices.Contains(retiredActions, name)
+	if slices.Contains(toolActions, name) {
+		meant, stray = name, name != written && s.Platform != rulespool.Windows
 	}
 	remedy := "remove it"
 	if meant != "" {
 		remedy = "write " + quote(meant)
-	} else if strings.ContainsAny(action, " (") {
+	} else if strings.ContainsAny(written, " (") {
 		stray, remedy = true, `put the pattern under an action such as "shell"`
 	}
 	if stray {
-		s.report(Ineffective, at, "no tool uses the action "+quote(action), "this rule never applies", remedy)
+		s.report(Ineffective, at, "no tool uses the action "+quote(written), "this rule never applies", remedy)
 	}
 	return stray
 }
@@ -72,7 +67,7 @@ func (s *source) checkRules(rules []rule) {
 		case inside && (r.Action == "read" || r.Action == "edit"):
 			s.report(Ineffective, r.origin, "a path inside the working directory is sent relative to it",
 				"this rule never applies here", "write "+quote(relative))
-		case !slices.Contains(pathActions, r.Action) && (strings.HasPrefix(r.Resource, "~/") || strings.Contains(r.Resource, " ~/")):
+		case !action.TakesPaths(r.Action) && (strings.HasPrefix(r.Resource, "~/") || strings.Contains(r.Resource, " ~/")):
 			s.report(Surprising, r.origin, "~ means home only in read, edit and external_directory rules",
 				"this rule matches a literal ~ and misses the full path", "add a rule with the full path")
 		}
@@ -102,7 +97,7 @@ func (s *source) checkPolicy(r rule) {
 // wrong case, or a rule outside its field.
 func (s *source) checkStrayKeys(object *tree.Value) {
 	for _, m := range object.Members {
-		if effects[m.Text] != 0 && (renames[m.Key] != "" || m.Key == "*" || slices.Contains(toolActions, m.Key)) {
+		if effects[m.Text] != 0 && (m.Key == "*" || slices.Contains(toolActions, action.FromV1(m.Key))) {
 			s.drop("it", flaw{m.KeyAt, "the rule for " + quote(m.Key) + " is outside any field of rules", `move it under "permission"`})
 		}
 		for _, field := range []string{"permission", "permissions", "tools"} {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rulespool/rulespool/internal/jsspace"
 	"github.com/rulespool/rulespool/opencode/internal/tree"
 )
 
@@ -54,7 +55,7 @@ func (s *source) readMarkdown(content, id string, primary bool) {
 func (s *source) checkNoFrontmatter(content string) {
 	if isUTF16(content) {
 		s.drop("any frontmatter", notUTF8)
-	} else if strings.HasPrefix(trim(content), fence) && ruleKeyLine.MatchString(content) {
+	} else if strings.HasPrefix(jsspace.Trim(content), fence) && ruleKeyLine.MatchString(content) {
 		s.drop("the frontmatter", flaw{tree.Pos{Line: 1, Column: 1}, `the first line is not "---"`, "start the file with exactly three dashes"})
 	}
 }
@@ -69,14 +70,14 @@ func (s *source) frontmatter(content string) (v *tree.Value, language string, er
 	if !hasLines && rest != "" {
 		tag = rest[:len(rest)-1]
 	}
-	if language = trim(tag); language != "" {
+	if language = jsspace.Trim(tag); language != "" {
 		rest = rest[len(tag):]
 	}
 	matter, _, closed := strings.Cut(rest, "\n"+fence)
 	start := tree.Pos{Line: 1, Column: 1}
 
 	switch lower := strings.ToLower(language); {
-	case trim(matter) == "" || strings.HasPrefix(trim(matter), "#") && trim(commentLine.ReplaceAllString(matter, "")) == "":
+	case jsspace.Trim(matter) == "" || strings.HasPrefix(jsspace.Trim(matter), "#") && jsspace.Trim(commentLine.ReplaceAllString(matter, "")) == "":
 		if strings.Contains(language, "\r") {
 			s.drop("the frontmatter", flaw{start, "the lines end in CR alone", "save the file with LF or CRLF"})
 		}
@@ -120,7 +121,7 @@ func repair(matter string) (string, func(int) int) {
 	for line := range strings.SplitSeq(matter, "\n") {
 		line = strings.TrimSuffix(line, "\r")
 		if field := simpleField.FindStringSubmatch(line); field != nil {
-			if value := trim(field[2]); strings.Contains(value, ":") && value[0] != '"' && value[0] != '\'' {
+			if value := jsspace.Trim(field[2]); strings.Contains(value, ":") && value[0] != '"' && value[0] != '\'' {
 				lines, line = append(lines, field[1]+": |-"), "  "+value
 				added = append(added, len(lines)+1)
 			}

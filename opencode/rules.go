@@ -2,22 +2,17 @@ package opencode
 
 import (
 	"errors"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/action"
+	"github.com/rulespool/rulespool/internal/jsspace"
 	"github.com/rulespool/rulespool/opencode/internal/tree"
 )
 
 // The readers in this file pass each flaw to a function called bad, and carry
 // on: at the top level a flaw costs one rule, and in an agent the whole entry.
-
-// renames gives the actions of V1 names.
-var renames = map[string]string{"bash": "shell", "task": "subagent", "write": "edit", "patch": "edit", "apply_patch": "edit"}
-
-// pathActions are the actions in whose rules "~" means home.
-var pathActions = []string{"read", "edit", "external_directory"}
 
 var effects = map[string]rulespool.Effect{"allow": rulespool.Allow, "ask": rulespool.Ask, "deny": rulespool.Deny}
 
@@ -51,7 +46,7 @@ func (s *source) effectOf(v *tree.Value, bad func(flaw)) rulespool.Effect {
 		return 0
 	}
 	effect, ok := effects[v.Text]
-	if meant := strings.ToLower(trim(v.Text)); !ok && effects[meant] != 0 {
+	if meant := strings.ToLower(jsspace.Trim(v.Text)); !ok && effects[meant] != 0 {
 		bad(flaw{v.At, "the effect is " + quote(v.Text), "write " + quote(meant)})
 	} else if !ok { // not quoted: one misplaced brace can put an API key here
 		bad(flaw{v.At, "the effect is unknown", "write " + anEffect})
@@ -124,10 +119,6 @@ func (s *source) toolAsPermission(m tree.Member, bad func(flaw)) tree.Member {
 
 // appendV1 appends the rules of one entry of "permission".
 func (s *source) appendV1(rules []rule, m tree.Member, bad func(flaw)) []rule {
-	action := m.Key
-	if renamed, ok := renames[action]; ok {
-		action = renamed
-	}
 	patterns := m.Members
 	if m.Kind != tree.Object && m.Kind != tree.Date {
 		patterns = []tree.Member{{Key: "*", KeyAt: m.KeyAt, Value: m.Value}}
@@ -135,7 +126,7 @@ func (s *source) appendV1(rules []rule, m tree.Member, bad func(flaw)) []rule {
 	for _, p := range patterns {
 		s.checkRepeat(p)
 		if effect := s.effectOf(p.Value, bad); effect != 0 {
-			rules = append(rules, rule{rulespool.Rule{Action: action, Resource: p.Key, Effect: effect}, s.at(p.KeyAt)})
+			rules = append(rules, rule{rulespool.Rule{Action: action.FromV1(m.Key), Resource: p.Key, Effect: effect}, s.at(p.KeyAt)})
 		}
 	}
 	return rules
@@ -144,7 +135,7 @@ func (s *source) appendV1(rules []rule, m tree.Member, bad func(flaw)) []rule {
 // accept finishes a list of rules that OpenCode keeps.
 func (s *source) accept(rules []rule) {
 	for i := range rules {
-		if r := &rules[i]; slices.Contains(pathActions, r.Action) {
+		if r := &rules[i]; action.TakesPaths(r.Action) {
 			r.Resource = expandHome(r.Resource, s.Home)
 		}
 	}

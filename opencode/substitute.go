@@ -6,9 +6,9 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/jsspace"
 	"github.com/rulespool/rulespool/internal/strictjson"
 	"github.com/rulespool/rulespool/opencode/internal/tree"
 )
@@ -130,7 +130,7 @@ func (l *loader) substitute(text, dir string, how filling) (x substituted, err e
 		if errors.Is(err, errOutside) {
 			return unseen(at), err
 		}
-		return escape(trim(content)), err
+		return escape(jsspace.Trim(content)), err
 	})
 	x.findGaps(text)
 	return x, err
@@ -188,7 +188,7 @@ func commentedLines(text string) func(offset int) bool {
 	done, commented := 0, false
 	return func(offset int) bool {
 		if i := strings.LastIndexByte(text[done:offset], '\n'); i >= 0 || done == 0 {
-			commented = strings.HasPrefix(strings.TrimLeftFunc(text[done+i+1:offset], isSpace), "//")
+			commented = strings.HasPrefix(strings.TrimLeftFunc(text[done+i+1:offset], jsspace.Is), "//")
 		}
 		done = offset
 		return commented
@@ -200,8 +200,3 @@ func escape(s string) string {
 	quoted, _ := strictjson.Marshal(s, "") // a string always can be
 	return string(quoted[1 : len(quoted)-len("\"\n")])
 }
-
-// isSpace is JavaScript's idea of white space.
-func isSpace(r rune) bool { return r == '\uFEFF' || r != '\u0085' && unicode.IsSpace(r) }
-
-func trim(s string) string { return strings.TrimFunc(s, isSpace) }

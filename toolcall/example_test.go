@@ -63,9 +63,6 @@ func ExampleTraceShell() {
 		fmt.Printf("%v\n\n", v)
 	}
 	// Output:
-	// Call of shell: deny
-	//
-	// Request 1 of 1
 	// Result: deny
 	//
 	// shell "git status": allow

@@ -58,14 +58,14 @@ type actionStep struct {
 	start step
 }
 
-// Building may cost initialWork, plus workPerRule for each rule, which is more
-// than ordinary rules need at once. After that, each call that is turned away
-// earns workPerRefusal: some tens of microseconds.
+// Building may cost initialWork, plus workPerRule for each rule, which is more than
+// ordinary rules need at once. Each call that comes here earns a little more: about
+// what a scan costs. So rules with too many states slow no call by much.
 const (
-	initialWork    = 1 << 15
-	workPerRule    = 64
-	workPerRefusal = 512
-	workPerStep    = 4
+	initialWork = 1 << 15
+	workPerRule = 64
+	workPerCall = 64 // plus a quarter for each rule
+	workPerStep = 4
 )
 
 // detoursPerCopy is how many steps taken here cost as much as copying one to a table.
@@ -80,8 +80,8 @@ func newAutomaton(l *List, fold bool, maxBytes int) *automaton {
 		trie:     newTrie(l, fold),
 		byNodes:  map[string]uint32{},
 		maxBytes: maxBytes,
-		maxWork:  initialWork + workPerRule*len(l.Rules),
 	}
+	a.maxWork = a.allowance()
 	a.start = a.stepTo(a.trie.start())
 	return a
 }
@@ -95,6 +95,7 @@ func (a *automaton) last(action, resource string, current *atomic.Pointer[table]
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	a.maxWork = a.trie.work + min(a.maxWork-a.trie.work+workPerCall+len(a.trie.list.Rules)/4, a.allowance())
 	start, _, ok := a.read(a.start, action)
 	if ok {
 		a.remember(action, start)
@@ -107,6 +108,9 @@ func (a *automaton) last(action, resource string, current *atomic.Pointer[table]
 	a.done.Store(a.full() && len(a.symbols) <= notASCIIColumn)
 	return best, ok
 }
+
+// allowance returns the most work that can be saved up.
+func (a *automaton) allowance() int { return initialWork + workPerRule*len(a.trie.list.Rules) }
 
 func (a *automaton) full() bool { return a.bytes+a.trie.bytes > a.maxBytes }
 
@@ -139,11 +143,7 @@ func (a *automaton) take(from, column uint32) (step, bool) {
 			return exits[i].step, true
 		}
 	}
-	if a.full() {
-		return step{}, false
-	}
-	if a.trie.work > a.maxWork {
-		a.maxWork += workPerRefusal
+	if a.full() || a.trie.work > a.maxWork {
 		return step{}, false
 	}
 	a.nodes = a.trie.follow(a.nodes[:0], a.states[from].nodes, a.symbols[column])

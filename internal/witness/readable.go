@@ -7,6 +7,7 @@ import (
 	"unicode"
 	"unicode/utf16"
 
+	"github.com/rulespool/rulespool/internal/action"
 	"github.com/rulespool/rulespool/internal/wildcard"
 )
 
@@ -56,13 +57,8 @@ func (x *search) kind(st *state) kind {
 	return kindMark
 }
 
-// IsPathAction reports whether the resources of action are paths.
-func IsPathAction(action string) bool {
-	return action == "read" || action == "edit" || action == "external_directory"
-}
-
 func gapFor(patterns []*Pattern) uint16 {
-	if slices.ContainsFunc(patterns, func(p *Pattern) bool { return IsPathAction(p.action) || p.action == "webfetch" }) {
+	if slices.ContainsFunc(patterns, func(p *Pattern) bool { return action.TakesPaths(p.action) || p.action == "webfetch" }) {
 		return '/'
 	}
 	return ' '

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rulespool/rulespool/toolcall/internal/jsspace"
+	"github.com/rulespool/rulespool/internal/jsspace"
 )
 
 // Apply returns content with the hunks of an update applied.

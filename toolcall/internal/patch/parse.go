@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/rulespool/rulespool/toolcall/internal/jsspace"
+	"github.com/rulespool/rulespool/internal/jsspace"
 )
 
 // A Kind is what a change does to its file.

@@ -19,10 +19,10 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/jsspace"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/internal/wildcard"
 	"github.com/rulespool/rulespool/toolcall/internal/cause"
-	"github.com/rulespool/rulespool/toolcall/internal/jsspace"
 )
 
 // OpenCode's limits.
