@@ -78,7 +78,7 @@ func BenchmarkFirstDecision(b *testing.B) {
 	const n = 64
 	for _, band := range bands(b) {
 		for _, p := range peers[:2] {
-			b.Run(band.name, func(b *testing.B) {
+			b.Run(band.name+"/against-"+p.name, func(b *testing.B) {
 				r := race{b: b}
 				r.rival(p.name, band.each(func(w workload) pass {
 					return pass{n, func() {

@@ -8,5 +8,5 @@
 // generator. A file is an array of rules, or {"agents": {"NAME": [rules]}}.
 //
 // Each line reports the median time of one operation. The last line of a group
-// also reports its ratio to the fastest line above it.
+// also reports its ratio to the fastest line above it, so select whole groups.
 package bench

@@ -2,6 +2,7 @@ package opencode
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -123,6 +124,7 @@ func (s *source) appendV1(rules []rule, m tree.Member, bad func(flaw)) []rule {
 	if m.Kind != tree.Object && m.Kind != tree.Date {
 		patterns = []tree.Member{{Key: "*", KeyAt: m.KeyAt, Value: m.Value}}
 	}
+	rules = slices.Grow(rules, len(patterns))
 	for _, p := range patterns {
 		s.checkRepeat(p)
 		if effect := s.effectOf(p.Value, bad); effect != 0 {

@@ -101,8 +101,12 @@ func (l *List) lastSlow(action, resource string, fold bool) Hit {
 func (l *List) Scan(end int, action, resource string, fold bool) Hit {
 	// Rules for one action mostly stand together, so its pattern is matched once for a run.
 	pattern, matches := "*", true
+	canonical := canonicalBytes(fold)
 	for i := end - 1; i >= 0; i-- {
 		r := &l.Rules[i]
+		if startsApart(r.Resource, resource, canonical) {
+			continue
+		}
 		if r.Action != pattern {
 			pattern, matches = r.Action, Match(r.Action, action, fold)
 		}

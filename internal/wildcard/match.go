@@ -26,6 +26,16 @@ func Match(pattern, value string, fold bool) bool {
 	return ok && matchFromStar(bare, value, v, fold)
 }
 
+// startsApart reports whether the first bytes alone rule out a match, as they do
+// for most rules of a list. It is small enough to be inlined.
+func startsApart(pattern, value string, canonical *byteMap) bool {
+	if pattern == "" || value == "" {
+		return false
+	}
+	a, b := pattern[0], value[0]
+	return canonical[a] != canonical[b] && a|b < utf8.RuneSelf && a != Star && a != One
+}
+
 // matchFromStar matches a pattern that starts with a star, as written, against
 // value from offset v on.
 func matchFromStar(pattern, value string, v int, fold bool) bool {
