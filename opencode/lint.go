@@ -14,12 +14,6 @@ import (
 
 // This file finds rules that load, but do not do what they seem to.
 
-// toolActions are the common actions of OpenCode's own tools.
-var toolActions = []string{
-	"shell", "read", "edit", "external_directory", "glob", "grep", "webfetch", "websearch",
-	"skill", "subagent", "question", "todowrite", "browser", "execute",
-}
-
 // retiredActions are names that no tool uses any more. Any name that is not known
 // may be an MCP or a plugin tool's.
 var retiredActions = []string{"list", "lsp", "todoread", "doom_loop", "codesearch"}
@@ -28,7 +22,7 @@ var retiredActions = []string{"list", "lsp", "todoread", "doom_loop", "codesearc
 func (s *source) checkAction(written string, at Origin) bool {
 	name, meant := strings.ToLower(written), action.Meant(written)
 	stray := meant != "" || slices.Contains(retiredActions, name)
-	if slices.Contains(toolActions, name) {
+	if action.IsCommon(name) {
 		meant, stray = name, name != written && s.Platform != rulespool.Windows
 	}
 	remedy := "remove it"
@@ -84,8 +78,9 @@ func (s *source) withinDirectory(pattern string) (relative string, ok bool) {
 
 func (s *source) checkPolicy(r rule) {
 	action, resource, ok := strings.Cut(r.Resource, ":")
+	firstWord, _, spaced := strings.Cut(action, " ")
 	switch {
-	case !ok && !strings.ContainsAny(strings.TrimSuffix(action, " *"), "*?"):
+	case (!ok || spaced) && !strings.ContainsAny(firstWord, "*?"):
 		s.report(Ineffective, r.origin, `a policy is matched against "action:resource"`, "this one never applies", `write a pattern such as "shell:git push *"`)
 	case ok && !strings.ContainsAny(action, "*?") && s.checkAction(action, r.origin):
 	case strings.HasPrefix(resource, "~/"):
@@ -93,19 +88,44 @@ func (s *source) checkPolicy(r rule) {
 	}
 }
 
-// checkStrayKeys reports unknown keys that were meant as rules: a field in the
-// wrong case, or a rule outside its field.
+// checkStrayKeys reports unknown keys that were meant as rules: a misspelt
+// field, or a rule outside its field.
 func (s *source) checkStrayKeys(object *tree.Value) {
 	for _, m := range object.Members {
-		if effects[m.Text] != 0 && (m.Key == "*" || slices.Contains(toolActions, action.FromV1(m.Key))) {
+		if effects[m.Text] != 0 && (m.Key == "*" || action.IsCommon(action.FromV1(m.Key))) {
 			s.drop("it", flaw{m.KeyAt, "the rule for " + quote(m.Key) + " is outside any field of rules", `move it under "permission"`})
 		}
-		for _, field := range []string{"permission", "permissions", "tools"} {
-			if m.Key != field && strings.EqualFold(m.Key, field) {
-				s.drop("this field", flaw{m.KeyAt, "there is no field " + quote(m.Key), "write " + quote(field)})
-			}
+		if field := fieldMeant(m); field != m.Key {
+			s.drop("this field", flaw{m.KeyAt, "there is no field " + quote(m.Key), "write " + quote(field)})
 		}
 	}
+}
+
+// fieldMeant returns the field of rules that m's key misspells, or else the key.
+func fieldMeant(m tree.Member) string {
+	switch key := strings.ToLower(m.Key); {
+	case key == "permission" || key == "permissions" || key == "tools":
+		return key
+	case withinTypos(key, "permission", 2) || withinTypos(key, "permissions", 2):
+		if m.Kind == tree.Array {
+			return "permissions"
+		}
+		return "permission"
+	case m.Kind == tree.Array && (key == "policy" || withinTypos(key, "policies", 2)):
+		return "policies"
+	}
+	return m.Key
+}
+
+// withinTypos reports whether adding, dropping or replacing at most n bytes turns a into b.
+func withinTypos(a, b string, n int) bool {
+	for a != "" && b != "" && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	if a == "" || b == "" || n == 0 {
+		return len(a)+len(b) <= n
+	}
+	return withinTypos(a[1:], b, n-1) || withinTypos(a, b[1:], n-1) || withinTypos(a[1:], b[1:], n-1)
 }
 
 // restraints are the built-in denies that people rely on.

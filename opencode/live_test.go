@@ -190,10 +190,10 @@ func TestLiveCorners(t *testing.T) {
 	for name, f := range map[string]files{
 		"markdown": agents,
 		"links": {
-			"shared/x.md": "---\n" + rules, "shared/c.json": `{"permission": {"bash": {"{file:note}": "deny"}}}`, "note": "here", "shared/note": "there",
-			"opencode.json": "-> shared/c.json", "opencode.jsonc": "-> nowhere", "sub/opencode.json": "-> ../../.config/opencode/opencode.json",
-			".opencode/agents/one": "-> ../../shared", ".opencode/agents/two": "-> one", ".opencode/agents/y.md": "-> two/x.md", ".opencode/agents/z.md": "-> nowhere",
-			".opencode/mode": "-> ../shared", "sub/.opencode": "-> ../../.config/opencode",
+			"common/x.md": "---\n" + rules, "common/c.json": `{"permission": {"bash": {"{file:note}": "deny"}}}`, "note": "here", "common/note": "there",
+			"opencode.json": "-> common/c.json", "opencode.jsonc": "-> nowhere", "sub/opencode.json": "-> ../../.config/opencode/opencode.json",
+			".opencode/agents/one": "-> ../../common", ".opencode/agents/two": "-> one", ".opencode/agents/y.md": "-> two/x.md", ".opencode/agents/z.md": "-> nowhere",
+			".opencode/mode": "-> ../common", "sub/.opencode": "-> ../../.config/opencode",
 		},
 		"files for folders": {".opencode": "x", "sub/.opencode/agent": "x", "sub/.opencode/plugins": "x", "sub/.opencode/modes/a.md/b.md": "x"},
 		"no default":        {"opencode.json": `{"agents": {"build": {"disabled": true}, "plan": {"hidden": true}}}`},

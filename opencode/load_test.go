@@ -114,6 +114,11 @@ func TestDiagnostics(t *testing.T) {
 		{config(`{"permission": {"browser": "allow"}}`), "ineffective: a built-in deny"},
 		{config(`{"default_agent": "explore"}`), "ineffective: default_agent"},
 		{policy("tool.use", "bash:rm *", "deny"), `ineffective…write "shell"`},
+		{policy("tool.use", "terraform apply*", "deny"), `ineffective…"action:resource"`},
+		{policy("tool.use", "curl https://*", "deny"), `ineffective…"action:resource"`},
+		{config(`{"permision": {"bash": "deny"}}`), `dropped: there is no field "permision"…write "permission"`},
+		{markdown("premissions: []"), `dropped: there is no field "premissions"…write "permissions"`},
+		{config(`{"policy": []}`), `dropped: there is no field "policy"…write "policies"`},
 		{policy("tool.use", "git push *", "deny"), `ineffective…"action:resource"`},
 		{policy("tool.use", "read:~/.ssh/*", "deny"), "ineffective: ~"},
 

@@ -13,7 +13,7 @@
 // would fail before it has raised all of its requests.
 //
 // Nothing is run, and the disk is read only through [Workspace].FS. A command
-// may have 65,536 characters and 32 levels of nesting, as in OpenCode, and the
+// may have 65,536 UTF-16 units and 32 levels of nesting, as in OpenCode, and the
 // time to split it grows in line with its length. All functions are safe for
 // concurrent use if FS is.
 package toolcall

@@ -11,8 +11,8 @@ import (
 // Control characters are quoted. The wording is for people, and may change.
 func (v Verdict) String() string {
 	var b strings.Builder
-	if v.Outcome == Decided && len(v.Steps) == 1 && v.Steps[0].Explanation.Decision == v.Decision {
-		b.WriteString(v.Steps[0].Explanation.String()) // it says it all
+	if v.Outcome == Decided && len(v.Steps) == 1 && v.Steps[0].Trace.Decision == v.Decision {
+		b.WriteString(v.Steps[0].Trace.String()) // it says it all
 	} else {
 		v.writeCall(&b)
 	}
@@ -37,6 +37,6 @@ func (v Verdict) writeCall(b *strings.Builder) {
 		fmt.Fprintf(b, "\nThe model is not given this tool, because its last rule is %v", v.WithheldBy)
 	}
 	for i, step := range v.Steps {
-		fmt.Fprintf(b, "\n\nRequest %d of %d\n%v", i+1, len(v.Steps), step.Explanation)
+		fmt.Fprintf(b, "\n\nRequest %d of %d\n%v", i+1, len(v.Steps), step.Trace)
 	}
 }

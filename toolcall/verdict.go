@@ -38,8 +38,8 @@ func (v *Verdict) UnmarshalJSON(data []byte) error { return strictjson.Unmarshal
 
 // A Step is one request of a call, and how it was decided.
 type Step struct {
-	Request     Request               `json:"request"`
-	Explanation rulespool.Explanation `json:"explanation"`
+	Request Request               `json:"request"`
+	Trace   rulespool.Explanation `json:"trace"`
 }
 
 // An Outcome says what settled a call. The zero Outcome is invalid.
@@ -161,10 +161,10 @@ func approvals(s rulespool.Snapshot, steps []Step) []rulespool.Rule {
 	var saved map[rulespool.Rule]bool
 	for _, step := range steps {
 		action := step.Request.Action
-		if step.Explanation.Decision.Effect == rulespool.Deny {
+		if step.Trace.Decision.Effect == rulespool.Deny {
 			break
 		}
-		asks := slices.ContainsFunc(step.Explanation.Resources, func(t rulespool.ResourceTrace) bool {
+		asks := slices.ContainsFunc(step.Trace.Resources, func(t rulespool.ResourceTrace) bool {
 			return t.Effect == rulespool.Ask && !slices.ContainsFunc(added, func(r rulespool.Rule) bool {
 				return r.Action == action && rulespool.Match(r.Resource, t.Resource, s.Platform)
 			})

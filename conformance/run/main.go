@@ -54,6 +54,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (status i
 		return 0
 	case err != nil:
 		return 2
+	case *timeout <= 0:
+		fmt.Fprintln(stderr, "run: -timeout must be more than 0")
+		return 2
 	case flags.NArg() > 0:
 		subject = text.Word(flags.Arg(0))
 		err = conformance.TestProgram(ctx, *timeout, flags.Arg(0), flags.Args()[1:]...)

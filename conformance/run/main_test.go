@@ -17,7 +17,7 @@ func TestRun(t *testing.T) {
 		{[]string{"-timeout", "soon"}, 2, "", "usage: "},
 		{[]string{"--"}, 2, "", "no command after --"},
 		{[]string{"--", "./no-such-program"}, 1, "", "cannot start the program"},
-		{[]string{"-timeout", "-1s", "--", os.Args[0]}, 1, "", "timeout is -1s"},
+		{[]string{"-timeout", "-1s", "--", os.Args[0]}, 2, "", "-timeout must be more than 0"},
 		{[]string{"--", os.Args[0], "-test.list", "TestRun"}, 1, "", `printed "TestRun", want a JSON object`},
 	} {
 		var stdout, stderr strings.Builder

@@ -19,9 +19,11 @@ type answer struct {
 	Trace       *rulespool.Explanation `json:"trace,omitempty"`
 	NearMisses  []analysis.NearMiss    `json:"nearMisses,omitempty"`
 	Diagnostics []opencode.Diagnostic  `json:"diagnostics,omitempty"`
+	Notes       []string               `json:"notes,omitempty"` // what was read and assumed
 }
 
 func explain(from source, o options) (a answer, err error) {
+	a.Notes = from.notes
 	requests, err := a.decide(from, o)
 	if err != nil {
 		return a, err
@@ -63,6 +65,9 @@ func (a *answer) decide(from source, o options) ([]rulespool.Request, error) {
 		return nil, fmt.Errorf("%w\nto give the resources yourself, use -raw", err)
 	}
 	a.Decision, a.Call = v.Decision, &v
+	if tool == "shell" && !o.sample() {
+		a.Notes = append(a.Notes, "The command was split for bash. OpenCode reads another shell's own syntax differently.")
+	}
 	requests := make([]rulespool.Request, len(v.Steps))
 	for i, step := range v.Steps {
 		requests[i] = step.Request.Request
@@ -90,9 +95,6 @@ func (o options) toolCall() (tool string, input []byte, err error) {
 	default:
 		return "", nil, nil
 	}
-	if len(o.args) > 1 {
-		return "", nil, fmt.Errorf("got %d arguments, want one: put flags first and quote a command whole, or use -raw for several resources", len(o.args))
-	}
 	if fields != nil {
 		input, err = json.Marshal(fields)
 	}
@@ -107,15 +109,15 @@ func (a answer) String() string {
 	case a.Call != nil:
 		verdict = a.Call
 	}
-	return verdict.String() + section("Near misses", a.NearMisses) + section("Configuration problems", a.Diagnostics)
+	return verdict.String() + section("Near misses", a.NearMisses) + section("Configuration problems", a.Diagnostics) + section("Notes", a.Notes)
 }
 
-func section[T fmt.Stringer](heading string, items []T) (s string) {
+func section[T analysis.NearMiss | opencode.Diagnostic | string](heading string, items []T) (s string) {
 	for i, item := range items {
 		if i == 0 {
 			s = "\n\n" + heading
 		}
-		s += "\n  " + item.String()
+		s += fmt.Sprintf("\n  %v", item)
 	}
 	return s
 }

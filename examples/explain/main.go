@@ -10,14 +10,17 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/action"
 )
 
 const usage = `usage: explain [flags] [COMMAND | PATH | RESOURCE...]
@@ -49,7 +52,7 @@ func parse(args []string, stderr io.Writer) (o options, err error) {
 		fmt.Fprint(stderr, usage)
 		flags.PrintDefaults()
 	}
-	flags.StringVar(&o.dir, "dir", "", "the `folder` that OpenCode works in; its configuration gives the rules, unless -agents does")
+	flags.StringVar(&o.dir, "dir", "", "the `folder` that OpenCode works in; its configuration gives the policies and, unless -agents does, the rules")
 	flags.StringVar(&o.agents, "agents", "", "an agent export, such as a `file` from \"opencode debug agents\"")
 	flags.StringVar(&o.agent, "agent", "", "the agent's `id`, if not the default one")
 	flags.StringVar(&o.session, "session", "", "a session export `file`, or \"none\" for no session rules (default unknown)")
@@ -58,13 +61,34 @@ func parse(args []string, stderr io.Writer) (o options, err error) {
 		o.platform = new(rulespool.Platform)
 		return o.platform.UnmarshalText([]byte(name))
 	})
-	flags.StringVar(&o.action, "action", "shell", "the action or tool: shell, read, edit, webfetch, ...")
+	flags.StringVar(&o.action, "action", "shell", "the action: shell, read, edit, webfetch, ...")
 	flags.BoolVar(&o.raw, "raw", false, "take each argument as one resource of a request, exactly as it is")
 	flags.BoolVar(&o.call, "call", false, "take the argument as the JSON input of the tool that -action names")
 	flags.BoolVar(&o.json, "json", false, "print JSON")
 	err = flags.Parse(args)
+	flags.Visit(func(f *flag.Flag) {
+		if f.Name != "platform" && f.Value.String() == "" { // as from an unset variable, which must not mean the sample
+			err = fmt.Errorf("-%s is empty", f.Name)
+		}
+	})
 	o.args = flags.Args()
-	return o, err
+	return o, cmp.Or(err, o.check())
+}
+
+// check refuses the questions that would get a true but misleading answer.
+func (o options) check() error {
+	if len(o.args) > 1 && !o.raw {
+		return fmt.Errorf("got %d arguments, want one: put flags first and quote a command whole, or use -raw for several resources", len(o.args))
+	}
+	meant := cmp.Or(action.Meant(o.action), o.action)
+	if lower := strings.ToLower(meant); action.IsCommon(lower) {
+		meant = lower
+	}
+	isTool := !o.raw && (o.call || o.action == "bash" || o.action == "write")
+	if meant != o.action && !isTool {
+		return fmt.Errorf("no tool asks under the action %q: use -action %s", o.action, meant)
+	}
+	return nil
 }
 
 func run(args []string, stdout, stderr io.Writer) error {

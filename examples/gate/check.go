@@ -87,7 +87,7 @@ func (c *checker) policies(ctx context.Context) (err error) {
 	if err := c.loosened(ctx, policies, before, after); err != nil {
 		return err
 	}
-	return c.deadDenies(ctx, policies, after)
+	return c.deadDenies(ctx, policies, before, after)
 }
 
 func (c *checker) agent(ctx context.Context, agent opencode.Agent) error {
@@ -105,7 +105,7 @@ func (c *checker) agent(ctx context.Context, agent opencode.Agent) error {
 	if err := c.failedClaims(ctx, agent.ID, rules); err != nil {
 		return err
 	}
-	return c.deadDenies(ctx, agent.ID, rules)
+	return c.deadDenies(ctx, agent.ID, rulesOf(c.before, agent.ID), rules)
 }
 
 func (c *checker) loosened(ctx context.Context, who string, before, after rulespool.Snapshot) error {
@@ -119,11 +119,18 @@ func (c *checker) loosened(ctx context.Context, who string, before, after rulesp
 	return err
 }
 
-func (c *checker) deadDenies(ctx context.Context, who string, s rulespool.Snapshot) error {
-	dead, err := analysis.DeadRules(ctx, s)
+func (c *checker) deadDenies(ctx context.Context, who string, before, after rulespool.Snapshot) error {
+	earlier, err := analysis.DeadRules(ctx, before)
+	if err != nil {
+		return err
+	}
+	dead, err := analysis.DeadRules(ctx, after)
 	for _, d := range dead {
+		undone := func(old analysis.DeadRule) bool { return old.RuleRef == d.RuleRef && old.Weakened() }
 		switch origin, _ := c.after.Origin(d.RuleRef); {
 		case d.Rule.Effect != rulespool.Deny:
+		case origin.BuiltIn && d.Weakened() && slices.ContainsFunc(earlier, undone): // nobody can delete it, so it must not fail every change
+			c.add(notes, who, "%s never wins, as before: %s overrides it.", describe(d.RuleRef), describe(d.Winner))
 		case d.Weakened():
 			c.add(deadDenies, who, "%s never wins\n%s goes to %s", describe(d.RuleRef), d.Witness.String(), describe(d.Winner))
 		case !origin.BuiltIn:

@@ -15,6 +15,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"errors"
@@ -74,7 +75,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	var r *report
 	before, errBefore := load(open, checkouts[0], *dir)
 	after, errAfter := load(open, checkouts[1], *dir)
-	err := errors.Join(errBefore, errAfter)
+	err := cmp.Or(errBefore, errAfter)
 	if err == nil {
 		r, err = check(ctx, before, after, claims)
 	}
@@ -111,11 +112,18 @@ func sampleHost(name string) (opencode.Host, error) {
 // A claim says that no request within two patterns is allowed.
 type claim struct{ action, resource string }
 
+var toolActions = []string{"shell", "read", "edit", "external_directory", "glob", "grep", "webfetch", "websearch", "skill", "subagent", "question", "browser"}
+
 func parseClaim(s string) (claim, error) {
 	action, resource, _ := strings.Cut(strings.TrimSpace(s), " ")
 	resource = strings.TrimSpace(resource)
 	if action == "" || strings.Contains(action, ":") || strings.HasPrefix(resource, `"`) && strings.HasSuffix(resource, `"`) {
 		return claim{}, errors.New("want an action, a space and a resource without quotes of its own, as in 'shell git push *'")
+	}
+	// A claim about an action that nothing uses would always hold. MCP tools are named server_tool.
+	if !slices.Contains(toolActions, action) && (!strings.ContainsAny(action, "*?_-") || action == "apply_patch") {
+		return claim{}, fmt.Errorf("no tool asks under the action %q: want one of %s, or for a plugin's tool a pattern such as 'deploy*'",
+			action, strings.Join(toolActions, ", "))
 	}
 	if resource == "" {
 		resource = "*"

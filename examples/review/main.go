@@ -25,6 +25,12 @@ func main() {
 	check := flag.String("check", "", "check this replay `file` instead of the built-in example")
 	format := flag.String("format", "text", "print the report as text, markdown or json")
 	flag.Parse()
+	flag.Visit(func(f *flag.Flag) {
+		if f.Value.String() == "" { // as from an unset variable, which must not pass as the example
+			fmt.Fprintf(os.Stderr, "-%s is empty\n", f.Name)
+			os.Exit(2)
+		}
+	})
 	if flag.NArg() > 0 {
 		fmt.Fprintf(os.Stderr, "unexpected argument %q: name a replay with -check\n", flag.Arg(0))
 		os.Exit(2)

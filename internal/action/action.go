@@ -3,8 +3,17 @@ package action
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 )
+
+var common = []string{
+	"shell", "read", "edit", "external_directory", "glob", "grep", "webfetch", "websearch",
+	"skill", "subagent", "question", "todowrite", "browser", "execute",
+}
+
+// IsCommon reports whether name is the action of one of OpenCode's usual tools.
+func IsCommon(name string) bool { return slices.Contains(common, name) }
 
 // renames gives the actions of V1 names.
 var renames = map[string]string{"bash": "shell", "task": "subagent", "write": "edit", "patch": "edit", "apply_patch": "edit"}

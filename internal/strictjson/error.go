@@ -21,9 +21,9 @@ type Error struct {
 // Error returns the path, then the cause.
 func (e *Error) Error() string {
 	if e.Path == "" {
-		return e.Err.Error()
+		return fmt.Sprint(e.Err)
 	}
-	return e.Path + ": " + e.Err.Error()
+	return fmt.Sprintf("%s: %v", e.Path, e.Err)
 }
 
 // Unwrap returns the cause.

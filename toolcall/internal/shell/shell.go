@@ -57,7 +57,7 @@ func (e *Error) Error() string { return e.Err.Error() }
 // Split returns the commands of src that OpenCode asks about, in its order.
 func Split(src string) ([]Command, error) {
 	if len(src) > maxUnits && (len(src) > 3*maxUnits || wildcard.Len(src) > maxUnits) {
-		return nil, fmt.Errorf("command is %w of %d characters", rulespool.ErrLimit, maxUnits)
+		return nil, fmt.Errorf("command is %w of %d UTF-16 units", rulespool.ErrLimit, maxUnits)
 	}
 	s := scanner{src: src, hazards: new(hazards), commands: make([]Command, 0, 4)}
 	s.scan()
