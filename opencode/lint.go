@@ -9,6 +9,7 @@ import (
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/action"
 	"github.com/rulespool/rulespool/internal/text"
+	"github.com/rulespool/rulespool/internal/wildcard"
 	"github.com/rulespool/rulespool/opencode/internal/tree"
 )
 
@@ -28,7 +29,7 @@ func (s *source) checkAction(written string, at Origin) bool {
 	remedy := "remove it"
 	if meant != "" {
 		remedy = "write " + quote(meant)
-	} else if strings.ContainsAny(written, " (") {
+	} else if bare, _ := wildcard.Bare(written); strings.ContainsAny(bare, " (") {
 		stray, remedy = true, `put the pattern under an action such as "shell"`
 	}
 	if stray {

@@ -132,6 +132,7 @@ func TestDiagnostics(t *testing.T) {
 
 		{v2("github_create_issue", "*"), ""},
 		{v2("myTool", "*"), ""},
+		{v2("shell *", "ls"), ""},
 		{v2("shell", "git reset HEAD~/2"), ""},
 		{config(`{"permission": {"bash": "allow", "write": "ask", "read": {"~/x": "deny"}}}`), ""},
 		{config(`{"permission": {"edit": "allow"}, "agent": {"plan": {"permission": {"edit": "deny"}}, "explore": {"disable": true}}}`), ""},
