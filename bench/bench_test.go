@@ -35,12 +35,26 @@ func agree(tb testing.TB, p peer, s rulespool.Snapshot, requests []rulespool.Req
 	}
 }
 
-// each returns a pass for each workload of the band.
-func (b band) each(f func(workload) pass) (passes []pass) {
+// entry returns a contender with a pass for each workload of the band.
+func (b band) entry(name string, f func(workload) pass) contender {
+	c := contender{name: name}
 	for _, w := range b.workloads {
-		passes = append(passes, f(w))
+		c.passes = append(c.passes, f(w))
 	}
-	return passes
+	return c
+}
+
+// on returns RuleSpool as a contender. Its layers are warm.
+func (b band) on(name string, platform rulespool.Platform) contender {
+	return b.entry(name, func(w workload) pass {
+		s := agentOnly(w.rules)
+		s.Platform = platform
+		p := evaluating(s, w.requests)
+		for range 10 {
+			p.run()
+		}
+		return p
+	})
 }
 
 func evaluating(s rulespool.Snapshot, requests []rulespool.Request) pass {
@@ -56,18 +70,18 @@ func evaluating(s rulespool.Snapshot, requests []rulespool.Request) pass {
 func BenchmarkEvaluate(b *testing.B) {
 	for _, band := range bands(b) {
 		b.Run(band.name, func(b *testing.B) {
-			r := race{b: b}
+			var all []contender
 			for _, p := range peers {
-				r.rival(p.name, band.each(func(w workload) pass {
+				all = append(all, band.entry(p.name, func(w workload) pass {
 					list := p.list(w.rules)
 					return pass{len(w.requests), func() {
 						for _, request := range w.requests {
 							list.decide(request)
 						}
 					}}
-				})...)
+				}))
 			}
-			r.faster("rulespool", band.each(func(w workload) pass { return evaluating(agentOnly(w.rules), w.requests) })...)
+			b.ReportMetric(1/race(b, append(all, band.on("rulespool", rulespool.POSIX))...), "x-faster")
 		})
 	}
 }
@@ -75,25 +89,24 @@ func BenchmarkEvaluate(b *testing.B) {
 // BenchmarkFirstDecision times setting a list up and deciding one request. The
 // peer that decides fastest is not the one that sets up fastest, so it gives both ratios.
 func BenchmarkFirstDecision(b *testing.B) {
-	const n = 64
+	firsts := func(w workload, decide func(requests []rulespool.Request)) pass {
+		const n = 64
+		return pass{n, func() {
+			for i := range n {
+				decide(w.requests[i : i+1])
+			}
+		}}
+	}
 	for _, band := range bands(b) {
 		for _, p := range peers[:2] {
-			b.Run(band.name+"/against-"+p.name, func(b *testing.B) {
-				r := race{b: b}
-				r.rival(p.name, band.each(func(w workload) pass {
-					return pass{n, func() {
-						for _, request := range w.requests[:n] {
-							p.list(w.rules).decide(request)
-						}
-					}}
-				})...)
-				r.faster("rulespool", band.each(func(w workload) pass {
-					return pass{n, func() {
-						for i := range n {
-							evaluating(agentOnly(w.rules), w.requests[i:i+1]).run()
-						}
-					}}
-				})...)
+			b.Run(band.name+"/"+p.name, func(b *testing.B) {
+				theirs := band.entry(p.name, func(w workload) pass {
+					return firsts(w, func(one []rulespool.Request) { p.list(w.rules).decide(one[0]) })
+				})
+				ours := band.entry("rulespool", func(w workload) pass {
+					return firsts(w, func(one []rulespool.Request) { evaluating(agentOnly(w.rules), one).run() })
+				})
+				b.ReportMetric(1/race(b, theirs, ours), "x-faster")
 			})
 		}
 	}
@@ -113,8 +126,8 @@ func BenchmarkMatch(b *testing.B) {
 	for _, band := range bands(b) {
 		all.workloads = append(all.workloads, band.workloads...)
 	}
-	matching := func(match func(pattern, value string) bool) []pass {
-		return all.each(func(w workload) pass {
+	matching := func(name string, match func(pattern, value string) bool) contender {
+		return all.entry(name, func(w workload) pass {
 			pairs := w.pairs()
 			return pass{len(pairs), func() {
 				for _, pair := range pairs {
@@ -123,38 +136,29 @@ func BenchmarkMatch(b *testing.B) {
 			}}
 		})
 	}
-	r := race{b: b}
-	r.rival("tidwall", matching(tidwallMatch)...)
-	r.faster("rulespool", matching(func(pattern, value string) bool { return rulespool.Match(pattern, value, rulespool.POSIX) })...)
+	ours := func(pattern, value string) bool { return rulespool.Match(pattern, value, rulespool.POSIX) }
+	b.ReportMetric(1/race(b, matching("tidwall", tidwallMatch), matching("rulespool", ours)), "x-faster")
 }
 
 func BenchmarkTenTimesTheRules(b *testing.B) {
-	g, r := newGenerator(), race{b: b}
-	small, large := g.workload(g.rules(1000)), g.workload(g.rules(10_000))
-	r.rival("1000", evaluating(agentOnly(small.rules), small.requests))
-	r.slower("10000", evaluating(agentOnly(large.rules), large.requests))
+	g := newGenerator()
+	sized := func(n int) contender {
+		return band{workloads: []workload{g.workload(g.rules(n))}}.on(fmt.Sprint(n), rulespool.POSIX)
+	}
+	b.ReportMetric(race(b, sized(1000), sized(10_000)), "x-slower")
 }
 
 func BenchmarkWindows(b *testing.B) {
 	for _, band := range bands(b) {
-		on := func(platform rulespool.Platform) []pass {
-			return band.each(func(w workload) pass {
-				s := agentOnly(w.rules)
-				s.Platform = platform
-				return evaluating(s, w.requests)
-			})
-		}
 		b.Run(band.name, func(b *testing.B) {
-			r := race{b: b}
-			r.rival("posix", on(rulespool.POSIX)...)
-			r.slower("windows", on(rulespool.Windows)...)
+			b.ReportMetric(race(b, band.on("posix", rulespool.POSIX), band.on("windows", rulespool.Windows)), "x-slower")
 		})
 	}
 }
 
 func BenchmarkGoroutines(b *testing.B) {
-	const laps = 100
-	g, r := newGenerator(), race{b: b}
+	const laps = 20
+	g := newGenerator()
 	w := g.workload(g.rules(793))
 	one := evaluating(agentOnly(w.rules), w.requests)
 	shared := func(goroutines int) pass {
@@ -170,19 +174,16 @@ func BenchmarkGoroutines(b *testing.B) {
 			wg.Wait()
 		}}
 	}
-	r.rival("one", shared(1))
-	r.faster("two", shared(2))
+	b.ReportMetric(1/race(b, entry("one", shared(1)), entry("two", shared(2))), "x-faster")
 }
 
 func BenchmarkHurtfulPattern(b *testing.B) {
 	for _, letter := range []struct{ name, a string }{{"ascii", "a"}, {"cyrillic", "я"}} {
 		pattern, value := "*"+strings.Repeat(letter.a+"?", 1998)+letter.a+"b*", strings.Repeat(letter.a, 250_000)
-		b.Run(letter.name+"/Match", func(b *testing.B) {
-			measure(b, pass{1, func() { rulespool.Match(pattern, value, rulespool.Windows) }})
-		})
-		b.Run(letter.name+"/Evaluate", func(b *testing.B) {
-			s := agentOnly([]rulespool.Rule{{Action: "shell", Resource: pattern, Effect: rulespool.Deny}})
-			measure(b, evaluating(s, []rulespool.Request{{Action: "shell", Resources: []string{value}}}))
+		s := agentOnly([]rulespool.Rule{{Action: "shell", Resource: pattern, Effect: rulespool.Deny}})
+		b.Run(letter.name, func(b *testing.B) {
+			race(b, entry("Match", pass{1, func() { rulespool.Match(pattern, value, rulespool.Windows) }}),
+				entry("Evaluate", evaluating(s, []rulespool.Request{{Action: "shell", Resources: []string{value}}})))
 		})
 	}
 }

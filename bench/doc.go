@@ -7,6 +7,6 @@
 // With -rules, the rule lists come from the JSON files in FOLDER instead of the
 // generator. A file is an array of rules, or {"agents": {"NAME": [rules]}}.
 //
-// Each line reports the median time of one operation. The last line of a group
-// also reports its ratio to the fastest line above it, so select whole groups.
+// Each line gives every contender's time for one operation, and RuleSpool's ratio
+// to the fastest of the others.
 package bench

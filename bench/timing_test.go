@@ -12,48 +12,43 @@ type pass struct {
 	run func()
 }
 
-// measure reports and returns the time of one operation, in nanoseconds: the
-// mean over the passes of each one's median. Each pass has one untimed run first.
-func measure(b *testing.B, passes ...pass) float64 {
-	const runs = 5
-	times := make([][]time.Duration, len(passes))
+// A contender has a pass for each workload.
+type contender struct {
+	name   string
+	passes []pass
+}
+
+func entry(name string, passes ...pass) contender { return contender{name, passes} }
+
+// race reports each contender's time for one operation: the mean over the
+// workloads of its median pass. The contenders take turns on each workload, so
+// that a busy machine slows them alike, and each turn starts with an untimed pass.
+//
+// It returns the last contender's time as a multiple of the fastest other's.
+func race(b *testing.B, contenders ...contender) float64 {
+	const runs = 3
+	times := map[*pass][]time.Duration{}
 	for b.Loop() {
-		for i, p := range passes {
-			p.run()
-			for range runs {
-				start := time.Now()
+		for i := range contenders[0].passes {
+			for _, c := range contenders {
+				p := &c.passes[i]
 				p.run()
-				times[i] = append(times[i], time.Since(start))
+				for range runs {
+					start := time.Now()
+					p.run()
+					times[p] = append(times[p], time.Since(start))
+				}
 			}
 		}
 	}
-	var ns float64
-	for i, p := range passes {
-		slices.Sort(times[i])
-		ns += float64(times[i][len(times[i])/2]) / float64(p.n*len(passes))
-	}
-	b.ReportMetric(ns, "ns/op")
-	return ns
-}
-
-// A race compares a last contender with the fastest of those before it.
-type race struct {
-	b       *testing.B
-	fastest float64
-}
-
-func (r *race) rival(name string, passes ...pass) {
-	r.b.Run(name, func(b *testing.B) {
-		if ns := measure(b, passes...); r.fastest == 0 || ns < r.fastest {
-			r.fastest = ns
+	ns := make([]float64, len(contenders))
+	for k, c := range contenders {
+		for i, p := range c.passes {
+			sorted := slices.Sorted(slices.Values(times[&c.passes[i]]))
+			ns[k] += float64(sorted[len(sorted)/2]) / float64(p.n*len(c.passes))
 		}
-	})
-}
-
-func (r *race) faster(name string, passes ...pass) {
-	r.b.Run(name, func(b *testing.B) { b.ReportMetric(r.fastest/measure(b, passes...), "x-faster") })
-}
-
-func (r *race) slower(name string, passes ...pass) {
-	r.b.Run(name, func(b *testing.B) { b.ReportMetric(measure(b, passes...)/r.fastest, "x-slower") })
+		b.ReportMetric(ns[k], "ns/"+c.name)
+	}
+	b.ReportMetric(0, "ns/op") // hides the time of a whole round
+	return ns[len(ns)-1] / slices.Min(ns[:len(ns)-1])
 }
