@@ -130,7 +130,9 @@ func (l Layer) WithOrigins(origin func(index int) string) Layer {
 	for i := range origins {
 		origins[i] = origin(i)
 	}
-	return newLayer(l.Rules(), origins)
+	labelled := &list{origins: origins, unusable: l.list.unusable, notAllow: l.list.notAllow}
+	labelled.Rules = l.list.Rules // they never change, so they need no copy and no second check
+	return Layer{labelled}
 }
 
 // Equal reports whether both layers have the same state and the same rules in the same order.

@@ -79,3 +79,14 @@ func TestTextStaysText(t *testing.T) {
 		}
 	}
 }
+
+func TestWithOriginsKeepsFaults(t *testing.T) {
+	labelled := func(effect rulespool.Effect) rulespool.Layer {
+		return rulespool.NewLayer(shell("a", effect)).WithOrigins(func(int) string { return "x" })
+	}
+	for _, s := range []rulespool.Snapshot{{Agent: labelled(0)}, {Saved: labelled(deny)}} {
+		if s.Validate() == nil {
+			t.Errorf("%v is valid once labelled", s)
+		}
+	}
+}
