@@ -34,6 +34,9 @@ var sample = rulespool.Snapshot{
 func (o options) sample() bool { return o.dir+o.agents+o.agent+o.session+o.saved == "" }
 
 func load(o options) (from source, err error) {
+	if o.sample() {
+		return source{snapshot: sample, workspace: toolcall.Workspace{FS: os.DirFS("/"), Home: "/home/user", Directory: "/home/user/project"}}, nil
+	}
 	host, err := opencode.LocalHost(cmp.Or(o.dir, "."))
 	if err != nil {
 		return from, err
@@ -47,8 +50,6 @@ func load(o options) (from source, err error) {
 	}
 
 	switch s := &from.snapshot; {
-	case o.sample():
-		*s, from.workspace = sample, toolcall.Workspace{FS: host.FS, Home: "/home/user", Directory: "/home/user/project"}
 	case o.agents != "":
 		s.Agent, err = readLayer(o.agents, func(export []byte) (rulespool.Layer, error) { return opencode.AgentLayer(export, o.agent) })
 	case o.dir != "":
@@ -61,9 +62,6 @@ func load(o options) (from source, err error) {
 	}
 	if err == nil && o.saved != "" {
 		from.snapshot.Saved, err = readLayer(o.saved, opencode.SavedLayer)
-	}
-	if o.platform != nil {
-		from.snapshot.Platform = *o.platform
 	}
 	return from, err
 }

@@ -11,7 +11,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -21,6 +20,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/action"
+	"github.com/rulespool/rulespool/internal/strictjson"
 )
 
 const usage = `usage: explain [flags] [COMMAND | PATH | RESOURCE...]
@@ -103,15 +103,19 @@ func run(args []string, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
+	if o.platform != nil {
+		from.snapshot.Platform = *o.platform
+	}
 	a, err := explain(from, o)
 	if err != nil {
 		return err
 	}
 	if o.json {
-		enc := json.NewEncoder(stdout)
-		enc.SetEscapeHTML(false)
-		enc.SetIndent("", "  ")
-		return enc.Encode(a)
+		data, err := strictjson.Marshal(a, "  ")
+		if err == nil {
+			_, err = stdout.Write(data)
+		}
+		return err
 	}
 	if o.sample() {
 		fmt.Fprintf(stdout, "Sample rules (for your own, see -h)\n  agent  %v\n  saved  %v\n\n", from.snapshot.Agent, from.snapshot.Saved)

@@ -104,3 +104,10 @@ func TestExplainRefuses(t *testing.T) {
 		}
 	}
 }
+
+func TestJSONEscapesControlCharacters(t *testing.T) {
+	var out strings.Builder
+	if err := run([]string{"-json", "-raw", "a && \u009b\u202e"}, &out, io.Discard); err != nil || !strings.Contains(out.String(), `"a && \u009b\u202e"`) {
+		t.Errorf("got error %v and %q", err, &out)
+	}
+}

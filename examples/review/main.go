@@ -9,7 +9,6 @@ package main
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -17,6 +16,7 @@ import (
 	"os"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/strictjson"
 	"github.com/rulespool/rulespool/review"
 )
 
@@ -102,10 +102,10 @@ func show(out io.Writer, report review.Report, format string) (err error) {
 	case "markdown":
 		_, err = fmt.Fprintln(out, report.Markdown())
 	case "json":
-		enc := json.NewEncoder(out)
-		enc.SetEscapeHTML(false)
-		enc.SetIndent("", "  ")
-		err = enc.Encode(report)
+		var data []byte
+		if data, err = strictjson.Marshal(report, "  "); err == nil {
+			_, err = out.Write(data)
+		}
 	default:
 		err = errors.New("-format must be text, markdown or json")
 	}
