@@ -1,5 +1,5 @@
 // Package text renders users' text so that it stays text: nothing in it can
-// move a terminal's cursor, hide itself or become markup.
+// move a terminal's cursor, hide itself, become markup or command a CI runner.
 package text
 
 import (
@@ -8,10 +8,21 @@ import (
 	"unicode/utf8"
 )
 
+// A CI runner obeys a line of a log that starts with the first, or holds the second.
+const (
+	commandStart = "::"
+	commandMark  = "##["
+)
+
+// Quote is [strconv.Quote], but the result never holds a CI runner's command.
+func Quote(s string) string {
+	return strings.ReplaceAll(strconv.Quote(s), commandMark, `#\x23[`)
+}
+
 // Word returns s as it is if it reads as one word, and quoted if not.
 func Word(s string) string {
 	if s == "" || strings.ContainsAny(s, ` "`) || !printable(s) {
-		return strconv.Quote(s)
+		return Quote(s)
 	}
 	return s
 }
@@ -19,19 +30,22 @@ func Word(s string) string {
 // Line returns s as it is if all of it is printable, and quoted if not.
 func Line(s string) string {
 	if !printable(s) {
-		return strconv.Quote(s)
+		return Quote(s)
 	}
 	return s
 }
 
 func printable(s string) bool {
+	if strings.HasPrefix(strings.TrimLeft(s, " "), commandStart) || strings.Contains(s, commandMark) {
+		return false
+	}
 	return utf8.ValidString(s) && !strings.ContainsFunc(s, func(r rune) bool { return !strconv.IsPrint(r) })
 }
 
 // Code returns s as a Markdown code span, for use outside a table.
 func Code(s string) string {
 	if s = Line(s); strings.TrimSpace(s) == "" {
-		s = strconv.Quote(s)
+		s = Quote(s)
 	}
 	longest, run := 0, 0
 	for i := range len(s) {
