@@ -17,7 +17,7 @@ type Layer struct{ list *list }
 
 // NewLayer returns a layer that holds a copy of rules. With no rules it is Empty.
 //
-// A layer may hold 100,000 rules, and a pattern 4,096 UTF-16 units. A rule that
+// A layer may hold 100,000 rules, and a pattern 131,072 UTF-16 units. A rule that
 // is past a limit or has no effect is reported when the layer is used.
 func NewLayer(rules ...Rule) Layer { return newLayer(rules, nil) }
 

@@ -174,7 +174,7 @@ func TestInvalidInput(t *testing.T) {
 		},
 		{
 			rulespool.Snapshot{Agent: layer(shell(strings.Repeat("😀", 2048)+"*", allow))}, run("ls"),
-			rulespool.ErrLimit, "agent rule 0: pattern has 4097 UTF-16 units, over the limit of 4096",
+			rulespool.ErrLimit, "agent rule 0: pattern has 131073 UTF-16 units, over the limit of 131072",
 		},
 		{
 			rulespool.Snapshot{Agent: layer(slices.Repeat([]rulespool.Rule{open}, 100_001)...)}, run("ls"),
@@ -196,7 +196,7 @@ func TestInvalidInput(t *testing.T) {
 }
 
 func TestAtTheLimits(t *testing.T) {
-	long := strings.Repeat("é", 4096)
+	long := strings.Repeat("é", 131072)
 	rules := slices.Repeat([]rulespool.Rule{shell("other", allow)}, 100_000)
 	rules[99_999] = rulespool.Rule{Action: long, Resource: long, Effect: deny}
 	s := rulespool.Snapshot{Agent: rulespool.NewLayer(rules...)}

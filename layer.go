@@ -1,6 +1,7 @@
 package rulespool
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,7 +12,7 @@ import (
 // The limits on a layer.
 const (
 	maxRules        = 100_000
-	maxPatternUnits = 4096
+	maxPatternUnits = 1 << 17 // above all that a call can save: a command has at most 1 << 16
 )
 
 // A list is the content of a Layer that is not Unknown. Each rule's tag is its effect.
@@ -98,6 +99,38 @@ func (l Layer) Rules() []Rule {
 		rules = append(rules, l.list.rule(i))
 	}
 	return rules
+}
+
+// Append returns a layer with the rules of l and then more. It keeps the origins
+// of l. Nothing can be said of rules that follow unread ones, so an Unknown layer
+// is an error, which comes with l itself.
+func (l Layer) Append(more ...Rule) (Layer, error) {
+	if l.State() == Unknown {
+		return l, errors.New("rulespool: cannot append to an unknown layer: read it, or start from EmptyLayer")
+	}
+	if len(more) == 0 {
+		return l, nil
+	}
+	origins := l.list.origins
+	if origins != nil {
+		origins = slices.Concat(origins, make([]string, len(more)))
+	}
+	return newLayer(append(l.Rules(), more...), origins), nil
+}
+
+// LastFor returns the last agent or session rule whose action pattern matches
+// action, whatever its resource, or the zero [RuleRef] if there is none.
+// OpenCode withholds a tool from the model if that rule denies exactly "*".
+func (s Snapshot) LastFor(action string) RuleRef {
+	for _, name := range [...]LayerName{Session, Agent} {
+		l := s.Layer(name)
+		for i := l.len() - 1; i >= 0; i-- {
+			if pattern := l.list.Rules[i].Action; pattern == action || Match(pattern, action, s.Platform) {
+				return s.ref(place{name, i})
+			}
+		}
+	}
+	return RuleRef{}
 }
 
 // Move returns a layer in which the rule that was at index from is at index to.

@@ -24,7 +24,7 @@ func (x Explanation) String() string {
 	}
 	b.WriteString("\n")
 	for _, t := range x.Resources {
-		fmt.Fprintf(&b, "\n%s %q: %v\n", text.Word(x.Action), t.Resource, t.Effect)
+		fmt.Fprintf(&b, "\n%s %s: %v\n", text.Word(x.Action), text.Quote(t.Resource), t.Effect)
 		for _, ref := range t.Overridden {
 			b.WriteString("  overridden  " + ref.String() + "\n")
 		}

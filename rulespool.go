@@ -3,7 +3,7 @@ package rulespool
 import (
 	"errors"
 	"fmt"
-	"strconv"
+	"strings"
 
 	"github.com/rulespool/rulespool/internal/enum"
 	"github.com/rulespool/rulespool/internal/strictjson"
@@ -67,7 +67,7 @@ type Rule struct {
 //
 //	shell "git push *" deny
 func (r Rule) String() string {
-	return text.Word(r.Action) + " " + strconv.Quote(r.Resource) + " " + r.Effect.String()
+	return text.Word(r.Action) + " " + text.Quote(r.Resource) + " " + r.Effect.String()
 }
 
 // A Request asks to perform one action on one or more resources.
@@ -84,11 +84,11 @@ type Request struct {
 //
 //	shell "git status" "git push"
 func (r Request) String() string {
-	b := []byte(text.Word(r.Action))
+	words := []string{text.Word(r.Action)}
 	for _, resource := range r.Resources {
-		b = strconv.AppendQuote(append(b, ' '), resource)
+		words = append(words, text.Quote(resource))
 	}
-	return string(b)
+	return strings.Join(words, " ")
 }
 
 // Validate returns [ErrNoResources] if r has no resources.

@@ -1,19 +1,15 @@
-// Package action knows the names under which OpenCode's tools ask.
+// Package action is the one list of OpenCode's tools, and of the names under which they ask.
 package action
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 )
 
-var common = []string{
-	"shell", "read", "edit", "external_directory", "glob", "grep", "webfetch", "websearch",
-	"skill", "subagent", "question", "todowrite", "browser", "execute",
-}
-
 // IsCommon reports whether name is the action of one of OpenCode's usual tools.
-func IsCommon(name string) bool { return slices.Contains(common, name) }
+func IsCommon(name string) bool {
+	return IsKnown(name) && !strings.HasPrefix(name, "opencode_") && !strings.HasPrefix(name, "experimental_")
+}
 
 // renames gives the actions of V1 names.
 var renames = map[string]string{"bash": "shell", "task": "subagent", "write": "edit", "patch": "edit", "apply_patch": "edit"}
