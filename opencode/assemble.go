@@ -11,24 +11,19 @@ import (
 // multiply the top-level rules.
 type agent struct {
 	Agent
-	builtIn, own []rule
+	builtIn, own []Rule
+	rules        func() []Rule
 	layer        func() rulespool.Layer
 }
 
 // project applies the sources in order.
 func (l *loader) project() (*Project, error) {
-	p := &Project{platform: l.Platform, checkout: l.Checkout, byID: map[string]*agent{}, files: map[string]bool{}}
-	for _, s := range l.sources {
-		if !p.files[s.file] {
-			p.sources, p.files[s.file] = append(p.sources, s.file), true
-		}
-	}
 	configured := l.sources
 	if at := l.switchedOff(configPlugin); at != nil {
 		configured = nil
 		l.report(Dropped, *at, "this switches off the plugin "+configPlugin, "OpenCode drops every configured rule and agent", "remove it")
 	}
-	var top, tail []rule
+	var top, tail []Rule
 	for _, s := range configured {
 		top = append(top, s.rules...)
 	}
@@ -39,17 +34,16 @@ func (l *loader) project() (*Project, error) {
 		}
 	}
 
-	p.agents = l.chooseDefault(l.applyEntries(configured), configured)
-	var longest []rule
-	for _, a := range p.agents {
-		p.byID[a.ID] = a
-		a.layer = sync.OnceValue(func() rulespool.Layer { return labelled(slices.Concat(baseRules, a.builtIn, top, a.own, tail)) })
+	agents := l.chooseDefault(l.applyEntries(configured), configured)
+	var longest []Rule
+	for _, a := range agents {
+		a.rules = func() []Rule { return slices.Concat(baseRules, a.builtIn, top, a.own, tail) }
 		if len(a.builtIn)+len(a.own) > len(longest) {
 			longest = slices.Concat(a.builtIn, a.own)
 		}
 	}
 	l.checkLayer(slices.Concat(baseRules, tail, longest, top))
-	p.policies = l.policies()
+	p := l.newProject(agents, top)
 	if l.err == nil {
 		l.checkUndoneDenies(p.byID, top)
 	}
@@ -58,6 +52,29 @@ func (l *loader) project() (*Project, error) {
 	}
 	p.diagnostics = l.sortedDiagnostics()
 	return p, nil
+}
+
+// newProject joins finished agents to the settings of the sources.
+func (l *loader) newProject(agents []*agent, top []Rule) *Project {
+	p := &Project{loaded: l, top: top}
+	p.setAgents(agents)
+	p.policyRules = l.policyRules()
+	p.policies = labelled(policiesFor(toolUse, p.policyRules))
+	p.absentTools = l.absentTools()
+	p.servers = p.findServers()
+	p.skills = sync.OnceValues(p.findSkills)
+	p.shell = sync.OnceValues(p.findShell)
+	p.origins = sync.OnceValue(p.originsByLabel)
+	p.excerpts = new(sync.Map)
+	return p
+}
+
+func (p *Project) setAgents(agents []*agent) {
+	p.agents, p.byID = agents, make(map[string]*agent, len(agents))
+	for _, a := range agents {
+		p.byID[a.ID] = a
+		a.layer = sync.OnceValue(func() rulespool.Layer { return labelled(a.rules()) })
+	}
 }
 
 // applyEntries returns the agents that exist in the end, in order of creation.
@@ -72,11 +89,12 @@ func (l *loader) applyEntries(sources []*source) []*agent {
 			a := current[e.id]
 			if e.disabled {
 				lost[e.id] = lost[e.id] || a != nil && len(a.builtIn)+len(a.own) > 0
+				l.lostAgents[e.id] = e.origin.String() + ": this entry disables it"
 				delete(current, e.id)
 				continue
 			}
 			if a == nil {
-				a = &agent{Agent: Agent{ID: e.id, Mode: "primary"}}
+				a = &agent{Agent: Agent{ID: e.id, Mode: "primary", Origin: e.origin}}
 				agents, current[e.id] = append(agents, a), a
 				if lost[e.id] {
 					l.report(Surprising, e.origin, "this revives the disabled agent "+quote(e.id), "it comes back without its built-in and earlier rules", "remove this entry, or the one that disables it")
@@ -88,6 +106,7 @@ func (l *loader) applyEntries(sources []*source) []*agent {
 			if e.hidden != nil {
 				a.Hidden = *e.hidden
 			}
+			a.Internal = a.Internal && a.Hidden && a.Mode == "primary"
 			a.own = append(a.own, e.rules...)
 		}
 	}
@@ -120,22 +139,4 @@ func (l *loader) chooseDefault(agents []*agent, sources []*source) []*agent {
 	}
 	agents[i].Default = true
 	return slices.Concat(agents[i:i+1], agents[:i], agents[i+1:])
-}
-
-// policies returns the tool.use policies from weakest to strongest: the other
-// sources in reverse, then the system's in order.
-func (l *loader) policies() rulespool.Layer {
-	rules := allow(toolUse)
-	for _, s := range slices.Backward(l.sources) {
-		if !s.system {
-			rules = append(rules, s.policies...)
-		}
-	}
-	for _, s := range l.sources {
-		if s.system {
-			rules = append(rules, s.policies...)
-		}
-	}
-	l.checkLayer(rules)
-	return labelled(rules)
 }

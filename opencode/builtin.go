@@ -2,21 +2,20 @@ package opencode
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/rulespool/rulespool"
 )
 
-func builtIn(effect rulespool.Effect, resource string, actions ...string) []rule {
-	rules := make([]rule, len(actions))
+func builtIn(effect rulespool.Effect, resource string, actions ...string) []Rule {
+	rules := make([]Rule, len(actions))
 	for i, action := range actions {
-		rules[i] = rule{rulespool.Rule{Action: action, Resource: resource, Effect: effect}, Origin{BuiltIn: true}}
+		rules[i] = Rule{Rule: rulespool.Rule{Action: action, Resource: resource, Effect: effect}, Origin: Origin{BuiltIn: true}}
 	}
 	return rules
 }
 
-func allow(actions ...string) []rule { return builtIn(rulespool.Allow, "*", actions...) }
-func deny(actions ...string) []rule  { return builtIn(rulespool.Deny, "*", actions...) }
+func allow(actions ...string) []Rule { return builtIn(rulespool.Allow, "*", actions...) }
+func deny(actions ...string) []Rule  { return builtIn(rulespool.Deny, "*", actions...) }
 
 var (
 	envFileRules = slices.Concat(builtIn(rulespool.Ask, "*.env", "read"), builtIn(rulespool.Ask, "*.env.*", "read"), builtIn(rulespool.Allow, "*.env.example", "read"))
@@ -35,8 +34,9 @@ const (
 
 // builtInAgents returns the agents that exist before any configuration, in order.
 func (l *loader) builtInAgents() (agents []*agent) {
-	add := func(id, mode string, hidden bool, rules ...[]rule) {
-		agents = append(agents, &agent{Agent: Agent{ID: id, Mode: mode, Hidden: hidden}, builtIn: slices.Concat(rules...)})
+	add := func(id, mode string, hidden bool, rules ...[]Rule) {
+		a := Agent{ID: id, Mode: mode, Hidden: hidden, Internal: hidden, Origin: Origin{BuiltIn: true}}
+		agents = append(agents, &agent{Agent: a, builtIn: ownedBy(id, slices.Concat(rules...))})
 	}
 	if l.switchedOff(agentPlugin) == nil {
 		add("build", "primary", false, allow("question"))
@@ -52,20 +52,10 @@ func (l *loader) builtInAgents() (agents []*agent) {
 	return agents
 }
 
-// switchedOff returns where the built-in plugin id was switched off, or nil if it is on.
-func (l *loader) switchedOff(id string) (at *Origin) {
-	for _, s := range l.sources {
-		for _, w := range s.switches {
-			prefix, wild := strings.CutSuffix(w.pattern, "*")
-			switch {
-			case w.pattern == "": // a bare "-" stops every plugin from loading
-				return &w.origin
-			case w.pattern == id || wild && (prefix == "" || strings.HasSuffix(prefix, ".") && strings.HasPrefix(id, prefix)):
-				if at = nil; !w.on {
-					at = &w.origin
-				}
-			}
-		}
+// ownedBy marks rules as the named agent's, and returns them.
+func ownedBy(id string, rules []Rule) []Rule {
+	for i := range rules {
+		rules[i].Agent = id
 	}
-	return at
+	return rules
 }

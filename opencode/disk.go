@@ -32,9 +32,31 @@ var (
 // A disk reads a host's files. It follows links itself, to tell where they lead.
 type disk struct {
 	Host
+	confined       bool // FS is a checkout, which no path may leave
 	windows        bool // paths have drives and backslashes
 	found          map[string]file
+	texts          map[string]string // the bytes of each file that was read, by the name that origins give it
 	lookups, bytes int
+}
+
+func newDisk(host Host) disk {
+	windows := !host.Checkout && isWindowsPath(host.Directory)
+	return disk{Host: host, confined: host.Checkout, windows: windows, found: map[string]file{}, texts: map[string]string{}}
+}
+
+// A folder is a place that a project can look at again after it has loaded.
+type folder struct {
+	disk disk
+	name string
+}
+
+func (d *disk) folderAt(name string) folder { return folder{*d, name} }
+
+// open returns a loader for the folder's disk that shares nothing with any other.
+func (f folder) open() *loader {
+	l := &loader{disk: f.disk, directory: f.name}
+	l.found, l.texts, l.lookups, l.bytes = map[string]file{}, map[string]string{}, 0, 0
+	return l
 }
 
 // A file is what a name leads to.
@@ -47,7 +69,7 @@ var topFolder = file{".", fs.ModeDir}
 
 // join returns the name of the path p, which may be relative to the folder called dir.
 func (d *disk) join(dir, p string) string {
-	if !d.Checkout {
+	if !d.confined {
 		return joinName(dir, p, d.windows)
 	}
 	if d.Platform == rulespool.Windows {
@@ -61,7 +83,7 @@ func (d *disk) join(dir, p string) string {
 
 // show returns name as origins give it.
 func (d *disk) show(name string) string {
-	if d.Checkout {
+	if d.confined {
 		return name
 	}
 	return absolutePath(name, d.windows)
@@ -91,7 +113,7 @@ func (d *disk) follow(at file, steps string, links *int) (_ file, err error) {
 			return file{}, err
 		case !at.mode.IsDir():
 			return file{}, fs.ErrNotExist
-		case d.Checkout && (step == ".." && at == topFolder || strings.EqualFold(step, ".git")):
+		case d.confined && (step == ".." && at == topFolder || strings.EqualFold(step, ".git")):
 			return file{}, errOutside
 		case step == "" || step == "." || step == "..":
 			at.real = joinName(at.real, step, d.windows)
@@ -121,7 +143,7 @@ func (d *disk) enter(folder file, entry string, links *int) (file, error) {
 	if f.mode&fs.ModeSymlink != 0 {
 		f, err = d.followLink(folder, name, links)
 	}
-	if !d.Checkout && (f.mode&fs.ModeIrregular != 0 || errors.Is(err, fs.ErrNotExist)) {
+	if !d.confined && (f.mode&fs.ModeIrregular != 0 || errors.Is(err, fs.ErrNotExist)) {
 		if info, err = fs.Stat(d.FS, name); err == nil { // only the system can follow a junction or /dev/fd/3
 			f = file{name, info.Mode().Type()}
 		}
@@ -143,7 +165,7 @@ func (d *disk) followLink(folder file, name string, links *int) (file, error) {
 	switch {
 	case err != nil:
 		return file{}, err
-	case d.Checkout && d.join(".", target) == "/":
+	case d.confined && d.join(".", target) == "/":
 		return file{}, errOutside
 	case d.windows:
 		target = d.join(folder.real, target)
@@ -179,12 +201,33 @@ func (d *disk) spend(lookups, bytes int) error {
 
 // read returns a file's content as UTF-8 text, without a byte order mark.
 func (d *disk) read(name string) (string, error) {
+	raw, known := d.texts[d.show(name)]
+	if !known {
+		var err error
+		if raw, err = d.readBytes(name); err != nil {
+			return "", err
+		}
+		d.texts[d.show(name)] = raw
+	}
+	if len(raw) > tree.MaxSize {
+		return "", tree.ErrTooLarge
+	}
+	if err := d.spend(1, len(raw)); err != nil {
+		return "", err
+	}
+	return decodeUTF8(raw)
+}
+
+func decodeUTF8(raw string) (string, error) { return unicode.UTF8BOM.NewDecoder().String(raw) }
+
+// readBytes returns a file's content, or enough of it to tell that it is too large.
+func (d *disk) readBytes(name string) (string, error) {
 	f, err := d.find(name)
 	if err != nil {
 		return "", err
 	}
 	if f.mode&^fs.ModeIrregular != 0 {
-		if !d.Checkout && f.real == "dev/null" {
+		if !d.confined && f.real == "dev/null" {
 			return "", nil
 		}
 		return "", errNotFile
@@ -195,16 +238,6 @@ func (d *disk) read(name string) (string, error) {
 	}
 	defer opened.Close()
 	data, err := io.ReadAll(io.LimitReader(opened, tree.MaxSize+1))
-	if len(data) > tree.MaxSize {
-		err = tree.ErrTooLarge
-	}
-	if err == nil {
-		err = d.spend(1, len(data))
-	}
-	if err != nil {
-		return "", err
-	}
-	data, err = unicode.UTF8BOM.NewDecoder().Bytes(data)
 	return string(data), err
 }
 

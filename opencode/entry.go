@@ -9,7 +9,7 @@ type entry struct {
 	mode     string // or "" to leave it
 	hidden   *bool  // or nil to leave it
 	disabled bool
-	rules    []rule
+	rules    []Rule
 }
 
 // readEntries reads the agents of a JSON source. A later valid entry replaces an earlier one.
@@ -22,8 +22,10 @@ func (s *source) readEntries(root *tree.Value) {
 		for _, m := range s.members(field, tree.Object) {
 			s.checkRepeat(m)
 			s.checkGaps(m.KeyStart, m.Start)
+			before := len(s.diagnostics)
 			e, ok := s.readEntry(m, key != "agents", "this entry for agent "+quote(m.Key)+", with all its rules")
 			if !ok {
+				s.noteLoss(m.Key, before)
 				continue
 			}
 			if key == "mode" {
@@ -45,9 +47,20 @@ func (s *source) readEntries(root *tree.Value) {
 	}
 }
 
+// noteLoss keeps the first drop among the diagnostics from an index on, as the
+// reason to give if the named agent turns out not to exist.
+func (l *loader) noteLoss(id string, from int) {
+	for _, d := range l.diagnostics[from:] {
+		if d.Severity == Dropped {
+			l.lostAgents[id] = d.String()
+			return
+		}
+	}
+}
+
 func (s *source) addEntry(e entry) {
 	s.count(e.origin, 1)
-	s.accept(e.rules)
+	s.accept(ownedBy(e.id, e.rules))
 	s.entries = append(s.entries, e)
 }
 
@@ -107,7 +120,7 @@ func (s *source) checkForms(agent *tree.Value, forms map[string]form, bad func(f
 }
 
 // v1AgentRules reads "tools" and "permission" into one map, as only an agent's are.
-func (s *source) v1AgentRules(agent *tree.Value, bad func(flaw)) (rules []rule) {
+func (s *source) v1AgentRules(agent *tree.Value, bad func(flaw)) (rules []Rule) {
 	var merged []tree.Member
 	if tools := s.ruleField(agent, "tools"); tools.Is(tree.Object) {
 		for _, m := range tools.Members {

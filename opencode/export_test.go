@@ -93,7 +93,7 @@ func TestExportShapes(t *testing.T) {
 		{"agent", `[{"action":"a","effect":"deny"}]`, "[0].resource", rulespool.ErrMissingField},
 		{"agent", `{"permissions":[` + deny + `]}`, "got configuration", nil},
 		{"agent", string(sampleExport("api-agent-not-found")), "got an error reply", nil},
-		{"agent", `[{"action":"a","effect":"deny","resource":"` + strings.Repeat("x", 4097) + `"}]`, "rule 0", rulespool.ErrLimit},
+		{"agent", `[{"action":"a","effect":"deny","resource":"` + strings.Repeat("x", 131073) + `"}]`, "rule 0", rulespool.ErrLimit},
 		{"session", `{"data":{"id":"ses_1","permissions":null}}`, "data.permissions: got null", nil},
 		{"session", `{"data":[]}`, "want one session", nil},
 		{"session", `{}`, "want a session", nil},

@@ -28,11 +28,34 @@ type Host struct {
 	// /etc/opencode or, on Windows, %ProgramData%\opencode.
 	SystemDirectory string
 
+	// Global, if it is set, is the user's global configuration. See [Host.WithGlobal].
+	Global Folder
+	// Shell, if it is set, is the shell that OpenCode uses where no setting names one.
+	// It stands in for $SHELL, and need not exist on FS.
+	Shell string
+
 	// Checkout means that FS is one checkout and not the whole disk. Directory
 	// and every origin are then relative to its top, Home only stands in for "~"
 	// and Env only serves {env:}. Load reads nothing outside the checkout or in
 	// its .git folder. What a rule needs from there, or Env lacks, is [Unseen].
 	Checkout bool
+}
+
+// A Folder is an absolute path on a whole disk, which is laid out as [Host].FS is.
+type Folder struct {
+	FS   fs.FS
+	Path string
+}
+
+// WithGlobal returns h with a folder of this machine as the global configuration,
+// in place of the one that OpenCode would find. A checkout has none without it.
+func (h Host) WithGlobal(directory string) (Host, error) {
+	directory, err := existingFolder(directory)
+	if err != nil {
+		return Host{}, err
+	}
+	h.Global = Folder{machineFS{}, directory}
+	return h, nil
 }
 
 // LocalHost describes this machine, with its environment as it is now, and

@@ -39,7 +39,7 @@ func (s *source) checkAction(written string, at Origin) bool {
 }
 
 // checkRules looks over one list of rules.
-func (s *source) checkRules(rules []rule) {
+func (s *source) checkRules(rules []Rule) {
 	catchAll := map[string]int{} // for an action, 1 + the index of its last rule for "*"
 	for i, r := range rules {
 		if r.Resource == "*" {
@@ -49,21 +49,21 @@ func (s *source) checkRules(rules []rule) {
 	stray := false
 	for i, r := range rules {
 		if i == 0 || r.Action != rules[i-1].Action || stray {
-			stray = s.checkAction(r.Action, r.origin)
+			stray = s.checkAction(r.Action, r.Origin)
 		}
 		relative, inside := s.withinDirectory(r.Resource)
 		switch last := max(catchAll[r.Action], catchAll["*"]) - 1; {
 		case stray:
 		case last > i && rules[last].Effect != r.Effect && (r.Resource != "*" || r.Action != rules[last].Action):
-			s.report(Ineffective, r.origin, "the broader rule on line "+strconv.Itoa(rules[last].origin.Line)+" comes later, and the last match wins",
+			s.report(Ineffective, r.Origin, "the broader rule on line "+strconv.Itoa(rules[last].Origin.Line)+" comes later, and the last match wins",
 				"this rule never decides", "put the broader rule first")
 		case r.Action == "browser" && r.Effect != rulespool.Deny:
-			s.browserUses = append(s.browserUses, r.origin)
+			s.browserUses = append(s.browserUses, r.Origin)
 		case inside && (r.Action == "read" || r.Action == "edit"):
-			s.report(Ineffective, r.origin, "a path inside the working directory is sent relative to it",
+			s.report(Ineffective, r.Origin, "a path inside the working directory is sent relative to it",
 				"this rule never applies here", "write "+quote(relative))
 		case !action.TakesPaths(r.Action) && (strings.HasPrefix(r.Resource, "~/") || strings.Contains(r.Resource, " ~/")):
-			s.report(Surprising, r.origin, "~ means home only in read, edit and external_directory rules",
+			s.report(Surprising, r.Origin, "~ means home only in read, edit and external_directory rules",
 				"this rule matches a literal ~ and misses the full path", "add a rule with the full path")
 		}
 	}
@@ -77,15 +77,15 @@ func (s *source) withinDirectory(pattern string) (relative string, ok bool) {
 	return strings.CutPrefix(pattern, "/"+s.directory+"/")
 }
 
-func (s *source) checkPolicy(r rule) {
+func (s *source) checkPolicy(r Rule) {
 	action, resource, ok := strings.Cut(r.Resource, ":")
 	firstWord, _, spaced := strings.Cut(action, " ")
 	switch {
 	case (!ok || spaced) && !strings.ContainsAny(firstWord, "*?"):
-		s.report(Ineffective, r.origin, `a policy is matched against "action:resource"`, "this one never applies", `write a pattern such as "shell:git push *"`)
-	case ok && !strings.ContainsAny(action, "*?") && s.checkAction(action, r.origin):
+		s.report(Ineffective, r.Origin, `a policy is matched against "action:resource"`, "this one never applies", `write a pattern such as "shell:git push *"`)
+	case ok && !strings.ContainsAny(action, "*?") && s.checkAction(action, r.Origin):
 	case strings.HasPrefix(resource, "~/"):
-		s.report(Ineffective, r.origin, "~ does not mean home in a policy", "this one misses the full path", "write the full path")
+		s.report(Ineffective, r.Origin, "~ does not mean home in a policy", "this one misses the full path", "write the full path")
 	}
 }
 
@@ -133,12 +133,12 @@ func withinTypos(a, b string, n int) bool {
 var restraints = [][2]string{{"plan", "edit"}, {"explore", "edit"}, {"explore", "subagent"}, {"general", "subagent"}, {"general", "question"}}
 
 // checkUndoneDenies reports top-level allows that undo the restraints of built-in agents.
-func (l *loader) checkUndoneDenies(agents map[string]*agent, top []rule) {
+func (l *loader) checkUndoneDenies(agents map[string]*agent, top []Rule) {
 	undone := map[Origin][]string{}
 	for _, pair := range restraints {
 		if a := agents[pair[0]]; a != nil && a.builtIn != nil {
 			if r, ok := l.undoer(a, pair[1], top); ok {
-				undone[r.origin] = append(undone[r.origin], pair[0]+" may use "+pair[1])
+				undone[r.Origin] = append(undone[r.Origin], pair[0]+" may use "+pair[1])
 			}
 		}
 	}
@@ -148,14 +148,14 @@ func (l *loader) checkUndoneDenies(agents map[string]*agent, top []rule) {
 }
 
 // undoer returns a top-level rule that allows some use of action that a's built-in rules deny.
-func (l *loader) undoer(a *agent, action string, top []rule) (rule, bool) {
+func (l *loader) undoer(a *agent, action string, top []Rule) (Rule, bool) {
 	tries := 8 // each is a pass over the rules
 	for i, r := range slices.Backward(top) {
 		if r.Effect != rulespool.Allow || !rulespool.Match(r.Action, action, l.Platform) {
 			continue
 		}
 		witness := strings.ReplaceAll(r.Resource, "*", "?")
-		matches := func(other rule) bool {
+		matches := func(other Rule) bool {
 			return rulespool.Match(other.Action, action, l.Platform) && rulespool.Match(other.Resource, witness, l.Platform)
 		}
 		denied := false
@@ -171,7 +171,7 @@ func (l *loader) undoer(a *agent, action string, top []rule) (rule, bool) {
 			break
 		}
 	}
-	return rule{}, false
+	return Rule{}, false
 }
 
 // sortedDiagnostics returns the diagnostics by place, without repeats.

@@ -20,12 +20,27 @@ import (
 // with a [*LoadError], on a file that exists but cannot be read, on
 // [ErrUnknowable], and on [rulespool.ErrLimit]: a file may have 2 MiB and be
 // nested 200 deep, and an agent's rules must fit a layer.
-func Load(host Host) (*Project, error) {
+func Load(host Host) (*Project, error) { return load(host, map[string]string{}) }
+
+// LoadDirectory is [Load] on [LocalHost]: it reads what OpenCode would read if it
+// were started in directory, on this machine.
+func LoadDirectory(directory string) (*Project, error) {
+	host, err := LocalHost(directory)
+	if err != nil {
+		return nil, err
+	}
+	return Load(host)
+}
+
+// load is Load, with texts standing in for the files that they are keyed by.
+func load(host Host, texts map[string]string) (*Project, error) {
 	l, err := newLoader(host)
 	if err != nil {
 		return nil, err
 	}
-	if l.readAll(); l.err != nil {
+	l.texts = texts
+	l.readAll()
+	if l.err != nil {
 		return nil, l.err
 	}
 	return l.project()
@@ -36,6 +51,10 @@ type loader struct {
 	disk
 	directory   string // the name of Host.Directory
 	sources     []*source
+	folders     []folder          // the configuration folders that exist, in order
+	walk        []string          // the folders that the project's own files were looked for in
+	hasPlugins  bool              // of the user's own
+	lostAgents  map[string]string // for an agent that does not exist, the cause
 	diagnostics []Diagnostic
 	browserUses []Origin // of rules that allow or ask for the browser
 	made        int      // rules and diagnostics
@@ -43,12 +62,14 @@ type loader struct {
 }
 
 func newLoader(host Host) (*loader, error) {
-	l := &loader{disk: disk{Host: host, windows: !host.Checkout && isWindowsPath(host.Directory), found: map[string]file{}}}
+	l := &loader{disk: newDisk(host), lostAgents: map[string]string{}}
 	l.directory = l.join(".", host.Directory)
 	absolute := func(p string) bool { return path.IsAbs(p) || isWindowsPath(p) }
 	switch {
 	case host.FS == nil:
 		return nil, errors.New("opencode: the host has no FS")
+	case host.Global.Path != "" && (host.Global.FS == nil || !absolute(host.Global.Path)):
+		return nil, errors.New("opencode: the host's Global needs an FS and an absolute Path")
 	case !absolute(host.Home):
 		return nil, fmt.Errorf("opencode: the host's Home is %q: want an absolute path", host.Home)
 	case !host.Checkout && !absolute(host.Directory):
@@ -103,13 +124,18 @@ func (l *loader) exists(name string, err error) bool {
 
 var configNames = []string{"opencode.json", "opencode.jsonc"}
 
+// contentVariable is the name in origins of the configuration that the environment holds.
+const contentVariable = "$OPENCODE_CONFIG_CONTENT"
+
 // readAll reads every source, in OpenCode's order.
 func (l *loader) readAll() {
 	if l.Checkout {
+		l.readGivenGlobal()
 		l.readWalk(nil)
 		return
 	}
-	global := l.join(l.directory, cmp.Or(l.setting("OPENCODE_CONFIG_DIR"), cmp.Or(l.setting("XDG_CONFIG_HOME"), l.Home+"/.config")+"/opencode"))
+	usual := cmp.Or(l.setting("XDG_CONFIG_HOME"), l.Home+"/.config") + "/opencode"
+	global := l.join(l.directory, cmp.Or(l.Global.Path, l.setting("OPENCODE_CONFIG_DIR"), usual))
 	system := "/etc/opencode"
 	if l.Platform == rulespool.Windows {
 		system = cmp.Or(l.setting("ProgramData"), `C:\ProgramData`) + `\opencode`
@@ -129,7 +155,8 @@ func (l *loader) readAll() {
 		l.readWalk(append(skip, l.realName(l.join(".", l.Home+"/.claude")), l.realName(l.join(".", l.Home+"/.agents"))))
 	}
 	if content := l.setting("OPENCODE_CONFIG_CONTENT"); content != "" {
-		l.newSource("$OPENCODE_CONFIG_CONTENT").readJSON(strings.ToValidUTF8(content, "\uFFFD"), l.directory)
+		l.texts[contentVariable] = content
+		l.newSource(contentVariable).readJSON(strings.ToValidUTF8(content, "\uFFFD"), l.directory)
 	}
 	first := len(l.sources)
 	l.readFolder(system)
@@ -138,13 +165,26 @@ func (l *loader) readAll() {
 	}
 }
 
+// readGivenGlobal reads the global folder that comes with a checkout, from its own disk.
+func (l *loader) readGivenGlobal() {
+	if l.Global.Path == "" {
+		return
+	}
+	checkout := l.disk
+	l.FS, l.confined, l.windows, l.found = l.Global.FS, false, isWindowsPath(l.Global.Path), map[string]file{}
+	l.readFolder(l.join(".", l.Global.Path))
+	l.disk = checkout
+}
+
 func (l *loader) projectDisabled() bool {
 	value, set := l.env("OPENCODE_CONFIG_PROJECT_DISABLE")
 	if !set {
 		value = l.setting("OPENCODE_DISABLE_PROJECT_CONFIG")
 	}
-	return value == "1" || strings.EqualFold(value, "true")
+	return isTrue(value)
 }
+
+func isTrue(setting string) bool { return setting == "1" || strings.EqualFold(setting, "true") }
 
 // readWalk reads the folders from the top down to the working directory, except
 // for whatever leads to one of the real names in skip.
@@ -155,6 +195,7 @@ func (l *loader) readWalk(skip []string) {
 		walk = append(walk, dir)
 	}
 	slices.Reverse(walk)
+	l.walk = walk
 	visit := func(name string, read func(string)) {
 		if skip == nil || !slices.Contains(skip, l.realName(name)) {
 			read(name)
@@ -181,6 +222,7 @@ func (l *loader) readFolder(dir string) {
 	if f, err := l.find(dir); !l.exists(dir, err) || !f.mode.IsDir() {
 		return
 	}
+	l.folders = append(l.folders, l.folderAt(dir))
 	for _, base := range configNames {
 		l.readConfig(path.Join(dir, base))
 	}
@@ -195,7 +237,9 @@ func (l *loader) readFolder(dir string) {
 			slices.SortFunc(names, func(a, b string) int { return compareUTF16(l.show(a), l.show(b)) })
 			for _, name := range names {
 				if content, err := l.read(name); l.exists(name, err) && content != "" {
-					l.newSource(l.show(name)).readMarkdown(content, strings.TrimSuffix(name[len(top)+1:], ".md"), kind == "mode")
+					id, before := strings.TrimSuffix(name[len(top)+1:], ".md"), len(l.diagnostics)
+					l.newSource(l.show(name)).readMarkdown(content, id, kind == "mode")
+					l.noteLoss(id, before)
 				}
 			}
 		}
@@ -231,26 +275,6 @@ func (l *loader) markdownFiles(names []string, dir string, f file, recursive boo
 		}
 	}
 	return names
-}
-
-func (l *loader) findPlugins(dir string) {
-	var entries []fs.DirEntry
-	f, err := l.find(dir)
-	if err == nil {
-		entries, err = l.list(f)
-	}
-	if !l.exists(dir, err) {
-		return
-	}
-	for _, e := range entries {
-		if ext := path.Ext(e.Name()); ext == ".js" || ext == ".ts" || !e.Type().IsRegular() {
-			l.reportPlugin(Origin{File: l.show(dir + "/" + e.Name())})
-		}
-	}
-}
-
-func (l *loader) reportPlugin(at Origin) {
-	l.report(Unseen, at, "a plugin is code that can add rules and agents", "the rules may be incomplete", `compare them with "opencode debug agents"`)
 }
 
 // compareUTF16 orders text as JavaScript does.

@@ -192,7 +192,7 @@ func TestRefusals(t *testing.T) {
 		{"a link to itself", files{"opencode.json": "-> opencode.json"}, rulespool.ErrLimit, "loop"},
 		{"a link to its folder", files{".opencode/agent/a": "-> .", ".opencode/agent/b": "-> .."}, rulespool.ErrLimit, "loop"},
 		{"multiplying links", fan, rulespool.ErrLimit, "steps"},
-		{"a long pattern", config(`{"permission": {"` + strings.Repeat("x", 4097) + `": "ask"}}`), rulespool.ErrLimit, "opencode.json:1:17"},
+		{"a long pattern", config(`{"permission": {"` + strings.Repeat("x", 131073) + `": "ask"}}`), rulespool.ErrLimit, "opencode.json:1:17"},
 		{"many rules", files{"opencode.json": many(50_000), "opencode.jsonc": many(50_000)}, rulespool.ErrLimit, "100000"},
 	} {
 		_, err := opencode.Load(machine(tt.files))

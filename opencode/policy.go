@@ -2,9 +2,11 @@ package opencode
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/policy"
 	"github.com/rulespool/rulespool/internal/text"
 )
 
@@ -14,29 +16,34 @@ import (
 // The layer is labelled with origins.
 func (p *Project) Policies() rulespool.Layer { return p.policies }
 
+// Policy returns the policy at ref's index in [Project.Policies], with its origin.
+func (p *Project) Policy(ref rulespool.RuleRef) Rule {
+	rules := policiesFor(toolUse, p.policyRules)
+	if ref.Index < 0 || ref.Index >= len(rules) {
+		return Rule{}
+	}
+	return rules[ref.Index]
+}
+
+// PolicyRules returns the policies of every kind, from weakest to strongest. One
+// written as integration.use on "mcp:x", "skill:x" or "plugin:x" is given in its
+// other form, as mcp.use, skill.use or plugin.use on "x".
+func (p *Project) PolicyRules() []Rule { return slices.Clone(p.policyRules) }
+
 // Decide is [rulespool.Evaluate] followed by the project's policies. If a policy
 // denies any resource the result is a certain Deny, whatever the layers hold.
 // A policy never lifts an ask or a deny.
 func (p *Project) Decide(s rulespool.Snapshot, r rulespool.Request) (rulespool.Decision, error) {
-	d, err := rulespool.Evaluate(s, r)
-	if err != nil {
-		return d, err
-	}
-	policy, err := rulespool.Evaluate(p.policyQuestion(s, r))
-	if err != nil || policy.Effect == rulespool.Deny {
-		return policy, err
-	}
-	return d, nil
+	d, _, err := p.decide(s, r)
+	return d, err
 }
 
-// policyQuestion returns what the policies are asked about r.
-func (p *Project) policyQuestion(s rulespool.Snapshot, r rulespool.Request) (rulespool.Snapshot, rulespool.Request) {
-	uses := make([]string, len(r.Resources))
-	for i, resource := range r.Resources {
-		uses[i] = r.Action + ":" + resource
+func (p *Project) decide(s rulespool.Snapshot, r rulespool.Request) (rulespool.Decision, []policy.Denial, error) {
+	d, err := rulespool.Evaluate(s, r)
+	if err != nil {
+		return d, nil, err
 	}
-	return rulespool.Snapshot{Platform: s.Platform, Agent: p.policies, Session: rulespool.EmptyLayer(), Saved: rulespool.EmptyLayer()},
-		rulespool.Request{Action: toolUse, Resources: uses}
+	return policy.Apply(p.policies, s.Platform, r, d)
 }
 
 // An Explanation is a decision after policies, with its reasons. Its JSON form is stable.
@@ -54,17 +61,18 @@ type Denial struct {
 }
 
 // Explain decides as [Project.Decide] does, with the same errors, and says why.
-func (p *Project) Explain(s rulespool.Snapshot, r rulespool.Request) (x Explanation, err error) {
-	if x.Decision, err = p.Decide(s, r); err != nil {
+func (p *Project) Explain(s rulespool.Snapshot, r rulespool.Request) (Explanation, error) {
+	d, denials, err := p.decide(s, r)
+	if err != nil {
 		return Explanation{}, err
 	}
-	x.Trace, _ = rulespool.Trace(s, r) // neither can fail where Decide did not
-	winners, _ := rulespool.Winners(p.policyQuestion(s, r))
-	for i, ref := range winners {
-		if ref.Rule.Effect == rulespool.Deny {
-			origin, _ := p.Origin(ref)
-			x.Denials = append(x.Denials, Denial{r.Resources[i], ref.Rule, origin})
-		}
+	x := Explanation{Decision: d}
+	if x.Trace, err = rulespool.Trace(s, r); err != nil {
+		return Explanation{}, err
+	}
+	for _, denial := range denials {
+		by := p.Policy(denial.Policy)
+		x.Denials = append(x.Denials, Denial{denial.Resource, by.Rule, by.Origin})
 	}
 	return x, nil
 }
@@ -78,7 +86,7 @@ func (x Explanation) String() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "Result: %v (by policy)\n", x.Decision)
 	for _, d := range x.Denials {
-		fmt.Fprintf(&b, "\n%s %q: deny\n  POLICY      %v (%v)\n", text.Word(x.Trace.Action), d.Resource, d.Policy, d.Origin)
+		fmt.Fprintf(&b, "\n%s %s: deny\n  POLICY      %v (%v)\n", text.Word(x.Trace.Action), text.Quote(d.Resource), d.Policy, d.Origin)
 	}
 	b.WriteString("\nThe rules alone, which a policy overrides:\n")
 	for line := range strings.SplitSeq(x.Trace.String(), "\n") {

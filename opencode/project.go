@@ -2,9 +2,9 @@ package opencode
 
 import (
 	"fmt"
+	"maps"
 	"slices"
-	"strconv"
-	"strings"
+	"sync"
 
 	"github.com/rulespool/rulespool"
 )
@@ -12,14 +12,21 @@ import (
 // A Project is the configuration of one directory, as OpenCode understands it.
 // It is immutable and safe to share between goroutines. [Load] makes one.
 type Project struct {
-	platform    rulespool.Platform
-	checkout    bool
+	loaded      *loader // only read from here on
 	agents      []*agent
 	byID        map[string]*agent
-	sources     []string
-	files       map[string]bool // the same, as a set
+	top         []Rule // the top-level rules of all sources
+	policyRules []Rule
 	policies    rulespool.Layer
+	absentTools map[string]string
+	servers     []Server
 	diagnostics []Diagnostic
+
+	// These are worked out when they are first wanted.
+	skills   func() ([]Skill, error)
+	shell    func() (string, error)
+	origins  func() map[string]Origin
+	excerpts *sync.Map // from a file to its func() *excerpter
 }
 
 // An Agent is one of a project's agents.
@@ -28,6 +35,24 @@ type Agent struct {
 	Mode    string `json:"mode"` // "primary", "subagent" or "all"
 	Hidden  bool   `json:"hidden"`
 	Default bool   `json:"default"` // a session that names no agent gets this one
+	// Internal marks compaction, title and summary, which only write text for OpenCode itself.
+	Internal bool   `json:"internal,omitempty"`
+	Origin   Origin `json:"origin,omitzero"` // of the entry that created it
+}
+
+// A Rule is a rule or a policy, and where it comes from.
+type Rule struct {
+	rulespool.Rule
+	Origin Origin
+	// Agent is the one agent that has the rule, or "" if it reaches them all.
+	Agent string
+}
+
+// Host returns the host that the project was loaded from.
+func (p *Project) Host() Host {
+	host := p.loaded.Host
+	host.Env = maps.Clone(host.Env)
+	return host
 }
 
 // Agents returns the agents that exist and are not disabled: the default one
@@ -40,42 +65,78 @@ func (p *Project) Agents() []Agent {
 	return agents
 }
 
+// Agent returns the named agent, or the default one for "". An agent that does
+// not exist or is disabled is [ErrUnknownAgent], with the cause if the files give
+// one, and a list of the others.
+func (p *Project) Agent(id string) (Agent, error) {
+	a, err := p.agent(id)
+	if err != nil {
+		return Agent{}, err
+	}
+	return a.Agent, nil
+}
+
+func (p *Project) agent(id string) (*agent, error) {
+	if id == "" && len(p.agents) > 0 && p.agents[0].Default {
+		return p.agents[0], nil
+	}
+	if a := p.byID[id]; a != nil {
+		return a, nil
+	}
+	var ids []string
+	for _, other := range p.agents {
+		ids = append(ids, other.ID)
+	}
+	if why := p.loaded.lostAgents[id]; why != "" {
+		return nil, fmt.Errorf("opencode: %w\n%s", unknownAgent(id, ids), why)
+	}
+	return nil, fmt.Errorf("opencode: %w", unknownAgent(id, ids))
+}
+
 // Snapshot returns the rules of the named agent, or of the default one for "".
 // The agent layer is labelled with origins, and is the same value on every call.
-// The session and saved layers are Unknown. An agent that does not exist or is
-// disabled is [ErrUnknownAgent], with a list of the others.
+// The session and saved layers are Unknown. The error is that of [Project.Agent].
 func (p *Project) Snapshot(agent string) (rulespool.Snapshot, error) {
-	a := p.byID[agent]
-	if agent == "" && len(p.agents) > 0 && p.agents[0].Default {
-		a = p.agents[0]
+	a, err := p.agent(agent)
+	if err != nil {
+		return rulespool.Snapshot{}, err
 	}
-	if a == nil {
-		var ids []string
-		for _, other := range p.agents {
-			ids = append(ids, other.ID)
-		}
-		return rulespool.Snapshot{}, fmt.Errorf("opencode: %w", unknownAgent(agent, ids))
+	return rulespool.Snapshot{Platform: p.loaded.Platform, Agent: a.layer()}, nil
+}
+
+// Rules returns the rules of the agent layer of [Project.Snapshot], in the same
+// order, so that the Index of a [rulespool.RuleRef] leads to its origin.
+func (p *Project) Rules(agent string) ([]Rule, error) {
+	a, err := p.agent(agent)
+	if err != nil {
+		return nil, err
 	}
-	return rulespool.Snapshot{Platform: p.platform, Agent: a.layer()}, nil
+	return a.rules(), nil
+}
+
+// Written returns each rule that the files give, once: those at the top level,
+// and then each agent's own.
+func (p *Project) Written() []Rule {
+	rules := slices.Clone(p.top)
+	for _, a := range p.agents {
+		rules = append(rules, a.own...)
+	}
+	return rules
 }
 
 // Origin returns the origin of a rule in one of p's layers, as a trace or a report
 // refers to it. It reports false for any other rule, such as a session's.
 func (p *Project) Origin(ref rulespool.RuleRef) (Origin, bool) {
-	if own := (Origin{BuiltIn: true}); ref.Origin == own.label() {
-		return own, true
+	origin, ok := p.origins()[ref.Origin]
+	return origin, ok
+}
+
+func (p *Project) originsByLabel() map[string]Origin {
+	origins := map[string]Origin{}
+	for _, r := range slices.Concat(baseRules, p.Written(), p.policyRules) {
+		origins[r.Origin.label()] = r.Origin
 	}
-	var o Origin
-	file := ref.Origin
-	for _, n := range []*int{&o.Column, &o.Line} {
-		i := strings.LastIndexByte(file, ':')
-		*n, _ = strconv.Atoi(file[i+1:]) // checked below
-		file = file[:max(i, 0)]
-	}
-	if o.File = file; !p.files[file] || o.label() != ref.Origin {
-		return Origin{}, false
-	}
-	return o, true
+	return origins
 }
 
 // Diagnostics returns what was dropped, could not be seen or does not work, by
@@ -84,14 +145,41 @@ func (p *Project) Diagnostics() []Diagnostic { return slices.Clone(p.diagnostics
 
 // Sources returns the files that were read, dropped ones included, in load order
 // and named as in origins. With none, the project has only built-in rules.
-func (p *Project) Sources() []string { return slices.Clone(p.sources) }
+func (p *Project) Sources() []string {
+	var files []string
+	seen := map[string]bool{}
+	for _, s := range p.loaded.sources {
+		if !seen[s.file] {
+			files, seen[s.file] = append(files, s.file), true
+		}
+	}
+	return files
+}
+
+// Text returns the bytes of one of [Project.Sources] as they were read. They may hold secrets.
+func (p *Project) Text(file string) (string, bool) {
+	raw, ok := p.loaded.texts[file]
+	return raw, ok
+}
+
+// WithTexts loads the project again as if some files held other bytes, and
+// writes nothing. The keys name files as origins do. One that does not exist yet
+// counts if it is an opencode.json or opencode.jsonc in a folder that is read.
+func (p *Project) WithTexts(texts map[string]string) (*Project, error) {
+	all := maps.Clone(p.loaded.texts)
+	maps.Copy(all, texts)
+	return load(p.loaded.Host, all)
+}
 
 // NotRead names, for people, the kinds of source that OpenCode also reads but that
 // lie beyond the host. Any of them may add rules and policies.
 func (p *Project) NotRead() []string {
 	var kinds []string
-	if p.checkout {
-		kinds = []string{"the user's global configuration", "folders above the checkout", "environment variables", "the system's configuration"}
+	if host := p.loaded.Host; host.Checkout {
+		if host.Global.Path == "" {
+			kinds = append(kinds, "the user's global configuration")
+		}
+		kinds = append(kinds, "folders above the checkout", "environment variables", "the system's configuration")
 	}
 	return append(kinds, "configuration from a login or from device management")
 }

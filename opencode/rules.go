@@ -56,7 +56,7 @@ func (s *source) effectOf(v *tree.Value, bad func(flaw)) rulespool.Effect {
 }
 
 // v2Rule reads {action, resource, effect}.
-func (s *source) v2Rule(v *tree.Value, bad func(flaw)) (r rule, ok bool) {
+func (s *source) v2Rule(v *tree.Value, bad func(flaw)) (r Rule, ok bool) {
 	if v.Kind != tree.Object {
 		bad(wrongKind("the rule", v, "a map of action, resource and effect"))
 		return r, false
@@ -75,11 +75,12 @@ func (s *source) v2Rule(v *tree.Value, bad func(flaw)) (r rule, ok bool) {
 			s.fail(s.at(err.At), err.Err)
 		}
 	}
-	r = rule{rulespool.Rule{Action: fields[0].Text, Resource: fields[1].Text, Effect: s.effectOf(fields[2].Value, bad)}, s.at(v.At)}
+	r.Rule = rulespool.Rule{Action: fields[0].Text, Resource: fields[1].Text, Effect: s.effectOf(fields[2].Value, bad)}
+	r.Origin = s.at(v.At)
 	return r, r.Effect != 0
 }
 
-func (s *source) appendV2(rules []rule, v *tree.Value, bad func(flaw)) []rule {
+func (s *source) appendV2(rules []Rule, v *tree.Value, bad func(flaw)) []Rule {
 	if r, ok := s.v2Rule(v, bad); ok {
 		return append(rules, r)
 	}
@@ -119,7 +120,7 @@ func (s *source) toolAsPermission(m tree.Member, bad func(flaw)) tree.Member {
 }
 
 // appendV1 appends the rules of one entry of "permission".
-func (s *source) appendV1(rules []rule, m tree.Member, bad func(flaw)) []rule {
+func (s *source) appendV1(rules []Rule, m tree.Member, bad func(flaw)) []Rule {
 	patterns := m.Members
 	if m.Kind != tree.Object && m.Kind != tree.Date {
 		patterns = []tree.Member{{Key: "*", KeyAt: m.KeyAt, Value: m.Value}}
@@ -128,14 +129,15 @@ func (s *source) appendV1(rules []rule, m tree.Member, bad func(flaw)) []rule {
 	for _, p := range patterns {
 		s.checkRepeat(p)
 		if effect := s.effectOf(p.Value, bad); effect != 0 {
-			rules = append(rules, rule{rulespool.Rule{Action: action.FromV1(m.Key), Resource: p.Key, Effect: effect}, s.at(p.KeyAt)})
+			r := rulespool.Rule{Action: action.FromV1(m.Key), Resource: p.Key, Effect: effect}
+			rules = append(rules, Rule{Rule: r, Origin: s.at(p.KeyAt)})
 		}
 	}
 	return rules
 }
 
 // accept finishes a list of rules that OpenCode keeps.
-func (s *source) accept(rules []rule) {
+func (s *source) accept(rules []Rule) {
 	for i := range rules {
 		if r := &rules[i]; action.TakesPaths(r.Action) {
 			r.Resource = expandHome(r.Resource, s.Home)
@@ -147,22 +149,22 @@ func (s *source) accept(rules []rule) {
 }
 
 // checkLimits fails the load unless a layer can hold rules.
-func (l *loader) checkLimits(rules []rule) {
+func (l *loader) checkLimits(rules []Rule) {
 	l.checkLayer(rules)
 	for _, r := range rules {
-		if l.count(r.origin, 1); l.err == nil && (!utf8.ValidString(r.Action) || !utf8.ValidString(r.Resource)) {
-			l.fail(r.origin, errors.New("a pattern holds half a surrogate pair, which a Go string cannot"))
+		if l.count(r.Origin, 1); l.err == nil && (!utf8.ValidString(r.Action) || !utf8.ValidString(r.Resource)) {
+			l.fail(r.Origin, errors.New("a pattern holds half a surrogate pair, which a Go string cannot"))
 		}
 	}
 }
 
-func (l *loader) checkLayer(rules []rule) {
+func (l *loader) checkLayer(rules []Rule) {
 	if tooBig, ok := errors.AsType[*rulespool.RuleError](validate(layerOf(rules), rulespool.Agent)); ok {
-		l.fail(rules[tooBig.Index].origin, tooBig.Err)
+		l.fail(rules[tooBig.Index].Origin, tooBig.Err)
 	}
 }
 
-func layerOf(rules []rule) rulespool.Layer {
+func layerOf(rules []Rule) rulespool.Layer {
 	plain := make([]rulespool.Rule, len(rules))
 	for i, r := range rules {
 		plain[i] = r.Rule
@@ -171,6 +173,6 @@ func layerOf(rules []rule) rulespool.Layer {
 }
 
 // labelled returns rules as a layer that shows their origins.
-func labelled(rules []rule) rulespool.Layer {
-	return layerOf(rules).WithOrigins(func(i int) string { return rules[i].origin.label() })
+func labelled(rules []Rule) rulespool.Layer {
+	return layerOf(rules).WithOrigins(func(i int) string { return rules[i].Origin.label() })
 }

@@ -4,10 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 	"strings"
 
-	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/opencode/internal/tree"
 )
 
@@ -15,20 +13,17 @@ import (
 type source struct {
 	*loader
 	file   string
+	folder folder // that holds it, for a JSON file
 	system bool
 	tokens substituted
 
-	rules        []rule // at the top level
+	rules        []Rule // at the top level
 	entries      []entry
-	policies     []rule
+	policies     []Rule
 	switches     []pluginSwitch
-	defaultAgent *entry // its id and origin alone
-}
-
-// A rule is a Rule and its origin.
-type rule struct {
-	rulespool.Rule
-	origin Origin
+	defaultAgent *entry      // its id and origin alone
+	settings     *tree.Value // the top-level fields of a JSON file, less its rules and agents
+	servers      []Server
 }
 
 func (l *loader) newSource(file string) *source {
@@ -66,67 +61,6 @@ func (s *source) dropUnparsed(language string, err *tree.Error) {
 	} else {
 		s.drop(wholeFile, flaw{err.At, fmt.Sprintf("the %s is broken (%v)", language, err.Err), "correct the syntax"})
 	}
-}
-
-// readJSON reads a configuration file that lies in the folder called dir.
-func (s *source) readJSON(content, dir string) {
-	if isUTF16(content) {
-		s.drop(wholeFile, notUTF8)
-		return
-	}
-	root, err := s.parseJSON(content, dir, filling{})
-	if err != nil && !err.Refused && len(s.tokens.env.splices) > 0 {
-		root, err = s.parseJSON(content, dir, filling{escaped: true})
-	}
-	if err != nil && !err.Refused && s.Checkout && len(s.tokens.gaps) > 0 {
-		at := err.At
-		if root, err = s.parseJSON(content, dir, filling{escaped: true, standIn: true}); err == nil {
-			s.report(Unseen, s.at(at), "a value from outside the checkout stands outside any string",
-				"OpenCode drops the whole file wherever it is missing", "write the value itself")
-		}
-	}
-	switch {
-	case err != nil:
-		s.dropUnparsed("JSON", err)
-	case root.Kind != tree.Object:
-		s.drop(wholeFile, wrongKind("the file", root, "a map"))
-	default:
-		s.readRoot(root)
-	}
-}
-
-func (s *source) parseJSON(content, dir string, how filling) (*tree.Value, *tree.Error) {
-	var err error
-	if s.tokens, err = s.substitute(content, dir, how); err != nil {
-		return nil, &tree.Error{Err: fmt.Errorf("with {env:} and {file:} filled in, %w", err), Refused: true}
-	}
-	locate := tree.Locate(content)
-	return tree.JSONC(s.tokens.file.text, func(offset int) tree.Pos { return locate(s.tokens.written(offset)) })
-}
-
-func (s *source) readRoot(root *tree.Value) {
-	alone := func(f flaw) { s.drop("this rule", f) }
-	for _, m := range s.members(s.ruleField(root, "tools"), tree.Object) {
-		s.rules = s.appendV1(s.rules, s.toolAsPermission(m, alone), alone)
-	}
-	for _, m := range s.permissionMap(s.ruleField(root, "permission"), func(f flaw) { s.drop("all of its rules", f) }) {
-		s.rules = s.appendV1(s.rules, m, alone)
-	}
-	for _, m := range s.members(s.ruleField(root, "permissions"), tree.Array) {
-		s.rules = s.appendV2(s.rules, m.Value, alone)
-	}
-	s.accept(s.rules)
-	s.readEntries(root)
-	s.readPolicies(s.ruleField(root.Get("experimental").Value, "policies"))
-	s.readPolicies(s.ruleField(root, "policies"))
-	s.readPlugins(root.Get("plugin"))
-	s.readPlugins(root.Get("plugins"))
-	if m := s.ruleField(root, "default_agent"); m.Is(tree.String) {
-		s.defaultAgent = &entry{id: m.Text, origin: s.at(m.At)}
-	} else if m.Value != nil {
-		s.drop("this setting", wrongKind(m.Key, m.Value, "text"))
-	}
-	s.checkStrayKeys(root)
 }
 
 // members returns the members of field, and drops a field that is not of the given kind.
@@ -171,60 +105,6 @@ func (s *source) checkGaps(start, end int) {
 			s.report(Surprising, s.at(g.at), "this "+token+" "+absent, "it becomes empty text, which widens or empties a rule", remedy)
 		default:
 			s.fail(s.at(g.at), g.lack)
-		}
-	}
-}
-
-// otherPolicies are the actions of policies that have no part in verdicts.
-var otherPolicies = []string{"provider.use", "integration.connect", "integration.use", "mcp.use", "skill.use", "plugin.use"}
-
-const toolUse = "tool.use"
-
-func (s *source) readPolicies(field tree.Member) {
-	alone := func(f flaw) { s.drop("this policy", f) }
-	first := len(s.policies)
-	for _, m := range s.members(field, tree.Array) {
-		switch r, ok := s.v2Rule(m.Value, alone); {
-		case !ok:
-		case r.Effect == rulespool.Ask:
-			alone(flaw{m.Get("effect").At, "a policy cannot ask", `write "allow" or "deny"`})
-		case r.Action == toolUse:
-			s.policies = append(s.policies, r)
-			s.checkPolicy(r)
-		case !slices.Contains(otherPolicies, r.Action):
-			alone(flaw{m.Get("action").At, "no policy has this action", `write "tool.use", with a resource such as "shell:git push *"`})
-		}
-	}
-	s.checkLimits(s.policies[first:])
-}
-
-// A pluginSwitch turns the built-in plugins that it matches on or off.
-type pluginSwitch struct {
-	pattern string
-	on      bool
-	origin  Origin
-}
-
-func (s *source) readPlugins(field tree.Member) {
-	for _, m := range s.members(field, tree.Array) {
-		name, options := m.Value, tree.Member{}
-		if field.Key == "plugins" && m.Kind == tree.Object {
-			name, options = m.Get("package").Value, m.Get("options")
-		} else if field.Key == "plugin" && m.Kind == tree.Array && len(m.Members) == 2 {
-			name, options = m.Members[0].Value, m.Members[1]
-		}
-		if !name.Is(tree.String) || options.Value != nil && options.Kind != tree.Object {
-			s.drop("this plugin", flaw{m.At, "the entry has the wrong form", "write the plugin's name as text"})
-			continue
-		}
-		s.checkGaps(name.Start, name.End)
-		switch id, off := strings.CutPrefix(name.Text, "-"); {
-		case off && m.Kind == tree.String:
-			s.switches = append(s.switches, pluginSwitch{id, false, s.at(m.At)})
-		case name.Text == "*" || strings.HasSuffix(name.Text, ".*") || strings.HasPrefix(name.Text, "opencode."):
-			s.switches = append(s.switches, pluginSwitch{name.Text, true, s.at(m.At)})
-		default:
-			s.reportPlugin(s.at(m.At))
 		}
 	}
 }

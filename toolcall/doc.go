@@ -7,7 +7,9 @@
 // external_directory request first.
 //
 // [Requests] and [Shell] give the requests of a call. [Trace] and [TraceShell]
-// also decide them, and give one [Verdict] for the whole call.
+// also decide them, and give one [Verdict] for the whole call. This package reads
+// no configuration: for a project's own shell, tools and policies, use
+// [github.com/rulespool/rulespool/session].
 //
 // An answer is exact or it is an [*Error]. That includes a call that OpenCode
 // would fail before it has raised all of its requests.

@@ -22,6 +22,9 @@ func (in readInput) requests(w Workspace) ([]Request, error) {
 		return nil, err
 	}
 	requests = append(requests, newRequest("read", []string{t.resource}, "*"))
+	if w.Past {
+		return requests, nil
+	}
 	twin, err := w.lookalike(t.path)
 	if twin == "" {
 		return requests, err
@@ -81,7 +84,7 @@ func (in writeInput) requests(w Workspace) ([]Request, error) { return w.change(
 // change returns the requests for changing one file.
 func (w Workspace) change(name string, mustExist bool) ([]Request, error) {
 	t, requests, err := w.reach(name, file)
-	if err == nil {
+	if err == nil && !w.Past {
 		err = w.checkFile(t, mustExist)
 	}
 	return append(requests, newRequest("edit", []string{t.resource}, "*")), err

@@ -38,6 +38,12 @@ func (t *trial) apply(c patch.Change) error {
 	if err != nil {
 		return err
 	}
+	if t.w.Past {
+		if c.MoveTo != "" {
+			_, err = t.reach(c.MoveTo)
+		}
+		return err
+	}
 	if c.Kind == patch.Add {
 		t.files[from.path] = &c.Content
 		return nil

@@ -13,6 +13,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/rulespool/rulespool/opencode"
+	"github.com/rulespool/rulespool/session"
 	"github.com/rulespool/rulespool/toolcall"
 )
 
@@ -97,6 +99,9 @@ func agrees(t *testing.T, w toolcall.Workspace, c call) bool {
 		w.Directory, w.Root = strings.Replace(c.Directory, "/home/user", w.Home, 1), ""
 	}
 	got, err := toolcall.Requests(w, c.Tool, c.Input)
+	if c.Tool == "skill" || c.Tool == "subagent" {
+		got, err = inSession(t, w).Requests(toolcall.Call{Tool: c.Tool, Input: c.Input})
+	}
 	_, typed := errors.AsType[*toolcall.Error](err)
 	switch {
 	case err != nil && (!typed || got != nil):
@@ -112,6 +117,15 @@ func agrees(t *testing.T, w toolcall.Workspace, c call) bool {
 		t.Errorf("%s %s (-OpenCode +got):\n%s", c.Tool, c.Input, cmp.Diff(c.Requests, got))
 	}
 	return true
+}
+
+// inSession returns a session in w, which knows its skills and agents.
+func inSession(t *testing.T, w toolcall.Workspace) session.Session {
+	p, err := opencode.Load(opencode.Host{FS: w.FS, Home: w.Home, Directory: w.Directory})
+	must(t, err)
+	s, err := session.New(p, "")
+	must(t, err)
+	return s
 }
 
 // No recorded call may get a wrong answer, and the number that get none may not grow.

@@ -2,8 +2,11 @@ package toolcall
 
 import (
 	"fmt"
+	"log/slog"
 	"strings"
+	"unicode/utf8"
 
+	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/text"
 )
 
@@ -11,10 +14,13 @@ import (
 // Control characters are quoted. The wording is for people, and may change.
 func (v Verdict) String() string {
 	var b strings.Builder
-	if v.Outcome == Decided && len(v.Steps) == 1 && v.Steps[0].Trace.Decision == v.Decision {
-		b.WriteString(v.Steps[0].Trace.String()) // it says it all
+	if v.Outcome == Decided && len(v.Steps) == 1 && !v.DeniedByPolicy() && v.Steps[0].Trace.Decision == v.Decision {
+		b.WriteString(v.stages(v.Steps[0].Trace)) // it says it all
 	} else {
 		v.writeCall(&b)
+	}
+	if v.Fails != "" {
+		b.WriteString("\n\nOnce granted, the call fails: " + text.Line(v.Fails))
 	}
 	if len(v.Approvals) > 0 {
 		b.WriteString("\n\nAnswering \"always\" would save:")
@@ -37,6 +43,59 @@ func (v Verdict) writeCall(b *strings.Builder) {
 		fmt.Fprintf(b, "\nThe model is not given this tool, because its last rule is %v", v.WithheldBy)
 	}
 	for i, step := range v.Steps {
-		fmt.Fprintf(b, "\n\nRequest %d of %d\n%v", i+1, len(v.Steps), step.Trace)
+		fmt.Fprintf(b, "\n\nRequest %d of %d\n", i+1, len(v.Steps))
+		for _, d := range step.Denials {
+			fmt.Fprintf(b, "%s is denied by the policy %v", text.Quote(d.Resource), d.Policy.Rule)
+			if d.Policy.Origin != "" {
+				fmt.Fprintf(b, " (%s)", text.Line(d.Policy.Origin))
+			}
+			b.WriteString("\n")
+		}
+		if len(step.Denials) > 0 {
+			b.WriteString("The rules alone, which a policy overrides:\n")
+		}
+		b.WriteString(v.stages(step.Trace))
 	}
+}
+
+// stages returns a trace, less its last line if that is wrong to say that policies come later.
+func (v Verdict) stages(x rulespool.Explanation) string {
+	s := x.String()
+	if !v.PoliciesApplied {
+		return s
+	}
+	return s[:strings.LastIndexByte(s, '\n')]
+}
+
+// LogValue logs the verdict as one short line, as in
+//
+//	shell: deny, by agent[7] shell "git push *" deny (opencode.json:12:5)
+func (v Verdict) LogValue() slog.Value {
+	if v.Outcome == 0 {
+		return slog.StringValue("no verdict")
+	}
+	line := fmt.Sprintf("%s: %v, %s", text.Word(fmt.Sprintf("%.64s", v.Tool)), v.Decision, v.reason())
+	const longest = 200
+	if utf8.RuneCountInString(line) > longest {
+		line = fmt.Sprintf("%.*s...", longest-len("..."), line)
+	}
+	return slog.StringValue(line)
+}
+
+// reason names the first thing that gives the call its effect.
+func (v Verdict) reason() string {
+	if v.Outcome == Withheld {
+		return "withheld by " + v.WithheldBy.String()
+	}
+	for _, step := range v.Steps {
+		if len(step.Denials) > 0 {
+			return "by the policy " + step.Denials[0].Policy.Rule.String()
+		}
+		for _, t := range step.Trace.Resources {
+			if t.Effect == v.Decision.Effect {
+				return "by " + t.Winner.String()
+			}
+		}
+	}
+	return "with no request"
 }

@@ -1,7 +1,6 @@
 package toolcall
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 
@@ -9,7 +8,6 @@ import (
 	"github.com/rulespool/rulespool/internal/strictjson"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/toolcall/internal/cause"
-	"github.com/rulespool/rulespool/toolcall/internal/shell"
 )
 
 // A Workspace is where a call is made. Its paths are absolute.
@@ -34,6 +32,15 @@ type Workspace struct {
 	Shell string
 	// Platform is the system that OpenCode runs on. On Windows, every call fails with [ErrUnsupported].
 	Platform rulespool.Platform
+	// Env is OpenCode's environment, from which PowerShell's directories are filled in.
+	Env map[string]string
+
+	// Catalog is what the project knows. Without one there are no policies, and a
+	// call of a skill, a subagent or an MCP tool has no answer.
+	Catalog *Catalog
+	// Past means that the call once succeeded, so that it is judged on its requests
+	// alone, though its files may since have moved.
+	Past bool
 }
 
 // A Request is a permission request that a tool call raises.
@@ -53,40 +60,20 @@ func newRequest(action string, resources []string, save ...string) Request {
 // Requests returns the requests that a call raises, in order, if each one is
 // granted. A call that raises none gives none, and no error.
 //
-// The tool is shell (or bash, which OpenCode takes for shell), read, edit,
-// write, patch, glob, grep, webfetch, websearch, skill or subagent. The input is
-// the call's JSON arguments. A key that is repeated, missing or in the wrong case
-// is a [*rulespool.JSONError]; one that the tool does not have is passed over.
+// The tool is one of OpenCode's own, or "server_tool" for an MCP server's. The
+// input is the call's JSON arguments. A key that is repeated, missing or in the
+// wrong case is a [*rulespool.JSONError]; one that the tool does not have is passed over.
 //
 // Every error is an [*Error].
 func Requests(w Workspace, tool string, input []byte) ([]Request, error) {
-	t, known := tools[tool]
-	if !known {
-		return nil, &Error{Tool: tool, Err: cause.Unsupported("unknown tool: want %s", toolNames())}
-	}
-	in, err := t.decode(input)
-	if err != nil {
-		return nil, &Error{Tool: tool, Err: err}
-	}
-	return raise(w, tool, in)
+	p, err := planOf(w, tool, input)
+	return p.requests, err
 }
 
 // Shell is [Requests] for a call of the shell tool that has only a command.
 func Shell(w Workspace, command string) ([]Request, error) {
-	return raise(w, "shell", shellInput{Command: command})
-}
-
-func raise(w Workspace, tool string, in input) ([]Request, error) {
-	if err := w.validate(); err != nil {
-		return nil, &Error{Tool: tool, Err: err}
-	}
-	requests, err := in.requests(w)
-	if e, ok := errors.AsType[*shell.Error](err); ok {
-		return nil, &Error{tool, e.Line, e.Column, e.Err}
-	} else if err != nil {
-		return nil, &Error{Tool: tool, Err: err}
-	}
-	return requests, nil
+	p, err := planCommand(w, command)
+	return p.requests, err
 }
 
 // The causes of an [Error], for [errors.Is]. It can also wrap

@@ -2,48 +2,10 @@ package toolcall
 
 import (
 	"fmt"
-	"maps"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/rulespool/rulespool/internal/strictjson"
-	"github.com/rulespool/rulespool/internal/text"
 )
-
-// An input is the arguments of one tool.
-type input interface {
-	requests(Workspace) ([]Request, error)
-}
-
-var tools = map[string]struct {
-	action string // a final deny of this action on "*" takes the tool away
-	decode func([]byte) (input, error)
-}{
-	"shell":     {"shell", decode[shellInput]},
-	"bash":      {"shell", decode[shellInput]},
-	"read":      {"read", decode[readInput]},
-	"edit":      {"edit", decode[editInput]},
-	"write":     {"edit", decode[writeInput]},
-	"patch":     {"edit", decode[patchInput]},
-	"glob":      {"glob", decode[globInput]},
-	"grep":      {"grep", decode[grepInput]},
-	"webfetch":  {"webfetch", decode[fetchInput]},
-	"websearch": {"websearch", decode[searchInput]},
-	"skill":     {"skill", decode[skillInput]},
-	"subagent":  {"subagent", decode[subagentInput]},
-}
-
-func toolNames() string { return text.List(slices.Sorted(maps.Keys(tools)), "or") }
-
-func decode[In input](data []byte) (input, error) {
-	var in In
-	if err := strictjson.UnmarshalKnown(data, &in); err != nil {
-		return nil, fmt.Errorf("input: %w", err)
-	}
-	return in, nil
-}
 
 // Arguments that change no request are still checked, because OpenCode fails a
 // call in which one is invalid. Like OpenCode, these types accept a value in quotes.

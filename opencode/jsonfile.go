@@ -1,0 +1,70 @@
+package opencode
+
+import (
+	"fmt"
+
+	"github.com/rulespool/rulespool/opencode/internal/tree"
+)
+
+// readJSON reads a configuration file that lies in the folder called dir.
+func (s *source) readJSON(content, dir string) {
+	s.folder = s.folderAt(dir)
+	if isUTF16(content) {
+		s.drop(wholeFile, notUTF8)
+		return
+	}
+	root, err := s.parseJSON(content, dir, filling{})
+	if err != nil && !err.Refused && len(s.tokens.env.splices) > 0 {
+		root, err = s.parseJSON(content, dir, filling{escaped: true})
+	}
+	if err != nil && !err.Refused && s.Checkout && len(s.tokens.gaps) > 0 {
+		at := err.At
+		if root, err = s.parseJSON(content, dir, filling{escaped: true, standIn: true}); err == nil {
+			s.report(Unseen, s.at(at), "a value from outside the checkout stands outside any string",
+				"OpenCode drops the whole file wherever it is missing", "write the value itself")
+		}
+	}
+	switch {
+	case err != nil:
+		s.dropUnparsed("JSON", err)
+	case root.Kind != tree.Object:
+		s.drop(wholeFile, wrongKind("the file", root, "a map"))
+	default:
+		s.readRoot(root)
+	}
+}
+
+func (s *source) parseJSON(content, dir string, how filling) (*tree.Value, *tree.Error) {
+	var err error
+	if s.tokens, err = s.substitute(content, dir, how); err != nil {
+		return nil, &tree.Error{Err: fmt.Errorf("with {env:} and {file:} filled in, %w", err), Refused: true}
+	}
+	locate := tree.Locate(content)
+	return tree.JSONC(s.tokens.file.text, func(offset int) tree.Pos { return locate(s.tokens.written(offset)) })
+}
+
+func (s *source) readRoot(root *tree.Value) {
+	alone := func(f flaw) { s.drop("this rule", f) }
+	for _, m := range s.members(s.ruleField(root, "tools"), tree.Object) {
+		s.rules = s.appendV1(s.rules, s.toolAsPermission(m, alone), alone)
+	}
+	for _, m := range s.permissionMap(s.ruleField(root, "permission"), func(f flaw) { s.drop("all of its rules", f) }) {
+		s.rules = s.appendV1(s.rules, m, alone)
+	}
+	for _, m := range s.members(s.ruleField(root, "permissions"), tree.Array) {
+		s.rules = s.appendV2(s.rules, m.Value, alone)
+	}
+	s.accept(s.rules)
+	s.readEntries(root)
+	s.readPolicies(s.ruleField(root.Get("experimental").Value, "policies"))
+	s.readPolicies(s.ruleField(root, "policies"))
+	s.readPlugins(root.Get("plugin"))
+	s.readPlugins(root.Get("plugins"))
+	if m := s.ruleField(root, "default_agent"); m.Is(tree.String) {
+		s.defaultAgent = &entry{id: m.Text, origin: s.at(m.At)}
+	} else if m.Value != nil {
+		s.drop("this setting", wrongKind(m.Key, m.Value, "text"))
+	}
+	s.readSettings(root)
+	s.checkStrayKeys(root)
+}

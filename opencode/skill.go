@@ -1,0 +1,186 @@
+package opencode
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/opencode/internal/tree"
+)
+
+// A Skill is something that the skill tool can load.
+type Skill struct {
+	ID     string
+	Origin Origin // its file
+	// Absent says, for people, why the skill cannot be loaded. It is "" if it can.
+	Absent string
+}
+
+// Skills returns the skills, by ID: the built-in ones, and those in the usual
+// folders and in the folders of the "skills" setting. Skills from a URL are not
+// among them. The folders are read on the first call, within the limits of [Load].
+func (p *Project) Skills() ([]Skill, error) {
+	skills, err := p.skills()
+	return slices.Clone(skills), err
+}
+
+func (p *Project) findSkills() ([]Skill, error) {
+	byID := map[string]Skill{}
+	for id, plugin := range map[string]string{"opencode": "opencode.skill", "report": "opencode.skill", "browser": browserPlugin} {
+		byID[id] = Skill{ID: id, Origin: Origin{BuiltIn: true}, Absent: p.loaded.whyOff(plugin)}
+	}
+	var l *loader
+	for _, f := range p.loaded.skillFolders() {
+		if l == nil || l.confined != f.disk.confined {
+			l = f.open()
+		}
+		for _, skill := range l.skillsIn(f.name) {
+			if earlier, seen := byID[skill.ID]; !seen || skill.Absent == "" || earlier.Absent != "" {
+				byID[skill.ID] = skill
+			}
+		}
+		if l.err != nil {
+			return nil, l.err
+		}
+	}
+	skills := slices.SortedFunc(maps.Values(byID), func(a, b Skill) int { return strings.Compare(a.ID, b.ID) })
+	removal := p.remover(skillUse)
+	for i := range skills {
+		skills[i].Absent = cmp.Or(skills[i].Absent, removal(skills[i].ID))
+	}
+	return skills, nil
+}
+
+// skillFolders returns every folder that OpenCode searches for skills.
+func (l *loader) skillFolders() []folder {
+	var folders []folder
+	if l.switchedOff("opencode.config.compatibility") == nil {
+		kinds := []string{".claude/skills", ".agents/skills"}
+		if isTrue(l.setting("OPENCODE_DISABLE_CLAUDE_CODE")) || isTrue(l.setting("OPENCODE_DISABLE_CLAUDE_CODE_SKILLS")) {
+			kinds = kinds[1:]
+		}
+		for _, kind := range kinds {
+			for _, dir := range append([]string{l.join(".", l.Home)}, l.walk...) {
+				folders = append(folders, l.folderAt(path.Join(dir, kind)))
+			}
+		}
+	}
+	if l.switchedOff("opencode.config.skill") != nil {
+		return folders
+	}
+	for _, f := range l.folders {
+		folders = append(folders, folder{f.disk, path.Join(f.name, "skill")}, folder{f.disk, path.Join(f.name, "skills")})
+	}
+	for _, s := range l.sources {
+		list := s.settings.Get("skills").Value
+		if list.Is(tree.Object) {
+			list = list.Get("paths").Value
+		}
+		if !list.Is(tree.Array) {
+			continue
+		}
+		for _, m := range list.Members {
+			if !m.Is(tree.String) {
+				continue
+			}
+			dir := m.Text
+			if rest, ok := strings.CutPrefix(dir, "~/"); ok {
+				dir = l.Home + "/" + rest
+			}
+			folders = append(folders, l.folderAt(l.join(l.directory, dir)))
+		}
+	}
+	return folders
+}
+
+// maxSkillDepth is how many folders deep OpenCode looks for a SKILL.md.
+const maxSkillDepth = 6
+
+// skillsIn returns the skills under top: each folder that has a SKILL.md, and
+// each markdown file in top itself.
+func (l *loader) skillsIn(top string) []Skill {
+	type visit struct {
+		name  string
+		depth int
+	}
+	var skills []Skill
+	queue := []visit{{top, 0}}
+	for ; len(queue) > 0 && l.err == nil; queue = queue[1:] {
+		at := queue[0]
+		files, folders := l.skillEntries(at.name)
+		if slices.Contains(files, "SKILL.md") {
+			skills = append(skills, l.readSkill(path.Base(at.name), path.Join(at.name, "SKILL.md")))
+			continue
+		}
+		for _, name := range files {
+			if id, ok := strings.CutSuffix(name, ".md"); ok && at.depth == 0 {
+				skills = append(skills, l.readSkill(id, path.Join(at.name, name)))
+			}
+		}
+		for _, name := range folders {
+			if at.depth < maxSkillDepth {
+				queue = append(queue, visit{path.Join(at.name, name), at.depth + 1})
+			}
+		}
+	}
+	return skills
+}
+
+// skillEntries lists a folder as the search for skills does, which passes over what it cannot read.
+func (l *loader) skillEntries(dir string) (files, folders []string) {
+	var entries []fs.DirEntry
+	f, err := l.find(dir)
+	if err == nil {
+		entries, err = l.list(f)
+	}
+	if errors.Is(err, rulespool.ErrLimit) && !errors.Is(err, errLinkLoop) {
+		l.fail(Origin{File: l.show(dir)}, err)
+	}
+	for _, e := range entries {
+		name := e.Name()
+		if strings.HasPrefix(name, ".") || slices.Contains([]string{"node_modules", "venv", "__pycache__"}, name) {
+			continue
+		}
+		entry, err := l.enter(f, name, new(int))
+		switch {
+		case err != nil:
+		case entry.mode.IsDir():
+			folders = append(folders, name)
+		case entry.mode.IsRegular():
+			files = append(files, name)
+		}
+	}
+	return files, folders
+}
+
+func (l *loader) readSkill(id, name string) Skill {
+	skill := Skill{ID: id, Origin: Origin{File: l.show(name)}}
+	if why := l.skillFlaw(name); why != "" {
+		skill.Absent = why + " (" + skill.Origin.String() + ")"
+	}
+	return skill
+}
+
+// skillFlaw says why a file gives no skill, or returns "" if it gives one.
+func (l *loader) skillFlaw(name string) string {
+	content, err := l.read(name)
+	delete(l.texts, l.show(name))
+	if err != nil || content == "" {
+		return "its file is empty, or cannot be read"
+	}
+	front, _, broken := (&source{loader: l, file: l.show(name)}).frontmatter(content)
+	if broken != nil {
+		return "its frontmatter cannot be read"
+	}
+	for _, key := range []string{"name", "description"} {
+		if m := front.Get(key); m.Value != nil && m.Kind != tree.String {
+			return "its " + key + " is not text"
+		}
+	}
+	return ""
+}

@@ -1,0 +1,10 @@
+// Package session says what happens to a tool call in a real project.
+//
+// A [Session] joins a project, one of its agents, the session's own rules and the
+// saved approvals. Its answer is final but for plugins' hooks: the project's
+// shell, environment, tools, skills, subagents and policies all count. An answer
+// is exact or it is an error, and an error never means allow.
+//
+// [New] starts a session from configuration files, and [Live] reads one from a
+// running server.
+package session

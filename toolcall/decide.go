@@ -1,0 +1,157 @@
+package toolcall
+
+import (
+	"slices"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/policy"
+	"github.com/rulespool/rulespool/toolcall/internal/cause"
+)
+
+// Evaluate returns the decision of [Trace], with the same errors and no reasons.
+func Evaluate(s rulespool.Snapshot, w Workspace, tool string, input []byte) (rulespool.Decision, error) {
+	w.Platform = max(w.Platform, s.Platform)
+	p, err := planOf(w, tool, input)
+	if err != nil {
+		return rulespool.Decision{}, err
+	}
+	v, err := decide(s, w, tool, p, false)
+	return v.Decision, err
+}
+
+// Trace decides a whole tool call on a snapshot, and says why. Its errors are
+// those of [Requests] and [rulespool.Snapshot.Validate]. A snapshot for Windows
+// counts as a Workspace on Windows.
+func Trace(s rulespool.Snapshot, w Workspace, tool string, input []byte) (Verdict, error) {
+	w.Platform = max(w.Platform, s.Platform)
+	p, err := planOf(w, tool, input)
+	if err != nil {
+		return Verdict{}, err
+	}
+	return decide(s, w, tool, p, true)
+}
+
+// TraceShell is [Trace] for a call of the shell tool that has only a command.
+func TraceShell(s rulespool.Snapshot, w Workspace, command string) (Verdict, error) {
+	w.Platform = max(w.Platform, s.Platform)
+	p, err := planCommand(w, command)
+	if err != nil {
+		return Verdict{}, err
+	}
+	return decide(s, w, "shell", p, true)
+}
+
+// TraceRequest is [Trace] for a request that has already been raised, such as one
+// that a server holds pending. No tool is withheld from it.
+func TraceRequest(s rulespool.Snapshot, w Workspace, r Request) (Verdict, error) {
+	return decide(s, w, r.Action, plan{requests: []Request{r}}, true)
+}
+
+// decide is the one walk behind a decision and its trace. Without reasons, only
+// the verdict's Decision is complete.
+func decide(s rulespool.Snapshot, w Workspace, tool string, p plan, reasons bool) (Verdict, error) {
+	if err := s.Validate(); err != nil {
+		return Verdict{}, err
+	}
+	if p.fails != "" && len(p.requests) == 0 {
+		return Verdict{}, &Error{Tool: tool, Err: cause.Refused("%s", p.fails)}
+	}
+	v := Verdict{Tool: tool, Decision: certain(rulespool.Allow), PoliciesApplied: w.Catalog != nil, Fails: p.fails, Always: s.Saved}
+	for _, r := range p.requests {
+		step, d, err := decideRequest(s, w.catalog().Policies, r, reasons)
+		if err != nil {
+			return Verdict{}, err
+		}
+		v.Decision = both(v.Decision, d)
+		if reasons {
+			v.Steps = append(v.Steps, step)
+		}
+	}
+
+	// The rule that withholds a tool also denies each of its requests. So the search
+	// for that rule can be spared if one of them was not denied, or no reason is wanted.
+	for _, action := range p.needs {
+		asked := slices.ContainsFunc(p.requests, func(r Request) bool { return r.Action == action })
+		if asked && (!reasons || v.Decision.Effect != rulespool.Deny) {
+			continue
+		}
+		by, d := withholding(s, action)
+		v.Decision = both(v.Decision, d)
+		if v.WithheldBy.IsZero() {
+			v.WithheldBy = by
+		}
+	}
+
+	switch {
+	case !v.WithheldBy.IsZero():
+		v.Outcome = Withheld
+	case len(p.requests) == 0:
+		v.Outcome = NoRequest
+	default:
+		v.Outcome = Decided
+	}
+	if reasons && v.Outcome == Decided && !v.DeniedByPolicy() {
+		v.Approvals = approvals(s, v.Steps)
+		v.Always, _ = s.Saved.Append(v.Approvals...) // an Unknown layer stays as it is
+	}
+	return v, nil
+}
+
+// decideRequest puts one request to the rules, and then to the policies.
+func decideRequest(s rulespool.Snapshot, policies rulespool.Layer, r Request, reasons bool) (Step, rulespool.Decision, error) {
+	step := Step{Request: r}
+	var err error
+	if reasons {
+		step.Trace, err = rulespool.Trace(s, r.Request)
+	} else {
+		step.Trace.Decision, err = rulespool.Evaluate(s, r.Request)
+	}
+	if err != nil {
+		return Step{}, rulespool.Decision{}, err
+	}
+	d, denials, err := policy.Apply(policies, s.Platform, r.Request, step.Trace.Decision)
+	for _, denial := range denials {
+		step.Denials = append(step.Denials, Denial(denial))
+	}
+	return step, d, err
+}
+
+// Withholder returns the rule that keeps the tools of an action from the model,
+// or the zero RuleRef if they are offered.
+func Withholder(s rulespool.Snapshot, action string) rulespool.RuleRef {
+	by, _ := withholding(s, action)
+	return by
+}
+
+// withholding is [Withholder], with the decision on whether the tools are offered.
+func withholding(s rulespool.Snapshot, action string) (rulespool.RuleRef, rulespool.Decision) {
+	last := s.LastFor(action)
+	by, d := rulespool.RuleRef{}, certain(rulespool.Allow)
+	if last.Rule.Resource == "*" && last.Rule.Effect == rulespool.Deny {
+		by, d = last, certain(rulespool.Deny)
+	}
+	agentCounts := last.Layer != rulespool.Session
+	if s.Session.State() == rulespool.Unknown || agentCounts && s.Agent.State() == rulespool.Unknown {
+		d.Possible = rulespool.NewEffectSet(rulespool.Allow, rulespool.Deny)
+	}
+	return by, d
+}
+
+func certain(e rulespool.Effect) rulespool.Decision {
+	return rulespool.Decision{Effect: e, Possible: rulespool.NewEffectSet(e)}
+}
+
+// both returns the decision on a call that needs a and b. Any pair of their
+// possible effects can be counted: an Unknown layer that gives the stricter one
+// to its request can give the other request the mildest that it may have.
+func both(a, b rulespool.Decision) rulespool.Decision {
+	d := rulespool.Decision{Effect: max(a.Effect, b.Effect)}
+	for x := rulespool.Allow; x <= rulespool.Deny; x++ {
+		for y := rulespool.Allow; y <= rulespool.Deny; y++ {
+			if a.Possible.Has(x) && b.Possible.Has(y) {
+				d.Possible |= rulespool.NewEffectSet(max(x, y))
+			}
+		}
+	}
+	return d
+}
