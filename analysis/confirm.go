@@ -11,12 +11,20 @@ func request(w witness.Witness) rulespool.Request {
 	return rulespool.Request{Action: w.Action, Resources: []string{w.Resource}}
 }
 
-// confirm holds the search to account: it returns an error unless winner decides r.
+// confirm holds the search to account: it returns an error unless d decides r.
 //
 // On a huge list Evaluate may have to try every rule. So that many witnesses do
 // not make that quadratic, the later ones meet only the rules that can match.
-func (m *model) confirm(r rulespool.Request, winner rulespool.RuleRef) error {
+func (m *model) confirm(r rulespool.Request, d decider) error {
 	const maxTried = 20_000_000
+	winner := *d.ref
+	denial := m.policies.denial(r)
+	if d.byPolicy && denial == winner {
+		return nil
+	}
+	if d.byPolicy || !denial.IsZero() {
+		return fmt.Errorf("internal error: %v is not decided by %v, with the policy %v", r, winner, denial)
+	}
 	s, want := m.snapshot, winner
 	if m.tried <= maxTried {
 		m.tried += len(m.configured.refs) + len(m.saved.refs)

@@ -54,8 +54,8 @@ func DeadRules(ctx context.Context, s rulespool.Snapshot) ([]DeadRule, error) {
 		return nil, fail(err)
 	}
 	s.Saved = rulespool.EmptyLayer()
-	space := newSpace(ctx, s)
-	m := newModel(space, 0, s)
+	space := newSpace(ctx, s, nil)
+	m := newModel(space, 0, s, rulespool.EmptyLayer())
 	space.Seal()
 	space.DropDead(true)
 
@@ -112,18 +112,21 @@ func (m *model) fateOf(dead *witness.Pattern) (*fate, error) {
 	}
 	f.TakenBy = slices.Clip(f.TakenBy)
 
-	slices.SortStableFunc(takers, func(a, b *witness.Pattern) int { return cmp.Compare(l.ref(a).Rule.Effect, l.ref(b).Rule.Effect) })
+	slices.SortStableFunc(takers, func(a, b *witness.Pattern) int {
+		return cmp.Compare(l.ref(a).Rule.Effect, l.ref(b).Rule.Effect)
+	})
 	flaws := 0
 	for i, p := range takers {
 		if i > 0 && (flaws == 0 || l.ref(p).Rule.Effect != f.Winner.Rule.Effect) {
 			break
 		}
-		if w, _ := space.Find(l.winning(matching(dead), p)); i == 0 || w.Flaws < flaws {
+		w, _ := space.Find(l.winning(matching(dead), p))
+		if i == 0 || w.Flaws < flaws {
 			f.Witness, f.Winner, flaws = request(w), l.ref(p), w.Flaws
 		}
 	}
 	if err := stopped(space); err != nil {
 		return nil, err
 	}
-	return &f, m.confirm(f.Witness, f.Winner)
+	return &f, m.confirm(f.Witness, decider{ref: &f.Winner})
 }

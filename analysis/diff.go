@@ -20,6 +20,9 @@ type Change struct {
 	// gives them. Either is zero where no rule matches.
 	BeforeRule rulespool.RuleRef `json:"beforeRule,omitzero"`
 	AfterRule  rulespool.RuleRef `json:"afterRule,omitzero"`
+	// BeforeByPolicy and AfterByPolicy are as [Sighting].ByPolicy. Only [Prover.Diff] sets them.
+	BeforeByPolicy bool `json:"beforeByPolicy,omitempty"`
+	AfterByPolicy  bool `json:"afterByPolicy,omitempty"`
 }
 
 // Loosened reports whether the requests are treated less strictly than before.
@@ -29,7 +32,8 @@ func (c Change) Loosened() bool { return c.After < c.Before }
 //
 //	shell "git push x": deny -> allow, was agent[1] shell "git push *" deny, now agent[1] shell "git *" allow
 func (c Change) String() string {
-	return fmt.Sprintf("%v: %v -> %v, was %v, now %v", c.Witness, c.Before, c.After, c.BeforeRule, c.AfterRule)
+	was, now := decider{&c.BeforeRule, c.BeforeByPolicy}, decider{&c.AfterRule, c.AfterByPolicy}
+	return fmt.Sprintf("%v: %v -> %v, was %v, now %v", c.Witness, c.Before, c.After, was, now)
 }
 
 // Diff returns every way in which the effects of two snapshots differ: one Change
@@ -48,13 +52,32 @@ func Diff(ctx context.Context, before, after rulespool.Snapshot) ([]Change, erro
 	if err := check(after); err != nil {
 		return nil, fail(fmt.Errorf("after: %w", err))
 	}
-	if before.Platform != after.Platform {
-		return nil, fail(fmt.Errorf("%w: %v and %v", ErrPlatformMismatch, before.Platform, after.Platform))
+	none := rulespool.EmptyLayer()
+	return (&Prover{snapshot: before, policies: none}).Diff(ctx, &Prover{snapshot: after, policies: none}, Scope{Action: "*"})
+}
+
+// Diff is like the function [Diff], from p to after, for the requests in a scope
+// and with policies counted. It has the errors of [Prover.Find] and
+// [ErrPlatformMismatch], and draws on the budget of p.
+func (p *Prover) Diff(ctx context.Context, after *Prover, in Scope) ([]Change, error) {
+	was, now := p.snapshot, after.snapshot
+	if was.Platform != now.Platform {
+		return nil, fail(fmt.Errorf("%w: %v and %v", ErrPlatformMismatch, was.Platform, now.Platform))
 	}
-	d := differ{space: newSpace(ctx, before), found: map[[2]*rulespool.RuleRef]witness.Witness{}}
-	if !before.Agent.Equal(after.Agent) || !before.Session.Equal(after.Session) || !before.Saved.Equal(after.Saved) {
-		d.before, d.after = newModel(d.space, 0, before), newModel(d.space, 1, after)
-		d.explore()
+	if err := in.validate(); err != nil {
+		return nil, fail(err)
+	}
+	d := differ{space: newSpace(ctx, was, p.budget), found: map[[2]decider]witness.Witness{}}
+	sameRules := was.Agent.Equal(now.Agent) && was.Session.Equal(now.Session) && was.Saved.Equal(now.Saved)
+	samePolicies := p.policies.Equal(after.policies)
+	if !sameRules || !samePolicies {
+		d.before, d.after = newModel(d.space, 0, was, p.policies), newModel(d.space, 1, now, after.policies)
+		d.space.Seal()
+		d.exploreRules(in)
+	}
+	if !samePolicies {
+		d.explorePolicies(d.before, d.after)
+		d.explorePolicies(d.after, d.before)
 	}
 	changes, err := d.changes()
 	if err != nil {
@@ -63,32 +86,34 @@ func Diff(ctx context.Context, before, after rulespool.Snapshot) ([]Change, erro
 	return changes, nil
 }
 
-// A differ collects a witness for each pair of deciding rules.
+// A differ collects a witness for each pair of deciders.
 type differ struct {
 	space         *witness.Space
 	before, after *model
-	found         map[[2]*rulespool.RuleRef]witness.Witness
+	scope         witness.Query
+	found         map[[2]decider]witness.Witness
 }
 
-// explore tries every combination of winners that could differ in effect. At
-// least one of them must be a rule that was edited.
-func (d *differ) explore() {
-	d.space.Seal()
+// exploreRules tries every combination of winners that could differ in effect,
+// where no policy denies. At least one of them must be a rule that was edited.
+func (d *differ) exploreRules(in Scope) {
 	before, after := d.before.configured, d.after.configured
 	configured, isEdited := edited(before, after)
 	saved, _ := edited(d.before.saved, d.after.saved)
 	if len(configured)+len(saved) > 4 { // otherwise it costs more than it saves
 		d.space.DropDead(false)
 	}
+	d.scope = in.enter(d.space, d.before.policies.denies || d.after.policies.denies)
 
 	for _, p := range configured {
+		near := and(d.scope, p).Match
 		if before.holds(p) {
-			for _, q := range d.space.Overlapping(after.from(p), p) {
+			for _, q := range d.space.Overlapping(after.from(p), near...) {
 				d.compare(p, q, nil)
 			}
 		}
 		if after.holds(p) {
-			for _, q := range d.space.Overlapping(before.from(p), p) {
+			for _, q := range d.space.Overlapping(before.from(p), near...) {
 				if !isEdited[q] { // or else q has its own turn
 					d.compare(q, p, nil)
 				}
@@ -124,21 +149,17 @@ func (d *differ) open(strict, loose *model, strictWinner, looseWinner, only *wit
 	if low >= high && !approvable {
 		return
 	}
-	q := strict.standing(loose.configured.winning(strict.configured.winning(matching(), strictWinner), looseWinner), high)
-	record := func(q witness.Query, l *list, p *witness.Pattern) {
-		pair := [2]*rulespool.RuleRef{&strict.configured.refs[strictWinner.Ranks[strict.configured.id]], &l.refs[p.Ranks[l.id]]}
-		if strict == d.after {
-			slices.Reverse(pair[:])
-		}
-		if old, known := d.found[pair]; !known || old.Flaws > 0 {
-			if w, ok := d.space.Find(q); ok && (!known || w.Flaws < old.Flaws) {
-				d.found[pair] = w
+	q := strict.standing(loose.configured.winning(strict.configured.winning(d.scope, strictWinner), looseWinner), high)
+	record := func(q witness.Query, by decider) {
+		for q := range strict.policies.passing(q) {
+			for q := range loose.policies.passing(q) {
+				d.record(q, strict, strict.configured.decider(strictWinner), by)
 			}
 		}
 	}
 
 	if low < high {
-		record(loose.standing(q, low), loose.configured, looseWinner)
+		record(loose.standing(q, low), loose.configured.decider(looseWinner))
 	}
 	if approvable {
 		approvals := []*witness.Pattern{only}
@@ -147,9 +168,35 @@ func (d *differ) open(strict, loose *model, strictWinner, looseWinner, only *wit
 		}
 		for _, p := range approvals {
 			if p.Ranks[loose.saved.id] > 0 {
-				record(loose.saved.winning(q, p), loose.saved, p)
+				record(loose.saved.winning(q, p), loose.saved.decider(p))
 			}
 		}
+	}
+}
+
+// explorePolicies looks among the requests that a policy denies in strict, for
+// those that nothing denies in loose.
+func (d *differ) explorePolicies(strict, loose *model) {
+	for denied, policy := range strict.policies.denying(d.scope) {
+		for q, by := range loose.ways(denied, rulespool.NewEffectSet(rulespool.Allow, rulespool.Ask)) {
+			d.record(q, strict, policy, by)
+		}
+	}
+}
+
+// record keeps an answer to q, unless the two deciders have a witness that is as good.
+func (d *differ) record(q witness.Query, strict *model, strictBy, looseBy decider) {
+	pair := [2]decider{strictBy, looseBy}
+	if strict == d.after {
+		pair = [2]decider{looseBy, strictBy}
+	}
+	old, known := d.found[pair]
+	if known && old.Flaws == 0 {
+		return
+	}
+	w, found := d.space.Find(q)
+	if found && (!known || w.Flaws < old.Flaws) {
+		d.found[pair] = w
 	}
 }
 
@@ -160,20 +207,32 @@ func (d *differ) changes() ([]Change, error) {
 	}
 	changes := make([]Change, 0, len(d.found))
 	for pair, w := range d.found {
-		c := Change{pair[0].Result(), pair[1].Result(), request(w), *pair[0], *pair[1]}
-		if err := cmp.Or(d.before.confirm(c.Witness, c.BeforeRule), d.after.confirm(c.Witness, c.AfterRule)); err != nil {
+		was, now := pair[0], pair[1]
+		c := Change{was.ref.Result(), now.ref.Result(), request(w), *was.ref, *now.ref, was.byPolicy, now.byPolicy}
+		if err := cmp.Or(d.before.confirm(c.Witness, was), d.after.confirm(c.Witness, now)); err != nil {
 			return nil, err
 		}
 		changes = append(changes, c)
 	}
 	slices.SortFunc(changes, func(a, b Change) int {
-		return cmp.Or(cmp.Compare(a.urgency(), b.urgency()), compareRefs(a.AfterRule, b.AfterRule), compareRefs(a.BeforeRule, b.BeforeRule))
+		return cmp.Or(
+			cmp.Compare(a.group(), b.group()),
+			compareDeciders(decider{&a.AfterRule, a.AfterByPolicy}, decider{&b.AfterRule, b.AfterByPolicy}),
+			compareDeciders(decider{&a.BeforeRule, a.BeforeByPolicy}, decider{&b.BeforeRule, b.BeforeByPolicy}),
+		)
 	})
 	return changes, nil
 }
 
-// urgency is lowest for the changes to show first.
-func (c *Change) urgency() int {
-	step := int(c.After) - int(c.Before)
-	return [...]int{0, 1, 0, 3, 2}[step+2]
+// group returns the place of c in the order that Diff documents.
+func (c *Change) group() int {
+	switch {
+	case c.Before == rulespool.Deny && c.After == rulespool.Allow:
+		return 0
+	case c.Loosened():
+		return 1
+	case c.Before == rulespool.Allow && c.After == rulespool.Deny:
+		return 2
+	}
+	return 3
 }

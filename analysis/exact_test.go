@@ -92,15 +92,20 @@ func (w world) edit(pick chooser, s rulespool.Snapshot, n int) rulespool.Snapsho
 	}
 }
 
-// check holds all three questions to brute force on one generated case.
-func (w world) check(t *testing.T, pick chooser) {
-	t.Helper()
+func (w world) requests() []rulespool.Request {
 	var all []rulespool.Request
 	for _, action := range w.actions {
 		for _, resource := range w.resources {
 			all = append(all, ask(action, resource))
 		}
 	}
+	return all
+}
+
+// check holds Diff, DeadRules and Find to brute force on one generated case.
+func (w world) check(t *testing.T, pick chooser) {
+	t.Helper()
+	all := w.requests()
 	before := w.edit(pick, rulespool.Snapshot{}, 8)
 	after := w.edit(pick, before, 2+pick(2)*6)
 	defer func() {
@@ -138,7 +143,9 @@ func FuzzAgainstBruteForce(f *testing.F) {
 			choices = choices[1:]
 			return choice
 		}
-		worlds[pick(len(worlds))].check(t, pick)
+		w := worlds[pick(len(worlds))]
+		w.check(t, pick)
+		w.checkProver(t, pick)
 	})
 }
 

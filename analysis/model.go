@@ -71,8 +71,8 @@ func (l *list) ref(p *witness.Pattern) rulespool.RuleRef { return l.refs[p.Ranks
 
 // winning returns q, narrowed to the requests for which the rule with p wins in l.
 func (l *list) winning(q witness.Query, p *witness.Pattern) witness.Query {
-	n := len(q.Match)
-	return witness.Query{Match: append(q.Match[:n:n], p), Limit: q.Limit.With(l.id, p.Ranks[l.id])}
+	q.Limit[l.id] = p.Ranks[l.id]
+	return and(q, p)
 }
 
 // rules returns the limit that exactly the rules of l exceed.
@@ -92,6 +92,12 @@ func (l *list) inOrder(patterns []*witness.Pattern) []*witness.Pattern {
 	return patterns
 }
 
+// and returns q, narrowed to the requests that match p.
+func and(q witness.Query, p *witness.Pattern) witness.Query {
+	q.Match = append(slices.Clip(q.Match), p)
+	return q
+}
+
 // matching returns the query for all requests that match the patterns.
 func matching(patterns ...*witness.Pattern) witness.Query {
 	return witness.Query{Match: patterns, Limit: witness.Unlimited()}
@@ -102,21 +108,27 @@ type model struct {
 	snapshot          rulespool.Snapshot
 	space             *witness.Space
 	configured, saved *list
+	policies          *policyList
 	tried             int // the most rules that confirm can have tried so far
 }
 
 // newModel adds s to space, as the first or the second of its snapshots.
-func newModel(space *witness.Space, side int, s rulespool.Snapshot) *model {
+func newModel(space *witness.Space, side int, s rulespool.Snapshot, policies rulespool.Layer) *model {
 	return &model{
 		snapshot:   s,
 		space:      space,
-		configured: newList(space, 2*side, s, rulespool.Agent, rulespool.Session),
-		saved:      newList(space, 2*side+1, s, rulespool.Saved),
+		configured: newList(space, 3*side, s, rulespool.Agent, rulespool.Session),
+		saved:      newList(space, 3*side+1, s, rulespool.Saved),
+		policies:   newPolicyList(space, 3*side+2, s.Platform, policies),
 	}
 }
 
-func newSpace(ctx context.Context, s rulespool.Snapshot) *witness.Space {
-	return witness.NewSpace(ctx, s.Platform == rulespool.Windows)
+func newSpace(ctx context.Context, s rulespool.Snapshot, b *Budget) *witness.Space {
+	var shared *int
+	if b != nil {
+		shared = &b.left
+	}
+	return witness.NewSpace(ctx, s.Platform == rulespool.Windows, shared)
 }
 
 // yieldsToSaved reports whether a saved approval that matches takes over from a
@@ -141,7 +153,29 @@ func (m *model) standing(q witness.Query, effect rulespool.Effect) witness.Query
 	return q
 }
 
-// compareRefs orders rules as they apply, with no rule first.
-func compareRefs(a, b rulespool.RuleRef) int {
-	return cmp.Or(cmp.Compare(a.Layer, b.Layer), cmp.Compare(a.Index, b.Index))
+// A decider is a rule or a policy, as the reason for an effect.
+type decider struct {
+	ref      *rulespool.RuleRef
+	byPolicy bool
+}
+
+// decider returns the rule of l with the pattern p.
+func (l *list) decider(p *witness.Pattern) decider { return decider{ref: &l.refs[p.Ranks[l.id]]} }
+
+func (d decider) String() string {
+	if d.byPolicy {
+		return "the policy " + d.ref.Rule.String()
+	}
+	return d.ref.String()
+}
+
+// compareDeciders orders rules as they apply, with no rule first and policies last.
+func compareDeciders(a, b decider) int {
+	switch {
+	case a.byPolicy == b.byPolicy:
+		return cmp.Or(cmp.Compare(a.ref.Layer, b.ref.Layer), cmp.Compare(a.ref.Index, b.ref.Index))
+	case a.byPolicy:
+		return 1
+	}
+	return -1
 }

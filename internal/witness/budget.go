@@ -17,6 +17,7 @@ const (
 	stepsPerUnit    = 4   // the price of holding a unit of a pattern
 	stepsPerMove    = 4   // of holding a state of a search
 	stepsPerWitness = 200 // of holding a witness
+	stepsPerPattern = 40  // of holding a pattern, apart from its units
 
 	stepsPerPoll = 50_000 // between looks at the context
 )
@@ -27,30 +28,40 @@ var ErrExhausted = errors.New("budget exhausted")
 type budget struct {
 	ctx    context.Context
 	left   int
-	unseen int // steps since the last look at ctx
+	shared *int // if not nil, what is left to a whole run
+	unseen int  // steps since the last look at ctx
 	err    error
 }
 
-func newBudget(ctx context.Context) budget {
-	return budget{ctx: ctx, left: stepsPerSpace, err: ctx.Err()}
+func newBudget(ctx context.Context, steps int, shared *int) budget {
+	b := budget{ctx: ctx, left: steps, shared: shared}
+	b.err = b.Err()
+	return b
 }
 
 // spend reports whether work may go on after n more steps.
 func (b *budget) spend(n int) bool {
 	b.left -= n
-	if b.unseen += n; b.unseen > stepsPerPoll || b.left < 0 {
+	b.unseen += n
+	if b.unseen > stepsPerPoll || b.left < 0 {
 		return b.Err() == nil
 	}
 	return b.err == nil
 }
 
 // Err returns [ErrExhausted] or the context's error once work has had to stop.
+// It also settles what is owed to the shared budget.
 func (b *budget) Err() error {
+	overdrawn := b.left < 0
+	if b.shared != nil {
+		*b.shared -= b.unseen
+		overdrawn = overdrawn || *b.shared < 0
+	}
 	b.unseen = 0
 	if b.err == nil {
 		b.err = b.ctx.Err()
 	}
-	if b.err == nil && b.left < 0 {
+	if b.err == nil && overdrawn {
 		b.err = ErrExhausted
 	}
 	return b.err

@@ -20,7 +20,7 @@ type Pattern struct {
 
 	action, resource string
 	units            []uint16 // action, end, resource, end; a run of stars is one star
-	spelling         []uint16 // units as they were written; nil until a witness needs them
+	spelling         []uint16 // units as they were written; nil until a search needs them
 	fields           [2]field
 	seen             int // the last call of Overlapping that met it
 }

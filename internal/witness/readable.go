@@ -66,7 +66,7 @@ func gapFor(patterns []*Pattern) uint16 {
 
 // gapAt returns the unit that sets words apart in the field that st has reached.
 func (x *search) gapAt(st *state) uint16 {
-	if st.offsets[0] < x.match[0].fields[1].start {
+	if !st.inResource {
 		return '_'
 	}
 	return x.gap
@@ -106,13 +106,10 @@ func (s *Space) spell() Witness {
 	var fields [2][]uint16
 	field := len(fields)
 	for i := x.goal; i != 0; i = x.states[i].parent {
-		switch st := &x.states[i]; {
-		case st.unit == end:
+		if st := &x.states[i]; st.unit == end {
 			field--
-		case st.literalOf >= 0:
-			fields[field] = append(fields[field], x.match[st.literalOf].spelled(st.offsets[st.literalOf]-1))
-		default:
-			fields[field] = append(fields[field], st.unit)
+		} else {
+			fields[field] = append(fields[field], st.spelling)
 		}
 	}
 	slices.Reverse(fields[0])
@@ -123,6 +120,9 @@ func (s *Space) spell() Witness {
 	}
 
 	w.Resource = fill(w.Resource, func(resource string) bool { return s.answers(w.Action, resource) })
+	if folder, found := strings.CutSuffix(w.Resource, string(filler)); found { // a syntax may insist on a final star
+		w.Resource = fill(folder, func(folder string) bool { return s.answers(w.Action, folder+string(filler)) }) + string(filler)
+	}
 	fits := func(action string) bool { return s.answers(action, w.Resource) }
 	if w.Action == string(filler) {
 		usual := []string{"read", "edit", "shell", "glob", "grep", "webfetch", "skill", "subagent"}
@@ -152,12 +152,16 @@ func fill(text string, fits func(string) bool) string {
 // answers reports whether a request answers the last search's query.
 func (s *Space) answers(action, resource string) bool {
 	x := &s.search
+	if !s.scope.accepts(resource) {
+		return false
+	}
 	for _, p := range x.match {
-		if !wildcard.Match(p.action, action, s.fold) || !wildcard.Match(p.resource, resource, s.fold) {
+		if !s.spend(len(resource)/stepsPerUnit) || !wildcard.Match(p.action, action, s.fold) ||
+			!wildcard.Match(p.resource, resource, s.fold) {
 			return false
 		}
 	}
-	set, _ := s.trie.enter(x.sets[:0], noCursor, &x.limit)
+	set := s.start(x.sets[:0])
 	for _, text := range [...]string{action, resource} {
 		for _, u := range append(wildcard.Units(text, s.fold), end) {
 			next, matched := s.trie.follow(set, set, u, &x.limit)

@@ -5,11 +5,8 @@ import (
 	"slices"
 )
 
-// maxMatch is the most patterns that a Query may have to match.
-const maxMatch = 3
-
-// A Query describes the requests that match one to three patterns, and no rule
-// whose index is above its list's limit.
+// A Query describes the requests that match a few patterns, at least one, and no
+// rule whose index is above its list's limit.
 type Query struct {
 	Match []*Pattern
 	Limit Ranks
@@ -18,20 +15,32 @@ type Query struct {
 // Exists reports whether any request answers q.
 func (s *Space) Exists(q Query) bool {
 	result := s.run(q, false, stepsPerSearch)
-	if result == tooHard {
-		s.spend(s.left + 1)
+	if result == tooHard && s.Err() == nil {
+		s.err = ErrExhausted
 	}
 	return result == found
 }
 
 // Find returns a request that answers q, as readable as it can find.
 func (s *Space) Find(q Query) (Witness, bool) {
+	if s.scope.syntax != nil && s.emptyAsText(q) {
+		return Witness{}, false
+	}
 	result := s.run(q, true, stepsPerAttempt)
 	if result == impossible || result == tooHard && !s.Exists(q) {
 		return Witness{}, false
 	}
 	s.spend(stepsPerWitness)
 	return s.spell(), s.Err() == nil
+}
+
+// emptyAsText reports whether q is soon seen to have no answer in any syntax,
+// which takes far fewer states than a search with marks.
+func (s *Space) emptyAsText(q Query) bool {
+	syntax := s.scope.syntax
+	s.scope.syntax = nil
+	defer func() { s.scope.syntax = syntax }()
+	return s.run(q, false, stepsPerAttempt) == impossible
 }
 
 type result int
@@ -48,24 +57,33 @@ type search struct {
 	limit    Ranks
 	readable bool
 	gap      uint16 // what sets words apart in the resource
+	syntax   Syntax
 
-	states []state
-	sets   []cursor // holds every state's set
-	queue  queue
-	seen   map[string]struct{}
-	key    []byte
-	goal   int32
+	// Of the state that is being expanded:
+	from, to []int32 // its offsets, and those of the next state
+	marks    []Mark
+	units    []uint16 // the choices
+
+	states  []state
+	offsets []int32  // for each state, how much of each pattern it has read
+	sets    []cursor // holds every state's set
+	queue   queue
+	seen    map[string]struct{}
+	key     []byte
+	goal    int32
 }
 
 // A state is the start of a request: its parent's text and one more unit.
 type state struct {
-	parent    int32
-	offsets   [maxMatch]int32 // how much of each pattern has been read
-	low, high int32           // in sets: where the text leaves the rules to miss
-	penalty   int32           // for what makes the text hard to read
-	length    int32
-	unit      uint16
-	literalOf int8 // a pattern that asked for unit, or -1
+	parent     int32
+	syntax     int32 // where the resource leaves the syntax
+	low, high  int32 // in sets: where the text leaves the rules to miss
+	penalty    int32 // for what makes the text hard to read
+	length     int32
+	unit       uint16
+	spelling   uint16 // unit, with its own case and its own kind of slash
+	inResource bool   // the action has ended
+	literalOf  int8   // a pattern that asked for unit, or -1
 }
 
 // run searches best first, and gives up after the given number of steps.
@@ -74,9 +92,9 @@ func (s *Space) run(q Query, readable bool, steps int) result {
 		return impossible
 	}
 	x := &s.search
-	x.reset(q, readable)
-	x.sets, _ = s.trie.enter(x.sets, noCursor, &x.limit)
-	x.states = append(x.states, state{high: int32(len(x.sets)), unit: end, literalOf: -1})
+	x.reset(q, readable, s.scope.syntax)
+	x.sets = s.start(x.sets)
+	x.add(state{high: int32(len(x.sets)), unit: end, literalOf: -1})
 	x.expand(0)
 
 	for floor := s.left - steps; len(x.queue) > 0; {
@@ -90,20 +108,21 @@ func (s *Space) run(q Query, readable bool, steps int) result {
 		st.high = int32(len(x.sets))
 		switch {
 		case matched:
-		case int(st.offsets[0]) == len(x.match[0].units):
+		case int(x.offsetsOf(i)[0]) == len(x.match[0].units):
 			x.goal = i
 			return found
 		default:
 			x.expand(i)
 		}
-		if !s.spend(1+len(from)+stepsPerMove*(len(x.states)-before)) || s.left < floor {
+		moves := (len(x.states) - before) * (stepsPerMove + len(x.match)/2)
+		if !s.spend(1+len(from)+moves) || s.left < floor {
 			return tooHard
 		}
 	}
 	return impossible
 }
 
-func (x *search) reset(q Query, readable bool) {
+func (x *search) reset(q Query, readable bool, syntax Syntax) {
 	x.match = x.match[:0]
 	for _, p := range q.Match {
 		if !p.matchesAll() && !slices.Contains(x.match, p) {
@@ -113,94 +132,113 @@ func (x *search) reset(q Query, readable bool) {
 	if len(x.match) == 0 {
 		x.match = append(x.match, q.Match[0])
 	}
-	x.limit, x.readable, x.gap = q.Limit, readable, gapFor(x.match)
-	x.states, x.sets, x.queue = x.states[:0], x.sets[:0], x.queue[:0]
+	x.limit = q.Limit.With(outsideList, Absent)
+	x.readable, x.gap, x.syntax = readable, gapFor(x.match), syntax
+	x.states, x.offsets, x.sets, x.queue = x.states[:0], x.offsets[:0], x.sets[:0], x.queue[:0]
+	x.to = append(x.to[:0], make([]int32, len(x.match))...)
 	if x.seen == nil || len(x.seen) > 256 { // clearing takes as long as the map was ever large
 		x.seen = map[string]struct{}{}
 	}
 	clear(x.seen)
 }
 
+// offsetsOf returns how much of each pattern state i has read.
+func (x *search) offsetsOf(i int32) []int32 {
+	n := len(x.match)
+	return x.offsets[int(i)*n:][:n]
+}
+
 // expand queues the states that follow state i.
 func (x *search) expand(i int32) {
 	first := len(x.states)
-	var buffer [2*maxMatch + 2]uint16
-	for _, u := range x.choices(buffer[:0], &x.states[i]) {
-		next := x.states[i]
+	parent := x.states[i]
+	x.from = x.offsetsOf(i)
+	x.marks = nil
+	if x.syntax != nil && parent.inResource {
+		x.marks = x.syntax.Marks(parent.syntax)
+	}
+	x.chooseUnits(&parent)
+	for _, u := range x.units {
+		next := parent
 		next.parent, next.unit, next.literalOf = i, u, -1
+		next.inResource = parent.inResource || u == end
 		x.advance(next, 0, 0)
 	}
-	// Every loop passes a state with a choice, so only those need remembering.
-	if len(x.states) > first+1 && x.repeats(&x.states[i]) {
-		x.states = x.states[:first]
+	// Without a syntax every loop passes a state with a choice, so only those need remembering.
+	mayLoop := len(x.states) > first+1 || x.syntax != nil
+	if mayLoop && x.repeats(i) {
+		x.states, x.offsets = x.states[:first], x.offsets[:first*len(x.match)]
 	}
-	for j := first; j < len(x.states); j++ {
-		st := &x.states[j]
-		estimate := st.length + st.penalty
-		for k, p := range x.match {
-			estimate += int32(len(p.units)) - st.offsets[k]
+	for j := int32(first); int(j) < len(x.states); j++ {
+		estimate := x.states[j].length + x.states[j].penalty
+		for k, offset := range x.offsetsOf(j) {
+			estimate += int32(len(x.match[k].units)) - offset
 		}
-		x.queue.push(estimate, int32(j))
+		x.queue.push(estimate, j)
 	}
 }
 
-// choices appends the units that are worth trying after st.
-func (x *search) choices(units []uint16, st *state) []uint16 {
-	units = append(units, filler)
+// chooseUnits sets x.units to those that are worth trying after st.
+func (x *search) chooseUnits(st *state) {
+	x.units = append(x.units[:0], filler)
+	offer := func(u uint16) {
+		if !slices.Contains(x.units, u) {
+			x.units = append(x.units, u)
+		}
+	}
 	if gap := x.gapAt(st); x.readable && st.unit != gap && st.unit != end {
-		units = append(units, gap)
+		offer(gap)
+	}
+	for _, m := range x.marks {
+		offer(m.Unit)
 	}
 	for k, p := range x.match {
-		i := st.offsets[k]
+		i := x.from[k]
 		fixed := !p.inStar(i) && !isWild(p.units[i])
 		if fixed {
-			units = units[:0]
+			x.units = x.units[:0]
 		} else if p.units[i] == star {
 			i++
 		}
-		if u := p.units[i]; u != one && !slices.Contains(units, u) {
-			units = append(units, u)
+		if p.units[i] != one {
+			offer(p.units[i])
 		}
-		if p.mayEnd(i) > 0 && !slices.Contains(units, end) {
-			units = append(units, end)
+		if p.mayEnd(i) > 0 {
+			offer(end)
 		}
 		if fixed {
-			break
+			return
 		}
 	}
-	return units
 }
 
 // advance adds a state for each way that patterns k and above can take st.unit.
-//
-// It adds no unit that only wildcards take, except the filler and the gap. So
-// both halves of a surrogate pair come from one literal, and the text is valid.
 func (x *search) advance(st state, k int, how manner) {
 	if k == len(x.match) {
-		parent := &x.states[st.parent]
-		if st.literalOf >= 0 || st.unit == filler || x.readable && st.unit == x.gapAt(parent) {
-			x.charge(&st, parent, how)
-			x.states = append(x.states, st)
-		}
+		x.admit(st, how)
 		return
 	}
-	p, i := x.match[k], st.offsets[k]
+	p, i := x.match[k], x.from[k]
 	if p.units[i] == star {
-		if i++; st.unit != end {
-			st.offsets[k] = i
+		i++
+		if st.unit != end {
+			x.to[k] = i
 			x.advance(st, k+1, how|atSeam)
 		}
 		how |= emptyStar
 	} else if p.inStar(i) && st.unit != end {
+		x.to[k] = i
 		x.advance(st, k+1, how)
 	}
 	if p.inStar(i) {
 		how |= atSeam
 	}
 
-	switch st.offsets[k] = i + 1; {
+	x.to[k] = i + 1
+	switch {
 	case st.unit == end:
-		if st.offsets[k], st.literalOf = p.mayEnd(i), 0; st.offsets[k] == 0 {
+		x.to[k], st.literalOf = p.mayEnd(i), 0
+		if x.to[k] == 0 {
 			return
 		}
 		if p.units[i] != end {
@@ -215,13 +253,63 @@ func (x *search) advance(st state, k int, how manner) {
 	x.advance(st, k+1, how)
 }
 
-// repeats reports whether a state with the same future as st has been expanded.
-func (x *search) repeats(st *state) bool {
-	x.key = x.key[:0]
+// admit adds st, whose unit all the patterns have taken.
+//
+// It adds no unit that only wildcards take, except the filler, the gap and the
+// marks. So both halves of a surrogate pair come from one literal, and the text is valid.
+func (x *search) admit(st state, how manner) {
+	parent := x.states[st.parent]
+	mark := slices.IndexFunc(x.marks, func(m Mark) bool { return m.Unit == st.unit })
+	st.spelling = st.unit
+	switch {
+	case st.unit == end, st.unit == filler:
+	case st.literalOf >= 0:
+		st.spelling = x.match[st.literalOf].spelled(x.to[st.literalOf] - 1)
+	case x.readable && st.unit == x.gapAt(&parent):
+	case mark >= 0:
+		st.spelling = x.marks[mark].Spelling
+		st.penalty += penaltyEmpty * int32(mark)
+	default:
+		return
+	}
+	x.charge(&st, &parent, how)
+	switch {
+	case x.syntax == nil || !parent.inResource:
+		x.add(st)
+	case st.unit == end:
+		if x.syntax.Complete(st.syntax) {
+			x.add(st)
+		}
+	default:
+		x.addIfValid(st)
+		if st.unit == '/' && st.literalOf >= 0 { // either slash matches, and a syntax may tell them apart
+			st.spelling = '/' + '\\' - st.spelling
+			st.penalty += penaltyFlaw
+			x.addIfValid(st)
+		}
+	}
+}
+
+func (x *search) addIfValid(st state) {
+	st.syntax = x.syntax.Next(st.syntax, st.spelling)
+	if st.syntax != Rejected {
+		x.add(st)
+	}
+}
+
+func (x *search) add(st state) {
+	x.states = append(x.states, st)
+	x.offsets = append(x.offsets, x.to...)
+}
+
+// repeats reports whether a state with the same future as state i has been expanded.
+func (x *search) repeats(i int32) bool {
+	st := &x.states[i]
+	x.key = binary.AppendUvarint(x.key[:0], uint64(st.syntax))
 	if x.readable {
 		x.key = append(x.key, byte(x.kind(st)))
 	}
-	for _, offset := range st.offsets {
+	for _, offset := range x.offsetsOf(i) {
 		x.key = binary.AppendUvarint(x.key, uint64(offset))
 	}
 	for _, c := range x.sets[st.low:st.high] {

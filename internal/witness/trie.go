@@ -27,15 +27,17 @@ type node struct {
 // A cursor is a place in the trie: a node, and how much of its path has been read.
 type cursor uint64
 
-const noCursor cursor = 0 // the root too, to which nothing leads
+const noCursor cursor = 0 // the first root too, to which nothing leads
 
 func at(node int32, depth int) cursor { return cursor(node)<<32 | cursor(depth) }
 func (c cursor) node() int32          { return int32(c >> 32) }
 func (c cursor) depth() int           { return int(uint32(c)) }
 
-func (t *trie) build(forms []form, b *budget) {
-	t.nodes = append(make([]node, 0, 1+len(forms)*3/2), node{forms: forms})
-	for i := 0; i < len(t.nodes); i++ {
+// grow adds a root, and the nodes for forms below it.
+func (t *trie) grow(forms []form, b *budget) {
+	root := len(t.nodes)
+	t.nodes = append(t.nodes, node{forms: forms})
+	for i := root; i < len(t.nodes); i++ {
 		n := t.nodes[i]
 		depth := len(n.path)
 		if len(n.forms) == 0 || depth == len(n.forms[0].units) {
@@ -55,11 +57,12 @@ func (t *trie) build(forms []form, b *budget) {
 			t.nodes, n.forms = append(t.nodes, child), n.forms[len(child.forms):]
 		}
 		n.high = int32(len(t.nodes))
-		if t.nodes[i] = n; b.err != nil {
+		t.nodes[i] = n
+		if b.err != nil {
 			return
 		}
 	}
-	t.setCeilings()
+	t.setCeilings(root)
 }
 
 // branch returns the node for the leading forms that agree at depth.
@@ -76,8 +79,8 @@ func branch(forms []form, depth int, b *budget) node {
 	return node{path: units[:depth], forms: forms, first: first}
 }
 
-func (t *trie) setCeilings() {
-	for i := len(t.nodes) - 1; i >= 0; i-- {
+func (t *trie) setCeilings(root int) {
+	for i := len(t.nodes) - 1; i >= root; i-- {
 		n := &t.nodes[i]
 		n.ceiling = nowhere
 		for _, f := range n.forms {
@@ -125,14 +128,15 @@ func (t *trie) child(n *node, u uint16) int32 {
 }
 
 func (t *trie) inStar(c cursor) bool {
-	return c != noCursor && t.nodes[c.node()].path[c.depth()-1] == star
+	return c.depth() > 0 && t.nodes[c.node()].path[c.depth()-1] == star
 }
 
 // enter appends c to set, and the star after it, which may take nothing.
 // It reports whether a rule that exceeds limit now matches whatever follows.
 func (t *trie) enter(set []cursor, c cursor, limit *Ranks) (_ []cursor, matched bool) {
 	set = append(set, c)
-	if c = t.next(c, star, limit); c == noCursor {
+	c = t.next(c, star, limit)
+	if c == noCursor {
 		return set, false
 	}
 	return append(set, c), t.nodes[c.node()].inResource && t.next(c, end, limit) != noCursor
@@ -149,8 +153,11 @@ func (t *trie) follow(set, from []cursor, u uint16, limit *Ranks) (_ []cursor, m
 		}
 		if u == end {
 			matched = matched || taken[0] != noCursor && t.nodes[taken[0].node()].inResource
-		} else if taken[1] = t.next(c, one, limit); t.inStar(c) {
-			set = append(set, c)
+		} else {
+			taken[1] = t.next(c, one, limit)
+			if t.inStar(c) {
+				set = append(set, c)
+			}
 		}
 		for _, c := range taken {
 			if c != noCursor {
