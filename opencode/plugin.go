@@ -15,28 +15,45 @@ type pluginSwitch struct {
 	origin  Origin
 }
 
+// pluginEntry returns the name and the options of an entry in the list called
+// key. The name is nil if the entry has the wrong form.
+func pluginEntry(key string, m tree.Member) (name, options *tree.Value) {
+	name = m.Value
+	if key == "plugins" && m.Kind == tree.Object {
+		name, options = m.Get("package").Value, m.Get("options").Value
+	} else if key == "plugin" && m.Kind == tree.Array && len(m.Members) == 2 {
+		name, options = m.Members[0].Value, m.Members[1].Value
+	}
+	if !name.Is(tree.String) || options != nil && options.Kind != tree.Object {
+		return nil, nil
+	}
+	return name, options
+}
+
 func (s *source) readPlugins(field tree.Member) {
 	for _, m := range s.members(field, tree.Array) {
-		name, options := m.Value, tree.Member{}
-		if field.Key == "plugins" && m.Kind == tree.Object {
-			name, options = m.Get("package").Value, m.Get("options")
-		} else if field.Key == "plugin" && m.Kind == tree.Array && len(m.Members) == 2 {
-			name, options = m.Members[0].Value, m.Members[1]
-		}
-		if !name.Is(tree.String) || options.Value != nil && options.Kind != tree.Object {
+		name, _ := pluginEntry(field.Key, m)
+		if name == nil {
 			s.drop("this plugin", flaw{m.At, "the entry has the wrong form", "write the plugin's name as text"})
 			continue
 		}
 		s.checkGaps(name.Start, name.End)
-		switch id, off := strings.CutPrefix(name.Text, "-"); {
-		case off && m.Kind == tree.String:
-			s.switches = append(s.switches, pluginSwitch{id, false, s.at(m.At)})
-		case name.Text == "*" || strings.HasSuffix(name.Text, ".*") || strings.HasPrefix(name.Text, "opencode."):
-			s.switches = append(s.switches, pluginSwitch{name.Text, true, s.at(m.At)})
-		default:
+		if w, ok := asSwitch(m, name.Text); ok {
+			w.origin = s.at(m.At)
+			s.switches = append(s.switches, w)
+		} else {
 			s.reportPlugin(s.at(m.At))
 		}
 	}
+}
+
+// asSwitch returns the switch that an entry with this name is, unless it names a package.
+func asSwitch(m tree.Member, name string) (pluginSwitch, bool) {
+	if id, off := strings.CutPrefix(name, "-"); off && m.Kind == tree.String {
+		return pluginSwitch{pattern: id}, true
+	}
+	on := name == "*" || strings.HasSuffix(name, ".*") || strings.HasPrefix(name, "opencode.")
+	return pluginSwitch{pattern: name, on: true}, on
 }
 
 // switchedOff returns where the built-in plugin id was switched off, or nil if it is on.
@@ -66,19 +83,27 @@ func (w pluginSwitch) covers(id string) bool {
 }
 
 func (l *loader) findPlugins(dir string) {
+	for _, name := range l.pluginsIn(dir) {
+		l.reportPlugin(Origin{File: l.show(name)})
+	}
+}
+
+// pluginsIn returns the names of the scripts and folders that OpenCode loads from dir.
+func (l *loader) pluginsIn(dir string) (names []string) {
 	var entries []fs.DirEntry
 	f, err := l.find(dir)
 	if err == nil {
 		entries, err = l.list(f)
 	}
 	if !l.exists(dir, err) {
-		return
+		return nil
 	}
 	for _, e := range entries {
 		if ext := path.Ext(e.Name()); ext == ".js" || ext == ".ts" || !e.Type().IsRegular() {
-			l.reportPlugin(Origin{File: l.show(dir + "/" + e.Name())})
+			names = append(names, dir+"/"+e.Name())
 		}
 	}
+	return names
 }
 
 func (l *loader) reportPlugin(at Origin) {

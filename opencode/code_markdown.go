@@ -1,0 +1,103 @@
+package opencode
+
+import (
+	"errors"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/rulespool/rulespool/opencode/internal/tree"
+)
+
+// This file finds the Code in commands and skills.
+
+// addSkills adds the skills whose frontmatter OpenCode would run.
+func (v *inventory) addSkills() error {
+	skills, err := v.project.skills()
+	for _, skill := range skills {
+		if skill.Absent == "" || skill.Origin.File == "" { // such frontmatter makes a skill absent
+			continue
+		}
+		content, err := v.here.read(v.here.join(".", skill.Origin.File))
+		if err == nil {
+			v.addFrontmatter(skill.Origin.File, content)
+		}
+	}
+	return err
+}
+
+var scriptFence = regexp.MustCompile(`(?i)^\x{feff}?---[\t\v\f\p{Zs}\x{feff}]*(js|javascript)[\s\v\p{Zs}\x{feff}]*\n`)
+
+func (v *inventory) addFrontmatter(file, content string) {
+	if scriptFence.MatchString(content) {
+		matter, _, _ := strings.Cut(withLineFeeds(content), "\n"+fence)
+		v.add(Code{Kind: Frontmatter, Origin: Origin{File: file}}, matter, nil)
+	}
+}
+
+var snippet = regexp.MustCompile("!`([^`]+)`")
+
+// addCommands adds the shell snippets of commands. One that a later command hides counts too.
+func (v *inventory) addCommands() {
+	l := v.project.loaded
+	for _, s := range v.documents {
+		for _, m := range slices.Concat(entriesOf(s.settings.Get("command")), entriesOf(s.settings.Get("commands"))) {
+			template := m.Get("template")
+			if !template.Is(tree.String) {
+				continue
+			}
+			for _, found := range snippet.FindAllStringSubmatch(template.Text, -1) {
+				setting := found[1]
+				if s.tokens.unseen(template.Value) {
+					setting += s.spell(template.Value)
+				}
+				v.addSnippet(m.Key, s.at(m.KeyAt), setting, found[1])
+			}
+		}
+	}
+	for _, f := range l.folders {
+		v.addCommandFiles(v.reader(f), path.Join(f.name, "command"))
+		v.addCommandFiles(v.reader(f), path.Join(f.name, "commands"))
+	}
+}
+
+func (v *inventory) addSnippet(name string, at Origin, setting, command string) {
+	v.add(Code{Kind: Snippet, Name: name, Origin: at}, withLineFeeds(setting), v.here.ofCommand(v.here.directory, command))
+}
+
+func (v *inventory) addCommandFiles(r *scriptReader, top string) {
+	r.diagnostics = nil
+	f, err := r.find(top)
+	var names []string
+	if r.exists(top, err) {
+		names = r.markdownFiles(nil, top, f, true, nil)
+	}
+	for _, name := range names {
+		content, err := r.read(name)
+		if !r.exists(name, err) {
+			continue
+		}
+		v.addFrontmatter(r.show(name), content)
+		body, line := 0, 1
+		if strings.HasPrefix(content, fence) && !strings.HasPrefix(content, fence+"-") {
+			body = strings.Index(content, "\n"+fence) + 1
+		}
+		line += strings.Count(content[:body], "\n")
+		for rest := content[body:]; v.here.err == nil; {
+			span := snippet.FindStringSubmatchIndex(rest)
+			if span == nil {
+				break
+			}
+			command := rest[span[2]:span[3]]
+			at := Origin{File: r.show(name), Line: line + strings.Count(rest[:span[0]], "\n"), Column: 1}
+			v.addSnippet(strings.TrimSuffix(name[len(top)+1:], ".md"), at, command, command)
+			line, rest = line+strings.Count(rest[:span[1]], "\n"), rest[span[1]:]
+		}
+	}
+	for _, d := range r.diagnostics {
+		if _, err := r.find(d.Origin.File); errors.Is(err, errOutside) {
+			v.addLink(d.Origin.File)
+		}
+	}
+}

@@ -1,0 +1,297 @@
+package opencode
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/rulespool/rulespool"
+)
+
+// This file finds the files that some Code runs. No reading can find them all: it
+// follows what people plainly write, and errs towards including a file.
+
+// A script is a file that is run, or the part of one.
+type script struct{ file, digest string }
+
+// A scriptReader reads the scripts on one disk.
+type scriptReader struct {
+	*loader
+	files map[string]*scriptFile // by name; nil for one that is not a file
+	found []script               // by the search that is under way
+	seen  map[string]bool        // likewise
+}
+
+type scriptFile struct{ digest, content string }
+
+func newScriptReader(f folder) *scriptReader {
+	return &scriptReader{loader: f.open(), files: map[string]*scriptFile{}}
+}
+
+func (r *scriptReader) search(visit func()) []script {
+	r.found, r.seen = nil, map[string]bool{}
+	visit()
+	return r.found
+}
+
+// ofCommand returns the scripts of shell text that runs in the folder called dir.
+func (r *scriptReader) ofCommand(dir, text string) []script {
+	return r.search(func() { r.visitCommands(dir, text) })
+}
+
+// ofProgram is ofCommand for a program and its arguments.
+func (r *scriptReader) ofProgram(dir string, words []string) []script {
+	return r.search(func() { r.visitCommand(dir, words) })
+}
+
+// ofModule returns the scripts of a JavaScript file or folder.
+func (r *scriptReader) ofModule(name string) []script {
+	return r.search(func() { r.visit(r.directory, name, true) })
+}
+
+// ofPackage returns the scripts of a package that is named by its path, and none for one from a registry.
+func (r *scriptReader) ofPackage(dir, name string) []script {
+	name, isURL := strings.CutPrefix(name, "file://")
+	name = strings.TrimPrefix(name, "file:")
+	if !isURL && !strings.HasPrefix(name, ".") && !path.IsAbs(name) {
+		return nil
+	}
+	return r.ofModule(r.join(dir, name))
+}
+
+func setOf(words string) map[string]bool {
+	set := map[string]bool{}
+	for word := range strings.FieldsSeq(words) {
+		set[word] = true
+	}
+	return set
+}
+
+var (
+	scriptExtensions = setOf(".js .mjs .cjs .jsx .ts .mts .cts .tsx .node .wasm .py .rb .pl .php .go .jar .sh .bash .zsh .ps1 .cmd .bat")
+	moduleExtensions = []string{"", ".ts", ".js", ".tsx", ".jsx", ".mjs", ".cjs", ".mts", ".json", "/index.ts", "/index.js"}
+	// runners are the programs that run a file which their arguments name.
+	runners = setOf(`sh bash zsh dash ksh source . exec env pwsh powershell cmd node nodejs bun deno tsx ts-node
+		python python3 py uv ruby perl php java`)
+	packageManagers = setOf("npm pnpm yarn bun")
+	// installed are the folders that a package manager fills, and that are no part of a project.
+	installed = setOf("node_modules .venv venv __pycache__ .git")
+
+	shellToken   = regexp.MustCompile("(?m)\"[^\"\n]*\"|'[^'\n]*'|^\\s*#.*|[;&|\n`]|[^\\s;&|()`\"'=]+")
+	jsImport     = regexp.MustCompile("\\b(?:from|import|require|URL)\\s*\\(?\\s*[\"'`](\\.\\.?/[^\"'`\n]*)")
+	pythonImport = regexp.MustCompile(`(?m)^\s*(?:from|import)\s+\.?(\w[\w.]*)`)
+)
+
+// visitCommands visits the programs of shell text, and the files that it gives to a runner.
+func (r *scriptReader) visitCommands(dir, text string) {
+	var words []string
+	for _, token := range append(shellToken.FindAllString(text, -1), ";") {
+		switch {
+		case strings.HasPrefix(strings.TrimSpace(token), "#"):
+		case !strings.Contains(";&|\n`", token):
+			words = append(words, strings.Trim(token, `"'`))
+		case len(words) == 2 && words[0] == "cd":
+			dir, words = r.join(dir, words[1]), nil
+		default:
+			r.visitCommand(dir, words)
+			words = nil
+		}
+	}
+}
+
+func (r *scriptReader) visitCommand(dir string, words []string) {
+	running := false // the next file is run
+	for i, word := range words {
+		program := strings.TrimSuffix(path.Base(word), ".exe")
+		previous := ""
+		if i > 0 {
+			previous = words[i-1]
+		}
+		isProgram := i == 0 && strings.ContainsAny(word, `/\`)
+		switch {
+		case r.err != nil:
+			return
+		case running && previous == "-m":
+			r.visitPython(dir, dir, word)
+			running = false
+		case running && strings.HasPrefix(previous, "-") && strings.HasSuffix(previous, "c"):
+			r.visitCommands(dir, word)
+		case i == 2 && words[0] == "go" && previous == "run":
+			r.visit(dir, r.join(dir, word), true)
+		case (running || isProgram) && r.visit(dir, r.join(dir, word), false):
+			running = strings.HasPrefix(previous, "-") // the value of an option, such as --require
+		case running && (packageManagers[words[0]] || strings.HasPrefix(words[0], "node")) && strings.Contains(word, "/"):
+			running = !r.visit(dir, r.join(dir, word), true)
+		}
+		if i > 0 && packageManagers[words[0]] {
+			r.visitPackageScript(dir, word)
+		}
+		if i == 0 && program == "make" {
+			r.visit(dir, r.join(dir, "Makefile"), false)
+		}
+		running = running || runners[program] && (word != "." || i == 0)
+	}
+}
+
+// visitPackageScript visits the script called name in package.json, if there is one.
+func (r *scriptReader) visitPackageScript(dir, name string) {
+	file := r.join(dir, "package.json")
+	key := file + "\x00" + name
+	f := r.file(file)
+	if f == nil || r.seen[key] || !strings.Contains(f.content, name+`"`) {
+		return
+	}
+	r.seen[key] = true
+	var manifest struct{ Scripts map[string]string }
+	if !r.exists(file, r.spend(1, len(f.content))) || json.Unmarshal([]byte(strings.TrimPrefix(f.content, "\uFEFF")), &manifest) != nil {
+		return
+	}
+	for _, stage := range []string{"pre" + name, name, "post" + name} {
+		if text, ok := manifest.Scripts[stage]; ok {
+			r.found = append(r.found, script{r.show(file), digest(text)})
+			r.visitCommands(dir, text)
+		}
+	}
+}
+
+// visitPython visits a module that is looked for in the folder called from.
+func (r *scriptReader) visitPython(dir, from, module string) {
+	name := r.join(from, strings.ReplaceAll(module, ".", "/"))
+	if !r.visit(dir, name+".py", false) && (r.file(name+"/__init__.py") != nil || r.file(name+"/__main__.py") != nil) {
+		r.visit(dir, name, true)
+	}
+}
+
+// visit adds a file and what it names, or with folders set also the scripts in a
+// folder. It reports whether name is one. The working directory is called dir.
+func (r *scriptReader) visit(dir, name string, folders bool) bool {
+	if r.err != nil || slices.ContainsFunc(strings.Split(name, "/"), func(step string) bool { return installed[step] }) {
+		return false
+	}
+	at, err := r.find(name)
+	if errors.Is(err, rulespool.ErrLimit) && !errors.Is(err, errLinkLoop) {
+		r.fail(Origin{File: r.show(name)}, err)
+	}
+	switch {
+	case errors.Is(err, errOutside):
+		way := r.wayOut(name)
+		if way != "" {
+			r.found = append(r.found, script{r.show(name), digest(way)})
+		}
+		return way != ""
+	case err != nil || at.mode.IsDir() && !folders:
+		return false
+	case r.seen[at.real]:
+		return true
+	}
+	r.seen[at.real] = true
+	if at.mode.IsDir() {
+		r.visitFolder(dir, at)
+		return true
+	}
+	f := r.file(at.real)
+	if f != nil {
+		r.found = append(r.found, script{r.show(name), f.digest})
+		r.visitNamed(dir, at.real, f.content)
+	}
+	return f != nil
+}
+
+func (r *scriptReader) visitFolder(dir string, f file) {
+	entries, err := r.list(f)
+	if !r.exists(f.real, err) {
+		return
+	}
+	for _, e := range entries {
+		if scriptExtensions[path.Ext(e.Name())] || e.Name() == "package.json" || !e.Type().IsRegular() {
+			r.visit(dir, path.Join(f.real, e.Name()), true)
+		}
+	}
+}
+
+// visitNamed visits the files that a script imports or runs.
+func (r *scriptReader) visitNamed(dir, name, content string) {
+	if !r.exists(name, r.spend(1, len(content))) {
+		return
+	}
+	firstLine, _, _ := strings.Cut(content, "\n")
+	switch ext := path.Ext(name); {
+	case ext == ".sh" || ext == ".bash" || strings.HasPrefix(firstLine, "#!") && strings.HasSuffix(firstLine, "sh"):
+		r.visitCommands(dir, content)
+	case ext == ".py":
+		for _, m := range pythonImport.FindAllStringSubmatch(content, -1) {
+			r.visitPython(dir, path.Dir(name), m[1])
+		}
+	case strings.Contains(ext, "js") || strings.Contains(ext, "ts"):
+		for _, module := range relativeImports(content) {
+			module = r.join(path.Dir(name), module)
+			_ = slices.ContainsFunc(moduleExtensions, func(ext string) bool { return r.visit(dir, module+ext, false) }) ||
+				r.visit(dir, strings.TrimSuffix(module, ".js")+".ts", false) // TypeScript imports it by its output's name
+		}
+	}
+}
+
+// relativeImports returns the paths that JavaScript imports. A bundle has megabytes
+// of text, so the pattern only sees the places where a path starts.
+func relativeImports(content string) (paths []string) {
+	const before, after = 40, 300
+	for at := 0; ; at += len("./") {
+		i := strings.Index(content[at:], "./")
+		if i < 0 {
+			return paths
+		}
+		at += i
+		if !strings.ContainsAny(content[max(at-2, 0):at], "\"'`") {
+			continue
+		}
+		for _, m := range jsImport.FindAllStringSubmatch(content[max(at-before, 0):min(at+after, len(content))], 2) {
+			paths = append(paths, m[1])
+		}
+	}
+}
+
+// file returns a regular file, or nil if name is none.
+func (r *scriptReader) file(name string) *scriptFile {
+	f, known := r.files[name]
+	if known {
+		return f
+	}
+	if at, err := r.find(name); err == nil && at.mode.IsRegular() {
+		content, err := readScript(r.FS, at.real)
+		if err == nil {
+			err = r.spend(1, len(content)/4) // a digest is quicker than a parse
+		}
+		if r.exists(name, err) {
+			f = &scriptFile{digest: fmt.Sprintf("%x", sha256.Sum256([]byte(content)))}
+			if !strings.Contains(content, "\x00") {
+				f.content = content
+			}
+		}
+	}
+	r.files[name] = f
+	return f
+}
+
+func readScript(files fs.FS, name string) (string, error) {
+	f, err := files.Open(name)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	var b strings.Builder
+	n, err := io.Copy(&b, io.LimitReader(f, maxTotalMiB<<20+1))
+	if n > maxTotalMiB<<20 {
+		err = fmt.Errorf("the size of this script is %w of %d MiB", rulespool.ErrLimit, maxTotalMiB)
+	}
+	return withLineFeeds(b.String()), err
+}
+
+// withLineFeeds undoes the line endings that git may give a file when it checks it out.
+func withLineFeeds(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
