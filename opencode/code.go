@@ -176,3 +176,18 @@ func wordsOf(list *tree.Value) []string {
 	}
 	return words
 }
+
+// Setting returns where a setting other than rules and agents was last written, as
+// in Setting("experimental", "subagent_depth"). It is the zero Origin if none was.
+func (p *Project) Setting(keys ...string) Origin {
+	for _, s := range slices.Backward(p.loaded.sources) {
+		m := tree.Member{Value: s.settings}
+		for _, key := range keys {
+			m = m.Get(key)
+		}
+		if m.Value != nil {
+			return s.at(m.KeyAt)
+		}
+	}
+	return Origin{}
+}

@@ -78,13 +78,15 @@ var (
 	scriptExtensions = setOf(".js .mjs .cjs .jsx .ts .mts .cts .tsx .node .wasm .py .rb .pl .php .go .jar .sh .bash .zsh .ps1 .cmd .bat")
 	moduleExtensions = []string{"", ".ts", ".js", ".tsx", ".jsx", ".mjs", ".cjs", ".mts", ".json", "/index.ts", "/index.js"}
 	// runners are the programs that run a file which their arguments name.
-	runners = setOf(`sh bash zsh dash ksh source . exec env pwsh powershell cmd node nodejs bun deno tsx ts-node
-		python python3 py uv ruby perl php java`)
+	runners = setOf(`sh bash zsh dash ksh source . pwsh powershell cmd node nodejs bun deno tsx ts-node
+		python python3 py uv poetry ruby perl php java`)
 	packageManagers = setOf("npm pnpm yarn bun")
 	// installed are the folders that a package manager fills, and that are no part of a project.
 	installed = setOf("node_modules .venv venv __pycache__ .git")
 
-	shellToken   = regexp.MustCompile("(?m)\"[^\"\n]*\"|'[^'\n]*'|^\\s*#.*|[;&|\n`]|[^\\s;&|()`\"'=]+")
+	shellToken = regexp.MustCompile("(?m)\"[^\"\n]*\"|'[^'\n]*'|^\\s*#.*|[;&|\n`]|[^\\s;&|()`\"']+")
+	// prefixWord matches what may come before a program: a keyword, a wrapper, its option or an assignment.
+	prefixWord   = regexp.MustCompile(`^(if|then|else|do|!|\{|exec|env|time|timeout|nice|nohup|sudo|xargs|\d+[smh]?|-.*|\w+=.*)$`)
 	jsImport     = regexp.MustCompile("\\b(?:from|import|require|URL)\\s*\\(?\\s*[\"'`](\\.\\.?/[^\"'`\n]*)")
 	pythonImport = regexp.MustCompile(`(?m)^\s*(?:from|import)\s+\.?(\w[\w.]*)`)
 )
@@ -107,12 +109,18 @@ func (r *scriptReader) visitCommands(dir, text string) {
 }
 
 func (r *scriptReader) visitCommand(dir string, words []string) {
+	for len(words) > 0 && prefixWord.MatchString(words[0]) {
+		words = words[1:]
+	}
 	running := false // the next file is run
 	for i, word := range words {
 		program := strings.TrimSuffix(path.Base(word), ".exe")
 		previous := ""
 		if i > 0 {
 			previous = words[i-1]
+		}
+		if i == 1 && (words[0] == "npx" || words[0] == "bunx") && !runners[program] {
+			return // a package, whose arguments are data
 		}
 		isProgram := i == 0 && strings.ContainsAny(word, `/\`)
 		switch {

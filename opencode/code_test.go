@@ -1,0 +1,141 @@
+package opencode_test
+
+import (
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/rulespool/rulespool/opencode"
+)
+
+// codeIn returns the Code of a checkout. A file that starts with "-> " is a link.
+func codeIn(t testing.TB, files map[string]string) ([]opencode.Code, error) {
+	t.Helper()
+	disk := fstest.MapFS{}
+	for name, content := range files {
+		disk[name] = &fstest.MapFile{Data: []byte(content)}
+		if target, ok := strings.CutPrefix(content, "-> "); ok {
+			disk[name] = &fstest.MapFile{Data: []byte(target), Mode: fs.ModeSymlink}
+		}
+	}
+	p, err := opencode.Load(opencode.Host{FS: disk, Home: "/home/user", Directory: ".", Checkout: true})
+	if err != nil {
+		return nil, err
+	}
+	return p.Code()
+}
+
+func ExampleProject_Code() {
+	files := fstest.MapFS{
+		"opencode.json":              {Data: []byte(`{"mcp": {"notes": {"type": "local", "command": ["node", "notes.js"]}}}`)},
+		"notes.js":                   {Data: []byte(`serve()`)},
+		".opencode/commands/ship.md": {Data: []byte("Result: !`git push`")},
+	}
+	project, _ := opencode.Load(opencode.Host{FS: files, Home: "/home/user", Directory: ".", Checkout: true})
+	code, _ := project.Code()
+	for _, c := range code {
+		fmt.Println(c.Origin, c.Kind, c.Name, slices.Sorted(maps.Keys(c.Scripts)))
+	}
+	// Output:
+	// opencode.json:1:10 local MCP server notes [notes.js]
+	// .opencode/commands/ship.md:1:1 shell snippet of the command ship []
+}
+
+func TestCodeKinds(t *testing.T) {
+	for config, want := range map[string][]opencode.CodeKind{
+		`{"plugin": ["a", ["b", {}], "-opencode.plan", "opencode.*", 3]}`:                    {opencode.Plugin, opencode.Plugin},
+		`{"mcp": {"a": {"type": "local", "command": ["x"], "disabled": true}}}`:              {opencode.LocalServer},
+		`{"mcp": {"a": {"type": "local", "command": ["x"], "enabled": false}}}`:              nil,
+		`{"mcp": {"servers": {"a": {"type": "local", "command": ["x"], "enabled": false}}}}`: {opencode.LocalServer},
+		`{"mcp": {"a": {"command": ["x"]}, "b": {"type": "remote", "url": "u"}}}`:            nil,
+		`{"mcp": {"a": {"type": "{env:T}", "command": ["x"]}}}`:                              {opencode.OutsideValue},
+		`{"formatter": true}`:                               {opencode.BuiltInFormatters},
+		`{"formatter": false}`:                              nil,
+		`{"formatter": {"a": {"command": "x"}}}`:            nil,
+		`{"formatter": {"a": {"command": ["x"]}}}`:          {opencode.Formatter, opencode.BuiltInFormatters},
+		`{"lsp": {"a": {"command": ["x"]}}}`:                nil,
+		`{"shell": "zsh"}`:                                  {opencode.ShellProgram},
+		"{\"command\": {\"a\": {\"template\": \"!`x`\"}}}":  {opencode.Snippet},
+		"{\"commands\": {\"a\": {\"template\": \"`x`!\"}}}": nil,
+		`{"commands": {"a": {"template": "{file:../t}"}}}`:  {opencode.OutsideValue},
+		`{"provider": {"a": {"npm": "@ai-sdk/openai-compatible", "options": {"apiKey": "{env:K}"}}}}`: nil,
+		`{"provider": {"a": {"npm": "@ai-sdk/x@npm:other"}}}`:                                         {opencode.ProviderPackage},
+		`{"providers": {"a": {"models": {"m": {"package": "other"}}}}}`:                               {opencode.ProviderPackage},
+		`{"agents": {"a": {"description": "{env:D}", "system": "{file:~/p}"}}}`:                       nil,
+		`{"permission": {"bash": {"{env:P}": "deny"}}}`:                                               {opencode.OutsideValue},
+		`{"{env:K}": "allow"}`:                                {opencode.OutsideValue},
+		`{ {env:MORE} "username": "u"}`:                       {opencode.OutsideValue},
+		`{"shell": "zsh", "plugins": ["-opencode.config.*"]}`: nil,
+	} {
+		code, err := codeIn(t, map[string]string{"opencode.json": config})
+		var got []opencode.CodeKind
+		for _, c := range code {
+			got = append(got, c.Kind)
+		}
+		if err != nil || !slices.Equal(got, want) {
+			t.Errorf("%s: got %q, %v; want %q", config, got, err, want)
+		}
+	}
+}
+
+func TestCodeScripts(t *testing.T) {
+	files := map[string]string{
+		"README.md": "", "src/app.js": "", "Makefile": "", "node_modules/.bin/x": "", "out.sh": "-> ../out.sh",
+		"package.json": `{"scripts": {"gen": "node t/a.js", "other": "sh t/run.sh"}}`,
+		"t/a.js":       `import {b} from "./b.js"; const c = require('../lib')`, "t/b.ts": `import "./a.js"`, "lib/index.js": "",
+		"t/run.sh": "# sh README.md\n./t/tool --fast\n", "t/tool": "#!/bin/sh\n", "t/my tool.sh": "",
+		"t/s.py": "import os\nfrom util import x\n", "t/util.py": "", "pkg/__main__.py": "", "cmd/x/main.go": "",
+	}
+	for command, want := range map[string]string{
+		"cat README.md src/app.js":   "",
+		"npx eslint src/app.js":      "",
+		"node_modules/.bin/x":        "",
+		"node t/a.js src/app.js":     "lib/index.js t/a.js t/b.ts",
+		"cd t && node a.js":          "lib/index.js t/a.js t/b.ts",
+		"npm run gen":                "lib/index.js package.json t/a.js t/b.ts",
+		"git log | bash t/run.sh":    "t/run.sh t/tool",
+		"sh -c './t/tool README.md'": "t/tool",
+		"CI=1 ./t/tool":              "t/tool",
+		"timeout 5 ./t/tool":         "t/tool",
+		`sh "t/my tool.sh"`:          "t/my tool.sh",
+		"uv run python t/s.py":       "t/s.py t/util.py",
+		"python3 -m pkg":             "pkg/__main__.py",
+		"go run ./cmd/x":             "cmd/x/main.go",
+		"make lint":                  "Makefile",
+		"sh out.sh":                  "out.sh",
+	} {
+		files[".opencode/commands/c.md"] = "!`" + command + "`"
+		code, err := codeIn(t, files)
+		if err != nil || len(code) != 1 {
+			t.Fatalf("%s: got %v, %v; want one snippet", command, code, err)
+		}
+		if got := strings.Join(slices.Sorted(maps.Keys(code[0].Scripts)), " "); got != want {
+			t.Errorf("%s: runs %q, want %q", command, got, want)
+		}
+	}
+}
+
+func TestCodeHoldsNoSecret(t *testing.T) {
+	code, err := codeIn(t, map[string]string{"opencode.json": `{
+		"plugins": ["git+https://u:SECRET@host/p", {"package": "p", "options": {"key": "SECRET"}}], "shell": "SECRET",
+		"mcp": {"a": {"type": "local", "command": ["x", "SECRET"], "environment": {"K": "SECRET"}}}}`})
+	if got := fmt.Sprint(code); err != nil || len(code) != 4 || strings.Contains(got, "SECRET") {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+func FuzzCode(f *testing.F) {
+	f.Add(`{"plugins": ["./s.js"], "{env:A}": {env:B}, "formatter": {"a": {"command": ["sh", "s.sh", "{file:../x}"]}}}`, "!`sh s.sh` import './s'")
+	f.Fuzz(func(t *testing.T, config, script string) {
+		files := map[string]string{"opencode.json": config, "s.js": script, "s.sh": script, ".opencode/command/c.md": script}
+		first, _ := codeIn(t, files)
+		second, _ := codeIn(t, files)
+		if fmt.Sprint(first) != fmt.Sprint(second) {
+			t.Errorf("two readings differ: %v and %v", first, second)
+		}
+	})
+}
