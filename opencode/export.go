@@ -2,6 +2,7 @@ package opencode
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -37,7 +38,39 @@ func AgentLayer(export []byte, id string) (rulespool.Layer, error) {
 // session export", GET /api/session/{id} or its export route, or from a bare
 // array of rules. A session without rules is Empty. Errors are as for [AgentLayer].
 func SessionLayer(export []byte) (rulespool.Layer, error) {
-	return readLayer(export, rulespool.Session, envelope.sessionRules)
+	info, err := ReadSession(export)
+	return info.Rules, err
+}
+
+// SessionInfo is what an export says of a session as it last was.
+type SessionInfo struct {
+	Agent     string // "" for the default one
+	ParentID  string // "" unless it is a subagent's
+	Directory string
+	Rules     rulespool.Layer
+}
+
+// ReadSession is [SessionLayer], with the rest that bears on the session's calls.
+// A bare array of rules gives only the Rules.
+func ReadSession(export []byte) (SessionInfo, error) {
+	var session record
+	layer, err := readLayer(export, rulespool.Session, func(e envelope) (rules []rulespool.Rule, err error) {
+		session, err = e.session()
+		return session.Permissions, err
+	})
+	if err != nil {
+		return SessionInfo{}, err
+	}
+	info := SessionInfo{ParentID: session.ParentID, Rules: layer}
+	if session.Location != nil {
+		info.Directory = session.Location.Directory
+	}
+	if session.Agent != nil {
+		if err := strictjson.Unmarshal(session.Agent, &info.Agent); err != nil {
+			return SessionInfo{}, fmt.Errorf("opencode: session export: agent: %w", err)
+		}
+	}
+	return info, nil
 }
 
 // SavedLayer returns a project's saved approvals, from the output of GET
@@ -77,13 +110,21 @@ func validate(layer rulespool.Layer, name rulespool.LayerName) error {
 type record struct {
 	ID          string           `json:"id,omitempty"`
 	ProjectID   string           `json:"projectID,omitempty"`
+	ParentID    string           `json:"parentID,omitempty"`
+	Agent       json.RawMessage  `json:"agent,omitempty"`
+	Location    *location        `json:"location,omitempty"`
 	Permissions []rulespool.Rule `json:"permissions,omitempty"`
 	Action      *string          `json:"action,omitempty"`
 	Resource    *string          `json:"resource,omitempty"`
 	Effect      rulespool.Effect `json:"effect,omitempty"`
-	Mode        present          `json:"mode,omitempty"`
+	Mode        json.RawMessage  `json:"mode,omitempty"`
+	Hidden      json.RawMessage  `json:"hidden,omitempty"`
 	Resources   present          `json:"resources,omitempty"`
 	Tag         present          `json:"_tag,omitempty"`
+}
+
+type location struct {
+	Directory string `json:"directory,omitempty"`
 }
 
 // present records that a field is there, whatever it holds.
@@ -116,9 +157,8 @@ func isArray(data []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(data), [
 // An envelope is a whole export, in the form that the API gives it.
 type envelope struct {
 	item
-	Data     payload `json:"data,omitzero"`
-	Location present `json:"location,omitempty"`
-	bare     bool    // Data was the whole text
+	Data payload `json:"data,omitzero"`
+	bare bool    // Data was the whole text
 }
 
 func readEnvelope(export []byte) (e envelope, err error) {
@@ -161,9 +201,9 @@ func (it item) kind() string {
 		return item{record: *it.Info}.kind()
 	case it.Info != nil || it.ID == "" && it.Permissions != nil:
 		return "configuration, which lacks the built-in rules (see Load)"
-	case it.ID != "" && (it.ProjectID != "" || strings.HasPrefix(it.ID, "ses_") && !bool(it.Mode)):
+	case it.ID != "" && (it.ProjectID != "" || strings.HasPrefix(it.ID, "ses_") && it.Mode == nil):
 		return kindSession
-	case it.ID != "" && (it.Permissions != nil || bool(it.Mode)):
+	case it.ID != "" && (it.Permissions != nil || it.Mode != nil):
 		return kindAgents
 	}
 	return "something else"
@@ -248,21 +288,22 @@ func unknownAgent(id string, ids []string) error {
 	return fmt.Errorf("%w %q: %s", ErrUnknownAgent, id, choices)
 }
 
-func (e envelope) sessionRules() ([]rulespool.Rule, error) {
+func (e envelope) session() (record, error) {
 	if e.isRules() {
-		return e.rules(0)
+		rules, err := e.rules(0)
+		return record{Permissions: rules}, err
 	}
 	if err := e.holds(kindSession); err != nil {
-		return nil, err
+		return record{}, err
 	}
 	if e.Data.array {
-		return nil, errors.New("got a list, want one session")
+		return record{}, errors.New("got a list, want one session")
 	}
 	session := e.Data.items[0]
 	if session.Info != nil {
-		return session.Info.Permissions, nil
+		return *session.Info, nil
 	}
-	return session.Permissions, nil
+	return session.record, nil
 }
 
 func (e envelope) savedRules() ([]rulespool.Rule, error) {
@@ -273,7 +314,7 @@ func (e envelope) savedRules() ([]rulespool.Rule, error) {
 		return nil, err
 	}
 	rows := e.Data.items
-	if len(rows) == 0 && e.Location {
+	if len(rows) == 0 && e.Location != nil {
 		return nil, errors.New("got an empty list of agents or pending requests, want " + kindSaved)
 	}
 	if slices.ContainsFunc(rows, func(it item) bool { return it.ProjectID != rows[0].ProjectID }) {

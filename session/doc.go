@@ -5,6 +5,6 @@
 // shell, environment, tools, skills, subagents and policies all count. An answer
 // is exact or it is an error, and an error never means allow.
 //
-// [New] starts a session from configuration files, and [Live] reads one from a
+// [New] starts a session from configuration files, and a [Server] reads one from a
 // running server.
 package session

@@ -39,6 +39,20 @@ func New(p *opencode.Project, agent string) (Session, error) {
 	return s.WithAgent(agent)
 }
 
+// Resume returns the session that an export describes, in a project that was
+// loaded for its directory. An export names only a session's parent, so one that
+// has a parent is taken to be one deep. The errors are those of [New].
+func Resume(p *opencode.Project, info opencode.SessionInfo) (Session, error) {
+	s, err := New(p, info.Agent)
+	if err != nil {
+		return Session{}, err
+	}
+	if info.ParentID != "" {
+		s.depth = 1
+	}
+	return s.WithRules(info.Rules), nil
+}
+
 // WithAgent returns s once it has switched to another agent, or to the default
 // one for "". Its errors are those of [New].
 func (s Session) WithAgent(id string) (Session, error) {

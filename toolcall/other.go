@@ -84,12 +84,21 @@ type moveInput struct {
 	Directory string `json:"directory"`
 }
 
-func (in moveInput) requests(Workspace) ([]Request, error) {
+func (in moveInput) requests(w Workspace) ([]Request, error) {
 	if in.Directory == "" {
 		return nil, cause.Refused("the directory is empty")
 	}
+	if why := w.workdirFlaw(in.Directory); why != "" {
+		return nil, cause.Refused("%s", why)
+	}
 	return nil, nil
 }
+
+type createWorktreeInput struct {
+	Name string `json:"name"`
+}
+
+func (createWorktreeInput) requests(Workspace) ([]Request, error) { return nil, nil }
 
 type renameInput struct {
 	Title string `json:"title"`

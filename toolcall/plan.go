@@ -66,6 +66,8 @@ func decodeInput(tool string, data []byte) (input, error) {
 		return decode[readResourceInput](data)
 	case "opencode_worktree_remove":
 		return decode[removeWorktreeInput](data)
+	case "opencode_worktree_create":
+		return decode[createWorktreeInput](data)
 	case "opencode_session_move":
 		return decode[moveInput](data)
 	case "opencode_session_rename":
@@ -178,5 +180,5 @@ func (w Workspace) workdirFlaw(workdir string) string {
 	if k, err := w.kind(dir.path); err != nil || k == folder {
 		return ""
 	}
-	return fmt.Sprintf("the workdir %.200q is not a folder that exists", dir.resource)
+	return fmt.Sprintf("the directory %.200q is not a folder that exists", dir.resource)
 }

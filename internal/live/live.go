@@ -144,3 +144,6 @@ func Call[Data, Body any](s *Server, method, path string, body Body) Data {
 	}
 	return reply.Data
 }
+
+// URL returns the server's address, and the password that goes with it.
+func (s *Server) URL() (url, secret string) { return s.base, password }

@@ -1,0 +1,234 @@
+package opencode
+
+import (
+	"cmp"
+	"embed"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/strictjson"
+	"github.com/rulespool/rulespool/opencode/internal/tree"
+)
+
+// Exports are a running server's replies about one directory. Only Agents is
+// required: what another would say is otherwise taken from the files.
+type Exports struct {
+	Agents  []byte // any export that [AgentLayer] takes
+	Config  []byte // GET /api/config
+	Skills  []byte // GET /api/skill
+	Servers []byte // GET /api/mcp
+	Plugins []byte // GET /api/plugin
+}
+
+// FromExports returns the project that a running server has built, with what its
+// plugins and a login have added. A bare array of rules stands for every agent.
+//
+// The host's files give the origins of each list that they agree with, and the
+// diagnostics. Files that [Load] calls [ErrUnknowable] are passed over, with a
+// diagnostic that their policies are [Unseen] unless there is a Config. The host needs only a
+// Directory and a Platform. With no FS its files are not read, and the shell is
+// known only from the setting or from Host.Shell.
+func FromExports(host Host, e Exports) (*Project, error) {
+	files, err := filesBeside(host, e.Config != nil)
+	if err != nil {
+		return nil, err
+	}
+	agents, err := exportedAgents(e.Agents, files)
+	if err != nil {
+		return nil, fmt.Errorf("opencode: agent export: %w", err)
+	}
+	l := *files.loaded
+	if e.Config != nil {
+		l.sources = nil
+		if err := l.readExportedConfig(e.Config); err != nil {
+			return nil, fmt.Errorf("opencode: configuration export: %w", err)
+		}
+	}
+	p := l.newProject(agents, files.top)
+	p.diagnostics = files.diagnostics
+	if sameRules(p.policyRules, files.policyRules) {
+		p.policyRules, p.policies = files.policyRules, files.policies
+	}
+	if host.FS == nil {
+		p.shell = p.shellByName
+	}
+	if err := p.readExportedLists(e); err != nil {
+		return nil, fmt.Errorf("opencode: %w", err)
+	}
+	return p, nil
+}
+
+// filesBeside returns what the host's files give, or else a project that has none.
+func filesBeside(host Host, hasConfig bool) (*Project, error) {
+	var unread *LoadError
+	if host.FS != nil {
+		p, err := Load(host)
+		if !errors.Is(err, ErrUnknowable) || !errors.As(err, &unread) {
+			return p, err
+		}
+	}
+	l := &loader{disk: newDisk(host)}
+	l.directory = l.join(".", host.Directory)
+	if unread != nil && !hasConfig {
+		l.report(Unseen, unread.Origin, "this file cannot be read without running it",
+			"no policy or setting of the project is applied, and one could deny a call", "give the server's configuration too")
+	}
+	return l.project()
+}
+
+func sameRules(a, b []Rule) bool {
+	return slices.EqualFunc(a, b, func(x, y Rule) bool { return x.Rule == y.Rule })
+}
+
+func exportedAgents(export []byte, files *Project) ([]*agent, error) {
+	e, err := readEnvelope(export)
+	if err != nil {
+		return nil, err
+	}
+	if e.isRules() {
+		rules, err := e.rules(0)
+		if err != nil {
+			return nil, err
+		}
+		var agents []*agent
+		for _, a := range files.agents {
+			agents = append(agents, exportedAgent(a.Agent, rules, files))
+		}
+		return agents, validate(rulespool.NewLayer(rules...), rulespool.Agent)
+	}
+	if err := e.holds(kindAgents); err != nil {
+		return nil, err
+	}
+
+	agents := make([]*agent, len(e.Data.items))
+	for i, it := range e.Data.items {
+		if it.Permissions == nil {
+			return nil, e.missing(i, "permissions")
+		}
+		if err := validate(rulespool.NewLayer(it.Permissions...), rulespool.Agent); err != nil {
+			return nil, fmt.Errorf("agent %s: %w", quote(it.ID), err)
+		}
+		a := Agent{ID: it.ID, Mode: "primary", Hidden: string(it.Hidden) == "true"}
+		_ = strictjson.Unmarshal(it.Mode, &a.Mode) // it stays primary if it is left out
+		if known := files.byID[it.ID]; known != nil {
+			a.Internal, a.Origin = known.Internal, known.Origin
+		}
+		// Only the API's list has the default agent first.
+		a.Default = i == 0 && (len(agents) == 1 || !e.bare)
+		agents[i] = exportedAgent(a, it.Permissions, files)
+	}
+	return agents, nil
+}
+
+// exportedAgent returns an agent with the given rules, which have origins if the files give the same.
+func exportedAgent(info Agent, exported []rulespool.Rule, files *Project) *agent {
+	a := &agent{Agent: info}
+	a.rules = func() []Rule {
+		rules := make([]Rule, len(exported))
+		for i, r := range exported {
+			rules[i].Rule = r
+		}
+		if known := files.byID[info.ID]; known != nil && sameRules(rules, known.rules()) {
+			return known.rules()
+		}
+		return rules
+	}
+	if known := files.byID[info.ID]; known != nil {
+		a.own = known.own
+	}
+	return a
+}
+
+// readExportedConfig reads the policies and settings of each document. They are
+// already in the order in which the first with a matching policy decides.
+func (l *loader) readExportedConfig(export []byte) error {
+	root, failure := tree.JSONC(string(export), func(int) tree.Pos { return tree.Pos{} })
+	if failure != nil {
+		return failure.Err
+	}
+	if root.Kind != tree.Array {
+		return errors.New("want a list of documents")
+	}
+	l.diagnostics = nil
+	for _, m := range root.Members {
+		info := m.Get("info").Value
+		if !info.Is(tree.Object) {
+			continue
+		}
+		s := l.newSource("the server's configuration")
+		if file := m.Get("path"); file.Is(tree.String) {
+			s.file = file.Text
+		}
+		s.folder = l.folderAt(l.directory)
+		s.readPolicies(info.Get("policies"))
+		s.readPlugins(info.Get("plugins"))
+		s.readSettings(info)
+	}
+	return l.err
+}
+
+// shellByName is the choice of shell on a machine that cannot be looked at, which is that for a checkout.
+func (p *Project) shellByName() (string, error) {
+	l := *p.loaded
+	if setting, _ := l.lastSetting("shell", someText.fits); setting.Value == nil && l.Shell == "" {
+		return "", errors.New("opencode: a server does not say which shell it uses: name it in Host.Shell")
+	}
+	l.FS, l.Checkout = embed.FS{}, true
+	return (&Project{loaded: &l}).findShell()
+}
+
+// A listed is a skill, an MCP server or a plugin, as the API lists it.
+type listed struct {
+	ID     string `json:"id,omitempty"`
+	Name   string `json:"name,omitempty"`
+	Path   string `json:"path,omitempty"`
+	Status struct {
+		Status string `json:"status,omitempty"`
+	} `json:"status,omitzero"`
+	Source struct {
+		Type string `json:"type,omitempty"`
+	} `json:"source,omitzero"`
+}
+
+func readList(kind string, export []byte) ([]listed, error) {
+	var reply struct {
+		Data []listed `json:"data"`
+	}
+	if export == nil {
+		return nil, nil
+	}
+	if err := strictjson.UnmarshalKnown(export, &reply); err != nil {
+		return nil, fmt.Errorf("%s export: %w", kind, err)
+	}
+	return reply.Data, nil
+}
+
+func (p *Project) readExportedLists(e Exports) error {
+	skills, skillErr := readList("skill", e.Skills)
+	servers, serverErr := readList("MCP", e.Servers)
+	plugins, pluginErr := readList("plugin", e.Plugins)
+	if e.Skills != nil {
+		var all []Skill
+		for _, s := range skills {
+			all = append(all, Skill{ID: s.ID, Origin: Origin{File: s.Path}})
+		}
+		slices.SortFunc(all, func(a, b Skill) int { return cmp.Compare(a.ID, b.ID) })
+		p.skills = func() ([]Skill, error) { return all, nil }
+	}
+	for _, s := range servers {
+		i := slices.IndexFunc(p.servers, func(known Server) bool { return known.Name == s.Name })
+		if i < 0 {
+			i, p.servers = len(p.servers), append(p.servers, Server{Name: s.Name})
+		}
+		p.servers[i].Absent, p.servers[i].Disabled = "", false
+		if state := s.Status.Status; state != "connected" && state != "pending" {
+			p.servers[i].Absent, p.servers[i].Disabled = "its status is "+quote(state), true
+		}
+	}
+	if e.Plugins != nil {
+		p.loaded.hasPlugins = slices.ContainsFunc(plugins, func(plugin listed) bool { return plugin.Source.Type != "builtin" })
+	}
+	return cmp.Or(skillErr, serverErr, pluginErr)
+}

@@ -1,0 +1,158 @@
+package session_test
+
+import (
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/opencode"
+	"github.com/rulespool/rulespool/session"
+	"github.com/rulespool/rulespool/toolcall"
+)
+
+// A scenario is a model-written project, and what the real OpenCode did with some calls in it.
+type scenario struct {
+	Name, Directory   string
+	Env, Files, Links map[string]string
+	GitRoots          []string
+	Calls             []recordedCall
+}
+
+type recordedCall struct {
+	Agent          string
+	Via            []string
+	Session, Saved []rulespool.Rule
+	Tool           string
+	Input          json.RawMessage
+	Effect         string // or "fails", if no rule could let it through
+	Refusal        string
+	Asked          []struct {
+		Action          string
+		Resources, Save []string
+	}
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func writeFiles(t testing.TB, top string, files map[string]string) {
+	t.Helper()
+	for name, content := range files {
+		name = filepath.Join(top, name)
+		must(t, os.MkdirAll(filepath.Dir(name), 0o755))
+		must(t, os.WriteFile(name, []byte(content), 0o755))
+	}
+}
+
+func realTempDir(t testing.TB) string {
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	must(t, err)
+	return dir
+}
+
+func scenarios(t *testing.T) []string {
+	f, err := os.Open("testdata/calls.jsonl.gz")
+	must(t, err)
+	defer f.Close()
+	unzipped, err := gzip.NewReader(f)
+	must(t, err)
+	data, err := io.ReadAll(unzipped)
+	must(t, err)
+	return strings.Split(strings.TrimSpace(string(data)), "\n")
+}
+
+// load lays a scenario out under home, and loads it as a user's machine.
+func (sc scenario) load(t *testing.T, home string) *opencode.Project {
+	writeFiles(t, "/", sc.Files)
+	for _, root := range sc.GitRoots {
+		writeFiles(t, root, map[string]string{".git/HEAD": "ref: refs/heads/main\n", ".git/objects/a": "", ".git/refs/a": ""})
+	}
+	for name, target := range sc.Links {
+		must(t, os.MkdirAll(filepath.Dir(name), 0o755))
+		must(t, os.Symlink(target, name))
+	}
+	host, err := opencode.LocalHost(sc.Directory)
+	must(t, err)
+	host.Home, host.Env, host.SystemDirectory = home, sc.Env, home+"/etc"
+	p, err := opencode.Load(host)
+	must(t, err)
+	return p
+}
+
+func (c recordedCall) trace(t *testing.T, p *opencode.Project) (toolcall.Verdict, error) {
+	s, err := session.New(p, c.Agent)
+	s = s.WithRules(rulespool.NewLayer(c.Session...)).WithSaved(rulespool.NewLayer(c.Saved...))
+	for _, child := range c.Via {
+		if err == nil {
+			s, err = s.Child(child)
+		}
+	}
+	if err != nil {
+		return toolcall.Verdict{}, err
+	}
+	call := toolcall.Call{Tool: c.Tool, Input: c.Input}
+	v, err := s.Trace(call)
+	if d, other := s.Evaluate(call); d != v.Decision || (err == nil) != (other == nil) {
+		t.Errorf("%v: Evaluate gives %v, %v, but Trace gives %v, %v", call, d, other, v.Decision, err)
+	}
+	return v, err
+}
+
+// Every recorded call gets the server's effect, for the server's reason, and each that the server failed is an error.
+func TestRecorded(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("the calls were recorded on Linux")
+	}
+	for _, line := range scenarios(t) {
+		home := realTempDir(t)
+		var sc scenario
+		must(t, json.Unmarshal([]byte(strings.ReplaceAll(line, "/home/user", home)), &sc))
+		t.Run(sc.Name, func(t *testing.T) {
+			p := sc.load(t, home)
+			for _, c := range sc.Calls {
+				v, err := c.trace(t, p)
+				switch {
+				case c.Effect == "fails":
+					if err == nil || errors.Is(err, toolcall.ErrWorkspace) {
+						t.Errorf("%s %s: got %v, %v, but OpenCode fails it", c.Tool, c.Input, v.Decision, err)
+					}
+				case err != nil || !v.Decision.Certain() || v.Decision.String() != c.Effect:
+					t.Errorf("%s %s %s: got %v, %v, want %s", c.Agent, c.Tool, c.Input, v.Decision, err, c.Effect)
+				case (v.Outcome == toolcall.Withheld) != (c.Refusal == "withheld") || v.DeniedByPolicy() != (c.Refusal == "policy"):
+					t.Errorf("%s %s: got %v, but the refusal was %q", c.Tool, c.Input, v.LogValue(), c.Refusal)
+				case c.Effect == "ask":
+					c.checkPrompts(t, v)
+				}
+			}
+		})
+	}
+}
+
+func (c recordedCall) checkPrompts(t *testing.T, v toolcall.Verdict) {
+	got := slices.Clone(c.Asked[:0])
+	for _, step := range v.Steps {
+		if step.Trace.Decision.Effect == rulespool.Ask {
+			got = append(got, c.Asked[0])
+			last := &got[len(got)-1]
+			last.Action, last.Resources, last.Save = step.Request.Action, step.Request.Resources, step.Request.Save
+		}
+	}
+	if diff := cmp.Diff(c.Asked, got, cmpopts.EquateEmpty()); diff != "" {
+		t.Errorf("%s %s (-OpenCode +got):\n%s", c.Tool, c.Input, diff)
+	}
+}

@@ -1,0 +1,227 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"path"
+	"regexp"
+	"time"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/strictjson"
+	"github.com/rulespool/rulespool/opencode"
+	"github.com/rulespool/rulespool/toolcall"
+)
+
+// ErrLoading is what a [Server]'s Get returns for the status 503, which means
+// that the directory has not loaded yet. The route is then tried again.
+var ErrLoading = errors.New("the server is still loading")
+
+// A Server is a running OpenCode. It is only ever read. [HTTP] and [CLI] make one.
+type Server struct {
+	// Get returns the body of the reply to a route, such as "/api/session/ses_1".
+	// The route holds its query, with the location wherever one is needed.
+	Get func(ctx context.Context, route string) ([]byte, error)
+	// Host describes the server's machine, with OpenCode working in a directory. It
+	// is [opencode.LocalHost] if that is this machine, and its files then give the
+	// origins of rules. Without it pending requests are still explained, but a call
+	// that depends on the disk or on $SHELL is an error.
+	Host func(directory string) (opencode.Host, error)
+}
+
+// New returns a session as the server would start one in directory, for the named
+// agent or the default one. Its agents, policies, settings and saved approvals
+// are the server's, so its decisions are certain.
+func (srv Server) New(ctx context.Context, directory, agent string) (Session, error) {
+	host, err := srv.host(directory)
+	if err != nil {
+		return Session{}, err
+	}
+	l, err := srv.location(ctx, host)
+	if err != nil {
+		return Session{}, err
+	}
+	s, err := New(l.project, agent)
+	if err != nil {
+		return Session{}, err
+	}
+	return s.WithSaved(l.saved), nil
+}
+
+// Session returns one of the server's sessions as it is now, with its own
+// directory, agent, rules and depth.
+func (srv Server) Session(ctx context.Context, id string) (Session, error) {
+	return srv.session(ctx, id, map[string]location{})
+}
+
+// A Pending is a request that waits for the user's answer.
+type Pending struct {
+	ID        string `json:"id"`
+	SessionID string `json:"sessionID"`
+	// Session is the one that raised it, which may be a subagent's.
+	Session Session `json:"-"`
+	// Verdict says why it asks. Its one step holds the request.
+	Verdict toolcall.Verdict `json:"verdict"`
+}
+
+// Pending returns the requests that wait in a directory, each with its reasons.
+func (srv Server) Pending(ctx context.Context, directory string) ([]Pending, error) {
+	host, err := srv.host(directory)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := srv.get(ctx, in(host.Directory, "/api/permission/request"))
+	if err != nil {
+		return nil, err
+	}
+	var requests struct {
+		Data []struct {
+			ID        string   `json:"id"`
+			SessionID string   `json:"sessionID"`
+			Action    string   `json:"action"`
+			Resources []string `json:"resources"`
+			Save      []string `json:"save,omitempty"`
+		} `json:"data"`
+	}
+	if err := strictjson.UnmarshalKnown(reply, &requests); err != nil {
+		return nil, fmt.Errorf("session: pending requests: %w", err)
+	}
+
+	pending := make([]Pending, len(requests.Data))
+	locations, sessions := map[string]location{}, map[string]Session{}
+	for i, r := range requests.Data {
+		s, known := sessions[r.SessionID]
+		if !known {
+			if s, err = srv.session(ctx, r.SessionID, locations); err != nil {
+				return nil, err
+			}
+			sessions[r.SessionID] = s
+		}
+		raised := rulespool.Request{Action: r.Action, Resources: r.Resources}
+		v, err := s.TraceRequest(toolcall.Request{Request: raised, Save: append([]string{}, r.Save...)})
+		if err != nil {
+			return nil, fmt.Errorf("session: pending request %.80q: %w", r.ID, err)
+		}
+		pending[i] = Pending{r.ID, r.SessionID, s, v}
+	}
+	return pending, nil
+}
+
+// A location is what the sessions of one directory share.
+type location struct {
+	project *opencode.Project
+	saved   rulespool.Layer
+}
+
+var windowsPath = regexp.MustCompile(`^(?:[A-Za-z]:[/\\]|\\\\)`)
+
+func (srv Server) host(directory string) (opencode.Host, error) {
+	switch {
+	case srv.Host != nil:
+		return srv.Host(directory)
+	case windowsPath.MatchString(directory):
+		return opencode.Host{Directory: directory, Platform: rulespool.Windows}, nil
+	case path.IsAbs(directory):
+		return opencode.Host{Directory: directory}, nil
+	}
+	return opencode.Host{}, fmt.Errorf("session: the directory %.200q is not an absolute path", directory)
+}
+
+func (srv Server) location(ctx context.Context, host opencode.Host) (location, error) {
+	var e opencode.Exports
+	var saved []byte
+	for _, part := range []struct {
+		route string
+		reply *[]byte
+	}{
+		{"/api/agent", &e.Agents}, // first, as only it waits until the directory has loaded
+		{"/api/config", &e.Config},
+		{"/api/skill", &e.Skills},
+		{"/api/mcp", &e.Servers},
+		{"/api/plugin", &e.Plugins},
+		{"/api/permission/saved", &saved},
+	} {
+		var err error
+		if *part.reply, err = srv.get(ctx, in(host.Directory, part.route)); err != nil {
+			return location{}, err
+		}
+	}
+	project, err := opencode.FromExports(host, e)
+	if err != nil {
+		return location{}, err
+	}
+	layer, err := opencode.SavedLayer(saved)
+	return location{project, layer}, err
+}
+
+// maxAncestors bounds the chain of parents that is followed from a session.
+const maxAncestors = 100
+
+func (srv Server) session(ctx context.Context, id string, locations map[string]location) (Session, error) {
+	info, err := srv.info(ctx, id)
+	if err != nil {
+		return Session{}, err
+	}
+	l, known := locations[info.Directory]
+	if !known {
+		host, err := srv.host(info.Directory)
+		if err != nil {
+			return Session{}, err
+		}
+		host.Directory = info.Directory // a session's links stay as the server was given them
+		if l, err = srv.location(ctx, host); err != nil {
+			return Session{}, err
+		}
+		locations[info.Directory] = l
+	}
+	s, err := Resume(l.project, info)
+	if err != nil {
+		return Session{}, err
+	}
+	for s.depth = 0; info.ParentID != ""; s.depth++ {
+		if s.depth == maxAncestors {
+			return Session{}, fmt.Errorf("session: the ancestors of %.80q are %w of %d", id, rulespool.ErrLimit, maxAncestors)
+		}
+		if info, err = srv.info(ctx, info.ParentID); err != nil {
+			return Session{}, err
+		}
+	}
+	return s.WithSaved(l.saved), nil
+}
+
+func (srv Server) info(ctx context.Context, id string) (opencode.SessionInfo, error) {
+	reply, err := srv.get(ctx, "/api/session/"+url.QueryEscape(id))
+	if err != nil {
+		return opencode.SessionInfo{}, err
+	}
+	return opencode.ReadSession(reply)
+}
+
+// in returns a route that answers for directory. Without that, it would answer for the server's own.
+func in(directory, route string) string {
+	return route + "?" + url.Values{"location[directory]": {directory}}.Encode()
+}
+
+// get asks for a route, and again while the server is loading, for up to a minute.
+func (srv Server) get(ctx context.Context, route string) ([]byte, error) {
+	if srv.Get == nil {
+		return nil, errors.New("session: the Server has no Get")
+	}
+	deadline := time.Now().Add(time.Minute)
+	for {
+		reply, err := srv.Get(ctx, route)
+		switch {
+		case err == nil:
+			return reply, nil
+		case !errors.Is(err, ErrLoading) || time.Now().After(deadline):
+			return nil, fmt.Errorf("session: GET %s: %w", route, err)
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(200 * time.Millisecond):
+		}
+	}
+}

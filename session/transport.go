@@ -1,0 +1,91 @@
+package session
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/opencode"
+)
+
+// HTTP returns the server at an address such as "http://127.0.0.1:4096". The
+// password is its OPENCODE_SERVER_PASSWORD, or "" if it has none or the client
+// supplies it. A nil client means [http.DefaultClient].
+func HTTP(client *http.Client, address, password string) Server {
+	client = cmp.Or(client, http.DefaultClient)
+	return Server{Get: func(ctx context.Context, route string) ([]byte, error) {
+		req, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(address, "/")+route, nil)
+		if err != nil {
+			return nil, err
+		}
+		if password != "" {
+			req.SetBasicAuth("opencode", password)
+		}
+		resp, err := client.Do(req)
+		if err != nil {
+			return nil, err
+		}
+		defer resp.Body.Close()
+		switch resp.StatusCode {
+		case http.StatusOK:
+			return readReply(resp.Body)
+		case http.StatusServiceUnavailable:
+			return nil, ErrLoading
+		}
+		return nil, fmt.Errorf("HTTP %d %s", resp.StatusCode, http.StatusText(resp.StatusCode))
+	}}
+}
+
+// CLI returns the server that the "opencode api" command reaches, on this machine:
+// the background service, which that command starts if it is not running. The
+// program is "opencode" or a path, and the flags go to its api command.
+func CLI(program string, flags ...string) Server {
+	return Server{Host: opencode.LocalHost, Get: func(ctx context.Context, route string) ([]byte, error) {
+		// The program can cut its output short if that is a pipe.
+		output, err := os.CreateTemp("", "rulespool-")
+		if err != nil {
+			return nil, err
+		}
+		defer os.Remove(output.Name())
+		defer output.Close()
+
+		var stderr bytes.Buffer
+		cmd := exec.CommandContext(ctx, program, slices.Concat([]string{"api"}, flags, []string{"GET", route})...)
+		cmd.Stdout, cmd.Stderr = output, &stderr
+		cmd.WaitDelay = serviceDelay
+		err = cmd.Run()
+		switch why := strings.TrimSpace(stderr.String()); {
+		case err == nil || errors.Is(err, exec.ErrWaitDelay):
+		case strings.Contains(why, "HTTP 503"):
+			return nil, ErrLoading
+		case why != "":
+			return nil, fmt.Errorf("%s api: %.300q", program, why)
+		default:
+			return nil, err
+		}
+		return readReply(io.NewSectionReader(output, 0, maxReply+1))
+	}}
+}
+
+// serviceDelay is how long to wait for a service that has kept the command's standard error open.
+const serviceDelay = 100 * time.Millisecond
+
+const maxReply = 256 << 20
+
+func readReply(r io.Reader) ([]byte, error) {
+	reply, err := io.ReadAll(io.LimitReader(r, maxReply+1))
+	if len(reply) > maxReply {
+		return nil, fmt.Errorf("the reply is %w of %d MiB", rulespool.ErrLimit, maxReply>>20)
+	}
+	return reply, err
+}
