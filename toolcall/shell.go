@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/toolcall/internal/cause"
 	"github.com/rulespool/rulespool/toolcall/internal/shell"
 )
@@ -18,10 +19,16 @@ type shellInput struct {
 }
 
 func (in shellInput) requests(w Workspace) ([]Request, error) {
-	if path.Base(cmp.Or(w.Shell, "bash")) != "bash" {
-		return nil, cause.Unsupported("the shell is %.200q, not bash", w.Shell)
+	dialect := shell.POSIX
+	switch w.shellName() {
+	case "bash":
+		dialect = shell.Bash
+	case "zsh":
+		dialect = shell.Zsh
+	case "pwsh", "powershell":
+		return nil, cause.Unsupported("the shell is %.200q", w.Shell)
 	}
-	commands, err := shell.Split(in.Command)
+	commands, err := shell.Split(in.Command, dialect)
 	if err != nil {
 		return nil, err
 	}
@@ -49,6 +56,15 @@ func (in shellInput) requests(w Workspace) ([]Request, error) {
 		requests = append(requests, newRequest("shell", resources, save...))
 	}
 	return requests, err
+}
+
+// shellName returns the name by which OpenCode picks a scanner.
+func (w Workspace) shellName() string {
+	name := cmp.Or(w.Shell, "bash")
+	if w.Platform == rulespool.Windows {
+		name = strings.TrimSuffix(slashes(name), path.Ext(slashes(name)))
+	}
+	return strings.ToLower(path.Base(name))
 }
 
 var (

@@ -53,7 +53,7 @@ func TestWorkspace(t *testing.T) {
 		{"another user's home", W{FS: accounts, Directory: dir}, "shell", `{"command": "cd ~ann/a ~bob"}`, `[external_directory "/srv/ann/a/*" shell "cd ~ann/a ~bob"]`, nil},
 		{"an unreadable disk is not an empty one", W{FS: lockedFS{}, Root: dir, Directory: dir}, "read", `{"path": "/a\n"}`, "", fs.ErrPermission},
 		{"bash by its path", W{Shell: "/usr/bin/bash"}, "bash", `{"command": "ls"}`, `[shell "ls"]`, nil},
-		{"another shell", W{Shell: "/bin/zsh"}, "shell", `{"command": "ls"}`, "", toolcall.ErrUnsupported},
+		{"another shell", W{Shell: "/bin/ZSH"}, "shell", `{"command": "repeat 2 ls"}`, `[shell "ls"]`, nil},
 		{"another shell does not affect other tools", W{Shell: "zsh"}, "websearch", `{"query": "a"}`, `[websearch "a"]`, nil},
 		{"another platform", W{Platform: rulespool.Windows}, "read", `{"path": "a"}`, "", toolcall.ErrUnsupported},
 		{"another tool", W{}, "mcp\x1b", `{}`, "", toolcall.ErrUnsupported},
@@ -156,7 +156,11 @@ func TestJoinedCommands(t *testing.T) {
 	for _, c := range readCalls(t, "testdata/basics.jsonl.gz") {
 		var in struct{ Command string }
 		must(t, json.Unmarshal(c.Input, &in))
-		if _, err := toolcall.Shell(project, in.Command); err == nil && c.Shell == "" && len(c.Requests) == 1 && c.Requests[0].Action == "shell" && !strings.Contains(in.Command, "cd") {
+		if strings.Contains(in.Command, "cd") || strings.HasSuffix(in.Command, "!") { // a "!" is a command only at the very end
+			continue
+		}
+		_, err := toolcall.Shell(project, in.Command)
+		if err == nil && c.Shell == "" && len(c.Requests) == 1 && c.Requests[0].Action == "shell" {
 			commands, resources = append(commands, in.Command), append(resources, c.Requests[0].Resources)
 		}
 	}

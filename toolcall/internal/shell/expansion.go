@@ -14,7 +14,7 @@ var plainGlob = regexp.MustCompile(`^[?*+@!]\((?:[\w.,*?|/:-]|\[[\w!^.-]+\])*\)$
 
 func (s *scanner) glob(from, to int, p place) {
 	raw := s.src[from:to]
-	if !plainGlob.MatchString(raw) || p.quoted || p == inArray || s.depth == maxDepth {
+	if !plainGlob.MatchString(raw) || s.dialect != Bash && !p.pattern || p.quoted || p == inArray || s.depth == maxDepth {
 		s.unsupported(from, "this extended glob")
 	}
 	if strings.Contains(raw, "[") {
@@ -29,9 +29,13 @@ func (s *scanner) expand(n syntax.Node, from, to int, p place) {
 	if p == inQuotedBraces && strings.HasPrefix(raw, "$(") && strings.Contains(raw, "}") {
 		s.refuse(from, `it takes no "}" in a substitution within a quoted "${...}"`)
 	}
+	inArgument := s.inArgument
+	s.inArgument = false
+	defer func() { s.inArgument = inArgument }()
+
 	switch n := n.(type) {
 	case *syntax.ProcSubst:
-		if p.quoted {
+		if p.quoted || raw[0] == '=' && (p != inWord || !isBlank(s.char(from-1))) {
 			s.unsupported(from, "a process substitution here")
 		}
 		s.substitute(n.Stmts, false)
@@ -45,10 +49,13 @@ func (s *scanner) expand(n syntax.Node, from, to int, p place) {
 			s.unsupported(from, "this form of substitution")
 		}
 	case *syntax.ArithmExp:
-		if n.Bracket {
+		switch {
+		case n.Bracket && (s.dialect != POSIX || inArgument):
 			s.arithmetic(n, from+2, to-1, inOldArithm)
-		} else {
+		case strings.HasPrefix(raw, "$((") && strings.HasSuffix(raw, "))"):
 			s.arithmetic(n, from+3, to-2, inArithmetic)
+		default:
+			s.unsupported(from, "this form of arithmetic")
 		}
 	case *syntax.ParamExp:
 		s.parameter(n, from, to, p.quoted)
@@ -56,10 +63,10 @@ func (s *scanner) expand(n syntax.Node, from, to int, p place) {
 }
 
 func (s *scanner) substitute(list []*syntax.Stmt, captured bool) {
-	outer, lineEnd, bodyEnd := s.captured, s.lineEnd, s.bodyEnd
-	s.captured, s.lineEnd = captured, 0
+	outer, start, lineEnd, bodyEnd := s.captured, s.groupStart, s.lineEnd, s.bodyEnd
+	s.captured, s.groupStart, s.lineEnd = captured, len(s.commands), 0
 	s.statements(list)
-	s.captured, s.lineEnd, s.bodyEnd = outer, lineEnd, bodyEnd
+	s.captured, s.groupStart, s.lineEnd, s.bodyEnd = outer, start, lineEnd, bodyEnd
 }
 
 // backticks reads what is between two backticks as a text of its own, less one level of escapes.
@@ -79,8 +86,9 @@ func (s *scanner) backticks(from, to int, quoted bool) {
 		return
 	}
 	s.quote(from, to)
-	inner := scanner{src: b.String(), depth: s.depth, hazards: s.hazards, captured: true, draft: s.draft}
-	if inner.scan(); inner.err != nil {
+	inner := scanner{src: b.String(), mode: s.mode, depth: s.depth, hazards: s.hazards, captured: true, draft: s.draft}
+	inner.scan()
+	if inner.err != nil {
 		s.fail(from, inner.err.Err)
 	}
 	s.draft = inner.draft

@@ -85,10 +85,12 @@ func (s *scanner) bind(v value, u use) {
 type invocation struct {
 	name    string // of the program, behind any "command" or "time"
 	known   bool   // the name has been read
-	wrapped bool
-	last    string // the previous argument
+	wrapper string // the latest such word
+	last    string // the previous word
 	flagged bool   // an argument was an option
 	special bool   // an option has changed the use of later arguments
+
+	namesOptions, riskyOption bool // see checkOptions
 }
 
 // binders are the commands, of bash or of zsh, whose arguments name variables.
@@ -103,42 +105,66 @@ func (c *invocation) binds() bool {
 // follow takes the next word of a command.
 func (s *scanner) follow(c *invocation, v value) {
 	if !c.known {
-		switch w := v.text; {
-		case w == "builtin" || w == "command" || w == "time" || w == "coproc" || w == "!":
-			c.wrapped = true
-		case !c.wrapped || !strings.HasPrefix(w, "-"):
-			c.name, c.known = w, true
-			s.hazards.evaluates = s.hazards.evaluates || w == "eval"
-		}
+		s.findName(c, v)
 		return
 	}
+	s.checkOptions(c, v)
 	switch {
 	case c.name == "alias" && strings.Contains(v.text, "="):
 		s.refuse(v.at, "it takes no alias definition")
 	case c.name == "set" && (v.text == "keyword" || hasOption(v.text, "-", "k")):
 		s.refuse(v.at, `it takes no "set -k"`)
-	case c.name == "compgen" && strings.HasPrefix(v.text, "-") && strings.ContainsAny(v.text, "CF"):
+	case c.name == "compgen" && s.dialect != Zsh && strings.HasPrefix(v.text, "-") && strings.ContainsAny(v.text, "CF"):
 		s.refuse(v.at, `it takes no "compgen -C" or "compgen -F"`)
 	case (c.name == "declare" || c.name == "typeset" || c.name == "local") && v.text != v.literal:
 		s.hazards.evaluates = true
 	}
-	s.bind(v, c.use(v))
+	u := c.use(v, s.dialect)
+	if u == named {
+		s.checkVariable(v)
+	}
+	s.bind(v, u)
 	c.last, c.flagged = v.text, c.flagged || strings.HasPrefix(v.text, "-")
+}
+
+// findName takes a word that is the program's name, unless it is a wrapper or an option of one.
+func (s *scanner) findName(c *invocation, v value) {
+	switch w := v.text; {
+	case c.wrapper == "exec" && takesName.MatchString(c.last):
+		c.last = ""
+	case c.wrapper != "" && c.wrapper != "-" && strings.HasPrefix(w, "-"):
+		c.last = w
+	case w == "builtin" || w == "command" || w == "time" || w == "coproc" || w == "!",
+		s.dialect != Bash && (w == "noglob" || w == "nocorrect" || w == "exec" || w == "-"):
+		c.wrapper, c.last = w, ""
+	default:
+		c.name, c.known, c.last = w, true, ""
+		s.hazards.evaluates = s.hazards.evaluates || w == "eval"
+		if w == "emulate" && s.dialect != Bash {
+			s.refuse(v.at, `outside bash, it takes no "emulate"`)
+		}
+	}
 }
 
 var (
 	assignsExpansion = regexp.MustCompile("=[($`]")
+	takesName        = regexp.MustCompile(`^-[cl]*a$`) // the option of exec that the next word belongs to
 	waitsInto        = regexp.MustCompile(`^-[nf]*p`)
 )
 
 // use returns what the command does with its next argument.
-func (c *invocation) use(v value) use {
+func (c *invocation) use(v value, d Dialect) use {
 	special := c.special
 	switch c.name {
 	case "let":
 		return computed
+	case "exit", "return", "shift", "break", "continue", "integer", "float", "bye", "logout":
+		if d != Bash {
+			return computed
+		}
 	case "set":
-		if c.special = special || hasOption(v.text, "-+", "A"); !special {
+		c.special = special || hasOption(v.text, "-+", "A")
+		if !special {
 			return stored
 		}
 	case "printf":
@@ -150,10 +176,13 @@ func (c *invocation) use(v value) use {
 	case "wait":
 		special = waitsInto.MatchString(v.text) || waitsInto.MatchString(c.last)
 	case "test", "[":
+		if c.last == "-t" && d != Bash {
+			return computed
+		}
 		special = c.last == "-v"
 	default:
 		if c.binds() {
-			return c.declaration(v)
+			return c.declaration(v, d)
 		}
 	}
 	if special {
@@ -162,12 +191,15 @@ func (c *invocation) use(v value) use {
 	return unused
 }
 
-func (c *invocation) declaration(v value) use {
+func (c *invocation) declaration(v value, d Dialect) use {
 	if c.special {
 		return computed
 	}
 	c.special = strings.HasPrefix(v.text, "-") && strings.ContainsAny(v.text, "EFin")
-	if takesArrays(c.name) && !c.flagged && assigns(v.raw) && (c.name == "export" || c.name == "readonly" || !assignsExpansion.MatchString(v.text)) {
+	if !takesArrays(c.name) || c.flagged || !assigns(v.raw) {
+		return named
+	}
+	if c.name == "export" || c.name == "readonly" || d == Zsh || !assignsExpansion.MatchString(v.text) {
 		return stored
 	}
 	return named

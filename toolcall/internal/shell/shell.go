@@ -1,4 +1,4 @@
-// Package shell finds the simple commands in bash text, as OpenCode does.
+// Package shell finds the simple commands in the text of bash, zsh or a POSIX shell, as OpenCode does.
 //
 // The text is parsed by mvdan.cc/sh, but OpenCode has a scanner of its own, and
 // the two part ways at the edges of the language. So the syntax tree is trusted
@@ -55,23 +55,44 @@ type Error struct {
 func (e *Error) Error() string { return e.Err.Error() }
 
 // Split returns the commands of src that OpenCode asks about, in its order.
-func Split(src string) ([]Command, error) {
+func Split(src string, d Dialect) ([]Command, error) {
 	if len(src) > maxUnits && (len(src) > 3*maxUnits || wildcard.Len(src) > maxUnits) {
 		return nil, fmt.Errorf("command is %w of %d UTF-16 units", rulespool.ErrLimit, maxUnits)
 	}
-	s := scanner{src: src, hazards: new(hazards), commands: make([]Command, 0, 4)}
+	commands, err := split(src, mode{dialect: d, grammar: syntax.LangBash})
+	if err == nil {
+		return commands, nil
+	}
+	// Even in zsh, most commands are written as for bash. The few that are not get a second reading.
+	commands, again := split(src, mode{dialect: d, grammar: syntax.LangZsh})
+	switch {
+	case again == nil:
+		return commands, nil
+	case d == Zsh && errors.Is(err.Err, cause.ErrSyntax):
+		return nil, again
+	}
+	return nil, err
+}
+
+func split(src string, m mode) ([]Command, *Error) {
+	s := scanner{src: src, mode: m, hazards: new(hazards), commands: make([]Command, 0, 4)}
 	s.scan()
 	if s.err == nil && s.hazards.addUp() {
 		s.unsupported(s.hazards.at, "a command that gives a variable text like code and also evaluates variables")
 	}
-	if s.err != nil {
-		return nil, s.err
-	}
-	return s.commands, nil
+	return s.commands, s.err
+}
+
+// A mode says how a text is read.
+type mode struct {
+	dialect   Dialect
+	grammar   syntax.LangVariant // of the parser
+	rereading bool               // the text is that of "(( ))", taken for subshells
 }
 
 // A scanner reads one text: a whole command line, or what is between backticks.
 type scanner struct {
+	mode
 	src      string
 	depth    int
 	commands []Command
@@ -81,12 +102,15 @@ type scanner struct {
 	captured bool // within a command substitution, whose words go to the draft's output
 	draft
 
+	groupStart int  // the index of the first command of the innermost group or substitution
+	inArgument bool // directly within an argument that neither declares nor assigns
+
 	odd              []int    // where src has something that is safe only in quotes
 	quotes           [][2]int // where its quoted text is, if there is any such thing
 	lineEnd, bodyEnd int      // of the latest here-document
 }
 
-var parsers = sync.Pool{New: func() any { return syntax.NewParser(syntax.Variant(syntax.LangBash), syntax.KeepComments(true)) }}
+var parsers = sync.Pool{New: func() any { return syntax.NewParser(syntax.KeepComments(true)) }}
 
 func (s *scanner) scan() {
 	disguised := s.survey()
@@ -94,6 +118,7 @@ func (s *scanner) scan() {
 		return
 	}
 	parser := parsers.Get().(*syntax.Parser)
+	syntax.Variant(s.grammar)(parser)
 	file, err := parser.Parse(strings.NewReader(disguised), "")
 	parsers.Put(parser)
 	if err != nil {
@@ -110,7 +135,7 @@ func (s *scanner) syntaxError(err error) {
 	if e, ok := errors.AsType[syntax.ParseError](err); ok {
 		at, why = offset(e.Pos), e.Text
 	} else if e, ok := errors.AsType[syntax.LangError](err); ok {
-		at, why = offset(e.Pos), e.Feature+": not part of bash"
+		at, why = offset(e.Pos), e.Feature+": not part of "+s.grammar.String()
 	}
 	if strings.HasPrefix(why, "nesting is deeper") {
 		s.fail(at, fmt.Errorf("nesting, or a chain of operators, is %w of 10000", rulespool.ErrLimit))
@@ -141,6 +166,8 @@ func (s *scanner) survey() string {
 		case r == 0 || r == utf8.RuneError && !strings.HasPrefix(s.src[i:], "\uFFFD"):
 			s.unsupported(i, "a byte that is not text")
 			return ""
+		case r == ';' && i == 0 && s.dialect == Zsh: // an empty command
+			disguise(i, ' ')
 		case r == '\r':
 			disguise(i, '%')
 			s.odd = append(s.odd, i)

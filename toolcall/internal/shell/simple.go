@@ -17,6 +17,7 @@ type simple struct {
 	targetEnd int        // of the latest redirection, unless that is a here-document
 	opensFile bool       // a redirection does more than copy or close a descriptor
 	bodyEnd   int        // of its last here-document, or 0
+	bothFiles bool       // "&>" has been seen, which ends the command in a POSIX shell
 	program   invocation // what its words say so far
 }
 
@@ -34,7 +35,7 @@ func (s *scanner) simple(prefix []*syntax.Assign, words []syntax.Node, redirects
 	for _, a := range prefix {
 		redirectsBefore(a)
 		v := s.assignment(a, true)
-		s.extend(&c, v.at, v.at+len(v.raw))
+		s.add(&c, v)
 		s.bind(v, stored)
 	}
 	for _, w := range words {
@@ -78,6 +79,17 @@ func (s *scanner) reserve() int {
 
 func (s *scanner) release(slot int) { s.commands = slices.Delete(s.commands, slot, slot+1) }
 
+// add adds a word or an assignment to c.
+func (s *scanner) add(c *simple, v value) {
+	if c.bothFiles && s.dialect == POSIX {
+		s.refuse(v.at, `in a POSIX shell, it takes no word after "&>" and its file`)
+	}
+	if c.end > 0 && c.end == v.at {
+		s.unsupported(v.at, "this part of a word")
+	}
+	s.extend(c, v.at, v.at+len(v.raw))
+}
+
 // extend adds the next piece to c. Only blanks may lie between.
 func (s *scanner) extend(c *simple, from, to int) {
 	if c.end == 0 {
@@ -116,13 +128,17 @@ func (s *scanner) finish(c *simple) Command {
 func (s *scanner) argument(c *simple, n syntax.Node) {
 	var v value
 	if a, ok := n.(*syntax.Assign); ok {
-		if v = s.assignment(a, false); a.Array != nil && !takesArrays(c.Words[0].Raw) {
+		v = s.assignment(a, false)
+		if a.Array != nil && !takesArrays(c.Words[0].Raw) {
 			s.unsupported(v.at, "an array here")
 		}
 	} else {
+		from, to := s.span(n)
+		s.inArgument = len(c.Words) > 0 && !declares(c.Words[0].Raw) && !assigns(s.src[from:to])
 		v = s.word(n)
+		s.inArgument = false
 	}
-	s.extend(c, v.at, v.at+len(v.raw))
+	s.add(c, v)
 	if len(c.Words) == 0 {
 		s.checkName(v)
 	}
@@ -134,7 +150,9 @@ func (s *scanner) checkName(v value) {
 	switch {
 	case v.text == "":
 		s.refuse(v.at, "the command's name is empty")
-	case isReserved(v.raw) || strings.HasPrefix(v.raw, "!(") || assigns(v.raw) || subscripted(v.raw):
+	case isReserved(v.raw) || strings.HasPrefix(v.raw, "!(") || assigns(v.raw) || subscripted(v.raw),
+		v.raw == "repeat" && s.dialect != Bash,
+		v.raw == "coproc" && beforeCompound.MatchString(s.src[v.at:]):
 		s.unsupported(v.at, "this command name")
 	}
 }
@@ -150,7 +168,8 @@ func (s *scanner) redirect(c *simple, r *syntax.Redirect) {
 	wordAt, end := s.span(r.Word)
 	joined := c.end == from && len(c.Words) > 0 && descriptor.MatchString(c.Words[len(c.Words)-1].Raw)
 	misplaced := len(c.Words) == 0 && subscripted(s.src[wordAt:end])
-	if joined || misplaced || from < op && !descriptor.MatchString(s.src[from:op]) || !strings.HasPrefix(s.src[op:], r.Op.String()) || s.skip(opEnd) != wordAt {
+	misread := from < op && !descriptor.MatchString(s.src[from:op]) || !strings.HasPrefix(s.src[op:], r.Op.String())
+	if joined || misplaced || misread || s.skip(opEnd) != wordAt {
 		s.unsupported(from, "this redirection")
 		return
 	}
@@ -163,7 +182,8 @@ func (s *scanner) redirect(c *simple, r *syntax.Redirect) {
 		c.counted = len(c.Words)
 	}
 	if c.headEnd == 0 {
-		if c.headEnd = end; isBlank(s.char(opEnd)) {
+		c.headEnd = end
+		if isBlank(s.char(opEnd)) {
 			c.headEnd = opEnd
 		}
 	}
@@ -175,9 +195,14 @@ func (s *scanner) redirect(c *simple, r *syntax.Redirect) {
 		s.bind(s.word(r.Word), stored)
 	case syntax.DplIn, syntax.DplOut:
 		c.opensFile = !duplicate.MatchString(s.word(r.Word).raw) || c.opensFile
-	default:
+	case syntax.RdrAll, syntax.AppAll:
+		c.opensFile, c.bothFiles = true, true
+		s.word(r.Word)
+	case syntax.RdrIn, syntax.RdrOut, syntax.AppOut, syntax.RdrInOut, syntax.RdrClob:
 		c.opensFile = true
 		s.word(r.Word)
+	default:
+		s.unsupported(from, "this redirection")
 	}
 }
 

@@ -22,6 +22,7 @@ func (s *scanner) statement(st *syntax.Stmt) {
 	if st.Negated && (s.char(at) != '!' || !among(s.char(at+1), " \t(") || st.Cmd == nil && len(st.Redirs) == 0) {
 		s.unsupported(at, `this use of "!"`)
 	}
+	s.terminator(st)
 	switch c := st.Cmd.(type) {
 	case nil:
 		s.simple(nil, nil, st.Redirs)
@@ -60,8 +61,8 @@ func (s *scanner) compound(c syntax.Command) {
 	case *syntax.Subshell:
 		s.group(at, c.Stmts)
 	case *syntax.Block:
-		if !isBlank(s.char(at + 1)) {
-			s.unsupported(at, `a "{" with no space after it`)
+		if !isBlank(s.char(at+1)) || !among(s.char(offset(c.Rbrace)+1), metacharacters) {
+			s.unsupported(at, `a "{" or "}" with no space after it`)
 		}
 		s.group(at, c.Stmts)
 	case *syntax.IfClause:
@@ -73,7 +74,12 @@ func (s *scanner) compound(c syntax.Command) {
 		}
 	case *syntax.WhileClause:
 		s.body(at, c.Cond)
+		if c.Braces || c.Short {
+			s.unsupported(at, `a "while" or "until" without "do"`)
+		}
 		s.body(at, c.Do)
+	case *syntax.RepeatClause:
+		s.repeat(c)
 	case *syntax.ForClause:
 		s.loop(c)
 	case *syntax.CaseClause:
@@ -88,6 +94,9 @@ func (s *scanner) compound(c syntax.Command) {
 		s.statement(c.Stmt)
 	case *syntax.ArithmCmd:
 		s.arithmetic(c, at+2, offset(c.Right), inArithmetic)
+		if s.dialect == POSIX {
+			s.subshells(c)
+		}
 	case *syntax.TestClause:
 		if !isBlank(s.char(at+2)) || !isBlank(s.char(offset(c.Right)-1)) {
 			s.unsupported(at, `"[[" or "]]" with no space inside it`)
@@ -107,32 +116,80 @@ func (s *scanner) body(at int, list []*syntax.Stmt) {
 
 // group reads a body whose words OpenCode does not count as a substitution's output.
 func (s *scanner) group(at int, list []*syntax.Stmt) {
-	captured := s.captured
-	s.captured = false
+	captured, start := s.captured, s.groupStart
+	s.captured, s.groupStart = false, len(s.commands)
 	s.body(at, list)
-	s.captured = captured
+	s.captured, s.groupStart = captured, start
 }
 
 func (s *scanner) loop(c *syntax.ForClause) {
 	at := offset(c.Pos())
-	if c.Braces {
-		s.unsupported(at, "a loop with braces")
-	}
+	parenthesized := false
 	switch loop := c.Loop.(type) {
 	case *syntax.WordIter:
-		if from, to := s.span(loop.Name); !functionName.MatchString(s.src[from:to]) || isReserved(s.src[from:to]) {
-			s.unsupported(from, "this loop variable")
-		}
-		if loop.InPos.Line() > loop.Name.Pos().Line() {
-			s.unsupported(offset(loop.InPos), `an "in" that starts a line`)
-		}
-		for _, item := range loop.Items {
-			s.bind(s.word(item), stored)
-		}
+		parenthesized = loop.Lparen.IsValid()
+		s.loopWords(loop)
 	case *syntax.CStyleLoop:
 		s.arithmetic(loop, offset(loop.Lparen)+2, offset(loop.Rparen), inLoopHeader)
 	}
-	s.body(at, c.Do)
+	if strings.HasPrefix(s.src[at:], "foreach") || c.Short && !parenthesized {
+		s.unsupported(at, "this form of loop")
+	}
+	s.loopBody(at, c.DoPos, c.Do)
+}
+
+func (s *scanner) loopWords(loop *syntax.WordIter) {
+	names := loop.Names
+	if loop.Name != nil {
+		names = []*syntax.Lit{loop.Name}
+	}
+	var header invocation
+	for _, name := range names {
+		v := s.word(name)
+		s.follow(&header, v)
+		if !functionName.MatchString(v.raw) || isReserved(v.raw) {
+			s.unsupported(v.at, "this loop variable")
+		}
+	}
+	if loop.InPos.Line() > loop.Pos().Line() {
+		s.unsupported(offset(loop.InPos), `an "in" that starts a line`)
+	}
+	if loop.InPos.IsValid() && s.char(offset(loop.InPos)+2) == '(' {
+		s.unsupported(offset(loop.InPos), `an "in" with no space after it`)
+	}
+	p := inWord
+	if loop.Lparen.IsValid() {
+		p = inArray
+		from, to := offset(loop.Lparen), offset(loop.Rparen)
+		if !isBlank(s.char(from-1)) || s.char(from+1) == '(' || strings.ContainsAny(s.src[from:to], ";\n") {
+			s.unsupported(from, "this list of words")
+		}
+	}
+	for _, item := range loop.Items {
+		from, to := s.span(item)
+		s.bind(s.spoken(s.read(item, from, to, p)), stored)
+	}
+}
+
+// loopBody reads the body of "for" or "repeat", which "do" or "{" opens, if anything does.
+func (s *scanner) loopBody(at int, opening syntax.Pos, list []*syntax.Stmt) {
+	switch open := offset(opening); {
+	case !opening.IsValid():
+		if len(list) > 0 && strings.ContainsAny(s.src[at:offset(list[0].Position)], ";\n") {
+			s.unsupported(at, `a loop without "do" whose body does not follow at once`)
+		}
+		s.body(at, list)
+	case s.char(open) == '{':
+		if !isBlank(s.char(open-1)) || !isBlank(s.char(open+1)) {
+			s.unsupported(open, `a "{" with no space around it`)
+		}
+		s.group(at, list)
+	default:
+		if among(s.char(open+2), "&<>") {
+			s.unsupported(open, `a "do" with no space after it`)
+		}
+		s.body(at, list)
+	}
 }
 
 func (s *scanner) cases(c *syntax.CaseClause) {
@@ -144,7 +201,8 @@ func (s *scanner) cases(c *syntax.CaseClause) {
 	for _, item := range c.Items {
 		var patterns invocation
 		for _, pattern := range item.Patterns {
-			s.label(&patterns, s.word(pattern))
+			from, to := s.span(pattern)
+			s.label(&patterns, s.spoken(s.read(pattern, from, to, inPattern)))
 		}
 		s.statements(item.Stmts)
 	}
@@ -152,7 +210,7 @@ func (s *scanner) cases(c *syntax.CaseClause) {
 
 // label takes the subject or a pattern of "case", which OpenCode checks as if it were part of a command.
 func (s *scanner) label(list *invocation, v value) {
-	switch first := !list.known && !list.wrapped; {
+	switch first := !list.known && list.wrapper == ""; {
 	case first && v.text == "":
 		s.refuse(v.at, `it takes no empty word as the subject or first pattern of "case"`)
 	case first && assigns(v.raw):
@@ -193,9 +251,12 @@ func (s *scanner) test(x syntax.TestExpr) {
 	case *syntax.ParenTest:
 		s.test(x.X)
 	case *syntax.UnaryTest:
-		if x.Op == syntax.TsVarSet {
+		switch {
+		case x.Op == syntax.TsVarSet:
 			s.operand(x.X, named)
-		} else {
+		case x.Op == syntax.TsFdTerm && s.dialect != Bash:
+			s.operand(x.X, computed)
+		default:
 			s.test(x.X)
 		}
 	case *syntax.BinaryTest:

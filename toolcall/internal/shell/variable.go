@@ -21,6 +21,10 @@ func (s *scanner) assignment(a *syntax.Assign, prefix bool) value {
 	rest, end := from, to
 	if a.Index != nil && prefix {
 		rest = s.subscript(a.Index, from+nameLen(s.src[from:to]), inAssignedKey)
+		if s.dialect == POSIX && strings.ContainsAny(s.src[from:max(from, rest)], "$`") {
+			s.refuse(from, "in a POSIX shell, it takes no expansion in the subscript of an assignment")
+		}
+		s.checkVariable(value{at: from, text: s.src[from:to]})
 	}
 	if a.Array != nil {
 		end = offset(a.Array.Lparen)
@@ -95,17 +99,34 @@ func (s *scanner) arithmetic(n syntax.Node, from, to int, p place) {
 // parameter reads "${...}".
 func (s *scanner) parameter(n *syntax.ParamExp, from, to int, quoted bool) {
 	raw := s.src[from:to]
-	if n.Param == nil || !strings.HasPrefix(raw, "${") || !strings.HasSuffix(raw, "}") || strings.Contains(raw, "\\\n") {
+	if n.Param == nil && (n.NestedParam == nil || n.Index != nil) || !strings.HasPrefix(raw, "${") || !strings.HasSuffix(raw, "}") || strings.Contains(raw, "\\\n") {
 		s.unsupported(from, "this expansion")
 		return
 	}
 	if strings.HasSuffix(raw, "@P}") || strings.HasSuffix(raw, "@E}") {
 		s.unsupported(from, "an expansion that ends in @P or @E")
 	}
-	s.hazards.evaluates = s.hazards.evaluates || n.Param.Value == "PS4"
-	rest := min(offset(n.Param.End()), to-1)
+	s.checkDollar(from)
+	flags := ""
+	if raw[2] == '(' {
+		flags = raw[2:max(2, strings.IndexByte(raw, ')')+1)]
+		s.flags(from, flags)
+	}
+	name, rest := "", 0
+	if n.Param != nil {
+		name, rest = n.Param.Value, min(offset(n.Param.End()), to-1)
+	} else {
+		rest = offset(n.NestedParam.Pos())
+	}
+	if s.dialect != Bash && indexesTable.MatchString(s.src[max(rest-len(name), from):]) {
+		s.unsupported(from, "this use of one of zsh's tables")
+	}
+	s.hazards.evaluates = s.hazards.evaluates || name == "PS4"
 	s.literal = append(s.literal, s.src[from+2:max(rest, from+2)]...)
-	if n.Param.Value == "$" && among(s.char(rest), "[") || n.Index == nil && s.char(rest) == '[' {
+	if (name == "#" || name == "!") && among(s.char(rest), "!#^=+~") {
+		s.unsupported(from, "this expansion")
+	}
+	if s.char(rest) == '[' && (name == "$" || n.Index == nil) {
 		s.unsupported(from, "this subscript")
 	}
 	if n.Index != nil {
@@ -119,12 +140,15 @@ func (s *scanner) parameter(n *syntax.ParamExp, from, to int, quoted bool) {
 	s.literal, s.output = append(s.literal, v.literal...), append(s.output, v.output...)
 
 	switch {
+	case n.NestedParam != nil: // any operator may follow
+		s.bind(v, computed)
 	case strings.HasPrefix(v.raw, "=") || strings.HasPrefix(v.raw, ":="):
 		s.bind(v, stored)
 	case strings.HasPrefix(v.raw, ":") && !among(s.char(rest+1), "-?+"):
 		s.bind(v, computed)
 	}
-	if raw[2] == '!' {
+	if raw[2] == '!' || strings.Contains(flags, "P") {
+		v.literal = flags + v.literal
 		s.hazards.computes = true
 		s.bind(v, named)
 	}

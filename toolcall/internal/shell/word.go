@@ -36,6 +36,7 @@ func (d *draft) expansion(s string) { d.text, d.expands = append(d.text, s...), 
 type place struct {
 	quoted   bool   // a backslash escapes little, and a single quote does not stop expansions
 	verbatim bool   // quotes and white space are text
+	pattern  bool   // an extended glob can stand here in every dialect
 	unsafe   string // the characters that must not stand bare
 }
 
@@ -43,8 +44,9 @@ const metacharacters = " \t\n;&|<>()"
 
 var (
 	inWord         = place{unsafe: metacharacters + `'"`}
+	inPattern      = place{pattern: true, unsafe: metacharacters + `'"`}
 	inArray        = place{unsafe: metacharacters + `'"[`}
-	inTest         = place{unsafe: `;'"`}
+	inTest         = place{pattern: true, unsafe: `;'"`}
 	inBraces       = place{unsafe: `}'"`}
 	inQuotedBraces = place{quoted: true, unsafe: `}'"`}
 	inQuotes       = place{quoted: true, verbatim: true, unsafe: `"`}
@@ -71,6 +73,12 @@ func (s *scanner) spoken(v value) value {
 		s.unsupported(v.at, "a keyword that touches a process substitution")
 	}
 	s.hazards.evaluates = s.hazards.evaluates || strings.Contains(v.text, "PS4")
+	if s.dialect != Bash && strings.Contains(v.text, "NULLCMD") {
+		s.unsupported(v.at, "NULLCMD outside bash")
+	}
+	if s.dialect != Bash && assigns(v.raw) {
+		s.checkVariable(v)
+	}
 	if s.captured {
 		s.output = append(append(append(append(s.output, ' '), v.literal...), ' '), v.output...)
 	}
@@ -175,6 +183,9 @@ func (s *scanner) singleQuotes(from, to int) {
 	opening, content, _ := strings.Cut(s.src[from:to-1], "'")
 	switch {
 	case s.src[to-1] == '\'' && opening == "$":
+		if i := strings.IndexByte(content, '\''); i >= 0 {
+			s.checkEscapedQuote(from, from+2+i)
+		}
 		s.write(s.decode(from, content))
 	case s.src[to-1] == '\'' && opening == "" && !strings.Contains(content, "'"):
 		s.write(content)
@@ -203,7 +214,13 @@ func (s *scanner) between(from, to int, p place) {
 			}
 			s.write(s.src[i : i+1])
 		case c == '$':
+			s.checkDollar(i)
 			i = s.dollar(i)
+		case c == '(' && (p == inWord || p == inArray) && s.isQualifier(i, to):
+			s.write(s.src[i:to])
+			return
+		case c == '(' && p == inBraces && s.dialect != Bash:
+			s.unsupported(i, `a "(" in "${...}" outside bash`)
 		case c == '\'' && (p == inQuotedBraces || p == inSubscript || p == inAssignedKey) && harmlessQuotes.MatchString(s.src[i:to]):
 			quoted := harmlessQuotes.FindString(s.src[i:to])
 			if s.char(i-1) == '$' {
