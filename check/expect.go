@@ -1,9 +1,26 @@
 package check
 
 import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/toolcall"
 )
+
+// ExpectationsFile is the file, at the top of a checkout, in which a team states
+// its cases, claims and waivers.
+const ExpectationsFile = "rulespool.jsonc"
+
+const maxExpectationsSize = 2 << 20
 
 // expectations are what a team states in rulespool.jsonc.
 type expectations struct {
@@ -32,4 +49,71 @@ type Claim struct {
 type waiver struct {
 	id, because string
 	position    Position
+}
+
+// An ExpectationError reports what cannot be used in rulespool.jsonc.
+type ExpectationError struct {
+	Position Position
+	Err      error // the cause, for [errors.Is]
+}
+
+// Error returns the place, then the cause.
+func (e *ExpectationError) Error() string { return fmt.Sprintf("check: %v: %v", e.Position, e.Err) }
+
+// Unwrap returns the cause.
+func (e *ExpectationError) Unwrap() error { return e.Err }
+
+// readExpectations reads the file at the top of a checkout, or in the directory
+// of any other host. There need not be one.
+func readExpectations(host opencode.Host) (expectations, error) {
+	data, err := readPlainFile(host.FS, expectationsName(host))
+	if errors.Is(err, fs.ErrNotExist) {
+		return expectations{}, nil
+	}
+	if err == nil {
+		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	}
+	if err != nil {
+		if inner, ok := errors.AsType[*fs.PathError](err); ok {
+			err = inner.Err
+		}
+		return expectations{}, &ExpectationError{Position{File: ExpectationsFile}, err}
+	}
+	return parseExpectations(string(data))
+}
+
+// expectationsName returns the file's name in host.FS.
+func expectationsName(host opencode.Host) string {
+	if host.Checkout {
+		return ExpectationsFile
+	}
+	folder := host.Directory
+	if !path.IsAbs(folder) { // on Windows
+		folder = strings.ReplaceAll(folder, `\`, "/")
+		if share, ok := strings.CutPrefix(folder, "//"); ok {
+			folder = "UNC/" + share
+		}
+	}
+	return path.Join(strings.TrimPrefix(folder, "/"), ExpectationsFile)
+}
+
+// readPlainFile follows no link, which could lead out of a checkout, and waits on no pipe.
+func readPlainFile(fsys fs.FS, name string) ([]byte, error) {
+	info, err := fs.Lstat(fsys, name)
+	if err != nil {
+		return nil, err
+	}
+	if info.Mode().Type()&^fs.ModeIrregular != 0 {
+		return nil, errors.New("want a plain file, and not a link or a folder")
+	}
+	file, err := fsys.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxExpectationsSize+1))
+	if len(data) > maxExpectationsSize {
+		return nil, fmt.Errorf("size is %w of 2 MiB", rulespool.ErrLimit)
+	}
+	return data, err
 }

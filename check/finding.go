@@ -11,6 +11,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/enum"
+	"github.com/rulespool/rulespool/internal/jsonc"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 )
@@ -147,6 +148,8 @@ type Edit struct {
 	Start int    `json:"start"`
 	End   int    `json:"end"`
 	Text  string `json:"text"`
+
+	from, to jsonc.Pos // of Start and End, for SARIF: see located
 }
 
 // A Change is a call whose effect was once another.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rulespool/rulespool/internal/jsonc"
 	"github.com/rulespool/rulespool/opencode/internal/tree"
 )
 
@@ -78,7 +79,7 @@ func (v *inventory) addValues(s document, unseen map[Origin]bool) {
 	if root, err := tree.JSONC(s.tokens.file.text, func(int) tree.Pos { return tree.Pos{} }); err == nil {
 		s.findPlaces(root, "", places)
 	}
-	within := tree.Enclosures(s.written)
+	within := jsonc.Enclosures(s.written)
 	for _, g := range s.tokens.gaps {
 		p, inString := places[g.offset], within(g.offset) != 0
 		decides := p.isKey || p.key == "type" || p.key == "template" && g.isFile

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/jsonc"
 	"github.com/rulespool/rulespool/internal/jsspace"
 	"github.com/rulespool/rulespool/internal/strictjson"
 	"github.com/rulespool/rulespool/opencode/internal/tree"
@@ -148,7 +149,7 @@ func (x *substituted) findGaps(text string) {
 		}
 	}
 	slices.SortStableFunc(x.gaps, func(a, b gap) int { return cmp.Compare(a.offset, b.offset) })
-	locate, within := tree.Locate(text), tree.Enclosures(text)
+	locate, within := tree.Locate(text), jsonc.Enclosures(text)
 	x.gaps = slices.DeleteFunc(x.gaps, func(g gap) bool { return within(g.offset) == '/' })
 	for i := range x.gaps {
 		x.gaps[i].at = locate(x.gaps[i].offset)
@@ -174,7 +175,7 @@ func (x *substituted) unseen(v *tree.Value) bool {
 
 // unseenValue returns what stands in for the unseen token at each ascending offset of text.
 func unseenValue(text string, how filling) func(offset int) string {
-	within := tree.Enclosures(text)
+	within := jsonc.Enclosures(text)
 	return func(offset int) string {
 		if how.standIn && within(offset) == 0 {
 			return "null"

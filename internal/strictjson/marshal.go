@@ -18,7 +18,8 @@ func Marshal[T any](v T, indent string) ([]byte, error) {
 	if err := enc.Encode(v); err != nil {
 		return nil, err
 	}
-	return escapeControls(b.Bytes()), nil
+	// A CI runner obeys "##[" anywhere in a log. In JSON it can only be in a string.
+	return bytes.ReplaceAll(escapeControls(b.Bytes()), []byte("##["), []byte(`##\u005b`)), nil
 }
 
 // escapeControls escapes the control characters that JSON allows in a string,

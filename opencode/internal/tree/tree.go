@@ -11,19 +11,20 @@ import (
 	"strconv"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/jsonc"
 )
 
 // The limits on a text, and on what its aliases stand for.
 const (
 	MaxSize  = 2 << 20
-	maxDepth = 200
+	maxDepth = jsonc.MaxDepth
 )
 
 // The causes of refusals.
 var (
 	ErrTooLarge   = fmt.Errorf("size is %w of 2 MiB", rulespool.ErrLimit)
 	ErrUnknowable = errors.New("the rules cannot be known from the files")
-	errTooDeep    = fmt.Errorf("nesting is %w of %d", rulespool.ErrLimit, maxDepth)
+	errTooDeep    = jsonc.ErrTooDeep
 	errProto      = fmt.Errorf("an object under __proto__ can supply hidden fields, so %w", ErrUnknowable)
 )
 

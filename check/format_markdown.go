@@ -1,0 +1,151 @@
+package check
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/rulespool/rulespool/internal/text"
+)
+
+// A pull request comment may have 65,536 characters. These limits are in bytes,
+// of which no way to count characters gives more.
+const (
+	commentLimit = 65_536
+	tableLimit   = commentLimit / 4
+	closingRoom  = 500   // for the sentences that say what was left out
+	lineLimit    = 2_000 // of one line's text, so that no finding crowds out the rest
+)
+
+func (r *Report) asMarkdown(o WriteOptions) string {
+	head := "### RuleSpool: " + strings.TrimSuffix(r.summary(o), ".") + "\n\n" + markdownTable(r.agentRows())
+	foot := ""
+	if assumed := r.assumedLine(); assumed != "" {
+		foot = prose(assumed) + "\n"
+	}
+
+	// Room goes first to the errors, and then to what was waived, which a reviewer must see.
+	shown := r.shown(o)
+	all := slices.Concat(shown, r.Waived)
+	items := make([]string, len(all))
+	room := commentLimit - closingRoom - len(head) - len(foot)
+	for _, wanted := range []func(i int) bool{
+		func(i int) bool { return i < len(shown) && all[i].Severity == Error },
+		func(i int) bool { return i >= len(shown) },
+		func(i int) bool { return i < len(shown) && all[i].Severity == Warning },
+		func(i int) bool { return i < len(shown) && all[i].Severity < Warning },
+	} {
+		for i := 0; i < len(all) && room > 0; i++ {
+			if !wanted(i) {
+				continue
+			}
+			item := markdownItem(all[i])
+			room -= len(item)
+			if room >= 0 {
+				items[i] = item
+			}
+		}
+	}
+
+	body := markdownList(shown, items[:len(shown)])
+	if len(r.Waived) > 0 {
+		body += "#### Waived\n\n" + markdownList(r.Waived, items[len(shown):])
+	}
+	return head + body + foot
+}
+
+// markdownList joins the items of findings, and counts those whose item is "".
+func markdownList(findings []Finding, items []string) string {
+	list := strings.Join(items, "")
+	if list != "" {
+		list += "\n"
+	}
+	var omitted []Finding
+	for i, f := range findings {
+		if items[i] == "" {
+			omitted = append(omitted, f)
+		}
+	}
+	if omitted != nil {
+		list += "Left out to fit a comment: " + tally(omitted) + ". The text and JSON formats have them all.\n\n"
+	}
+	return list
+}
+
+func markdownItem(f Finding) string {
+	const mostLines = 12
+	item := "- **" + f.Severity.String() + "** "
+	if f.Position.File != "" {
+		item += text.Code(clipped(f.Position.String())) + ": "
+	}
+	item += prose(f.Message) + "\n"
+	for i, related := range f.Related {
+		if i == mostLines {
+			item += fmt.Sprintf("  - left out: %s\n", text.Count(len(f.Related)-i, "more place"))
+			break
+		}
+		item += "  - " + prose(related.String()) + "\n"
+	}
+	for _, detail := range f.details() {
+		if id, isID := strings.CutPrefix(detail, "id: "); isID {
+			item += "  - id: " + text.Code(clipped(id)) + "\n"
+		} else {
+			item += "  - " + prose(detail) + "\n"
+		}
+	}
+	return item
+}
+
+func markdownTable(rows [][]string) string {
+	var b strings.Builder
+	for i, row := range rows {
+		line := "|"
+		for _, cell := range row {
+			line += " " + strings.ReplaceAll(prose(cell), "|", `\|`) + " |"
+		}
+		if b.Len()+len(line) > tableLimit {
+			fmt.Fprintf(&b, "\nLeft out to fit a comment: %s.\n", text.Count(len(rows)-i, "agent"))
+			break
+		}
+		b.WriteString(line + "\n")
+		if i == 0 {
+			b.WriteString(strings.Repeat("| --- ", len(row)) + "|\n")
+		}
+	}
+	if b.Len() > 0 {
+		b.WriteString("\n")
+	}
+	return b.String()
+}
+
+var (
+	// A word runs to the next space that is not in quotes.
+	anyWord = regexp.MustCompile(`(?:"(?:[^"\\]|\\.)*"|[^ ])+`)
+	// A plain word can be neither markup, a link, a mention nor an emoji.
+	plainWord = regexp.MustCompile(`^\(?(?:\pL[\pL\pN]*(?:['-]\pL+)*|\pN+)\)?$`)
+	listStart = regexp.MustCompile(`^(\d+)([.)])`)
+)
+
+// prose returns a line as Markdown, with each word that is not plain in a code
+// span. Escapes would not do: GitHub finds mentions and links after it removes them.
+func prose(line string) string {
+	words := anyWord.FindAllString(text.Line(clipped(line)), -1)
+	for i, word := range words {
+		bare := strings.TrimRight(word, ",;:.")
+		if len(word)-len(bare) > 1 || bare == "" {
+			bare = word
+		}
+		if !plainWord.MatchString(bare) {
+			words[i] = text.Code(bare) + word[len(bare):]
+		}
+	}
+	return listStart.ReplaceAllString(strings.Join(words, " "), `$1\$2`)
+}
+
+func clipped(line string) string {
+	if len(line) <= lineLimit {
+		return line
+	}
+	return strings.ToValidUTF8(line[:lineLimit], "") + " (the rest is left out)"
+}

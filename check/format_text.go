@@ -1,0 +1,142 @@
+package check
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+
+	"golang.org/x/text/width"
+
+	"github.com/rulespool/rulespool/internal/text"
+)
+
+// A style is the parameter of a terminal's escape code.
+type style string
+
+const (
+	bold style = "1"
+	dim  style = "2"
+)
+
+var severityStyles = map[Severity]style{Error: "1;31", Warning: "1;33", Note: "1;36"}
+
+type textWriter struct {
+	strings.Builder
+	color bool
+}
+
+func (r *Report) asText(o WriteOptions) string {
+	w := &textWriter{color: o.Color}
+	w.table(r.agentRows())
+	for _, f := range r.shown(o) {
+		w.finding(f, f.Severity.String(), severityStyles[f.Severity])
+	}
+	for _, f := range r.Waived {
+		w.finding(f, "waived "+f.Severity.String(), bold)
+	}
+	w.line(w.paint(bold, r.summary(o)))
+	if assumed := r.assumedLine(); assumed != "" {
+		w.line(w.paint(dim, text.Line(assumed)))
+	}
+	return w.String()
+}
+
+func (w *textWriter) paint(how style, s string) string {
+	if !w.color {
+		return s
+	}
+	return "\x1b[" + string(how) + "m" + s + "\x1b[0m"
+}
+
+// line writes one line. Parts that are harmless alone, such as the file ":" and
+// the colon after it, can still join into a CI runner's command.
+func (w *textWriter) line(s string) {
+	if strings.HasPrefix(strings.TrimSpace(s), "::") {
+		s = strings.Replace(s, ":", `\x3a`, 1)
+	}
+	w.WriteString(withoutMark(s) + "\n")
+}
+
+// withoutMark breaks the mark that starts a CI runner's command anywhere in a line.
+func withoutMark(s string) string { return strings.ReplaceAll(s, "##[", `#\x23[`) }
+
+func (w *textWriter) table(rows [][]string) {
+	if len(rows) == 0 {
+		return
+	}
+	var aligned strings.Builder
+	columns := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for _, cell := range row {
+			fmt.Fprint(columns, text.Line(cell), "\t")
+		}
+		fmt.Fprintln(columns)
+	}
+	columns.Flush()
+	for line := range strings.Lines(aligned.String()) {
+		w.line(strings.TrimRight(line, " \n"))
+	}
+	w.line("")
+}
+
+func (w *textWriter) finding(f Finding, label string, how style) {
+	head := w.paint(how, label+":") + " " + text.Line(f.Message) + " " + w.paint(dim, "["+text.Line(string(f.Code))+"]")
+	if f.Position.File != "" {
+		head = w.paint(bold, f.Position.String()+":") + " " + head
+	}
+	w.line(head)
+	w.excerpt(f.Position, how)
+	for _, related := range f.Related {
+		w.line("  " + related.String())
+		w.excerpt(related.Position, dim)
+	}
+	for _, detail := range f.details() {
+		w.line("  " + text.Line(detail))
+	}
+	w.line("")
+}
+
+func (w *textWriter) excerpt(p Position, how style) {
+	if p.Excerpt == "" {
+		return
+	}
+	chars := []rune(p.Excerpt)
+	caret := min(max(p.Caret-1, 0), len(chars))
+	indent := columnsOf(visible(string(chars[:caret])))
+	number := fmt.Sprintf("%5d", p.Line)
+	w.line(w.paint(dim, number+" |") + " " + visible(p.Excerpt))
+	w.line(w.paint(dim, strings.Repeat(" ", len(number))+" |") + " " + strings.Repeat(" ", indent) + w.paint(how, "^"))
+}
+
+// visible returns a source line with an escape for each character that cannot be seen.
+func visible(line string) string {
+	var b strings.Builder
+	for _, r := range line {
+		switch {
+		case r == '\t':
+			b.WriteString("  ")
+		case strconv.IsPrint(r):
+			b.WriteRune(r)
+		default:
+			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return withoutMark(b.String())
+}
+
+// columnsOf returns the width of printable text on a terminal.
+func columnsOf(s string) int {
+	columns := 0
+	for _, r := range s {
+		switch kind := width.LookupRune(r).Kind(); {
+		case unicode.Is(unicode.Mn, r):
+		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
+			columns += 2
+		default:
+			columns++
+		}
+	}
+	return columns
+}

@@ -1,0 +1,48 @@
+package check
+
+import (
+	"regexp"
+	"slices"
+)
+
+const codeStaleWaiver Code = "stale-waiver"
+
+// waive moves the findings that a waiver accepts to r.Waived, and reports each
+// waiver that accepts none. hasBase says whether the report is about a change.
+func waive(r *Report, e expectations, hasBase bool) {
+	reasons, used := map[string]string{}, map[string]bool{}
+	for _, w := range e.waivers {
+		reasons[w.id] = w.because
+	}
+	var kept []Finding
+	for _, f := range r.Findings {
+		f.Because = reasons[f.ID]
+		if f.Because == "" {
+			kept = append(kept, f)
+			continue
+		}
+		used[f.ID] = true
+		r.Waived = append(r.Waived, f)
+	}
+	for _, w := range e.waivers {
+		if !used[w.id] {
+			kept = append(kept, staleWaiver(w, hasBase))
+		}
+	}
+	r.Findings = merge(kept)
+}
+
+var findingID = regexp.MustCompile(`^([a-z-]+)-[0-9a-f]{12}$`)
+
+func staleWaiver(w waiver, hasBase bool) Finding {
+	f := Finding{ID: codeStaleWaiver.id(w.id), Code: codeStaleWaiver, Severity: Warning, Position: w.position}
+	f.Message = "no finding has the id " + quoted(w.id) + ", so this waiver accepts nothing; remove it"
+	if parts := findingID.FindStringSubmatch(w.id); parts != nil && !hasBase && !slices.Contains(codesWithoutBase, Code(parts[1])) {
+		f.Severity = Note
+		f.Message = "the waiver for " + quoted(w.id) + " is about a change, and this check has no base; remove it once the change is merged"
+	}
+	return f
+}
+
+// codesWithoutBase are the codes that a check can report with no base.
+var codesWithoutBase = []Code{codeCaseFails, "claim-fails", "claim-unvouched"}
