@@ -5,10 +5,9 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/policy"
 	"github.com/rulespool/rulespool/internal/witness"
 )
-
-const toolUse = "tool.use"
 
 // A policyList is the tool.use policies, restated as patterns over requests.
 // One policy may need several, which share its index. So its list has no patterns by index.
@@ -24,7 +23,7 @@ func newPolicyList(space *witness.Space, id int, platform rulespool.Platform, la
 	l := &policyList{list: list{id: id, refs: []rulespool.RuleRef{{}}}, space: space, platform: platform, layer: layer}
 	for _, ref := range (rulespool.Snapshot{Agent: layer}).Refs(rulespool.Agent) {
 		isDeny := ref.Rule.Effect == rulespool.Deny
-		if rulespool.Match(ref.Rule.Action, toolUse, platform) && (isDeny || l.denies) { // an allow needs a deny to cancel
+		if rulespool.Match(ref.Rule.Action, policy.ToolUse, platform) && (isDeny || l.denies) { // an allow needs a deny to cancel
 			l.refs, l.denies = append(l.refs, ref), true
 		}
 	}
@@ -104,10 +103,9 @@ func (l *policyList) denial(r rulespool.Request) rulespool.RuleRef {
 	if !l.denies {
 		return rulespool.RuleRef{}
 	}
-	s := rulespool.Snapshot{Platform: l.platform, Agent: l.layer}
-	winners, err := rulespool.Winners(s, rulespool.Request{Action: toolUse, Resources: []string{r.Action + ":" + r.Resources[0]}})
-	if err != nil || winners[0].Rule.Effect != rulespool.Deny {
+	_, denials, _ := policy.Apply(l.layer, l.platform, r, rulespool.Decision{}) // NewProver has checked the layer
+	if len(denials) == 0 {
 		return rulespool.RuleRef{}
 	}
-	return winners[0]
+	return denials[0].Policy
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/analysis"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
 	"github.com/rulespool/rulespool/toolcall"
@@ -17,6 +18,10 @@ type target struct {
 	host    opencode.Host
 	acting  []actor
 	reaches map[string][]actor // by the agent that they start from
+
+	// budget bounds all the searches of a run. Give a second target the first one's.
+	budget *analysis.Budget
+	cache  searchCache
 }
 
 // An actor is a session with no saved approvals, and the way that it is reached.
@@ -39,7 +44,7 @@ func load(host opencode.Host) (*target, error) {
 }
 
 func newTarget(project *opencode.Project) *target {
-	return &target{project: project, host: project.Host(), reaches: map[string][]actor{}}
+	return &target{project: project, host: project.Host(), reaches: map[string][]actor{}, budget: analysis.NewBudget(stepsPerRun)}
 }
 
 // actor returns the named agent, or the default one for "", at the top level.
@@ -128,11 +133,16 @@ func (t *target) confirm(a actor, c toolcall.Call) (Witness, error) {
 	if err != nil {
 		return Witness{}, err
 	}
-	w := Witness{Agent: a.agent, Via: a.via, Tool: c.Tool, Input: c.Input, Effect: d.Effect}
+	return t.witness(a, c, d.Effect), nil
+}
+
+// witness returns the actor's witness of a call whose effect is known.
+func (t *target) witness(a actor, c toolcall.Call, effect rulespool.Effect) Witness {
+	w := Witness{Agent: a.agent, Via: a.via, Tool: c.Tool, Input: c.Input, Effect: effect}
 	if t.host.Checkout && t.host.Directory != "." {
 		w.Directory = t.host.Directory
 	}
-	return w, nil
+	return w
 }
 
 // position returns an origin as findings give it. A built-in rule has the zero Position.

@@ -268,7 +268,7 @@ func (x *search) admit(st state, how manner) {
 	case x.readable && st.unit == x.gapAt(&parent):
 	case mark >= 0:
 		st.spelling = x.marks[mark].Spelling
-		st.penalty += penaltyEmpty * int32(mark)
+		st.length += 1 + penaltyEmpty*int32(mark) // a cost, but no flaw
 	default:
 		return
 	}

@@ -1,0 +1,233 @@
+package check
+
+import (
+	"encoding/json"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/analysis"
+	"github.com/rulespool/rulespool/internal/action"
+	"github.com/rulespool/rulespool/toolcall"
+)
+
+// A family is the calls of a project that are judged under one action, or the
+// calls of one MCP server. Either they are few and listed, or a scope holds them.
+type family struct {
+	action   string // for a server, a pattern
+	tool     string
+	absent   bool // its tools do not exist
+	isServer bool
+
+	listed  []listedCall
+	scopes  []analysis.Scope // of its requests, but for paths outside the project
+	outside *analysis.Scope  // of those paths, which pass external_directory first
+}
+
+// A listedCall is one of the calls of a family that has few.
+type listedCall struct {
+	call     toolcall.Call
+	resource string
+	silent   bool // it raises no request, so only withholding stops it
+	absent   bool
+}
+
+const externalDirectory = "external_directory"
+
+// silentSubjects has an argument for each tool that never asks and needs one.
+var silentSubjects = map[string]string{
+	"execute":                  "return 1",
+	"opencode_session_move":    "..",
+	"opencode_session_rename":  "New title",
+	"opencode_worktree_create": "scratch",
+}
+
+// families returns every family of the project, those that are absent included.
+func (t *target) families() ([]*family, error) {
+	if t.cache.families != nil {
+		return t.cache.families, nil
+	}
+	var all []*family
+	absent, paths := t.project.AbsentTools(), t.pathScopes()
+	for _, tool := range action.Tools {
+		if tool.Name != tool.Action { // it is another tool of the edit family
+			continue
+		}
+		f := &family{action: tool.Action, tool: tool.Name}
+		if tool.Name == "edit" {
+			f.tool = editingTool(absent)
+		}
+		f.absent = absent[f.tool] != ""
+		if err := t.describe(f, tool, paths); err != nil {
+			return nil, err
+		}
+		all = append(all, f)
+	}
+	all = append(all, &family{action: externalDirectory, scopes: []analysis.Scope{paths.folders}})
+	for _, server := range t.project.Servers() {
+		f := &family{action: action.Sanitize(server.Name) + "_?*", absent: server.Absent != "", isServer: true}
+		f.scopes = []analysis.Scope{{Syntax: starSyntax(false)}}
+		if i := slices.IndexFunc(all, func(other *family) bool { return other.action == f.action }); i >= 0 {
+			all[i].absent = all[i].absent && f.absent
+		} else {
+			all = append(all, f)
+		}
+	}
+	t.cache.families = all
+	return all, nil
+}
+
+// editingTool returns the tool that can change the most files.
+func editingTool(absent map[string]string) string {
+	for _, tool := range []string{"write", "patch"} {
+		if absent[tool] == "" {
+			return tool
+		}
+	}
+	return "edit"
+}
+
+// describe fills in the calls of f, which is the family of one of OpenCode's own tools.
+func (t *target) describe(f *family, tool action.Tool, paths pathScopes) error {
+	list := func(subject string, absent bool) {
+		call, _ := toolcall.NewCall(tool.Name, subject) // only a tool that has a subject is given one
+		l := listedCall{call: call, resource: "*", silent: !tool.Asks, absent: absent || f.absent}
+		if tool.Asks && subject != "" {
+			l.resource = subject
+		}
+		f.listed = append(f.listed, l)
+	}
+	switch tool.Name {
+	case "shell":
+		shell, _ := t.project.Shell() // without one, the session confirms no command
+		name := strings.ToLower(path.Base(strings.ReplaceAll(shell, `\`, "/")))
+		name = strings.TrimSuffix(name, ".exe")
+		f.scopes = []analysis.Scope{{Syntax: commandSyntax{powerShell: name == "pwsh" || name == "powershell"}}}
+	case "read", "edit":
+		f.scopes, f.outside = []analysis.Scope{paths.inside}, &paths.outside
+	case "webfetch":
+		f.scopes = []analysis.Scope{{Syntax: urlSyntax{scheme: "https://"}}}
+	case "glob", "grep", "websearch":
+		f.scopes = []analysis.Scope{{Outside: []string{""}}}
+	case "experimental_image_generate":
+		f.scopes = []analysis.Scope{{Within: []string{"?*/?*"}}}
+	case "skill":
+		skills, err := t.project.Skills()
+		for _, skill := range skills {
+			list(skill.ID, skill.Absent != "")
+		}
+		return err
+	case "subagent":
+		for _, agent := range t.project.Agents() {
+			if agent.Mode != "primary" {
+				list(agent.ID, false)
+			}
+		}
+	case "opencode_list_mcp_resources":
+		for _, server := range t.project.Servers() {
+			list(server.Name, server.Absent != "")
+		}
+	case "opencode_read_mcp_resource":
+		for _, server := range t.project.Servers() {
+			if server.Absent == "" {
+				f.scopes = append(f.scopes, analysis.Scope{Within: []string{server.Name + ":?*"}})
+			}
+		}
+	default:
+		list(silentSubjects[tool.Name], false)
+	}
+	return nil
+}
+
+// callFor returns the call of f that should raise a request.
+func (f *family) callFor(r rulespool.Request) toolcall.Call {
+	subject := r.Resources[0]
+	switch f.tool {
+	case "":
+		return callWith(r.Action, map[string]string{})
+	case "patch":
+		subject = "*** Begin Patch\n*** Add File: " + subject + "\n+\n*** End Patch"
+	case "edit":
+		return callWith("edit", map[string]string{"path": subject, "oldString": "a", "newString": "b"})
+	case "opencode_read_mcp_resource":
+		server, uri, _ := strings.Cut(subject, ":")
+		return callWith(f.tool, map[string]string{"server": server, "uri": uri})
+	case "experimental_image_generate":
+		subject = ""
+	}
+	call, _ := toolcall.NewCall(f.tool, subject) // each of the other tools has a subject
+	return call
+}
+
+func callWith(tool string, arguments map[string]string) toolcall.Call {
+	input, _ := json.Marshal(arguments) // strings always can be
+	return toolcall.Call{Tool: tool, Input: input}
+}
+
+// everyday holds resources to try where any would do.
+var everyday = map[string][]string{
+	"shell":           {"ls", "make", "whoami"},
+	"read":            {"README.md", "notes.txt"},
+	"edit":            {"README.md", "notes.txt"},
+	"glob":            {"**/*.md"},
+	"grep":            {"TODO"},
+	"websearch":       {"release notes"},
+	externalDirectory: {"/tmp/*", "/etc/*", "/opt/*"},
+}
+
+// spellings returns requests that read better than a witness of the search, whose
+// filler is an x, and then the witness. Only a session can tell which are as good.
+func (f *family) spellings(r rulespool.Request) []rulespool.Request {
+	resource := r.Resources[0]
+	var better []string
+	switch {
+	case f.isServer && strings.HasSuffix(r.Action, "_x"):
+		return []rulespool.Request{{Action: strings.TrimSuffix(r.Action, "x") + "tool", Resources: r.Resources}, r}
+	case resource == "x", resource == "/*", resource == "/x/*":
+		better = everyday[f.action]
+	case f.action == "shell" && strings.Contains(resource, "<<"):
+		_, rest, _ := strings.Cut(resource, "<<")
+		end, _, _ := strings.Cut(strings.TrimLeft(rest, "- "), " ")
+		better = []string{resource + "\n" + strings.Trim(end, `'"`), resource + "EOF\nEOF"}
+	case f.action == "shell" && strings.HasPrefix(resource, "x "):
+		better = []string{"echo" + resource[1:]}
+	case f.action == "webfetch" && (strings.HasSuffix(resource, "://x") || strings.Contains(resource, "://x/")):
+		better = []string{strings.Replace(resource, "://x", "://example.com", 1)}
+	case f.outside != nil && strings.HasPrefix(resource, "x/"):
+		better = []string{"src" + resource[1:]}
+	case f.outside != nil && resource == "/x":
+		better = []string{"/tmp/notes.txt"}
+	}
+	var all []rulespool.Request
+	for _, resource := range append(slices.Clip(better), resource) {
+		all = append(all, rulespool.Request{Action: r.Action, Resources: []string{resource}})
+	}
+	return all
+}
+
+// actionsWithin returns patterns that together match the actions of f which pattern matches.
+func (f *family) actionsWithin(pattern string, platform rulespool.Platform) []string {
+	prefix, isServer := strings.CutSuffix(f.action, "?*")
+	if !isServer {
+		if rulespool.Match(pattern, f.action, platform) {
+			return []string{f.action}
+		}
+		return nil
+	}
+	var patterns []string
+	pattern, _ = strings.CutSuffix(pattern, " *") // no tool's name holds a space
+	for i := range len(pattern) {
+		head, rest := pattern[:i], pattern[i:]
+		if rest[0] == '*' {
+			head += "*"
+		}
+		if rest == "*" {
+			rest = "?*"
+		}
+		if rulespool.Match(head, prefix, platform) {
+			patterns = append(patterns, prefix+rest)
+		}
+	}
+	return patterns
+}

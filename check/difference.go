@@ -1,0 +1,148 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/analysis"
+	"github.com/rulespool/rulespool/opencode"
+	"github.com/rulespool/rulespool/toolcall"
+)
+
+// A difference is a call whose effect differs between two actors.
+type difference struct {
+	before, after rulespool.Effect // of the whole call; Deny where its tool does not exist
+	// was and now are the rules or policies that decide request. One is zero where
+	// no rule matches, or the tool does not exist. For a call that raises no
+	// request, they are the last rules for its action.
+	was, now opencode.Rule
+	witness  Witness // the second actor's
+	request  rulespool.Request
+	// unproven means that the request differs as text, and that a call which raises
+	// it was neither found nor ruled out. The witness has no call.
+	unproven bool
+}
+
+// differences returns calls that a tool can really make and that get one effect
+// from a, in before, and another from b, in after: one for each action and pair
+// of deciding rules, the loosened ones first. If there are none, no call differs.
+//
+// It leaves out the subagents, skills and MCP servers that only one project
+// defines, and the effect of starting the actors. It draws on the budget of after.
+func differences(ctx context.Context, before, after *target, a, b actor) ([]difference, error) {
+	if _, err := before.families(); err != nil {
+		return nil, err
+	}
+	families, err := after.families()
+	if err != nil {
+		return nil, err
+	}
+	var all []difference
+	for _, f := range families {
+		old := before.family(f.action)
+		if old == nil || old.absent && f.absent {
+			continue
+		}
+		was, err := before.side(a, old)
+		if err != nil {
+			return nil, err
+		}
+		now, err := after.side(b, f)
+		if err != nil {
+			return nil, err
+		}
+		key := examplesKey{sides: [2]sideKey{was.key(), now.key()}}
+		examples, err := after.examples(key, func() ([]example, error) { return differingCalls(ctx, was, now) })
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range examples {
+			all = append(all, difference{
+				before: e.effects[0], after: e.effects[1], was: was.rule(e, e.absent[0]), now: now.rule(e, e.absent[1]),
+				witness: now.witness(e, e.effects[1]), request: e.request, unproven: e.unproven,
+			})
+		}
+	}
+	slices.SortStableFunc(all, func(x, y difference) int {
+		return cmp.Compare(cmp.Compare(x.after, x.before), cmp.Compare(y.after, y.before))
+	})
+	return all, ctx.Err()
+}
+
+// differingCalls is differences for one family.
+func differingCalls(ctx context.Context, was, now side) ([]example, error) {
+	same := was.absent == now.absent && was.own.snapshot.Agent.Equal(now.own.snapshot.Agent) &&
+		was.project.Policies().Equal(now.project.Policies())
+	listed := differingListed(was, now, same)
+	if same {
+		return listed, nil
+	}
+	from, err := analysis.NewProver(was.own.snapshot, was.project.Policies(), now.budget)
+	if err != nil {
+		return nil, err
+	}
+	h := hunt{sides: []side{was, now}, family: now.family}
+	if now.absent {
+		h.family = was.family
+	}
+	h.wanted = func(r region, effects [2]rulespool.Effect) bool {
+		mild := r.mildest(2)
+		return effects[mild] < effects[1-mild]
+	}
+	h.regions = func(ctx context.Context, in analysis.Scope, _ bool) ([]region, error) {
+		changes, err := from.Diff(ctx, now.own.prover, in)
+		regions := make([]region, len(changes))
+		for i, c := range changes {
+			regions[i] = region{[2]ruling{{c.BeforeRule.Rule, c.BeforeByPolicy}, {c.AfterRule.Rule, c.AfterByPolicy}}, c.Witness}
+		}
+		return regions, err
+	}
+	examples, err := h.run(ctx, []string{h.family.action})
+	if err != nil || now.family.action != "shell" {
+		return append(examples, listed...), err
+	}
+
+	// The shell may be withheld on one side although no request is treated more strictly there.
+	const command = "cd src"
+	cd := listedCall{call: toolcall.Command(command), resource: command, silent: true}
+	e, _ := compareListed(was, now, cd, cd)
+	direction := func(e example) int { return cmp.Compare(e.effects[0], e.effects[1]) }
+	if direction(e) != 0 && !slices.ContainsFunc(examples, func(other example) bool { return direction(other) == direction(e) }) {
+		examples = append(examples, e)
+	}
+	return examples, nil
+}
+
+// differingListed compares the calls that both sides list. If the rules are the same, only absence can differ.
+func differingListed(was, now side, sameRules bool) []example {
+	old := map[string]listedCall{}
+	for _, l := range was.family.listed {
+		old[l.resource] = l
+	}
+	var examples []example
+	seen := map[[2]ruling]bool{}
+	for _, l := range now.family.listed {
+		earlier, shared := old[l.resource]
+		if !shared || sameRules && earlier.absent == l.absent {
+			continue
+		}
+		e, rulings := compareListed(was, now, earlier, l)
+		if e.effects[0] != e.effects[1] && (!seen[rulings] || earlier.absent != l.absent) {
+			seen[rulings] = true
+			examples = append(examples, e)
+		}
+	}
+	return examples
+}
+
+func compareListed(was, now side, earlier, later listedCall) (example, [2]ruling) {
+	before, wasBy, wasProven := was.judge(earlier)
+	after, nowBy, nowProven := now.judge(later)
+	return example{
+		call: later.call, request: now.request(later), silent: later.silent, unproven: !wasProven || !nowProven,
+		effects: [2]rulespool.Effect{before, after},
+		absent:  [2]bool{was.absent || earlier.absent, now.absent || later.absent},
+	}, [2]ruling{wasBy, nowBy}
+}

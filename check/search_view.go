@@ -1,0 +1,119 @@
+package check
+
+import (
+	"context"
+	"hash/maphash"
+	"slices"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/analysis"
+)
+
+// The budget of a run, and the price of the work that analysis does not count.
+const (
+	stepsPerRun  = 40_000_000
+	stepsPerRule = 4   // of reading one rule of an agent
+	stepsPerCall = 300 // of asking a session
+)
+
+// A searchCache holds what a target's searches have in common. Its zero value is empty.
+type searchCache struct {
+	byAgent  map[string]*view
+	byHash   map[uint64][]*view
+	families []*family
+	examples map[examplesKey][]example
+}
+
+// A view is a list of rules: an agent's, or the part of one that bears on a family
+// of calls. A target has one view for each content, so agents that differ only
+// elsewhere share their answers.
+type view struct {
+	snapshot rulespool.Snapshot
+	prover   *analysis.Prover
+	parts    map[string]*view // by action
+}
+
+var viewSeed = maphash.MakeSeed()
+
+// prover returns the prover of an actor's rules and the project's policies. It
+// speaks of text, not of calls. Agents with equal rules share it, so take a
+// rule's origin from a.session.Rule.
+func (t *target) prover(ctx context.Context, a actor) (*analysis.Prover, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	v, err := t.view(a)
+	if err != nil {
+		return nil, err
+	}
+	return v.prover, nil
+}
+
+// view returns the whole list of an actor.
+func (t *target) view(a actor) (*view, error) {
+	if v := t.cache.byAgent[a.session.Agent()]; v != nil {
+		return v, nil
+	}
+	layer := a.session.Snapshot().Agent
+	v, err := t.intern(layer, layer.Rules())
+	if err != nil {
+		return nil, err
+	}
+	t.cache.byAgent[a.session.Agent()] = v
+	return v, nil
+}
+
+// part returns the rules of whole that can match a call of a family. If its tool
+// is absent, that is one rule which denies everything.
+func (t *target) part(whole *view, f *family) (*view, error) {
+	if v := whole.parts[f.action]; v != nil {
+		return v, nil
+	}
+	rules := whole.snapshot.Agent.Rules()
+	if err := t.budget.Spend(len(rules)); err != nil {
+		return nil, err
+	}
+	rules = slices.DeleteFunc(rules, func(r rulespool.Rule) bool {
+		if f.isServer {
+			return !rulespool.Match(r.Resource, "*", t.host.Platform)
+		}
+		return !rulespool.Match(r.Action, f.action, t.host.Platform)
+	})
+	if f.absent {
+		rules = []rulespool.Rule{{Action: "*", Resource: "*", Effect: rulespool.Deny}}
+	}
+	v, err := t.intern(rulespool.NewLayer(rules...), rules)
+	if err != nil {
+		return nil, err
+	}
+	whole.parts[f.action] = v
+	return v, nil
+}
+
+// intern returns the one view of a layer, whose rules are given.
+func (t *target) intern(layer rulespool.Layer, rules []rulespool.Rule) (*view, error) {
+	if err := t.budget.Spend(stepsPerRule * len(rules)); err != nil {
+		return nil, err
+	}
+	if t.cache.byHash == nil {
+		t.cache.byHash, t.cache.byAgent = map[uint64][]*view{}, map[string]*view{}
+	}
+	var sum uint64
+	for _, r := range rules {
+		sum = sum*31 + maphash.Comparable(viewSeed, r)
+	}
+	for _, v := range t.cache.byHash[sum] {
+		if v.snapshot.Agent.Equal(layer) {
+			return v, nil
+		}
+	}
+	none := rulespool.EmptyLayer()
+	s := rulespool.Snapshot{Platform: t.host.Platform, Agent: layer, Session: none, Saved: none}
+	prover, err := analysis.NewProver(s, t.project.Policies(), t.budget)
+	if err != nil {
+		return nil, err
+	}
+	v := &view{s, prover, map[string]*view{}}
+	t.cache.byHash[sum] = append(t.cache.byHash[sum], v)
+	return v, nil
+}
