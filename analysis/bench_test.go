@@ -82,6 +82,20 @@ func benchmark(b *testing.B, name string, rules []rulespool.Rule) {
 			w, _, err := analysis.Find(b.Context(), snapshot(rules...), "shell", "git push *", rulespool.Allow)
 			return len(w.Resources), err
 		}},
+		{"Needless", func() (int, error) {
+			needless, err := analysis.Needless(b.Context(), rules, rulespool.POSIX, nil)
+			return len(needless), err
+		}},
+		{"ProverFind1000", func() (found int, err error) {
+			p := setup{snapshot(rules...), rulespool.EmptyLayer()}.prover(b)
+			for i := 0; i < 1000 && err == nil; i++ {
+				var sightings []analysis.Sighting
+				in := analysis.Scope{Action: "shell", Within: []string{"env " + rules[i%len(rules)].Resource}}
+				sightings, err = p.FindAll(b.Context(), in, rulespool.NewEffectSet(rulespool.Allow))
+				found += len(sightings)
+			}
+			return found, err
+		}},
 		{"NearMisses", func() (int, error) {
 			misses, err := analysis.NearMisses(snapshot(rules...), ask("shell", "CI=1 git push origin"))
 			return len(misses), err

@@ -133,6 +133,17 @@ func (s *Space) Seal() {
 	s.trie.grow(forms, &s.budget)
 }
 
+// SetRank moves a rule's pattern within a list of a sealed Space, or out of it.
+func (s *Space) SetRank(p *Pattern, list int, rank int32) {
+	if s.err != nil {
+		return
+	}
+	p.Ranks[list] = rank
+	for _, f := range p.appendForms(nil) {
+		s.spend(s.trie.resetCeilings(f))
+	}
+}
+
 // DropDead makes each rule that is the last match for no request Absent from its
 // list, which changes no answer and speeds up those that follow. Unless exact is
 // set, it keeps a rule that is hard to judge.

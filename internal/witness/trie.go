@@ -81,15 +81,32 @@ func branch(forms []form, depth int, b *budget) node {
 
 func (t *trie) setCeilings(root int) {
 	for i := len(t.nodes) - 1; i >= root; i-- {
-		n := &t.nodes[i]
-		n.ceiling = nowhere
-		for _, f := range n.forms {
-			n.ceiling.raise(&f.pattern.Ranks)
-		}
-		for child := n.low; child < n.high; child++ {
-			n.ceiling.raise(&t.nodes[child].ceiling)
-		}
+		t.setCeiling(&t.nodes[i])
 	}
+}
+
+func (t *trie) setCeiling(n *node) {
+	n.ceiling = nowhere
+	for _, f := range n.forms {
+		n.ceiling.raise(&f.pattern.Ranks)
+	}
+	for child := n.low; child < n.high; child++ {
+		n.ceiling.raise(&t.nodes[child].ceiling)
+	}
+}
+
+// resetCeilings sets those on the way from the first root to a form, and returns the steps that it took.
+func (t *trie) resetCeilings(f form) (steps int) {
+	way := []*node{&t.nodes[0]}
+	for n := way[0]; len(n.path) < len(f.units); {
+		n = &t.nodes[t.child(n, f.units[len(n.path)])]
+		way = append(way, n)
+	}
+	for _, n := range slices.Backward(way) {
+		t.setCeiling(n)
+		steps += 1 + int(n.high-n.low)/stepsPerUnit
+	}
+	return steps
 }
 
 // next returns the place after c that is spelled u, if a rule there exceeds limit.

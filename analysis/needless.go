@@ -1,0 +1,134 @@
+package analysis
+
+import (
+	"context"
+	"slices"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/witness"
+)
+
+// Needless returns the indexes, in order, of rules that can be removed together
+// from a part of a rule list, such as one file's rules or one agent's block.
+// Whatever rules come before and after that part, every request keeps its effect
+// and the same tools are withheld. So a rule that repeats a default is not needless.
+//
+// No rule that is left could be removed alone, but for those that keep reports
+// true for. It may be nil. The answer holds on the given platform only, and the
+// part must be unbroken: no other rule may come between two of these.
+//
+// The errors are [ErrBudget], the context's and those of [rulespool.Snapshot.Validate].
+func Needless(ctx context.Context, rules []rulespool.Rule, platform rulespool.Platform, keep func(index int) bool) ([]int, error) {
+	s := rulespool.Snapshot{Platform: platform, Agent: rulespool.NewLayer(rules...)}
+	if err := s.Validate(); err != nil {
+		return nil, fail(err)
+	}
+	p := newPruner(newSpace(ctx, s, nil), s)
+	var needless []int
+	for before := -1; before < len(needless); {
+		before = len(needless)
+		for i := range rules {
+			if !p.removed[i+1] && (keep == nil || !keep(i)) && p.remove(i+1) {
+				needless = append(needless, i)
+			}
+		}
+		if err := stopped(p.space); err != nil {
+			return nil, fail(err)
+		}
+	}
+	slices.Sort(needless)
+	return needless, nil
+}
+
+// A pruner takes rules out of a list one at a time.
+type pruner struct {
+	space   *witness.Space
+	removed []bool
+	// Requests go to the last rule that matches them, and tools to the last that
+	// matches their action.
+	requests, tools stage
+}
+
+// A stage is a list in which only some outcome of the winner matters.
+type stage struct {
+	*list
+	// earlier and later link the remaining rules that have the same pattern. 0 is none.
+	earlier, later []int
+	outcome        func(rulespool.Rule) rulespool.Effect
+}
+
+func newPruner(space *witness.Space, s rulespool.Snapshot) *pruner {
+	requests := newList(space, 0, s, rulespool.Agent)
+	tools := &list{id: 1, refs: requests.refs, patterns: []*witness.Pattern{space.Add(1, 0, "*", "*")}}
+	for i, ref := range requests.refs[1:] {
+		tools.patterns = append(tools.patterns, space.Add(1, i+1, ref.Rule.Action, "*"))
+	}
+	space.Seal()
+	return &pruner{
+		space:    space,
+		removed:  make([]bool, len(requests.refs)),
+		requests: newStage(requests, func(r rulespool.Rule) rulespool.Effect { return r.Effect }),
+		tools: newStage(tools, func(r rulespool.Rule) rulespool.Effect {
+			if r.Resource == "*" && r.Effect == rulespool.Deny {
+				return rulespool.Deny
+			}
+			return rulespool.Allow
+		}),
+	}
+}
+
+func newStage(l *list, outcome func(rulespool.Rule) rulespool.Effect) stage {
+	s := stage{l, make([]int, len(l.refs)), make([]int, len(l.refs)), outcome}
+	last := map[*witness.Pattern]int{}
+	for i, p := range l.patterns {
+		s.earlier[i], s.later[last[p]] = last[p], i
+		last[p] = i
+	}
+	return s
+}
+
+// remove takes rule i out if that changes nothing, and reports whether it did.
+func (p *pruner) remove(i int) bool {
+	if p.requests.needs(p.space, i) || p.tools.needs(p.space, i) {
+		return false
+	}
+	p.requests.drop(p.space, i)
+	p.tools.drop(p.space, i)
+	p.removed[i] = true
+	return true
+}
+
+// needs reports whether rule i wins something that would otherwise go to no rule,
+// or to one with another outcome.
+func (s stage) needs(space *witness.Space, i int) bool {
+	p := s.patterns[i]
+	if s.later[i] != 0 || !space.Exists(s.winning(matching(), p)) {
+		return false
+	}
+	space.SetRank(p, s.id, s.rankWithout(i))
+	defer space.SetRank(p, s.id, int32(i))
+	for _, heir := range s.inOrder(space.Overlapping(s.all(), p)) {
+		j := int(heir.Ranks[s.id])
+		differs := j == 0 || s.outcome(s.refs[j].Rule) != s.outcome(s.refs[i].Rule)
+		if j < i && differs && space.Exists(s.winning(matching(p), heir)) {
+			return true
+		}
+	}
+	return false
+}
+
+// rankWithout returns the rank that the pattern of rule i, its last, has once that rule is gone.
+func (s stage) rankWithout(i int) int32 {
+	if s.earlier[i] == 0 && s.patterns[i] != s.patterns[0] {
+		return witness.Absent
+	}
+	return int32(s.earlier[i])
+}
+
+func (s stage) drop(space *witness.Space, i int) {
+	earlier, later := s.earlier[i], s.later[i]
+	if later == 0 {
+		space.SetRank(s.patterns[i], s.id, s.rankWithout(i))
+	}
+	s.later[earlier], s.earlier[later] = later, earlier
+}
