@@ -12,7 +12,7 @@ import (
 )
 
 // Code is something that takes effect with no look at the rules: a program that
-// OpenCode runs without asking, or configuration from outside a checkout.
+// OpenCode runs or connects to without asking, or configuration from outside a checkout.
 // It holds no command, argument or value, as those may be secret.
 type Code struct {
 	Kind CodeKind
@@ -35,6 +35,7 @@ type CodeKind string
 const (
 	Plugin            CodeKind = "plugin"
 	LocalServer       CodeKind = "local MCP server"
+	RemoteServer      CodeKind = "remote MCP server"
 	Formatter         CodeKind = "formatter"
 	BuiltInFormatters CodeKind = "set of built-in formatters"
 	ShellProgram      CodeKind = "shell program"

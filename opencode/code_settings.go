@@ -61,16 +61,20 @@ func (v *inventory) addListedPlugins(s document, list tree.Member, off []string)
 func (v *inventory) addServers() {
 	running := map[Origin]bool{}
 	for _, server := range v.project.servers {
-		running[server.Origin] = server.Local && server.Absent == ""
+		running[server.Origin] = server.Absent == ""
 	}
 	for _, s := range v.documents {
 		field := s.settings.Get("mcp")
 		for _, m := range slices.Concat(entriesOf(field), entriesOf(field.Get("servers"))) {
 			at := s.at(m.KeyAt)
-			if !running[at] || !m.Get("command").Is(tree.Array) {
+			if !running[at] || !m.Get("type").Is(tree.String) {
 				continue
 			}
 			running[at] = false // a file can load twice
+			if m.Get("type").Text != "local" || !m.Get("command").Is(tree.Array) {
+				v.add(Code{Kind: RemoteServer, Name: m.Key, Origin: at}, digest(m.Key, s.spell(m.Get("url").Value)), nil)
+				continue
+			}
 			dir := v.here.directory
 			if cwd := m.Get("cwd"); cwd.Value != nil {
 				dir = v.here.join(dir, cwd.Text)

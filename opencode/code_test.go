@@ -51,7 +51,7 @@ func TestCodeKinds(t *testing.T) {
 		`{"mcp": {"a": {"type": "local", "command": ["x"], "disabled": true}}}`:              {opencode.LocalServer},
 		`{"mcp": {"a": {"type": "local", "command": ["x"], "enabled": false}}}`:              nil,
 		`{"mcp": {"servers": {"a": {"type": "local", "command": ["x"], "enabled": false}}}}`: {opencode.LocalServer},
-		`{"mcp": {"a": {"command": ["x"]}, "b": {"type": "remote", "url": "u"}}}`:            nil,
+		`{"mcp": {"a": {"command": ["x"]}, "b": {"type": "remote", "url": "u"}}}`:            {opencode.RemoteServer},
 		`{"mcp": {"a": {"type": "{env:T}", "command": ["x"]}}}`:                              {opencode.OutsideValue},
 		`{"formatter": true}`:                               {opencode.BuiltInFormatters},
 		`{"formatter": false}`:                              nil,

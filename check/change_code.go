@@ -1,0 +1,126 @@
+package check
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/rulespool/rulespool/internal/action"
+	"github.com/rulespool/rulespool/internal/text"
+	"github.com/rulespool/rulespool/opencode"
+)
+
+// compareCode reports what runs without asking, or comes from outside the checkout, and did not before.
+// Code that has only moved or been renamed is the same code.
+func (c *comparison) compareCode(context.Context) error {
+	before, err := c.before.project.Code()
+	if err != nil {
+		return inBase(err)
+	}
+	after, err := c.after.project.Code()
+	if err != nil {
+		return err
+	}
+	if err := c.spend(len(before) + len(after)); err != nil {
+		return err
+	}
+	unmatched := map[string][]opencode.Code{}
+	for _, old := range before {
+		unmatched[old.Digest] = append(unmatched[old.Digest], old)
+	}
+	var fresh []opencode.Code
+	for _, code := range after {
+		same := unmatched[code.Digest]
+		if len(same) == 0 {
+			fresh = append(fresh, code)
+			continue
+		}
+		unmatched[code.Digest] = same[1:]
+		c.compareExceptions(same[0], code)
+	}
+	gone := map[string][]opencode.Code{} // by kind and name
+	for _, digest := range slices.Sorted(maps.Keys(unmatched)) {
+		for _, old := range unmatched[digest] {
+			gone[codeText(old)] = append(gone[codeText(old)], old)
+		}
+	}
+	hasFormatter := slices.ContainsFunc(fresh, func(code opencode.Code) bool { return code.Kind == opencode.Formatter })
+	for _, code := range fresh {
+		name := codeText(code)
+		switch {
+		case code.Kind == opencode.BuiltInFormatters && hasFormatter: // one edit brings both
+		case len(gone[name]) > 0:
+			c.reportCode(code, changedScripts(gone[name][0], code))
+			gone[name] = gone[name][1:]
+		default:
+			c.reportCode(code, "is new")
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(gone)) {
+		for _, old := range gone[name] {
+			c.note(codeChanged, Position{File: c.before.fileName(old.Origin.File)}, name+" is gone")
+		}
+	}
+	return nil
+}
+
+// compareExceptions reports code of which less is switched off.
+func (c *comparison) compareExceptions(old, code opencode.Code) {
+	stays := map[string]bool{}
+	for _, name := range code.Except {
+		stays[name] = true
+	}
+	i := slices.IndexFunc(old.Except, func(name string) bool { return !stays[name] })
+	switch {
+	case i >= 0:
+		c.reportCode(code, "may run more, as "+text.Quote(old.Except[i])+" is no longer switched off")
+	case len(code.Except) > len(old.Except):
+		c.note(codeChanged, c.after.position(code.Origin), codeText(code)+" may run less, as more is switched off")
+	}
+}
+
+func codeText(code opencode.Code) string {
+	if code.Name == "" {
+		return "the " + string(code.Kind)
+	}
+	return "the " + string(code.Kind) + " " + text.Word(code.Name)
+}
+
+// changedScripts says how some code differs from what had its name.
+func changedScripts(old, code opencode.Code) string {
+	const most = 3
+	var files []string
+	for _, file := range slices.Sorted(maps.Keys(code.Scripts)) {
+		if was, ok := old.Scripts[file]; ok && was != code.Scripts[file] && file != code.Origin.File {
+			files = append(files, text.Word(file))
+		}
+	}
+	if len(files) > most {
+		files = append(files[:most-1], text.Count(len(files)-most+1, "other file"))
+	}
+	if len(files) == 0 {
+		return "has changed"
+	}
+	return "has changed in " + text.List(files, "and")
+}
+
+func (c *comparison) reportCode(code opencode.Code, how string) {
+	if c.reportedCode[code.Origin] { // from another directory, its relative paths lead elsewhere
+		return
+	}
+	f := Finding{Code: codeNewCode, Severity: Error, Position: c.after.position(code.Origin)}
+	f.Message = codeText(code) + " " + how + ", and OpenCode runs it without asking"
+	remedy := "undo that"
+	switch code.Kind {
+	case opencode.RemoteServer: // it runs nothing here
+		f.Code, f.Severity = codeRemoteServer, Warning
+		f.Message = codeText(code) + " " + how + "; see that the rules for " + text.Quote(action.Sanitize(code.Name)+"_*") + " suit its tools"
+	case opencode.OutsideLink, opencode.OutsideValue:
+		f.Code, f.Message = codeNewOutside, codeText(code)+" "+how+", and what it does to the rules cannot be seen"
+		remedy = "keep it in the checkout"
+	}
+	f.ID = f.Code.id(code.Digest, strings.Join(code.Except, "\x00"))
+	c.codeOrigins = append(c.codeOrigins, code.Origin)
+	c.report(f, remedy)
+}

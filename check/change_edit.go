@@ -1,0 +1,189 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rulespool/rulespool/internal/text"
+	"github.com/rulespool/rulespool/opencode"
+)
+
+// This file traces each call that is decided otherwise back to the edit that did it.
+
+// A shift is a pair of rules of which one has taken calls from the other. It holds no line.
+type shift struct {
+	was, now         ownedRule
+	wasFile, nowFile string
+}
+
+func shiftOf(d difference) shift {
+	return shift{ownedRule{d.was.Agent, d.was.Rule}, ownedRule{d.now.Agent, d.now.Rule}, d.was.Origin.File, d.now.Origin.File}
+}
+
+// An edit is one thing that was done to the rules, and what it does in one direction.
+type edit struct {
+	key, cause, remedy string
+	position           Position
+	differences        []difference // one for each shift
+	agents             []string
+}
+
+// compareAgents compares each agent that can act both before and after.
+func (c *comparison) compareAgents(ctx context.Context) error {
+	for _, agent := range c.after.acting {
+		if _, existed := c.before.byID[agent.ID]; !existed {
+			continue
+		}
+		c.baselines[agent.ID] = baseline{agent.ID, true}
+		if err := c.attribute(ctx, agent.ID, agent.ID); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// attribute adds what the agent now does otherwise than the agent was to the edits that cause it.
+func (c *comparison) attribute(ctx context.Context, was, now string) error {
+	found, err := c.differences(ctx, was, now)
+	for _, d := range found {
+		c.record(d, now)
+	}
+	return err
+}
+
+// record adds a difference to its edit. The agent is "" for a policy.
+func (c *comparison) record(d difference, agent string) {
+	s := shiftOf(d)
+	if c.reported[s] || !looser(d) && !c.both {
+		return
+	}
+	e := c.covered[s]
+	if e == nil {
+		e = c.editFor(d)
+		e.key = fmt.Sprint(looser(d), e.key)
+		if c.editOf[e.key] == nil {
+			c.editOf[e.key], c.edits = e, append(c.edits, e)
+		}
+		e = c.editOf[e.key]
+		c.covered[s], e.differences = e, append(e.differences, d)
+	}
+	if agent != "" && (len(e.agents) == 0 || e.agents[len(e.agents)-1] != agent) {
+		e.agents = append(e.agents, agent)
+	}
+}
+
+// editFor says what was done to make a difference.
+func (c *comparison) editFor(d difference) *edit {
+	s := shiftOf(d)
+	added := s.nowFile != "" && !c.before.rules[s.now]
+	removed := s.wasFile != "" && !c.after.rules[s.was]
+	wasFile := c.before.fileName(s.wasFile)
+	e := &edit{position: c.after.place(d.now.Origin, c.after.byID[d.witness.Agent].Origin)}
+	if removed && !added {
+		e.position, e.remedy = Position{File: wasFile}, "put it back"
+	}
+	switch {
+	case added && removed && d.was.Action == d.now.Action && d.was.Resource == d.now.Resource:
+		e.key = fmt.Sprint("changed ", s.now, c.after.fileName(s.nowFile))
+		e.cause, e.remedy = fmt.Sprintf("%s takes the place of one that said %v", ruleText(d.now), d.was.Effect), "change it back"
+	case added:
+		e.key = fmt.Sprint("added ", s.now, c.after.fileName(s.nowFile))
+		e.cause, e.remedy = ruleText(d.now)+" is new", "narrow it or move it earlier"
+	case removed && c.after.count(s.wasFile, "") == 0 && c.before.count(s.wasFile, "") > 1:
+		e.key, e.cause, e.remedy = "emptied "+wasFile, "all the rules of this file are gone", "put them back"
+	case removed && c.after.count(s.wasFile, d.was.Agent) == 0 && c.before.count(s.wasFile, d.was.Agent) > 1:
+		e.key = fmt.Sprint("emptied ", wasFile, " of ", d.was.Agent)
+		e.cause, e.remedy = "all the rules for "+text.Word(d.was.Agent)+" in this file are gone", "put them back"
+	case removed:
+		e.key, e.cause = fmt.Sprint("removed ", s.was, wasFile), ruleText(d.was)+" is gone"
+	case s.wasFile == "" && d.was.Agent != "" || s.nowFile == "" && d.now.Agent != "":
+		agent := cmp.Or(d.was.Agent, d.now.Agent)
+		e.key, e.cause = "built in "+agent, "the built-in rules of "+text.Word(agent)+" are back"
+		if !c.after.byID[agent].Origin.BuiltIn {
+			e.cause = text.Word(agent) + " has lost its built-in rules"
+		}
+		e.remedy = "look for where the agent is disabled and then named again"
+	case s.wasFile == "" || s.nowFile == "":
+		e.key, e.cause, e.remedy = "built in", "a built-in rule comes or goes with its plugin", "restore the list of plugins"
+	default:
+		e.key = fmt.Sprint("moved ", d.now.Agent, c.after.fileName(s.nowFile))
+		e.cause, e.remedy = ruleText(d.now)+" now wins over "+d.was.Rule.String(), "restore their order"
+	}
+	return e
+}
+
+func ruleText(r opencode.Rule) string {
+	if strings.HasSuffix(r.Action, ".use") || r.Action == "integration.connect" {
+		return "the policy " + r.Rule.String()
+	}
+	return "the rule " + r.Rule.String()
+}
+
+func (c *comparison) editFinding(e *edit) Finding {
+	code, severity := codeLoosened, Error
+	if !looser(e.differences[0]) {
+		code, severity = codeTightened, Note
+	}
+	f := c.differenceFinding(code, e.differences, e.key)
+	f.Severity, f.Position, f.Agents = severity, e.position, e.agents
+	f.Message = e.cause + ", so " + f.Message
+	f.Related = slices.DeleteFunc(f.Related, func(r Related) bool { return len(f.Related) == 1 && r.Position == e.position })
+	return c.withRemedy(f, e.remedy)
+}
+
+// differenceFinding returns an error whose message says what happens to the worst of
+// some calls. Its ID holds them all, so that a waiver accepts no more than was reviewed.
+func (c *comparison) differenceFinding(code Code, all []difference, identity ...string) Finding {
+	const mostRelated = 8
+	distance := func(d difference) int {
+		if d.unproven {
+			return 0
+		}
+		return max(int(d.before)-int(d.after), int(d.after)-int(d.before))
+	}
+	slices.SortStableFunc(all, func(a, b difference) int { return cmp.Compare(distance(b), distance(a)) })
+	shifts := make([]string, len(all))
+	for i, d := range all {
+		shifts[i] = fmt.Sprint(d.was.Agent, d.was.Rule, d.now.Agent, d.now.Rule)
+	}
+	slices.Sort(shifts)
+
+	// Agents with other built-in rules give the same call more than once.
+	told := map[string]bool{}
+	all = slices.DeleteFunc(slices.Clone(all), func(d difference) bool {
+		again := told[changeText(d)]
+		told[changeText(d)] = true
+		return again
+	})
+	worst := all[0]
+	f := Finding{ID: code.id(append(identity, shifts...)...), Code: code, Severity: Error, Message: changeText(worst)}
+	if len(all) > 1 {
+		f.Message += " (and " + text.Count(len(all)-1, "more kind") + " of call)"
+	}
+	if worst.witness.Tool != "" {
+		f.Witness = &worst.witness
+	}
+	for i, d := range all[:min(len(all), mostRelated)] {
+		r := Related{c.before.position(d.was.Origin), "before, " + ruleText(d.was) + " decided"}
+		if d.was.Origin.File == "" {
+			r = Related{c.after.position(d.now.Origin), "before, the built-in rule " + d.was.Rule.String() + " decided"}
+		}
+		if i > 0 {
+			r.Message = changeText(d) + "; " + r.Message
+		}
+		if r.Position.File != "" {
+			f.Related = append(f.Related, r)
+		}
+	}
+	return f
+}
+
+func changeText(d difference) string {
+	if d.unproven {
+		return fmt.Sprintf("%s goes from %v to %v, if a tool can ask for it", callText(d), d.before, d.after)
+	}
+	return fmt.Sprintf("%s goes from %v to %v", callText(d), d.before, d.after)
+}

@@ -1,0 +1,218 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/rulespool/rulespool/internal/text"
+	"github.com/rulespool/rulespool/toolcall"
+)
+
+// This file finds the subagents through which an agent can do more than it could.
+// A subagent that was already within its reach is not one: if that has become
+// looser, its own rules have, and the edit is reported as such.
+
+// A gain is what some agents can newly do through one subagent.
+type gain struct {
+	example difference
+	proven  bool // the example is beyond all that the agent could reach before
+	parents []string
+}
+
+func (c *comparison) compareReach(ctx context.Context) error {
+	if c.before.shared == c.after.shared && c.before.spellSubagents() == c.after.spellSubagents() && !c.anyOwnRulesDiffer() {
+		return nil
+	}
+	if err := c.spend(c.before.subagentSizes() + c.after.subagentSizes()); err != nil {
+		return err
+	}
+	all := map[string]*gain{}
+	known := map[[2]profile]map[string]gain{}
+	for _, agent := range c.after.acting {
+		b, ok := c.baselines[agent.ID]
+		if !ok || c.looserAgents[agent.ID] {
+			continue
+		}
+		key := [2]profile{c.before.profile(b.agent), c.after.profile(agent.ID)}
+		if known[key] == nil {
+			gains, err := c.gainsByReach(ctx, b.agent, agent.ID)
+			if err != nil {
+				return err
+			}
+			known[key] = gains
+		}
+		for subagent, g := range known[key] {
+			if all[subagent] == nil {
+				all[subagent] = &g
+			} else if g.proven && !all[subagent].proven {
+				all[subagent].example, all[subagent].proven = g.example, true
+			}
+			all[subagent].parents = append(all[subagent].parents, agent.ID)
+		}
+	}
+	for _, subagent := range slices.Sorted(maps.Keys(all)) {
+		c.reportGain(subagent, all[subagent])
+	}
+	return nil
+}
+
+func (s *version) spellSubagents() string {
+	var ids []string
+	for _, agent := range s.acting {
+		if agent.Mode != "primary" {
+			ids = append(ids, agent.ID)
+		}
+	}
+	slices.Sort(ids)
+	return fmt.Sprintf("%d %q", s.project.SubagentDepth(), ids)
+}
+
+func (s *version) subagentSizes() (sum int) {
+	for _, agent := range s.acting {
+		if agent.Mode != "primary" {
+			sum += s.size(agent.ID)
+		}
+	}
+	return sum
+}
+
+// anyOwnRulesDiffer reports whether some agent's own rules are not those of its baseline.
+func (c *comparison) anyOwnRulesDiffer() bool {
+	for agent, b := range c.baselines {
+		if c.before.spellOwn(b.agent) != c.after.spellOwn(agent) {
+			return true
+		}
+	}
+	return false
+}
+
+// reachOf returns an agent at the top level and all that it can start, and counts the work.
+func (c *comparison) reachOf(s *version, agent string) ([]actor, error) {
+	a, err := s.actor(agent)
+	if err != nil {
+		return nil, err
+	}
+	all := s.reach(a)
+	starters := 1
+	if s.project.SubagentDepth() > 1 {
+		starters = len(all)
+	}
+	return all, c.spend(s.size(agent) + starters*len(s.acting)/4 + 2*len(all))
+}
+
+// gainsByReach returns, for each subagent, what the agent now gains by it over the agent was.
+func (c *comparison) gainsByReach(ctx context.Context, was, now string) (map[string]gain, error) {
+	could, err := c.reachOf(c.before, was)
+	if err != nil {
+		return nil, err
+	}
+	can, err := c.reachOf(c.after, now)
+	if err != nil {
+		return nil, err
+	}
+	reached := map[string]actor{}
+	for _, a := range could {
+		reached[a.session.Agent()] = a
+	}
+	gains := map[string]gain{}
+	for _, a := range can[1:] {
+		subagent := a.session.Agent()
+		b := c.baselines[subagent]
+		old, wasReached := reached[b.agent]
+		if b.same && wasReached && old.start <= a.start || c.looserAgents[subagent] || c.startLoosened(could[0], can[0], a.via[0]) {
+			continue
+		}
+		g, found, err := c.gainBy(ctx, could, a)
+		if err != nil {
+			return nil, err
+		}
+		if found {
+			gains[subagent] = g
+		}
+	}
+	return gains, nil
+}
+
+// startLoosened reports whether a rule that has changed lets an agent start a subagent more freely.
+// That is a finding of its own.
+func (c *comparison) startLoosened(was, now actor, subagent string) bool {
+	call, _ := toolcall.NewCall("subagent", subagent) // the tool has a subject
+	before, errBefore := was.session.Evaluate(call)
+	after, errAfter := now.session.Evaluate(call)
+	return errBefore == nil && errAfter == nil && after.Effect < before.Effect
+}
+
+// gainBy looks for a call that the subagent a can make, and none of could could.
+// There is none of an action if one of them alone could do all of it that a can.
+func (c *comparison) gainBy(ctx context.Context, could []actor, a actor) (g gain, found bool, err error) {
+	var open map[string]difference // by action
+	var candidates []difference
+	for _, old := range could {
+		if old.start > a.start {
+			continue
+		}
+		more, err := c.differences(ctx, old.session.Agent(), a.session.Agent())
+		if err != nil {
+			return gain{}, false, err
+		}
+		still := map[string]difference{}
+		for _, d := range more {
+			_, wasOpen := open[d.request.Action]
+			if max(d.after, a.start) < d.before && !givesNothing(d.request.Action) && (open == nil || wasOpen) && c.covered[shiftOf(d)] == nil {
+				still[d.request.Action], candidates = d, append(candidates, d)
+			}
+		}
+		if open = still; len(open) == 0 {
+			return gain{}, false, nil
+		}
+	}
+	for _, d := range candidates {
+		if _, ok := open[d.request.Action]; !ok {
+			continue
+		}
+		d.witness.Agent, d.witness.Via, d.after = a.agent, a.via, max(d.after, a.start)
+		if err := c.spend(len(could)); err != nil {
+			return gain{}, false, err
+		}
+		beyond := !d.unproven && !slices.ContainsFunc(could, func(old actor) bool { return effectOf(old, d.witness) <= d.after })
+		if !found || beyond && !g.proven || beyond && weight(d) > weight(g.example) {
+			g, found = gain{example: d, proven: beyond}, true
+		}
+	}
+	return g, found, nil
+}
+
+// givesNothing reports whether an agent gains nothing when a subagent may use an action.
+// What starting another subagent gives is counted for that one.
+func givesNothing(action string) bool {
+	return action == "subagent" || action == "question" || action == "todowrite"
+}
+
+// weight says how much a call matters to a reviewer, to choose an example.
+func weight(d difference) int {
+	return slices.Index([]string{"webfetch", "read", "edit", "shell"}, d.request.Action)
+}
+
+func (c *comparison) reportGain(subagent string, g *gain) {
+	d := g.example
+	slices.Sort(g.parents)
+	f := Finding{
+		ID:   codeWiderReach.id(subagent, strings.Join(g.parents, "\x00"), c.after.spellOwn(subagent)),
+		Code: codeWiderReach, Severity: Error, Agents: g.parents, Witness: &d.witness,
+		Position: c.after.place(c.depthOrigin(), c.after.byID[subagent].Origin),
+	}
+	parent := text.Word(d.witness.Agent)
+	f.Message = fmt.Sprintf("%s can now start %s, through which %s gets %v", parent, text.Word(subagent), callText(d), d.after)
+	if !g.proven {
+		f.Severity, f.Witness = Warning, nil
+		f.Message = fmt.Sprintf("%s can now start %s, whose %s rules are looser than those of any one agent that it could use; compare them",
+			parent, text.Word(subagent), text.Word(d.request.Action))
+	}
+	if d.now.Origin.File != "" {
+		f.Related = []Related{{c.after.position(d.now.Origin), ruleText(d.now) + " decides for " + text.Word(subagent)}}
+	}
+	c.report(f, "deny subagent "+text.Quote(subagent)+" to the stricter agents")
+}

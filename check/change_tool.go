@@ -1,0 +1,130 @@
+package check
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/action"
+	"github.com/rulespool/rulespool/internal/text"
+	"github.com/rulespool/rulespool/opencode"
+	"github.com/rulespool/rulespool/toolcall"
+)
+
+// compareTools reports OpenCode's own tools that a setting has switched on or off.
+// The tools of one plugin come and go together, so they are one finding.
+func (c *comparison) compareTools(ctx context.Context) error {
+	wasOff, nowOff := c.before.project.AbsentTools(), c.after.project.AbsentTools()
+	var plugins []string
+	on, off := map[string][]action.Tool{}, map[string][]string{}
+	for _, tool := range action.Tools {
+		switch was, now := wasOff[tool.Name] != "", nowOff[tool.Name] != ""; {
+		case was && !now:
+			on[tool.Plugin] = append(on[tool.Plugin], tool)
+		case now && !was:
+			off[tool.Plugin] = append(off[tool.Plugin], tool.Name)
+		}
+		if !slices.Contains(plugins, tool.Plugin) {
+			plugins = append(plugins, tool.Plugin)
+		}
+	}
+	for _, plugin := range plugins {
+		if names := off[plugin]; len(names) > 0 {
+			c.note(codeTightened, c.after.place(c.after.project.Setting("plugins")), "a setting switches off "+text.List(names, "and"))
+		}
+		if tools := on[plugin]; len(tools) > 0 {
+			if err := c.reportTools(ctx, tools); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c *comparison) reportTools(ctx context.Context, tools []action.Tool) error {
+	var names []string
+	f := Finding{Code: codeToolOn, Severity: Error}
+	for _, tool := range tools {
+		names = append(names, tool.Name)
+		if err := c.addUsers(ctx, &f, tool); err != nil {
+			return err
+		}
+	}
+	f.ID, f.Message = codeToolOn.id(names...), "the settings now switch on "+text.List(names, "and")
+	f.Position = c.after.place(c.after.project.Setting("experimental", tools[0].Experiment))
+	if len(f.Agents) == 0 || tools[0].Name == "todowrite" { // a list of things to do does nothing
+		c.note(codeChanged, f.Position, f.Message)
+	} else {
+		c.report(f, "switch it off or deny it")
+	}
+	return nil
+}
+
+// addUsers adds to f the agents that can use a tool, and a call by one of them.
+func (c *comparison) addUsers(ctx context.Context, f *Finding, tool action.Tool) error {
+	usable := map[profile]bool{}
+	for _, agent := range c.after.acting {
+		key := c.after.profile(agent.ID)
+		if _, known := usable[key]; !known {
+			a, err := c.after.actor(agent.ID)
+			if err == nil {
+				err = c.spend(c.after.size(agent.ID))
+			}
+			if err != nil {
+				return err
+			}
+			usable[key] = toolcall.Withholder(a.session.Snapshot(), tool.Action).IsZero()
+			if usable[key] && f.Witness == nil {
+				effects := rulespool.NewEffectSet(rulespool.Allow, rulespool.Ask)
+				calls, err := c.after.find(ctx, a, query{action: tool.Action, effects: effects})
+				if err != nil {
+					return err
+				}
+				if len(calls) > 0 && !calls[0].unproven {
+					f.Witness = &calls[0].witness
+				}
+			}
+		}
+		if usable[key] {
+			f.Agents = append(f.Agents, agent.ID)
+		}
+	}
+	return nil
+}
+
+// compareUnknown warns of a deny or ask that is gone, for an MCP tool, skill or subagent
+// that this project lacks. No call shows that, but a global configuration may define one.
+func (c *comparison) compareUnknown(context.Context) error {
+	skills, err := c.before.project.Skills()
+	if err != nil || c.after.host.Global.Path != "" || !c.after.host.Checkout {
+		return err
+	}
+	for _, r := range c.before.project.Written() {
+		_, acts := c.after.byID[r.Agent]
+		if r.Effect == rulespool.Allow || c.after.rules[ownedRule{r.Agent, r.Rule}] || c.after.rules[ownedRule{"", r.Rule}] || !acts && r.Agent != "" {
+			continue
+		}
+		names := func(id string) bool { return rulespool.Match(r.Resource, id, c.before.host.Platform) }
+		unknown := r.Resource == "*" && serverTool.MatchString(r.Action) && r.Action != "doom_loop" && !strings.HasPrefix(r.Action, "mcp__") &&
+			action.Meant(r.Action) == "" && !c.before.isUsed(r.Action)
+		switch r.Action {
+		case "skill":
+			unknown = !slices.ContainsFunc(skills, func(s opencode.Skill) bool { return names(s.ID) })
+		case "subagent":
+			unknown = !slices.ContainsFunc(c.before.acting, func(a opencode.Agent) bool { return names(a.ID) })
+		}
+		if unknown {
+			file := c.before.fileName(r.Origin.File)
+			c.report(Finding{
+				ID: codeLoosened.id("unknown", file, r.Agent, r.Rule.String()), Code: codeLoosened, Severity: Warning, Position: Position{File: file},
+				Message: ruleText(r) + " is gone; it names nothing in this checkout, but a global configuration may define what it stopped",
+			}, "")
+		}
+	}
+	return nil
+}
+
+// serverTool matches a pattern for the actions of one MCP server.
+var serverTool = regexp.MustCompile(`^[\w-]*[a-zA-Z0-9]_[a-zA-Z0-9*][\w*-]*$`)
