@@ -25,7 +25,7 @@ type Exports struct {
 // FromExports returns the project that a running server has built, with what its
 // plugins and a login have added. A bare array of rules stands for every agent.
 //
-// The host's files give the origins of each list that they agree with, and the
+// The host's files give origins as far as they agree with the exports, and the
 // diagnostics. Files that [Load] calls [ErrUnknowable] are passed over, with a
 // diagnostic that their policies are [Unseen] unless there is a Config. The host needs only a
 // Directory and a Platform. With no FS its files are not read, and the shell is
@@ -122,21 +122,27 @@ func exportedAgents(export []byte, files *Project) ([]*agent, error) {
 	return agents, nil
 }
 
-// exportedAgent returns an agent with the given rules, which have origins if the files give the same.
+// exportedAgent returns an agent with the given rules. Those at either end of the
+// list that the files give in the same place get the files' origins.
 func exportedAgent(info Agent, exported []rulespool.Rule, files *Project) *agent {
 	a := &agent{Agent: info}
+	fromFiles := func() []Rule { return slices.Concat(baseRules, files.top, browserRules) }
+	if known := files.byID[info.ID]; known != nil {
+		a.own, fromFiles = known.own, known.rules
+	}
 	a.rules = func() []Rule {
-		rules := make([]Rule, len(exported))
+		known, rules := fromFiles(), make([]Rule, len(exported))
 		for i, r := range exported {
 			rules[i].Rule = r
 		}
-		if known := files.byID[info.ID]; known != nil && sameRules(rules, known.rules()) {
-			return known.rules()
+		start, shorter := 0, min(len(rules), len(known))
+		for ; start < shorter && rules[start].Rule == known[start].Rule; start++ {
+			rules[start] = known[start]
+		}
+		for end := 1; end <= shorter-start && rules[len(rules)-end].Rule == known[len(known)-end].Rule; end++ {
+			rules[len(rules)-end] = known[len(known)-end]
 		}
 		return rules
-	}
-	if known := files.byID[info.ID]; known != nil {
-		a.own = known.own
 	}
 	return a
 }

@@ -1,10 +1,14 @@
 package toolcall
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"math"
 	"strconv"
 	"strings"
+
+	"github.com/rulespool/rulespool/toolcall/internal/cause"
 )
 
 // Arguments that change no request are still checked, because OpenCode fails a
@@ -49,4 +53,18 @@ func orEmpty(s *string) string {
 		return ""
 	}
 	return *s
+}
+
+// checkUnrepaired returns an error for arguments that only OpenCode's repair of inputs makes valid.
+func checkUnrepaired(data []byte) error {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(data, &fields) != nil {
+		return nil // reading the arguments says why
+	}
+	for _, key := range []string{"timeout", "offset", "limit", "background", "replaceAll", "hidden", "literal", "caseSensitive"} {
+		if value := fields[key]; bytes.HasPrefix(value, []byte(`"`)) {
+			return cause.Refused("%s is in quotes, and the repair of inputs is switched off", key)
+		}
+	}
+	return nil
 }

@@ -151,6 +151,9 @@ func planCall(w Workspace, name string, data []byte) (plan, error) {
 	}
 
 	in, err := decodeInput(t.Name, data)
+	if err == nil && c.Absent["bash"] != "" { // one plugin supplies that name and the repair
+		err = checkUnrepaired(data)
+	}
 	if err != nil {
 		return plan{}, err
 	}

@@ -1,0 +1,228 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/analysis"
+	"github.com/rulespool/rulespool/internal/text"
+	"github.com/rulespool/rulespool/opencode"
+	"github.com/rulespool/rulespool/session"
+	"github.com/rulespool/rulespool/toolcall"
+)
+
+// An Explanation is the verdict on one call, with what a person needs to act on it.
+// Its JSON form is stable.
+type Explanation struct {
+	Decision rulespool.Decision `json:"decision"` // final, but for plugins' hooks
+	Agent    string             `json:"agent"`
+	// Reasons holds what decided each resource of the call or, if its tool is withheld, what did that.
+	Reasons []Reason         `json:"reasons,omitempty"`
+	Call    toolcall.Verdict `json:"call"`
+	// NearMisses holds the user's own rules that were probably meant to match.
+	NearMisses []analysis.NearMiss `json:"nearMisses,omitempty"`
+	// Findings holds the denies that the call goes around.
+	Findings []Finding `json:"findings,omitempty"`
+	// Diagnostics holds the problems of the configuration that bear on the call,
+	// and OtherDiagnostics counts the rest.
+	Diagnostics      []opencode.Diagnostic `json:"diagnostics,omitempty"`
+	OtherDiagnostics int                   `json:"otherDiagnostics,omitempty"`
+	// Notes are sentences for people, and their wording may change.
+	Notes []string `json:"notes,omitempty"`
+
+	subject string // the call, as the first line names it
+}
+
+// A Reason says what decided one resource.
+type Reason struct {
+	Action   string           `json:"action"`
+	Resource string           `json:"resource"`
+	Effect   rulespool.Effect `json:"effect"`
+	// By is the deciding rule, approval or policy. It is nil if none matches, and Effect is then Ask.
+	By *Cited `json:"by,omitempty"`
+	// Over holds the others that match and lose, the strongest first.
+	Over []Cited `json:"over,omitempty"`
+}
+
+// A Cited is a rule, and where it comes from.
+type Cited struct {
+	Rule rulespool.Rule `json:"rule"`
+	// Source is "agent", "built in", "session", "saved" or "policy".
+	Source   string   `json:"source"`
+	Position Position `json:"position,omitzero"`
+}
+
+// Explain is [session.Session.Trace] for people, and has its errors.
+func Explain(ctx context.Context, s session.Session, c toolcall.Call) (*Explanation, error) {
+	v, err := s.Trace(c)
+	if err != nil {
+		return nil, err
+	}
+	x, err := ExplainVerdict(s, v)
+	if err != nil {
+		return nil, err
+	}
+	x.subject = c.String()
+	_ = ctx
+	return x, nil
+}
+
+// ExplainVerdict explains a verdict that s has given, such as that on a pending request.
+func ExplainVerdict(s session.Session, v toolcall.Verdict) (*Explanation, error) {
+	if s.Project() == nil || v.Outcome == 0 {
+		return nil, errors.New("check: there is no verdict to explain")
+	}
+	e := explainer{newTarget(s.Project()), s, &Explanation{Decision: v.Decision, Agent: s.Agent(), Call: v, subject: text.Word(v.Tool)}}
+	if len(v.Steps) == 1 {
+		e.subject = v.Steps[0].Request.Request.String()
+	}
+	e.findReasons()
+	if err := e.findNearMisses(); err != nil {
+		return nil, err
+	}
+	e.sortDiagnostics()
+	e.noteApprovals()
+	e.noteSurprises()
+	return e.Explanation, nil
+}
+
+// An explainer fills in one Explanation.
+type explainer struct {
+	target  *target
+	session session.Session
+	*Explanation
+}
+
+func (e explainer) note(sentence string) { e.Notes = append(e.Notes, sentence) }
+
+func (e explainer) cite(ref rulespool.RuleRef) Cited {
+	origin := e.session.Rule(ref).Origin
+	if origin.BuiltIn {
+		return Cited{Rule: ref.Rule, Source: "built in"}
+	}
+	return Cited{ref.Rule, ref.Layer.String(), e.target.position(origin)}
+}
+
+// maxOver bounds the losing rules that one reason lists. The verdict has them all.
+const maxOver = 20
+
+func (e explainer) findReasons() {
+	if by := e.Call.WithheldBy; !by.IsZero() {
+		e.Reasons = []Reason{{Action: e.Call.Tool, Resource: "*", Effect: rulespool.Deny, By: new(e.cite(by))}}
+		return
+	}
+	for _, step := range e.Call.Steps {
+		policies := map[string]rulespool.RuleRef{}
+		for _, d := range step.Denials {
+			policies[d.Resource] = d.Policy
+		}
+		seen := map[string]bool{}
+		for _, t := range step.Trace.Resources {
+			if !seen[t.Resource] {
+				seen[t.Resource] = true
+				e.Reasons = append(e.Reasons, e.reason(step.Request.Action, t, policies[t.Resource]))
+			}
+		}
+	}
+}
+
+func (e explainer) reason(action string, t rulespool.ResourceTrace, policy rulespool.RuleRef) Reason {
+	r := Reason{Action: action, Resource: t.Resource, Effect: t.Effect}
+	if !t.Winner.IsZero() {
+		r.By = new(e.cite(t.Winner))
+	}
+	if !policy.IsZero() {
+		if r.By != nil {
+			r.Over = append(r.Over, *r.By)
+		}
+		origin := e.target.project.Policy(policy).Origin
+		r.Effect, r.By = rulespool.Deny, &Cited{policy.Rule, "policy", e.target.position(origin)}
+	}
+	for _, refs := range [][]rulespool.RuleRef{t.Skipped, t.Overridden} {
+		for i := len(refs) - 1; i >= 0 && len(r.Over) < maxOver; i-- {
+			r.Over = append(r.Over, e.cite(refs[i]))
+		}
+	}
+	return r
+}
+
+// findNearMisses leaves out built-in rules and approvals, which the user did not write.
+func (e explainer) findNearMisses() error {
+	if e.Call.DeniedByPolicy() {
+		return nil
+	}
+	for _, step := range e.Call.Steps {
+		misses, err := analysis.NearMisses(e.session.Snapshot(), step.Request.Request)
+		if err != nil {
+			return err
+		}
+		for _, m := range misses {
+			if cited := e.cite(m.RuleRef); cited.Source != "built in" && m.Layer != rulespool.Saved {
+				if cited.Position.File != "" {
+					m.Origin = cited.Position.String()
+				}
+				e.NearMisses = append(e.NearMisses, m)
+			}
+		}
+	}
+	return nil
+}
+
+func (e explainer) sortDiagnostics() {
+	for _, d := range e.target.project.Diagnostics() {
+		if e.bearsOnCall(d) {
+			d.Origin.File = e.target.fileName(d.Origin.File)
+			e.Diagnostics = append(e.Diagnostics, d)
+		} else {
+			e.OtherDiagnostics++
+		}
+	}
+}
+
+func (e explainer) bearsOnCall(d opencode.Diagnostic) bool {
+	return d.Severity >= opencode.Unseen
+}
+
+// noteApprovals says what "always" would do, above all where it would not stop the prompt.
+func (e explainer) noteApprovals() {
+	if e.Decision.Effect != rulespool.Ask || e.Call.Tool != "question" && !slices.ContainsFunc(e.Call.Steps, saves) {
+		return // a request that was given by hand does not say what it would save
+	}
+	snapshot := e.session.Snapshot()
+	var saved []string
+	for _, r := range e.Call.Approvals {
+		saved = append(saved, text.Word(r.Action)+" "+text.Quote(r.Resource))
+	}
+	if saved != nil {
+		e.note(`Answering "always" saves ` + text.List(saved, "and") + ".")
+	}
+	after := rulespool.Snapshot{Platform: snapshot.Platform, Saved: rulespool.NewLayer(e.Call.Approvals...)}
+	for _, r := range e.Reasons {
+		d, err := rulespool.Evaluate(after, rulespool.Request{Action: r.Action, Resources: []string{r.Resource}})
+		if err == nil && r.Effect == rulespool.Ask && d.Effect == rulespool.Ask {
+			e.note(`"Always" would not stop this prompt: nothing that it saves matches ` + shorten(text.Quote(r.Resource)) + ".")
+			break
+		}
+	}
+}
+
+func saves(step toolcall.Step) bool { return len(step.Request.Save) > 0 }
+
+// noteSurprises says what people often expect to count, and does not.
+func (e explainer) noteSurprises() {
+	if e.Call.Fails != "" && e.Decision.Effect != rulespool.Deny {
+		e.note("Once granted, the call fails: " + text.Line(e.Call.Fails) + ".")
+	}
+	if slices.ContainsFunc(e.Reasons, func(r Reason) bool { return r.Action == "grep" }) && e.Call.Outcome != toolcall.Withheld {
+		e.note("A grep rule matches the search pattern, never the path. Read rules do not apply to grep.")
+	}
+	for name, value := range e.target.host.Env {
+		sameName := name == "OPENCODE_PERMISSION" || e.target.host.Platform == rulespool.Windows && strings.EqualFold(name, "OPENCODE_PERMISSION")
+		if sameName && value != "" {
+			e.note("OPENCODE_PERMISSION is set, but OpenCode " + rulespool.OpenCodeVersion + " ignores it.")
+		}
+	}
+}

@@ -1,0 +1,108 @@
+package check
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/text"
+	"github.com/rulespool/rulespool/toolcall"
+)
+
+// String returns the explanation as lines for a terminal, with no final newline.
+// The first is the verdict, and starts with the effect. The wording may change.
+func (x *Explanation) String() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "%v: %s, for agent %s\n", x.Decision.Effect, shorten(x.subject), text.Word(x.Agent))
+	switch x.Call.Outcome {
+	case toolcall.NoRequest:
+		b.WriteString("\nThe call raises no request, so no rule or policy sees it. Only withholding the tool stops it.\n")
+	case toolcall.Withheld:
+		b.WriteString("\nThe model is not given the tool, because the last rule for it denies everything:\n")
+		x.Reasons[0].By.write(&b, "by  ", true)
+	default:
+		shown := map[Position]bool{}
+		for _, r := range x.Reasons {
+			r.write(&b, r.Effect == x.Decision.Effect, shown)
+		}
+	}
+
+	var misses, around, problems []string
+	for _, m := range x.NearMisses {
+		_, miss, _ := strings.Cut(m.String(), " ") // its index in a list that people never see
+		misses = append(misses, miss)
+	}
+	for _, f := range x.Findings {
+		around = append(around, strings.TrimPrefix(f.Position.String()+": ", ": ")+text.Line(f.Message))
+	}
+	for _, d := range x.Diagnostics {
+		problems = append(problems, d.String())
+	}
+	writeSection(&b, "It goes around a deny:", around)
+	writeSection(&b, "Rules that nearly match:", misses)
+	writeSection(&b, "Problems in the configuration that bear on this call:", problems)
+
+	notes := x.Notes
+	if x.OtherDiagnostics > 0 {
+		notes = append(notes[:len(notes):len(notes)], fmt.Sprintf(
+			`The configuration has %s that this call does not meet: see "rulespool check".`, text.Count(x.OtherDiagnostics, "problem")))
+	}
+	if len(notes) > 0 {
+		b.WriteString("\n" + strings.Join(notes, "\n") + "\n")
+	}
+	return strings.TrimSuffix(b.String(), "\n")
+}
+
+// shorten cuts quoted text that is too long for a heading.
+func shorten(s string) string {
+	const longest = 120
+	if len([]rune(s)) <= longest {
+		return s
+	}
+	return fmt.Sprintf("%.*s...", longest, s)
+}
+
+func writeSection(b *strings.Builder, heading string, lines []string) {
+	if len(lines) > 0 {
+		b.WriteString("\n" + heading + "\n  " + strings.Join(lines, "\n  ") + "\n")
+	}
+}
+
+// write shows the line of a deciding rule, unless it was shown before, and the rules that it overrode with another effect.
+func (r Reason) write(b *strings.Builder, decides bool, shown map[Position]bool) {
+	fmt.Fprintf(b, "\n%s %s: %v\n", text.Word(r.Action), shorten(text.Quote(r.Resource)), r.Effect)
+	if r.By == nil {
+		b.WriteString("  no rule matches, and so the user is asked\n")
+		return
+	}
+	r.By.write(b, "by  ", decides && !shown[r.By.Position])
+	shown[r.By.Position] = shown[r.By.Position] || decides
+	everything := rulespool.Rule{Action: "*", Resource: "*", Effect: rulespool.Allow}
+	for _, over := range r.Over {
+		if over.Rule.Effect != r.Effect && (over.Source != "built in" || over.Rule != everything) {
+			over.write(b, "over", false)
+		}
+	}
+}
+
+func (c Cited) write(b *strings.Builder, label string, withLine bool) {
+	kind, place := "", c.Position.String()
+	switch c.Source {
+	case "policy":
+		kind = "the policy "
+	case "saved":
+		place = "a saved approval"
+	case "session":
+		place = "a rule of the session"
+	case "built in":
+		place = c.Source
+	}
+	if place != "" {
+		place = " (" + place + ")"
+	}
+	fmt.Fprintf(b, "  %s %s%s%s\n", label, kind, shorten(c.Rule.String()), place)
+	if withLine && c.Position.Excerpt != "" {
+		line := strings.TrimSpace(strings.ReplaceAll(c.Position.Excerpt, "\t", " "))
+		fmt.Fprintf(b, "  %4d | %s\n", c.Position.Line, text.Line(line))
+	}
+}
