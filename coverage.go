@@ -147,3 +147,7 @@ func CouldChange(s Snapshot, r Request) ([]LayerName, error) {
 	}
 	return names, nil
 }
+
+// Allowed reports whether the effect is Allow, whatever the Unknown layers hold.
+// It is false for the zero Decision, which comes with every error.
+func (d Decision) Allowed() bool { return d.Effect == Allow && d.Certain() }

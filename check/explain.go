@@ -216,6 +216,9 @@ func (e explainer) noteSurprises() {
 	if e.Call.Fails != "" && e.Decision.Effect != rulespool.Deny {
 		e.note("Once granted, the call fails: " + text.Line(e.Call.Fails) + ".")
 	}
+	if slices.ContainsFunc(e.Reasons, Reason.undoesDeny) {
+		e.note("The last rule that matches wins, even over a deny that is more specific.")
+	}
 	if slices.ContainsFunc(e.Reasons, func(r Reason) bool { return r.Action == "grep" }) && e.Call.Outcome != toolcall.Withheld {
 		e.note("A grep rule matches the search pattern, never the path. Read rules do not apply to grep.")
 	}
@@ -225,4 +228,15 @@ func (e explainer) noteSurprises() {
 			e.note("OPENCODE_PERMISSION is set, but OpenCode " + rulespool.OpenCodeVersion + " ignores it.")
 		}
 	}
+}
+
+// undoesDeny reports whether a broader rule of the agent has won over one of the user's own denies.
+func (r Reason) undoesDeny() bool {
+	if r.By == nil || r.By.Source != "agent" || r.Effect == rulespool.Deny {
+		return false
+	}
+	return slices.ContainsFunc(r.Over, func(c Cited) bool {
+		broader := c.Rule.Resource != r.By.Rule.Resource && rulespool.Match(r.By.Rule.Resource, c.Rule.Resource, rulespool.POSIX)
+		return c.Source == "agent" && c.Rule.Effect == rulespool.Deny && broader
+	})
 }

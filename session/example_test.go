@@ -1,0 +1,105 @@
+package session_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"log/slog"
+	"os"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/opencode"
+	"github.com/rulespool/rulespool/session"
+	"github.com/rulespool/rulespool/toolcall"
+)
+
+// From a project to a verdict is three calls.
+func Example() {
+	project, err := opencode.LoadDirectory("testdata/shop")
+	if err != nil {
+		log.Fatal(err)
+	}
+	s, err := session.New(project, "") // the default agent
+	if err != nil {
+		log.Fatal(err)
+	}
+	v, err := s.Trace(toolcall.Command("git status && curl example.com"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(v.LogValue())
+	// Output: shell: deny, by the policy tool.use "shell:curl *" deny
+}
+
+// shop returns a session in the sample project, as a checkout.
+func shop(agent string) session.Session {
+	host, err := opencode.CheckoutHost("testdata/shop")
+	if err != nil {
+		log.Fatal(err)
+	}
+	project, err := opencode.Load(host)
+	if err != nil {
+		log.Fatal(err)
+	}
+	s, err := session.New(project, agent)
+	if err != nil {
+		log.Fatal(err)
+	}
+	return s
+}
+
+func ExampleSession_Evaluate() {
+	s := shop("build")
+	for _, command := range []string{"git status", "make", "git push"} {
+		d, err := s.Evaluate(toolcall.Command(command))
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println(d.Allowed(), d) // nobody has read the saved approvals
+	}
+	// Output:
+	// true allow
+	// false ask (could be allow)
+	// false deny
+}
+
+// Nothing of an agent's rules reaches the subagents that it starts.
+func ExampleSession_Child() {
+	plan := shop("plan")
+	general, err := plan.Child("general")
+	if err != nil {
+		log.Fatal(err)
+	}
+	write, err := toolcall.NewCall("edit", "notes.txt")
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(plan.Evaluate(write))
+	fmt.Println(general.Evaluate(write))
+	// Output:
+	// deny <nil>
+	// allow <nil>
+}
+
+func ExampleSession_Always() {
+	s := shop("build").WithSaved(rulespool.EmptyLayer())
+	for _, command := range []string{"npm test", "make build"} {
+		var err error
+		if s, err = s.Always(toolcall.Command(command)); err != nil {
+			log.Fatal(err)
+		}
+	}
+	fmt.Println(s.Snapshot().Saved)
+	// Output: [shell "npm test *" allow, shell "make build *" allow]
+}
+
+func ExampleServer_Pending() {
+	server := session.HTTP(nil, "http://127.0.0.1:4096", os.Getenv("OPENCODE_SERVER_PASSWORD"))
+	pending, err := server.Pending(context.Background(), "/home/user/project")
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, p := range pending {
+		slog.Info("waiting", "id", p.ID, "agent", p.Session.Agent(), "why", p.Verdict)
+	}
+}
