@@ -173,7 +173,7 @@ func TestInvalidInput(t *testing.T) {
 			rulespool.ErrSavedNotAllow, "saved rule 2: effect is deny, but a saved approval can only allow",
 		},
 		{
-			rulespool.Snapshot{Agent: layer(shell(strings.Repeat("😀", 2048)+"*", allow))}, run("ls"),
+			rulespool.Snapshot{Agent: layer(shell(strings.Repeat("😀", 65536)+"*", allow))}, run("ls"),
 			rulespool.ErrLimit, "agent rule 0: pattern has 131073 UTF-16 units, over the limit of 131072",
 		},
 		{

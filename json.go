@@ -7,8 +7,13 @@ import (
 	"github.com/rulespool/rulespool/internal/strictjson"
 )
 
-// A JSONError reports JSON that cannot be read. Its Path field gives the place,
-// as in "agent[2].effect", and its Err field the cause.
+// A JSONError reports JSON that cannot be read, in any package of this module.
+// Its Error method gives the place and then the cause, and Unwrap the cause.
+//
+//	type JSONError struct {
+//		Path string // the place, from the top of the document, as in "agent[2].effect"
+//		Err  error  // the cause, for errors.Is
+//	}
 //
 // Reading is strict, because a guess could turn a deny into an allow. A key that
 // is unknown, repeated or in the wrong case is an error, and so are a missing or

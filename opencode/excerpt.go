@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/rulespool/rulespool/internal/action"
 	"github.com/rulespool/rulespool/opencode/internal/tree"
 )
 
@@ -81,7 +80,7 @@ func (x *excerpter) collect(v *tree.Value, key string, inRules bool, seen map[*t
 			x.tokens = append(x.tokens, token{at: m.KeyAt})
 		}
 		if m.Replaces != (tree.Pos{}) { // the tree has lost the earlier value, and what it held
-			x.tokens = append(x.tokens, token{m.Replaces, !inRules && !action.IsCommon(m.Key)})
+			x.tokens = append(x.tokens, token{m.Replaces, true})
 		}
 		x.collect(m.Value, m.Key, inRules || m.Key == "permissions" || m.Key == "permission" || m.Key == "policies", seen)
 	}

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rulespool/rulespool/internal/live"
+	"github.com/rulespool/rulespool/toolcall"
+)
+
+func TestLiveExplain(t *testing.T) {
+	home := t.TempDir()
+	rig := live.NewRig(t, home)
+	project := filepath.Join(home, "project")
+	address, password := rig.URL()
+	for name, content := range map[string]string{
+		"project/opencode.json": "{\"permission\": {\n\"bash\": \"ask\"}}",
+		// The real program, sent to the rig's server and not to a background service.
+		"bin/opencode": "#!/bin/sh\nshift\nexec \"$" + live.BinaryVariable + "\" api --server " + address + " \"$@\"\n",
+	} {
+		name = filepath.Join(home, name)
+		if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(name, []byte(content), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	t.Setenv("HOME", home)
+	t.Setenv("OPENCODE_SERVER_PASSWORD", password)
+	t.Setenv("PATH", filepath.Join(home, "bin")+":"+os.Getenv("PATH"))
+
+	turn := func(command string) live.Turn {
+		return live.Turn{Directory: project, Calls: []live.ToolCall{live.ToolCall(toolcall.Command(command))}}
+	}
+	rig.Finish(project, rig.Begin(turn("npm test")), "always")
+	waiting := rig.Begin(turn("make"))
+	for len(rig.Pending(project)) == 0 {
+		time.Sleep(10 * time.Millisecond)
+	}
+	for _, tt := range []struct {
+		args         []string
+		first, later string
+	}{
+		{[]string{"npm test -- a"}, "allow: ", "(a saved approval)"},
+		{[]string{"-session", waiting, "ls"}, "ask: ", `2 | "bash": "ask"}}`},
+		{nil, `ask: shell "make"`, waiting},
+	} {
+		var out strings.Builder
+		status := run(t.Context(), append([]string{"explain", "-live", "-dir", project}, tt.args...), &out, &out)
+		got := out.String()
+		if status != 0 || !strings.HasPrefix(got, tt.first) || !strings.Contains(got, tt.later) || strings.Contains(got, "not read") {
+			t.Errorf("%q: got status %d and\n%s\nwant %s and %s", tt.args, status, got, tt.first, tt.later)
+		}
+	}
+}
