@@ -1,15 +1,16 @@
 package opencode
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
-	"path/filepath"
+	"path"
 	"runtime"
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/hostfs"
 )
 
 // A Host is all that [Load] may see.
@@ -20,18 +21,21 @@ type Host struct {
 	// Home is the user's home folder, and Directory is where OpenCode works.
 	// Both are absolute paths.
 	Home, Directory string
-	// Env is OpenCode's environment. HOME is Home unless Env sets it.
+	// Env is OpenCode's environment. HOME, or on Windows USERPROFILE, is Home unless
+	// Env sets it. OPENCODE_TEST_HOME, and on Windows USERPROFILE, outrank Home.
 	Env map[string]string
-	// Platform goes into every Snapshot. On Windows, names in Env ignore case.
+	// Platform goes into every Snapshot. On Windows, the names of files and variables
+	// ignore case. If Directory is not a Windows path, FS then counts as drive C.
 	Platform rulespool.Platform
 	// SystemDirectory holds the administrator's configuration. Empty means
-	// /etc/opencode or, on Windows, %ProgramData%\opencode.
+	// /etc/opencode or, on Windows, %ProgramData%\opencode. A Mac's,
+	// /Library/Application Support/opencode, also marks the host as a Mac.
 	SystemDirectory string
 
 	// Global, if it is set, is the user's global configuration. See [Host.WithGlobal].
 	Global Folder
 	// Shell, if it is set, is the shell that OpenCode uses where no setting names one.
-	// It stands in for $SHELL, and need not exist on FS.
+	// It stands in for $SHELL, and need not exist on FS. See [Project.Shell].
 	Shell string
 
 	// Checkout means that FS is one checkout and not the whole disk. Directory
@@ -58,16 +62,24 @@ func (h Host) WithGlobal(directory string) (Host, error) {
 	return h, nil
 }
 
+const macSystemDirectory = "/Library/Application Support/opencode"
+
 // LocalHost describes this machine, with its environment as it is now, and
-// OpenCode working in directory.
+// OpenCode started in directory. As in OpenCode's own commands, the directory's
+// links are resolved, except on Windows.
 func LocalHost(directory string) (Host, error) {
 	directory, err := existingFolder(directory)
 	if err != nil {
 		return Host{}, err
 	}
-	h := Host{FS: machineFS{}, Directory: directory, Env: map[string]string{}}
-	if h.Home, err = os.UserHomeDir(); err != nil {
+	home, err := os.UserHomeDir()
+	if err != nil {
 		return Host{}, fmt.Errorf("opencode: %w", err)
+	}
+	h := Host{FS: machineFS{}, Home: home, Env: map[string]string{}}
+	h.Directory, err = asWorkingDirectory(directory)
+	if err != nil {
+		return Host{}, failure(Origin{File: directory}, err)
 	}
 	for _, setting := range os.Environ() {
 		name, value, _ := strings.Cut(setting, "=")
@@ -77,76 +89,90 @@ func LocalHost(directory string) (Host, error) {
 	case "windows":
 		h.Platform = rulespool.Windows
 	case "darwin":
-		h.SystemDirectory = "/Library/Application Support/opencode"
+		h.SystemDirectory = macSystemDirectory
 	}
 	return h, nil
 }
+
+// The homes of a checkout, whose real one is unknown.
+const (
+	checkoutHome        = "/home/user"
+	windowsCheckoutHome = `C:\Users\user`
+)
 
 // CheckoutHost describes the checkout whose top is directory, and nothing else:
 // no home files, parent folders or environment. It suits CI, where the files are
 // not trusted, and gives the same rules and origins wherever the checkout lies.
 //
-// The host is POSIX, with Home "/home/user" and Directory ".". For OpenCode
-// working in a subfolder, pass the top all the same, and then set Directory to a
-// path such as "services/api". A host holds nothing open.
+// The host is POSIX, with Home "/home/user" and Directory ".". With Platform set to
+// Windows, that home becomes C:\Users\user. For OpenCode working in a subfolder, pass
+// the top all the same, and then set Directory to a path such as "services/api".
+// A host holds nothing open.
 func CheckoutHost(directory string) (Host, error) {
 	directory, err := existingFolder(directory)
 	if err != nil {
 		return Host{}, err
 	}
-	return Host{FS: checkoutFS(directory), Home: "/home/user", Directory: ".", Checkout: true}, nil
+	return Host{FS: checkoutFS(directory), Home: checkoutHome, Directory: ".", Checkout: true}, nil
 }
 
-var errNotFolder = errors.New("not a folder")
+// syntax returns the way that OpenCode writes paths on h.
+func (h Host) syntax() hostfs.Syntax { return hostfs.SyntaxFor(h.Platform) }
 
-func existingFolder(directory string) (string, error) {
-	info, err := os.Stat(filepath.Clean(directory))
-	if err == nil && !info.IsDir() {
-		err = errNotFolder
+// withOwnHome returns h with the Home that OpenCode uses there, as it writes it.
+// Doing so twice changes nothing more.
+func (h Host) withOwnHome() Host {
+	syntax := h.syntax()
+	written := func(home string) string {
+		if syntax == hostfs.Windows && path.IsAbs(home) && !syntax.IsAbs(home) {
+			return syntax.Native("C:" + home)
+		}
+		return home
 	}
-	if err != nil {
-		return "", failure(Origin{File: directory}, err)
+	if h.Checkout && h.Home == checkoutHome && syntax == hostfs.Windows {
+		h.Home = windowsCheckoutHome
 	}
-	return filepath.Abs(directory)
+	h.Home = written(h.Home)
+	if h.Checkout {
+		return h
+	}
+
+	usual, set := syntax.Getenv(h.Env, syntax.HomeVariable())
+	if syntax == hostfs.Windows && syntax.IsAbs(usual) {
+		h.Home = usual
+	}
+	moved, _ := syntax.Getenv(h.Env, hostfs.TestHome)
+	if moved == "" {
+		return h
+	}
+	if !set {
+		h.Env = maps.Clone(h.Env)
+		h.Env[syntax.HomeVariable()] = h.Home
+	}
+	h.Home = written(moved)
+	return h
 }
 
-// machineFS is this machine's whole disk, which on Windows has many roots.
-type machineFS struct{}
-
-func onMachine[T any](name string, op func(string) (T, error)) (none T, err error) {
-	if !fs.ValidPath(name) {
-		return none, &fs.PathError{Op: "open", Path: name, Err: fs.ErrInvalid}
+// userHome returns the user's home folder, which OPENCODE_TEST_HOME does not move.
+func (h Host) userHome() string {
+	if h.Checkout {
+		return h.Home
 	}
-	return op(absolutePath(name, runtime.GOOS == "windows"))
+	return h.syntax().UserHome(h.Env, h.Home)
 }
 
-func (machineFS) Open(name string) (fs.File, error)      { return asFile(onMachine(name, os.Open)) }
-func (machineFS) Stat(name string) (fs.FileInfo, error)  { return onMachine(name, os.Stat) }
-func (machineFS) Lstat(name string) (fs.FileInfo, error) { return onMachine(name, os.Lstat) }
-func (machineFS) ReadLink(name string) (string, error)   { return onMachine(name, os.Readlink) }
-
-// checkoutFS is a folder that the operating system lets no path leave.
-type checkoutFS string
-
-func inCheckout[T any](c checkoutFS, name string, op func(fs.FS, string) (T, error)) (none T, err error) {
-	root, err := os.OpenRoot(string(c))
-	if err != nil {
-		return none, err
+// env returns the value of an environment variable, and whether it is set.
+func (h Host) env(name string) (string, bool) {
+	syntax := h.syntax()
+	value, set := syntax.Getenv(h.Env, name)
+	if !set && syntax.SameName(name, syntax.HomeVariable()) {
+		return h.Home, true
 	}
-	defer root.Close()
-	return op(root.FS(), name)
+	return value, set
 }
 
-func (c checkoutFS) Open(name string) (fs.File, error)      { return inCheckout(c, name, fs.FS.Open) }
-func (c checkoutFS) Lstat(name string) (fs.FileInfo, error) { return inCheckout(c, name, fs.Lstat) }
-func (c checkoutFS) ReadLink(name string) (string, error)   { return inCheckout(c, name, fs.ReadLink) }
-func (c checkoutFS) ReadDir(name string) ([]fs.DirEntry, error) {
-	return inCheckout(c, name, fs.ReadDir)
-}
-
-func asFile(f *os.File, err error) (fs.File, error) {
-	if err != nil {
-		return nil, err
-	}
-	return f, nil
+// setting returns the value of an environment variable, or "".
+func (h Host) setting(name string) string {
+	value, _ := h.env(name)
+	return value
 }

@@ -11,6 +11,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/hostfs"
 )
 
 // Load reads the configuration that OpenCode would read on host, and builds each
@@ -40,6 +41,7 @@ func load(host Host, texts map[string]string) (*Project, error) {
 	}
 	l.texts = texts
 	l.readAll()
+	l.found = nil // a project keeps its loader, but looks at the disk afresh
 	if l.err != nil {
 		return nil, l.err
 	}
@@ -62,16 +64,16 @@ type loader struct {
 }
 
 func newLoader(host Host) (*loader, error) {
-	l := &loader{disk: newDisk(host), lostAgents: map[string]string{}}
+	l := &loader{disk: newDisk(host.withOwnHome()), lostAgents: map[string]string{}}
 	l.directory = l.join(".", host.Directory)
-	absolute := func(p string) bool { return path.IsAbs(p) || isWindowsPath(p) }
+	absolute := func(p string) bool { return hostfs.SyntaxOf(p).IsAbs(p) }
 	switch {
 	case host.FS == nil:
 		return nil, errors.New("opencode: the host has no FS")
 	case host.Global.Path != "" && (host.Global.FS == nil || !absolute(host.Global.Path)):
 		return nil, errors.New("opencode: the host's Global needs an FS and an absolute Path")
-	case !absolute(host.Home):
-		return nil, fmt.Errorf("opencode: the host's Home is %q: want an absolute path", host.Home)
+	case !absolute(l.Home):
+		return nil, fmt.Errorf("opencode: the host's Home is %q: want an absolute path", l.Home)
 	case !host.Checkout && !absolute(host.Directory):
 		return nil, fmt.Errorf("opencode: the host's Directory is %q: want an absolute path", host.Directory)
 	case l.windows && host.Platform != rulespool.Windows:
@@ -134,25 +136,21 @@ func (l *loader) readAll() {
 		l.readWalk(nil)
 		return
 	}
-	usual := cmp.Or(l.setting("XDG_CONFIG_HOME"), l.Home+"/.config") + "/opencode"
+	usual := cmp.Or(l.setting("XDG_CONFIG_HOME"), l.userHome()+"/.config") + "/opencode"
 	global := l.join(l.directory, cmp.Or(l.Global.Path, l.setting("OPENCODE_CONFIG_DIR"), usual))
 	system := "/etc/opencode"
 	if l.Platform == rulespool.Windows {
 		system = cmp.Or(l.setting("ProgramData"), `C:\ProgramData`) + `\opencode`
 	}
-	system = cmp.Or(l.SystemDirectory, system)
-	system = joinName(l.directory, system, l.windows || isWindowsPath(system))
+	system = l.join(l.directory, cmp.Or(l.SystemDirectory, system))
 
 	l.readFolder(global)
 	if explicit := l.setting("OPENCODE_CONFIG"); explicit != "" {
 		l.readConfig(l.join(l.directory, explicit))
 	}
-	if here := l.realName(l.directory); here != l.realName(global) && here != l.realName(system) && !l.projectDisabled() {
-		var skip []string
-		for _, name := range []string{global, system} {
-			skip = append(skip, l.realName(name), l.realName(path.Join(name, configNames[0])), l.realName(path.Join(name, configNames[1])))
-		}
-		l.readWalk(append(skip, l.realName(l.join(".", l.Home+"/.claude")), l.realName(l.join(".", l.Home+"/.agents"))))
+	here := l.realName(l.directory)
+	if here != l.realName(global) && here != l.realName(system) && !l.projectDisabled() {
+		l.readWalk(l.notOfTheProject(global, system))
 	}
 	if content := l.setting("OPENCODE_CONFIG_CONTENT"); content != "" {
 		l.texts[contentVariable] = content
@@ -165,13 +163,27 @@ func (l *loader) readAll() {
 	}
 }
 
+// notOfTheProject returns the real names that the walk passes over: the given
+// configuration folders, their JSON files, and the user's folders for other tools.
+func (l *loader) notOfTheProject(folders ...string) []string {
+	names := []string{l.join(".", l.Home+"/.claude"), l.join(".", l.Home+"/.agents")}
+	for _, dir := range folders {
+		names = append(names, dir, path.Join(dir, configNames[0]), path.Join(dir, configNames[1]))
+	}
+	for i, name := range names {
+		names[i] = l.realName(name)
+	}
+	return names
+}
+
 // readGivenGlobal reads the global folder that comes with a checkout, from its own disk.
 func (l *loader) readGivenGlobal() {
 	if l.Global.Path == "" {
 		return
 	}
 	checkout := l.disk
-	l.FS, l.confined, l.windows, l.found = l.Global.FS, false, isWindowsPath(l.Global.Path), map[string]file{}
+	l.FS, l.found = l.Global.FS, nil
+	l.confined, l.windows = false, hostfs.SyntaxOf(l.Global.Path) == hostfs.Windows
 	l.readFolder(l.join(".", l.Global.Path))
 	l.disk = checkout
 }
@@ -190,24 +202,62 @@ func isTrue(setting string) bool { return setting == "1" || strings.EqualFold(se
 // for whatever leads to one of the real names in skip.
 func (l *loader) readWalk(skip []string) {
 	walk := []string{l.directory}
-	for dir := l.directory; dir != "." && (!l.windows || dir != volume(dir)); {
-		dir = path.Dir(dir)
+	for dir := l.directory; dir != "." && dir != l.join(dir, ".."); {
+		dir = l.join(dir, "..")
 		walk = append(walk, dir)
 	}
 	slices.Reverse(walk)
 	l.walk = walk
-	visit := func(name string, read func(string)) {
-		if skip == nil || !slices.Contains(skip, l.realName(name)) {
-			read(name)
+	visit := func(dir, base string, read func(string)) {
+		if skip == nil || !slices.Contains(skip, l.realName(path.Join(dir, base))) {
+			read(l.entryCalled(dir, base))
 		}
 	}
 	for _, dir := range walk {
 		for _, base := range configNames {
-			visit(path.Join(dir, base), l.readConfig)
+			visit(dir, base, l.readConfig)
 		}
 	}
 	for _, dir := range walk {
-		visit(path.Join(dir, ".opencode"), l.readFolder)
+		visit(dir, ".opencode", l.readFolder)
+	}
+}
+
+// entryCalled returns the name of what OpenCode gets when it looks for base in the
+// folder called dir. It reports each entry that is base in another case.
+func (l *loader) entryCalled(dir, base string) string {
+	name := path.Join(dir, base)
+	f, err := l.find(dir)
+	if err != nil {
+		return name
+	}
+	alike := l.finder().Alike(f.File, base)
+	isThere := slices.ContainsFunc(alike, func(e fs.DirEntry) bool { return e.Name() == base })
+	for i, e := range alike {
+		if e.Name() == base {
+			continue
+		}
+		other, isRead := path.Join(dir, e.Name()), false
+		if !isThere && i == 0 {
+			_, err := l.enter(f, base)
+			isRead = err == nil
+		}
+		if isRead {
+			name = other
+		}
+		l.reportCase(other, base, isRead)
+	}
+	return name
+}
+
+// reportCase reports a file whose name differs from the usual one in case alone.
+func (l *loader) reportCase(name, usual string, isRead bool) {
+	at, remedy := Origin{File: l.show(name)}, "rename it to "+quote(usual)
+	const cause = "this name works only on systems that ignore case"
+	if isRead {
+		l.report(Surprising, at, cause, "OpenCode on Linux does not read it", remedy)
+	} else {
+		l.report(Dropped, at, cause, "OpenCode does not read it here", remedy)
 	}
 }
 
@@ -224,63 +274,89 @@ func (l *loader) readFolder(dir string) {
 	}
 	l.folders = append(l.folders, l.folderAt(dir))
 	for _, base := range configNames {
-		l.readConfig(path.Join(dir, base))
+		l.readConfig(l.entryCalled(dir, base))
 	}
-	for _, kind := range []string{"agent", "mode"} {
-		for _, base := range []string{kind, kind + "s"} {
-			top := path.Join(dir, base)
-			f, err := l.find(top)
-			if !l.exists(top, err) {
-				continue
-			}
-			names := l.markdownFiles(nil, top, f, kind == "agent", nil)
-			slices.SortFunc(names, func(a, b string) int { return compareUTF16(l.show(a), l.show(b)) })
-			for _, name := range names {
-				if content, err := l.read(name); l.exists(name, err) && content != "" {
-					id, before := strings.TrimSuffix(name[len(top)+1:], ".md"), len(l.diagnostics)
-					l.newSource(l.show(name)).readMarkdown(content, id, kind == "mode")
-					l.noteLoss(id, before)
-				}
-			}
+	for _, base := range []string{"agent", "agents"} {
+		l.readAgents(l.entryCalled(dir, base), false)
+	}
+	for _, base := range []string{"mode", "modes"} {
+		l.readAgents(l.entryCalled(dir, base), true)
+	}
+	for _, base := range []string{"plugin", "plugins"} {
+		l.findPlugins(l.entryCalled(dir, base))
+	}
+}
+
+// readAgents reads the markdown agents in the folder called top. A folder of modes has no subfolders.
+func (l *loader) readAgents(top string, modes bool) {
+	f, err := l.find(top)
+	if !l.exists(top, err) {
+		return
+	}
+	names := l.markdownFiles(nil, top, f, !modes, nil)
+	l.sortAsPaths(names)
+	for _, name := range names {
+		content, err := l.read(name)
+		if !l.exists(name, err) || content == "" {
+			continue
 		}
+		id, before := strings.TrimSuffix(name[len(top)+1:], ".md"), len(l.diagnostics)
+		l.newSource(l.show(name)).readMarkdown(content, id, modes)
+		l.noteLoss(id, before)
 	}
-	l.findPlugins(path.Join(dir, "plugin"))
-	l.findPlugins(path.Join(dir, "plugins"))
 }
 
 // markdownFiles appends the markdown files in the folder f, which is called dir
-// and lies below the real folders in above.
-func (l *loader) markdownFiles(names []string, dir string, f file, recursive bool, above []string) []string {
-	const deepest = 200
-	if slices.Contains(above, f.real) {
-		l.fail(Origin{File: l.show(dir)}, errLinkLoop)
-	} else if len(above) > deepest {
-		l.fail(Origin{File: l.show(dir)}, fmt.Errorf("the nesting of folders is %w of %d", rulespool.ErrLimit, deepest))
-	}
+// and lies below the folders in above.
+func (l *loader) markdownFiles(names []string, dir string, f file, recursive bool, above []file) []string {
 	entries, err := l.list(f)
+	switch {
+	case slices.ContainsFunc(above, func(other file) bool { return other.File == f.File }):
+		err = errLinkLoop
+	case len(above) > hostfs.MaxDepth:
+		err = hostfs.ErrTooDeep
+	}
 	if !l.exists(dir, err) {
 		return names
 	}
+	above = append(above, f)
 	for _, e := range entries {
-		name, markdown := dir+"/"+e.Name(), strings.HasSuffix(e.Name(), ".md")
-		if !markdown && !recursive {
+		isMarkdown := strings.EqualFold(path.Ext(e.Name()), ".md")
+		if !isMarkdown && !recursive {
 			continue
 		}
-		switch entry, err := l.enter(f, e.Name(), new(int)); {
-		case !l.exists(name, err):
+		name := dir + "/" + e.Name()
+		entry, err := l.enter(f, e.Name())
+		switch {
+		case !l.exists(name, cmp.Or(l.spend(0, len(name)), err)):
 		case entry.mode.IsDir() && recursive:
-			names = l.markdownFiles(names, name, entry, true, append(above, f.real))
-		case !entry.mode.IsDir() && markdown:
+			names = l.markdownFiles(names, name, entry, true, above)
+		case !entry.mode.IsDir() && isMarkdown && l.readsExtension(name):
 			names = append(names, name)
+		}
+		if l.err != nil {
+			break
 		}
 	}
 	return names
 }
 
-// compareUTF16 orders text as JavaScript does.
-func compareUTF16(a, b string) int {
-	if !strings.ContainsFunc(a+b, func(r rune) bool { return r > 0xFFFF }) {
-		return strings.Compare(a, b)
+// readsExtension reports whether OpenCode reads a file whose name ends in ".md" in
+// some case. It reports one in another case, which Windows alone takes for an agent.
+func (l *loader) readsExtension(name string) bool {
+	if strings.HasSuffix(name, ".md") {
+		return true
 	}
-	return slices.Compare(utf16.Encode([]rune(a)), utf16.Encode([]rune(b)))
+	isRead := l.Platform == rulespool.Windows
+	l.reportCase(name, strings.TrimSuffix(path.Base(name), path.Ext(name))+".md", isRead)
+	return isRead
+}
+
+// sortAsPaths sorts names as JavaScript sorts their paths: by UTF-16 units, with the system's separator.
+func (l *loader) sortAsPaths(names []string) {
+	keys := make(map[string][]uint16, len(names))
+	for _, name := range names {
+		keys[name] = utf16.Encode([]rune(l.syntax().Native(name)))
+	}
+	slices.SortFunc(names, func(a, b string) int { return slices.Compare(keys[a], keys[b]) })
 }

@@ -3,76 +3,55 @@ package opencode
 import (
 	"path"
 	"strings"
+
+	"github.com/rulespool/rulespool/internal/hostfs"
 )
 
 // Inside this package a file goes by its name in Host.FS. A name that is not
 // valid there, such as "../x" or "/x", lies outside a checkout.
 
-// isWindowsPath reports whether p starts with a drive or a network share.
-func isWindowsPath(p string) bool {
-	return strings.HasPrefix(p, `\\`) || len(p) >= 2 && p[1] == ':' && 'a' <= p[0]|0x20 && p[0]|0x20 <= 'z'
+// layout returns the syntax of the disk's own paths. That is not OpenCode's where
+// a checkout, or another system's disk, is judged for Windows.
+func (d *disk) layout() hostfs.Syntax {
+	if d.windows {
+		return hostfs.Windows
+	}
+	return hostfs.POSIX
 }
 
-// volume returns the part of name that ".." cannot leave on Windows.
-func volume(name string) string {
-	parts := strings.SplitN(name, "/", 4)
+// join returns the name of the path p, which may be relative to the folder called dir.
+func (d *disk) join(dir, p string) string {
+	if d.windows {
+		return hostfs.Windows.Name(hostfs.Windows.Resolve(hostfs.Windows.Path(dir), p))
+	}
+	volume, rest := d.syntax().Split(p)
 	switch {
-	case isWindowsPath(name):
-		return parts[0]
-	case parts[0] == "UNC" && len(parts) >= 3:
-		return strings.Join(parts[:3], "/")
+	case d.confined && (path.IsAbs(rest) || hostfs.SyntaxOf(p) == hostfs.Windows):
+		return "/"
+	case d.confined:
+		return path.Join(dir, rest)
+	case volume != "" && !strings.EqualFold(volume, "C:"): // the disk is drive C, and has no other
+		return hostfs.Windows.Name(hostfs.Windows.Resolve("", p))
 	}
-	return "."
+	return hostfs.POSIX.Name(hostfs.POSIX.Resolve(hostfs.POSIX.Path(dir), rest))
 }
 
-// joinName returns the name of the path p, which may be relative to the folder called dir.
-func joinName(dir, p string, windows bool) string {
-	top := "."
-	if windows {
-		p = strings.ReplaceAll(strings.TrimPrefix(p, `\\?\`), `\`, "/")
-		share, isShare := strings.CutPrefix(p, "//")
-		if isShare {
-			p = "UNC/" + share
-		}
-		if isShare || isWindowsPath(p) {
-			dir = volume(p)
-			p = "/" + p[len(dir):]
-		}
-		if top = volume(dir); top != "." {
-			dir = dir[len(top):]
-		}
+// show returns name as origins give it.
+func (d *disk) show(name string) string {
+	if d.confined {
+		return name
 	}
-	if !path.IsAbs(p) {
-		p = "/" + dir + "/" + p
-	}
-	return path.Join(top, path.Clean(p))
-}
-
-// absolutePath returns name as the system writes it.
-func absolutePath(name string, windows bool) string {
-	if !windows {
-		return path.Join("/", name)
-	}
-	if volume(name) == name {
-		name += "/"
-	}
-	if share, ok := strings.CutPrefix(name, "UNC/"); ok {
-		name = "//" + share
-	}
-	return strings.ReplaceAll(name, "/", `\`)
+	return d.layout().Native(d.layout().Path(name))
 }
 
 // underHome joins rest to home as OpenCode does, keeping a final slash.
 func underHome(home, rest string) string {
-	windows := isWindowsPath(home)
-	joined, slash := absolutePath(joinName(".", home+"/"+rest, windows), windows), "/"
-	if windows {
-		rest, slash = strings.ReplaceAll(rest, "/", `\`), `\`
+	syntax := hostfs.SyntaxOf(home)
+	joined := syntax.Join(home, rest)
+	if strings.HasSuffix(syntax.Native(rest), syntax.Native("/")) && !strings.HasSuffix(joined, "/") {
+		joined += "/"
 	}
-	if strings.HasSuffix(rest, slash) && !strings.HasSuffix(joined, slash) {
-		joined += slash
-	}
-	return joined
+	return syntax.Native(joined)
 }
 
 // expandHome returns resource with a leading "~" or "$HOME" replaced.

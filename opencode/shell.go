@@ -1,47 +1,150 @@
 package opencode
 
 import (
-	"path"
+	"cmp"
+	"io/fs"
 	"strings"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/hostfs"
 )
 
-// Shell returns the name or path of the shell that runs the project's commands:
-// the "shell" setting, or else $SHELL, or else the system's usual one. OpenCode
-// passes over fish, nu and a file that does not exist.
+// Shell returns the name or path of the shell that runs the project's commands.
+//
+// That is the "shell" setting, or if there is none [Host].Shell or else $SHELL.
+// OpenCode passes over fish, nu and a program that it does not find, and then uses
+// the system's fallback: on Linux bash from PATH, or else /bin/sh; on a Mac /bin/zsh;
+// on Windows the first of pwsh, powershell, Git's bash and %ComSpec%.
+//
+// The programs of a checkout's machine are unknown, as are those of a POSIX disk that
+// is judged for Windows. There any name counts as found, $SHELL is not read, and the
+// fallback is bash, or on Windows pwsh.
 func (p *Project) Shell() (string, error) { return p.shell() }
 
 func (p *Project) findShell() (string, error) {
-	l := p.loaded.folderAt(p.loaded.directory).open()
-	wanted := l.setting("SHELL")
-	setting, _ := p.loaded.lastSetting("shell", someText.fits)
-	switch {
+	machine := programs{p.loaded.folderAt(p.loaded.directory).open()}
+	wanted := ""
+	switch setting, _ := p.loaded.lastSetting("shell", someText.fits); {
 	case setting.Value != nil && setting.Text != "" && p.loaded.switchedOff("opencode.config.shell") == nil:
-		wanted = setting.Text
-	case l.Shell != "":
-		return l.Shell, nil
+		wanted = machine.shell(setting.Text)
+	case machine.Shell != "":
+		wanted = machine.Shell
+	case machine.known():
+		wanted = machine.shell(machine.setting("SHELL"))
 	}
-	if name := strings.ToLower(path.Base(wanted)); wanted != "" && name != "fish" && name != "nu" && l.isProgram(wanted) {
-		return wanted, nil
+	if name := machine.syntax().Program(wanted); wanted == "" || name == "fish" || name == "nu" {
+		wanted = machine.fallback()
 	}
-	return "bash", nil
+	return wanted, nil
 }
 
-// isProgram reports whether a path, or a name on PATH, leads to a file.
-func (l *loader) isProgram(name string) bool {
-	if l.Checkout {
-		return true
+// programs finds programs on a host as OpenCode does. Its methods return "" for one that is not found.
+type programs struct{ *loader }
+
+// known reports whether the host's disk is that of the machine which runs the commands.
+func (m programs) known() bool { return !m.Checkout && m.layout() == m.syntax() }
+
+// shell returns the shell that a setting or $SHELL names.
+func (m programs) shell(name string) string {
+	if !m.known() || name == "" {
+		return name
 	}
-	isFile := func(p string) bool {
-		f, err := l.find(l.join(l.directory, p))
-		return err == nil && !f.mode.IsDir()
+	syntax := m.syntax()
+	name = syntax.WithDrive(name)
+	isBare := !strings.ContainsAny(name, `/\`)
+	if m.windows && syntax.Program(name) == "bash" && (isBare || name[0] == '/') {
+		name = cmp.Or(m.gitBash(), name)
 	}
-	if strings.Contains(name, "/") {
-		return isFile(name)
+	if !syntax.IsAbs(name) {
+		return m.onPath(name)
 	}
-	for dir := range strings.SplitSeq(l.setting("PATH"), ":") {
-		if isFile(dir + "/" + name) {
-			return true
+	if m.stat(name) == nil { // it need not be executable
+		return ""
+	}
+	return name
+}
+
+func (m programs) fallback() string {
+	_, hasPath := m.env("PATH") // without it, the host hardly describes a machine
+	switch {
+	case m.Platform == rulespool.Windows && !m.known():
+		return "pwsh"
+	case m.Platform == rulespool.Windows:
+		found := cmp.Or(m.onPath("pwsh"), m.onPath("powershell"), m.gitBash(), m.setting("ComSpec"))
+		if hasPath {
+			return cmp.Or(found, "cmd.exe")
+		}
+		return cmp.Or(found, "pwsh")
+	case m.SystemDirectory == macSystemDirectory:
+		return "/bin/zsh"
+	case m.known() && hasPath && m.onPath("bash") == "" && m.stat("/bin/sh") != nil:
+		return "/bin/sh"
+	}
+	return "bash"
+}
+
+// gitBash returns the bash that comes with Git for Windows.
+func (m programs) gitBash() string {
+	if named := m.setting("OPENCODE_GIT_BASH_PATH"); named != "" {
+		return named
+	}
+	git := m.onPath("git")
+	if git == "" {
+		return ""
+	}
+	bash := hostfs.Windows.Native(hostfs.Windows.Join(git, "../../bin/bash.exe"))
+	if m.stat(bash) == nil {
+		return ""
+	}
+	return bash
+}
+
+// onPath returns the executable file that a name on PATH, or a relative path, leads to.
+func (m programs) onPath(name string) string {
+	syntax := m.syntax()
+	folders, extensions := strings.Split(m.setting("PATH"), ":"), []string{""}
+	if m.windows {
+		folders, extensions = strings.Split(".;"+m.setting("PATH"), ";"), m.extensions(name)
+	}
+	cache := cmp.Or(m.setting("XDG_CACHE_HOME"), m.userHome()+"/.cache")
+	folders = append(folders, cache+"/opencode/bin")
+	if strings.Contains(syntax.Native(name), syntax.Native("/")) {
+		folders = []string{"."}
+	}
+	for _, dir := range folders {
+		for _, extension := range extensions {
+			p := m.show(m.join(m.join(m.directory, strings.Trim(dir, `"`)), name+extension))
+			if info := m.stat(p); info != nil && (m.windows || isExecutable(info)) {
+				return p
+			}
 		}
 	}
-	return false
+	return ""
+}
+
+// extensions returns what Windows adds to a name in looking for a program.
+func (m programs) extensions(name string) []string {
+	extensions := strings.Split(strings.ToLower(cmp.Or(m.setting("PATHEXT"), ".EXE;.CMD;.BAT;.COM")), ";")
+	for _, extension := range extensions {
+		if strings.HasSuffix(strings.ToLower(name), extension) {
+			return append([]string{""}, extensions...)
+		}
+	}
+	return extensions
+}
+
+// isExecutable reports whether anyone may run a file. A made-up disk may give no permissions at all.
+func isExecutable(info fs.FileInfo) bool { return info.Mode()&0o111 != 0 || info.Mode().Perm() == 0 }
+
+// stat describes the file at the path p, or returns nil if there is none that can be seen.
+func (m programs) stat(p string) fs.FileInfo {
+	f, err := m.find(m.join(m.directory, p))
+	if err != nil || f.mode.IsDir() {
+		return nil
+	}
+	info, err := fs.Stat(m.FS, f.real)
+	if err != nil {
+		return nil
+	}
+	return info
 }

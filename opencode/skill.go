@@ -146,7 +146,7 @@ func (l *loader) skillEntries(dir string) (files, folders []string) {
 		if strings.HasPrefix(name, ".") || slices.Contains([]string{"node_modules", "venv", "__pycache__"}, name) {
 			continue
 		}
-		entry, err := l.enter(f, name, new(int))
+		entry, err := l.enter(f, name)
 		switch {
 		case err != nil:
 		case entry.mode.IsDir():

@@ -2,12 +2,9 @@ package session
 
 import (
 	"fmt"
-	"io/fs"
-	"path"
-	"strings"
 	"sync"
-	"testing/fstest"
 
+	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/toolcall"
 )
@@ -16,21 +13,15 @@ import (
 // one tool needs are made when it is first called.
 type workspace struct {
 	toolcall.Workspace
+	root      func() string
 	skills    func() (*toolcall.Catalog, error)
 	subagents func() *toolcall.Catalog
 }
 
 func newWorkspace(p *opencode.Project) *workspace {
-	host := p.Host()
-	w := &workspace{Workspace: toolcall.Workspace{
-		FS: host.FS, Home: host.Home, Directory: host.Directory, Platform: host.Platform, Env: host.Env,
-		Catalog: &toolcall.Catalog{Absent: p.AbsentTools(), Partial: p.HasPlugins()},
-	}}
-	if host.Checkout {
-		w.Root = path.Join(host.Home, "project")
-		w.Directory = path.Join(w.Root, host.Directory)
-		w.FS = mount{w.Root[1:], host.FS}
-	}
+	w := &workspace{Workspace: placeOf(p.Host())}
+	w.Catalog = &toolcall.Catalog{Absent: p.AbsentTools(), Partial: p.HasPlugins()}
+	w.root = sync.OnceValue(func() string { return rootOf(w.Workspace) })
 	if len(p.PolicyRules()) > 0 {
 		w.Catalog.Policies = p.Policies()
 	}
@@ -40,6 +31,36 @@ func newWorkspace(p *opencode.Project) *workspace {
 	w.skills = sync.OnceValues(func() (*toolcall.Catalog, error) { return withSkills(*w.Catalog, p) })
 	w.subagents = sync.OnceValue(func() *toolcall.Catalog { return withSubagents(*w.Catalog, p) })
 	return w
+}
+
+// placeOf returns the disk and the folders among which a host's calls are made.
+func placeOf(host opencode.Host) toolcall.Workspace {
+	w := toolcall.Workspace{FS: host.FS, Home: host.Home, Directory: host.Directory, Platform: host.Platform, Env: host.Env}
+	syntax := hostfs.SyntaxFor(host.Platform)
+	switch {
+	case host.Checkout: // it lies in the home folder of an otherwise empty disk
+		w.Root = syntax.Join(host.Home, "project")
+		w.Directory = syntax.Join(w.Root, host.Directory)
+		w.FS = hostfs.Mount{At: syntax.Name(w.Root), FS: host.FS}
+	case syntax == hostfs.Windows && hostfs.SyntaxOf(host.Directory) == hostfs.POSIX:
+		w.Directory = "C:" + host.Directory
+		w.FS = hostfs.Mount{At: "C:", FS: host.FS}
+	}
+	return w
+}
+
+// rootOf returns the top of the project. If the search fails it returns "", so
+// that only the calls which need a root fail, each with the cause.
+func rootOf(w toolcall.Workspace) string {
+	if w.Root != "" {
+		return w.Root
+	}
+	syntax := hostfs.SyntaxFor(w.Platform)
+	root, err := hostfs.Root(w.FS, syntax, syntax.Resolve("", w.Directory))
+	if err != nil {
+		return ""
+	}
+	return root
 }
 
 func withSkills(c toolcall.Catalog, p *opencode.Project) (*toolcall.Catalog, error) {
@@ -68,7 +89,7 @@ func (s Session) workspaceFor(tool string) (w toolcall.Workspace, err error) {
 		return w, errZero
 	}
 	w = s.workspace.Workspace
-	w.Past = s.past
+	w.Root, w.Past = s.workspace.root(), s.past
 	switch tool {
 	case "shell", "bash":
 		w.Shell, err = s.project.Shell()
@@ -82,20 +103,4 @@ func (s Session) workspaceFor(tool string) (w toolcall.Workspace, err error) {
 		}
 	}
 	return w, err
-}
-
-// A mount is a disk that holds one checkout, and nothing else.
-type mount struct {
-	at       string
-	checkout fs.FS
-}
-
-func (m mount) Open(name string) (fs.File, error) {
-	if name == m.at {
-		return m.checkout.Open(".")
-	}
-	if rest, ok := strings.CutPrefix(name, m.at+"/"); ok {
-		return m.checkout.Open(rest)
-	}
-	return fstest.MapFS{m.at: {Mode: fs.ModeDir}}.Open(name)
 }

@@ -38,7 +38,7 @@ var plainer = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\u2018", "'", "
 // lookalike returns the file that OpenCode goes on to read if p is missing: the
 // only one beside it whose name differs just in the form of accents, spaces or quotes.
 func (w Workspace) lookalike(p string) (string, error) {
-	dir, name := path.Dir(p), path.Base(p)
+	dir, name := w.syntax().Dir(p), path.Base(p)
 	// These are all the ASCII characters that have another form.
 	if !strings.ContainsFunc(name, func(r rune) bool { return r >= utf8.RuneSelf || strings.ContainsRune(" 'K;`", r) }) {
 		return "", nil
@@ -54,7 +54,7 @@ func (w Workspace) lookalike(p string) (string, error) {
 			if found != "" {
 				return "", err
 			}
-			found = path.Join(dir, e.Name())
+			found = w.syntax().Join(dir, e.Name())
 		}
 	}
 	return found, err

@@ -17,20 +17,24 @@ import (
 // that stays within its directory.
 type Workspace struct {
 	// FS is the whole disk: "home/user/x" in it is /home/user/x, as with os.DirFS("/").
+	// On Windows, "C:/x" is C:\x, with the drive in capitals, and "UNC/server/share/x"
+	// is \\server\share\x. Files are then found in any case, even if FS tells cases
+	// apart. The FS of opencode.LocalHost is such a disk on every system.
 	FS fs.FS
 	// Home is what "~" stands for.
 	Home string
-	// Root is the top of the project. If it is empty, it is looked for in FS: the
-	// nearest Git repository that holds Directory, or else Directory itself.
+	// Root is the top of the project. If it is empty, it is looked for in FS, for each
+	// call that needs it: the nearest repository that holds the real path of Directory,
+	// or else that path itself. A worktree whose repository is gone is none.
 	Root string
 	// Directory is the session's directory, which relative paths start from.
 	Directory string
 
 	// Shell is the name or path of the shell that OpenCode runs: its "shell"
-	// setting, or else $SHELL. Empty means bash. With any other shell, a shell
-	// call fails with [ErrUnsupported].
+	// setting, or else $SHELL. Empty means bash, or on Windows pwsh.
 	Shell string
-	// Platform is the system that OpenCode runs on. On Windows, every call fails with [ErrUnsupported].
+	// Platform is the system that OpenCode runs on. On Windows, the paths above start
+	// with a drive or a network share, and may have either kind of slash.
 	Platform rulespool.Platform
 	// Env is OpenCode's environment, from which PowerShell's directories are filled in.
 	Env map[string]string

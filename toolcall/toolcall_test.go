@@ -44,7 +44,7 @@ func TestWorkspace(t *testing.T) {
 		{"an edit needs FS", W{Directory: dir}, "edit", `{"path": "a", "oldString": "a", "newString": "b"}`, "", toolcall.ErrWorkspace},
 		{"a skill needs FS", W{Home: "/h", Directory: dir}, "skill", `{"id": "a"}`, "", toolcall.ErrWorkspace},
 		{"Root is found", W{FS: disk, Directory: dir + "/src"}, "read", `{"path": "../.env"}`, `[read "../.env"]`, nil},
-		{"Root is not guessed from a marker", W{FS: fstest.MapFS{"a/.git/x": {}}, Directory: "/a/b"}, "read", `{"path": ".."}`, "", toolcall.ErrWorkspace},
+		{"a .git that Git cannot use is no repository", W{FS: fstest.MapFS{"a/.git/x": {}}, Directory: "/a/b"}, "glob", `{"pattern": "a", "path": ".."}`, `[external_directory "/a/*" glob "a"]`, nil},
 		{"Root is not found without FS", W{Directory: dir + "/src"}, "read", `{"path": "../.env"}`, "", toolcall.ErrWorkspace},
 		{"paths are cleaned", W{Root: dir + "/", Directory: dir + "//src/"}, "read", `{"path": ".."}`, `[read ".."]`, nil},
 		{"paths are absolute", W{Directory: "project"}, "shell", `{"command": "ls"}`, "", toolcall.ErrWorkspace},
@@ -55,7 +55,7 @@ func TestWorkspace(t *testing.T) {
 		{"bash by its path", W{Shell: "/usr/bin/bash"}, "bash", `{"command": "ls"}`, `[shell "ls"]`, nil},
 		{"another shell", W{Shell: "/bin/ZSH"}, "shell", `{"command": "repeat 2 ls"}`, `[shell "ls"]`, nil},
 		{"another shell does not affect other tools", W{Shell: "zsh"}, "websearch", `{"query": "a"}`, `[websearch "a"]`, nil},
-		{"another platform", W{Platform: rulespool.Windows}, "read", `{"path": "a"}`, "", toolcall.ErrUnsupported},
+		{"an unknown platform", W{Platform: 9}, "read", `{"path": "a"}`, "", toolcall.ErrUnsupported},
 		{"another tool", W{}, "mcp\x1b", `{}`, "", toolcall.ErrUnsupported},
 		{"a missing key", W{}, "shell", `{}`, "", rulespool.ErrMissingField},
 	} {

@@ -98,7 +98,7 @@ func TestErrorsDoNotAllow(t *testing.T) {
 		want    error
 	}{
 		{known(t, "*|*|allow"), "echo 'a", toolcall.ErrSyntax},
-		{rulespool.Snapshot{Platform: rulespool.Windows}, "ls", toolcall.ErrUnsupported},
+		{rulespool.Snapshot{Platform: rulespool.Windows}, "ls", toolcall.ErrWorkspace},
 		{rulespool.Snapshot{Saved: layer(t, "a|b|deny")}, "cd src", rulespool.ErrSavedNotAllow},
 	} {
 		v, err := toolcall.TraceShell(tt.s, project, tt.command)

@@ -1,7 +1,6 @@
 package toolcall
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/toolcall/internal/cause"
 )
 
@@ -19,106 +19,118 @@ const (
 	maxName = 255
 )
 
+func (w Workspace) syntax() hostfs.Syntax { return hostfs.SyntaxFor(w.Platform) }
+
+func (w Workspace) windows() bool { return w.Platform == rulespool.Windows }
+
+// env returns the value of one of OpenCode's environment variables, and whether it is set.
+func (w Workspace) env(name string) (string, bool) { return w.syntax().Getenv(w.Env, name) }
+
+// userHome returns what "~" and $HOME stand for in a shell command.
+func (w Workspace) userHome() string { return w.syntax().UserHome(w.Env, w.Home) }
+
+func slashes(p string) string { return hostfs.Slashes(p) }
+
 // validate checks the workspace, and cleans its paths.
 func (w *Workspace) validate() error {
-	if w.Platform != rulespool.POSIX {
-		return cause.Unsupported("the platform is %v, not posix", w.Platform)
+	if w.Platform != rulespool.POSIX && !w.windows() {
+		return cause.Unsupported("the platform is %v", w.Platform)
 	}
+	syntax := w.syntax()
 	for _, p := range [...]*string{&w.Home, &w.Root, &w.Directory} {
 		if *p == "" {
 			continue
 		}
-		if !path.IsAbs(*p) {
-			return cause.Workspace("%.200q is not an absolute path", *p)
+		if !syntax.IsAbs(*p) {
+			return cause.Workspace("%.200q is not an absolute path on %v", *p, w.Platform)
 		}
-		*p = path.Clean(*p)
+		*p = syntax.Resolve("", *p)
 	}
 	return nil
 }
 
 // A target is a path that a call names.
 type target struct {
-	path     string // clean; relative only if the workspace has no Directory
+	path     string // clean, with forward slashes on Windows; relative only if the workspace has no Directory
 	resource string
 	outside  bool
 }
 
 // locate resolves name from base, by its text alone.
 func (w Workspace) locate(base, name string) (target, error) {
-	if name == "~" || strings.HasPrefix(name, "~/") {
+	p, err := w.resolve(base, name)
+	if err != nil {
+		return target{}, err
+	}
+	if w.Directory == "" {
+		if volume, rest := w.syntax().Split(p); volume != "" || path.IsAbs(rest) || p == ".." || strings.HasPrefix(p, "../") {
+			return target{}, cause.Workspace("Directory is needed for %.200q", p)
+		}
+		return target{path: p, resource: hostfs.Slashes(p)}, nil
+	}
+	inside, err := w.inProject(p)
+	if !inside {
+		return target{path: p, resource: hostfs.Slashes(p), outside: true}, err
+	}
+	return target{path: p, resource: hostfs.Slashes(w.syntax().Relative(w.Directory, p))}, nil
+}
+
+// resolve returns the path that name leads to from base.
+func (w Workspace) resolve(base, name string) (string, error) {
+	syntax := w.syntax()
+	name = syntax.WithDrive(name)
+	if name == "~" || strings.HasPrefix(name, "~/") || w.windows() && strings.HasPrefix(name, `~\`) {
 		if w.Home == "" {
-			return target{}, cause.Workspace("Home is needed for %.200q", name)
+			return "", cause.Workspace("Home is needed for %.200q", name)
 		}
-		name = w.Home + name[1:]
+		return syntax.Join(w.Home, name[1:]), nil
 	}
-	if !path.IsAbs(name) {
-		name = cmp.Or(base, ".") + "/" + name
+	return syntax.Resolve(base, name), nil
+}
+
+func (w Workspace) inProject(p string) (bool, error) {
+	if w.holds(w.Directory, p) {
+		return true, nil
 	}
-	t := target{path: path.Clean(name)}
-	switch {
-	case w.Directory == "" && (path.IsAbs(t.path) || within("..", t.path)):
-		return t, cause.Workspace("Directory is needed for %.200q", t.path)
-	case w.Directory == "":
-		t.resource = t.path
-	case within(w.Directory, t.path):
-		t.resource = relative(w.Directory, t.path)
-	default:
-		root, err := w.root()
+	root := w.Root
+	if root == "" {
+		if _, err := w.name(w.Directory); err != nil {
+			return false, err
+		}
+		var err error
+		root, err = hostfs.Root(w.FS, w.syntax(), w.Directory)
 		if err != nil {
-			return t, err
-		}
-		if t.resource, t.outside = t.path, root == "/" || !within(root, t.path); !t.outside {
-			t.resource = relative(w.Directory, t.path)
+			return false, cause.Workspace("Root is needed, as the search for it failed: %w", diskError(w.Directory, err))
 		}
 	}
-	t.resource = slashes(t.resource)
-	return t, nil
+	isWholeDisk := root == w.syntax().Dir(root)
+	return !isWholeDisk && w.holds(root, p), nil
 }
 
-func slashes(p string) string { return strings.ReplaceAll(p, `\`, "/") }
-
-func within(dir, p string) bool {
-	rest, found := strings.CutPrefix(p, dir)
-	return found && (rest == "" || rest[0] == '/' || dir == "/")
+// holds reports whether p is dir or lies in it. OpenCode asks whether the way from
+// one to the other is relative, which a way such as "d:/x" is not.
+func (w Workspace) holds(dir, p string) bool {
+	way, below := w.syntax().Below(dir, p)
+	return below && !w.syntax().IsAbs(way)
 }
 
-func relative(dir, p string) string {
-	up := ""
-	for ; !within(dir, p); dir = path.Dir(dir) {
-		up += "../"
-	}
-	return path.Join(".", up, p[len(dir):])
-}
-
-func (w Workspace) root() (string, error) {
-	if w.Root != "" {
-		return w.Root, nil
-	}
-	root, err := w.repository(w.Directory)
-	if err != nil || root == w.Directory {
-		return root, err
-	}
-	// OpenCode asks the version control system, so a marker is not enough.
-	link, _ := w.kind(path.Join(root, ".git"))
-	if head, _ := w.kind(path.Join(root, ".git/HEAD")); link != file && head != file {
-		return "", cause.Workspace("Root is needed, as %.200q may or may not be a repository", root)
-	}
-	return root, nil
-}
-
-// repository returns the nearest folder at or above dir that is a repository, or else dir.
+// repository returns the nearest folder at or above dir that has a repository's marker, or else dir.
 func (w Workspace) repository(dir string) (string, error) {
-	for at := dir; ; at = path.Dir(at) {
+	syntax := w.syntax()
+	for at := dir; ; at = syntax.Dir(at) {
 		for _, marker := range [...]string{".git", ".hg"} {
-			if k, err := w.kind(path.Join(at, marker)); err != nil || k != missing {
+			if k, err := w.kind(syntax.Join(at, marker)); err != nil || k != missing {
 				return at, err
 			}
 		}
-		if at == "/" {
+		if at == syntax.Dir(at) {
 			return dir, nil
 		}
 	}
 }
+
+// everythingIn returns the pattern for all that lies in dir.
+func (w Workspace) everythingIn(dir string) string { return hostfs.Slashes(w.syntax().Join(dir, "*")) }
 
 // external returns the request for those of dirs that are outside the project, if any are.
 func (w Workspace) external(dirs ...target) ([]Request, error) {
@@ -128,7 +140,7 @@ func (w Workspace) external(dirs ...target) ([]Request, error) {
 		if !dir.outside {
 			continue
 		}
-		resource := slashes(path.Join(dir.path, "*"))
+		resource := w.everythingIn(dir.path)
 		if seen[resource] {
 			continue
 		}
@@ -137,7 +149,7 @@ func (w Workspace) external(dirs ...target) ([]Request, error) {
 		if err != nil {
 			return nil, err
 		}
-		resources, save = append(resources, resource), append(save, slashes(path.Join(repository, "*")))
+		resources, save = append(resources, resource), append(save, w.everythingIn(repository))
 	}
 	if resources == nil {
 		return nil, nil
@@ -158,7 +170,7 @@ func (w Workspace) reach(name string, k kind) (target, []Request, error) {
 	}
 	dir := t
 	if k != folder {
-		dir.path = path.Dir(t.path)
+		dir.path = w.syntax().Dir(t.path)
 	}
 	requests, err := w.external(dir)
 	return t, requests, err
@@ -180,7 +192,7 @@ func (w Workspace) name(p string) (string, error) {
 	switch {
 	case w.FS == nil:
 		return "", cause.Workspace("FS is needed to look at %.200q", p)
-	case !path.IsAbs(p):
+	case !w.syntax().IsAbs(p):
 		return "", cause.Workspace("Directory is needed to look at %.200q", p)
 	case strings.Contains(p, "\x00"):
 		return "", cause.Unsupported("the path %.200q has a NUL", p)
@@ -192,39 +204,62 @@ func (w Workspace) name(p string) (string, error) {
 			return "", fmt.Errorf("the file name %.200q is %w of %d bytes", name, rulespool.ErrLimit, maxName)
 		}
 	}
-	return cmp.Or(p[1:], "."), nil
+	return w.syntax().Name(p), nil
+}
+
+// look returns what lies at p, and the name that it has in FS.
+func (w Workspace) look(p string) (kind, string, error) {
+	name, err := w.name(p)
+	if err != nil {
+		return missing, "", err
+	}
+	mode := fs.FileMode(0)
+	info, err := fs.Stat(w.FS, name)
+	if err == nil {
+		mode = info.Mode().Type()
+	} else if w.windows() { // FS may not ignore case, as Windows does
+		finder := hostfs.Finder{FS: w.FS, Syntax: hostfs.Windows, AnyCase: true}
+		var found *hostfs.File
+		found, err = finder.Find(name)
+		if err == nil {
+			name, mode = found.Name, found.Mode
+		}
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR):
+		return missing, "", nil
+	case err != nil:
+		return missing, "", diskError(p, err)
+	case mode.IsDir():
+		return folder, name, nil
+	case mode&^fs.ModeIrregular == 0: // as is a file that Windows keeps in the cloud
+		return file, name, nil
+	}
+	return special, name, nil
 }
 
 func (w Workspace) kind(p string) (kind, error) {
-	name, err := w.name(p)
-	if err != nil {
-		return missing, err
-	}
-	switch info, err := fs.Stat(w.FS, name); {
-	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR):
-		return missing, nil
-	case err != nil:
-		return missing, diskError(p, err)
-	case info.IsDir():
-		return folder, nil
-	case info.Mode().IsRegular():
-		return file, nil
-	}
-	return special, nil
+	k, _, err := w.look(p)
+	return k, err
 }
 
 // list returns the entries of a folder, or none if there is no such folder.
 func (w Workspace) list(dir string) ([]fs.DirEntry, error) {
-	if k, err := w.kind(dir); k != folder {
+	k, name, err := w.look(dir)
+	if k != folder {
 		return nil, err
 	}
-	entries, err := fs.ReadDir(w.FS, cmp.Or(dir[1:], "."))
+	entries, err := fs.ReadDir(w.FS, name)
 	return entries, diskError(dir, err)
 }
 
 // contents returns the text of a path whose kind is file.
 func (w Workspace) contents(p string) (string, error) {
-	data, err := fs.ReadFile(w.FS, p[1:])
+	_, name, err := w.look(p)
+	if err != nil {
+		return "", err
+	}
+	data, err := fs.ReadFile(w.FS, name)
 	return string(data), diskError(p, err)
 }
 

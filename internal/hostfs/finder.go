@@ -1,0 +1,310 @@
+package hostfs
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"strings"
+	"syscall"
+
+	"github.com/rulespool/rulespool"
+)
+
+// Links can multiply a few files without end, so a Finder has limits.
+const (
+	maxLinks = 40
+	maxSteps = 500_000
+	// MaxDepth is the most folders that a file may lie below.
+	MaxDepth = 200
+)
+
+// The errors of a [Finder], beside those of its FS.
+var (
+	ErrOutside  = errors.New("outside the checkout")
+	ErrDangling = fmt.Errorf("a link leads nowhere: %w", fs.ErrNotExist)
+	ErrLinkLoop = fmt.Errorf("symbolic links loop, or are %w of %d in a row", rulespool.ErrLimit, maxLinks)
+	ErrTooDeep  = fmt.Errorf("the nesting of folders is %w of %d", rulespool.ErrLimit, MaxDepth)
+
+	errTooManySteps = fmt.Errorf("the number of steps through folders is %w of %d", rulespool.ErrLimit, maxSteps)
+)
+
+// A Finder follows names through an FS, link by link, to tell where they lead.
+//
+// It asks FS about each entry once, and counts its steps against a limit. A question
+// to FS counts a step for each folder on the way, as that is what the system pays.
+// A Finder is for one job in one goroutine: it does not see later changes.
+type Finder struct {
+	FS     fs.FS
+	Syntax Syntax // of the names in FS, and of the targets of its links
+	// AnyCase finds a name in any case, as Windows does, whether or not FS would.
+	AnyCase bool
+	// Checkout means that no name may leave FS or enter .git. Only what a folder
+	// lists is found, so the way that the local system compares names plays no part.
+	Checkout bool
+
+	tops  map[string]*File
+	steps int
+}
+
+// A File is what a name leads to.
+type File struct {
+	Name string      // in FS, without links
+	Mode fs.FileMode // its type alone
+
+	parent *File // nil at the top of a disk
+	depth  int
+
+	// What is known of a folder.
+	entered map[string]outcome
+	listing *listing
+}
+
+type outcome struct {
+	file *File
+	err  error
+}
+
+type listing struct {
+	entries []fs.DirEntry
+	folded  map[string][]fs.DirEntry // by their names in upper case
+	err     error
+}
+
+// Spend counts steps, and fails once they are past the limit.
+func (f *Finder) Spend(steps int) error {
+	f.steps += steps
+	if f.steps > maxSteps {
+		return errTooManySteps
+	}
+	return nil
+}
+
+// Find follows a name. If it leads nowhere, the error is fs.ErrNotExist.
+func (f *Finder) Find(name string) (*File, error) {
+	if path.IsAbs(name) {
+		return nil, ErrOutside
+	}
+	links := 0
+	if f.Syntax == Windows {
+		return f.followPath(f.Syntax.Path(name), &links)
+	}
+	return f.follow(f.top("."), name, &links)
+}
+
+// Enter follows one entry of a folder.
+func (f *Finder) Enter(folder *File, entry string) (*File, error) {
+	links := 0
+	return f.follow(folder, entry, &links)
+}
+
+func (f *Finder) top(name string) *File {
+	if f.tops == nil {
+		f.tops = map[string]*File{}
+	}
+	if f.tops[name] == nil {
+		f.tops[name] = &File{Name: name, Mode: fs.ModeDir}
+	}
+	return f.tops[name]
+}
+
+// followPath follows an absolute path.
+func (f *Finder) followPath(p string, links *int) (*File, error) {
+	volume, rest := f.Syntax.Split(p)
+	if hasDrive(volume) {
+		volume = strings.ToUpper(volume)
+	}
+	return f.follow(f.top(f.Syntax.Name(volume)), rest, links)
+}
+
+// follow takes the steps of a relative path from at.
+func (f *Finder) follow(at *File, steps string, links *int) (*File, error) {
+	for step := range strings.SplitSeq(steps, "/") {
+		err := f.Spend(1)
+		switch {
+		case err != nil:
+		case !at.Mode.IsDir():
+			err = fs.ErrNotExist
+		case f.Checkout && (step == ".." && at.parent == nil || strings.EqualFold(step, ".git")):
+			err = ErrOutside
+		case step == ".." && at.parent != nil:
+			at = at.parent
+		case step != "" && step != "." && step != "..":
+			at, err = f.enter(at, step, links)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return at, nil
+}
+
+func (f *Finder) enter(folder *File, entry string, links *int) (*File, error) {
+	if known, ok := folder.entered[entry]; ok {
+		return known.file, known.err
+	}
+	file, err := f.look(folder, entry)
+	if err == nil && file.Mode&(fs.ModeSymlink|fs.ModeIrregular) != 0 {
+		file, err = f.followLink(file, links)
+	}
+	if folder.entered == nil {
+		folder.entered = map[string]outcome{}
+	}
+	if !errors.Is(err, ErrLinkLoop) { // that depends on the links before this one
+		folder.entered[entry] = outcome{file, err}
+	}
+	return file, err
+}
+
+// look returns an entry of a folder, which may be a link.
+func (f *Finder) look(folder *File, entry string) (*File, error) {
+	if folder.depth >= MaxDepth {
+		return nil, ErrTooDeep
+	}
+	child := func(name string, mode fs.FileMode) *File {
+		return &File{Name: path.Join(folder.Name, name), Mode: mode.Type(), parent: folder, depth: folder.depth + 1}
+	}
+	if f.Checkout || folder.listing != nil {
+		if e := f.listed(folder, entry); e != nil {
+			return child(e.Name(), e.Type()), nil
+		}
+	}
+	if f.Checkout {
+		return nil, absent(folder.listing.err)
+	}
+
+	if err := f.Spend(folder.depth); err != nil {
+		return nil, err
+	}
+	info, err := fs.Lstat(f.FS, path.Join(folder.Name, entry))
+	if err == nil {
+		return child(entry, info.Mode()), nil
+	}
+	if f.AnyCase {
+		if e := f.listed(folder, entry); e != nil {
+			return child(e.Name(), e.Type()), nil
+		}
+		if folder.listing.err == nil {
+			return nil, fs.ErrNotExist // Windows has errors of its own for a name that no file can have
+		}
+	}
+	return nil, absent(err)
+}
+
+// absent returns the error for an entry that was not found: fs.ErrNotExist, unless err says more.
+func absent(err error) error {
+	if err == nil || errors.Is(err, syscall.ENOTDIR) {
+		return fs.ErrNotExist
+	}
+	return err
+}
+
+// listed returns the entry of a folder that a name stands for, or nil.
+func (f *Finder) listed(folder *File, name string) fs.DirEntry {
+	alike := f.Alike(folder, name)
+	for _, e := range alike {
+		if e.Name() == name {
+			return e
+		}
+	}
+	if f.AnyCase && len(alike) > 0 {
+		return alike[0]
+	}
+	return nil
+}
+
+// followLink returns what a link leads to.
+func (f *Finder) followLink(link *File, links *int) (*File, error) {
+	file, err := link, error(nil)
+	if link.Mode&fs.ModeSymlink != 0 {
+		file, err = f.followTarget(link, links)
+	}
+	// Only the system can follow a junction, or a link such as /dev/fd/3.
+	if !f.Checkout && (file == link || errors.Is(err, fs.ErrNotExist)) {
+		var info fs.FileInfo
+		info, err = fs.Stat(f.FS, link.Name)
+		if err == nil {
+			file, link.Mode = link, info.Mode().Type()
+		}
+	}
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil, ErrDangling
+	}
+	return file, err
+}
+
+func (f *Finder) followTarget(link *File, links *int) (*File, error) {
+	*links++
+	if *links > maxLinks {
+		return nil, ErrLinkLoop
+	}
+	if err := f.Spend(link.depth); err != nil {
+		return nil, err
+	}
+	target, err := fs.ReadLink(f.FS, link.Name)
+	switch {
+	case err != nil:
+		return nil, err
+	case f.Checkout && (path.IsAbs(target) || SyntaxOf(target) == Windows):
+		return nil, ErrOutside
+	case f.Syntax == Windows:
+		name := Windows.Name(Windows.Resolve(Windows.Path(link.parent.Name), target))
+		return f.followPath(Windows.Path(name), links)
+	case path.IsAbs(target):
+		return f.followPath(target, links)
+	}
+	return f.follow(link.parent, target, links)
+}
+
+// List returns the entries of a folder in order, or none if it is not one.
+// The caller must not change them.
+func (f *Finder) List(folder *File) ([]fs.DirEntry, error) {
+	l := f.list(folder)
+	if l.err != nil {
+		return nil, l.err
+	}
+	if err := f.Spend(len(l.entries)); err != nil {
+		return nil, err
+	}
+	return l.entries, nil
+}
+
+// Alike returns the entries of a folder whose names differ from name only in case, if at all.
+func (f *Finder) Alike(folder *File, name string) []fs.DirEntry {
+	l := f.list(folder)
+	if l.folded == nil {
+		l.folded = make(map[string][]fs.DirEntry, len(l.entries))
+		for _, e := range l.entries {
+			key := strings.ToUpper(e.Name())
+			l.folded[key] = append(l.folded[key], e)
+		}
+	}
+	return l.folded[strings.ToUpper(name)]
+}
+
+func (f *Finder) list(folder *File) *listing {
+	if folder.listing != nil {
+		return folder.listing
+	}
+	l := &listing{err: f.Spend(folder.depth)}
+	if l.err == nil && folder.Mode.IsDir() {
+		l.entries, l.err = fs.ReadDir(f.FS, folder.Name)
+	}
+	folder.listing = l
+	return l
+}
+
+// Read returns the first limit bytes of a file.
+func (f *Finder) Read(file *File, limit int64) (string, error) {
+	if err := f.Spend(file.depth); err != nil {
+		return "", err
+	}
+	opened, err := f.FS.Open(file.Name)
+	if err != nil {
+		return "", err
+	}
+	defer opened.Close()
+	data, err := io.ReadAll(io.LimitReader(opened, limit))
+	return string(data), err
+}
