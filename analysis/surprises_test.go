@@ -33,9 +33,9 @@ type cause struct {
 
 var causes = map[string]cause{
 	"surprise-01": {winner: `"/home/user/*" deny`, overridden: `"/home/user/tools/*" allow`},
-	"surprise-02": {winner: `external_directory "*" deny`, overridden: `"/srv/jobs/*" allow`, diagnostic: "comes later"},
+	"surprise-02": {winner: `external_directory "*" deny`, overridden: `"/srv/jobs/*" allow`},
 	"surprise-04": {winner: `"kubectl apply *" deny`, overridden: `--dry-run=client" allow`},
-	"surprise-05": {winner: `edit "*" allow`, overridden: `edit "*" deny (built in)`, diagnostic: "plan may use edit"},
+	"surprise-05": {winner: `edit "*" allow`, overridden: `edit "*" deny (built in)`},
 	"surprise-07": {winner: `"/home/user/notes/*" allow`, overridden: `external_directory "*" ask`},
 	"surprise-09": {winner: `"**/var/build/out/**" allow`},
 	"surprise-10": {winner: `"/home/user/keys/**" deny`},

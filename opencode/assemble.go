@@ -29,8 +29,10 @@ func (l *loader) project() (*Project, error) {
 	}
 	if l.switchedOff(browserPlugin) == nil {
 		tail = browserRules
-		for _, at := range l.browserUses {
-			l.report(Ineffective, at, "a built-in deny for the browser follows every configured rule", "this rule never decides", "make it a session rule")
+		for _, r := range l.browserUses {
+			d := l.reportAs("browser-rule", Ineffective, r.Origin,
+				"a built-in deny for the browser follows every configured rule", "this rule never decides", "make it a session rule")
+			d.Agent, d.Meant = r.Agent, r.Rule
 		}
 	}
 
@@ -44,9 +46,6 @@ func (l *loader) project() (*Project, error) {
 	}
 	l.checkLayer(slices.Concat(baseRules, tail, longest, top))
 	p := l.newProject(agents, top)
-	if l.err == nil {
-		l.checkUndoneDenies(p.byID, top)
-	}
 	if l.err != nil {
 		return nil, l.err
 	}
@@ -97,7 +96,9 @@ func (l *loader) applyEntries(sources []*source) []*agent {
 				a = &agent{Agent: Agent{ID: e.id, Mode: "primary", Origin: e.origin}}
 				agents, current[e.id] = append(agents, a), a
 				if lost[e.id] {
-					l.report(Surprising, e.origin, "this revives the disabled agent "+quote(e.id), "it comes back without its built-in and earlier rules", "remove this entry, or the one that disables it")
+					d := l.reportAs("revived-agent", Surprising, e.origin, "this revives the disabled agent "+quote(e.id),
+						"it comes back without its built-in and earlier rules", "remove this entry, or the one that disables it")
+					d.Agent = e.id
 				}
 			}
 			if e.mode != "" {
@@ -123,7 +124,8 @@ func (l *loader) chooseDefault(agents []*agent, sources []*source) []*agent {
 	for _, s := range slices.Backward(sources) {
 		if e := s.defaultAgent; e != nil {
 			if i = named(e.id); i < 0 {
-				l.report(Ineffective, e.origin, "default_agent names no visible primary agent", "another agent's rules apply by default", "name one that exists and is neither hidden nor a subagent")
+				l.reportAs("default-agent", Ineffective, e.origin, "default_agent names no visible primary agent",
+					"another agent's rules apply by default", "name one that exists and is neither hidden nor a subagent")
 			}
 			break
 		}

@@ -1,11 +1,15 @@
 package opencode
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strconv"
+	"strings"
 
+	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/enum"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode/internal/tree"
@@ -70,6 +74,23 @@ type Diagnostic struct {
 	Cause    string   `json:"cause"`  // what is wrong
 	Lost     string   `json:"lost"`   // what that costs
 	Remedy   string   `json:"remedy"` // what to do
+
+	// Code is the stable name of this kind of trouble, such as "unknown-action".
+	// docs/checks.md lists them.
+	Code string `json:"code"`
+	// Agent is the one agent that it concerns, which may have been dropped, or "" for any.
+	Agent string `json:"agent,omitempty"`
+	// Meant is what a rule or a policy was meant to cover, as a rule. Its Effect is
+	// 0 where that is not known, and all of it is zero unless the trouble is with one rule.
+	Meant rulespool.Rule `json:"-"`
+	// Respelling is the mend, if writing one word in another way is all that it takes.
+	Respelling Respelling `json:"-"`
+}
+
+// A Respelling is the right text for a key or a value. The zero Respelling is none.
+type Respelling struct {
+	At   Origin
+	Text string
 }
 
 // String returns the diagnostic on one line, as in
@@ -105,11 +126,39 @@ func failure(at Origin, err error) error {
 	return &LoadError{at, err}
 }
 
+// report adds a diagnostic whose code is the name of its severity.
+func (l *loader) report(severity Severity, at Origin, cause, lost, remedy string) *Diagnostic {
+	return l.reportAs(severity.String(), severity, at, cause, lost, remedy)
+}
+
+// reportAs adds a diagnostic. The caller may fill in the result before it reports another.
+func (l *loader) reportAs(code string, severity Severity, at Origin, cause, lost, remedy string) *Diagnostic {
+	d := Diagnostic{Code: code, Severity: severity, Origin: at, Cause: cause, Lost: lost, Remedy: remedy, Agent: l.reading}
+	l.count(at, 1)
+	if l.err != nil {
+		return &d
+	}
+	l.diagnostics = append(l.diagnostics, d)
+	return &l.diagnostics[len(l.diagnostics)-1]
+}
+
+// sortedDiagnostics returns the diagnostics by place, without repeats.
+func (l *loader) sortedDiagnostics() []Diagnostic {
+	compare := func(a, b Diagnostic) int {
+		return cmp.Or(
+			strings.Compare(a.Origin.File, b.Origin.File), a.Origin.Line-b.Origin.Line, a.Origin.Column-b.Origin.Column,
+			strings.Compare(a.Cause, b.Cause), strings.Compare(a.Lost, b.Lost),
+		)
+	}
+	slices.SortStableFunc(l.diagnostics, compare)
+	return slices.CompactFunc(l.diagnostics, func(a, b Diagnostic) bool { return compare(a, b) == 0 })
+}
+
 // quote renders a name or a pattern for a message.
 func quote(s string) string {
 	const longest = 80
 	if len(s) > longest {
-		return fmt.Sprintf("%.*q...", longest-20, s)
+		return text.Quote(fmt.Sprintf("%.*s", longest-20, s)) + "..."
 	}
-	return strconv.Quote(s)
+	return text.Quote(s)
 }

@@ -1,6 +1,10 @@
 package opencode
 
-import "github.com/rulespool/rulespool/opencode/internal/tree"
+import (
+	"strings"
+
+	"github.com/rulespool/rulespool/opencode/internal/tree"
+)
 
 // An entry is what one source says about one agent.
 type entry struct {
@@ -18,10 +22,11 @@ func (s *source) readEntries(root *tree.Value) {
 	byID := map[string]entry{}
 	for _, key := range []string{"agent", "mode", "agents"} {
 		field := root.Get(key)
+		s.reading = ""
 		s.checkRepeat(field)
 		for _, m := range s.members(field, tree.Object) {
+			s.reading = m.Key
 			s.checkRepeat(m)
-			s.checkGaps(m.KeyStart, m.Start)
 			before := len(s.diagnostics)
 			e, ok := s.readEntry(m, key != "agents", "this entry for agent "+quote(m.Key)+", with all its rules")
 			if !ok {
@@ -34,7 +39,8 @@ func (s *source) readEntries(root *tree.Value) {
 			if earlier, replaces := byID[e.id]; !replaces {
 				order = append(order, m)
 			} else if len(earlier.rules) > 0 || earlier.disabled {
-				s.report(Dropped, earlier.origin, "agent "+quote(e.id)+" is also under "+quote(key), "OpenCode drops this entry, with all its rules", "merge the two")
+				s.report(Dropped, earlier.origin, "agent "+quote(e.id)+" is also under "+quote(key),
+					"OpenCode drops this entry, with all its rules", "merge the two")
 			}
 			byID[e.id] = e
 		}
@@ -43,8 +49,10 @@ func (s *source) readEntries(root *tree.Value) {
 		}
 	}
 	for _, m := range tree.Order(order) {
+		s.reading = m.Key
 		s.addEntry(byID[m.Key])
 	}
+	s.reading = ""
 }
 
 // noteLoss keeps the first drop among the diagnostics from an index on, as the
@@ -105,17 +113,20 @@ func (s *source) checkForms(agent *tree.Value, forms map[string]form, bad func(f
 		if !known || form.fits(field.Value) {
 			continue
 		}
-		f := wrongField(field, form.want)
 		switch {
 		case s.tokens.unseen(field.Value):
-			s.report(Unseen, s.at(field.At), field.Key+" comes from outside the checkout", "OpenCode drops this agent's entry wherever it is missing", "write the value itself")
-			continue
+			s.report(Unseen, s.at(field.At), field.Key+" comes from outside the checkout",
+				"OpenCode drops this agent's entry wherever it is missing", "write the value itself")
 		case len(s.tokens.gapsIn(field.Start, field.End)) > 0:
-			f.cause = field.Key + " holds an {env:} or {file:} without a value"
+			bad(flaw{field.At, field.Key + " holds an {env:} or {file:} without a value", "write " + form.want})
 		case field.Kind == tree.String && field.Key != "permissions" || field.Kind == tree.Number && field.Key == "steps":
-			f.cause = field.Key + " has an invalid value"
+			bad(flaw{field.At, field.Key + " has an invalid value", "write " + form.want})
+			if lower := strings.ToLower(field.Text); field.Key == "mode" && form.fits(&tree.Value{Kind: tree.String, Text: lower}) {
+				s.respell(field.At, lower)
+			}
+		default:
+			s.refuseField(field, form.want, bad)
 		}
-		bad(f)
 	}
 }
 
@@ -151,6 +162,9 @@ func (s *source) checkGeneration(agent *tree.Value, v1 bool) {
 	for _, pair := range foreign {
 		if m := agent.Get(pair[0]); m.Value != nil {
 			s.drop("this field", flaw{m.KeyAt, quote(m.Key) + " has no meaning in a " + kind + " agent", "rewrite it as " + quote(pair[1])})
+			if m.Kind == tree.Bool || v1 && m.Kind == tree.Object || !v1 && m.Kind == tree.Array { // only its name is wrong
+				s.respell(m.KeyAt, pair[1])
+			}
 		}
 	}
 }

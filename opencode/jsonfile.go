@@ -2,6 +2,7 @@ package opencode
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/rulespool/rulespool/opencode/internal/tree"
 )
@@ -67,4 +68,43 @@ func (s *source) readRoot(root *tree.Value) {
 	}
 	s.readSettings(root)
 	s.checkStrayKeys(root)
+	s.checkKeys(root)
+}
+
+// keyDepths says for each top-level field how many levels of keys below it bear on rules.
+// Fields of rules are not here, since all that they hold is checked as it is read.
+var keyDepths = map[string]int{"agent": 2, "mode": 2, "agents": 2, "experimental": 1, "plugins": 2, "mcp": 2}
+
+// checkKeys reports each token without a value in the keys of the top level, and
+// as far below it as keyDepths says. Any such key could turn out to be "permission".
+func (s *source) checkKeys(root *tree.Value) {
+	if len(s.tokens.gaps) == 0 {
+		return
+	}
+	s.checkKeysTo(root, 1)
+	for _, m := range root.Members {
+		s.checkKeysTo(m.Value, keyDepths[m.Key])
+	}
+	if servers := root.Get("mcp").Get("servers"); servers.Value != nil && !servers.Get("type").Is(tree.String) {
+		s.checkKeysTo(servers.Value, keyDepths["mcp"])
+	}
+}
+
+// checkKeysTo looks at all that lies between the values of v, and so also at a
+// key that a later one seems to repeat only because its token is read as empty.
+func (s *source) checkKeysTo(v *tree.Value, depth int) {
+	if depth == 0 {
+		return
+	}
+	done := v.Start
+	for _, m := range slices.SortedFunc(slices.Values(v.Members), func(a, b tree.Member) int { return a.Start - b.Start }) {
+		if v.Kind == tree.Object {
+			s.checkGaps(done, m.Start)
+		}
+		s.checkKeysTo(m.Value, depth-1)
+		done = m.End
+	}
+	if v.Kind == tree.Object {
+		s.checkGaps(done, v.End)
+	}
 }

@@ -1,14 +1,11 @@
 package opencode
 
 import (
-	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/action"
-	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/internal/wildcard"
 	"github.com/rulespool/rulespool/opencode/internal/tree"
 )
@@ -19,54 +16,62 @@ import (
 // may be an MCP or a plugin tool's.
 var retiredActions = []string{"list", "lsp", "todoread", "doom_loop", "codesearch"}
 
-// checkAction reports an action that no tool uses.
-func (s *source) checkAction(written string, at Origin) bool {
-	name, meant := strings.ToLower(written), action.Meant(written)
-	stray := meant != "" || slices.Contains(retiredActions, name)
-	if action.IsCommon(name) {
-		meant, stray = name, name != written && s.Platform != rulespool.Windows
+// checkAction reports a rule whose action no tool uses.
+func (s *source) checkAction(r rulespool.Rule, at Origin) bool {
+	name, meant := strings.ToLower(r.Action), action.Meant(r.Action)
+	if action.IsCommon(name) && name != r.Action && s.Platform != rulespool.Windows {
+		meant = name
 	}
-	remedy := "remove it"
+	code, remedy := "unknown-action", "write "+quote(meant)
+	switch bare, _ := wildcard.Bare(r.Action); {
+	case meant != "":
+	case slices.Contains(retiredActions, name):
+		code, remedy = "retired-action", "remove it"
+	case strings.ContainsAny(bare, " ("):
+		remedy = `put the pattern under an action such as "shell"`
+	default:
+		return false
+	}
+	d := s.reportAs(code, Ineffective, at, "no tool uses the action "+quote(r.Action), "this rule never applies", remedy)
 	if meant != "" {
-		remedy = "write " + quote(meant)
-	} else if bare, _ := wildcard.Bare(written); strings.ContainsAny(bare, " (") {
-		stray, remedy = true, `put the pattern under an action such as "shell"`
+		d.Meant = rulespool.Rule{Action: meant, Resource: r.Resource, Effect: r.Effect}
 	}
-	if stray {
-		s.report(Ineffective, at, "no tool uses the action "+quote(written), "this rule never applies", remedy)
-	}
-	return stray
+	return true
 }
 
 // checkRules looks over one list of rules.
 func (s *source) checkRules(rules []Rule) {
-	catchAll := map[string]int{} // for an action, 1 + the index of its last rule for "*"
-	for i, r := range rules {
-		if r.Resource == "*" {
-			catchAll[r.Action] = i + 1
-		}
-	}
 	stray := false
 	for i, r := range rules {
 		if i == 0 || r.Action != rules[i-1].Action || stray {
-			stray = s.checkAction(r.Action, r.Origin)
+			stray = s.checkAction(r.Rule, r.Origin)
 		}
 		relative, inside := s.withinDirectory(r.Resource)
-		switch last := max(catchAll[r.Action], catchAll["*"]) - 1; {
+		switch {
 		case stray:
-		case last > i && rules[last].Effect != r.Effect && (r.Resource != "*" || r.Action != rules[last].Action):
-			s.report(Ineffective, r.Origin, "the broader rule on line "+strconv.Itoa(rules[last].Origin.Line)+" comes later, and the last match wins",
-				"this rule never decides", "put the broader rule first")
 		case r.Action == "browser" && r.Effect != rulespool.Deny:
-			s.browserUses = append(s.browserUses, r.Origin)
+			s.browserUses = append(s.browserUses, r)
 		case inside && (r.Action == "read" || r.Action == "edit"):
-			s.report(Ineffective, r.Origin, "a path inside the working directory is sent relative to it",
-				"this rule never applies here", "write "+quote(relative))
+			s.reportAbsolute(r.Rule, r.Origin, relative)
 		case !action.TakesPaths(r.Action) && (strings.HasPrefix(r.Resource, "~/") || strings.Contains(r.Resource, " ~/")):
-			s.report(Surprising, r.Origin, "~ means home only in read, edit and external_directory rules",
+			d := s.reportAs("literal-tilde", Surprising, r.Origin, "~ means home only in read, edit and external_directory rules",
 				"this rule matches a literal ~ and misses the full path", "add a rule with the full path")
+			d.Meant = r.Rule
+			d.Meant.Resource = strings.ReplaceAll(" "+r.Resource, " ~/", " "+s.Home+"/")[1:]
 		}
 	}
+}
+
+// reportAbsolute reports a rule for an absolute path that tools send as relative.
+func (s *source) reportAbsolute(r rulespool.Rule, at Origin, relative string) {
+	remedy := "write " + quote(relative)
+	if r.Effect != rulespool.Deny && strings.IndexAny(relative, "*?") == 0 {
+		remedy = "a pattern that starts with a wildcard covers outside paths too, so name the project's folders, as in " +
+			quote("src/"+relative)
+	}
+	d := s.reportAs("absolute-path", Ineffective, at,
+		"a path inside the working directory is sent relative to it", "this rule never applies here", remedy)
+	d.Meant = rulespool.Rule{Action: r.Action, Resource: relative, Effect: r.Effect}
 }
 
 // withinDirectory returns what follows the working directory in an absolute pattern.
@@ -77,15 +82,28 @@ func (s *source) withinDirectory(pattern string) (relative string, ok bool) {
 	return strings.CutPrefix(pattern, "/"+s.directory+"/")
 }
 
-func (s *source) checkPolicy(r Rule) {
-	action, resource, ok := strings.Cut(r.Resource, ":")
-	firstWord, _, spaced := strings.Cut(action, " ")
+func (s *source) checkPolicy(p Rule) {
+	name, resource, ok := strings.Cut(p.Resource, ":")
+	r := rulespool.Rule{Action: name, Resource: resource, Effect: p.Effect}
+	firstWord, _, spaced := strings.Cut(name, " ")
+	relative, inside := s.withinDirectory(resource)
 	switch {
 	case (!ok || spaced) && !strings.ContainsAny(firstWord, "*?"):
-		s.report(Ineffective, r.Origin, `a policy is matched against "action:resource"`, "this one never applies", `write a pattern such as "shell:git push *"`)
-	case ok && !strings.ContainsAny(action, "*?") && s.checkAction(action, r.Origin):
-	case strings.HasPrefix(resource, "~/"):
-		s.report(Ineffective, r.Origin, "~ does not mean home in a policy", "this one misses the full path", "write the full path")
+		d := s.reportAs("policy-form", Ineffective, p.Origin, `a policy is matched against "action:resource"`,
+			"this one never applies", `write a pattern such as "shell:git push *"`)
+		if whole := action.FromV1(p.Resource); action.IsKnown(whole) {
+			d.Meant = rulespool.Rule{Action: whole, Resource: "*", Effect: p.Effect}
+		} else if spaced {
+			d.Meant = rulespool.Rule{Action: "shell", Resource: p.Resource, Effect: p.Effect}
+		}
+	case ok && !strings.ContainsAny(name, "*?") && s.checkAction(r, p.Origin):
+	case inside && (name == "read" || name == "edit"):
+		s.reportAbsolute(r, p.Origin, relative)
+	case strings.HasPrefix(resource, "~/") || strings.HasPrefix(resource, "$HOME/"):
+		d := s.reportAs("policy-home", Ineffective, p.Origin,
+			"~ and $HOME do not mean home in a policy", "this one misses the full path", "write the full path")
+		d.Meant = r
+		d.Meant.Resource = expandHome(resource, s.Home)
 	}
 }
 
@@ -98,6 +116,7 @@ func (s *source) checkStrayKeys(object *tree.Value) {
 		}
 		if field := fieldMeant(m); field != m.Key {
 			s.drop("this field", flaw{m.KeyAt, "there is no field " + quote(m.Key), "write " + quote(field)})
+			s.respell(m.KeyAt, field)
 		}
 	}
 }
@@ -127,58 +146,4 @@ func withinTypos(a, b string, n int) bool {
 		return len(a)+len(b) <= n
 	}
 	return withinTypos(a[1:], b, n-1) || withinTypos(a, b[1:], n-1) || withinTypos(a[1:], b[1:], n-1)
-}
-
-// restraints are the built-in denies that people rely on.
-var restraints = [][2]string{{"plan", "edit"}, {"explore", "edit"}, {"explore", "subagent"}, {"general", "subagent"}, {"general", "question"}}
-
-// checkUndoneDenies reports top-level allows that undo the restraints of built-in agents.
-func (l *loader) checkUndoneDenies(agents map[string]*agent, top []Rule) {
-	undone := map[Origin][]string{}
-	for _, pair := range restraints {
-		if a := agents[pair[0]]; a != nil && a.builtIn != nil {
-			if r, ok := l.undoer(a, pair[1], top); ok {
-				undone[r.Origin] = append(undone[r.Origin], pair[0]+" may use "+pair[1])
-			}
-		}
-	}
-	for at, uses := range undone {
-		l.report(Surprising, at, "a top-level allow comes after the built-in agents' own denies", text.List(uses, "and"), "move it into the agents that need it")
-	}
-}
-
-// undoer returns a top-level rule that allows some use of action that a's built-in rules deny.
-func (l *loader) undoer(a *agent, action string, top []Rule) (Rule, bool) {
-	tries := 8 // each is a pass over the rules
-	for i, r := range slices.Backward(top) {
-		if r.Effect != rulespool.Allow || !rulespool.Match(r.Action, action, l.Platform) {
-			continue
-		}
-		witness := strings.ReplaceAll(r.Resource, "*", "?")
-		matches := func(other Rule) bool {
-			return rulespool.Match(other.Action, action, l.Platform) && rulespool.Match(other.Resource, witness, l.Platform)
-		}
-		denied := false
-		for _, own := range a.builtIn {
-			if matches(own) {
-				denied = own.Effect == rulespool.Deny
-			}
-		}
-		if denied && !slices.ContainsFunc(top[i+1:], matches) && !slices.ContainsFunc(a.own, matches) {
-			return r, true
-		}
-		if tries--; tries == 0 {
-			break
-		}
-	}
-	return Rule{}, false
-}
-
-// sortedDiagnostics returns the diagnostics by place, without repeats.
-func (l *loader) sortedDiagnostics() []Diagnostic {
-	slices.SortFunc(l.diagnostics, func(a, b Diagnostic) int {
-		return cmp.Or(strings.Compare(a.Origin.File, b.Origin.File), a.Origin.Line-b.Origin.Line, a.Origin.Column-b.Origin.Column,
-			strings.Compare(a.Cause, b.Cause), strings.Compare(a.Lost, b.Lost))
-	})
-	return slices.Compact(l.diagnostics)
 }

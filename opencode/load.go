@@ -58,8 +58,9 @@ type loader struct {
 	hasPlugins  bool              // of the user's own
 	lostAgents  map[string]string // for an agent that does not exist, the cause
 	diagnostics []Diagnostic
-	browserUses []Origin // of rules that allow or ask for the browser
-	made        int      // rules and diagnostics
+	reading     string // the agent whose entry is being read, for diagnostics
+	browserUses []Rule // that allow or ask for the browser
+	made        int    // rules and diagnostics
 	err         error
 }
 
@@ -101,12 +102,6 @@ func (l *loader) count(at Origin, n int) {
 	const most = 1_000_000
 	if l.made += n; l.made > most && l.err == nil {
 		l.fail(at, fmt.Errorf("the number of rules and diagnostics is %w of %d", rulespool.ErrLimit, most))
-	}
-}
-
-func (l *loader) report(severity Severity, at Origin, cause, lost, remedy string) {
-	if l.count(at, 1); l.err == nil {
-		l.diagnostics = append(l.diagnostics, Diagnostic{severity, at, cause, lost, remedy})
 	}
 }
 

@@ -110,7 +110,7 @@ func TestDiagnostics(t *testing.T) {
 		{v2("Grep", "*"), `ineffective…write "grep"`},
 		{v2("git push *", "*"), "ineffective…put the pattern under"},
 		{v2("shell", "ls ~/work/*"), "surprising: ~ means home only"},
-		{config(`{"permission": {"bash": {"ls": "allow", "*": "deny"}}}`), ":1:26: ineffective: the broader rule"},
+		{config(`{"permission": {"bash": {"ls": "ask", "ls": "ask"}}}`), ":1:26: ineffective: the key is repeated…same value"},
 		{config(`{"permission": {"browser": "allow"}}`), "ineffective: a built-in deny"},
 		{config(`{"default_agent": "explore"}`), "ineffective: default_agent"},
 		{policy("tool.use", "bash:rm *", "deny"), `ineffective…write "shell"`},
@@ -122,7 +122,6 @@ func TestDiagnostics(t *testing.T) {
 		{policy("tool.use", "git push *", "deny"), `ineffective…"action:resource"`},
 		{policy("tool.use", "read:~/.ssh/*", "deny"), "ineffective: ~"},
 
-		{config(`{"permission": {"edit": "allow"}}`), ":1:17: surprising…plan may use edit and explore may use edit"},
 		{v2("read", "{env:NO}/*"), ":1:50: surprising: this {env:} is not set"},
 		{v2("read", "{file:no}"), "surprising: this {file:} names no file"},
 		{files{"opencode.json": `{"agents": {"plan": {"disabled": true}}}`, ".opencode/agents/plan.md": "x"}, `plan.md: surprising: this revives`},

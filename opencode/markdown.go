@@ -25,6 +25,8 @@ var (
 
 // readMarkdown reads the file of the agent called id.
 func (s *source) readMarkdown(content, id string, primary bool) {
+	s.reading = id
+	defer func() { s.reading = "" }()
 	front, language, err := s.frontmatter(content)
 	if err != nil {
 		s.dropUnparsed(language, err)

@@ -108,5 +108,6 @@ func (l *loader) pluginsIn(dir string) (names []string) {
 
 func (l *loader) reportPlugin(at Origin) {
 	l.hasPlugins = true
-	l.report(Unseen, at, "a plugin is code that can add rules and agents", "the rules may be incomplete", `compare them with "opencode debug agents"`)
+	l.reportAs("plugin", Unseen, at, "a plugin is code that can add rules and agents", "the rules may be incomplete",
+		`compare them with "opencode debug agents"`)
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/action"
 	"github.com/rulespool/rulespool/internal/policy"
 	"github.com/rulespool/rulespool/opencode/internal/tree"
 )
@@ -24,6 +25,7 @@ func (s *source) readPolicies(field tree.Member) {
 	alone := func(f flaw) { s.drop("this policy", f) }
 	first := len(s.policies)
 	for _, m := range s.members(field, tree.Array) {
+		before := len(s.diagnostics)
 		r, ok := s.v2Rule(m.Value, alone)
 		switch {
 		case !ok:
@@ -37,7 +39,13 @@ func (s *source) readPolicies(field tree.Member) {
 			if r.Action == toolUse {
 				s.checkPolicy(r)
 			}
+			continue
 		}
+		if name, resource, ok := strings.Cut(r.Resource, ":"); ok && r.Action == toolUse {
+			r.Action, r.Resource = name, resource
+		}
+		r.Action = action.FromV1(r.Action)
+		s.mean(before, r.Rule)
 	}
 	s.checkLimits(s.policies[first:])
 }

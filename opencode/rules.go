@@ -23,36 +23,53 @@ func wrongKind(what string, v *tree.Value, want string) flaw {
 	return flaw{v.At, what + " is " + v.Kind.String(), "write " + want}
 }
 
-// wrongField is wrongKind for a field of OpenCode's own.
-func wrongField(field tree.Member, want string) flaw {
-	f := wrongKind(field.Key, field.Value, want)
+// refuseField passes on the flaw of a field of OpenCode's own that is of the wrong kind.
+func (s *source) refuseField(field tree.Member, want string, bad func(flaw)) {
+	f, key := wrongKind(field.Key, field.Value, want), ""
 	switch {
 	case field.Key == "permission" && field.Kind == tree.Array:
-		f.remedy = `a list of rules goes under "permissions"`
+		f.remedy, key = `a list of rules goes under "permissions"`, "permissions"
 	case field.Key == "permissions" && (field.Kind == tree.Object || field.Kind == tree.String):
-		f.remedy = `a map of rules goes under "permission"`
+		f.remedy, key = `a map of rules goes under "permission"`, "permission"
 	case field.Key == "color" && field.Kind == tree.Null:
 		f.remedy = `write the colour in quotes, as in "#ff0000"`
 	}
-	return f
+	bad(f)
+	if key != "" {
+		s.respell(field.KeyAt, key)
+	}
 }
 
-// effectOf returns the effect that v names, or 0.
-func (s *source) effectOf(v *tree.Value, bad func(flaw)) rulespool.Effect {
-	if v.End > 0 && s.tokens.unseen(v) {
-		return effects[v.Text] // OpenCode may well have a valid one
+// effectsMeant gives the effects of the words that people write for them, in lower case.
+var effectsMeant = map[string]string{
+	"allow": "allow", "allowed": "allow", "ask": "ask", "prompt": "ask", "confirm": "ask",
+	"deny": "deny", "denied": "deny", "block": "deny", "blocked": "deny", "reject": "deny", "never": "deny",
+}
+
+// effectOf returns the effect that v names for the rule r, or 0.
+func (s *source) effectOf(v *tree.Value, r rulespool.Rule, bad func(flaw)) rulespool.Effect {
+	effect := effects[v.Text]
+	if v.Kind == tree.String && effect != 0 || v.End > 0 && s.tokens.unseen(v) { // OpenCode may well see a valid one
+		return effect
 	}
-	if v.Kind != tree.String {
+	first, meant := len(s.diagnostics), effectsMeant[strings.ToLower(jsspace.Trim(v.Text))]
+	switch {
+	case v.Kind == tree.Bool && !v.Bool:
+		meant = "deny"
+		bad(wrongKind("the effect", v, quote(meant)))
+	case v.Kind != tree.String:
 		bad(wrongKind("the effect", v, anEffect))
-		return 0
-	}
-	effect, ok := effects[v.Text]
-	if meant := strings.ToLower(jsspace.Trim(v.Text)); !ok && effects[meant] != 0 {
+	case meant != "":
 		bad(flaw{v.At, "the effect is " + quote(v.Text), "write " + quote(meant)})
-	} else if !ok { // not quoted: one misplaced brace can put an API key here
+	default: // not quoted: one misplaced brace can put an API key here
 		bad(flaw{v.At, "the effect is unknown", "write " + anEffect})
 	}
-	return effect
+	if meant != "" {
+		s.respell(v.At, meant)
+	}
+	r.Effect = effects[meant]
+	s.mean(first, r)
+	return 0
 }
 
 // v2Rule reads {action, resource, effect}.
@@ -75,7 +92,8 @@ func (s *source) v2Rule(v *tree.Value, bad func(flaw)) (r Rule, ok bool) {
 			s.fail(s.at(err.At), err.Err)
 		}
 	}
-	r.Rule = rulespool.Rule{Action: fields[0].Text, Resource: fields[1].Text, Effect: s.effectOf(fields[2].Value, bad)}
+	r.Rule = rulespool.Rule{Action: fields[0].Text, Resource: fields[1].Text}
+	r.Effect = s.effectOf(fields[2].Value, r.Rule, bad)
 	r.Origin = s.at(v.At)
 	return r, r.Effect != 0
 }
@@ -99,7 +117,7 @@ func (s *source) permissionMap(field tree.Member, bad func(flaw)) []tree.Member 
 		}
 		return field.Members
 	default:
-		bad(wrongField(field, "an effect or a map"))
+		s.refuseField(field, "an effect or a map", bad)
 	}
 	return nil
 }
@@ -127,9 +145,11 @@ func (s *source) appendV1(rules []Rule, m tree.Member, bad func(flaw)) []Rule {
 	}
 	rules = slices.Grow(rules, len(patterns))
 	for _, p := range patterns {
+		r, first := rulespool.Rule{Action: action.FromV1(m.Key), Resource: p.Key}, len(s.diagnostics)
 		s.checkRepeat(p)
-		if effect := s.effectOf(p.Value, bad); effect != 0 {
-			r := rulespool.Rule{Action: action.FromV1(m.Key), Resource: p.Key, Effect: effect}
+		s.mean(first, r)
+		r.Effect = s.effectOf(p.Value, r, bad)
+		if r.Effect != 0 {
 			rules = append(rules, Rule{Rule: r, Origin: s.at(p.KeyAt)})
 		}
 	}

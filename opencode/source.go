@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"strings"
 
+	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/opencode/internal/tree"
 )
 
@@ -44,6 +45,20 @@ func (s *source) drop(what string, f flaw) {
 	s.report(Dropped, s.at(f.at), f.cause, "OpenCode drops "+what, f.remedy)
 }
 
+// respell gives its mend to the diagnostic that was just reported.
+func (s *source) respell(at tree.Pos, text string) {
+	if s.err == nil {
+		s.diagnostics[len(s.diagnostics)-1].Respelling = Respelling{s.at(at), text}
+	}
+}
+
+// mean says which rule the diagnostics from an index on are about.
+func (s *source) mean(from int, r rulespool.Rule) {
+	for i := from; i < len(s.diagnostics); i++ {
+		s.diagnostics[i].Meant = r
+	}
+}
+
 const wholeFile = "the whole file"
 
 // notUTF8 is the flaw of a file for which [isUTF16] holds.
@@ -70,7 +85,7 @@ func (s *source) members(field tree.Member, kind tree.Kind) []tree.Member {
 	case field.Kind == kind:
 		return field.Members
 	default:
-		s.drop("all that it holds", wrongField(field, kind.String()))
+		s.refuseField(field, kind.String(), func(f flaw) { s.drop("all that it holds", f) })
 	}
 	return nil
 }
@@ -86,9 +101,15 @@ func (s *source) ruleField(object *tree.Value, key string) tree.Member {
 }
 
 func (s *source) checkRepeat(m tree.Member) {
-	if m.Replaces != (tree.Pos{}) {
-		s.drop("this earlier value", flaw{m.Replaces, fmt.Sprintf("the key is repeated on line %d", m.KeyAt.Line), "merge the two"})
+	if m.Replaces == (tree.Pos{}) {
+		return
 	}
+	cause := fmt.Sprintf("the key is repeated on line %d", m.KeyAt.Line)
+	if m.Echoes {
+		s.reportAs("repeated-key", Ineffective, s.at(m.Replaces), cause+" with the same value", "it counts only here", "remove the repeat")
+		return
+	}
+	s.reportAs("repeated-key", Dropped, s.at(m.Replaces), cause, "OpenCode drops this earlier value", "merge the two")
 }
 
 // checkGaps reports each token without a value in a span that bears on rules.
@@ -100,9 +121,11 @@ func (s *source) checkGaps(start, end int) {
 		}
 		switch {
 		case errors.Is(g.lack, errOutside):
-			s.report(Unseen, s.at(g.at), "this "+token+" lies outside the checkout", "it is read as empty, and the real rules may differ", "write the value itself")
+			s.report(Unseen, s.at(g.at), "this "+token+" lies outside the checkout",
+				"it is read as empty, and the real rules may differ", "write the value itself")
 		case errors.Is(g.lack, fs.ErrNotExist) || errors.Is(g.lack, errNotFile):
-			s.report(Surprising, s.at(g.at), "this "+token+" "+absent, "it becomes empty text, which widens or empties a rule", remedy)
+			s.reportAs("empty-value", Surprising, s.at(g.at), "this "+token+" "+absent,
+				"it becomes empty text, which widens or empties a rule", remedy)
 		default:
 			s.fail(s.at(g.at), g.lack)
 		}

@@ -80,8 +80,9 @@ type Member struct {
 	*Value
 	Key      string
 	KeyAt    Pos
-	KeyStart int // byte offset, in JSON only
-	Replaces Pos // of an earlier member with the same key, if there was one
+	KeyStart int  // byte offset, in JSON only
+	Replaces Pos  // of an earlier member with the same key, if there was one
+	Echoes   bool // every such member has the same text or truth value as this one
 }
 
 // Get returns the member of v called key. Its Value is nil if there is none.
@@ -116,7 +117,9 @@ func Merge(members []Member) []Member {
 			index[m.Key] = len(merged)
 		}
 		if seen {
-			m.Replaces = merged[i].KeyAt
+			earlier := merged[i]
+			same := (m.Kind == String || m.Kind == Bool) && m.Kind == earlier.Kind && m.Text == earlier.Text && m.Bool == earlier.Bool
+			m.Replaces, m.Echoes = earlier.KeyAt, same && (earlier.Echoes || earlier.Replaces == Pos{})
 			merged[i] = m
 		} else {
 			merged = append(merged, m)
