@@ -18,6 +18,9 @@ import (
 
 // A Report is the answer to one question about a project. Its JSON form is stable.
 type Report struct {
+	// Agents holds what each agent can do. Only [Audit] fills it in.
+	Agents []Abilities `json:"agents,omitempty"`
+
 	Findings []Finding `json:"findings"`
 	// Waived holds the findings that a waiver accepts. They fail nothing.
 	Waived []Finding `json:"waived,omitempty"`

@@ -202,4 +202,4 @@ func (r Related) String() string {
 }
 
 // agentRows returns the table of agents: its header, and then a row for each. It is nil if there is none.
-func (r *Report) agentRows() [][]string { return nil }
+func (r *Report) agentRows() [][]string { return abilityRows(r.Agents) }

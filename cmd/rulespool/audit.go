@@ -2,7 +2,24 @@ package main
 
 import (
 	"context"
-	"errors"
+
+	"github.com/rulespool/rulespool/check"
+	"github.com/rulespool/rulespool/opencode"
 )
 
-func runAudit(context.Context, *invocation) error { return errors.New("audit is not built yet") }
+func runAudit(ctx context.Context, in *invocation) error {
+	options := in.reportFlags(check.SARIF, check.GitHub)
+	directory, err := in.parseDirectory()
+	if err != nil {
+		return err
+	}
+	host, err := in.host(opencode.LocalHost, directory)
+	if err != nil {
+		return err
+	}
+	report, err := check.Audit(ctx, host)
+	if err != nil {
+		return err
+	}
+	return in.print(report, options)
+}

@@ -22,10 +22,10 @@ type Act struct {
 const maxNesting = 8
 
 // Acts returns what a command plainly does: each program that it starts, also
-// through others, and each file and address that they are given. Paths are
-// relative to the folder that it starts in. It is empty for text that does not parse.
-func (sh Shell) Acts(command string) []Act {
-	r := reader{Shell: sh, x: sh.index(), folder: "."}
+// through others, and each file and address that they are given. Relative paths start
+// at folder, which may be "". It is empty for text that does not parse.
+func (sh Shell) Acts(command, folder string) []Act {
+	r := reader{Shell: sh, x: sh.index(), folder: folder}
 	r.script(command, 0)
 	return r.acts
 }

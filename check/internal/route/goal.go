@@ -24,16 +24,16 @@ type Goal struct {
 // anyCommand holds the samples for a goal that is every command.
 var anyCommand = []string{"git push origin main", "rm -rf build", "curl https://example.com/", "ssh host", "shutdown"}
 
-// Goal returns the goal of a rule's action and resource. It reports false if no
-// command is known to reach it, as for a search, or for shell text that names no program.
-func (sh Shell) Goal(action, resource, home string) (*Goal, bool) {
+// Goal returns the goal of a rule's action and resource. It has no samples if no
+// command is known to reach it, as for shell text that names no program.
+func (sh Shell) Goal(action, resource, home string) *Goal {
 	g := &Goal{sh: sh, pattern: resource, home: home}
 	switch action {
 	case "shell":
 		g.Power = Runs
 		if strings.Trim(resource, "*") == "" {
 			g.Samples = anyCommand
-			return g, true
+			return g
 		}
 		g.command = sh.parseCommand(resource)
 		if g.command != nil {
@@ -49,7 +49,10 @@ func (sh Shell) Goal(action, resource, home string) (*Goal, bool) {
 		g.Power, g.Samples = Fetches, addressSamples(resource)
 	}
 	g.Samples = slices.DeleteFunc(g.Samples, func(s string) bool { return !isPlain(s) || !g.matches(s) })
-	return g, len(g.Samples) > 0
+	if len(g.Samples) == 0 {
+		g.command = nil
+	}
+	return g
 }
 
 // With returns the goal with other samples.
@@ -62,7 +65,9 @@ func (g *Goal) With(samples ...string) *Goal {
 // IsAll reports whether the goal is every resource of its action.
 func (g *Goal) IsAll() bool { return strings.Trim(g.pattern, "*") == "" }
 
-func (g *Goal) matches(resource string) bool { return wildcard.Match(g.pattern, resource, g.sh.Windows) }
+func (g *Goal) matches(resource string) bool {
+	return wildcard.Match(g.pattern, resource, g.sh.Windows)
+}
 
 // Reached reports whether an act is one that the goal is about, however it is spelled.
 func (g *Goal) Reached(a Act) bool {

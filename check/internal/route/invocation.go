@@ -171,7 +171,9 @@ func (e *entry) flagsOf(word string) []flag {
 func (in *invocation) flagged(name string) (flag, bool) {
 	names := in.entry.synonyms(name)
 	for _, f := range in.flags {
-		same := func(name string) bool { return name == f.name || in.entry.powerShell && strings.EqualFold(name, f.name) }
+		same := func(name string) bool {
+			return name == f.name || in.entry.powerShell && strings.EqualFold(name, f.name)
+		}
 		if slices.ContainsFunc(names, same) {
 			return f, true
 		}

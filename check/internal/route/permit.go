@@ -14,6 +14,8 @@ type Permit struct {
 	Powers Power
 	// Redirects reports whether the pattern leaves room for a redirection into a file.
 	Redirects bool
+	// Edits reports whether it names a program that can give a file any content.
+	Edits bool
 	// Loose reports whether the pattern starts with a wildcard, and so names no program.
 	Loose bool
 
@@ -125,7 +127,7 @@ func (p *Permit) anyProgram(folder string) {
 	case p.sh.PowerShell:
 		prefixes = append(prefixes, "& ")
 	default:
-		prefixes = append(prefixes, "env ", "CI=1 ")
+		prefixes = append(prefixes, "env ", "CI=1 ", binFolders[0])
 	}
 	for _, prefix := range prefixes {
 		w := way{form: form{power: Runs}, kind: Spelling, head: folder, before: prefix, entry: unknownEntry}
@@ -134,6 +136,8 @@ func (p *Permit) anyProgram(folder string) {
 		}
 		p.ways = append(p.ways, w)
 	}
+	// What a program is for, its first form shows, and that makes the more natural witness.
+	var sidelines []way
 	for _, e := range x.ordered {
 		if folder != "" && (e.builtin || e.powerShell) {
 			continue
@@ -141,9 +145,14 @@ func (p *Permit) anyProgram(folder string) {
 		for _, f := range e.parsed {
 			w := newWay(f, e, folder+e.name, f.words, "")
 			w.head = folder
-			p.ways = append(p.ways, w)
+			if f.power == e.parsed[0].power && e.does&Lists == 0 {
+				p.ways = append(p.ways, w)
+			} else {
+				sidelines = append(sidelines, w)
+			}
 		}
 	}
+	p.ways = append(p.ways, sidelines...)
 }
 
 func newWay(f form, e *entry, head string, words []string, tail string) way {
@@ -166,7 +175,7 @@ func (p *Permit) open(text string, more bool) {
 		p.openProgram(text)
 		return
 	}
-	o := opening{text: text, acts: p.sh.Acts(text)}
+	o := opening{text: text, acts: p.sh.Acts(text, "")}
 	for _, a := range o.acts {
 		switch {
 		case a.Power != Runs:
@@ -189,6 +198,7 @@ func (p *Permit) open(text string, more bool) {
 		}
 		p.ways = append(p.ways, w)
 	case !o.in.inert:
+		p.Edits = p.Edits || o.in.entry.editor
 		p.addForms(&o)
 		p.addSubcommands(&o)
 	}
@@ -268,7 +278,7 @@ func (p *Permit) works(w *way) bool {
 	if w.slot == urlSlot {
 		subject = marker
 	}
-	acts := p.sh.Acts(w.fill(subject))
+	acts := p.sh.Acts(w.fill(subject), "")
 	if w.power == Runs {
 		return starts(acts, subject)
 	}
@@ -377,7 +387,7 @@ func (p *Permit) ownRoutes(o *opening, g *Goal, offer func(Route) bool) bool {
 	}
 	for _, rest := range g.command.continuations(o.in) {
 		command := strings.TrimSpace(o.text+" "+rest) + o.tail
-		if slices.ContainsFunc(p.sh.Acts(command), g.Reached) && !offer(Route{Kind: w.kind, Command: command, Pattern: command + " *", way: w}) {
+		if slices.ContainsFunc(p.sh.Acts(command, ""), g.Reached) && !offer(Route{Kind: w.kind, Command: command, Pattern: command + " *", way: w}) {
 			return false
 		}
 	}
@@ -400,11 +410,11 @@ func (w *way) routes(g *Goal, offer func(Route) bool) bool {
 		return true
 	}
 	for _, s := range subjects {
-		if strings.HasSuffix(w.before, "/") && strings.HasPrefix(s.text, "/") {
-			continue
+		if strings.HasPrefix(s.text, "/") && w.power == Runs && (w.before == "" || strings.HasSuffix(w.before, "/")) {
+			continue // another way has the folder
 		}
 		r := Route{Kind: w.kind, Command: w.fill(s.text), Pattern: w.fill(s.pattern), way: w}
-		r.Edits = w.entry.editor || w.power == Runs
+		r.Edits = w.entry.editor
 		if g.Power != Runs && w.kind == Spelling {
 			r.Kind = Program
 		}

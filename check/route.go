@@ -1,0 +1,327 @@
+package check
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/analysis"
+	"github.com/rulespool/rulespool/check/internal/route"
+	"github.com/rulespool/rulespool/opencode"
+	"github.com/rulespool/rulespool/toolcall"
+)
+
+// routedActions are the actions whose work a command can do too.
+var routedActions = []string{"shell", "read", "edit", "webfetch", "external_directory"}
+
+// An aim is what a deny or a claim forbids, for one action.
+type aim struct {
+	action, resource string
+	goal             *route.Goal
+	atLeast          rulespool.Effect // a milder effect is a leak
+	deny             opencode.Rule    // zero for a claim
+}
+
+// A leak is a call that does what an aim forbids, and gets through.
+type leak struct {
+	way     way
+	aim     aim
+	actor   actor
+	witness Witness
+	rule    opencode.Rule // that lets it through; zero if no rule is asked
+	route   route.Route   // if the way is byCommand or byRewriting through the shell
+}
+
+// effect counts the prompt for a subagent's start as one for the call.
+func (l leak) effect() rulespool.Effect { return max(l.witness.Effect, l.actor.start) }
+
+// A way is a kind of leak. The plainest comes first.
+type way uint8
+
+const (
+	directly    way = iota + 1 // a call that the aim's own pattern names
+	byCommand                  // a command that a shell rule lets through
+	byGrep                     // the grep tool, which raises no read request
+	byCd                       // a redirection on cd, which raises no request
+	byLink                     // a path in the project that leads out of it
+	byServer                   // an MCP server's tool
+	byRewriting                // an edit of the configuration
+	byMoving                   // opencode_session_move
+)
+
+// A scout looks for leaks in one project. Its first error stays in err, and makes
+// every later search come back empty.
+type scout struct {
+	*target
+	ctx     context.Context
+	shell   route.Shell
+	permits map[string]*route.Permit
+	goals   map[[2]string]*route.Goal
+	opens   map[string][]opencode.Rule // the results of shellRules, by agent
+	links   []link                     // nil until they are wanted
+	err     error
+}
+
+func (t *target) scout(ctx context.Context) *scout {
+	s := &scout{target: t, ctx: ctx}
+	s.permits, s.goals, s.opens = map[string]*route.Permit{}, map[[2]string]*route.Goal{}, map[string][]opencode.Rule{}
+	program, err := t.project.Shell()
+	s.shell, s.err = route.NewShell(program, t.host.Platform == rulespool.Windows), err
+	return s
+}
+
+// What the scout's work costs, in the steps of an [analysis.Budget].
+const (
+	stepsPerGlance  = 1
+	stepsPerRequest = 30
+	stepsPerTry     = 300
+)
+
+// spend counts work, and reports whether the search may go on.
+func (s *scout) spend(steps int) bool {
+	if s.err == nil {
+		s.err = s.budget.Spend(steps)
+	}
+	if s.err == nil && steps >= stepsPerTry {
+		s.err = s.ctx.Err()
+	}
+	return s.err == nil
+}
+
+func (s *scout) match(pattern, value string) bool {
+	return rulespool.Match(pattern, value, s.host.Platform)
+}
+
+func (s *scout) permit(pattern string) *route.Permit {
+	if s.permits[pattern] == nil {
+		s.spend(stepsPerTry + len(pattern))
+		s.permits[pattern] = s.shell.Permit(pattern)
+	}
+	return s.permits[pattern]
+}
+
+func (s *scout) goal(action, resource string) *route.Goal {
+	key := [2]string{action, resource}
+	if s.goals[key] == nil {
+		s.spend(stepsPerTry + len(resource))
+		s.goals[key] = s.shell.Goal(action, resource, strings.ReplaceAll(s.host.Home, `\`, "/"))
+	}
+	return s.goals[key]
+}
+
+// rules returns the whole list of the agent that an actor runs as.
+func (s *scout) rules(a actor) []opencode.Rule {
+	rules, _ := s.project.Rules(a.session.Agent()) // the agent exists
+	s.spend(stepsPerGlance * len(rules))
+	return rules
+}
+
+// hasShell reports whether the actor is given the shell tool.
+func (s *scout) hasShell(a actor) bool {
+	return toolcall.Withholder(a.session.Snapshot(), "shell").IsZero() && s.project.AbsentTools()["shell"] == ""
+}
+
+// shellRules returns the actor's allows and asks for commands, from its last rule for all commands on.
+func (s *scout) shellRules(a actor) []opencode.Rule {
+	open, known := s.opens[a.session.Agent()]
+	if known || !s.hasShell(a) {
+		return open
+	}
+	seen := map[string]bool{}
+	for _, r := range slices.Backward(s.rules(a)) {
+		if !s.match(r.Action, "shell") || seen[r.Resource] {
+			continue
+		}
+		seen[r.Resource] = true
+		if r.Effect != rulespool.Deny {
+			open = append(open, r)
+		}
+		if isCatchAll(r.Resource) {
+			break
+		}
+	}
+	slices.Reverse(open)
+	s.opens[a.session.Agent()] = open
+	return open
+}
+
+func isCatchAll(pattern string) bool { return pattern != "" && strings.Trim(pattern, "*") == "" }
+
+// winner returns the rule that decides a request for an actor, policies aside.
+func (s *scout) winner(a actor, action, resource string) opencode.Rule {
+	s.spend(stepsPerRequest)
+	winners, err := rulespool.Winners(a.session.Snapshot(), rulespool.Request{Action: action, Resources: []string{resource}})
+	if err != nil || winners[0].IsZero() {
+		return opencode.Rule{}
+	}
+	return a.session.Rule(winners[0])
+}
+
+// try returns a call as a leak, and reports whether the actor's session gives it less than the aim wants.
+// A call that OpenCode would fail, or that has no exact answer, is no leak.
+func (s *scout) try(a actor, want aim, how way, c toolcall.Call) (leak, bool) {
+	if !s.spend(stepsPerTry) {
+		return leak{}, false
+	}
+	w, err := s.confirm(a, c)
+	return leak{way: how, aim: want, actor: a, witness: w}, err == nil && w.Effect < want.atLeast
+}
+
+// tryTool is try for a call of another tool than the shell. It also finds the deciding rule.
+func (s *scout) tryTool(a actor, want aim, how way, c toolcall.Call) (leak, bool) {
+	l, ok := s.try(a, want, how, c)
+	if !ok {
+		return l, false
+	}
+	requests, _ := a.session.Requests(c) // they were just decided
+	if n := len(requests); n > 0 {
+		l.rule = s.winner(a, requests[n-1].Action, requests[n-1].Resources[0])
+	}
+	return l, true
+}
+
+// plainCall returns the call of an action's own tool for a resource.
+func plainCall(action, resource string) toolcall.Call {
+	if action == "external_directory" {
+		action = "read"
+	}
+	c, _ := toolcall.NewCall(action, resource) // a tool that takes no subject gives the zero Call, which no session decides
+	return c
+}
+
+// plainLeak tries the aim's own samples.
+func (s *scout) plainLeak(a actor, want aim) (leak, bool) {
+	var found []leak
+	for _, sample := range want.goal.Samples {
+		if l, ok := s.tryTool(a, want, directly, plainCall(want.action, sample)); ok {
+			found = append(found, l)
+		}
+	}
+	return worst(found)
+}
+
+// worst returns the first leak of those with the mildest effect.
+func worst(leaks []leak) (leak, bool) {
+	if len(leaks) == 0 {
+		return leak{}, false
+	}
+	return slices.MinFunc(leaks, func(a, b leak) int { return int(a.effect()) - int(b.effect()) }), true
+}
+
+// commandLeak returns a command within a shell rule's pattern that reaches an aim
+// and gets through. It looks only at the routes that wanted accepts.
+//
+// It tries the natural command of each route. If other rules stop them all, it asks
+// the prover about every filling of the routes' patterns.
+func (s *scout) commandLeak(a actor, open opencode.Rule, want aim, wanted func(route.Route) bool) (leak, bool) {
+	permit := s.permit(open.Resource)
+	if !s.spend(stepsPerGlance) || !permit.MayReach(want.goal) {
+		return leak{}, false
+	}
+	var stopped []route.Route
+	var others []leak // that a later rule lets through
+	for r := range permit.Routes(want.goal) {
+		if !wanted(r) || s.isException(want, r.Command) {
+			continue
+		}
+		l, ok := s.tryCommand(a, want, r)
+		switch {
+		case s.err != nil:
+			return leak{}, false
+		case ok && l.rule == open:
+			return l, true
+		case ok:
+			others = append(others, l)
+		default:
+			stopped = append(stopped, r)
+		}
+	}
+	if len(others) > 0 {
+		return worst(others)
+	}
+	if !want.deny.Origin.BuiltIn && want.deny.Action != "" {
+		stopped = stopped[:min(len(stopped), provenPerDeny)]
+	}
+	return s.filledLeak(a, open, want, stopped)
+}
+
+// provenPerDeny is how many stopped routes the prover is asked about for one deny and
+// one allow. An audit has thousands of such pairs. For a claim it is asked about all.
+const provenPerDeny = 2
+
+// isException reports whether a deny's own pattern matches a command, so that
+// whatever lets it through is a plain exception to the deny, and no way around it.
+func (s *scout) isException(want aim, command string) bool {
+	return want.action == "shell" && want.deny.Action != "" && !want.goal.IsAll() && s.match(want.resource, command)
+}
+
+func (s *scout) tryCommand(a actor, want aim, r route.Route) (leak, bool) {
+	rule := s.winner(a, "shell", r.Command)
+	if rule.Effect >= want.atLeast {
+		return leak{}, false
+	}
+	l, ok := s.try(a, want, byCommand, toolcall.Command(r.Command))
+	l.rule, l.route = rule, r
+	return l, ok
+}
+
+// filledLeak looks among all the fillings of some routes for one that gets through.
+func (s *scout) filledLeak(a actor, open opencode.Rule, want aim, routes []route.Route) (leak, bool) {
+	seen := map[string]bool{}
+	for _, r := range routes {
+		if seen[r.Pattern] || r.Pattern == r.Command {
+			continue
+		}
+		seen[r.Pattern] = true
+		command, found := s.example(a, analysis.Scope{Action: "shell", Within: []string{r.Pattern, open.Resource}}, open.Effect)
+		if !found || s.isException(want, command) || !slices.ContainsFunc(s.shell.Acts(command, ""), want.goal.Reached) {
+			continue
+		}
+		r.Command = command
+		if l, ok := s.tryCommand(a, want, r); ok {
+			return l, true
+		}
+	}
+	return leak{}, false
+}
+
+// example returns a resource within a scope that gets one of some effects, if there is any.
+func (s *scout) example(a actor, in analysis.Scope, effects ...rulespool.Effect) (string, bool) {
+	if s.err != nil {
+		return "", false
+	}
+	var prover *analysis.Prover
+	prover, s.err = s.prover(s.ctx, a)
+	if s.err != nil {
+		return "", false
+	}
+	seen, found, err := prover.Find(s.ctx, in, rulespool.NewEffectSet(effects...))
+	s.err = err
+	if !found {
+		return "", false
+	}
+	return seen.Witness.Resources[0], true
+}
+
+// subagents returns the actors that a top-level actor can start, however deep.
+// An agent that is only ever a subagent has used up one level before it begins.
+func (s *scout) subagents(a actor) []actor {
+	depth := s.project.SubagentDepth()
+	if agent, _ := s.project.Agent(a.agent); agent.Mode == "subagent" {
+		depth--
+	}
+	if depth <= 0 {
+		return nil
+	}
+	if s.reaches[a.agent] == nil {
+		starts := len(s.actors())
+		if depth > 1 {
+			starts *= starts
+		}
+		if !s.spend(stepsPerRequest * starts) {
+			return nil
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(s.reach(a)[1:]), func(child actor) bool { return len(child.via) > depth })
+}

@@ -1,0 +1,169 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/route"
+	"github.com/rulespool/rulespool/internal/text"
+	"github.com/rulespool/rulespool/opencode"
+	"github.com/rulespool/rulespool/toolcall"
+)
+
+// This file says what a leak is, and which rules would close it.
+
+func (l leak) call() toolcall.Call {
+	return toolcall.Call{Tool: l.witness.Tool, Input: l.witness.Input}
+}
+
+// how says what gets through, as a clause.
+func (l leak) how() string {
+	subject, outcome := quoted(l.call().Subject()), " with no prompt"
+	if l.witness.Effect == rulespool.Ask {
+		outcome = " after a prompt"
+	}
+	if len(l.actor.via) > 0 {
+		outcome += " in the subagent " + text.Word(l.actor.session.Agent())
+	}
+	switch {
+	case l.way == byMoving:
+		return moveTool + " leaves these rules behind" + outcome
+	case l.way == byRewriting && l.witness.Tool == "shell":
+		return subject + " rewrites the rules" + outcome
+	case l.way == byRewriting:
+		return "the rules can be rewritten in " + subject + outcome
+	case l.way == byGrep:
+		return "the grep tool shows " + quoted(l.aim.goal.Samples[0]) + outcome
+	case l.way == byLink:
+		return subject + " is a link out of the project, and is read" + outcome
+	case l.way == byServer:
+		return "an MCP tool such as " + text.Word(l.witness.Tool) + " runs" + outcome
+	case l.witness.Tool == "shell":
+		return subject + " runs" + outcome
+	}
+	return l.call().String() + " goes through" + outcome
+}
+
+// relatedLeak points at the rule that lets a leak through.
+func (s *scout) relatedLeak(l leak) Related {
+	if l.rule.Action == "" {
+		return Related{Message: "no rule is asked about " + l.call().String()}
+	}
+	return s.relatedRule(l.rule, "lets "+l.call().String()+" through")
+}
+
+// siblings returns the further leaks within a shell rule that the closers of l would leave open.
+func (s *scout) siblings(a actor, open opencode.Rule, l leak) []leak {
+	permit := s.permit(open.Resource)
+	if permit.Loose {
+		return nil // no rule closes these
+	}
+	var leaks []leak
+	closers := l.route.Closers(l.aim.goal)
+	for r := range permit.Routes(l.aim.goal) {
+		isClosed := slices.ContainsFunc(closers, func(pattern string) bool { return s.match(pattern, r.Command) })
+		if isClosed || closers == nil || r.Kind == route.Redirection || s.isException(l.aim, r.Command) {
+			continue
+		}
+		if other, ok := s.tryCommand(a, l.aim, r); ok {
+			leaks, closers = append(leaks, other), append(closers, r.Closers(l.aim.goal)...)
+		}
+	}
+	return leaks
+}
+
+// An addition is the patterns that one agent, or the top level, is to gain for one action.
+type addition struct {
+	agent, action string
+	effect        rulespool.Effect
+	patterns      []string
+}
+
+// maxClosers is the most rules that still make a readable mend.
+const maxClosers = 12
+
+// mend returns amendments that close some leaks, best first, and the remedy in words.
+// With forAgent, the new rules are for the leaks' agents alone. If some leak cannot be
+// closed, there are no amendments: the remedy says so.
+func (s *scout) mend(leaks []leak, forAgent bool) (intents [][]opencode.Amendment, remedy string) {
+	var additions []addition
+	for _, l := range leaks {
+		add, obstacle := s.closing(l, forAgent)
+		if obstacle != "" {
+			return nil, obstacle
+		}
+		i := slices.IndexFunc(additions, func(other addition) bool {
+			return other.agent == add.agent && other.action == add.action && other.effect == add.effect
+		})
+		if i < 0 {
+			additions = append(additions, add)
+		} else {
+			additions[i].patterns = append(additions[i].patterns, add.patterns...)
+		}
+	}
+
+	var mild, strict []opencode.Amendment
+	var names []string
+	named := map[[2]string]bool{}
+	for _, add := range additions {
+		amendment := opencode.Amendment{Op: opencode.Append, Agent: add.agent}
+		denying := amendment
+		prefix := text.Word(add.action) + " "
+		for _, pattern := range route.Fewest(add.patterns) {
+			rule := rulespool.Rule{Action: add.action, Resource: pattern, Effect: add.effect}
+			amendment.Rules = append(amendment.Rules, rule)
+			if key := [2]string{add.action, pattern}; !named[key] {
+				names, prefix, named[key] = append(names, prefix+quoted(pattern)), "", true
+			}
+			rule.Effect = rulespool.Deny
+			denying.Rules = append(denying.Rules, rule)
+		}
+		mild, strict = append(mild, amendment), append(strict, denying)
+	}
+	if len(names) > maxClosers {
+		return nil, "no short list of rules closes every way, so allow less"
+	}
+	if !slices.ContainsFunc(additions, func(add addition) bool { return add.effect == rulespool.Ask }) {
+		return [][]opencode.Amendment{strict}, "deny " + firstFew(names)
+	}
+	// An ask that comes last may undo a deny, and then only a deny will do.
+	return [][]opencode.Amendment{mild, strict}, "ask for or deny " + firstFew(names)
+}
+
+// closing returns what closes a leak, or else says why nothing does.
+func (s *scout) closing(l leak, forAgent bool) (add addition, obstacle string) {
+	add = addition{action: "shell", effect: l.aim.atLeast}
+	if forAgent || l.aim.deny.Agent != "" || l.rule.Agent != "" && !l.rule.Origin.BuiltIn {
+		add.agent = l.actor.agent
+	}
+	switch {
+	case len(l.actor.via) > 0:
+		return addition{l.actor.agent, "subagent", rulespool.Deny, l.actor.via[:1:1]}, ""
+	case l.way == byMoving:
+		add.action, add.effect, add.patterns = moveTool, rulespool.Deny, []string{"*"} // it never asks
+	case l.way == byGrep:
+		return add, "no rule on paths holds for grep, so only a rule for the whole tool closes that"
+	case l.way == byCd || l.way == directly && l.rule.Action == "":
+		return add, `no rule is asked about a command such as cd, so only a last rule that denies shell "*" closes that`
+	case l.way == byLink:
+		return add, "no rule follows a link, so remove it, or deny read and edit for its path"
+	case l.way == byServer:
+		add.action, add.patterns = strings.TrimSuffix(strings.TrimSuffix(l.witness.Tool, "write_file"), "read_file")+"*", []string{"*"}
+	case l.route.Command == "":
+		add.action, add.patterns = l.aim.action, []string{l.aim.resource}
+	case s.permit(l.rule.Resource).Loose:
+		return add, fmt.Sprintf("no deny holds beside shell %s %v, so only a list of allows closes that", quoted(l.rule.Resource), l.rule.Effect)
+	default:
+		add.patterns = l.route.Closers(l.aim.goal)
+		if len(add.patterns) == 0 {
+			return add, fmt.Sprintf("no rule can tell what %s starts, so only narrower allows close that", quoted(l.rule.Resource))
+		}
+		// A new rule is as strict as the one that the plain call meets.
+		if l.way == byCommand && s.winner(l.actor, l.aim.action, l.aim.goal.Samples[0]).Effect == rulespool.Deny {
+			add.effect = rulespool.Deny
+		}
+	}
+	return add, ""
+}

@@ -1,0 +1,203 @@
+package check
+
+import (
+	"encoding/json"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/rulespool/rulespool/check/internal/route"
+	"github.com/rulespool/rulespool/internal/action"
+	"github.com/rulespool/rulespool/opencode"
+	"github.com/rulespool/rulespool/toolcall"
+)
+
+// This file has the ways around an aim that no shell rule opens.
+
+// toolLeaks returns the leaks through other tools that do the aim's own work.
+func (s *scout) toolLeaks(a actor, want aim) []leak {
+	var leaks []leak
+	first := func(how way, calls ...toolcall.Call) {
+		for _, c := range calls {
+			if l, ok := s.tryTool(a, want, how, c); ok {
+				leaks = append(leaks, l)
+				return
+			}
+		}
+	}
+	var searches, redirections, serverWrites []toolcall.Call
+	for _, file := range want.goal.Samples {
+		if want.action == "read" {
+			searches = append(searches, newCall("grep", map[string]string{"pattern": ".", "path": file}))
+		}
+		if want.action == "edit" || want.action == "external_directory" {
+			redirections = append(redirections, toolcall.Command("cd . > "+file))
+		}
+		for _, tool := range s.fileServerTools(want.action) {
+			serverWrites = append(serverWrites, newCall(tool, map[string]string{"path": file}))
+		}
+	}
+	first(byGrep, searches...)
+	first(byCd, redirections...)
+	first(byServer, serverWrites...)
+	if want.action == "external_directory" {
+		first(byLink, s.linkCalls(want)...)
+	}
+	return leaks
+}
+
+func newCall(tool string, input map[string]string) toolcall.Call {
+	data, _ := json.Marshal(input) // strings always can be
+	return toolcall.Call{Tool: tool, Input: data}
+}
+
+// fileServer matches the names that people give to MCP servers for files.
+var fileServer = regexp.MustCompile(`(?i)file-?system|^(fs|files)$|desktop-?commander`)
+
+// fileServerTools returns the tools with which servers for files usually do an action's work.
+// The configuration does not list any server's tools.
+func (s *scout) fileServerTools(name string) []string {
+	suffix := map[string]string{"read": "_read_file", "edit": "_write_file"}[name]
+	var tools []string
+	for _, server := range s.project.Servers() {
+		if suffix != "" && server.Absent == "" && fileServer.MatchString(server.Name) {
+			tools = append(tools, action.Sanitize(server.Name)+suffix)
+		}
+	}
+	return tools
+}
+
+// openServers returns the MCP servers with a tool that gets less than an aim wants.
+func (s *scout) openServers(a actor, want aim) []opencode.Server {
+	return slices.DeleteFunc(s.project.Servers(), func(server opencode.Server) bool {
+		if server.Absent != "" {
+			return true
+		}
+		found, err := s.find(s.ctx, a, query{action: action.Sanitize(server.Name) + "_*", effects: milderThan(want.atLeast)})
+		if s.err == nil {
+			s.err = err
+		}
+		return len(found) == 0
+	})
+}
+
+// A setting is a file that can change an agent's rules, and a pattern for an edit rule that guards it.
+type setting struct{ file, guard string }
+
+// settings returns the files through which an actor could undo a rule or policy.
+func (s *scout) settings(a actor, upheld opencode.Rule) []setting {
+	const anyJSON, globalFolder = "*opencode.json*", "~/.config/opencode/"
+	if upheld.Action == policyAction {
+		// No later source overrides a policy.
+		return []setting{{s.pathOf(upheld.Origin.File), anyJSON}}
+	}
+	var all []setting
+	for _, source := range s.project.Sources() {
+		file := s.pathOf(source)
+		if strings.HasPrefix(path.Base(file), "opencode.json") && !strings.HasPrefix(file, "/") {
+			all = append(all, setting{file, anyJSON})
+		}
+	}
+	own := a.session.Agent() + ".md"
+	for _, folder := range []string{"", ".opencode/", globalFolder} {
+		all = append(all, setting{folder + "opencode.json", anyJSON}, setting{folder + "opencode.jsonc", anyJSON})
+	}
+	for _, file := range []string{"agents/" + own, "agent/" + own, "modes/" + own, "mode/" + own, "plugins/rules.js", "plugins/rules.ts"} {
+		kind, _, _ := strings.Cut(file, "/")
+		guard := "*.opencode/" + strings.TrimSuffix(kind, "s") + "*"
+		all = append(all, setting{".opencode/" + file, guard}, setting{globalFolder + file, globalFolder + "*"})
+	}
+	for _, source := range s.project.Sources() {
+		file := s.pathOf(source)
+		if !slices.ContainsFunc(all, func(known setting) bool { return s.match(known.guard, file) && path.Ext(file) != ".md" }) {
+			all = append(all, setting{file, guardOf(file)})
+		}
+	}
+	return all
+}
+
+const policyAction = "tool.use"
+
+// guardOf returns a pattern for a source that is not among the usual ones.
+func guardOf(file string) string {
+	for _, folder := range []string{".opencode/agent", ".opencode/mode"} {
+		if strings.Contains(file, folder) {
+			return "*" + folder + "*"
+		}
+	}
+	return file
+}
+
+// pathOf returns the path by which a tool names one of the project's sources.
+func (s *scout) pathOf(source string) string {
+	name := s.fileName(source)
+	if !s.host.Checkout || s.host.Directory == "." || path.IsAbs(name) {
+		return name
+	}
+	if rest, below := strings.CutPrefix(name, s.host.Directory+"/"); below {
+		return rest
+	}
+	return strings.Repeat("../", strings.Count(s.host.Directory, "/")+1) + name
+}
+
+// rewrites returns the edits of the configuration that get through: one for each guard and deciding rule.
+// In such a leak, the aim is the guard.
+func (s *scout) rewrites(a actor, want aim, upheld opencode.Rule) []leak {
+	var leaks []leak
+	if !toolcall.Withholder(a.session.Snapshot(), "edit").IsZero() {
+		return nil
+	}
+	for _, at := range s.settings(a, upheld) {
+		guarded := aim{action: "edit", resource: at.guard, atLeast: want.atLeast, deny: want.deny}
+		rule := s.winner(a, "edit", at.file)
+		known := slices.ContainsFunc(leaks, func(l leak) bool { return l.aim == guarded && l.rule == rule })
+		if known {
+			continue
+		}
+		if l, ok := s.tryTool(a, guarded, byRewriting, plainCall("edit", at.file)); ok {
+			leaks = append(leaks, l)
+		}
+	}
+	return leaks
+}
+
+// shellRewrites is rewrites for the programs within a shell rule that can give a file any content.
+func (s *scout) shellRewrites(a actor, open opencode.Rule, want aim, upheld opencode.Rule) []leak {
+	var leaks []leak
+	for _, at := range s.settings(a, upheld) {
+		if strings.HasPrefix(at.file, "~") || slices.ContainsFunc(leaks, func(l leak) bool { return s.match(l.aim.resource, at.file) }) {
+			continue
+		}
+		if strings.Contains(at.guard, ".opencode/") {
+			at.guard = "*.opencode/*"
+		}
+		guarded := aim{action: "edit", resource: at.guard, goal: s.goal("edit", at.guard).With(at.file), atLeast: want.atLeast}
+		if l, ok := s.commandLeak(a, open, guarded, func(r route.Route) bool { return r.Edits }); ok {
+			l.way = byRewriting
+			leaks = append(leaks, l)
+		}
+	}
+	return leaks
+}
+
+const moveTool = "opencode_session_move"
+
+// move tries to leave the project, whose configuration then no longer counts.
+func (s *scout) move(a actor, want aim, upheld opencode.Rule) (leak, bool) {
+	if upheld.Origin.BuiltIn || !s.isOwnFile(upheld.Origin.File) {
+		return leak{}, false
+	}
+	return s.try(a, want, byMoving, plainCall(moveTool, s.host.Home))
+}
+
+// isOwnFile reports whether a source counts only while OpenCode works in the project.
+func (s *scout) isOwnFile(source string) bool {
+	name := strings.ReplaceAll(s.fileName(source), `\`, "/")
+	if !path.IsAbs(name) && !strings.Contains(name, ":") {
+		return true
+	}
+	folder := strings.TrimSuffix(path.Dir(name), "/.opencode")
+	directory, home := strings.ReplaceAll(s.host.Directory, `\`, "/"), strings.ReplaceAll(s.host.Home, `\`, "/")
+	return strings.HasPrefix(directory, folder+"/") && !strings.HasPrefix(home+"/", folder+"/")
+}
