@@ -80,9 +80,10 @@ type Member struct {
 	*Value
 	Key      string
 	KeyAt    Pos
-	KeyStart int  // byte offset, in JSON only
-	Replaces Pos  // of an earlier member with the same key, if there was one
-	Echoes   bool // every such member has the same text or truth value as this one
+	KeyStart int     // byte offset, in JSON only
+	Replaces Pos     // of an earlier member with the same key, if there was one
+	Echoes   bool    // every such member has the same text or truth value as this one
+	Earlier  *Member // the last such member
 }
 
 // Get returns the member of v called key. Its Value is nil if there is none.
@@ -120,6 +121,7 @@ func Merge(members []Member) []Member {
 			earlier := merged[i]
 			same := (m.Kind == String || m.Kind == Bool) && m.Kind == earlier.Kind && m.Text == earlier.Text && m.Bool == earlier.Bool
 			m.Replaces, m.Echoes = earlier.KeyAt, same && (earlier.Echoes || earlier.Replaces == Pos{})
+			m.Earlier = &earlier
 			merged[i] = m
 		} else {
 			merged = append(merged, m)
@@ -130,11 +132,14 @@ func Merge(members []Member) []Member {
 
 // Order sorts members as JavaScript lists them: array indexes first, ascending.
 func Order(members []Member) []Member {
-	if slices.ContainsFunc(members, func(m Member) bool { return rank(m.Key) < math.MaxUint32 }) {
+	if slices.ContainsFunc(members, func(m Member) bool { return IsIndex(m.Key) }) {
 		slices.SortStableFunc(members, func(a, b Member) int { return cmp.Compare(rank(a.Key), rank(b.Key)) })
 	}
 	return members
 }
+
+// IsIndex reports whether JavaScript lists key before all others, wherever it is written.
+func IsIndex(key string) bool { return rank(key) < math.MaxUint32 }
 
 func rank(key string) uint64 {
 	if key == "0" || key != "" && '1' <= key[0] && key[0] <= '9' {
