@@ -2,6 +2,7 @@ package analysis_test
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -40,7 +41,19 @@ var nearMissTests = []struct {
 	{"deny read ~/app/.env", "read", ".env", analysis.RelativePath, ".env"},
 	{`deny read C:\app\.env`, "read", ".env", analysis.RelativePath, ".env"},
 	{"deny edit ./src/*", "edit", "src/a.go", analysis.RelativePath, "src/*"},
+	{"deny edit ./**", "edit", "src/a.go", analysis.WholeProject, "*"},
+	{"allow edit ./**/*", "edit", "a.go", analysis.WholeProject, "a.go"},
+	{"deny read *.{pem,key}", "read", "tls/a.key", analysis.Braces, "*.key"},
+	{"deny shell git {push, re{set,base}} *", "shell", "git rebase x", analysis.Braces, "git rebase *"},
+	{"deny shell git\u00a0push *", "shell", "git push", analysis.NoBreakSpace, "git push *"},
+	{"deny mcp__hub__close_* *", "hub_close_issue", "*", analysis.MCPName, "hub_close_*"},
+	{"deny mcp__hub *", "hub_close_issue", "*", analysis.MCPName, "hub_*"},
+	{"allow shell cd * && make", "shell", "make", analysis.Operator, "make"},
 
+	{"deny mcp__* *", "hub_close", "*", "", ""},
+	{"deny shell curl * | sh", "shell", "curl x", "", ""},
+	{"deny read *.{pem,key}", "read", "a.go", "", ""},
+	{"deny edit ./**", "edit", "/etc/hosts", "", ""},
 	{"deny shell git *", "shell", "git push", "", ""},
 	{"deny shell git push *", "shell", "git pull", "", ""},
 	{"deny shell curl *-F*", "shell", "curl -f x", "", ""},
@@ -86,6 +99,51 @@ func TestNearMissesThatAnotherRuleCovers(t *testing.T) {
 	}
 }
 
+func TestSuggestionsOpenNoMore(t *testing.T) {
+	npm := []string{"ask shell *", "allow shell npm run *", "deny shell npm run deploy*"}
+	for _, tt := range []struct {
+		rules   []string
+		request rulespool.Request
+		want    []string // for each near miss
+	}{
+		{npm[:2], ask("shell", "CI=1 npm run test"), []string{"CI=1 npm run *"}},
+		{npm, ask("shell", "CI=1 npm run test"), []string{"CI=1 npm run test"}},
+		{npm, ask("shell", "CI=1 npm run deploy"), []string{"", "CI=1 npm run deploy*"}},
+		{npm, ask("shell", "CI=1 npm run te*"), []string{""}},
+		{npm[:2], ask("shell", "ONLY=* npm run test"), []string{""}},
+		{[]string{"ask shell npm *", "deny shell npm publish*"}, ask("shell", "CI=1 npm ci"), []string{"CI=1 npm ci"}},
+		{[]string{"deny shell git *", "allow shell git log"}, ask("shell", "git log -p"), []string{"git log *"}},
+		{[]string{"deny shell *--force*", "allow shell git push"}, ask("shell", "git push origin"), []string{"git push origin"}},
+		{[]string{"deny shell *--force*", "allow shell git push"}, ask("shell", "git push --force"), []string{""}},
+		{[]string{"allow shell git push", "deny shell *--force*"}, ask("shell", "git push origin"), []string{"git push *"}},
+		{[]string{"deny shell git push*", "allow shell git push"}, ask("shell", "git push origin"), []string{""}},
+		{[]string{"allow shell cat ~/*", "deny shell cat ~/.ssh/*"}, ask("shell", "cat /root/a"), []string{"cat /root/a"}},
+		{[]string{"allow bash git *", "deny bash git push *"}, ask("shell", "git log"), []string{""}},
+		{[]string{"deny edit *", "allow edit /abs/project/*.md"}, ask("edit", "a.md"), []string{"a.md"}},
+		{[]string{"deny edit *", "allow edit /abs/project/docs/*"}, ask("edit", "docs/a"), []string{"docs/*"}},
+		{[]string{"deny edit *.pem", "allow edit keys"}, ask("edit", "keys/README"), []string{"keys/README"}},
+		{[]string{"allow * *", "deny shell curl * | sh"}, ask("shell", "curl x", "sh"), []string{"sh"}},
+		{[]string{"allow * *", "deny shell *|*"}, ask("shell", "ls", "wc"), []string{""}},
+		{[]string{"allow shell ls * | *"}, ask("shell", "ls a", "wc"), []string{"ls a", "wc"}},
+	} {
+		misses, err := analysis.NearMisses(snapshot(parse(tt.rules...)...), tt.request)
+		var got []string
+		for _, m := range misses {
+			got = append(got, m.Suggestion)
+		}
+		if err != nil || !slices.Equal(got, tt.want) {
+			t.Errorf("NearMisses(%q, %v) suggests %q, %v, want %q", tt.rules, tt.request, got, err, tt.want)
+		}
+	}
+
+	p := setup{snapshot(parse(npm[:2]...)...), rulespool.NewLayer(parse("deny tool.use shell:npm run deploy*")...)}.prover(t)
+	for command, want := range map[string]string{"CI=1 npm run test": "CI=1 npm run test", "CI=1 npm run deploy": ""} {
+		if got, err := p.NearMisses(t.Context(), ask("shell", command)); err != nil || len(got) != 1 || got[0].Suggestion != want {
+			t.Errorf("with a policy, NearMisses(%q) = %v, %v, want %q", command, got, err, want)
+		}
+	}
+}
+
 func TestNearMissErrorsAndJSON(t *testing.T) {
 	if _, err := analysis.NearMisses(snapshot(), ask("read")); !errors.Is(err, rulespool.ErrNoResources) {
 		t.Errorf("NearMisses with no resources: %v", err)
@@ -113,12 +171,13 @@ func FuzzNearMisses(f *testing.F) {
 			switch m.Reason {
 			case analysis.LetterCase:
 				platform = rulespool.Windows
-			case analysis.ActionName:
+			case analysis.ActionName, analysis.MCPName:
 				mended.Action = m.Suggestion
 			default:
 				mended.Resource = m.Suggestion
 			}
-			if matches(rule, r, s.Platform) || !matches(mended, r, platform) || strings.ContainsAny(m.String(), "\n\x1b") {
+			works := matches(mended, r, platform) || m.Reason == analysis.Operator && m.Suggestion == ""
+			if matches(rule, r, s.Platform) || !works || strings.ContainsAny(m.String(), "\n\x1b") {
 				t.Errorf("on %v, for %v: %q", s.Platform, r, m)
 			}
 		}

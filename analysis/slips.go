@@ -7,34 +7,60 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/action"
+	"github.com/rulespool/rulespool/internal/text"
 )
 
 // A slip is a common way to write a rule that misses.
 type slip struct {
 	reason Reason
-	advice string // the cause, then the remedy up to its suggestion
+	cause  string
+	remedy string // up to its suggestion
 	// mend returns the resource pattern that the author may have meant, or "".
 	// It is nil for the slips that are not in the resource pattern alone.
 	mend func(t *target, pattern string) string
 }
 
+// The remedies. Only the first adds a rule, which may come to stand anywhere.
+const (
+	addRule      = "add a rule for"
+	rewrite      = "write"
+	changeAction = "change the action to"
+)
+
 var slips = []slip{
-	{LetterCase, "they differ only in case, which matters except on Windows; write the rule in the request's case", nil},
-	{ActionName, "the tool asks under another action name; change the action to", nil},
-	{DoubleStar, `only an ending of one space and one star is optional; write`, (*target).mendDoubleStar},
-	{Arguments, "a pattern must cover the whole command, arguments included; to cover any, write", (*target).mendArguments},
-	{Assignment, "a variable assignment before a command is part of its resource; add a rule for", (*target).mendAssignment},
-	{HomeSpelling, "the home folder is spelled in two ways, and they are compared as text; add a rule for", (*target).mendHome},
-	{RootFile, `"**/" needs a slash, so it cannot stand for no folder; add a rule for`, (*target).mendRootFile},
-	{BareName, "a pattern must cover the whole path, folders included; add a rule for", (*target).mendBareName},
-	{Directory, "a folder's name does not cover what is in it; write", (*target).mendDirectory},
-	{RelativePath, `a path inside the project is sent relative to the session's folder, with no "./"; if that is where this one lies, write`, (*target).mendRelative},
+	{LetterCase, "they differ only in case, which matters except on Windows; write the rule in the request's case", "", nil},
+	{ActionName, "the tool asks under another action name", changeAction, nil},
+	{MCPName, `an MCP tool's action is its server's name, one "_" and its own name`, changeAction, nil},
+	{Operator, "a command line is split at |, && and ; before any rule sees it", addRule, nil},
+	{NoBreakSpace, "the pattern holds a no-break space, which matches no ordinary one", rewrite, (*target).mendSpaces},
+	{Braces, "braces match only themselves, so each choice needs its own rule", addRule, (*target).mendBraces},
+	{DoubleStar, "only an ending of one space and one star is optional", rewrite, (*target).mendDoubleStar},
+	{Arguments, "a pattern must cover the whole command, arguments included", "to cover any, write", (*target).mendArguments},
+	{Assignment, "a variable assignment before a command is part of its resource", addRule, (*target).mendAssignment},
+	{HomeSpelling, "the home folder is spelled in two ways, and they are compared as text", addRule, (*target).mendHome},
+	{WholeProject, `no path is sent with "./", and a "*" in its place also covers the paths outside the project`,
+		addRule, (*target).mendWholeProject},
+	{RootFile, `"**/" needs a slash, so it cannot stand for no folder`, addRule, (*target).mendRootFile},
+	{BareName, "a pattern must cover the whole path, folders included", addRule, (*target).mendBareName},
+	{Directory, "a folder's name does not cover what is in it", addRule, (*target).mendDirectory},
+	{RelativePath, `a path inside the project is sent relative to the session's folder, with no "./"`,
+		"if that is where this one lies, " + addRule, (*target).mendRelative},
+}
+
+func slipOf(reason Reason) slip {
+	i := slices.IndexFunc(slips, func(s slip) bool { return s.reason == reason })
+	if i < 0 {
+		return slip{cause: text.Line(string(reason)), remedy: rewrite}
+	}
+	return slips[i]
 }
 
 var (
 	assignments = regexp.MustCompile(`^(?:[A-Za-z_]\w*\+?=(?:'[^']*'|"(?s:\\.|[^"\\])*"|\$\([^)]*\)|(?s:\\.)|[^\s'"\\])*\s+)+`)
 	homeFolder  = regexp.MustCompile(`(?:^|[\s="'*])(~|\$HOME|\$\{HOME\}|/root|(?:[A-Za-z]:)?[/\\](?:home|Users)[/\\][^/\\\s*?]+)(?:[/\\\s]|$)`)
 	rooted      = regexp.MustCompile(`^(?:[~.]|\$HOME|[A-Za-z]:)?[/\\]`)
+	braces      = regexp.MustCompile(`\{[^{},]*,[^{}]*\}`)
+	operators   = regexp.MustCompile(` *(?:\|\|?|&&|;) *`)
 	anyFolders  = regexp.MustCompile(`^\*+[/\\]|([/\\])\*\*+[/\\]`)
 )
 
@@ -44,6 +70,7 @@ const slashes = `/\`
 type target struct {
 	platform         rulespool.Platform
 	action, resource string
+	line             []string // the request's resources near this one
 	isPath, isShell  bool
 	base             string // the last element of a path
 	assignments      string // that start a command
@@ -76,15 +103,22 @@ func (t *target) diagnose(rule rulespool.Rule) (reason Reason, suggestion string
 			return LetterCase, ""
 		}
 	case ownAction:
+		if part := t.partOfLine(rule); part != "" {
+			return Operator, part
+		}
 		for _, s := range slips {
-			if s.mend != nil {
-				if mended := s.mend(t, rule.Resource); mended != "" && t.matches(mended) {
-					return s.reason, mended
-				}
+			if s.mend == nil {
+				continue
+			}
+			mended := s.mend(t, rule.Resource)
+			if mended != "" && t.matches(mended) {
+				return s.reason, mended
 			}
 		}
 	case t.action != "" && action.Meant(rule.Action) == t.action && t.matches(rule.Resource):
 		return ActionName, t.action
+	case mcpAction(rule.Action) != "" && rulespool.Match(mcpAction(rule.Action), t.action, t.platform) && t.matches(rule.Resource):
+		return MCPName, mcpAction(rule.Action)
 	}
 	return "", ""
 }
@@ -168,7 +202,8 @@ func (t *target) mendRelative(pattern string) string {
 	}
 	for {
 		i := strings.IndexAny(pattern, slashes)
-		if pattern = pattern[i+1:]; i < 0 || !hasName(pattern) {
+		pattern = pattern[i+1:]
+		if i < 0 || !hasName(pattern) {
 			return ""
 		}
 		if t.matches(pattern) {
@@ -182,4 +217,83 @@ func lastElement(path string) string { return path[strings.LastIndexAny(path, sl
 // hasName reports whether a path pattern holds more than wildcards and slashes.
 func hasName(pattern string) bool {
 	return strings.Trim(pattern, slashes+"*?") != ""
+}
+
+var noBreakSpaces = strings.NewReplacer("\u00a0", " ", "\u2007", " ", "\u202f", " ")
+
+func (t *target) mendSpaces(pattern string) string {
+	if mended := noBreakSpaces.Replace(pattern); mended != pattern {
+		return mended
+	}
+	return ""
+}
+
+// mendBraces returns the choice that matches, as a shell would expand the braces.
+func (t *target) mendBraces(pattern string) string {
+	const maxChoices = 64
+	choices := []string{pattern}
+	for i := 0; i < len(choices); i++ {
+		at := braces.FindStringIndex(choices[i])
+		if at == nil && i > 0 && t.matches(choices[i]) {
+			return choices[i]
+		}
+		if at == nil {
+			continue
+		}
+		head, list, tail := choices[i][:at[0]], choices[i][at[0]+1:at[1]-1], choices[i][at[1]:]
+		for choice := range strings.SplitSeq(list, ",") {
+			if len(choices) < maxChoices {
+				choices = append(choices, head+strings.TrimSpace(choice)+tail)
+			}
+		}
+	}
+	return ""
+}
+
+func (t *target) mendWholeProject(pattern string) string {
+	rest, found := strings.CutPrefix(strings.ReplaceAll(pattern, `\`, "/"), "./")
+	if !found || !t.isPath || hasName(rest) || !strings.Contains(rest, "*") || rooted.MatchString(t.resource) {
+		return ""
+	}
+	return "*"
+}
+
+// mcpAction returns the action pattern for one such as "mcp__server__tool", or "".
+func mcpAction(pattern string) string {
+	rest, found := strings.CutPrefix(pattern, "mcp__")
+	server, tool, hasTool := strings.Cut(rest, "__")
+	switch {
+	case !found || strings.Trim(server, "*?") == "":
+		return ""
+	case !hasTool:
+		return strings.TrimSuffix(server, "*") + "_*"
+	}
+	return server + "_" + tool
+}
+
+// partOfLine returns the part of a pattern for a whole command line that stands
+// for the command at t, if the line has a command for each part. A deny or an ask
+// is after the last, such as the shell that a download is piped to.
+func (t *target) partOfLine(rule rulespool.Rule) string {
+	if !t.isShell || !strings.ContainsAny(rule.Resource, "|&;") {
+		return ""
+	}
+	parts := operators.Split(rule.Resource, -1)
+	own, next := "", 0
+	for i, part := range parts {
+		if strings.HasPrefix(part, "cd ") { // which is seldom a resource
+			continue
+		}
+		for next < len(t.line) && !rulespool.Match(part, t.line[next], t.platform) {
+			next++
+		}
+		if next == len(t.line) || len(parts) == 1 {
+			return ""
+		}
+		if t.line[next] == t.resource && (rule.Effect == rulespool.Allow || i == len(parts)-1) {
+			own = part
+		}
+		next++
+	}
+	return own
 }
