@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"compress/gzip"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -13,11 +14,13 @@ import (
 	"testing"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/toolcall"
 )
 
 var (
-	rulesFolder = flag.String("rules", "", "take rule lists from the JSON files in this `folder`")
-	seed        = flag.Uint64("seed", 1, "seed of the generated rules and requests")
+	rulesFolder  = flag.String("rules", "", "take rule lists from the JSON files in this `folder`")
+	commandsFile = flag.String("commands", "", "take requests from the shell commands in this .jsonl.gz `file`")
+	seed         = flag.Uint64("seed", 1, "seed of the generated rules and requests")
 )
 
 const requestsPerList = 4096
@@ -45,9 +48,17 @@ func bands(tb testing.TB) []band {
 		}
 	}
 	all := []band{{name: "under60"}, {name: "60to300"}, {name: "over300"}}
+	var recorded []rulespool.Request
+	if *commandsFile != "" {
+		recorded = readRequests(tb, *commandsFile)
+	}
 	for _, rules := range lists {
+		w := workload{rules, recorded}
+		if recorded == nil {
+			w = g.workload(rules)
+		}
 		i, _ := slices.BinarySearch([]int{59, 299}, len(rules))
-		all[i].workloads = append(all[i].workloads, g.workload(rules))
+		all[i].workloads = append(all[i].workloads, w)
 	}
 	return slices.DeleteFunc(all, func(b band) bool { return b.workloads == nil })
 }
@@ -78,6 +89,44 @@ func readLists(tb testing.TB, folder string) (lists [][]rulespool.Rule) {
 		}
 	}
 	return lists
+}
+
+// readCommands returns the commands in a gzipped file of lines such as {"command": "git status"}.
+func readCommands(tb testing.TB, path string) (commands []string) {
+	file, err := os.Open(path)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	defer file.Close()
+	lines, err := gzip.NewReader(file)
+	if err != nil {
+		tb.Fatalf("%s: %v", path, err)
+	}
+	for decoder := json.NewDecoder(lines); decoder.More(); {
+		var line struct{ Command string }
+		if err := decoder.Decode(&line); err != nil {
+			tb.Fatalf("%s: %v", path, err)
+		}
+		commands = append(commands, line.Command)
+	}
+	return commands
+}
+
+// readRequests returns the shell request of each command in a file that raises one.
+func readRequests(tb testing.TB, path string) (requests []rulespool.Request) {
+	w := toolcall.Workspace{Directory: "/home/user/project", Home: "/home/user"}
+	for _, command := range readCommands(tb, path) {
+		raised, _ := toolcall.Shell(w, command) // a command that it cannot split raises none
+		for _, r := range raised {
+			if r.Action == "shell" {
+				requests = append(requests, r.Request)
+			}
+		}
+	}
+	if len(requests) == 0 {
+		tb.Fatalf("no command in %s raises a shell request", path)
+	}
+	return requests
 }
 
 type generator struct{ *rand.Rand }
