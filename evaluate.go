@@ -37,7 +37,25 @@ func (d Decision) String() string {
 //
 // Evaluate does not allocate once its layers are warm.
 func Evaluate(s Snapshot, r Request) (Decision, error) {
-	return decide(s, r.Action, r.Resources, nil)
+	if !s.hasOnlyAgentRules() || s.Platform > Windows || len(r.Resources) == 0 {
+		return decide(s, r.Action, r.Resources, nil)
+	}
+
+	// With one layer of rules the stages come down to its strictest winner, which is quicker to find.
+	strictest := s.Agent.list.MaxTag(r.Action, r.Resources, s.Platform == Windows, uint8(Ask))
+	found := findingsOf[strictest]
+	if s.Session.list == nil {
+		found = found.unsure()
+	}
+	if s.Saved.list == nil {
+		found |= savedUnknown
+	}
+	return decisions[found], nil
+}
+
+// hasOnlyAgentRules reports whether the agent's layer has usable rules, and the others have none.
+func (s Snapshot) hasOnlyAgentRules() bool {
+	return s.Agent.len() > 0 && s.Agent.list.unusable == 0 && s.Session.len() == 0 && s.Saved.len() == 0
 }
 
 // Winners returns the rule that decides each of r's resources, in their order,
@@ -71,9 +89,9 @@ func placeOf(layer LayerName, h wildcard.Hit) place {
 // An outcome is one resource's winner before and after the saved stage.
 type outcome struct{ configured, winner place }
 
-// decide is the one statement of the stage order. If outcomes is not nil, it
-// receives the outcome for each resource. The request comes in two parts because
-// copying it whole costs a fifth of a decision.
+// decide takes a request through the stages. If outcomes is not nil, it receives
+// the outcome for each resource. The request comes in two parts because copying
+// it whole costs a fifth of a decision.
 func decide(s Snapshot, action string, resources []string, outcomes []outcome) (Decision, error) {
 	if s.Platform > Windows || !s.Agent.usableAs(Agent) || !s.Session.usableAs(Session) || !s.Saved.usableAs(Saved) {
 		return Decision{}, s.Validate()
@@ -91,30 +109,32 @@ func decide(s Snapshot, action string, resources []string, outcomes []outcome) (
 		}
 		found := findingsOf[winner.Tag()]
 		if s.Session.list == nil || s.Agent.list == nil && layer == Agent {
-			found = found&^(mustAsk|mustDeny) | mayAsk | mayDeny // an Unknown layer could supply the winner
+			found = found.unsure()
 		}
 
-		// The saved stage lifts asks, and never a deny.
+		// The saved stage lifts asks, and never a deny. So it can run before the
+		// deny checkpoint, which findings.decision applies to the whole request.
 		var approval wildcard.Hit
-		if s.Saved.State() == Supplied && (found&mayAsk != 0 || outcomes != nil) {
-			if approval = s.Saved.last(action, resource, fold); approval != 0 {
-				found &^= asks | mustAsk | mayAsk
-			}
+		if found&mayAsk != 0 || outcomes != nil {
+			approval = s.Saved.last(action, resource, fold)
+		}
+		if approval != 0 {
+			found &^= asks | mustAsk | mayAsk
 		}
 		all |= found
 		if outcomes != nil {
-			outcomes[i] = outcome{placeOf(layer, winner), placeOf(Saved, approval)}
-		}
-	}
-
-	// The deny checkpoint: after a deny for any resource, no approval counts.
-	for i := range outcomes {
-		if o := &outcomes[i]; all&denies != 0 || o.winner.layer == 0 {
-			o.winner = o.configured
+			outcomes[i] = outcome{configured: placeOf(layer, winner), winner: placeOf(Saved, approval)}
 		}
 	}
 	if s.Saved.list == nil {
 		all |= savedUnknown
+	}
+
+	// An approval is named as the winner only if OpenCode would have read it.
+	for i := range outcomes {
+		if all&denies != 0 || outcomes[i].winner == (place{}) {
+			outcomes[i].winner = outcomes[i].configured
+		}
 	}
 	return decisions[all], nil
 }
@@ -124,19 +144,28 @@ func decide(s Snapshot, action string, resources []string, outcomes []outcome) (
 type findings uint8
 
 const (
-	asks, denies      findings = 1 << 0, 1 << 1 // on the layers that were supplied
-	mustAsk, mustDeny findings = 1 << 2, 1 << 3 // whatever Unknown agent and session layers hold
-	mayAsk, mayDeny   findings = 1 << 4, 1 << 5 // for something that they could hold
-	savedUnknown      findings = 1 << 6
+	asks         findings = 1 << iota // on the layers that were supplied
+	denies                            // likewise
+	mustAsk                           // whatever Unknown agent and session layers hold
+	mustDeny                          // likewise
+	mayAsk                            // for something that they could hold
+	mayDeny                           // likewise
+	savedUnknown                      // nobody has read the approvals
 )
 
 // findingsOf holds what a configured winner's effect, or the lack of a winner, establishes.
 var findingsOf = [...]findings{
-	0:    asks | mustAsk | mayAsk,
-	Ask:  asks | mustAsk | mayAsk,
-	Deny: denies | mustDeny | mayDeny,
+	0:     asks | mustAsk | mayAsk,
+	Allow: 0,
+	Ask:   asks | mustAsk | mayAsk,
+	Deny:  denies | mustDeny | mayDeny,
 }
 
+// unsure returns what is left of f if an Unknown layer could supply the winner.
+func (f findings) unsure() findings { return f&^(mustAsk|mustDeny) | mayAsk | mayDeny }
+
+// decision returns the decision on a request with these findings. It is the deny
+// checkpoint: a deny for one resource outweighs whatever the others found.
 func (f findings) decision() Decision {
 	d := Decision{Effect: Allow}
 	switch {
@@ -157,6 +186,7 @@ func (f findings) decision() Decision {
 	return d
 }
 
+// decisions holds the decision for each set of findings.
 var decisions = func() (all [1 << 8]Decision) {
 	for f := range all {
 		all[f] = findings(f).decision()

@@ -2,11 +2,13 @@ package rulespool
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 
 	"github.com/rulespool/rulespool/internal/enum"
 	"github.com/rulespool/rulespool/internal/text"
+	"github.com/rulespool/rulespool/internal/wildcard"
 )
 
 // An Explanation is a decision with its reasons. Its JSON form is stable.
@@ -22,6 +24,7 @@ type Explanation struct {
 }
 
 // A ResourceTrace says how one resource of a request was decided.
+// Those of one Explanation may share their slices.
 type ResourceTrace struct {
 	Resource   string `json:"resource"`
 	Effect     Effect `json:"effect"`
@@ -100,7 +103,11 @@ const (
 	SavedUnknown                         // the stage was reached, and nobody has looked
 )
 
-var stageNames = enum.Names[SavedStage]{Type: "SavedStage", Words: []string{"", "skipped", "consulted", "empty", "unknown"}, Invalid: errors.New("invalid saved stage")}
+var stageNames = enum.Names[SavedStage]{
+	Type:    "SavedStage",
+	Words:   []string{"", "skipped", "consulted", "empty", "unknown"},
+	Invalid: errors.New("invalid saved stage"),
+}
 
 // String returns "skipped", "consulted", "empty" or "unknown".
 func (s SavedStage) String() string { return stageNames.String(s) }
@@ -111,10 +118,14 @@ func (s SavedStage) MarshalText() ([]byte, error) { return stageNames.Marshal(s)
 // UnmarshalText reads what MarshalText writes.
 func (s *SavedStage) UnmarshalText(name []byte) error { return stageNames.Unmarshal(name, s) }
 
-// Trace decides a request as [Evaluate] does, with the same errors, and says why.
-// It tries every rule, so its time grows with their number.
+// maxListed is the most rules that one Explanation may list besides its winners.
+const maxListed = 500_000
+
+// Trace decides a request as [Evaluate] does, and says why. It has the same errors, and
+// [ErrLimit] if more than 500,000 rules match and lose, counted over all of r's resources.
 func Trace(s Snapshot, r Request) (Explanation, error) {
-	outcomes := make([]outcome, len(r.Resources))
+	var few [8]outcome // enough for most requests, and not on the heap
+	outcomes := slices.Grow(few[:0], len(r.Resources))[:len(r.Resources)]
 	d, err := decide(s, r.Action, r.Resources, outcomes)
 	if err != nil {
 		return Explanation{}, err
@@ -123,45 +134,85 @@ func Trace(s Snapshot, r Request) (Explanation, error) {
 		Platform:   s.Platform,
 		Action:     r.Action,
 		Decision:   d,
-		SavedStage: SavedSkipped,
+		SavedStage: savedStageOf(s.Saved, d),
 		Resources:  make([]ResourceTrace, len(outcomes)),
-		Coverage:   make([]Coverage, 0, Saved),
+		Coverage:   coverageOf(s, r, d),
 	}
-	open, _ := CouldChange(s, r) // decide has checked s and r
-	for name := Agent; name <= Saved; name++ {
-		x.Coverage = append(x.Coverage, Coverage{name, s.Layer(name).State(), slices.Contains(open, name)})
-	}
-	if d.Effect != Deny {
-		x.SavedStage = [...]SavedStage{Unknown: SavedUnknown, Empty: SavedEmpty, Supplied: SavedConsulted}[s.Saved.State()]
-	}
-	for i, o := range outcomes {
+	listed := 0
+	firstWith := map[string]int{} // by resource
+	for i, resource := range r.Resources {
 		t := &x.Resources[i]
-		t.Resource, t.Winner = r.Resources[i], s.ref(o.winner)
-		t.Effect, t.Configured = t.Winner.Result(), s.ref(o.configured).Result()
+		if first, seen := firstWith[resource]; seen {
+			*t = x.Resources[first]
+		} else {
+			*t = s.traceResource(r.Action, resource, outcomes[i], x.SavedStage)
+			firstWith[resource] = i
+		}
 		x.Configured = max(x.Configured, t.Configured)
-		for name := Agent; name <= Saved; name++ {
-			if name == Saved && x.SavedStage == SavedSkipped {
-				t.Skipped = s.appendMatches(nil, name, r.Action, t.Resource, o.winner)
-			} else {
-				t.Overridden = s.appendMatches(t.Overridden, name, r.Action, t.Resource, o.winner)
-			}
+		listed += len(t.Overridden) + len(t.Skipped)
+		if listed > maxListed {
+			return Explanation{}, fmt.Errorf("rulespool: the trace of %d resources lists %d matching rules or more, %w of %d",
+				len(r.Resources), listed, ErrLimit, maxListed)
 		}
 	}
 	return x, nil
 }
 
-// appendMatches appends, in order, the named layer's rules that match, except the winner.
-func (s Snapshot) appendMatches(refs []RuleRef, name LayerName, action, resource string, winner place) []RuleRef {
-	l, start := s.Layer(name), len(refs)
-	i := l.len()
+func savedStageOf(saved Layer, d Decision) SavedStage {
+	switch {
+	case d.Effect == Deny:
+		return SavedSkipped
+	case saved.State() == Unknown:
+		return SavedUnknown
+	case saved.State() == Empty:
+		return SavedEmpty
+	}
+	return SavedConsulted
+}
+
+// coverageOf returns the coverage of each layer, for a request whose decision is d.
+func coverageOf(s Snapshot, r Request, d Decision) []Coverage {
+	var open []LayerName
+	if !d.Certain() {
+		open, _ = CouldChange(s, r) // there is a decision, so s and r are valid
+	}
+	coverage := make([]Coverage, 0, Saved)
+	for name := Agent; name <= Saved; name++ {
+		coverage = append(coverage, Coverage{name, s.Layer(name).State(), slices.Contains(open, name)})
+	}
+	return coverage
+}
+
+func (s Snapshot) traceResource(action, resource string, o outcome, stage SavedStage) ResourceTrace {
+	t := ResourceTrace{Resource: resource, Winner: s.ref(o.winner), Configured: s.ref(o.configured).Result()}
+	t.Effect = t.Winner.Result()
+	t.Overridden = s.appendLosers(nil, Agent, action, resource, o.winner)
+	t.Overridden = s.appendLosers(t.Overridden, Session, action, resource, o.winner)
+	if stage == SavedSkipped {
+		t.Skipped = s.appendLosers(nil, Saved, action, resource, o.winner)
+	} else {
+		t.Overridden = s.appendLosers(t.Overridden, Saved, action, resource, o.winner)
+	}
+
+	// Equal resources share these, so appending to one must not write to the other.
+	t.Overridden, t.Skipped = slices.Clip(t.Overridden), slices.Clip(t.Skipped)
+	return t
+}
+
+// appendLosers appends, in order, the named layer's rules that match, except the winner.
+func (s Snapshot) appendLosers(refs []RuleRef, name LayerName, action, resource string, winner place) []RuleRef {
+	l := s.Layer(name)
+	if l.State() != Supplied {
+		return refs
+	}
+	var few [32]wildcard.Hit
+	hits := l.list.AppendAll(few[:0], action, resource, s.Platform == Windows)
 	if winner.layer == name {
-		i = winner.index
+		hits = hits[:len(hits)-1]
 	}
-	for i > 0 {
-		if i = l.list.Scan(i, action, resource, s.Platform == Windows).Index(); i >= 0 {
-			refs = append(refs, s.ref(place{name, i}))
-		}
+	refs = slices.Grow(refs, len(hits))
+	for _, h := range hits {
+		refs = append(refs, s.ref(placeOf(name, h)))
 	}
-	slices.Reverse(refs[start:])
 	return refs
 }

@@ -1,41 +1,97 @@
 package wildcard
 
-import "encoding/binary"
-
-// An actionTable holds the step that each action name ends on, which spares
-// reading the same few names on every call. It is a hash table with open
-// addressing, and takes the first maxActions names that come.
-type actionTable [1 << actionBits]knownAction
-
-const (
-	actionBits    = 7
-	maxActions    = 1 << actionBits / 2
-	maxActionName = 256
+import (
+	"encoding/binary"
+	"strings"
+	"sync"
+	"sync/atomic"
 )
 
-type knownAction struct {
-	key   uint64
-	name  string // empty in a free slot
-	start cell
+// An indexTable is a hash table of a list's indexes, by action. It is read without a lock.
+type indexTable struct {
+	chains  [1 << chainBits]atomic.Pointer[index]
+	room    atomic.Int64 // the bytes that indexes and their automata may still take
+	lookUps atomic.Int32 // that indexes have answered, up to lookUpsBeforeLearning
+
+	mu    sync.Mutex // held to build anything
+	count atomic.Int32
 }
 
-// actionKey returns the first and last four bytes of name, and the slot to try first.
-func actionKey(name string) (key, slot uint64) {
-	if len(name) >= 4 {
-		first, last := []byte(name[:4]), []byte(name[len(name)-4:])
-		key = uint64(binary.LittleEndian.Uint32(first))<<32 | uint64(binary.LittleEndian.Uint32(last))
+const (
+	chainBits  = 7
+	maxIndexes = 1024
+
+	// An index costs about as much to build as 16 scans for short resources.
+	bytesPerScan    = 256
+	scanBeforeIndex = 16 * bytesPerScan
+
+	// A list's room is baseRoom, and roomPerRule for each rule.
+	baseRoom, roomPerRule = 16 << 20, 1 << 10
+)
+
+// index returns the index for an action, or nil if the list must be scanned, which
+// it counts on doing for a resource of the given length.
+func (l *List) index(action string, length int, fold bool) *index {
+	if t := l.indexes.Load(); t != nil {
+		key := keyOf(action)
+		for x := t.chain(key).Load(); x != nil; x = x.next {
+			if x.key == key && len(x.action) == len(action) && x.fold == fold && (keyIsWhole(action) || x.action == action) {
+				return x
+			}
+		}
 	}
-	return key, key * 0x9E3779B97F4A7C15 >> (64 - actionBits)
+	return l.addIndex(action, length, fold)
+}
+
+// keyOf returns the first and last four bytes of a name, which compare faster than the name.
+func keyOf(name string) uint64 {
+	if len(name) < 4 {
+		return 0
+	}
+	first, last := []byte(name[:4]), []byte(name[len(name)-4:])
+	return uint64(binary.LittleEndian.Uint32(first))<<32 | uint64(binary.LittleEndian.Uint32(last))
 }
 
 // keyIsWhole reports whether the key and the length of name tell it from every other.
 func keyIsWhole(name string) bool { return 4 <= len(name) && len(name) <= 8 }
 
-// find returns the slot that holds name, or else the free one that would.
-func (t *actionTable) find(name string) *knownAction {
-	for key, slot := actionKey(name); ; slot++ {
-		if a := &t[slot%uint64(len(t))]; a.key == key && a.name == name || a.name == "" {
-			return a
+func (t *indexTable) chain(key uint64) *atomic.Pointer[index] {
+	return &t.chains[key*0x9E3779B97F4A7C15>>(64-chainBits)]
+}
+
+func newIndexTable(room int) *indexTable {
+	t := new(indexTable)
+	t.room.Store(int64(room))
+	return t
+}
+
+// addIndex is [List.index] for an action that has none yet.
+func (l *List) addIndex(action string, length int, fold bool) *index {
+	if l.indexes.Load() == nil {
+		if l.scanned.Add(int64(bytesPerScan+length)) < scanBeforeIndex {
+			return nil
+		}
+		l.indexes.CompareAndSwap(nil, newIndexTable(baseRoom+roomPerRule*len(l.Rules)))
+	}
+	t := l.indexes.Load()
+	if t.count.Load() >= maxIndexes || t.room.Load() < 0 {
+		return nil
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	chain := t.chain(keyOf(action))
+	for x := chain.Load(); x != nil; x = x.next {
+		if x.action == action && x.fold == fold {
+			return x // another goroutine came first
 		}
 	}
+	x := newIndex(l, t, strings.Clone(action), fold)
+	t.room.Store(int64(x.room))
+	if x.room < 0 {
+		return nil
+	}
+	x.next = chain.Load()
+	chain.Store(x)
+	t.count.Add(1)
+	return x
 }

@@ -1,40 +1,36 @@
 package wildcard
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"slices"
-	"strings"
-	"sync"
-	"sync/atomic"
 )
 
-// An automaton is a trie made deterministic, a step at a time.
+// An automaton is a trie made deterministic, a step at a time. It answers nothing
+// itself: it learns the steps that ASCII text takes, and copies them to a table.
 type automaton struct {
 	alphabet
-	done atomic.Bool // it is full, and the table holds all of it
-
-	mu       sync.Mutex // guards the rest
-	trie     trie
-	start    step
-	states   []state
-	byNodes  map[string]uint32 // state by the ids of its nodes
-	actions  []actionStep
-	steps    int // in all states
-	bytes    int // held by states, and by their copies in the table
-	maxBytes int
-	maxWork  int  // the trie's work at which building pauses
-	stale    bool // the table lacks something
-	detours  int  // steps taken here since the table was made
-	nodes    []*node
-	key      []byte
+	trie    trie
+	start   step
+	states  []state
+	byNodes map[string]uint32 // state by the ids of its nodes
+	steps   int               // in all states
+	bytes   int               // held by states, and by their copies in the table
+	rules   int
+	maxWork int // the trie's work at which building pauses
+	copied  int // steps in the newest table
+	detours int // steps taken here since it was made
+	nodes   []*node
+	key     []byte
 }
 
 // A state is a set of nodes, with the steps out of it that have been built.
 type state struct {
-	nodes  []*node
-	exits  []exit
-	offset uint32 // of its row in the newest table
+	nodes   []*node
+	columns []uint8 // of each step
+	steps   []step
+	offset  uint32 // of its row in the newest table
 }
 
 // A step leads to a state, and says what is known there.
@@ -48,19 +44,9 @@ type step struct {
 	ceiling Hit // the last rule that could still match
 }
 
-type exit struct {
-	column uint32
-	step   step
-}
-
-type actionStep struct {
-	name  string
-	start step
-}
-
 // Building may cost initialWork, plus workPerRule for each rule, which is more than
 // ordinary rules need at once. Each call that comes here earns a little more: about
-// what a scan costs. So rules with too many states slow no call by much.
+// what a scan would cost. So rules with too many states slow no call by much.
 const (
 	initialWork = 1 << 15
 	workPerRule = 64
@@ -72,88 +58,68 @@ const (
 const detoursPerCopy = 8
 
 // What the parts cost in memory, with their share of slack in slices and maps.
-const bytesPerState, bytesPerNode, bytesPerStep = 160, 14, 64
+const automatonBytes, bytesPerState, bytesPerNode, bytesPerStep = 6 << 10, 192, 14, 64
 
-func newAutomaton(l *List, fold bool, maxBytes int) *automaton {
+func newAutomaton(l *List, hits []Hit, fold bool) *automaton {
 	a := &automaton{
-		alphabet: newAlphabet(l.Rules, fold),
-		trie:     newTrie(l, fold),
+		alphabet: newAlphabet(l, hits, fold),
+		trie:     newTrie(l, hits, fold),
 		byNodes:  map[string]uint32{},
-		maxBytes: maxBytes,
+		bytes:    automatonBytes,
+		rules:    len(hits),
+		copied:   -1,
 	}
 	a.maxWork = a.allowance()
 	a.start = a.stepTo(a.trie.start())
 	return a
 }
 
-// last returns the last rule that matches, or false if that needs a step that
-// cannot be built now. Once calls have spent as long here as a new table would
-// take to make, it stores one in current.
-func (a *automaton) last(action, resource string, current *atomic.Pointer[table]) (best Hit, ok bool) {
-	if a.done.Load() {
-		return 0, false
-	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.maxWork = a.trie.work + min(a.maxWork-a.trie.work+workPerCall+len(a.trie.list.Rules)/4, a.allowance())
-	start, _, ok := a.read(a.start, action)
-	if ok {
-		a.remember(action, start)
-		_, best, ok = a.read(start, resource)
-	}
-	if a.stale && (a.detours > detoursPerCopy*a.steps || a.full()) {
-		current.Store(newTable(a))
-		a.stale, a.detours = false, 0
-	}
-	a.done.Store(a.full() && len(a.symbols) <= notASCIIColumn)
-	return best, ok
-}
-
 // allowance returns the most work that can be saved up.
-func (a *automaton) allowance() int { return initialWork + workPerRule*len(a.trie.list.Rules) }
+func (a *automaton) allowance() int { return initialWork + workPerRule*a.rules }
 
-func (a *automaton) full() bool { return a.bytes+a.trie.bytes > a.maxBytes }
+// size returns about how many bytes the automaton and its table hold.
+func (a *automaton) size() int { return a.bytes + a.trie.bytes }
 
-func (a *automaton) remember(action string, start step) {
-	if action == "" || len(action) > maxActionName || len(a.actions) == maxActions ||
-		slices.ContainsFunc(a.actions, func(known actionStep) bool { return known.name == action }) {
-		return
-	}
-	a.actions, a.stale = append(a.actions, actionStep{strings.Clone(action), start}), true
-}
-
-// read takes the steps for text and its end, starting after s, for as long as they
-// can matter. It returns the last step and the last rule that matched.
-func (a *automaton) read(s step, text string) (last step, best Hit, ok bool) {
-	best, ok = s.sure, true
-	for i := 0; ok && i <= len(text) && s.ceiling > best; best = max(best, s.sure) {
-		var column uint32
-		column, i = a.column(text, i)
-		s, ok = a.take(s.to, column)
-	}
-	return s, best, ok
-}
-
-// take returns a step out of a state, and builds it if it must and may.
-func (a *automaton) take(from, column uint32) (step, bool) {
-	a.detours++
-	exits := a.states[from].exits
-	for i := range exits {
-		if exits[i].column == column {
-			return exits[i].step, true
+// learn builds the steps for ASCII text and its end, for as long as they can matter
+// and it may work, and until its size passes maxSize. Once calls have spent as long
+// here as a new table would take to make, or at maxSize, it returns one.
+func (a *automaton) learn(text string, maxSize int) *table {
+	saved := a.maxWork - a.trie.work
+	a.maxWork = a.trie.work + min(saved+workPerCall+a.rules/4, a.allowance())
+	s, best := a.start, a.start.sure
+	for i := 0; i <= len(text) && s.ceiling > best; i++ {
+		column := uint8(endColumn)
+		if i < len(text) {
+			column = a.columns[text[i]]
 		}
+		from := &a.states[s.to]
+		if k := bytes.IndexByte(from.columns, column); k >= 0 {
+			s = from.steps[k]
+		} else if a.size() <= maxSize && a.trie.work <= a.maxWork {
+			s = a.build(s.to, column)
+		} else {
+			break
+		}
+		best = max(best, s.sure)
+		a.detours++
 	}
-	if a.full() || a.trie.work > a.maxWork {
-		return step{}, false
+	if a.copied == a.steps || a.detours < detoursPerCopy*a.steps && a.size() <= maxSize {
+		return nil
 	}
+	a.copied, a.detours = a.steps, 0
+	return newTable(a)
+}
+
+// build adds the step out of a state in a column.
+func (a *automaton) build(from uint32, column uint8) step {
 	a.nodes = a.trie.follow(a.nodes[:0], a.states[from].nodes, a.symbols[column])
 	s := a.stepTo(a.nodes)
-	a.states[from].exits = append(a.states[from].exits, exit{column, s})
+	state := &a.states[from]
+	state.columns, state.steps = append(state.columns, column), append(state.steps, s)
 	a.steps++
 	a.bytes += bytesPerStep
 	a.trie.work += workPerStep
-	a.stale = true
-	return s, true
+	return s
 }
 
 // stepTo returns a step to the state for a set of nodes, which it may reorder.
@@ -169,7 +135,8 @@ func (a *automaton) stepTo(nodes []*node) (s step) {
 		a.key = binary.LittleEndian.AppendUint32(a.key, n.id)
 	}
 	var known bool
-	if s.to, known = a.byNodes[string(a.key)]; !known {
+	s.to, known = a.byNodes[string(a.key)]
+	if !known {
 		s.to = uint32(len(a.states))
 		a.byNodes[string(a.key)] = s.to
 		a.states = append(a.states, state{nodes: slices.Clone(nodes)})

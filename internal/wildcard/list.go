@@ -1,6 +1,9 @@
 package wildcard
 
-import "sync/atomic"
+import (
+	"slices"
+	"sync/atomic"
+)
 
 // A Rule is two patterns, and a tag from 0 to 3 that a [Hit] carries back.
 type Rule struct {
@@ -27,78 +30,57 @@ func (h Hit) Tag() uint8 { return uint8(h & (1<<tagBits - 1)) }
 type List struct {
 	Rules []Rule
 
-	indexes [2]index // without and with folding
-}
-
-// An index is the fast form of a list.
-type index struct {
-	table     atomic.Pointer[table]
-	automaton atomic.Pointer[automaton]
-	scans     atomic.Int32
-}
-
-func (l *List) index(fold bool) *index {
-	if fold {
-		return &l.indexes[1]
-	}
-	return &l.indexes[0]
+	indexes atomic.Pointer[indexTable] // nil until the list has scanned enough
+	scanned atomic.Int64               // bytes of resources, and bytesPerScan for each
 }
 
 // Last returns the last rule whose patterns match action and resource.
-//
-// Its body is the common case, a known action and ASCII text in the table, spelled
-// out so that it makes no call. It takes no lock and writes nothing.
 func (l *List) Last(action, resource string, fold bool) Hit {
-	t := l.index(fold).table.Load()
-	if t == nil {
-		return l.lastSlow(action, resource, fold)
+	if x := l.index(action, len(resource), fold); x != nil {
+		return x.last(resource)
 	}
-	key, slot := actionKey(action)
-	a := &t.actions[slot]
-	if a.key != key || len(a.name) != len(action) || !keyIsWhole(action) {
-		if a = t.actions.find(action); a.name == "" {
-			return l.lastSlow(action, resource, fold)
-		}
-	}
-	c := &a.start
-	best, from := c.sure, c.to
-	for i := 0; c.ceiling() > best; i++ {
-		if uint(i) >= uint(len(resource)) {
-			if c = &from[endColumn]; !c.in(endColumn) {
-				return l.lastSlow(action, resource, fold)
-			}
-			return max(best, c.sure)
-		}
-		column := t.ascii[resource[i]]
-		if c, from = &from[column], from[column].to; !c.in(column) {
-			return l.lastSlow(action, resource, fold)
-		}
-		best = max(best, c.sure)
-	}
-	return best
+	return l.scan(len(l.Rules), action, resource, fold)
 }
 
-// lastSlow is Last for any text: it tries the table, the automaton, then a scan.
-func (l *List) lastSlow(action, resource string, fold bool) Hit {
-	const scansBeforeIndex = 16 // about what an automaton costs to start
-	x := l.index(fold)
-	if t := x.table.Load(); t != nil {
-		if best, ok := t.last(action, resource); ok {
-			return best
-		}
+// MaxTag returns the greatest tag that [List.Last] gives for any of the resources, where
+// one that no rule matches has the tag unmatched. It is faster, since it looks action up once.
+func (l *List) MaxTag(action string, resources []string, fold bool, unmatched uint8) (greatest uint8) {
+	x := l.index(action, 0, fold)
+	if x != nil && x.always != 0 {
+		return x.always.Tag()
 	}
-	if a := x.automaton.Load(); a != nil {
-		if best, ok := a.last(action, resource, &x.table); ok {
-			return best
+	for _, resource := range resources {
+		var best Hit
+		if x != nil {
+			best = x.last(resource)
+		} else {
+			best = l.Last(action, resource, fold)
 		}
-	} else if x.scans.Add(1) == scansBeforeIndex {
-		x.automaton.Store(newAutomaton(l, fold, 16<<20+len(l.Rules)<<10))
+		tag := best.Tag()
+		if best == 0 {
+			tag = unmatched
+		}
+		greatest = max(greatest, tag)
 	}
-	return l.Scan(len(l.Rules), action, resource, fold)
+	return greatest
 }
 
-// Scan returns the last rule before position end that matches, by trying each.
-func (l *List) Scan(end int, action, resource string, fold bool) Hit {
+// AppendAll appends every rule whose patterns match action and resource, in order.
+func (l *List) AppendAll(hits []Hit, action, resource string, fold bool) []Hit {
+	start := len(hits)
+	if x := l.index(action, len(resource), fold); x != nil {
+		hits = x.appendAll(hits, resource)
+	} else {
+		for h := l.scan(len(l.Rules), action, resource, fold); h != 0; h = l.scan(h.Index(), action, resource, fold) {
+			hits = append(hits, h)
+		}
+	}
+	slices.Sort(hits[start:])
+	return hits
+}
+
+// scan returns the last rule before position end that matches, by trying each.
+func (l *List) scan(end int, action, resource string, fold bool) Hit {
 	// Rules for one action mostly stand together, so its pattern is matched once for a run.
 	pattern, matches := "*", true
 	canonical := canonicalBytes(fold)
@@ -116,3 +98,19 @@ func (l *List) Scan(end int, action, resource string, fold bool) Hit {
 	}
 	return 0
 }
+
+// rulesFor returns the rules whose action patterns match action, in order.
+func (l *List) rulesFor(action string, fold bool) (hits []Hit) {
+	pattern, matches := "*", true
+	for i, r := range l.Rules {
+		if r.Action != pattern {
+			pattern, matches = r.Action, Match(r.Action, action, fold)
+		}
+		if matches {
+			hits = append(hits, l.hit(i))
+		}
+	}
+	return hits
+}
+
+func (l *List) resource(h Hit) string { return l.Rules[h.Index()].Resource }

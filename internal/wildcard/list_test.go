@@ -3,6 +3,7 @@ package wildcard
 import (
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -10,45 +11,72 @@ import (
 
 type query struct{ action, resource string }
 
-func slowLast(l *List, q query, fold bool) Hit {
-	for i := len(l.Rules) - 1; i >= 0; i-- {
-		if r := l.Rules[i]; slowMatch(r.Action, q.action, fold) && slowMatch(r.Resource, q.resource, fold) {
-			return l.hit(i)
+func slowAll(l *List, q query, fold bool) (hits []Hit) {
+	for i, r := range l.Rules {
+		if slowMatch(r.Action, q.action, fold) && slowMatch(r.Resource, q.resource, fold) {
+			hits = append(hits, l.hit(i))
 		}
 	}
-	return 0
+	return hits
 }
 
-// checkList asks every query from two goroutines, often enough to be answered by
-// scan, automaton and table in turn. A maxBytes of 0 leaves the usual bound.
-func checkList(t *testing.T, rules []Rule, queries []query, fold bool, maxBytes int) *index {
+// hot returns a list that indexes and learns from its first call on, within room.
+func hot(rules []Rule, room int) *List {
+	l, t := &List{Rules: rules}, newIndexTable(room)
+	t.lookUps.Store(lookUpsBeforeLearning)
+	l.indexes.Store(t)
+	return l
+}
+
+// checkList asks every query from two goroutines, of a new list and of a hot one, often
+// enough to be answered by scan, index and table in turn. It returns the hot list.
+func checkList(t *testing.T, rules []Rule, queries []query, fold bool, room int) *List {
 	t.Helper()
-	l := &List{Rules: rules}
-	if maxBytes > 0 {
-		l.index(fold).automaton.Store(newAutomaton(l, fold, maxBytes))
-	}
-	want := make([]Hit, len(queries))
+	lists := []*List{{Rules: rules}, hot(rules, room)}
+	want := make([][]Hit, len(queries))
 	for i, q := range queries {
-		want[i] = slowLast(l, q, fold)
+		want[i] = slowAll(lists[0], q, fold)
 	}
 	var wg sync.WaitGroup
 	for range 2 {
 		wg.Go(func() {
 			for n := range 40 + 8*len(queries) {
-				q, want := queries[n%len(queries)], want[n%len(queries)]
-				if got := l.Last(q.action, q.resource, fold); got != want {
-					t.Errorf("call %d: Last(%q, %q, %v) = rule %d, want %d, of %q", n, q.action, q.resource, fold, got.Index(), want.Index(), rules)
-					return
+				for _, l := range lists {
+					if err := checkQuery(l, queries[n%len(queries)], fold, want[n%len(queries)]); err != nil {
+						t.Errorf("call %d with fold %v on %.2000q: %v", n, fold, rules, err)
+						return
+					}
 				}
 			}
 		})
 	}
 	wg.Wait()
-	return l.index(fold)
+	return lists[1]
+}
+
+func checkQuery(l *List, q query, fold bool, all []Hit) error {
+	const unmatched = 2
+	last, tag := Hit(0), uint8(unmatched)
+	if len(all) > 0 {
+		last = all[len(all)-1]
+		tag = last.Tag()
+	}
+	if got := l.Last(q.action, q.resource, fold); got != last {
+		return fmt.Errorf("Last(%.200q) = rule %d, want %d", q, got.Index(), last.Index())
+	}
+	if got := l.MaxTag(q.action, []string{q.resource}, fold, unmatched); got != tag {
+		return fmt.Errorf("MaxTag(%.200q) = %d, want %d", q, got, tag)
+	}
+	if got := l.AppendAll(nil, q.action, q.resource, fold); !slices.Equal(got, all) {
+		return fmt.Errorf("AppendAll(%.200q) = %v, want %v", q, got, all)
+	}
+	return nil
 }
 
 // Some of these share their first and last four bytes, or differ only in length.
-var actions = []string{"", "a", "read", "Read", "readread", "shell", "shell x", "tool_one_name", "tool_two_name", "aaaa", "aaaaa", `é\😀`}
+var actions = []string{
+	"", "a", "read", "Read", "readread", "shell", "shell x", "tool_one_name", "tool_two_name", "aaaa", "aaaaa", `é\😀`,
+}
 
 func (g generator) list() (rules []Rule, queries []query) {
 	some := []string{actions[g.IntN(len(actions))], actions[g.IntN(len(actions))], actions[g.IntN(len(actions))]}
@@ -63,20 +91,60 @@ func (g generator) list() (rules []Rule, queries []query) {
 }
 
 func TestListRandom(t *testing.T) {
-	g := newGenerator(5)
+	g, tables := newGenerator(5), 0
 	for i := 0; i < 400 && !t.Failed(); i++ {
 		rules, queries := g.list()
-		if checkList(t, rules, queries, i%2 == 0, 0).table.Load() == nil {
-			t.Fatalf("list %d never made a table", i)
+		fold := i%2 == 0
+		if checkList(t, rules, queries, fold, baseRoom).index(queries[0].action, 0, fold).table.Load() != nil {
+			tables++
 		}
 	}
+	if tables < 200 {
+		t.Errorf("only %d of 400 lists made a table", tables)
+	}
+}
+
+// The patterns here are stretches of the resources, so that sieves have clues that text follows.
+func TestListOfLongLiterals(t *testing.T) {
+	g, matched := newGenerator(8), 0
+	for i := 0; i < 300 && !t.Failed(); i++ {
+		var rules []Rule
+		var queries []query
+		start := strings.Repeat("p", []int{0, 0, 0, 3, maxPrefix - 2}[i%5])
+		for range 12 {
+			text := g.text(15) + g.word(g.IntN(40), 3) + g.text(15)
+			queries = append(queries, query{"a", start + text}, query{"a", start + strings.ToUpper(text)})
+			pattern := []string{"", start}[g.IntN(2)]
+			for rest := text; rest != ""; {
+				n := min(1+g.IntN(40), len(rest)) // may cut a character in two
+				pattern += []string{"*", "*", "*" + rest[:n], rest[:n], "?" + rest[1:n]}[g.IntN(5)]
+				rest = rest[n:]
+			}
+			rules = append(rules, Rule{"a", pattern + []string{"", "*", " *"}[g.IntN(3)], uint8(g.IntN(4))})
+		}
+		rules = append(rules, rules[g.IntN(len(rules))])
+		if checkList(t, rules, queries, i%2 == 0, baseRoom).Last("a", queries[0].resource, false) != 0 {
+			matched++
+		}
+	}
+	if matched < 100 {
+		t.Errorf("only %d of 300 lists match their first query, which tests little", matched)
+	}
+}
+
+func (g generator) word(length, letters int) string {
+	word := make([]byte, length)
+	for i := range word {
+		word[i] = byte('a' + g.IntN(letters))
+	}
+	return string(word)
 }
 
 func TestListPastItsMemoryBound(t *testing.T) {
 	g, full := newGenerator(6), 0
 	for i := 0; i < 400 && !t.Failed(); i++ {
 		rules, queries := g.list()
-		if checkList(t, rules, queries, i%2 == 0, 1+g.IntN(20_000)).automaton.Load().done.Load() {
+		if checkList(t, rules, queries, i%2 == 0, g.IntN(40_000)).indexes.Load().room.Load() < 0 {
 			full++
 		}
 	}
@@ -85,44 +153,82 @@ func TestListPastItsMemoryBound(t *testing.T) {
 	}
 }
 
-func TestListWithMoreNamesThanItsTableHolds(t *testing.T) {
-	var rules []Rule
+func TestListWithMoreActionsThanItIndexes(t *testing.T) {
+	rules := []Rule{{Action: "tool*1", Resource: "*"}, {Action: "tool?7*", Resource: "x*"}}
 	var queries []query
-	for i := range 400 {
-		action, character := fmt.Sprint("tool", i), string('一'+rune(i))
-		rules = append(rules, Rule{Action: action, Resource: character + "?*"})
-		queries = append(queries, query{action, character + "x"}, query{action, string('一'+rune(i+256)) + "x"})
+	for i := range maxIndexes + 100 {
+		queries = append(queries, query{fmt.Sprint("tool", i), "xy"})
 	}
-	checkList(t, rules, queries, false, 0)
+	if n := checkList(t, rules, queries, false, baseRoom).indexes.Load().count.Load(); n > maxIndexes+1 {
+		t.Errorf("the list has %d indexes, want about %d", n, maxIndexes)
+	}
 }
 
 func TestListKeepsToItsMemoryBound(t *testing.T) {
-	const maxBytes = 2 << 20
+	const room = 2 << 20
 	g := newGenerator(7)
-	word := func(n int) (s string) {
-		for range n {
-			s += string(rune('a' + g.IntN(6)))
-		}
-		return s
-	}
-	for _, stars := range []string{"", "*"} {
-		l := &List{}
-		for range 300 {
-			l.Rules = append(l.Rules, Rule{Action: "*", Resource: stars + word(3) + "*" + word(3) + "*" + word(3)})
+	for _, tt := range []struct {
+		why            string
+		rules, actions int
+		pattern        func() string
+	}{
+		{"many states", 300, 1, func() string { return "*" + g.word(3, 6) + "*" + g.word(3, 6) + "*" + g.word(3, 6) }},
+		{"many actions", 300, 1000, func() string { return g.word(3, 6) + "*" + g.word(5, 6) + "*" }},
+		{"long prefixes", 300, 1000, func() string { return g.word(300, 6) }},
+		{"wide forks", 1000, 1000, func() string { return strings.NewReplacer("a", "\x01", "b", "~").Replace(g.word(20, 2)) }},
+	} {
+		rules := make([]Rule, tt.rules)
+		for i := range rules {
+			rules[i] = Rule{Action: "*", Resource: tt.pattern()}
 		}
 		before := heap()
-		a := newAutomaton(l, false, maxBytes)
-		l.index(false).automaton.Store(a)
-		for n := 0; n < 100_000 && !a.done.Load(); n++ {
-			action, resource := word(8), word(60)
-			if got, want := l.Last(action, resource, false), l.Scan(len(l.Rules), action, resource, false); got != want {
-				t.Fatalf("Last(%q, %q) = rule %d, want %d", action, resource, got.Index(), want.Index())
+		l := hot(rules, room)
+		left := &l.indexes.Load().room
+		for n := 0; n < 100_000 && left.Load() >= 0; n++ {
+			action, resource := fmt.Sprint(g.IntN(tt.actions)), g.word(60, 6)
+			if got, want := l.Last(action, resource, false), l.scan(len(rules), action, resource, false); got != want {
+				t.Fatalf("%s: Last(%q, %q) = rule %d, want %d", tt.why, action, resource, got.Index(), want.Index())
 			}
 		}
-		if held := heap() - before; !a.done.Load() || held > maxBytes*5/4 {
-			t.Errorf("full: %v, holding %d bytes; want true, and about %d", a.done.Load(), held, maxBytes)
+		if held := heap() - before; left.Load() >= 0 || held > room*5/4 {
+			t.Errorf("%s: holds %d bytes and has room for %d; want about %d and none", tt.why, held, left.Load(), room)
 		}
 		runtime.KeepAlive(l)
+	}
+}
+
+// Each pattern has more units than 16 bits can count, and differs from the next only at its end.
+func TestListOfTheLongestPatterns(t *testing.T) {
+	const n = 1<<17 - 8
+	long := strings.Repeat("a", n)
+	l := hot([]Rule{
+		{Action: "*", Resource: "*" + long + "b*"},
+		{Action: "*", Resource: strings.Repeat("?", n) + "c"},
+		{Action: "*", Resource: strings.Repeat("a*", n/2) + "d"},
+		{Action: "*", Resource: long + " *"},
+		{Action: "*", Resource: long + "c"},
+		{Action: long, Resource: strings.Repeat("😀", n/2)},
+	}, baseRoom)
+	for range 3 {
+		for _, tt := range []struct {
+			q     query
+			rules []int
+		}{
+			{query{"x", long + long + "bb"}, []int{0}},
+			{query{"x", long + "c"}, []int{1, 4}},
+			{query{"x", long + " d"}, []int{2, 3}},
+			{query{"x", long}, []int{3}},
+			{query{"x", long[1:]}, nil},
+			{query{long, strings.Repeat("😀", n/2)}, []int{5}},
+		} {
+			var want []Hit
+			for _, i := range tt.rules {
+				want = append(want, l.hit(i))
+			}
+			if err := checkQuery(l, tt.q, false, want); err != nil {
+				t.Fatal(err)
+			}
+		}
 	}
 }
 
@@ -135,9 +241,10 @@ func heap() int {
 
 // FuzzList reads rules and queries as lines of "action,resource".
 func FuzzList(f *testing.F) {
-	f.Add("*,*\nshell,git *\nsh?ll *,*push*", "shell,git\nshell,git push\nread,x", uint16(0))
+	f.Add("*,*\nshell,git *\nsh?ll *,*push*", "shell,git\nshell,git push\nread,x", uint16(60000))
 	f.Add("*,?*?\nread,*😀\nREAD,a\\*", "read,😀\nread,A/é\n,", uint16(3000))
-	f.Fuzz(func(t *testing.T, ruleLines, queryLines string, maxBytes uint16) {
+	f.Add("a,*.env*\na,git * --force *\na,*abc*\na,*a/b.pem\na,x", "a,cat .ENV abc\na,git push --force\na,a\\b.pem", uint16(60000))
+	f.Fuzz(func(t *testing.T, ruleLines, queryLines string, room uint16) {
 		if len(ruleLines)*len(queryLines) > 1<<18 {
 			t.Skip("too long for slowMatch")
 		}
@@ -151,7 +258,7 @@ func FuzzList(f *testing.F) {
 			action, resource, _ := strings.Cut(line, ",")
 			queries = append(queries, query{action, resource})
 		}
-		checkList(t, rules, queries, false, int(maxBytes))
-		checkList(t, rules, queries, true, int(maxBytes))
+		checkList(t, rules, queries, false, int(room)<<4)
+		checkList(t, rules, queries, true, int(room)<<4)
 	})
 }

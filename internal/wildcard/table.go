@@ -4,9 +4,8 @@ import "slices"
 
 // A table is a read-only copy of an automaton, laid out to stay in the processor's cache.
 type table struct {
-	alphabet
+	columns [256]uint8 // as in the alphabet
 	start   cell
-	actions actionTable
 }
 
 // A row holds the steps out of one state, by column.
@@ -15,7 +14,7 @@ type table struct {
 // gaps, and the steps that spell a literal mostly end up side by side. No two rows
 // start at the same cell, so a cell is the row's own if it names the column that
 // it was found in.
-type row [notASCIIColumn + 1]cell
+type row [256]cell
 
 // A cell is a [step], in 16 bytes.
 type cell struct {
@@ -29,22 +28,15 @@ func (c *cell) in(column uint8) bool { return uint8(c.mark) == column }
 
 func newTable(a *automaton) *table {
 	cells := make([]cell, a.layOut())
-	newCell := func(s step, column uint32) cell {
-		return cell{(*row)(cells[a.states[s.to].offset:]), s.sure, uint32(s.ceiling)<<8 | column}
+	newCell := func(s step, column uint8) cell {
+		return cell{(*row)(cells[a.states[s.to].offset:]), s.sure, uint32(s.ceiling)<<8 | uint32(column)}
 	}
 	for _, s := range a.states {
-		for _, e := range s.exits {
-			if e.column < notASCIIColumn {
-				cells[s.offset+e.column] = newCell(e.step, e.column)
-			}
+		for i, column := range s.columns {
+			cells[s.offset+uint32(column)] = newCell(s.steps[i], column)
 		}
 	}
-	t := &table{alphabet: a.alphabet, start: newCell(a.start, 0)}
-	for _, known := range a.actions {
-		key, _ := actionKey(known.name)
-		*t.actions.find(known.name) = knownAction{key, known.name, newCell(known.start, 0)}
-	}
-	return t
+	return &table{a.columns, newCell(a.start, 0)}
 }
 
 // layOut gives each state the first offset at which its row fits, and returns
@@ -58,51 +50,45 @@ func (a *automaton) layOut() int {
 	low, high := uint32(1), uint32(0) // the first offset worth trying; the last in use
 	for i := range a.states {
 		s := &a.states[i]
-		if len(s.exits) == 0 {
+		if len(s.steps) == 0 {
 			continue
 		}
-		taken := func(e exit) bool { return e.column < notASCIIColumn && use[s.offset+e.column]&filled != 0 }
+		taken := func(column uint8) bool { return use[s.offset+uint32(column)]&filled != 0 }
 		for s.offset = low; ; s.offset++ {
 			for len(use) < int(s.offset)+len(row{}) {
 				use = append(use, 0)
 			}
-			if use[s.offset]&startsRow == 0 && !slices.ContainsFunc(s.exits, taken) {
+			if use[s.offset]&startsRow == 0 && !slices.ContainsFunc(s.columns, taken) {
 				break
 			}
 		}
 		use[s.offset] |= startsRow
-		for _, e := range s.exits {
-			if e.column < notASCIIColumn {
-				use[s.offset+e.column] |= filled
-			}
+		for _, column := range s.columns {
+			use[s.offset+uint32(column)] |= filled
 		}
-		for high = max(high, s.offset); use[low]&startsRow != 0 || low+8 < high; {
+		high = max(high, s.offset)
+		for use[low]&startsRow != 0 || low+8 < high {
 			low++ // old gaps are not worth the search
 		}
 	}
 	return len(use)
 }
 
-// last returns the last rule that matches, or false if that needs a step that the table lacks.
-func (t *table) last(action, resource string) (Hit, bool) {
-	start, _ := t.read(&t.start, action)
-	if start == nil {
-		return 0, false
-	}
-	c, best := t.read(start, resource)
-	return best, c != nil
-}
-
-// read is [automaton.read] on the table. It returns nil for a step that it lacks.
-func (t *table) read(c *cell, text string) (*cell, Hit) {
-	best := c.sure
-	for i := 0; i <= len(text) && c.ceiling() > best; best = max(best, c.sure) {
-		var column uint32
-		column, i = t.column(text, i)
-		if column >= notASCIIColumn || !c.to[column].in(uint8(column)) {
-			return nil, 0
+// last returns the last rule that matches text, or false if that needs a step that the table lacks.
+func (t *table) last(text string) (Hit, bool) {
+	c := &t.start
+	best, from := c.sure, c.to
+	for i := 0; c.ceiling() > best; i++ {
+		if uint(i) >= uint(len(text)) {
+			c = &from[endColumn]
+			return max(best, c.sure), c.in(endColumn)
 		}
-		c = &c.to[column]
+		column := t.columns[text[i]]
+		c, from = &from[column], from[column].to
+		if !c.in(column) {
+			return 0, false
+		}
+		best = max(best, c.sure)
 	}
-	return c, best
+	return best, true
 }

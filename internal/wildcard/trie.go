@@ -10,10 +10,9 @@ type symbol int32
 
 const end symbol = 1 << 16
 
-// A trie merges rules that are each spelled: action, end, resource, end.
+// A trie merges the resource patterns of some rules, each followed by end.
 type trie struct {
 	root node
-	list *List
 	fold bool
 
 	nodes uint32 // made so far
@@ -32,7 +31,6 @@ type node struct {
 	entered  uint32 // the last step that reached it
 	ceiling  Hit    // the last rule with this prefix
 	sure     Hit    // the last rule that matches, whatever follows this prefix
-	inAction bool
 }
 
 // A cursor is what remains of one form of one pattern.
@@ -45,22 +43,17 @@ type cursor struct {
 
 const nodeBytes, cursorBytes = 72, 32
 
-func newTrie(l *List, fold bool) trie {
-	t := trie{root: node{inAction: true}, list: l, fold: fold}
-	t.root.cursors = make([]cursor, 0, len(l.Rules))
-	for i, r := range l.Rules {
-		t.root.ceiling = l.hit(i)
-		t.root.cursors = appendForms(t.root.cursors, r.Action, l.hit(i))
+func newTrie(l *List, hits []Hit, fold bool) trie {
+	t := trie{root: node{cursors: make([]cursor, 0, len(hits))}, fold: fold}
+	for _, hit := range hits {
+		if bare, ok := Bare(l.resource(hit)); ok {
+			t.root.cursors = append(t.root.cursors, cursor{pattern: bare, hit: hit})
+		}
+		t.root.cursors = append(t.root.cursors, cursor{pattern: l.resource(hit), hit: hit})
+		t.root.ceiling = hit
 	}
 	t.bytes = cap(t.root.cursors) * cursorBytes
 	return t
-}
-
-func appendForms(cursors []cursor, pattern string, hit Hit) []cursor {
-	if bare, ok := Bare(pattern); ok {
-		cursors = append(cursors, cursor{pattern: bare, hit: hit})
-	}
-	return append(cursors, cursor{pattern: pattern, hit: hit})
 }
 
 // start returns the nodes at which text stands before any of it is read.
@@ -94,7 +87,8 @@ func (t *trie) enter(set []*node, n *node) []*node {
 		return set
 	}
 	n.entered = t.step
-	if set = append(set, n); n.sure == n.ceiling {
+	set = append(set, n)
+	if n.sure == n.ceiling {
 		return set
 	}
 	return t.enter(set, t.child(n, Star))
@@ -131,7 +125,7 @@ func (t *trie) expand(n *node) {
 		for size < len(rest) && rest[size].passed == rest[0].passed {
 			size++
 		}
-		n.children = append(n.children, t.newNode(rest[:size], n.inAction))
+		n.children = append(n.children, t.newNode(rest[:size]))
 		rest = rest[size:]
 	}
 	t.bytes += cap(n.children) * nodeBytes
@@ -151,21 +145,14 @@ func (t *trie) advance(c *cursor) {
 }
 
 // newNode returns the node for cursors that have just passed the same symbol.
-func (t *trie) newNode(cursors []cursor, inAction bool) node {
+func (t *trie) newNode(cursors []cursor) node {
 	t.nodes++
-	n := node{cursors: cursors, symbol: cursors[0].passed, id: t.nodes, inAction: inAction}
+	n := node{cursors: cursors, symbol: cursors[0].passed, id: t.nodes}
 	for _, c := range cursors {
 		n.ceiling = max(n.ceiling, c.hit)
-		if !inAction && (n.symbol == end || n.symbol == Star && int(c.offset) == len(c.pattern)) {
+		if n.symbol == end || n.symbol == Star && int(c.offset) == len(c.pattern) {
 			n.sure = max(n.sure, c.hit)
 		}
-	}
-	if inAction && n.symbol == end {
-		n.inAction, n.cursors = false, make([]cursor, 0, len(cursors))
-		for _, c := range cursors {
-			n.cursors = appendForms(n.cursors, t.list.Rules[c.hit.Index()].Resource, c.hit)
-		}
-		t.bytes += cap(n.cursors) * cursorBytes
 	}
 	return n
 }

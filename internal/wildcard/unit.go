@@ -6,19 +6,21 @@
 // takes exactly one, and every other unit takes itself. A pattern that ends in
 // " *" also has a [Bare] form.
 //
-// [Match] answers for one pattern, with no preparation. A [List] finds the last
-// of many rules that matches. It starts by calling Match on each, and once it
-// has been used enough it builds an index, in three parts:
+// [Match] answers for one pattern, with no preparation. A [List] finds the rules
+// that match among many. It prepares only what its use has paid for, in three stages
+// that give the same answers:
 //
-//   - The trie (trie.go) merges the rules' common prefixes. Text can stand at
-//     several of its nodes at once, since a star may take more or less.
-//   - The automaton (automaton.go) has a state for each such set of nodes, so
-//     that a character costs one step however many rules there are. It builds
-//     only the steps that requests take, within bounds on time and memory. Past
-//     those the list scans again: slower, with the same answers.
-//   - The table (table.go) is a compact, read-only copy of the automaton, made
-//     anew when enough calls have missed it. Most calls touch nothing else.
+//  1. At first it scans: it calls Match on each rule.
+//  2. After a few scans, each action gets an index (index.go) of its resource
+//     patterns. One walk finds those whose literal prefix fits, and a sieve
+//     (sieve.go) skims the rest of the text for those with wildcards inside.
+//  3. After thousands of calls, an index also learns an automaton (automaton.go)
+//     from the steps that resources take through a trie (trie.go) of whole patterns.
+//     In its read-only table (table.go) a character costs one look-up, however many
+//     rules there are. That is fastest for the last match of short ASCII text. The
+//     index still answers for other text, and lists all matches.
 //
+// Time and memory for both are bounded; past the bounds, the stage before answers.
 // No result is kept by request: a step built for one text serves all that take it.
 package wildcard
 
