@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/toolcall/internal/cause"
+	"github.com/rulespool/rulespool/toolcall/internal/powershell"
 	"github.com/rulespool/rulespool/toolcall/internal/shell"
 )
 
@@ -19,16 +21,8 @@ type shellInput struct {
 }
 
 func (in shellInput) requests(w Workspace) ([]Request, error) {
-	dialect := shell.POSIX
-	switch w.shellName() {
-	case "bash":
-		dialect = shell.Bash
-	case "zsh":
-		dialect = shell.Zsh
-	case "pwsh", "powershell":
-		return nil, cause.Unsupported("the shell is %.200q", w.Shell)
-	}
-	commands, err := shell.Split(in.Command, dialect)
+	name := w.shellName()
+	commands, err := split(in.Command, name)
 	if err != nil {
 		return nil, err
 	}
@@ -39,13 +33,16 @@ func (in shellInput) requests(w Workspace) ([]Request, error) {
 	dirs := []target{workdir}
 	resources, save := make([]string, 0, len(commands)), make([]string, 0, len(commands))
 	for _, c := range commands {
-		operands, whole := c.Directories()
-		for _, operand := range operands {
-			dir, known, err := w.destination(workdir, operand)
+		paths, whole, err := w.destinations(c, name, workdir)
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range paths {
+			dir, err := w.locate(workdir.path, p)
 			if err != nil {
 				return nil, err
 			}
-			dirs, whole = append(dirs, dir), whole && known
+			dirs = append(dirs, dir)
 		}
 		if !whole {
 			resources, save = append(resources, c.Text), append(save, c.Save)
@@ -56,6 +53,58 @@ func (in shellInput) requests(w Workspace) ([]Request, error) {
 		requests = append(requests, newRequest("shell", resources, save...))
 	}
 	return requests, err
+}
+
+func isPowerShell(name string) bool { return name == "pwsh" || name == "powershell" }
+
+// split returns the commands of src, as OpenCode finds them for the shell of a name.
+func split(src, name string) ([]shell.Command, error) {
+	switch {
+	case name == "bash":
+		return shell.Split(src, shell.Bash)
+	case name == "zsh":
+		return shell.Split(src, shell.Zsh)
+	case isPowerShell(name):
+		return powershell.Split(src)
+	}
+	return shell.Split(src, shell.POSIX)
+}
+
+// destinations returns the paths that c changes directory to, as far as OpenCode
+// can tell. It also reports whether they are all that there is to c.
+func (w Workspace) destinations(c shell.Command, name string, workdir target) (paths []string, whole bool, err error) {
+	if isPowerShell(name) {
+		return powershell.Directories(c, func(variable string) (string, error) { return w.variable(variable, workdir) })
+	}
+	operands, whole := c.Directories()
+	for _, operand := range operands {
+		p, known, err := w.expandTilde(operand)
+		if err != nil {
+			return nil, false, err
+		}
+		if known {
+			paths = append(paths, p)
+		}
+		whole = whole && known
+	}
+	return paths, whole, nil
+}
+
+// variable returns the value that OpenCode gives to a variable of PowerShell.
+func (w Workspace) variable(name string, workdir target) (string, error) {
+	key, inEnv := strings.CutPrefix(name, "env:")
+	folder := path.Dir(slashes(w.Shell))
+	switch {
+	case inEnv && w.Env != nil:
+		return w.Env[key], nil
+	case name == "HOME" && w.Home != "":
+		return w.Home, nil
+	case name == "PWD" && w.Directory != "":
+		return workdir.path, nil
+	case name == "PSHOME" && folder != ".":
+		return folder, nil
+	}
+	return "", cause.Workspace("the value of $%.80s is needed", text.Line(name))
 }
 
 // shellName returns the name by which OpenCode picks a scanner.
@@ -72,25 +121,24 @@ var (
 	userHome   = regexp.MustCompile(`^~[A-Za-z_][\w.-]*$`)
 )
 
-// destination returns where an operand of cd leads, if OpenCode can tell.
-func (w Workspace) destination(workdir target, operand shell.Word) (dir target, known bool, err error) {
-	name := operand.Text
-	if first, _, _ := strings.Cut(name, "/"); operand.Raw[0] == '~' {
-		switch rest := name[len(first):]; {
-		case first == "~+":
-			name = "." + rest
-		case stackEntry.MatchString(first):
-			return dir, false, nil
-		case userHome.MatchString(first):
-			home, err := w.homeOf(first[1:])
-			if home == "" {
-				return dir, false, err
-			}
-			name = home + rest
-		}
+// expandTilde returns the path that an operand of cd stands for, if OpenCode can tell.
+// A plain "~" stays, since it is the same in every path.
+func (w Workspace) expandTilde(operand shell.Word) (p string, known bool, err error) {
+	if operand.Raw[0] != '~' || w.Platform == rulespool.Windows {
+		return operand.Text, true, nil
 	}
-	dir, err = w.locate(workdir.path, name)
-	return dir, true, err
+	first, _, _ := strings.Cut(operand.Text, "/")
+	rest := operand.Text[len(first):]
+	switch {
+	case first == "~+":
+		return "." + rest, true, nil
+	case stackEntry.MatchString(first):
+		return "", false, nil
+	case userHome.MatchString(first):
+		home, err := w.homeOf(first[1:])
+		return home + rest, home != "", err
+	}
+	return operand.Text, true, nil
 }
 
 // homeOf returns the home of a user, or "" if there is no such user.

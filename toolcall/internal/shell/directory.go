@@ -1,15 +1,17 @@
 package shell
 
-import (
-	"slices"
-	"strings"
-)
+import "strings"
+
+// ChangesDirectory reports whether OpenCode takes a command of this name for a change of directory, in any shell.
+func ChangesDirectory(name string) bool {
+	return name == "cd" || name == "chdir" || name == "pushd" || name == "push-location" || name == "set-location"
+}
 
 // Directories returns the directories that c changes to, as far as they are
 // written out. It also reports whether they are all that there is to c.
 func (c Command) Directories() (known []Word, whole bool) {
 	words := unwrap(c.Words)
-	if len(words) == 0 || !slices.Contains([]string{"cd", "chdir", "pushd", "push-location", "set-location"}, words[0].Raw) {
+	if len(words) == 0 || !ChangesDirectory(words[0].Raw) {
 		return nil, false
 	}
 	whole, options := len(words) == len(c.Words), true

@@ -29,11 +29,11 @@ var patternWords = func() map[string]int {
 	return words
 }()
 
-// commandPattern returns what "always" saves for a command that starts with words.
-func commandPattern(words []Word) string {
+// Pattern returns what "always" saves for a command that starts with words, and how many of them it keeps.
+func Pattern(words []Word) (string, int) {
 	n, listed := patternWords[words[0].Raw]
 	if !listed {
-		return words[0].Raw + " *"
+		return words[0].Raw + " *", 1
 	}
 	if len(words) > 1 {
 		n = max(n, patternWords[words[0].Raw+" "+words[1].Raw])
@@ -42,7 +42,7 @@ func commandPattern(words []Word) string {
 	for _, w := range words[:min(n, len(words))] {
 		kept = append(kept, w.Raw)
 	}
-	return strings.Join(kept, " ") + " *"
+	return strings.Join(kept, " ") + " *", len(kept)
 }
 
 // redirectPattern returns what "always" saves for a lone redirection: its first n bytes, a blank and a star.

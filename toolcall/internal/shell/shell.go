@@ -54,10 +54,25 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Err.Error() }
 
+// ErrorAt returns an error at an offset of src.
+func ErrorAt(src string, at int, err error) *Error {
+	before := src[:min(at, len(src))]
+	line := before[strings.LastIndexByte(before, '\n')+1:]
+	return &Error{1 + strings.Count(before, "\n"), 1 + utf8.RuneCountInString(line), err}
+}
+
+// CheckLength returns an error if src is longer than OpenCode takes, in any shell.
+func CheckLength(src string) error {
+	if len(src) > maxUnits && (len(src) > 3*maxUnits || wildcard.Len(src) > maxUnits) {
+		return fmt.Errorf("command is %w of %d UTF-16 units", rulespool.ErrLimit, maxUnits)
+	}
+	return nil
+}
+
 // Split returns the commands of src that OpenCode asks about, in its order.
 func Split(src string, d Dialect) ([]Command, error) {
-	if len(src) > maxUnits && (len(src) > 3*maxUnits || wildcard.Len(src) > maxUnits) {
-		return nil, fmt.Errorf("command is %w of %d UTF-16 units", rulespool.ErrLimit, maxUnits)
+	if err := CheckLength(src); err != nil {
+		return nil, err
 	}
 	commands, err := split(src, mode{dialect: d, grammar: syntax.LangBash})
 	if err == nil {
@@ -251,9 +266,7 @@ func (s *scanner) unsupported(at int, what string) {
 
 func (s *scanner) fail(at int, err error) {
 	if s.err == nil {
-		before := s.src[:min(at, len(s.src))]
-		line := before[strings.LastIndexByte(before, '\n')+1:]
-		s.err = &Error{1 + strings.Count(before, "\n"), 1 + utf8.RuneCountInString(line), err}
+		s.err = ErrorAt(s.src, at, err)
 	}
 }
 

@@ -118,9 +118,9 @@ func (s *scanner) finish(c *simple) Command {
 	case len(c.Words) == 0:
 		c.Save = redirectPattern(c.Text, head)
 	case c.counted > 0:
-		c.Save = commandPattern(c.Words[:c.counted])
+		c.Save, _ = Pattern(c.Words[:c.counted])
 	default:
-		c.Save = commandPattern(c.Words)
+		c.Save, _ = Pattern(c.Words)
 	}
 	return c.Command
 }

@@ -1,0 +1,118 @@
+package powershell
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/rulespool/rulespool/toolcall/internal/cause"
+	"github.com/rulespool/rulespool/toolcall/internal/shell"
+)
+
+// A Lookup returns the value of a variable: "HOME", "PWD", "PSHOME", or "env:" and a name.
+type Lookup func(name string) (string, error)
+
+var parameter = regexp.MustCompile(`^(-[A-Za-z_?][\w?-]*)(?::|$)`)
+
+// Directories returns the directories that c changes to, as far as OpenCode can
+// tell. It also reports whether they are all that there is to c.
+func Directories(c shell.Command, lookup Lookup) (known []string, whole bool, err error) {
+	if !shell.ChangesDirectory(strings.ToLower(c.Words[0].Raw)) {
+		return nil, false, nil
+	}
+	whole = true
+	options, wantsPath := true, false
+	for _, w := range c.Words[1:] {
+		raw := w.Raw
+		if options && unquote.Replace(raw) == "--" {
+			options = false
+			continue
+		}
+		if m := parameter.FindStringSubmatch(raw); m != nil {
+			if !options || wantsPath {
+				return nil, false, cause.Unsupported("OpenCode may misread the parameter %.40q as a directory", m[1])
+			}
+			name := strings.ToLower(m[1])
+			if len(name) > 2 && strings.HasPrefix("-stackname", name) && name != "-sta" && name != "-stac" {
+				return known, false, nil
+			}
+			wantsPath = name == "-lp" || strings.HasPrefix("-path", name) || strings.HasPrefix("-literalpath", name) ||
+				len(name) > 3 && strings.HasPrefix("-pspath", name)
+			raw = raw[len(m[0]):]
+			if raw == "" {
+				continue
+			}
+		}
+		dir, err := directory(raw, wantsPath || !options, lookup)
+		if err != nil {
+			return nil, false, err
+		}
+		if dir == "" {
+			whole = false
+		} else {
+			known = append(known, dir)
+		}
+		wantsPath = false
+	}
+	return known, whole && len(known) > 0, nil
+}
+
+var (
+	// plainPath matches a word whose quotes and escapes can simply be left out.
+	plainPath = regexp.MustCompile("^(?:[^'\"`{@][^'\"`]*|(?:[^'\"`{@\\[]|\\$\\{[\\w:()]+\\}|`[ ()])*(?:'[^'\"`]+'|\"[^'\"`]+\")?(?:[^'\"`{@\\[]|`[ ()])*)$")
+	// apostrophe matches a path in double quotes with an apostrophe inside.
+	apostrophe = regexp.MustCompile("^\"[^'\"`][^\"`]*\"$")
+	// hiddenGlob matches a glob on a name that starts with a dot, which could match "..".
+	hiddenGlob = regexp.MustCompile(`(?:^|[/\\])['"]?\.[^/\\]*[*?\[]`)
+
+	// OpenCode fills variables in by their text, even within single quotes, one kind after another.
+	variables = []*regexp.Regexp{
+		regexp.MustCompile(`(?i)\$\{(env:[^}]+)\}()`),
+		regexp.MustCompile(`(?i)\$(env:[A-Z_]\w*)()`),
+		regexp.MustCompile(`(?i)\$\{(HOME|PWD|PSHOME)\}()`),
+		regexp.MustCompile(`(?i)\$(HOME|PWD|PSHOME)([/\\]|$)`),
+	}
+)
+
+// directory returns the path that a word stands for, or "" if OpenCode cannot tell.
+func directory(raw string, named bool, lookup Lookup) (string, error) {
+	var path string
+	computed := strings.HasPrefix(raw, "(") || strings.Contains(raw, "$(") && !strings.Contains(raw, "${")
+	switch {
+	case computed || !named && (raw == "-" || raw == "+"):
+		return "", nil
+	case apostrophe.MatchString(raw):
+		path = raw[1 : len(raw)-1]
+	case plainPath.MatchString(raw):
+		path = unquote.Replace(raw)
+	}
+	if path == "" || path == "-" || path == "+" || hiddenGlob.MatchString(raw) {
+		return "", cause.Unsupported("OpenCode may misread the directory %.200q", raw)
+	}
+	path, err := fillIn(path, lookup)
+	if err != nil || strings.ContainsAny(path, "$`") || strings.HasPrefix(path, "(") {
+		return "", err
+	}
+	return path, nil
+}
+
+func fillIn(path string, lookup Lookup) (string, error) {
+	var failure error
+	for _, variable := range variables {
+		if !strings.Contains(path, "$") {
+			break
+		}
+		path = variable.ReplaceAllStringFunc(path, func(text string) string {
+			m := variable.FindStringSubmatch(text)
+			name := strings.ToUpper(m[1])
+			if strings.HasPrefix(name, "ENV:") {
+				name = "env:" + m[1][len("env:"):]
+			}
+			value, err := lookup(name)
+			if err != nil {
+				failure = err
+			}
+			return value + m[2]
+		})
+	}
+	return path, failure
+}

@@ -1,0 +1,182 @@
+// Package powershell finds the commands in PowerShell text, as OpenCode does.
+//
+// OpenCode does not parse PowerShell. It cuts the text into statements and words,
+// and guesses from the first word whether a statement is a command. This package
+// follows it on everyday text, and gives an error for the rest.
+package powershell
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/toolcall/internal/cause"
+	"github.com/rulespool/rulespool/toolcall/internal/shell"
+)
+
+// OpenCode's limits.
+const (
+	maxDepth = 31
+	maxSteps = 2_000_000 // it reads the rest of the text again for each "$(" in a string
+)
+
+// Split returns the commands of src that OpenCode asks about, in its order. Of
+// their words, only Raw is set.
+func Split(src string) ([]shell.Command, error) {
+	if err := shell.CheckLength(src); err != nil {
+		return nil, err
+	}
+	s := scanner{src: src, commands: make([]shell.Command, 0, 4)}
+	s.survey()
+	s.list(block{})
+	if s.err != nil {
+		return nil, s.err
+	}
+	return s.commands, nil
+}
+
+type scanner struct {
+	src      string
+	pos      int
+	depth    int
+	steps    int
+	commands []shell.Command
+	words    []span // of the open statements, the innermost last
+	err      *shell.Error
+}
+
+type span struct{ from, to int }
+
+// survey fails at a character that is not taken anywhere in a text.
+func (s *scanner) survey() {
+	for i, r := range s.src {
+		switch {
+		case r > 0 && r < utf8.RuneSelf:
+		case r >= '\u2013' && r <= '\u2015', r >= '\u2018' && r <= '\u201e', r == 0, r == '\u0085', r == '\ufeff':
+			s.fail(i, cause.Refused("in PowerShell it takes no %+q, even in a string", r))
+		case r == utf8.RuneError && !strings.HasPrefix(s.src[i:], "\uFFFD"):
+			s.fail(i, cause.Unsupported("OpenCode may refuse or misread a byte that is not text"))
+		}
+	}
+}
+
+// A block is the whole text, or what stands in a pair of brackets.
+type block struct {
+	closer byte // 0 for the whole text
+	values bool // each statement starts as an expression, as in a hash table
+	silent bool // no statement is a command, as among the cases of a switch
+}
+
+// nested reads a block whose opening bracket is at the position.
+func (s *scanner) nested(b block) {
+	open := s.pos
+	if s.err != nil {
+		return
+	}
+	if s.depth == maxDepth {
+		s.fail(open, fmt.Errorf("nesting is %w of %d levels", rulespool.ErrLimit, maxDepth))
+		return
+	}
+	s.pos++
+	s.depth++
+	s.list(b)
+	s.depth--
+	if s.peek(0) != b.closer {
+		s.invalid(open, fmt.Sprintf("this %q is not closed", s.src[open]))
+		return
+	}
+	s.pos++
+}
+
+// list reads statements up to the end of a block.
+func (s *scanner) list(b block) {
+	piped, after := false, ""
+	for s.err == nil {
+		st := statement{block: b, expression: b.values, piped: piped, after: after}
+		s.statement(&st)
+		after = st.opener
+		if st.complete {
+			continue
+		}
+		at, operator := s.pos, s.separator()
+		joins := operator == "|" || operator == "||" || operator == "&&"
+		switch {
+		case st.empty && (piped || joins || operator == "&"):
+			s.invalid(at, "an operator lacks a command")
+		case b.closer == ']' && (joins || operator == ";" || operator == "&"):
+			s.invalid(at, "square brackets hold an operator")
+		case operator == "":
+			return
+		}
+		piped = joins
+	}
+}
+
+// separator reads the operator or line end at the position, if there is one.
+func (s *scanner) separator() string {
+	from := s.pos
+	switch c := s.peek(0); {
+	case (c == '&' || c == '|') && s.peek(1) == c:
+		s.pos += 2
+	case among(c, ";&|\r\n"):
+		s.pos++
+	}
+	return s.since(from)
+}
+
+func (s *scanner) invalid(at int, why string) { s.fail(at, fmt.Errorf("%w: %s", cause.ErrSyntax, why)) }
+
+func (s *scanner) unsupported(what string) {
+	s.fail(s.pos, cause.Unsupported("OpenCode may refuse or misread %s", what))
+}
+
+// fail keeps the first error, and ends the reading.
+func (s *scanner) fail(at int, err error) {
+	if s.err == nil {
+		s.err = shell.ErrorAt(s.src, at, err)
+	}
+	s.pos = len(s.src)
+}
+
+// peek returns the byte that is n past the position, or 0 beyond the text.
+func (s *scanner) peek(n int) byte {
+	if s.pos+n >= len(s.src) {
+		return 0
+	}
+	return s.src[s.pos+n]
+}
+
+// ahead returns the text from n past the position on. After an error, the position can be beyond the text.
+func (s *scanner) ahead(n int) string { return s.src[min(s.pos+n, len(s.src)):] }
+
+func (s *scanner) rest() string { return s.ahead(0) }
+
+// since returns the text from an offset up to the position, or "" after an error.
+func (s *scanner) since(from int) string {
+	if s.err != nil {
+		return ""
+	}
+	return s.src[from:s.pos]
+}
+
+func (s *scanner) has(prefix string) bool { return strings.HasPrefix(s.rest(), prefix) }
+
+// skip moves past the bytes for which ok holds.
+func (s *scanner) skip(ok func(byte) bool) {
+	for s.pos < len(s.src) && ok(s.src[s.pos]) {
+		s.pos++
+	}
+}
+
+func isSpace(c byte) bool { return c == ' ' || c == '\t' || isLineEnd(c) }
+
+func isLineEnd(c byte) bool { return c == '\n' || c == '\r' }
+
+func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+func isNameChar(c byte) bool { return isLetter(c) || isDigit(c) || c == '_' }
+
+func among(c byte, set string) bool { return strings.IndexByte(set, c) >= 0 }
