@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/toolcall/internal/cause"
 	"github.com/rulespool/rulespool/toolcall/internal/powershell"
@@ -38,6 +37,9 @@ func (in shellInput) requests(w Workspace) ([]Request, error) {
 			return nil, err
 		}
 		for _, p := range paths {
+			if home := w.userHome(); home != "" && (p == "~" || strings.HasPrefix(p, "~/")) {
+				p = home + p[1:]
+			}
 			dir, err := w.locate(workdir.path, p)
 			if err != nil {
 				return nil, err
@@ -93,27 +95,29 @@ func (w Workspace) destinations(c shell.Command, name string, workdir target) (p
 // variable returns the value that OpenCode gives to a variable of PowerShell.
 func (w Workspace) variable(name string, workdir target) (string, error) {
 	key, inEnv := strings.CutPrefix(name, "env:")
-	folder := path.Dir(slashes(w.Shell))
 	switch {
 	case inEnv && w.Env != nil:
-		return w.Env[key], nil
-	case name == "HOME" && w.Home != "":
-		return w.Home, nil
+		value, _ := w.env(key)
+		return value, nil
+	case name == "HOME" && w.userHome() != "":
+		return w.userHome(), nil
 	case name == "PWD" && w.Directory != "":
 		return workdir.path, nil
-	case name == "PSHOME" && folder != ".":
-		return folder, nil
+	case name == "PSHOME" && w.syntax().IsAbs(w.Shell):
+		return w.syntax().Dir(w.syntax().Resolve("", w.Shell)), nil
 	}
 	return "", cause.Workspace("the value of $%.80s is needed", text.Line(name))
 }
 
 // shellName returns the name by which OpenCode picks a scanner.
 func (w Workspace) shellName() string {
-	name := cmp.Or(w.Shell, "bash")
-	if w.Platform == rulespool.Windows {
-		name = strings.TrimSuffix(slashes(name), path.Ext(slashes(name)))
+	switch {
+	case w.Shell != "":
+		return w.syntax().Program(w.Shell)
+	case w.windows():
+		return "pwsh"
 	}
-	return strings.ToLower(path.Base(name))
+	return "bash"
 }
 
 var (
@@ -122,9 +126,9 @@ var (
 )
 
 // expandTilde returns the path that an operand of cd stands for, if OpenCode can tell.
-// A plain "~" stays, since it is the same in every path.
+// A plain "~" stays, since that is the same in every shell.
 func (w Workspace) expandTilde(operand shell.Word) (p string, known bool, err error) {
-	if operand.Raw[0] != '~' || w.Platform == rulespool.Windows {
+	if operand.Raw[0] != '~' || w.windows() {
 		return operand.Text, true, nil
 	}
 	first, _, _ := strings.Cut(operand.Text, "/")

@@ -29,8 +29,6 @@ func (w Workspace) env(name string) (string, bool) { return w.syntax().Getenv(w.
 // userHome returns what "~" and $HOME stand for in a shell command.
 func (w Workspace) userHome() string { return w.syntax().UserHome(w.Env, w.Home) }
 
-func slashes(p string) string { return hostfs.Slashes(p) }
-
 // validate checks the workspace, and cleans its paths.
 func (w *Workspace) validate() error {
 	if w.Platform != rulespool.POSIX && !w.windows() {

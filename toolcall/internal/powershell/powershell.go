@@ -91,25 +91,26 @@ func (s *scanner) nested(b block) {
 
 // list reads statements up to the end of a block.
 func (s *scanner) list(b block) {
-	piped, after := false, ""
+	piped, dangling, after := false, false, ""
 	for s.err == nil {
 		st := statement{block: b, expression: b.values, piped: piped, after: after}
 		s.statement(&st)
 		after = st.opener
 		if st.complete {
+			dangling = false
 			continue
 		}
 		at, operator := s.pos, s.separator()
 		joins := operator == "|" || operator == "||" || operator == "&&"
 		switch {
-		case st.empty && (piped || joins || operator == "&"):
+		case st.empty && (dangling || joins || operator == "&"):
 			s.invalid(at, "an operator lacks a command")
 		case b.closer == ']' && (joins || operator == ";" || operator == "&"):
 			s.invalid(at, "square brackets hold an operator")
 		case operator == "":
 			return
 		}
-		piped = joins
+		piped, dangling = joins, joins
 	}
 }
 

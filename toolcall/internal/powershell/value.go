@@ -1,9 +1,6 @@
 package powershell
 
-import (
-	"strings"
-	"unicode/utf8"
-)
+import "unicode/utf8"
 
 // value reads a string, a variable or brackets, with the members, indexes and
 // calls that follow. It reports whether there is any such thing at the position.
@@ -124,7 +121,7 @@ func (s *scanner) members(st *statement, from int) {
 				selected = false
 			}
 		case c == '(' && selected, c >= utf8.RuneSelf, s.has("?["), st.inWord && (c == '#' || s.has("<#") || s.has("$(")),
-			c == '`' && !(isSpace(s.peek(1)) && strings.HasPrefix(strings.TrimLeft(s.ahead(1), "\r\n"), " ")):
+			c == '`' && !s.has("`\n ") && !s.has("`\r\n "):
 			s.unsupported("what follows this value")
 			return
 		default:
