@@ -51,6 +51,8 @@ type Finding struct {
 
 	// intents are the mends that the check proposes, best first. None is proven yet.
 	intents [][]opencode.Amendment
+	// parts holds an ID for each mistake, if the finding is a group of them.
+	parts []string
 }
 
 // String returns the finding on one line, as in

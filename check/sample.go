@@ -18,10 +18,10 @@ func sampleOf(r rulespool.Rule) string {
 	case r.Action == "shell" && len(pattern) > 1:
 		if rest, open := strings.CutPrefix(pattern, "*"); open && strings.ContainsRune("-.<>", rune(rest[0])) {
 			pattern = "x " + rest
-		} else if open && rest[0] != ' ' && rest[0] != '/' {
+		} else if open && !strings.ContainsRune(" /|&;", rune(rest[0])) {
 			pattern = rest
 		}
-		if rest, open := strings.CutSuffix(pattern, "*"); open && !strings.ContainsAny(rest[max(len(rest)-1, 0):], " /=>") {
+		if rest, open := strings.CutSuffix(pattern, "*"); open && !strings.ContainsAny(rest[max(len(rest)-1, 0):], " /=>|&;") {
 			pattern = rest
 		}
 	case r.Action == "webfetch" && pattern == "*":

@@ -37,12 +37,19 @@ var findingID = regexp.MustCompile(`^([a-z-]+)-[0-9a-f]{12}$`)
 func staleWaiver(w waiver, hasBase bool) Finding {
 	f := Finding{ID: codeStaleWaiver.id(w.id), Code: codeStaleWaiver, Severity: Warning, Position: w.position}
 	f.Message = "no finding has the id " + quoted(w.id) + ", so this waiver accepts nothing; remove it"
-	if parts := findingID.FindStringSubmatch(w.id); parts != nil && !hasBase && !slices.Contains(codesWithoutBase, Code(parts[1])) {
+	if parts := findingID.FindStringSubmatch(w.id); parts != nil && !hasBase && needsBase(Code(parts[1])) {
 		f.Severity = Note
 		f.Message = "the waiver for " + quoted(w.id) + " is about a change, and this check has no base; remove it once the change is merged"
 	}
 	return f
 }
 
-// codesWithoutBase are the codes that a check can report with no base.
-var codesWithoutBase = []Code{codeCaseFails, "claim-fails", "claim-unvouched"}
+// needsBase reports whether only a check with a base can give a code.
+func needsBase(code Code) bool {
+	others := []Code{
+		codeDeadDeny, codeDeadRule, codeOverriddenDeny, codeUndoneDeny, codeEnvPrompt,
+		codeCaseFails, "claim-fails", "claim-unvouched",
+	}
+	isSlip := slices.ContainsFunc(slips, func(s slip) bool { return s.code == code })
+	return !isSlip && diagnosticSeverities[code] == 0 && !slices.Contains(others, code)
+}

@@ -126,24 +126,13 @@ func fieldMeant(m tree.Member) string {
 	switch key := strings.ToLower(m.Key); {
 	case key == "permission" || key == "permissions" || key == "tools":
 		return key
-	case withinTypos(key, "permission", 2) || withinTypos(key, "permissions", 2):
+	case action.WithinTypos(key, "permission", 2) || action.WithinTypos(key, "permissions", 2):
 		if m.Kind == tree.Array {
 			return "permissions"
 		}
 		return "permission"
-	case m.Kind == tree.Array && (key == "policy" || withinTypos(key, "policies", 2)):
+	case m.Kind == tree.Array && (key == "policy" || action.WithinTypos(key, "policies", 2)):
 		return "policies"
 	}
 	return m.Key
-}
-
-// withinTypos reports whether adding, dropping or replacing at most n bytes turns a into b.
-func withinTypos(a, b string, n int) bool {
-	for a != "" && b != "" && a[0] == b[0] {
-		a, b = a[1:], b[1:]
-	}
-	if a == "" || b == "" || n == 0 {
-		return len(a)+len(b) <= n
-	}
-	return withinTypos(a[1:], b, n-1) || withinTypos(a, b[1:], n-1) || withinTypos(a[1:], b[1:], n-1)
 }

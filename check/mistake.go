@@ -1,0 +1,147 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/opencode"
+	"github.com/rulespool/rulespool/toolcall"
+)
+
+// mistakes returns what is wrong with a project, whatever anyone expects of it.
+func (t *target) mistakes(ctx context.Context) ([]Finding, error) {
+	in, err := t.inspection(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// In this order, since a rule that one has explained is left alone by the rest.
+	for _, look := range []func(){in.diagnostics, in.deadRules, in.overriddenDenies, in.undoneDenies, in.envPrompt, in.slips} {
+		look()
+		if in.err != nil {
+			return nil, in.err
+		}
+	}
+	return merge(in.findings()), nil
+}
+
+// A mistake is what is wrong in one place. Those of one group are one finding.
+type mistake struct {
+	code     Code
+	severity Severity
+	at       opencode.Origin
+	key      []string // says which one it is in its file, without a line
+	group    string   // within the code
+	message  string
+	related  []Related // of the whole group
+	sets     []*ruleSet
+	agent    string // the one that it touches, if there are no sets
+	// call shows the mistake in the first of sets, unless it gets the effect meant.
+	call    toolcall.Call
+	meant   rulespool.Effect
+	intents [][]opencode.Amendment
+	// besides holds further places that the finding accounts for, and no others.
+	besides []Related
+}
+
+// keyOf says which rule r is within its file.
+func keyOf(r opencode.Rule) []string {
+	return []string{r.Agent, r.Action, r.Resource, r.Effect.String()}
+}
+
+// findings makes one finding of each group of mistakes.
+func (in *inspection) findings() []Finding {
+	var groups [][]mistake
+	index := map[[3]string]int{}
+	for _, m := range in.found {
+		key := [3]string{string(m.code), m.severity.String(), m.group}
+		if _, known := index[key]; !known {
+			index[key] = len(groups)
+			groups = append(groups, nil)
+		}
+		groups[index[key]] = append(groups[index[key]], m)
+	}
+	findings, repeats := make([]Finding, len(groups)), map[string]int{}
+	for i, group := range groups {
+		findings[i] = in.finding(group)
+		for _, m := range group {
+			id := m.code.id(append(slices.Clip(m.key), in.fileName(m.at.File), m.severity.String())...)
+			findings[i].parts = append(findings[i].parts, m.code.id(id, strconv.Itoa(repeats[id])))
+			repeats[id]++
+		}
+		findings[i].ID = group[0].code.id(slices.Sorted(slices.Values(findings[i].parts))...)
+	}
+	return findings
+}
+
+// finding lets the first of a group speak for it. The others are related places.
+func (in *inspection) finding(group []mistake) Finding {
+	first := group[0]
+	f := Finding{Code: first.code, Severity: first.severity, Message: first.message, Position: in.position(first.at)}
+	f.Related, f.Witness, f.intents = slices.Clone(first.related), in.witnessOf(first), first.intents
+
+	var mends []opencode.Amendment
+	places, counted := map[opencode.Origin]bool{first.at: true}, map[*ruleSet]bool{}
+	for _, m := range group {
+		if !places[m.at] {
+			places[m.at] = true
+			f.Related = append(f.Related, Related{in.position(m.at), likewise(m, first)})
+		}
+		if len(m.intents) > 0 {
+			mends = append(mends, m.intents[0]...)
+		}
+		if m.agent != "" {
+			f.Agents = append(f.Agents, m.agent)
+		}
+		for _, s := range m.sets {
+			if !counted[s] {
+				counted[s] = true
+				f.Agents = append(f.Agents, s.agents...)
+			}
+		}
+	}
+	for _, m := range group {
+		f.Related = append(f.Related, m.besides...)
+	}
+	if len(places) > 1 {
+		f.Message += fmt.Sprintf(" (%d places)", len(places))
+	}
+	if len(group) > 1 && mends != nil {
+		f.intents = [][]opencode.Amendment{mends}
+	}
+	return f
+}
+
+func likewise(m, first mistake) string {
+	if m.message == first.message {
+		return "likewise"
+	}
+	return m.message
+}
+
+// witnessOf returns the call of a mistake, if an agent can make it and it does not get the effect meant.
+func (in *inspection) witnessOf(m mistake) *Witness {
+	if m.call.Tool == "" || len(m.sets) == 0 {
+		return nil
+	}
+	a, err := in.actor(m.sets[0].agents[0])
+	if err != nil {
+		return nil
+	}
+	w, err := in.confirm(a, m.call)
+	if err != nil || w.Effect == m.meant {
+		return nil
+	}
+	return &w
+}
+
+// partIDs returns an ID for each thing that the finding is about. Unlike its own
+// ID, they stay the same when it comes to be about more things, or fewer.
+func (f *Finding) partIDs() []string {
+	if f.parts == nil {
+		return []string{f.ID}
+	}
+	return f.parts
+}

@@ -1,0 +1,102 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/text"
+	"github.com/rulespool/rulespool/opencode"
+)
+
+const codeUndoneDeny Code = "undone-deny"
+
+// A restraint is a built-in deny that people rely on.
+type restraint struct {
+	action, verb string
+	agents       []string
+}
+
+var restraints = []restraint{
+	{"edit", "edit", []string{"plan", "explore"}},
+	{"subagent", "start subagents", []string{"explore", "general"}},
+}
+
+// undoneDenies reports the rules that lift a restraint without naming both its agent and its action.
+func (in *inspection) undoneDenies() {
+	for _, lifted := range restraints {
+		if lifted.action == "subagent" && in.project.SubagentDepth() < 2 {
+			continue // a subagent can start none anyway
+		}
+		for _, r := range in.written {
+			deliberate := r.Agent != "" && r.Action == lifted.action
+			if r.Effect != rulespool.Deny && !deliberate && in.matches(r.Action, lifted.action) {
+				in.undoneBy(r, lifted)
+			}
+		}
+	}
+}
+
+func (in *inspection) undoneBy(r opencode.Rule, lifted restraint) {
+	use := rulespool.Rule{Action: lifted.action, Resource: r.Resource, Effect: rulespool.Deny}
+	m := mistake{
+		code: codeUndoneDeny, severity: Warning, at: r.Origin, key: append(keyOf(r), lifted.action), group: lifted.action,
+		call: sampleCall(use), meant: rulespool.Deny,
+	}
+	var agents []string
+	var mends []opencode.Amendment
+	for _, agent := range lifted.agents {
+		s := in.setOf[agent]
+		if s == nil || in.winner(s, use.Action, sampleOf(use)) != r {
+			continue
+		}
+		builtIn := s.builtInFor(use.Action)
+		if in.winner(in.newSet(builtIn), use.Action, sampleOf(use)).Effect != rulespool.Deny {
+			continue
+		}
+		again := opencode.Amendment{Op: opencode.Append, Agent: agent, Rules: []rulespool.Rule{{Action: use.Action, Resource: "*", Effect: use.Effect}}}
+		for _, exception := range builtIn {
+			if exception.Action == use.Action && exception.Effect != rulespool.Deny && in.winner(s, use.Action, sampleOf(exception.Rule)).Effect == exception.Effect {
+				again.Rules = append(again.Rules, exception.Rule)
+			}
+		}
+		m.sets, agents, mends = append(m.sets, s), append(agents, agent), append(mends, again)
+	}
+	if agents == nil {
+		return
+	}
+	how := "may"
+	if r.Effect == rulespool.Ask {
+		how = "may ask to"
+	}
+	m.message = fmt.Sprintf("%v comes after the built-in denies, so %s %s %s; deny %s again in the agent's own rules",
+		r.Rule, text.List(agents, "and"), how, lifted.verb, lifted.action)
+	switch {
+	case in.isException(r, use):
+		m.severity = Note
+	case !slices.ContainsFunc(in.found, func(other mistake) bool { return other.code == m.code && other.group == m.group && other.intents != nil }):
+		m.intents = [][]opencode.Amendment{mends} // one deny mends them all
+	}
+	in.found = append(in.found, m)
+}
+
+// isException reports whether r is a narrow rule after a top-level deny for everything.
+func (in *inspection) isException(r opencode.Rule, use rulespool.Rule) bool {
+	return !in.matches(r.Resource, anyOf("*")) && slices.ContainsFunc(in.top, func(earlier opencode.Rule) bool {
+		return in.rank[earlier] < in.rank[r] && earlier.Effect == rulespool.Deny && in.covers(earlier.Rule, use)
+	})
+}
+
+// builtInFor returns the built-in rules of s for an action, and for all actions.
+func (s *ruleSet) builtInFor(action string) []opencode.Rule {
+	var rules []opencode.Rule
+	for _, r := range s.shared {
+		if !r.Origin.BuiltIn {
+			break
+		}
+		if r.Action == action || r.Action == "*" {
+			rules = append(rules, r)
+		}
+	}
+	return rules
+}

@@ -1,0 +1,127 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/analysis"
+	"github.com/rulespool/rulespool/opencode"
+)
+
+const (
+	codeDeadDeny Code = "dead-deny"
+	codeDeadRule Code = "dead-rule"
+)
+
+// deadRules reports the rules that later ones of their own list leave nothing to decide.
+// The lists are the top level, each agent's own rules and the policies.
+func (in *inspection) deadRules() {
+	in.deadAmong(in.top)
+	for _, s := range in.sets {
+		in.deadAmong(s.own)
+	}
+	in.deadAmong(in.policies.shared[1:])
+}
+
+// A takeover is a rule that decides nothing, and the later one that has its requests.
+type takeover struct{ dead, by opencode.Rule }
+
+func (in *inspection) deadAmong(rules []opencode.Rule) {
+	takeovers := in.takeovers(rules)
+	// One rule that takes a deny is one finding, whatever else it takes.
+	takesDeny := map[opencode.Rule]bool{}
+	for _, t := range takeovers {
+		takesDeny[t.by] = takesDeny[t.by] || t.dead.Effect == rulespool.Deny
+	}
+	first := map[opencode.Rule]int{}
+	for _, t := range takeovers {
+		in.explained[t.dead] = true
+		if takesDeny[t.by] && t.dead.Effect != rulespool.Deny {
+			continue
+		}
+		m := in.deadMistake(t)
+		if _, known := first[t.by]; !known {
+			first[t.by] = len(in.found)
+			m.related = []Related{in.relatedRule(t.by, "takes its requests")}
+		}
+		in.found = append(in.found, m)
+	}
+	for _, t := range takeovers {
+		if takesDeny[t.by] && t.dead.Effect != rulespool.Deny {
+			m := &in.found[first[t.by]]
+			m.besides = append(m.besides, Related{in.position(t.dead.Origin), fmt.Sprintf("it takes this %v too", t.dead.Effect)})
+		}
+	}
+}
+
+// takeovers returns the dead rules of a list whose requests get another effect.
+//
+// Analysis proves which are dead. Of the rules that share a dead one's requests,
+// the one to name is that which takes them whatever its wildcards stand for. If it
+// has the same effect, the dead rule is a harmless repeat, even with exceptions after it.
+func (in *inspection) takeovers(rules []opencode.Rule) []takeover {
+	if len(rules) < 2 {
+		return nil
+	}
+	list, suspects := in.newSet(rules), map[int]opencode.Rule{}
+	for i, r := range rules {
+		by := in.winner(list, anyOf(r.Action), anyOf(r.Resource))
+		// A project may well override a global rule with one for the same pattern.
+		overrides := in.isOutside(r.Origin) && r.Origin.File != by.Origin.File && r.Action == by.Action && r.Resource == by.Resource
+		if by.Effect != 0 && by.Effect != r.Effect && !overrides && !in.strays[r.Origin] {
+			suspects[i] = by
+		}
+	}
+	if len(suspects) == 0 || in.err != nil {
+		return nil
+	}
+	var dead []analysis.DeadRule
+	dead, in.err = analysis.DeadRules(in.ctx, list.snapshot)
+	slices.SortFunc(dead, func(a, b analysis.DeadRule) int { return a.Index - b.Index })
+	var takeovers []takeover
+	for _, d := range dead {
+		if by, suspected := suspects[d.Index]; suspected {
+			takeovers = append(takeovers, takeover{rules[d.Index], by})
+		}
+	}
+	return takeovers
+}
+
+// anyOf returns a value of a pattern that says nothing about its wildcards: they
+// stand for a private character, which only another wildcard matches.
+func anyOf(pattern string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(pattern, "*", "\uE000\uE000\uE000"), "?", "\uE000")
+}
+
+func (in *inspection) deadMistake(t takeover) mistake {
+	r := t.dead
+	m := mistake{code: codeDeadRule, severity: Warning, at: r.Origin, key: keyOf(r), meant: r.Effect, sets: in.setsWith(r)}
+	m.group = fmt.Sprint(t.by.Origin, t.by.Agent, t.by.Effect > r.Effect)
+	if r.Effect == rulespool.Deny {
+		m.code = codeDeadDeny
+		if !in.isOutside(r.Origin) || in.isOutside(t.by.Origin) {
+			m.severity = Error
+		}
+	}
+	m.call = sampleCall(in.unwrap(r))
+
+	remedy := "move it after that one"
+	m.intents = [][]opencode.Amendment{{{Op: opencode.MoveAfter, At: r.Origin, To: t.by.Origin}}}
+	repeat := []opencode.Amendment{{Op: opencode.InsertAfter, At: t.by.Origin, Rules: []rulespool.Rule{r.Rule}}}
+	switch {
+	case r.Action == t.by.Action && r.Resource == t.by.Resource:
+		remedy = "keep the one that you mean"
+		if r.Action == "edit" {
+			remedy += " (edit, write and patch are one action)"
+		}
+		m.intents = append(m.intents, []opencode.Amendment{{Op: opencode.Remove, At: t.by.Origin}})
+	case r.Origin.File != t.by.Origin.File:
+		remedy, m.intents = "repeat it after that one", [][]opencode.Amendment{repeat}
+	default:
+		m.intents = append(m.intents, []opencode.Amendment{{Op: opencode.MoveBefore, At: t.by.Origin, To: r.Origin}}, repeat)
+	}
+	m.message = fmt.Sprintf("%v never wins, since %v comes later and takes its requests; %s", r.Rule, t.by.Rule, remedy)
+	return m
+}

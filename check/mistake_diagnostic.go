@@ -1,0 +1,77 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/opencode"
+)
+
+// diagnosticSeverities has the codes of [opencode.Diagnostic]. Whatever OpenCode drops is an error.
+var diagnosticSeverities = map[Code]Severity{
+	"dropped":        Error,
+	"unseen":         Warning,
+	"empty-value":    Warning,
+	"unknown-action": Warning,
+	"absolute-path":  Warning,
+	"policy-form":    Warning,
+	"policy-home":    Warning,
+	"browser-rule":   Warning,
+	"default-agent":  Warning,
+	"revived-agent":  Warning,
+	"repeated-key":   Note,
+	"retired-action": Note,
+	"literal-tilde":  Note,
+	"plugin":         Note,
+}
+
+// diagnostics reports what Load found.
+func (in *inspection) diagnostics() {
+	at := map[opencode.Origin]opencode.Rule{}
+	for _, r := range in.written {
+		at[r.Origin] = r
+	}
+	for _, d := range in.project.Diagnostics() {
+		if agent, err := in.project.Agent(d.Agent); err == nil && agent.Internal {
+			continue
+		}
+		m := mistake{
+			code: Code(d.Code), severity: cmp.Or(diagnosticSeverities[Code(d.Code)], Warning), at: d.Origin, agent: d.Agent,
+			key:     []string{d.Agent, d.Meant.Action, d.Meant.Resource, d.Respelling.Text, d.Lost},
+			group:   strings.Join([]string{d.Origin.File, d.Lost, d.Remedy}, "\x00"),
+			message: fmt.Sprintf("%s, so %s; %s", d.Cause, d.Lost, d.Remedy),
+		}
+		if d.Severity == opencode.Dropped {
+			m.severity = Error
+		}
+		if d.Respelling.Text != "" {
+			m.intents = [][]opencode.Amendment{{{Op: opencode.Respell, At: d.Respelling.At, Text: d.Respelling.Text}}}
+		}
+		switch r := at[d.Origin]; m.code {
+		case "retired-action":
+			in.strays[d.Origin], m.group = true, ""
+		case "unknown-action", "absolute-path", "policy-form", "policy-home":
+			in.strays[d.Origin] = true
+			in.describeMeant(&m, r, d.Meant)
+		}
+		in.found = append(in.found, m)
+	}
+}
+
+// describeMeant completes the mistake of a rule that never applies. If other rules
+// already do what was meant, as in a file for two versions of OpenCode, it is only a note.
+func (in *inspection) describeMeant(m *mistake, r opencode.Rule, meant rulespool.Rule) {
+	if meant.Effect == 0 || r.Effect == 0 {
+		return
+	}
+	wanted := miss{mended: []rulespool.Rule{meant}, staysInside: m.code == "absolute-path"}
+	if m.code == "policy-home" { // the home folder differs from one machine to the next
+		wanted.mended[0].Resource = "*" + strings.TrimPrefix(meant.Resource, in.host.Home)
+		wanted.onlyProse = meant.Effect != rulespool.Deny
+	}
+	if !in.judge(m, r, wanted) {
+		m.severity = Note
+	}
+}

@@ -1,0 +1,167 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/opencode"
+)
+
+// An inspection is one search of a project for mistakes. After its first error it finds no more.
+type inspection struct {
+	*target
+	ctx      context.Context
+	top      []opencode.Rule // the rules that are written for all agents
+	sets     []*ruleSet      // the default agent's first
+	setOf    map[string]*ruleSet
+	policies *ruleSet
+	written  []opencode.Rule       // the rules of the agents that can act, and then the policies
+	rank     map[opencode.Rule]int // a rule's place in written, from 1; 0 for a built-in one
+
+	namesArguments map[string]bool // the commands that an allow or an ask has with " *" or "*" after them
+	anyone *actor // for splitting commands; nil until it is needed
+
+	found     []mistake
+	explained map[opencode.Rule]bool
+	strays    map[opencode.Origin]bool // the rules whose action no tool uses
+	err       error
+}
+
+// A ruleSet is the rules of one agent, or of all those that have none of their own.
+// It keeps the two parts apart, so that many agents do not multiply the shared rules.
+type ruleSet struct {
+	agents      []string
+	shared, own []opencode.Rule
+	snapshot    rulespool.Snapshot // with own as the session's layer, which comes last
+}
+
+func (t *target) inspection(ctx context.Context) (*inspection, error) {
+	in := &inspection{
+		target: t, ctx: ctx, setOf: map[string]*ruleSet{}, rank: map[opencode.Rule]int{},
+		namesArguments: map[string]bool{}, explained: map[opencode.Rule]bool{}, strays: map[opencode.Origin]bool{},
+	}
+	own := map[string][]opencode.Rule{}
+	for _, r := range t.project.Written() {
+		if r.Agent == "" {
+			in.top = append(in.top, r)
+		} else {
+			own[r.Agent] = append(own[r.Agent], r)
+		}
+	}
+	in.written = slices.Clone(in.top)
+
+	var plain *ruleSet
+	for _, agent := range t.project.Agents() {
+		if agent.Internal {
+			continue
+		}
+		s := plain
+		if s == nil || agent.Origin.BuiltIn {
+			rules, err := t.project.Rules(agent.ID)
+			if err != nil {
+				return nil, err
+			}
+			s = in.newSet(sharedPart(rules))
+		}
+		if !agent.Origin.BuiltIn {
+			plain = s
+		}
+		in.join(agent.ID, s, own[agent.ID])
+	}
+
+	policies := t.project.PolicyRules()
+	anything := opencode.Rule{Rule: rulespool.Rule{Action: "*", Resource: "*", Effect: rulespool.Allow}}
+	in.policies = in.newSet(append([]opencode.Rule{anything}, policies...))
+	in.written = append(in.written, policies...)
+	for i, r := range in.written {
+		in.rank[r] = i + 1
+		if command, open := strings.CutSuffix(r.Resource, "*"); open && r.Action == "shell" && r.Effect != rulespool.Deny {
+			in.namesArguments[strings.TrimSuffix(command, " ")] = true
+		}
+	}
+	return in, nil
+}
+
+// sharedPart leaves out an agent's own rules, and the built-in ones for the browser that follow them.
+func sharedPart(rules []opencode.Rule) []opencode.Rule {
+	return slices.DeleteFunc(rules, func(r opencode.Rule) bool {
+		if r.Origin.BuiltIn {
+			return r.Action == "browser" || r.Resource == "browser"
+		}
+		return r.Agent != ""
+	})
+}
+
+func (in *inspection) newSet(shared []opencode.Rule) *ruleSet {
+	return &ruleSet{shared: shared, snapshot: in.snapshotOf(shared)}
+}
+
+// join gives an agent the set s, or a copy of it with the agent's own rules.
+func (in *inspection) join(agent string, s *ruleSet, own []opencode.Rule) {
+	if own != nil {
+		s = &ruleSet{shared: s.shared, own: own, snapshot: s.snapshot}
+		s.snapshot.Session = in.snapshotOf(own).Agent
+		in.written = append(in.written, own...)
+	}
+	if s.agents == nil {
+		in.sets = append(in.sets, s)
+	}
+	s.agents, in.setOf[agent] = append(s.agents, agent), s
+}
+
+func (in *inspection) snapshotOf(rules []opencode.Rule) rulespool.Snapshot {
+	plain := make([]rulespool.Rule, len(rules))
+	for i, r := range rules {
+		plain[i] = r.Rule
+	}
+	none := rulespool.EmptyLayer()
+	return rulespool.Snapshot{Platform: in.host.Platform, Agent: rulespool.NewLayer(plain...), Session: none, Saved: none}
+}
+
+// setsWith returns the sets of the agents that a rule or a policy reaches.
+func (in *inspection) setsWith(r opencode.Rule) []*ruleSet {
+	if r.Agent == "" {
+		return in.sets
+	}
+	if s := in.setOf[r.Agent]; s != nil {
+		return []*ruleSet{s}
+	}
+	return nil
+}
+
+// isPolicy reports whether r is one of the project's policies.
+func (in *inspection) isPolicy(r opencode.Rule) bool {
+	return in.rank[r] > len(in.written)-len(in.policies.shared)+1
+}
+
+// winner returns the rule of s that decides a resource. It is zero if none does, or after an error.
+func (in *inspection) winner(s *ruleSet, action, resource string) opencode.Rule {
+	const steps = 10
+	if in.err == nil {
+		in.err = cmp.Or(in.ctx.Err(), in.budget.Spend(steps))
+	}
+	if in.err != nil {
+		return opencode.Rule{}
+	}
+	winners, err := rulespool.Winners(s.snapshot, rulespool.Request{Action: action, Resources: []string{resource}})
+	switch {
+	case err != nil || winners[0].IsZero(): // a sample can be too long to be a request
+		return opencode.Rule{}
+	case winners[0].Layer == rulespool.Session:
+		return s.own[winners[0].Index]
+	}
+	return s.shared[winners[0].Index]
+}
+
+func (in *inspection) matches(pattern, value string) bool {
+	return rulespool.Match(pattern, value, in.host.Platform)
+}
+
+// isOutside reports whether a file is not the project's own, as a global one is not.
+func (in *inspection) isOutside(at opencode.Origin) bool {
+	name := in.fileName(at.File)
+	return isAbsolute(name) || name == "" || name[0] == '$'
+}

@@ -1,0 +1,216 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/policy"
+	"github.com/rulespool/rulespool/internal/text"
+	"github.com/rulespool/rulespool/opencode"
+	"github.com/rulespool/rulespool/toolcall"
+)
+
+const toolUse = policy.ToolUse
+
+// A slip is a way to write a rule that misses what its author meant.
+type slip struct {
+	code Code
+	// find says how a rule misses. It is given a policy as the rule that it reads like.
+	find func(in *inspection, r rulespool.Rule) (miss, bool)
+}
+
+// slips are in the order in which their mends build on each other.
+var slips = []slip{
+	{"invisible-character", (*inspection).invisibleCharacter},
+	{"mcp-name", (*inspection).mcpName},
+	{"unknown-action", (*inspection).misspeltAction},
+	{"grep-path", (*inspection).grepPath},
+	{"glob-syntax", (*inspection).globSyntax},
+	{"colon-star", (*inspection).colonStar},
+	{"dot-slash", (*inspection).dotSlash},
+	{"bare-folder", (*inspection).bareFolder},
+	{"root-file", (*inspection).rootFile},
+	{"bare-host", (*inspection).bareHost},
+	{"split-command", (*inspection).splitCommand},
+	{"bare-program", (*inspection).bareProgram},
+}
+
+// A miss is how one rule misses.
+type miss struct {
+	cause  string           // follows the rule in a sentence
+	mended []rulespool.Rule // what was meant, if rules can say it
+	adds   bool             // the rule does part of its job, so mended joins it
+	// staysInside means that only paths in the project were meant.
+	staysInside bool
+	// onlyProse means that mended would open more than was meant, and so is no remedy.
+	onlyProse bool
+	remedy    string // in place of the usual one
+	// probes are calls that the rule was meant for. Without any, samples of mended are used.
+	probes []probe
+}
+
+// A probe is a call, and the resources that it raises under one action.
+type probe struct {
+	call      toolcall.Call
+	action    string
+	resources []string
+}
+
+// slips reports the rules that miss calls which they were meant for, where that changes an effect.
+func (in *inspection) slips() {
+	for _, r := range in.written {
+		if in.explained[r] && r.Effect == rulespool.Deny || in.strays[r.Origin] || in.err != nil {
+			continue
+		}
+		plain := in.unwrap(r)
+		for i, s := range slips {
+			how, found := s.find(in, plain)
+			if !found {
+				continue
+			}
+			how = in.mendFurther(how, slips[i+1:])
+			m := mistake{code: s.code, severity: Warning, at: r.Origin, key: keyOf(r)}
+			m.group = fmt.Sprint(in.isOutside(r.Origin), r.Effect == rulespool.Allow)
+			if in.judge(&m, r, how) {
+				m.message = fmt.Sprintf("%v %s; %s", r.Rule, how.cause, in.remedy(r, how))
+				in.found = append(in.found, m)
+				break
+			}
+		}
+	}
+}
+
+// mendFurther mends the other slips of the same rule, as in "./**/*.{pem,key}".
+func (in *inspection) mendFurther(how miss, others []slip) miss {
+	for _, s := range others {
+		var mended []rulespool.Rule
+		for _, r := range how.mended {
+			next, found := s.find(in, r)
+			if !found || next.adds || next.mended == nil {
+				mended = append(mended, r)
+			}
+			mended = append(mended, next.mended...)
+			how.staysInside = how.staysInside || next.staysInside
+		}
+		how.mended = mended
+	}
+	return how
+}
+
+// judge reports whether a miss changes what some agent may do. If so, it gives m
+// those agents, a call that shows it and the mend.
+func (in *inspection) judge(m *mistake, r opencode.Rule, how miss) bool {
+	probes := how.probes
+	for _, mended := range how.mended {
+		if how.probes == nil {
+			probes = append(probes, probeOf(mended))
+		}
+	}
+	for _, s := range in.setsWith(r) {
+		i := slices.IndexFunc(probes, func(p probe) bool { return in.escapes(s, r, p) })
+		if i < 0 {
+			continue
+		}
+		if m.sets == nil {
+			m.call, m.meant = probes[i].call, r.Effect
+		}
+		m.sets = append(m.sets, s)
+	}
+	if m.sets != nil && how.mended != nil && !how.onlyProse && !opensOutside(how) {
+		mend := opencode.Amendment{Op: opencode.Replace, At: r.Origin, Rules: in.wrap(r, how.mended)}
+		if how.adds {
+			mend.Op = opencode.InsertAfter
+		}
+		m.intents = [][]opencode.Amendment{{mend}}
+	}
+	return m.sets != nil
+}
+
+// escapes reports whether a probe would get another effect in s if r matched it.
+func (in *inspection) escapes(s *ruleSet, r opencode.Rule, p probe) bool {
+	effect := rulespool.Allow
+	for _, resource := range p.resources {
+		by := in.winner(s, p.action, resource)
+		if in.isPolicy(r) {
+			by = in.winner(in.policies, toolUse, p.action+":"+resource)
+		}
+		restrains := by.Origin.BuiltIn && by.Agent != "" && by.Effect > r.Effect // as plan's deny, which should stay
+		if in.rank[by] > in.rank[r] || restrains {
+			return false
+		}
+		effect = max(effect, by.Effect)
+	}
+	return effect != r.Effect
+}
+
+// opensOutside reports whether a mend would loosen paths outside the project, which nobody meant.
+func opensOutside(how miss) bool {
+	return how.staysInside && slices.ContainsFunc(how.mended, func(r rulespool.Rule) bool {
+		return r.Effect != rulespool.Deny && strings.IndexAny(r.Resource, "*?") == 0
+	})
+}
+
+func (in *inspection) remedy(r opencode.Rule, how miss) string {
+	if how.remedy != "" {
+		return how.remedy
+	}
+	if opensOutside(how) {
+		return "a pattern that starts with a wildcard covers outside paths too, so name the project's folders, as in " +
+			quoted("src/"+how.mended[0].Resource)
+	}
+	var patterns []string
+	for _, mended := range in.wrap(r, how.mended) {
+		if mended.Action != r.Action {
+			patterns = append(patterns, quoted(mended.Action))
+		} else {
+			patterns = append(patterns, quoted(mended.Resource))
+		}
+	}
+	const most = 6
+	if patterns = slices.Compact(patterns); len(patterns) > most {
+		patterns = append(patterns[:most], "the rest")
+	}
+	if how.adds {
+		return "add " + text.List(patterns, "and")
+	}
+	return "write " + text.List(patterns, "and")
+}
+
+// unwrap returns a tool.use policy as the rule that it reads like, and a rule as it is.
+// What no rule reads like has no action.
+func (in *inspection) unwrap(r opencode.Rule) rulespool.Rule {
+	if !in.isPolicy(r) {
+		return r.Rule
+	}
+	action, resource, ok := strings.Cut(r.Resource, ":")
+	if !ok && strings.HasSuffix(action, "*") {
+		resource, ok = "*", true
+	}
+	if !ok || r.Action != toolUse {
+		return rulespool.Rule{Effect: r.Effect}
+	}
+	return rulespool.Rule{Action: action, Resource: resource, Effect: r.Effect}
+}
+
+// wrap returns rules in the form that r has.
+func (in *inspection) wrap(r opencode.Rule, rules []rulespool.Rule) []rulespool.Rule {
+	if !in.isPolicy(r) {
+		return rules
+	}
+	policies := make([]rulespool.Rule, len(rules))
+	for i, rule := range rules {
+		policies[i] = rulespool.Rule{Action: toolUse, Resource: rule.Action + ":" + rule.Resource, Effect: rule.Effect}
+	}
+	return policies
+}
+
+// withResources returns r once for each pattern.
+func withResources(r rulespool.Rule, patterns ...string) []rulespool.Rule {
+	rules := make([]rulespool.Rule, len(patterns))
+	for i, pattern := range patterns {
+		rules[i] = rulespool.Rule{Action: r.Action, Resource: pattern, Effect: r.Effect}
+	}
+	return rules
+}

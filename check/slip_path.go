@@ -1,0 +1,128 @@
+package check
+
+import (
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/action"
+	"github.com/rulespool/rulespool/internal/hostfs"
+)
+
+// systemFolders are the names that an absolute path may well start with.
+var systemFolders = strings.Fields("app bin boot data dev etc home lib media mnt nix opt private proc root run sbin srv sys tmp usr " +
+	"var workspace workspaces Applications Library System Users Volumes")
+
+// dotSlash finds a path in the project that starts with "./", or with "/" as in .gitignore.
+func (in *inspection) dotSlash(r rulespool.Rule) (miss, bool) {
+	if r.Action != "read" && r.Action != "edit" {
+		return miss{}, false
+	}
+	pattern := hostfs.Slashes(r.Resource)
+	rest, dotted := strings.CutPrefix(pattern, "./")
+	how := miss{cause: `matches nothing, since no tool sends a path that starts with "./"`, staysInside: true}
+	if !dotted {
+		var rooted bool
+		rest, rooted = strings.CutPrefix(pattern, "/")
+		first, _, _ := strings.Cut(rest, "/")
+		if _, exists := in.kindOf(first); !rooted || !exists || slices.Contains(systemFolders, first) {
+			return miss{}, false
+		}
+		how.cause = "starts at the top of the disk, but a path in the project is sent relative to it"
+	}
+	if rest == "" {
+		rest = "*"
+	}
+	how.mended = withResources(r, strings.Replace(rest, "**/*", "*", 1))
+	return how, true
+}
+
+// usualFolders are names that mean a folder even where the project has none.
+var usualFolders = strings.Fields(".aws .git .github .gnupg .kube .opencode .ssh .terraform .venv node_modules secrets vendor")
+
+// bareFolder finds a folder's name with nothing after it.
+func (in *inspection) bareFolder(r rulespool.Rule) (miss, bool) {
+	pattern := hostfs.Slashes(r.Resource)
+	folder := strings.TrimRight(pattern, "/")
+	name := path.Base(folder)
+	if !action.TakesPaths(r.Action) || folder == "" || strings.ContainsAny(name, "*?") || name == "." || name == ".." {
+		return miss{}, false
+	}
+	how := miss{cause: "matches the folder's own name, and nothing in it", mended: withResources(r, folder+"/*")}
+	isFolder, exists := in.kindOf(strings.TrimLeft(strings.TrimPrefix(folder, "**/"), "*"))
+	switch {
+	case folder != pattern:
+		how.cause = "matches nothing, since no path is sent with a final slash"
+	case r.Action == externalDirectory:
+		how.cause = `matches nothing, since this action asks for a folder and "/*"`
+		if path.Ext(name) != "" && path.Ext(name) != name {
+			how.onlyProse, how.remedy = true, "no rule here can name one file: use read and edit for that"
+		}
+	case isFolder || !exists && slices.Contains(usualFolders, name):
+		// To read a folder lists it, which is all that an allow may be for.
+		if r.Action == "read" && r.Effect == rulespool.Allow {
+			return miss{}, false
+		}
+		how.adds = r.Action == "read"
+	default:
+		return miss{}, false
+	}
+	return how, true
+}
+
+// kindOf looks for a relative path in the project. It follows no link.
+func (in *inspection) kindOf(relative string) (isFolder, exists bool) {
+	if !fs.ValidPath(relative) || relative == "." {
+		return false, false
+	}
+	name := in.host.Directory
+	if !in.host.Checkout {
+		name = hostfs.SyntaxOf(name).Name(name)
+	}
+	isFolder = true
+	for step := range strings.SplitSeq(relative, "/") {
+		name = path.Join(name, step)
+		if !isFolder {
+			return false, false
+		}
+		info, err := fs.Lstat(in.host.FS, name)
+		if err != nil {
+			return false, false
+		}
+		isFolder = info.IsDir()
+	}
+	return isFolder, true
+}
+
+var anyFolders = regexp.MustCompile(`(^|/)(?:\*\*+/)+`)
+
+// rootFile finds a "**/" that was meant to stand for no folder too.
+func (*inspection) rootFile(r rulespool.Rule) (miss, bool) {
+	if r.Action != "read" && r.Action != "edit" || !strings.Contains(r.Resource, "**/") {
+		return miss{}, false
+	}
+	// A star spans slashes, so one without each "**/" is enough unless there are several.
+	var patterns []string
+	spans := anyFolders.FindAllStringSubmatchIndex(r.Resource, 3)
+	for _, span := range spans {
+		patterns = append(patterns, r.Resource[:span[3]]+r.Resource[span[1]:])
+	}
+	if len(spans) > 1 {
+		patterns = append(patterns, anyFolders.ReplaceAllString(r.Resource, "$1"))
+	}
+	if len(spans) == 0 || slices.Contains(patterns, "") {
+		return miss{}, false
+	}
+	// What follows a leading "**/" may be a path outside the project, which is absolute and so matches.
+	if first, _, nested := strings.Cut(patterns[0], "/"); nested && slices.Contains(systemFolders, first) && r.Effect == rulespool.Allow {
+		return miss{}, false
+	}
+	mended := withResources(r, patterns...)
+	cause := "misses " + quoted(sampleOf(mended[0])) + `, since "**/" needs a slash`
+	return miss{cause: cause, mended: mended, adds: true}, true
+}
+
+func isAbsolute(name string) bool { return hostfs.SyntaxOf(name).IsAbs(name) }
