@@ -74,7 +74,9 @@ func (in *inspection) undoneBy(r opencode.Rule, lifted restraint) {
 	switch {
 	case in.isException(r, use):
 		m.severity = Note
-	case !slices.ContainsFunc(in.found, func(other mistake) bool { return other.code == m.code && other.group == m.group && other.intents != nil }):
+	case !slices.ContainsFunc(in.found, func(other mistake) bool {
+		return other.code == m.code && other.group == m.group && other.intents != nil
+	}):
 		m.intents = [][]opencode.Amendment{mends} // one deny mends them all
 	}
 	in.found = append(in.found, m)

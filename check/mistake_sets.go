@@ -22,7 +22,7 @@ type inspection struct {
 	rank     map[opencode.Rule]int // a rule's place in written, from 1; 0 for a built-in one
 
 	namesArguments map[string]bool // the commands that an allow or an ask has with " *" or "*" after them
-	anyone *actor // for splitting commands; nil until it is needed
+	anyone         *actor          // for splitting commands; nil until it is needed
 
 	found     []mistake
 	explained map[opencode.Rule]bool

@@ -53,7 +53,9 @@ func afterServer(written, server string) (tool string, ok bool) {
 	if len(written) < len(server) {
 		return "", false
 	}
-	same := func(a, b string) bool { return strings.EqualFold(strings.ReplaceAll(a, "-", "_"), strings.ReplaceAll(b, "-", "_")) }
+	same := func(a, b string) bool {
+		return strings.EqualFold(strings.ReplaceAll(a, "-", "_"), strings.ReplaceAll(b, "-", "_"))
+	}
 	head, rest := written[:len(server)], written[len(server):]
 	tool = strings.TrimLeft(rest, "_.:/")
 	return tool, same(action.Sanitize(head), action.Sanitize(server)) && (tool != rest || rest == "" || rest == "*")
