@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,9 +18,13 @@ import (
 )
 
 // TestLiveCases puts every case that does not rest on RuleSpool's own contract
-// to the real server. A Windows case is folded by the recorded classes first.
+// to the real server. A Windows server gets the Windows cases as they are, and no
+// others. Any other server gets them all, those folded by the recorded classes.
 func TestLiveCases(t *testing.T) {
 	cases := conformance.Cases()
+	if runtime.GOOS == "windows" {
+		cases = slices.DeleteFunc(cases, func(c conformance.Case) bool { return c.Source != "classes" })
+	}
 	o := startOracle(t, cases)
 	checked := map[string]int{}
 	for _, c := range cases {
@@ -32,11 +37,11 @@ func TestLiveCases(t *testing.T) {
 				t.Errorf("%s: the server accepts this input", c.Name)
 			}
 		case want.Effect == 0:
-			if in := onLinux(c); o.matches(rulespool.Rule{Action: "*", Resource: in.Pattern}, "shell", in.Value) != want.Match {
+			if in := onThisSystem(c); o.matches(rulespool.Rule{Action: "*", Resource: in.Pattern}, "shell", in.Value) != want.Match {
 				t.Errorf("%s: the server says match %v", c.Name, !want.Match)
 			}
 		default:
-			in := onLinux(c)
+			in := onThisSystem(c)
 			d := judge(o.effect).decide(in.snapshot(), in.Request)
 			if d.Effect != want.Effect || d.Possible != want.Possible {
 				t.Errorf("%s: the server says %v, want %s", c.Name, d, c.Want)
@@ -50,10 +55,10 @@ func TestLiveCases(t *testing.T) {
 	t.Logf("cases checked, by source: %v", checked)
 }
 
-// onLinux returns the input that asks a valid case's question of a Linux server.
-func onLinux(c conformance.Case) validInput {
+// onThisSystem returns the input that asks a valid case's question of a server here.
+func onThisSystem(c conformance.Case) validInput {
 	in := decode[validInput](c.Input)
-	if in.Platform == rulespool.POSIX {
+	if in.Platform == rulespool.POSIX || runtime.GOOS == "windows" {
 		return in
 	}
 	in.Pattern, in.Value, in.Request.Action = fold(in.Pattern), fold(in.Value), fold(in.Request.Action)
@@ -96,7 +101,7 @@ func startOracle(t *testing.T, cases []conformance.Case) *oracle {
 		if decode[wanted](c.Want).Effect == 0 {
 			continue
 		}
-		for _, s := range fillings(onLinux(c).snapshot()) {
+		for _, s := range fillings(onThisSystem(c).snapshot()) {
 			if !slices.ContainsFunc(o.agents, s.Agent.Equal) {
 				o.agents = append(o.agents, s.Agent)
 			}

@@ -40,7 +40,10 @@ func newDisk(host Host) disk {
 
 func (d *disk) finder() *hostfs.Finder {
 	if d.found == nil {
-		d.found = &hostfs.Finder{FS: d.FS, Syntax: d.layout(), AnyCase: d.Platform == rulespool.Windows, Checkout: d.confined}
+		d.found = &hostfs.Finder{
+			FS: d.FS, Syntax: d.layout(), Checkout: d.confined,
+			AnyCase: d.Platform == rulespool.Windows, ReadLimit: tree.MaxSize + 1,
+		}
 	}
 	return d.found
 }
@@ -101,9 +104,15 @@ func (d *disk) realName(name string) string {
 func (d *disk) spend(steps, bytes int) error {
 	d.bytes += bytes
 	if d.bytes > maxTotalMiB<<20 {
-		return fmt.Errorf("the size of all files and their names is %w of %d MiB", rulespool.ErrLimit, maxTotalMiB)
+		return fmt.Errorf("the size of all files is %w of %d MiB", rulespool.ErrLimit, maxTotalMiB)
 	}
 	return d.finder().Spend(steps)
+}
+
+// spendOnName counts a name that a search has built. Links can make many long ones.
+func (d *disk) spendOnName(name string) error {
+	const bytesPerStep = 32
+	return d.spend(len(name)/bytesPerStep, 0)
 }
 
 // read returns a file's content as UTF-8 text, without a byte order mark.
@@ -140,5 +149,5 @@ func (d *disk) readBytes(name string) (string, error) {
 	case f.mode&^fs.ModeIrregular != 0:
 		return "", errNotFile
 	}
-	return d.finder().Read(f.File, tree.MaxSize+1)
+	return d.finder().Read(f.File)
 }

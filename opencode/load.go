@@ -323,7 +323,7 @@ func (l *loader) markdownFiles(names []string, dir string, f file, recursive boo
 		name := dir + "/" + e.Name()
 		entry, err := l.enter(f, e.Name())
 		switch {
-		case !l.exists(name, cmp.Or(l.spend(0, len(name)), err)):
+		case !l.exists(name, cmp.Or(l.spendOnName(name), err)):
 		case entry.mode.IsDir() && recursive:
 			names = l.markdownFiles(names, name, entry, true, above)
 		case !entry.mode.IsDir() && isMarkdown && l.readsExtension(name):

@@ -93,8 +93,13 @@ func (c checkoutFS) Open(name string) (fs.File, error)      { return inCheckout(
 func (c checkoutFS) Stat(name string) (fs.FileInfo, error)  { return inCheckout(c, name, fs.Stat) }
 func (c checkoutFS) Lstat(name string) (fs.FileInfo, error) { return inCheckout(c, name, fs.Lstat) }
 
+// ReadDir lists a folder once it is known to lie in the checkout. Through the
+// os.Root itself, each entry would cost a system call.
 func (c checkoutFS) ReadDir(name string) ([]fs.DirEntry, error) {
-	return inCheckout(c, name, fs.ReadDir)
+	if _, err := c.Stat(name); err != nil {
+		return nil, err
+	}
+	return os.ReadDir(filepath.Join(string(c), name))
 }
 
 // ReadLink returns a link's target as Git holds it, with forward slashes.

@@ -21,6 +21,7 @@ import (
 // A record is a set of files, and what the real server made of them.
 type record struct {
 	Name, Home, Directory  string
+	Platform               rulespool.Platform
 	Env, Files, AgentModes map[string]string
 	AgentOrder             []string
 	Agents                 map[string][]rulespool.Rule
@@ -33,11 +34,13 @@ type record struct {
 	}
 }
 
-func records() (all []record) {
-	f := must(os.Open("testdata/configs.jsonl.gz"))
+func records() []record { return recordsIn[record]("testdata/configs.jsonl.gz") }
+
+func recordsIn[Record any](name string) (all []Record) {
+	f := must(os.Open(name))
 	defer f.Close()
 	for dec := json.NewDecoder(must(gzip.NewReader(f))); dec.More(); {
-		var r record
+		var r Record
 		if err := dec.Decode(&r); err != nil {
 			panic(err)
 		}
@@ -88,7 +91,7 @@ func TestRecordedElsewhere(t *testing.T) {
 }
 
 func (r record) check(t *testing.T) {
-	p, err := opencode.Load(opencode.Host{FS: files(r.Files).disk(), Home: r.Home, Directory: r.Directory, Env: r.Env})
+	p, err := opencode.Load(opencode.Host{FS: files(r.Files).disk(), Home: r.Home, Directory: r.Directory, Env: r.Env, Platform: r.Platform})
 	if r.Name == "json-proto-object-supplies-fields" {
 		if !errors.Is(err, opencode.ErrUnknowable) {
 			t.Fatalf("Load gave %v, want ErrUnknowable", err)

@@ -61,7 +61,7 @@ func (m programs) shell(name string) string {
 	if m.stat(name) == nil { // it need not be executable
 		return ""
 	}
-	return name
+	return syntax.Native(name)
 }
 
 func (m programs) fallback() string {

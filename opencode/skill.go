@@ -3,7 +3,6 @@ package opencode
 import (
 	"cmp"
 	"errors"
-	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -104,17 +103,21 @@ const maxSkillDepth = 6
 // skillsIn returns the skills under top: each folder that has a SKILL.md, and
 // each markdown file in top itself.
 func (l *loader) skillsIn(top string) []Skill {
+	start, err := l.find(top)
+	if !l.searchable(top, err) {
+		return nil
+	}
 	type visit struct {
-		name  string
-		depth int
+		name   string
+		folder file
+		depth  int
 	}
 	var skills []Skill
-	queue := []visit{{top, 0}}
-	for ; len(queue) > 0 && l.err == nil; queue = queue[1:] {
+	for queue := []visit{{top, start, 0}}; len(queue) > 0 && l.err == nil; queue = queue[1:] {
 		at := queue[0]
-		files, folders := l.skillEntries(at.name)
+		files, folders := l.skillEntries(at.name, at.folder)
 		if slices.Contains(files, "SKILL.md") {
-			skills = append(skills, l.readSkill(path.Base(at.name), path.Join(at.name, "SKILL.md")))
+			skills = append(skills, l.readSkill(path.Base(at.name), at.name+"/SKILL.md"))
 			continue
 		}
 		for _, name := range files {
@@ -122,24 +125,34 @@ func (l *loader) skillsIn(top string) []Skill {
 				skills = append(skills, l.readSkill(id, path.Join(at.name, name)))
 			}
 		}
-		for _, name := range folders {
-			if at.depth < maxSkillDepth {
-				queue = append(queue, visit{path.Join(at.name, name), at.depth + 1})
+		if at.depth == maxSkillDepth {
+			continue
+		}
+		for _, entry := range folders {
+			name := path.Join(at.name, entry)
+			folder, err := l.enter(at.folder, entry)
+			if l.searchable(name, cmp.Or(l.spendOnName(name), err)) {
+				queue = append(queue, visit{name, folder, at.depth + 1})
 			}
 		}
 	}
 	return skills
 }
 
-// skillEntries lists a folder as the search for skills does, which passes over what it cannot read.
-func (l *loader) skillEntries(dir string) (files, folders []string) {
-	var entries []fs.DirEntry
-	f, err := l.find(dir)
-	if err == nil {
-		entries, err = l.list(f)
+// searchable reports whether the use of name, which gave err, succeeded. The search
+// for skills passes over what it cannot read, and fails only at a limit of the load.
+func (l *loader) searchable(name string, err error) bool {
+	if errors.Is(err, rulespool.ErrLimit) && !errors.Is(err, errLinkLoop) && !errors.Is(err, tree.ErrTooLarge) && l.err == nil {
+		l.fail(Origin{File: l.show(name)}, err)
 	}
-	if errors.Is(err, rulespool.ErrLimit) && !errors.Is(err, errLinkLoop) {
-		l.fail(Origin{File: l.show(dir)}, err)
+	return err == nil && l.err == nil
+}
+
+// skillEntries returns what the search for skills sees in the folder f, which is called dir.
+func (l *loader) skillEntries(dir string, f file) (files, folders []string) {
+	entries, err := l.list(f)
+	if !l.searchable(dir, err) {
+		return nil, nil
 	}
 	for _, e := range entries {
 		name := e.Name()
@@ -148,7 +161,7 @@ func (l *loader) skillEntries(dir string) (files, folders []string) {
 		}
 		entry, err := l.enter(f, name)
 		switch {
-		case err != nil:
+		case !l.searchable(dir, err):
 		case entry.mode.IsDir():
 			folders = append(folders, name)
 		case entry.mode.IsRegular():
@@ -170,7 +183,7 @@ func (l *loader) readSkill(id, name string) Skill {
 func (l *loader) skillFlaw(name string) string {
 	content, err := l.read(name)
 	delete(l.texts, l.show(name))
-	if err != nil || content == "" {
+	if !l.searchable(name, err) || content == "" {
 		return "its file is empty, or cannot be read"
 	}
 	front, _, broken := (&source{loader: l, file: l.show(name)}).frontmatter(content)

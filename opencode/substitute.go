@@ -125,7 +125,7 @@ func (l *loader) substitute(text, dir string, how filling) (x substituted, err e
 			return "{file:" + p + "}", nil
 		}
 		if rest, ok := strings.CutPrefix(p, "~/"); ok {
-			p = l.Home + "/" + rest
+			p = l.userHome() + "/" + rest
 		}
 		content, err := l.read(l.join(dir, p))
 		if errors.Is(err, errOutside) {

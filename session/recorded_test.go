@@ -55,7 +55,10 @@ func writeFiles(t testing.TB, top string, files map[string]string) {
 	for name, content := range files {
 		name = filepath.Join(top, name)
 		must(t, os.MkdirAll(filepath.Dir(name), 0o755))
-		must(t, os.WriteFile(name, []byte(content), 0o755))
+		must(t, os.WriteFile(name, []byte(content), 0o644))
+		if strings.HasPrefix(content, "#!") {
+			must(t, os.Chmod(name, 0o755))
+		}
 	}
 }
 

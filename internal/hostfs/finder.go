@@ -43,6 +43,8 @@ type Finder struct {
 	// Checkout means that no name may leave FS or enter .git. Only what a folder
 	// lists is found, so the way that the local system compares names plays no part.
 	Checkout bool
+	// ReadLimit is the most bytes that Read returns of a file.
+	ReadLimit int64
 
 	tops  map[string]*File
 	steps int
@@ -55,6 +57,8 @@ type File struct {
 
 	parent *File // nil at the top of a disk
 	depth  int
+
+	content *string // of a file that was read
 
 	// What is known of a folder.
 	entered map[string]outcome
@@ -295,8 +299,11 @@ func (f *Finder) list(folder *File) *listing {
 	return l
 }
 
-// Read returns the first limit bytes of a file.
-func (f *Finder) Read(file *File, limit int64) (string, error) {
+// Read returns the content of a file, up to ReadLimit.
+func (f *Finder) Read(file *File) (string, error) {
+	if file.content != nil {
+		return *file.content, nil
+	}
 	if err := f.Spend(file.depth); err != nil {
 		return "", err
 	}
@@ -305,6 +312,10 @@ func (f *Finder) Read(file *File, limit int64) (string, error) {
 		return "", err
 	}
 	defer opened.Close()
-	data, err := io.ReadAll(io.LimitReader(opened, limit))
-	return string(data), err
+	data, err := io.ReadAll(io.LimitReader(opened, f.ReadLimit))
+	if err != nil {
+		return "", err
+	}
+	file.content = new(string(data))
+	return *file.content, nil
 }

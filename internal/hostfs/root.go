@@ -11,7 +11,7 @@ import (
 // finds it. That is the nearest repository at or above the directory's real path,
 // or else the real path itself.
 func Root(disk fs.FS, syntax Syntax, directory string) (string, error) {
-	s := &rootSearch{Finder: Finder{FS: disk, Syntax: syntax, AnyCase: syntax == Windows}}
+	s := &rootSearch{Finder: Finder{FS: disk, Syntax: syntax, AnyCase: syntax == Windows, ReadLimit: 1 << 20}}
 	start := s.realPath(directory)
 	root := s.repository(start)
 	if root == "" {
@@ -104,12 +104,11 @@ func (s *rootSearch) realPath(p string) string {
 
 // text returns one of Git's small files without its last line end, or "".
 func (s *rootSearch) text(p string) string {
-	const enough = 1 << 20
 	file := s.find(p)
 	if file == nil || !file.Mode.IsRegular() {
 		return ""
 	}
-	content, err := s.Read(file, enough)
+	content, err := s.Read(file)
 	s.note(p, err)
 	return strings.TrimRight(content, "\r\n")
 }

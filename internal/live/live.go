@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -47,13 +48,11 @@ func Start(t testing.TB, home string, env ...string) *Server {
 	cmd := exec.CommandContext(t.Context(), binary, "serve", "--hostname", "127.0.0.1", "--port", port)
 	cmd.Dir = home
 	cmd.Env = append([]string{
-		"HOME=" + home,
-		"PATH=/usr/local/bin:/usr/bin:/bin",
 		"OPENCODE_SERVER_PASSWORD=" + password,
 		"OPENCODE_DISABLE_AUTOUPDATE=1",
 		"OPENCODE_DISABLE_MODELS_FETCH=1",
 		"OPENCODE_DISABLE_FILEWATCHER=1",
-	}, env...)
+	}, append(machineEnv(home), env...)...)
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -64,6 +63,14 @@ func Start(t testing.TB, home string, env ...string) *Server {
 		t.Fatalf("%s is not OpenCode %s: %s", binary, rulespool.OpenCodeVersion, info)
 	}
 	return s
+}
+
+// machineEnv returns the variables that a user of this system usually has.
+func machineEnv(home string) []string {
+	if runtime.GOOS == "windows" {
+		return []string{"USERPROFILE=" + home, "TEMP=" + os.TempDir(), "PATH=" + os.Getenv("SystemRoot") + `\system32`}
+	}
+	return []string{"HOME=" + home, "PATH=/usr/local/bin:/usr/bin:/bin"}
 }
 
 func freePort(t testing.TB) string {
