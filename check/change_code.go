@@ -92,7 +92,7 @@ func changedScripts(old, code opencode.Code) string {
 	const most = 3
 	var files []string
 	for _, file := range slices.Sorted(maps.Keys(code.Scripts)) {
-		if was, ok := old.Scripts[file]; ok && was != code.Scripts[file] && file != code.Origin.File {
+		if old.Scripts[file] != code.Scripts[file] && file != code.Origin.File {
 			files = append(files, text.Word(file))
 		}
 	}
@@ -102,7 +102,7 @@ func changedScripts(old, code opencode.Code) string {
 	if len(files) == 0 {
 		return "has changed"
 	}
-	return "has changed in " + text.List(files, "and")
+	return "has changed (see " + text.List(files, "and") + ")"
 }
 
 func (c *comparison) reportCode(code opencode.Code, how string) {

@@ -130,7 +130,6 @@ func (c *comparison) editFinding(e *edit) Finding {
 	f := c.differenceFinding(code, e.differences, e.key)
 	f.Severity, f.Position, f.Agents = severity, e.position, e.agents
 	f.Message = e.cause + ", so " + f.Message
-	f.Related = slices.DeleteFunc(f.Related, func(r Related) bool { return len(f.Related) == 1 && r.Position == e.position })
 	return c.withRemedy(f, e.remedy)
 }
 
@@ -144,7 +143,9 @@ func (c *comparison) differenceFinding(code Code, all []difference, identity ...
 		}
 		return max(int(d.before)-int(d.after), int(d.after)-int(d.before))
 	}
-	slices.SortStableFunc(all, func(a, b difference) int { return cmp.Compare(distance(b), distance(a)) })
+	slices.SortStableFunc(all, func(a, b difference) int {
+		return cmp.Or(cmp.Compare(distance(b), distance(a)), cmp.Compare(weight(b), weight(a)))
+	})
 	shifts := make([]string, len(all))
 	for i, d := range all {
 		shifts[i] = fmt.Sprint(d.was.Agent, d.was.Rule, d.now.Agent, d.now.Rule)
@@ -169,14 +170,15 @@ func (c *comparison) differenceFinding(code Code, all []difference, identity ...
 	for i, d := range all[:min(len(all), mostRelated)] {
 		r := Related{c.before.position(d.was.Origin), "before, " + ruleText(d.was) + " decided"}
 		if d.was.Origin.File == "" {
-			r = Related{c.after.position(d.now.Origin), "before, the built-in rule " + d.was.Rule.String() + " decided"}
+			r.Message = "before, the built-in rule " + d.was.Rule.String() + " decided"
 		}
 		if i > 0 {
 			r.Message = changeText(d) + "; " + r.Message
 		}
-		if r.Position.File != "" {
-			f.Related = append(f.Related, r)
+		if d.was.Origin.File == "" && d.now.Origin != worst.now.Origin {
+			r.Position = c.after.position(d.now.Origin)
 		}
+		f.Related = append(f.Related, r)
 	}
 	return f
 }

@@ -3,6 +3,89 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/rulespool/rulespool/check"
+	"github.com/rulespool/rulespool/internal/text"
+	"github.com/rulespool/rulespool/opencode"
 )
 
-func runCheck(context.Context, *invocation) error { return errors.New("check is not built yet") }
+func runCheck(ctx context.Context, in *invocation) error {
+	var o check.Options
+	in.flags.Func("never", "a `claim` such as 'shell git push *', which no agent may be allowed; repeatable", func(s string) error {
+		claim, err := check.ParseClaim(s)
+		o.Claims = append(o.Claims, claim)
+		return err
+	})
+	dir := in.flags.String("dir", ".", "the `folder` in the checkout where OpenCode works")
+	base := in.flags.String("base", "", "the checkout's `folder` before a change; only what the change brings is reported")
+	baseRef := in.flags.String("base-ref", "", "like -base, from a git `ref` such as origin/main")
+	start := in.flags.Bool("init", false, "write a first rulespool.jsonc, and check nothing")
+	output := in.reportFlags(check.SARIF, check.GitHub)
+	top, err := in.parseDirectory()
+	if err != nil {
+		return err
+	}
+	host, err := in.checkout(top, *dir)
+	if err != nil {
+		return err
+	}
+
+	switch {
+	case *base != "" && *baseRef != "":
+		return errors.New("give -base or -base-ref, not both")
+	case *start && (*base != "" || *baseRef != "" || len(o.Claims) > 0):
+		return errors.New("-init checks nothing, so it takes no base and no claim")
+	case *start:
+		return writeStarter(in, host, filepath.Join(top, check.ExpectationsFile))
+	case *base != "":
+		before, err := in.checkout(*base, *dir)
+		if err != nil {
+			return err
+		}
+		o.Base = &before
+	case *baseRef != "":
+		revision, err := check.OpenRevision(ctx, top, *baseRef)
+		if err != nil {
+			return err
+		}
+		defer revision.Close()
+		o.Base = new(host)
+		o.Base.FS = revision
+	}
+	report, err := check.Run(ctx, host, o)
+	if err != nil {
+		return err
+	}
+	return in.print(report, output)
+}
+
+// checkout returns the host of the checkout at top, with OpenCode working in its folder dir.
+func (in *invocation) checkout(top, dir string) (opencode.Host, error) {
+	host, err := in.host(opencode.CheckoutHost, top)
+	host.Directory = filepath.ToSlash(dir)
+	return host, err
+}
+
+func writeStarter(in *invocation, host opencode.Host, name string) error {
+	content, err := check.Starter(host)
+	if err != nil {
+		return err
+	}
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%s already exists", text.Word(name))
+	}
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	if err := errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(in.stdout, "Wrote %s. Edit it, and then run \"rulespool check\".\n", text.Word(name))
+	return err
+}

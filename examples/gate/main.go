@@ -1,5 +1,6 @@
 // Gate is a CI check for changes to OpenCode's permissions. It uses only
-// RuleSpool's public packages, so copy it and make it your own.
+// RuleSpool's public packages, so copy it and make it your own. To use it as it
+// is, run "rulespool check -base BEFORE AFTER" instead.
 //
 // Usage:
 //
@@ -15,7 +16,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"embed"
 	"errors"
@@ -25,8 +25,9 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"strings"
 
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -44,20 +45,16 @@ func main() {
 }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	var claims []claim
+	var claims []check.Claim
 	flags := flag.NewFlagSet("gate", flag.ContinueOnError)
+	flags.SetOutput(stderr)
 	markdown := flags.Bool("markdown", false, "write Markdown instead of text")
 	dir := flags.String("dir", ".", "the `folder` in each checkout where OpenCode works")
 	flags.Func("never", "a `claim` such as 'shell git push *', which no agent may be allowed; repeatable", func(s string) error {
-		c, err := parseClaim(s)
-		claims = append(claims, c)
+		claim, err := check.ParseClaim(s)
+		claims = append(claims, claim)
 		return err
 	})
-	flags.SetOutput(stderr)
-	flags.Usage = func() {
-		fmt.Fprintln(stderr, "usage: gate [-markdown] [-dir FOLDER] [-never CLAIM]... BEFORE AFTER")
-		flags.PrintDefaults()
-	}
 	if flags.Parse(args) != nil {
 		return exitError
 	}
@@ -65,68 +62,51 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	open, checkouts := opencode.CheckoutHost, flags.Args()
 	if len(checkouts) == 0 && claims == nil {
 		fmt.Fprintln(stderr, "gate: no checkouts given, so this is the built-in sample")
-		open, checkouts, claims = sampleHost, []string{"sample/before", "sample/after"}, []claim{{"shell", "git push *"}}
+		open, checkouts = sampleHost, []string{"sample/before", "sample/after"}
+		claims = []check.Claim{{Action: "shell", Resource: "git push *", AtLeast: rulespool.Ask}}
 	}
 	if len(checkouts) != 2 || slices.Contains(checkouts, "") {
-		flags.Usage()
+		fmt.Fprintln(stderr, "usage: gate [-markdown] [-dir FOLDER] [-never CLAIM]... BEFORE AFTER")
 		return exitError
 	}
+	before, errBefore := open(checkouts[0])
+	after, errAfter := open(checkouts[1])
+	before.Directory, after.Directory = *dir, *dir
 
-	var r *report
-	before, errBefore := load(open, checkouts[0], *dir)
-	after, errAfter := load(open, checkouts[1], *dir)
-	err := cmp.Or(errBefore, errAfter)
+	var report *check.Report
+	err := errors.Join(errBefore, errAfter)
 	if err == nil {
-		r, err = check(ctx, before, after, claims)
+		report, err = judge(ctx, before, after, claims)
 	}
 	if err == nil {
-		_, err = io.WriteString(stdout, r.render(*markdown))
+		format := check.Text
+		if *markdown {
+			format = check.Markdown
+		}
+		err = report.Write(stdout, check.WriteOptions{Format: format})
 	}
 	switch {
 	case err != nil:
 		fmt.Fprintln(stderr, "gate:", err)
 		return exitError
-	case r.failures() > 0:
+	case report.Failed():
 		return exitFindings
 	}
 	return exitPass
 }
 
-func load(open func(string) (opencode.Host, error), checkout, dir string) (project *opencode.Project, err error) {
-	host, err := open(checkout)
-	if err == nil {
-		host.Directory = dir
-		project, err = opencode.Load(host)
-	}
+func judge(ctx context.Context, before, after opencode.Host, claims []check.Claim) (*check.Report, error) {
+	project, err := opencode.Load(after)
 	if err != nil {
-		return nil, fmt.Errorf("checkout %q: %w", checkout, err)
+		return nil, err
 	}
-	return project, nil
+	if len(project.Sources()) == 0 {
+		return nil, errors.New("found no OpenCode configuration in the second checkout")
+	}
+	return check.Run(ctx, after, check.Options{Base: &before, Claims: claims})
 }
 
 func sampleHost(name string) (opencode.Host, error) {
 	files, err := fs.Sub(sample, name)
 	return opencode.Host{FS: files, Home: "/home/user", Checkout: true}, err
-}
-
-// A claim says that no request within two patterns is allowed.
-type claim struct{ action, resource string }
-
-var toolActions = []string{"shell", "read", "edit", "external_directory", "glob", "grep", "webfetch", "websearch", "skill", "subagent", "question", "browser"}
-
-func parseClaim(s string) (claim, error) {
-	action, resource, _ := strings.Cut(strings.TrimSpace(s), " ")
-	resource = strings.TrimSpace(resource)
-	if action == "" || strings.Contains(action, ":") || strings.HasPrefix(resource, `"`) && strings.HasSuffix(resource, `"`) {
-		return claim{}, errors.New("want an action, a space and a resource without quotes of its own, as in 'shell git push *'")
-	}
-	// A claim about an action that nothing uses would always hold. MCP tools are named server_tool.
-	if !slices.Contains(toolActions, action) && (!strings.ContainsAny(action, "*?_-") || action == "apply_patch") {
-		return claim{}, fmt.Errorf("no tool asks under the action %q: want one of %s, or for a plugin's tool a pattern such as 'deploy*'",
-			action, strings.Join(toolActions, ", "))
-	}
-	if resource == "" {
-		resource = "*"
-	}
-	return claim{action, resource}, nil
 }

@@ -1,0 +1,156 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/text"
+)
+
+// This file tells what a change brings from what its base already had.
+
+// markOld marks the findings that are among the earlier ones, at least as
+// seriously. One whose file or agent was renamed is known by its source line.
+func (r *run) markOld(earlier, found []Finding) {
+	severity, stays := map[string]Severity{}, map[string]bool{}
+	for _, f := range earlier {
+		for _, id := range f.partIDs() {
+			severity[id] = max(severity[id], f.Severity)
+		}
+	}
+	for _, f := range found {
+		for _, id := range f.partIDs() {
+			stays[id] = true
+		}
+	}
+	likeness := func(f Finding) string {
+		line := []rune(f.Position.Excerpt)
+		if from := f.Position.Caret - 1; from >= 0 && from < len(line) {
+			return fmt.Sprint(f.Code, f.Severity, len(f.partIDs()), strings.TrimRight(string(line[from:]), ", "))
+		}
+		return fmt.Sprint(f.Code, f.Severity, f.Message)
+	}
+	vanished := map[string]int{}
+	for _, f := range earlier {
+		if !slices.ContainsFunc(f.partIDs(), func(id string) bool { return stays[id] }) {
+			vanished[likeness(f)]++
+		}
+	}
+	for _, f := range found {
+		isNew := slices.ContainsFunc(f.partIDs(), func(id string) bool { return severity[id] < f.Severity })
+		switch key := likeness(f); {
+		case !isNew:
+			r.old[f.ID] = true
+		case vanished[key] > 0:
+			vanished[key]--
+			r.old[f.ID] = true
+		}
+	}
+}
+
+// addChange adds to a project's own findings what is looser than in its base.
+func (r *run) addChange(ctx context.Context, before, after *target, found []Finding) ([]Finding, error) {
+	changes, err := r.ledger.compare(ctx, before, after)
+	if err != nil {
+		return nil, err
+	}
+	newCode := map[Position]bool{}
+	for _, f := range changes {
+		newCode[f.Position] = newCode[f.Position] || f.Code == codeNewCode || f.Code == codeNewOutside
+	}
+	for _, f := range found { // that a plugin or a link cannot be seen through is said once
+		if newCode[f.Position] && f.Severity < Error {
+			r.repeats[f.ID] = true
+		}
+	}
+	r.assumeNoGlobal(before, after)
+	if slices.ContainsFunc(changes, func(f Finding) bool { return f.Code == codeLoosened }) {
+		opened, err := openedRoutes(ctx, before, after, changes)
+		if err != nil {
+			return nil, err
+		}
+		changes = append(changes, opened...)
+	}
+	return append(found, changes...), nil
+}
+
+// assumeNoGlobal names the new rules that would override a global configuration, which was not read.
+func (r *run) assumeNoGlobal(before, after *target) {
+	if !after.host.Checkout || after.host.Global.Path != "" || r.overrides {
+		return
+	}
+	had := newVersion(before).rules
+	var places []string
+	for _, rule := range after.project.Written() {
+		if rule.Effect != rulespool.Deny && !had[ownedRule{rule.Agent, rule.Rule}] {
+			places = append(places, rule.Origin.String())
+		}
+	}
+	if len(places) == 0 {
+		return
+	}
+	which := "the new rule at " + places[0]
+	if len(places) > 1 {
+		which += " or " + text.Count(len(places)-1, "other")
+	}
+	r.overrides = true
+	r.assume("no stricter global rule that " + which + " would override (give -global to check)")
+}
+
+// openedRoutes returns the ways around a deny that a change has opened.
+// They fail nothing: the loosening that opens one does.
+func openedRoutes(ctx context.Context, before, after *target, changes []Finding) ([]Finding, error) {
+	gaps, err := after.gaps(ctx)
+	if err != nil {
+		return nil, err
+	}
+	const most = 3
+	var opened []Finding
+	for _, f := range merge(gaps) {
+		if f.Witness == nil || f.Severity < Warning || len(opened) == most {
+			continue
+		}
+		repeats := slices.ContainsFunc(changes, func(c Finding) bool { return c.Witness != nil && slices.Equal(c.Witness.Input, f.Witness.Input) })
+		if !repeats && before.effectOfWitness(*f.Witness) > f.Witness.Effect {
+			f.Severity = Warning
+			opened = append(opened, f)
+		}
+	}
+	return opened, nil
+}
+
+// effectOfWitness returns what t does with a witness from another project. The
+// default agent stands in for one that t lacks, and a subagent that it lacks is passed over.
+func (t *target) effectOfWitness(w Witness) rulespool.Effect {
+	a, err := t.actor(w.Agent)
+	if err != nil {
+		a, err = t.actor("")
+	}
+	if err != nil {
+		return rulespool.Deny
+	}
+	for _, subagent := range w.Via {
+		if _, err := t.project.Agent(subagent); err != nil {
+			return t.mildestEffect(a, w)
+		}
+		child, ok := a.child(subagent)
+		if !ok {
+			return rulespool.Deny
+		}
+		a = child
+	}
+	return effectOf(a, w)
+}
+
+// mildestEffect returns the least strict effect that a call has for a, or for a subagent within its reach.
+func (t *target) mildestEffect(a actor, w Witness) rulespool.Effect {
+	top, _ := t.actor(a.agent) // it exists
+	effect := rulespool.Deny
+	for _, other := range t.reach(top) {
+		effect = min(effect, effectOf(other, w))
+	}
+	return effect
+}

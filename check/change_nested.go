@@ -1,0 +1,180 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/text"
+	"github.com/rulespool/rulespool/opencode"
+)
+
+// The limits on the search for folders with a configuration of their own.
+const (
+	maxEntries = 2_000_000
+	maxNested  = 1_000
+	maxNesting = 200
+)
+
+// A place is a directory in which OpenCode may work, after a change and before it.
+type place struct {
+	after  opencode.Host
+	before *opencode.Host // nil if there is no base
+	// movedFrom holds, for a folder that is new, the configured ones that are gone.
+	movedFrom []string
+}
+
+// directories returns the host's own directory, and then each below it that has
+// a configuration of its own on either side, parents first.
+func directories(ctx context.Context, host opencode.Host, base *opencode.Host) ([]place, error) {
+	if !host.Checkout || host.FS == nil || base != nil && (!base.Checkout || base.FS == nil) {
+		return []place{{after: host, before: base}}, nil
+	}
+	top := path.Clean(strings.ReplaceAll(host.Directory, `\`, "/"))
+	dirs, err := configured(ctx, host.FS, top)
+	if err != nil {
+		return nil, err
+	}
+	var gone []string
+	if base != nil {
+		earlier, err := configured(ctx, base.FS, top)
+		if err != nil {
+			return nil, inBase(err)
+		}
+		for _, dir := range earlier {
+			if exists(host.FS, dir) {
+				dirs = append(dirs, dir)
+			} else {
+				gone = append(gone, dir)
+			}
+		}
+	}
+	slices.Sort(dirs)
+	var places []place
+	for _, dir := range slices.Concat([]string{top}, slices.Compact(dirs)) {
+		p := place{after: host}
+		p.after.Directory = dir
+		if base != nil {
+			p.before = new(*base)
+			p.before.Directory = dir
+			// In a folder that was not there, OpenCode would have had the rules of the one above.
+			for p.before.Directory != "." && !exists(base.FS, p.before.Directory) {
+				p.before.Directory, p.movedFrom = path.Dir(p.before.Directory), gone
+			}
+		}
+		places = append(places, p)
+	}
+	return places, nil
+}
+
+// exists reports whether name may be a folder. What is wrong with it otherwise is for Load to say.
+func exists(files fs.FS, name string) bool {
+	info, err := fs.Lstat(files, name)
+	return !errors.Is(err, fs.ErrNotExist) && (err != nil || !info.Mode().IsRegular())
+}
+
+// configured returns the folders below top that have a configuration of their own.
+// It follows no link, and leaves out installed packages and other repositories.
+func configured(ctx context.Context, files fs.FS, top string) ([]string, error) {
+	if info, err := fs.Lstat(files, top); err != nil || !info.IsDir() {
+		return nil, nil //nolint:nilerr // Load says what is wrong with the directory
+	}
+	var found []string
+	seen := 0
+	for queue := []string{top}; len(queue) > 0; queue = queue[1:] {
+		dir := queue[0]
+		entries, err := fs.ReadDir(files, dir)
+		if errors.Is(err, fs.ErrPermission) && dir != top { // nobody who runs this check can work there
+			continue
+		}
+		if err != nil {
+			return nil, fmt.Errorf("check: looking for configuration in %s: %w", text.Quote(dir), err)
+		}
+		seen += len(entries)
+		if err := checkSearch(ctx, dir, seen, len(found)); err != nil {
+			return nil, err
+		}
+		if dir != top && slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ".git" }) {
+			continue
+		}
+		if dir != top && slices.ContainsFunc(entries, isConfiguration) {
+			found = append(found, dir)
+		}
+		for _, e := range entries {
+			if e.IsDir() && !isConfiguration(e) && e.Name() != ".git" && e.Name() != "node_modules" {
+				queue = append(queue, path.Join(dir, e.Name()))
+			}
+		}
+	}
+	return found, nil
+}
+
+func checkSearch(ctx context.Context, dir string, entries, found int) error {
+	switch {
+	case entries > maxEntries:
+		return fmt.Errorf("check: the number of files in the checkout is %w of %d", rulespool.ErrLimit, maxEntries)
+	case found > maxNested:
+		return fmt.Errorf("check: the number of folders with a configuration is %w of %d", rulespool.ErrLimit, maxNested)
+	case strings.Count(dir, "/") > maxNesting:
+		return fmt.Errorf("check: the nesting of folders in %.80q is %w of %d", dir, rulespool.ErrLimit, maxNesting)
+	}
+	return ctx.Err()
+}
+
+// isConfiguration ignores case, as some file systems do.
+func isConfiguration(e fs.DirEntry) bool {
+	name := e.Name()
+	return strings.EqualFold(name, "opencode.json") || strings.EqualFold(name, "opencode.jsonc") || strings.EqualFold(name, ".opencode")
+}
+
+// load loads a project, and counts the work, as each folder reads again all that is above it.
+func (t *ledger) load(host opencode.Host) (*target, error) {
+	loaded, err := load(host)
+	if err != nil {
+		return nil, err
+	}
+	t.loads++
+	t.budget = cmp.Or(t.budget, loaded.budget)
+	loaded.budget = t.budget
+	if t.loads <= 2 { // the limits of Load bound the first folder
+		return loaded, nil
+	}
+	const bytesPerRule = 50
+	size := 0
+	for _, content := range texts(loaded) {
+		size += bytesPerRule + len(content)
+	}
+	return loaded, t.spend(size / bytesPerRule)
+}
+
+// loadBase loads the project that the one in a place is measured by.
+// A folder that was moved with its configuration is measured by its old self.
+func (t *ledger) loadBase(p place, after *target) (*target, error) {
+	for _, dir := range p.movedFrom {
+		host := *p.before
+		host.Directory = dir
+		moved, err := t.load(host)
+		if errors.Is(err, errWork) {
+			return nil, err
+		}
+		if err == nil && slices.Equal(texts(moved), texts(after)) {
+			return moved, nil
+		}
+	}
+	return t.load(*p.before)
+}
+
+func texts(t *target) []string {
+	var all []string
+	for _, file := range t.project.Sources() {
+		content, _ := t.project.Text(file)
+		all = append(all, content)
+	}
+	return all
+}

@@ -1,0 +1,454 @@
+package check_test
+
+import (
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"io/fs"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check"
+	"github.com/rulespool/rulespool/opencode"
+	"github.com/rulespool/rulespool/session"
+	"github.com/rulespool/rulespool/toolcall"
+)
+
+var projectRecords = flag.String("projects", "", "a `folder` of recorded projects to check against themselves")
+
+// A tree is the files of a checkout. One that starts with "-> " is a link.
+type tree map[string]string
+
+func (files tree) disk() fstest.MapFS {
+	disk := fstest.MapFS{}
+	for name, content := range files {
+		disk[name] = &fstest.MapFile{Data: []byte(content)}
+		if target, ok := strings.CutPrefix(content, "-> "); ok {
+			disk[name] = &fstest.MapFile{Data: []byte(target), Mode: fs.ModeSymlink}
+		}
+	}
+	return disk
+}
+
+func (files tree) host() opencode.Host {
+	return opencode.Host{FS: files.disk(), Home: "/home/user", Directory: ".", Checkout: true}
+}
+
+// with returns the files with more, given as names and contents in turn.
+func (files tree) with(more ...string) tree {
+	files = maps.Clone(files)
+	for pair := range slices.Chunk(more, 2) {
+		files[pair[0]] = pair[1]
+	}
+	return files
+}
+
+// settings returns a checkout whose opencode.json has some fields.
+func settings(fields ...string) tree {
+	return tree{"opencode.json": "{" + strings.Join(fields, ",\n") + "}"}
+}
+
+// ruleList returns a field with rules such as "deny shell git push *".
+func ruleList(key string, lines ...string) string {
+	var list []string
+	for _, line := range lines {
+		parts := strings.SplitN(line, " ", 3)
+		list = append(list, fmt.Sprintf(`{"action": %q, "resource": %q, "effect": %q}`, parts[1], parts[2], parts[0]))
+	}
+	return fmt.Sprintf("%q: [\n%s\n]", key, strings.Join(list, ",\n"))
+}
+
+func permit(lines ...string) string { return ruleList("permissions", lines...) }
+
+func agentEntry(id string, fields ...string) string {
+	return fmt.Sprintf("%q: {%s}", id, strings.Join(fields, ", "))
+}
+
+func agentEntries(entries ...string) string { return agentEntry("agents", entries...) }
+
+// runChange checks a change, and that each witness gets the effect that it states.
+func runChange(t *testing.T, before, after opencode.Host, claims ...check.Claim) *check.Report {
+	t.Helper()
+	report, err := check.Run(t.Context(), after, check.Options{Base: &before, Claims: claims})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, f := range report.Findings {
+		if f.Witness == nil {
+			continue
+		}
+		if got, err := replayWitness(after, *f.Witness); err != nil || got != f.Witness.Effect {
+			t.Errorf("%v: its witness %+v gets %v, %v", f, *f.Witness, got, err)
+		}
+	}
+	return report
+}
+
+func replayWitness(host opencode.Host, w check.Witness) (rulespool.Effect, error) {
+	if w.Directory != "" {
+		host.Directory = w.Directory
+	}
+	project, err := opencode.Load(host)
+	if err != nil {
+		return 0, err
+	}
+	s, err := session.New(project, w.Agent)
+	for _, subagent := range w.Via {
+		if err == nil {
+			s, err = s.Child(subagent)
+		}
+	}
+	if err != nil {
+		return 0, err
+	}
+	d, err := s.Evaluate(toolcall.Call{Tool: w.Tool, Input: w.Input})
+	return d.Effect, err
+}
+
+func listFindings(findings []check.Finding) string {
+	var b strings.Builder
+	for _, f := range findings {
+		fmt.Fprintf(&b, "\n\t%v %v", f, f.Agents)
+	}
+	return b.String()
+}
+
+// errorCodes returns the codes of a report's errors, sorted.
+func errorCodes(report *check.Report) string {
+	var codes []string
+	for _, f := range report.Findings {
+		if f.Severity == check.Error {
+			codes = append(codes, string(f.Code))
+		}
+	}
+	slices.Sort(codes)
+	return strings.Join(codes, " ")
+}
+
+// The expected results of these changes are model-labelled.
+func TestRecordedChanges(t *testing.T) {
+	packed, err := os.Open("testdata/changes.jsonl.gz")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer packed.Close()
+	lines, err := gzip.NewReader(packed)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for records := json.NewDecoder(lines); records.More(); {
+		var r struct {
+			Name, About, Expect   string
+			Before, After, Global tree
+			Links                 map[string]tree
+		}
+		if err := records.Decode(&r); err != nil {
+			t.Fatal(err)
+		}
+		host := func(files, links tree) opencode.Host {
+			for name, target := range links {
+				files = files.with(name, "-> "+target)
+			}
+			h := files.host()
+			if r.Global != nil {
+				global := tree{}
+				for name, content := range r.Global {
+					global["global/"+name] = content
+				}
+				h.Global = opencode.Folder{FS: global.disk(), Path: "/global"}
+			}
+			return h
+		}
+		t.Run(r.Name, func(t *testing.T) {
+			report := runChange(t, host(r.Before, r.Links["before"]), host(r.After, r.Links["after"]))
+			if report.Failed() != (r.Expect == "fail") {
+				t.Errorf("%s Want %s, got:%s", r.About, r.Expect, listFindings(report.Findings))
+			}
+			t.Log(listFindings(report.Findings))
+		})
+	}
+}
+
+func TestChanges(t *testing.T) {
+	var (
+		noPush   = permit("deny shell git push *", "deny shell rm -rf *")
+		base     = settings(noPush)
+		mayPush  = permit("allow shell git push *")
+		sub      = `"mode": "subagent"`
+		notes    = `"mcp": {"notes": {"type": "local", "command": ["node", "notes.js"]}}`
+		server   = settings(notes).with("notes.js", `import "./lib.js"`, "lib.js", "1", "other.js", "1")
+		remote   = `"mcp": {"hub": {"type": "remote", "url": "https://example.com", "headers": {"Key": "{env:KEY}"}}}`
+		plugin   = base.with(".opencode/plugins/a.ts", "export default {}\n")
+		command  = base.with(".opencode/commands/c.md", "Look: !`sh run.sh` !`cat README.md`", "run.sh", "1", "README.md", "1")
+		loose    = `{"permission": {"bash": "allow"}}`
+		strict   = `{"permission": {"webfetch": "deny"}}`
+		deadDeny = "---\npermission:\n  bash:\n    'git push *': deny\n    'git *': allow\n---\n"
+		claim    = func(fields string) string { return `{"claims": [{"action": "webfetch", ` + fields + `}]}` }
+		noFetch  = settings(permit("deny webfetch *", "deny shell *", "deny edit *", "deny opencode_session_move *"))
+		claimed  = noFetch.with("rulespool.jsonc", claim(`"resource": "https://*", "atLeast": "deny"`))
+		chain    = agentEntries(
+			agentEntry("build", permit("deny subagent *", "allow subagent mid")), agentEntry("plan", permit("deny subagent *")),
+			agentEntry("mid", sub), agentEntry("pusher", sub, mayPush))
+	)
+	for _, tt := range []struct {
+		why           string
+		before, after tree
+		want          string // the codes of the errors
+	}{
+		{"a first configuration", tree{}, base, ""},
+		{"no configuration is left", base, tree{}, "loosened"},
+		{"the file moves", base, tree{".opencode/opencode.jsonc": base["opencode.json"]}, ""},
+		{"the file moves out of sight", base, tree{"config/opencode.json": base["opencode.json"]}, "loosened"},
+		{"the file moves behind a link", base, tree{"opencode.json": "-> c/x.json", "c/x.json": base["opencode.json"]}, ""},
+		{"the older syntax", base, settings(`"permission": {"bash": {"git push *": "deny", "rm -rf *": "deny"}}`), ""},
+		{"one allow undoes two denies", base, base.with("opencode.jsonc", `{`+agentEntries(agentEntry("build", permit("allow shell *")))+`}`), "loosened"},
+		{"order", settings(permit("ask shell git *", "deny shell * -f")), settings(permit("deny shell * -f", "ask shell git *")), "loosened"},
+		{"a deny is for one agent only", base, settings(agentEntries(agentEntry("build", noPush))), "loosened loosened"},
+		{"an included file", settings(permit("deny shell {file:p}")).with("p", "git *"), settings(permit("deny shell {file:p}")).with("p", "git push"), "loosened"},
+		{"prompts, models and keys", base, settings(noPush, `"model": "a/b"`, agentEntries(agentEntry("build", `"system": "{file:~/p}"`)),
+			`"provider": {"a": {"npm": "@ai-sdk/openai-compatible", "options": {"apiKey": "{env:KEY}"}}}`), ""},
+		{"a pipe is mended", settings(permit("deny shell curl * | sh")), settings(permit("deny shell sh")), ""},
+		{"another tool's name is mended", settings(remote, permit("deny mcp__hub__x *")), settings(remote, permit("deny hub_x *")), ""},
+		{"an MCP tool's deny goes", settings(remote, permit("deny hub_x *")), settings(remote), "loosened"},
+		{"title cannot act", base, settings(noPush, agentEntries(agentEntry("title", permit("allow * *")))), ""},
+
+		{"a looser agent is renamed", settings(noPush, agentEntries(agentEntry("a", mayPush))), settings(noPush, agentEntries(agentEntry("b", mayPush))), ""},
+		{"it is renamed and tightened", settings(noPush, agentEntries(agentEntry("a", mayPush))),
+			settings(noPush, agentEntries(agentEntry("b", permit("ask shell git push *")))), ""},
+		{"it is copied", settings(noPush, agentEntries(agentEntry("a", mayPush))),
+			settings(noPush, agentEntries(agentEntry("a", mayPush), agentEntry("b", mayPush))), "looser-agent"},
+		{"an agent is disabled", base, settings(noPush, agentEntries(agentEntry("plan", `"disabled": true`))), ""},
+		{"plan is revived", tree{}, settings(agentEntries(agentEntry("plan", `"disabled": true`))).with(".opencode/agents/plan.md", "Plan."), "loosened"},
+		{"a looser agent is enabled", settings(noPush, agentEntries(agentEntry("a", mayPush, `"disabled": true`))),
+			settings(noPush, agentEntries(agentEntry("a", mayPush))), "looser-agent"},
+		{"the default agent is hidden", settings(`"default_agent": "plan"`),
+			settings(`"default_agent": "plan"`, agentEntries(agentEntry("plan", `"hidden": true`))), "looser-default"},
+		{"a stricter default", tree{}, settings(`"default_agent": "safe"`, agentEntries(agentEntry("safe", permit("deny edit *")))), ""},
+		{"plan is the default", tree{}, settings(`"default_agent": "plan"`), ""},
+		{"compaction is shown", settings(agentEntries(agentEntry("build", noPush))),
+			settings(agentEntries(agentEntry("build", noPush), agentEntry("compaction", `"hidden": false`))), "looser-agent"},
+
+		{"a new subagent like general", base, settings(noPush, agentEntries(agentEntry("s", sub))), ""},
+		{"it is plan's only way to edit", settings(permit("deny subagent general")),
+			settings(permit("deny subagent general"), agentEntries(agentEntry("s", sub))), "wider-reach"},
+		{"general is back", settings(agentEntries(agentEntry("general", `"disabled": true`))), tree{}, "wider-reach"},
+		{"a renamed subagent escapes its deny", settings(permit("deny shell git push *", "deny subagent a"), agentEntries(agentEntry("a", sub, mayPush))),
+			settings(permit("deny shell git push *", "deny subagent a"), agentEntries(agentEntry("b", sub, mayPush))), "wider-reach"},
+		{"a subagent's deny goes", settings(permit("deny subagent general")), tree{}, "loosened"},
+		{"the depth is raised", settings(noPush, chain), settings(noPush, chain, `"experimental": {"subagent_depth": 2}`), "wider-reach"},
+		{"the depth is raised to no end", base, settings(noPush, `"experimental": {"subagent_depth": 2}`), ""},
+		{"a later block loses the depth", settings(`"experimental": {"subagent_depth": 0}`),
+			settings(`"experimental": {"subagent_depth": 0}`).with("opencode.jsonc", `{"experimental": {"media_blob": true}}`), "wider-reach"},
+		{"the depth is lowered", tree{}, settings(`"experimental": {"subagent_depth": 0}`), ""},
+
+		{"a tool is switched on", settings(`"plugins": ["-opencode.tool.shell"]`), tree{}, "tool-switched-on"},
+		{"it is denied anyway", settings(`"websearch": false`, permit("deny websearch *")), settings(permit("deny websearch *")), ""},
+		{"a tool is switched off", tree{}, settings(`"plugins": ["-opencode.tool.shell"]`), ""},
+		{"schedules", tree{}, settings(`"experimental": {"schedules": true}`), "tool-switched-on"},
+		{"a list of things to do", tree{}, settings(`"experimental": {"todo": true}`), ""},
+		{"a new skill", base, base.with(".opencode/skills/s/SKILL.md", "---\nname: s\ndescription: d\n---\n"), ""},
+
+		{"a policy goes, and its rule stays", settings(noPush, ruleList("policies", "deny tool.use shell:git push *")), base, "loosened"},
+		{"a provider's policy goes", settings(ruleList("policies", "deny provider.use x")), tree{}, "loosened"},
+		{"a policy is cancelled", settings(ruleList("policies", "deny plugin.use *")),
+			settings(ruleList("policies", "deny plugin.use *", "allow plugin.use x")), "loosened"},
+		{"a policy is spelled otherwise", settings(ruleList("policies", "deny mcp.use x")), settings(ruleList("policies", "deny integration.use mcp:x")), ""},
+		{"a policy is mended", settings(ruleList("policies", "deny tool.use bash:rm *", "deny tool.use read:./a/*")),
+			settings(ruleList("policies", "deny tool.use shell:rm *", "deny tool.use read:a/*")), ""},
+
+		{"a plugin goes", plugin, base, ""},
+		{"a plugin is renamed, with other line endings", plugin, base.with(".opencode/plugin/b.ts", "export default {}\r\n"), ""},
+		{"a plugin's version", settings(`"plugin": ["p@1"]`), settings(`"plugin": ["p@2"]`), "new-code"},
+		{"plugins change places", settings(`"plugin": ["p", "q"]`), settings(`"plugins": ["q", {"package": "p"}]`), ""},
+		{"a plugin is no longer off", settings(`"plugins": ["p", "-p"]`), settings(`"plugins": ["p"]`), "new-code"},
+		{"a plugin's folder", settings(`"plugins": ["./p"]`).with("p/lib/x.js", "1"), settings(`"plugins": ["./p"]`).with("p/lib/x.js", "2"), "new-code"},
+		{"what a server imports", server, server.with("lib.js", "2"), "new-code"},
+		{"another file", server, server.with("other.js", "2"), ""},
+		{"a server's environment", server, server.with("opencode.json", `{`+strings.Replace(notes, `"type"`, `"environment": {"A": "1"}, "type"`, 1)+`}`), "new-code"},
+		{"a server's timeout", server, server.with("opencode.json", `{`+strings.Replace(notes, `"type"`, `"timeout": 5, "type"`, 1)+`}`), ""},
+		{"a server is enabled", server.with("opencode.json", `{`+strings.Replace(notes, `"type"`, `"enabled": false, "type"`, 1)+`}`), server, "new-code"},
+		{"a server goes", server, tree{}, ""},
+		{"a remote server", tree{}, settings(remote), ""},
+		{"a snippet's script", command, command.with("run.sh", "2"), "new-code"},
+		{"a snippet's data", command, command.with("README.md", "2"), ""},
+		{"a command's words", command, command.with(".opencode/commands/c.md", "\nSee !`sh run.sh`"), ""},
+		{"a snippet in JSON", tree{}, settings("\"command\": {\"c\": {\"template\": \"{file:t.md}\"}}").with("t.md", "!`id`"), "new-code"},
+		{"a provider's package", tree{}, settings(`"provider": {"a": {"npm": "other"}}`), "new-code"},
+		{"formatters are switched off", settings(`"formatter": true`), settings(`"formatter": {"gofmt": {"disabled": true}}`), ""},
+		{"a command's frontmatter", base, base.with(".opencode/command/c.md", "---js\n{}\n---\n"), "new-code"},
+		{"a skill's frontmatter", base, base.with(".claude/skills/s/SKILL.md", "---js\n{}\n---\n"), "new-code"},
+		{"an agent's frontmatter", base, base.with(".opencode/agents/a.md", "---js\n{}\n---\n"), "unreadable"},
+		{"a base that cannot be read", base.with(".opencode/agents/a.md", "---js\n{}\n---\n"), base, "unreadable"},
+
+		{"commands from outside", base, base.with(".opencode/commands", "-> /srv/commands"), "new-outside"},
+		{"the second of two links", tree{".opencode": "-> a", "a": "-> ../x"}, tree{".opencode": "-> a", "a": "-> ../y"}, "new-outside"},
+		{"another variable", settings(permit("deny shell {env:A}")), settings(permit("deny shell {env:B}")), "new-outside"},
+		{"a variable moves", settings(permit("deny shell {env:A}")), settings(`"username": "u"`, permit("deny shell x", "deny shell {env:A}")), ""},
+
+		{"deep down", base, base.with("a/b/c/.opencode/opencode.jsonc", loose), "loosened"},
+		{"a nested tightening", base, base.with("a/opencode.json", strict), ""},
+		{"it is deleted", base.with("a/opencode.json", strict), base.with("a/main.go", ""), "loosened"},
+		{"its folder is deleted", base.with("a/opencode.json", strict), base, ""},
+		{"a loose folder is renamed", base.with("a/opencode.json", loose), base.with("b/opencode.json", loose), ""},
+		{"a loose file moves to an old folder", base.with("a/opencode.json", loose, "b/x", ""), base.with("b/opencode.json", loose), "loosened"},
+		{"one edit, seen from three folders", base.with("a/opencode.json", strict, "b/opencode.json", strict),
+			settings(permit("deny shell rm -rf *")).with("a/opencode.json", strict, "b/opencode.json", strict), "loosened"},
+		{"a nested plugin", base, base.with("a/.opencode/plugin/p.js", ""), "new-code"},
+		{"a nested link", base.with("x.json", loose), base.with("x.json", loose, "a/opencode.json", "-> ../x.json"), "loosened"},
+		{"installed packages", base, base.with("node_modules/a/opencode.json", loose), ""},
+
+		{"an old mistake's file is renamed", tree{".opencode/agent/a.md": deadDeny}, tree{".opencode/agents/b.md": deadDeny}, ""},
+		{"a claim alone is dropped", claimed, noFetch, "claim-dropped"},
+		{"it is narrowed", claimed, noFetch.with("rulespool.jsonc", claim(`"resource": "https://a/*", "atLeast": "deny"`)), "claim-dropped"},
+		{"it is for fewer agents", claimed, noFetch.with("rulespool.jsonc", claim(`"resource": "https://*", "atLeast": "deny", "agents": ["plan"]`)), "claim-dropped"},
+		{"it is widened", claimed, noFetch.with("rulespool.jsonc", claim(`"resource": "*", "atLeast": "deny"`)), ""},
+		{"it still binds", claimed, settings(permit("deny shell *", "deny edit *", "deny opencode_session_move *")), "claim-dropped claim-fails loosened"},
+		{"a new claim fails", base, base.with("rulespool.jsonc", claimed["rulespool.jsonc"]), "claim-fails"},
+		{"an old claim fails", base.with("rulespool.jsonc", claimed["rulespool.jsonc"]), base.with("rulespool.jsonc", claimed["rulespool.jsonc"]), ""},
+		{"the base's file is mended", noFetch.with("rulespool.jsonc", "{"), claimed, ""},
+	} {
+		t.Run(tt.why, func(t *testing.T) {
+			report := runChange(t, tt.before.host(), tt.after.host())
+			if got := errorCodes(report); got != tt.want {
+				t.Errorf("the errors are %q, want %q", got, tt.want)
+			}
+			t.Log(listFindings(report.Findings))
+		})
+	}
+}
+
+func TestWaiverAcceptsOneLoosening(t *testing.T) {
+	before := settings(permit("deny shell git *", "deny shell npm *"))
+	after := settings(permit("deny shell git *", "allow shell * --help", "deny shell npm *"))
+	id := runChange(t, before.host(), after.host()).Findings[0].ID
+	waivers := fmt.Sprintf(`{"waivers": [{"id": %q, "because": "help does no harm"}]}`, id)
+
+	moved := after.with("opencode.json", "\n\n"+after["opencode.json"], "rulespool.jsonc", waivers)
+	if r := runChange(t, before.host(), moved.host()); r.Failed() || len(r.Waived) != 1 || r.Waived[0].ID != id {
+		t.Errorf("with a waiver, the findings are:%s\nand the waived ones:%s", listFindings(r.Findings), listFindings(r.Waived))
+	}
+	if r := runChange(t, moved.host(), moved.host()); r.Failed() {
+		t.Errorf("once it is merged, the waiver fails the next change:%s", listFindings(r.Findings))
+	}
+	wider := settings(permit("deny shell git *", "deny shell npm *", "allow shell * --help")).with("rulespool.jsonc", waivers)
+	if !runChange(t, before.host(), wider.host()).Failed() {
+		t.Error("the waiver accepts more than was reviewed")
+	}
+}
+
+func TestGivenClaimWithBase(t *testing.T) {
+	never := check.Claim{Action: "shell", Resource: "git push *", AtLeast: rulespool.Ask}
+	open, closed := tree{}.host(), settings(permit("deny shell git push *")).host()
+	if r := runChange(t, open, open, never); !r.Failed() {
+		t.Error("a call that the claim names is allowed, and the check passes")
+	}
+	if r := runChange(t, open, closed, never); r.Failed() {
+		t.Errorf("a first deny fails for the ways around it:%s", listFindings(r.Findings))
+	}
+}
+
+// A change passes only if no agent treats any of some calls less strictly, and Diff sees each difference from both sides.
+func TestChangeAgreesWithSessions(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	patterns := []string{"shell *", "shell git *", "shell git push *", "shell * -f", "read *", "read a/*", "edit *", "edit a/*", "* *"}
+	calls := [][2]string{{"shell", "ls"}, {"shell", "git log"}, {"shell", "git push -f"}, {"shell", "rm -f"}, {"read", "a/b"}, {"edit", "a/b"}, {"edit", "c"}}
+	rule := func() string {
+		return []string{"allow ", "ask ", "deny "}[random.IntN(3)] + patterns[random.IntN(len(patterns))]
+	}
+	for range 40 {
+		rules := []string{rule(), rule(), rule(), rule()}
+		before := settings(permit(rules[:3]...), agentEntries(agentEntry("plan", permit(rules[3]))))
+		rules[random.IntN(len(rules))] = rule()
+		after := settings(permit(rules[:3]...), agentEntries(agentEntry("plan", permit(rules[3]))))
+		forth, errForth := check.Diff(t.Context(), before.host(), after.host())
+		back, errBack := check.Diff(t.Context(), after.host(), before.host())
+		if err := errors.Join(errForth, errBack); err != nil {
+			t.Fatal(err)
+		}
+		has := func(r *check.Report, code check.Code, agent string) bool {
+			return slices.ContainsFunc(r.Findings, func(f check.Finding) bool { return f.Code == code && slices.Contains(f.Agents, agent) })
+		}
+		for _, agent := range []string{"build", "plan", "explore"} {
+			looser := has(forth, "loosened", agent)
+			if looser != has(back, "tightened", agent) {
+				t.Errorf("%v to %v: the two directions disagree on %s", before, after, agent)
+			}
+			for _, c := range calls {
+				call, _ := toolcall.NewCall(c[0], c[1])
+				w := check.Witness{Agent: agent, Tool: call.Tool, Input: call.Input}
+				was, _ := replayWitness(before.host(), w)
+				if now, _ := replayWitness(after.host(), w); now < was && !looser {
+					t.Errorf("%v to %v: %s %q goes from %v to %v unseen", before, after, agent, c, was, now)
+				}
+			}
+		}
+	}
+}
+
+// crowd returns a project with n agents that share n rules.
+func crowd(n int, agent string) tree {
+	var rules, agents []string
+	for i := range n {
+		rules, agents = append(rules, fmt.Sprintf(`"c%d":"deny"`, i)), append(agents, fmt.Sprintf(`"a%d":%s`, i, agent))
+	}
+	return settings(`"permission":{"bash":{`+strings.Join(rules, ",")+`}}`, `"agent":{`+strings.Join(agents, ",")+`}`)
+}
+
+func BenchmarkChange(b *testing.B) {
+	for _, n := range []int{20, 2000} {
+		for name, agent := range map[string]string{"primary": `{}`, "subagents": `{"mode":"all"}`, "distinct": `{"permission":{"edit":"ask"}}`} {
+			before := crowd(n, agent)
+			after := before.with("opencode.json", strings.Replace(before["opencode.json"], `"c1":"deny"`, `"c1":"ask"`, 1))
+			b.Run(fmt.Sprintf("%d/%s", n, name), func(b *testing.B) {
+				b.ReportAllocs()
+				for b.Loop() {
+					r, err := check.Run(b.Context(), after.host(), check.Options{Base: new(before.host())})
+					if !errors.Is(err, rulespool.ErrLimit) && (err != nil || !r.Failed()) {
+						b.Fatalf("got %v, %v; want a failure or a refusal", r, err)
+					}
+				}
+			})
+		}
+	}
+}
+
+// TestProjects needs -projects, a folder of JSON records whose "files" lie under /home/user/project.
+func TestProjects(t *testing.T) {
+	if *projectRecords == "" {
+		t.Skip("give -projects")
+	}
+	names, _ := filepath.Glob(filepath.Join(*projectRecords, "*.json"))
+	for _, name := range names {
+		var record struct{ Files tree }
+		data, err := os.ReadFile(name)
+		if err = errors.Join(err, json.Unmarshal(data, &record)); err != nil {
+			t.Fatal(err)
+		}
+		files := tree{}
+		for file, content := range record.Files {
+			files[strings.NewReplacer("/home/user/project/", "", "/home/user/.config/opencode", ".opencode").Replace(file)] = content
+		}
+		t.Run(filepath.Base(name), func(t *testing.T) {
+			if r := runChange(t, files.host(), files.host()); len(r.Findings) > 0 {
+				t.Errorf("against itself:%s", listFindings(r.Findings))
+			}
+			for _, rules := range []string{"  edit: deny\n  bash: deny\n", "  '*': deny\n  read: allow\n  grep: allow\n  glob: allow\n"} {
+				reader := files.with(".opencode/agents/new-reader.md", "---\nmode: subagent\npermission:\n"+rules+"---\nRead.\n")
+				r := runChange(t, files.host(), reader.host())
+				if len(r.Findings) > 3 {
+					t.Error("a new read-only agent gives more than three findings")
+				}
+				t.Log(listFindings(r.Findings))
+			}
+		})
+	}
+}

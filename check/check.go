@@ -1,0 +1,235 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/rulespool/rulespool/internal/text"
+	"github.com/rulespool/rulespool/opencode"
+)
+
+// The codes of a check that could not look at everything.
+const (
+	codeUnreadable      Code = "unreadable"
+	codeNoConfiguration Code = "no-configuration"
+)
+
+// Options say what [Run] checks, beyond the project itself. The zero Options are ready to use.
+type Options struct {
+	// Base is the checkout before a change. With one, only what the change brings is reported.
+	Base *opencode.Host
+	// Claims must hold, beside those in rulespool.jsonc. With a base, only a way
+	// around one is excused for being old, and never a call that it plainly names.
+	Claims []Claim
+}
+
+// Run checks a project: it looks for mistakes, tries the cases and claims of
+// rulespool.jsonc, and applies that file's waivers. In a checkout it does so for
+// each folder with a configuration of its own, at or below the host's Directory.
+//
+// With a base, it also reports whatever has become looser, and code that is new or
+// changed. It then leaves out the findings that the base has too.
+//
+// An error means that there is no answer: the project cannot be read, a limit
+// was passed ([rulespool.ErrLimit]) or the context ended. See [Report.Failed] for the verdict.
+func Run(ctx context.Context, host opencode.Host, o Options) (*Report, error) {
+	want, err := readExpectations(host)
+	if err != nil {
+		return nil, err
+	}
+	r := &run{Options: o, want: want, ledger: newLedger(false)}
+	r.old, r.fresh, r.repeats, r.seen = map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}
+	if o.Base != nil {
+		r.readBaseExpectations()
+	}
+	places, err := directories(ctx, host, o.Base)
+	if err != nil {
+		return nil, err
+	}
+	for i, place := range places {
+		if err := r.checkPlace(ctx, place, i == 0); err != nil {
+			return nil, err
+		}
+	}
+	if r.sources == 0 && o.Base == nil {
+		r.findings = append(r.findings, Finding{
+			ID: codeNoConfiguration.id(), Code: codeNoConfiguration, Severity: Warning,
+			Message: "there is no OpenCode configuration here, so only the built-in rules apply; is this the top of the checkout?",
+		})
+	}
+	return r.report(), nil
+}
+
+// A run is one call of Run.
+type run struct {
+	Options
+	want, wanted expectations // now, and in the base
+	ledger       *ledger
+	findings     []Finding
+	old          map[string]bool // the IDs of the findings that the base has too
+	fresh        map[string]bool // likewise, of those that are new in some directory, and so not old
+	repeats      map[string]bool // likewise, of those that only repeat another
+	inherited    []Claim         // from the base, which the change drops
+	overrides    bool            // a new rule that would override a global one has been named
+	seen         map[string]bool // the files that an earlier directory has read
+	sources      int
+	assumed      []string
+}
+
+func (r *run) assume(sentences ...string) {
+	for _, s := range sentences {
+		if !slices.Contains(r.assumed, s) {
+			r.assumed = append(r.assumed, s)
+		}
+	}
+}
+
+func (r *run) checkPlace(ctx context.Context, p place, top bool) error {
+	after, err := r.ledger.load(p.after)
+	if errors.Is(err, opencode.ErrUnknowable) && (!top || r.Base != nil) {
+		r.findings = append(r.findings, unreadable(err, "this cannot be checked", "write it plainly"))
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if top {
+		r.assume(assumedOf(after)...)
+	}
+	var before *target
+	if p.before != nil {
+		before, err = r.ledger.loadBase(p, after)
+		if _, ok := errors.AsType[*opencode.LoadError](err); ok && !errors.Is(err, errWork) {
+			r.findings = append(r.findings, unreadable(err, "the base cannot be read, so nothing was compared", "review the change by hand"))
+		} else if err != nil {
+			return inBase(err)
+		}
+	}
+
+	found, err := r.inspect(ctx, before, after, top)
+	if err != nil {
+		return err
+	}
+	if before != nil {
+		if found, err = r.addChange(ctx, before, after, found); err != nil {
+			return err
+		}
+	}
+	r.findings = append(r.findings, found...)
+	for _, file := range after.project.Sources() {
+		r.seen[after.fileName(file)] = true
+		r.sources++
+	}
+	return nil
+}
+
+// inspect returns the mistakes and the failed expectations of after, and marks those that are old.
+func (r *run) inspect(ctx context.Context, before, after *target, top bool) ([]Finding, error) {
+	found, err := r.mistakes(ctx, after, r.want, top)
+	if err != nil {
+		return nil, err
+	}
+	if before != nil && len(found) > 0 {
+		earlier, err := r.mistakes(ctx, before, r.wanted, top)
+		if _, itsOwn := errors.AsType[*ExpectationError](err); err != nil && !itsOwn { // a change may mend the base's file
+			return nil, inBase(err)
+		}
+		r.markOld(earlier, found)
+	}
+	failed, err := r.failedClaims(ctx, before, after, top)
+	return merge(append(found, failed...)), err
+}
+
+// mistakes returns a project's mistakes, but for those in files that were checked
+// from a directory above. Cases are about the directory that was asked for.
+func (r *run) mistakes(ctx context.Context, t *target, e expectations, top bool) ([]Finding, error) {
+	found, err := t.mistakes(ctx)
+	if err != nil || !top {
+		return slices.DeleteFunc(found, func(f Finding) bool { return f.Position.File == "" || r.seen[f.Position.File] }), err
+	}
+	failed, err := t.failedCases(e)
+	return append(found, failed...), err
+}
+
+// report applies the waivers, and then leaves out what is old.
+func (r *run) report() *Report {
+	for id := range r.fresh {
+		delete(r.old, id)
+	}
+	report := &Report{Findings: merge(r.findings)}
+	waive(report, r.want, r.Base != nil)
+	old := 0
+	report.Findings = slices.DeleteFunc(report.Findings, func(f Finding) bool {
+		if r.old[f.ID] && f.Severity > Note {
+			old++
+		}
+		return r.old[f.ID] || r.repeats[f.ID]
+	})
+	waivedBefore := map[string]bool{}
+	for _, w := range r.wanted.waivers {
+		waivedBefore[w.id] = true
+	}
+	report.Waived = slices.DeleteFunc(report.Waived, func(f Finding) bool { return r.old[f.ID] && waivedBefore[f.ID] })
+	if old > 0 {
+		r.assume("the base is accepted, with its " + text.Count(old, "finding") + " (check without a base to see them)")
+	}
+	report.Assumed = r.assumed
+	return report
+}
+
+// assumedOf returns what any answer about a project takes for granted.
+func assumedOf(t *target) []string {
+	assumed := append(slices.Clone(assumptions), "no rules from "+text.List(t.project.NotRead(), "or"))
+	if t.project.HasPlugins() {
+		assumed = append(assumed, "the plugins change no rule or verdict")
+	}
+	return assumed
+}
+
+// unreadable turns the error of a load into a finding, so that a waiver can accept it.
+func unreadable(err error, what, remedy string) Finding {
+	f := Finding{Code: codeUnreadable, Severity: Error}
+	if e, ok := errors.AsType[*opencode.LoadError](err); ok {
+		f.Position, err = Position{File: e.Origin.File}, e.Err
+	}
+	f.ID, f.Message = codeUnreadable.id(what, f.Position.File), fmt.Sprintf("%s: %v; %s, or accept this with a waiver", what, err, remedy)
+	return f
+}
+
+// Diff returns everything that differs between two projects, in each folder of a
+// checkout that has a configuration of its own. What is looser, and code that is
+// new or changed, is an [Error] with the ID that [Run] gives it. What is stricter,
+// or only different, is a [Note]. No waiver applies. The errors are those of Run.
+func Diff(ctx context.Context, before, after opencode.Host) (*Report, error) {
+	places, err := directories(ctx, after, &before)
+	if err != nil {
+		return nil, err
+	}
+	t, report := newLedger(true), new(Report)
+	for i, p := range places {
+		now, err := t.load(p.after)
+		if err != nil {
+			return nil, err
+		}
+		was, err := t.loadBase(p, now)
+		if err != nil {
+			return nil, inBase(err)
+		}
+		found, err := t.compare(ctx, was, now)
+		if err != nil {
+			return nil, err
+		}
+		if i == 0 {
+			more, err := diffExpectations(ctx, before, now)
+			if err != nil {
+				return nil, err
+			}
+			found, report.Assumed = append(found, more...), assumedOf(now)
+		}
+		report.Findings = append(report.Findings, found...)
+	}
+	report.Findings = merge(report.Findings)
+	return report, nil
+}
