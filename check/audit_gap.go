@@ -66,13 +66,12 @@ func (s *scout) gaps() []Finding {
 			return cmp.Or(cmp.Compare(a.effect(), b.effect()), cmp.Compare(a.obscurity(), b.obscurity()))
 		})
 	}
-	slices.SortStableFunc(v.found, func(a, b *gap) int {
-		return cmp.Or(cmp.Compare(a.leaks[0].effect(), b.leaks[0].effect()), cmp.Compare(a.rank(), b.rank()))
-	})
+	slices.SortStableFunc(v.found, func(a, b *gap) int { return cmp.Compare(a.rank(), b.rank()) })
 	findings := make([]Finding, len(v.found))
 	for i, g := range v.found {
 		findings[i] = v.finding(g)
 	}
+	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(b.Severity, a.Severity) })
 	return findings
 }
 
@@ -103,8 +102,15 @@ func (g *gap) rank() int {
 
 // add files a leak under the rule that lets it through.
 func (v *survey) add(code Code, rule opencode.Rule, l leak) {
-	parts := []string{"built-in"}
-	if rule.Origin.File != "" {
+	var parts []string
+	switch {
+	case code == codeShellGap && rule.Effect == rulespool.Ask:
+		parts = []string{"asks"} // one note speaks for all the rules that ask
+	case code == codeToolGap && l.way == byCommand:
+		parts = []string{"operands"}
+	case rule.Origin.File == "":
+		parts = []string{"built-in"}
+	default:
 		parts = []string{v.fileName(rule.Origin.File), rule.Agent, rule.Action, rule.Resource, rule.Effect.String()}
 	}
 	if code == codeToolGap || code == codeConfigGap {
@@ -172,7 +178,10 @@ func (s *scout) denied(a actor) []aim {
 	for _, r := range s.rules(a) {
 		for _, action := range routedActions {
 			if r.Effect == rulespool.Deny && !r.Origin.BuiltIn && s.match(r.Action, action) {
-				add(action, r.Resource, r, func(sample string) bool { return s.winner(a, action, sample) == r })
+				add(action, r.Resource, r, func(sample string) bool {
+					by := s.winner(a, action, sample)
+					return by == r || by.Effect == rulespool.Deny && !isCatchAll(by.Resource) && !isCatchAll(r.Resource)
+				})
 			}
 		}
 	}
@@ -189,7 +198,7 @@ func (s *scout) denied(a actor) []aim {
 		}
 	}
 	order := []string{"shell", "read", "edit", "external_directory", "webfetch"}
-	broadOrder := []string{"webfetch", "shell", "read", "external_directory", "edit"}
+	broadOrder := []string{"webfetch", "shell", "read", "edit", "external_directory"}
 	rank := func(want aim) int {
 		if want.goal.IsAll() {
 			return len(order) + slices.Index(broadOrder, want.action)
@@ -205,27 +214,44 @@ func notRedirection(r route.Route) bool { return r.Kind != route.Redirection }
 
 // visitShell finds the gaps in an actor's shell rules, and reports whether they allow everything.
 func (v *survey) visitShell(a actor, aims []aim) bool {
+	var asks []opencode.Rule
 	for _, open := range v.shellRules(a) {
-		code := codeShellGap
-		if isCatchAll(open.Resource) && open.Effect == rulespool.Allow {
-			code = codeOpenShell
+		switch {
+		case open.Effect == rulespool.Ask:
+			asks = append(asks, open)
+		case !isCatchAll(open.Resource):
+			v.visitRule(a, open, codeShellGap, aims)
+		case v.visitRule(a, open, codeOpenShell, aims):
+			return true // the other rules add nothing to that
 		}
-		found := 0
-		for _, want := range aims {
-			l, ok := v.commandLeak(a, open, want, notRedirection)
-			if ok && l.rule == open {
-				v.add(code, open, l)
-				found++
-			}
-			if found > maxDenies {
-				break
-			}
-		}
-		if code == codeOpenShell && found > 0 {
-			return true // the other allows add nothing to that
+	}
+	for _, open := range asks {
+		if v.visitRule(a, open, codeShellGap, aims) {
+			break
 		}
 	}
 	return false
+}
+
+// visitRule looks for the first few denies that one shell rule undoes, and reports whether there are any.
+func (v *survey) visitRule(a actor, open opencode.Rule, code Code, aims []aim) bool {
+	found := 0
+	for _, want := range aims {
+		l, ok := v.commandLeak(a, open, want, notRedirection)
+		switch {
+		case !ok || l.rule != open:
+		case want.action == "external_directory" && code == codeShellGap && open.Effect == rulespool.Allow && l.route.Kind == route.Program:
+			// That is so for every program that takes a path, so it is one gap.
+			v.add(codeToolGap, open, l)
+		default:
+			v.add(code, open, l)
+			found++
+		}
+		if found > maxDenies {
+			break
+		}
+	}
+	return found > 0
 }
 
 // subagentLeak returns a call that an actor is denied, and that a subagent of it can make.
@@ -311,7 +337,7 @@ func (s *scout) otherLeak(a actor, want aim) (leak, bool) {
 func (v *survey) finding(g *gap) Finding {
 	first := g.leaks[0]
 	f := Finding{ID: g.id, Code: g.code, Severity: Warning, Witness: &first.witness, Position: v.position(g.rule.Origin)}
-	if first.effect() == rulespool.Ask {
+	if first.effect() == rulespool.Ask || g.isDelegation() {
 		f.Severity = Note
 	}
 	var denies []opencode.Rule
@@ -341,11 +367,37 @@ func (v *survey) finding(g *gap) Finding {
 	if len(names) > 1 {
 		undone = "the denies on " + text.List(names, "and")
 	}
+	if g.code == codeToolGap && first.way == byCommand {
+		f.Related = append(f.Related, v.otherRules(g)...)
+	}
 	f.Message, f.intents = v.explain(g, undone, len(denies) > maxDenies)
 	return f
 }
 
+// otherRules points at the first few rules, beside its own, that share a gap.
+func (v *survey) otherRules(g *gap) []Related {
+	var related []Related
+	seen := []opencode.Rule{g.rule}
+	for _, l := range g.leaks {
+		if len(related) < maxRelated && !slices.Contains(seen, l.rule) {
+			related, seen = append(related, v.relatedLeak(l)), append(seen, l.rule)
+		}
+	}
+	return related
+}
+
+// isDelegation reports whether a gap is probably meant: an agent that lacks a tool
+// may start, by name, a subagent that reads or fetches.
+func (g *gap) isDelegation() bool {
+	return g.code == codeSubagentGap && !isCatchAll(g.rule.Resource) && !slices.ContainsFunc(g.leaks, func(l leak) bool {
+		return !isCatchAll(l.aim.deny.Resource) || l.aim.action == "edit" || l.aim.action == "shell"
+	})
+}
+
 func denyName(deny opencode.Rule) string {
+	if isCatchAll(deny.Action) && isCatchAll(deny.Resource) {
+		return "everything"
+	}
 	if deny.Action == policyAction {
 		return quoted(deny.Resource)
 	}
@@ -368,9 +420,9 @@ func (v *survey) explain(g *gap, undone string, many bool) (string, [][]opencode
 		return v.explainSubagents(g, leaks, undone)
 	case g.code == codeConfigGap:
 		intents, remedy := v.mend(leaks, false)
-		return fmt.Sprintf("%s, which undoes %s; %s", first.how(), undone, remedy), intents
+		return fmt.Sprintf("%s, which undoes every deny, such as the one on %s; %s", first.how(), denyName(first.aim.deny), remedy), intents
 	case first.effect() == rulespool.Ask && g.code == codeShellGap:
-		return fmt.Sprintf("%s despite %s; read such prompts with care, or deny what this rule asks about", first.how(), undone), nil
+		return fmt.Sprintf("%s despite %s; whoever answers a prompt must look for that, so deny what should never run", first.how(), undone), nil
 	case g.code == codeShellGap && many:
 		return fmt.Sprintf("%s despite %s; narrow this allow, or make it ask", first.how(), undone), nil
 	case g.code == codeShellGap:

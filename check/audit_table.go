@@ -35,15 +35,17 @@ type Ability struct {
 	Subagent string `json:"subagent,omitempty"`
 }
 
-// String returns the ability as a cell of a table, as in "none, but via general".
+// String returns the ability as a cell of a table, as in "none; yes via general".
 func (a Ability) String() string {
+	beyond := "; yes "
+	if a.Own == Some {
+		beyond = "; more "
+	}
 	switch {
 	case a.Subagent != "":
-		return a.Own.String() + ", but via " + text.Word(a.Subagent)
-	case a.Through == "shell" && a.Own == Some:
-		return a.Own.String() + ", more by shell"
+		return a.Own.String() + beyond + "via " + text.Word(a.Subagent)
 	case a.Through != "":
-		return a.Own.String() + ", but by " + text.Word(a.Through)
+		return a.Own.String() + beyond + "by " + text.Word(a.Through)
 	}
 	return a.Own.String()
 }

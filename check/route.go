@@ -216,13 +216,14 @@ func worst(leaks []leak) (leak, bool) {
 // the prover about every filling of the routes' patterns.
 func (s *scout) commandLeak(a actor, open opencode.Rule, want aim, wanted func(route.Route) bool) (leak, bool) {
 	permit := s.permit(open.Resource)
-	if !s.spend(stepsPerGlance) || !permit.MayReach(want.goal) {
+	effort := permit.Effort(want.goal)
+	if !s.spend(stepsPerGlance) || effort == 0 {
 		return leak{}, false
 	}
 	var stopped []route.Route
 	var others []leak // that a later rule lets through
 	for r := range permit.Routes(want.goal) {
-		if !wanted(r) || s.isException(want, r.Command) {
+		if !wanted(r) || s.isException(a, want, r) {
 			continue
 		}
 		l, ok := s.tryCommand(a, want, r)
@@ -237,10 +238,11 @@ func (s *scout) commandLeak(a actor, open opencode.Rule, want aim, wanted func(r
 			stopped = append(stopped, r)
 		}
 	}
+	s.spend(stepsPerGlance * effort)
 	if len(others) > 0 {
 		return worst(others)
 	}
-	if !want.deny.Origin.BuiltIn && want.deny.Action != "" {
+	if want.deny.Action != "" {
 		stopped = stopped[:min(len(stopped), provenPerDeny)]
 	}
 	return s.filledLeak(a, open, want, stopped)
@@ -250,10 +252,17 @@ func (s *scout) commandLeak(a actor, open opencode.Rule, want aim, wanted func(r
 // one allow. An audit has thousands of such pairs. For a claim it is asked about all.
 const provenPerDeny = 2
 
-// isException reports whether a deny's own pattern matches a command, so that
-// whatever lets it through is a plain exception to the deny, and no way around it.
-func (s *scout) isException(want aim, command string) bool {
-	return want.action == "shell" && want.deny.Action != "" && !want.goal.IsAll() && s.match(want.resource, command)
+// isException reports whether a route gets through only if a rule makes a plain exception
+// to a deny: the deny's own pattern matches it, or a narrower rule names its plain spelling.
+func (s *scout) isException(a actor, want aim, r route.Route) bool {
+	if want.action != "shell" || want.deny.Action == "" || want.goal.IsAll() {
+		return false
+	}
+	isMeant := func(open opencode.Rule) bool { return s.match(open.Resource, r.Plain) && s.match(want.resource, open.Resource) }
+	if want.deny.Action != policyAction && r.Plain != "" && slices.ContainsFunc(s.shellRules(a), isMeant) {
+		return true
+	}
+	return s.match(want.resource, r.Command)
 }
 
 func (s *scout) tryCommand(a actor, want aim, r route.Route) (leak, bool) {
@@ -275,10 +284,10 @@ func (s *scout) filledLeak(a actor, open opencode.Rule, want aim, routes []route
 		}
 		seen[r.Pattern] = true
 		command, found := s.example(a, analysis.Scope{Action: "shell", Within: []string{r.Pattern, open.Resource}}, open.Effect)
-		if !found || s.isException(want, command) || !slices.ContainsFunc(s.shell.Acts(command, ""), want.goal.Reached) {
+		r.Command = command
+		if !found || s.isException(a, want, r) || !slices.ContainsFunc(s.shell.Acts(command, ""), want.goal.Reached) {
 			continue
 		}
-		r.Command = command
 		if l, ok := s.tryCommand(a, want, r); ok {
 			return l, true
 		}

@@ -136,12 +136,19 @@ func (d *detours) act(act route.Act, aims []aim, written []string) {
 func (d *detours) run(act route.Act, aims []aim, written []string) {
 	what := "this runs " + quoted(act.Subject)
 	plain := d.winner(d.actor, "shell", act.Subject)
-	if plain.Effect != rulespool.Deny && !isCatchAll(plain.Resource) {
-		// A rule names the command, which may be an exception to a deny before it.
-		aims = slices.DeleteFunc(slices.Clone(aims), func(want aim) bool { return d.match(want.resource, act.Subject) })
+	if plain.Effect == rulespool.Deny && !isCatchAll(plain.Resource) && !slices.Contains(written, act.Subject) {
+		d.add(plain, what, nil)
+		return
 	}
 	for _, want := range aims {
-		if want.action == "shell" && !want.goal.IsAll() && want.goal.Reached(act) {
+		if want.action != "shell" || want.goal.IsAll() || !want.goal.Reached(act) {
+			continue
+		}
+		r := route.Route{Command: act.Subject, Plain: want.goal.Plainly(act)}
+		if want.deny.Action == policyAction && !slices.Contains(written, act.Subject) {
+			r.Command = "" // that a policy matches it makes no exception
+		}
+		if !d.isException(d.actor, want, r) {
 			d.add(want.deny, what, nil)
 			return
 		}

@@ -64,7 +64,7 @@ func (s *scout) siblings(a actor, open opencode.Rule, l leak) []leak {
 	closers := l.route.Closers(l.aim.goal)
 	for r := range permit.Routes(l.aim.goal) {
 		isClosed := slices.ContainsFunc(closers, func(pattern string) bool { return s.match(pattern, r.Command) })
-		if isClosed || closers == nil || r.Kind == route.Redirection || s.isException(l.aim, r.Command) {
+		if isClosed || closers == nil || r.Kind == route.Redirection || s.isException(a, l.aim, r) {
 			continue
 		}
 		if other, ok := s.tryCommand(a, l.aim, r); ok {
@@ -157,6 +157,9 @@ func (s *scout) closing(l leak, forAgent bool) (add addition, obstacle string) {
 		return add, fmt.Sprintf("no deny holds beside shell %s %v, so only a list of allows closes that", quoted(l.rule.Resource), l.rule.Effect)
 	default:
 		add.patterns = l.route.Closers(l.aim.goal)
+		if len(add.patterns) == 0 && l.route.Kind != route.Wrapper && l.aim.action == "external_directory" {
+			return add, "a command's operands are never checked as paths, so only allows without a wildcard close that"
+		}
 		if len(add.patterns) == 0 {
 			return add, fmt.Sprintf("no rule can tell what %s starts, so only narrower allows close that", quoted(l.rule.Resource))
 		}

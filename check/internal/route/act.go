@@ -25,7 +25,7 @@ const maxNesting = 8
 // through others, and each file and address that they are given. Relative paths start
 // at folder, which may be "". It is empty for text that does not parse.
 func (sh Shell) Acts(command, folder string) []Act {
-	r := reader{Shell: sh, x: sh.index(), folder: folder}
+	r := reader{Shell: sh, x: sh.index(), folder: folder, seen: map[Act]bool{}}
 	r.script(command, 0)
 	return r.acts
 }
@@ -36,6 +36,7 @@ type reader struct {
 	x      *index
 	folder string // where cd has led
 	acts   []Act
+	seen   map[Act]bool // the acts on files
 }
 
 func (r *reader) script(text string, depth int) {
@@ -103,9 +104,9 @@ func (r *reader) locate(file string) string {
 
 func (r *reader) files(power Power, files []string) {
 	for _, file := range files {
-		located := r.locate(file)
-		if file != "" && file != "-" && !strings.HasPrefix(located, "/dev/") && !strings.Contains(located, unknowable) {
-			r.acts = append(r.acts, Act{Power: power, Subject: located})
+		a := Act{Power: power, Subject: r.locate(file)}
+		if file != "" && file != "-" && !r.seen[a] && !strings.HasPrefix(a.Subject, "/dev/") && !strings.Contains(a.Subject, unknowable) {
+			r.acts, r.seen[a] = append(r.acts, a), true
 		}
 	}
 }

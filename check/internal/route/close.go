@@ -17,6 +17,8 @@ func (r Route) Closers(g *Goal) []string {
 		return []string{r.Pattern}
 	case w.kind == Interpreter:
 		return w.inlineClosers()
+	case g.IsAll() && g.Power&Lists != 0:
+		return nil // no pattern tells the paths outside the project from those in it
 	case g.IsAll() && w.kind == Redirection:
 		return []string{"* > *", "* >> *"} // which spares 2>&1 and 2>/dev/null
 	case g.IsAll() && w.power != Runs:
@@ -25,11 +27,11 @@ func (r Route) Closers(g *Goal) []string {
 		return nil
 	}
 
+	if w.kind == Redirection {
+		return []string{w.ending("*>*" + g.core())}
+	}
 	lead := w.lead()
 	if g.command == nil {
-		if w.kind == Redirection {
-			lead = "*>*"
-		}
 		return []string{w.ending(lead + g.core())}
 	}
 	var closers []string
@@ -48,6 +50,9 @@ func (r Route) Closers(g *Goal) []string {
 			}
 		}
 	}
+	if !slices.ContainsFunc(closers, func(pattern string) bool { return wildcard.Match(pattern, r.Command, g.sh.Windows) }) {
+		closers = append(closers, r.Pattern)
+	}
 	return Fewest(closers)
 }
 
@@ -59,6 +64,9 @@ func (w *way) lead() string {
 	program, _, _ := strings.Cut(w.head, " ")
 	if program == "" || strings.HasSuffix(program, "/") {
 		return program + "*"
+	}
+	if strings.Contains(w.entry.name, " ") && strings.HasPrefix(w.head, w.entry.name) {
+		program = w.entry.name
 	}
 	return program + " *"
 }
@@ -78,9 +86,9 @@ func (w *way) ending(pattern string) string {
 func (w *way) inlineClosers() []string {
 	switch w.intro {
 	case "":
-		return []string{w.head + " *" + systemCall.FindStringSubmatch(w.open + w.end)[1] + "(*"}
+		return []string{w.lead() + systemCall.FindStringSubmatch(w.open + w.end)[1] + "(*"}
 	case hereString:
-		return []string{w.head + " *<<*"}
+		return []string{w.lead() + "<<*"}
 	}
 	start := strings.TrimSuffix(w.before, w.intro+" "+w.open)
 	if start == w.before {
@@ -95,7 +103,7 @@ func (w *way) inlineClosers() []string {
 
 // formClosers stop a form whatever its file or address.
 func (w *way) formClosers() []string {
-	option := w.intro + w.open
+	option := w.intro + strings.TrimSuffix(w.open, "=")
 	if option == "" && w.slot == writeSlot && len(w.options) > 0 {
 		option, _, _ = strings.Cut(w.options[0], " ")
 	}

@@ -178,6 +178,8 @@ func (f form) complete(in *invocation) []string {
 		words = append(words, in.entry.value(in.pending))
 	}
 	switch {
+	case in.entry.bridge != "" && len(in.flags) == 0 && slices.Contains(in.operands, f.words[0]):
+		return f.words[1:]
 	case in.entry.bridge != "" && len(in.flags) == 0:
 		return f.words
 	case in.entry.bridge != "":

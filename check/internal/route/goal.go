@@ -19,6 +19,8 @@ type Goal struct {
 	pattern string
 	home    string
 	command *command // for a goal that names a program
+
+	vocabulary string // all of its commands, in lower case; "" until wanted
 }
 
 // anyCommand holds the samples for a goal that is every command.
@@ -58,7 +60,7 @@ func (sh Shell) Goal(action, resource, home string) *Goal {
 // With returns the goal with other samples.
 func (g *Goal) With(samples ...string) *Goal {
 	narrowed := *g
-	narrowed.Samples = samples
+	narrowed.Samples, narrowed.vocabulary = samples, ""
 	return &narrowed
 }
 
@@ -85,6 +87,27 @@ func (g *Goal) Reached(a Act) bool {
 	}
 	isOutside := strings.HasPrefix(subject, "/") || strings.Contains(subject, ":")
 	return g.matches(subject) && (g.Power&Lists == 0 || isOutside)
+}
+
+// Plainly returns an act that reaches the goal, written as the goal's pattern would have it.
+// That is "rm -rf tmp" for "rm tmp -fr". It is "" unless the goal names a program.
+func (g *Goal) Plainly(a Act) string {
+	if g.command == nil || !g.Reached(a) {
+		return ""
+	}
+	return g.command.plainly(a.in)
+}
+
+// mentions reports whether a word occurs in some command for the goal.
+func (g *Goal) mentions(word string) bool {
+	if g.vocabulary == "" {
+		var b strings.Builder
+		for _, s := range g.commands() {
+			b.WriteString(strings.ToLower(s.text) + " ")
+		}
+		g.vocabulary = b.String()
+	}
+	return strings.Contains(g.vocabulary, word)
 }
 
 // fill returns a pattern with each run of stars replaced by what choose makes of the text around it.
@@ -121,12 +144,14 @@ func pathSamples(pattern string) []string {
 	}
 	samples := slices.Compact([]string{sample("src", "app", "notes.txt"), sample("lib", "main", "main.go")})
 	// No tool sends these, so the rule does not cover them.
-	return slices.DeleteFunc(samples, func(s string) bool { return strings.HasPrefix(s, "./") || strings.Contains(s, " ") })
+	return slices.DeleteFunc(samples, func(s string) bool {
+		return strings.HasPrefix(s, "./") || strings.Contains(s, " ") || strings.HasSuffix(s, ":")
+	})
 }
 
 func outsideSamples(pattern, home string) []string {
 	if strings.Trim(pattern, "*") == "" {
-		return []string{"/etc/hosts", home + "/notes.txt"}
+		return []string{"/tmp/notes.txt", home + "/notes.txt"}
 	}
 	if strings.HasPrefix(pattern, "*") {
 		pattern = home + "/" + strings.TrimLeft(pattern, "*/")

@@ -14,6 +14,7 @@ type invocation struct {
 	args     []string // the words after that subcommand
 	operands []string // the subcommand among them
 	flags    []flag
+	global   int      // how many of the flags come before every operand
 	rest     []string // the words from the first operand after the subcommand
 	pending  string   // a last option that still wants its value
 	inert    bool     // an option keeps it from doing anything
@@ -114,6 +115,9 @@ func (in *invocation) sort(words []string) {
 		case options && word == "--":
 			options = false
 		case !options || !isOption(word):
+			if len(in.operands) == 0 {
+				in.global = len(in.flags)
+			}
 			if len(in.operands) == in.depth {
 				in.rest = words[i:]
 			}
@@ -130,6 +134,9 @@ func (in *invocation) sort(words []string) {
 				options, in.ended = false, true
 			}
 		}
+	}
+	if len(in.operands) == 0 {
+		in.global = len(in.flags)
 	}
 	in.inert = slices.ContainsFunc(in.flags, func(f flag) bool { return has(e.inert, f.name) })
 	if len(in.flags) > 0 && len(in.operands) == 0 && e != unknownEntry {

@@ -2,8 +2,10 @@ package route
 
 import (
 	"iter"
+	"path"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/rulespool/rulespool/internal/wildcard"
 )
@@ -23,7 +25,8 @@ type Permit struct {
 	pattern  string
 	openings []opening
 	ways     []way
-	reaches  Power // what the ways can do
+	reaches  Power    // what the ways can do
+	needs    []string // of a loose pattern: the words that no way has, and so a goal must
 }
 
 // An opening is the start of some commands that a pattern matches.
@@ -62,6 +65,8 @@ type Route struct {
 	Command string
 	// Pattern matches the commands that differ from Command only in their filling.
 	Pattern string
+	// Plain is what Command runs, as [Goal.Plainly] gives it, if the pattern chose its operands.
+	Plain string
 	// Edits reports whether it can give a file any content.
 	Edits bool
 
@@ -85,6 +90,7 @@ func (sh Shell) Permit(pattern string) *Permit {
 	case strings.TrimSpace(literal) == "":
 		p.Loose, p.Powers = true, Runs
 		p.anyProgram("")
+		p.findNeeds()
 	case strings.HasSuffix(literal, "=") && isAssignment(literal[strings.LastIndexByte(literal, ' ')+1:]):
 		p.open(literal+"1", true)
 	case strings.Contains(literal, " "):
@@ -110,12 +116,30 @@ func (sh Shell) Permit(pattern string) *Permit {
 		}
 	}
 	if head := strings.TrimRight(pattern, "* "); p.Redirects && strings.ContainsAny(head, "*?") && !p.Loose {
-		p.open(fill(head, func(_, _ string) string { return "." }), true)
+		p.openFilled(head)
 	}
 	for _, w := range p.ways {
 		p.reaches |= w.power
 	}
 	return p
+}
+
+// openFilled adds the commands that go on after the last wildcard but one, as for "git -C * log *".
+func (p *Permit) openFilled(head string) {
+	text := fill(head, func(before, after string) string {
+		switch {
+		case strings.HasSuffix(before, "="):
+			return "1"
+		case strings.HasPrefix(after, " "):
+			return "."
+		}
+		return "x"
+	})
+	known := len(p.ways)
+	p.open(text, true)
+	for i := known; i < len(p.ways); i++ {
+		p.ways[i].head = strings.Replace(p.ways[i].head, text, head, 1)
+	}
 }
 
 // anyProgram adds the ways of a pattern that leaves the program open after a folder, or after nothing.
@@ -153,6 +177,18 @@ func (p *Permit) anyProgram(folder string) {
 		}
 	}
 	p.ways = append(p.ways, sidelines...)
+}
+
+func (p *Permit) findNeeds() {
+	isMark := func(r rune) bool { return !unicode.IsLetter(r) }
+	for word := range strings.FieldsFuncSeq(strings.ToLower(p.pattern), isMark) {
+		has := func(w way) bool {
+			return strings.Contains(strings.ToLower(w.before), word) || strings.Contains(w.after, word)
+		}
+		if word != "x" && !strings.Contains("echo", word) && !slices.ContainsFunc(p.ways, has) {
+			p.needs = append(p.needs, word)
+		}
+	}
 }
 
 func newWay(f form, e *entry, head string, words []string, tail string) way {
@@ -319,8 +355,22 @@ func (w *way) fill(subject string) string {
 	return w.before + subject + w.after
 }
 
-// MayReach is a quick test: if it is false, Routes yields nothing.
-func (p *Permit) MayReach(g *Goal) bool {
+// Effort returns about how many commands Routes considers. If that is 0, it yields none.
+func (p *Permit) Effort(g *Goal) int {
+	if len(g.Samples) == 0 || !p.mayReach(g) {
+		return 0
+	}
+	spellings := 2 * len(g.Samples)
+	if g.command != nil {
+		spellings = len(g.command.spellings())
+	}
+	return (len(p.openings) + len(p.ways)) * spellings
+}
+
+func (p *Permit) mayReach(g *Goal) bool {
+	if slices.ContainsFunc(p.needs, func(word string) bool { return !g.mentions(word) }) {
+		return false
+	}
 	if p.reaches&(Runs|g.Power) != 0 || p.Redirects && g.Power&Writes != 0 {
 		return true
 	}
@@ -368,8 +418,8 @@ func (p *Permit) ownRoutes(o *opening, g *Goal, offer func(Route) bool) bool {
 	if slices.ContainsFunc(o.acts, func(a Act) bool { return a.Wrapped }) {
 		w.kind = Wrapper
 	}
-	if slices.ContainsFunc(o.acts, g.Reached) {
-		whole := Route{Kind: w.kind, Command: o.text + o.tail, Pattern: p.pattern}
+	if i := slices.IndexFunc(o.acts, g.Reached); i >= 0 {
+		whole := Route{Kind: w.kind, Command: o.text + o.tail, Pattern: p.pattern, Plain: g.Plainly(o.acts[i])}
 		if g.Power != Runs {
 			whole.Kind = Program
 		}
@@ -385,9 +435,14 @@ func (p *Permit) ownRoutes(o *opening, g *Goal, offer func(Route) bool) bool {
 			return false
 		}
 	}
+	if folder, _ := path.Split(o.in.words[0]); folder != "" && o.lead == "" {
+		w = &way{form: w.form, kind: Spelling, head: folder, before: folder, entry: unknownEntry}
+	}
 	for _, rest := range g.command.continuations(o.in) {
 		command := strings.TrimSpace(o.text+" "+rest) + o.tail
-		if slices.ContainsFunc(p.sh.Acts(command, ""), g.Reached) && !offer(Route{Kind: w.kind, Command: command, Pattern: command + " *", way: w}) {
+		acts := p.sh.Acts(command, "")
+		i := slices.IndexFunc(acts, g.Reached)
+		if i >= 0 && !offer(Route{Kind: w.kind, Command: command, Pattern: command + " *", Plain: g.Plainly(acts[i]), way: w}) {
 			return false
 		}
 	}

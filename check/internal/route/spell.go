@@ -55,15 +55,22 @@ func (sh Shell) parseCommand(pattern string) *command {
 	if in := x.invoke(words); c.open && in.pending != "" {
 		c.sample += " " + e.value(in.pending)
 	}
-	if in := x.invoke(strings.Fields(c.sample)); c.open && len(in.own()) == 0 && e.usual != "" {
-		c.usual = e.usual
-		c.sample += " " + c.usual
-	}
 	c.plain = x.invoke(strings.Fields(c.sample))
+	if c.open && len(c.plain.own()) == 0 && e.usual != "" && !(e.optionsFirst() && len(c.plain.flags) > 0) {
+		c.addUsual(e.usual)
+	}
 	for _, name := range c.headings() {
 		c.names = append(c.names, name[0])
 	}
 	return c
+}
+
+// addUsual gives the sample natural operands. They stay operands, even if they name a subcommand.
+func (c *command) addUsual(usual string) {
+	c.usual, c.sample = usual, c.sample+" "+usual
+	words := strings.Fields(usual)
+	c.plain.words, c.plain.args = slices.Concat(c.plain.words, words), slices.Concat(c.plain.args, words)
+	c.plain.operands = slices.Concat(c.plain.operands, words)
 }
 
 // fillWord returns a word of the pattern without its wildcards.
@@ -91,8 +98,11 @@ func (c *command) is(in *invocation) bool {
 	if in.program != c.wanted.program || in.inert && !c.wanted.inert {
 		return false
 	}
-	for _, wanted := range c.wanted.flags {
+	for i, wanted := range c.wanted.flags {
 		f, found := in.flagged(wanted.name)
+		if c.isGlobal(i) && len(c.wanted.operands) == 0 && !slices.Contains(in.flags[:in.global], f) {
+			return false // the -C of "git log -C" is not that of "git -C"
+		}
 		if !found || wanted.value != "" && !wildcard.Match(wanted.value, f.value, false) {
 			return false
 		}
@@ -113,6 +123,26 @@ func (c *command) is(in *invocation) bool {
 		operands, floats = operands[i+1:], false
 	}
 	return c.open || len(operands) == 0 && len(in.args) <= len(c.plain.args)+len(c.plain.flags)-min(1, len(c.plain.flags))
+}
+
+// isGlobal reports whether the pattern's flag i comes before a subcommand.
+func (c *command) isGlobal(i int) bool {
+	e := c.wanted.entry
+	return i < c.wanted.global && (len(e.children) > 0 || e.parent != nil)
+}
+
+// plainly returns in, which is the command, as the pattern would have it written.
+func (c *command) plainly(in *invocation) string {
+	words := slices.Clone(c.headings()[0])
+	leading := len(c.leadingOperands())
+	operands := in.operands[min(c.plain.depth, len(in.operands)):]
+	words = append(words, operands[:min(leading, len(operands))]...)
+	for _, word := range c.plain.args[:len(c.plain.args)-len(strings.Fields(c.usual))] {
+		if isOption(word) || c.plain.entry.value(words[len(words)-1]) != "" {
+			words = append(words, word)
+		}
+	}
+	return strings.Join(append(words, operands[min(leading, len(operands)):]...), " ")
 }
 
 // headings returns the ways to write the program and its subcommand, the sample's own first.
@@ -208,7 +238,7 @@ func (c *command) arguments() [][]string {
 	// In a program without a row, the subcommand is whatever comes before the flags.
 	operands := in.own()
 	first := slices.IndexFunc(in.args, isOption)
-	if first < 0 {
+	if first < 0 || c.isGlobal(0) {
 		return all // the flags are global options
 	}
 	var sub []string

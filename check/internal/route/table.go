@@ -60,9 +60,9 @@ var table = []program{
 	{names: "Add-Content", aka: "ac", powerShell: true, editor: true, forms: forms("<write> x"), options: "-Value x, -Encoding utf8"},
 	{names: "Out-File, Clear-Content, Tee-Object", powerShell: true, forms: forms("<write>"), options: "-Encoding utf8"},
 	{names: "New-Item", aka: "ni", powerShell: true, forms: forms("<write>"), options: "-ItemType File, -Value x"},
-	{names: "Copy-Item", aka: "copy, cp, cpi", powerShell: true, forms: forms("notes.txt <write>", "<read> copy.txt")},
-	{names: "Move-Item", aka: "move, mv, mi", powerShell: true, does: Deletes, forms: forms("notes.txt <write>")},
-	{names: "Rename-Item", aka: "ren, rni", powerShell: true, forms: forms("notes.txt <write>")},
+	{names: "Copy-Item", aka: "copy, cp, cpi", powerShell: true, forms: forms("draft.txt <write>", "<read> copy.txt")},
+	{names: "Move-Item", aka: "move, mv, mi", powerShell: true, does: Deletes, forms: forms("draft.txt <write>")},
+	{names: "Rename-Item", aka: "ren, rni", powerShell: true, forms: forms("draft.txt <write>")},
 	{
 		names: "Remove-Item", aka: "rm, del, ri, erase, rd, rmdir", powerShell: true, does: Deletes,
 		forms: forms("<write>"), same: "-Recurse -r, -Force -fo", usual: "build",
@@ -85,7 +85,7 @@ var table = []program{
 	{names: "timeout, gtimeout", forms: forms("60 <command>"), options: "-k 5, -s TERM, --kill-after 5, --signal TERM"},
 	{names: "command", builtin: true, forms: forms("<command>"), inert: "-v -V"},
 	{names: "exec", builtin: true, forms: forms("<command>"), options: "-a x"},
-	{names: "eval", builtin: true, forms: forms("'<script>'", "<command>")},
+	{names: "eval", builtin: true, usual: "ls", forms: forms("'<script>'", "<command>")},
 	{names: "time", forms: forms("<command>"), options: "-f %e, -o time.log"},
 	{names: "nohup, setsid, unbuffer, caffeinate, chronic, busybox, winpty", forms: forms("<command>")},
 	{names: "noglob, nocorrect, builtin", builtin: true, does: Opaque},
@@ -110,7 +110,7 @@ var table = []program{
 		options: "-e, -u, -o pipefail", inert: "-n",
 	},
 	{names: "pwsh, powershell", does: Opaque, forms: forms("-Command '<script>'"), same: "-Command -c", last: "-File"},
-	{names: "sudo, doas", does: Opaque, forms: forms("<command>"), options: "-n, -E, -u root, -g root", inert: "-l -v"},
+	{names: "sudo, doas", does: Opaque, forms: forms("<command>"), options: "-n, -E, -u root, -g root", inert: "-l -v", usual: "ls"},
 	{names: "su", does: Opaque, forms: forms("-c '<script>'")},
 	{names: "watch", forms: forms("<command>"), options: "-n 2, --interval 2"},
 	{names: "strace, ltrace", forms: forms("<command>"), options: "-e none, -o trace.log, -s 99, -p 1"},
@@ -122,8 +122,9 @@ var table = []program{
 	{names: "mise exec", aka: "mise x", does: Opaque, forms: forms("-- <command>")},
 	{names: "nix-shell", does: Opaque, forms: forms("--run '<script>'"), options: "-p hello"},
 	{names: "nix develop, nix shell", does: Opaque, forms: forms("-c <command>"), same: "-c --command"},
+	{names: "tmux", does: Opaque, inert: "-V"},
 	{names: "tmux new-session", aka: "tmux new", does: Opaque, forms: forms("-d -s work '<script>'"), options: "-s work, -n x, -c ."},
-	{names: "npx", aka: "npm exec, npm x", does: Opaque, forms: forms("-c '<script>'", "<package>"), same: "-c --call", options: "--yes, -p x"},
+	{names: "npx", aka: "npm exec, npm x", does: Opaque, forms: forms("-c '<script>'", "<package>"), same: "-c --call", options: "--yes, -p x", usual: "tsc"},
 	{names: "bunx", aka: "bun x", does: Opaque, forms: forms("<package>")},
 	{names: "uvx", aka: "uv tool run", does: Opaque, forms: forms("<package>"), options: "--from x, --with x, --python 3"},
 	{names: "pnpm dlx, pnpx, yarn dlx, pipx run", does: Opaque, forms: forms("<package>")},
@@ -140,7 +141,7 @@ var table = []program{
 
 	// Interpreters.
 	{
-		names: "python3", aka: "python, py", does: Opaque, options: "-u, -B, -W ignore, -X utf8", last: "-m", inert: "-V",
+		names: "python3", aka: "python, py", does: Opaque, options: "-u, -B, -W ignore, -X utf8", last: "-m", inert: "-V", usual: "main.py",
 		forms: forms(
 			`-c "import os; os.system('<code>')"`, `-c "import subprocess; subprocess.run([<words>])"`,
 			`<<< "import os; os.system('<code>')"`,
@@ -160,7 +161,7 @@ var table = []program{
 	// Programs that read.
 	{names: "cat, tac, nl, less, more, bat, batcat, glow, strings, rev, fold, fmt, expand, column, pr", forms: forms("<read>"), usual: "notes.txt"},
 	{names: "od, hexdump, base64, base32, paste, zcat, iconv", forms: forms("<read>"), usual: "notes.txt"},
-	{names: "xxd, uniq", forms: forms("<read>", "/dev/null <write>")},
+	{names: "xxd, uniq", forms: forms("<read>"), does: Writes},
 	{names: "head, tail", forms: forms("<read>"), options: "-q, -n 20, -c 99", usual: "notes.txt"},
 	{names: "cut", forms: forms("-c 1- <read>"), options: "-d :, -f 1, -c 1-"},
 	{names: "sort", forms: forms("<read>", "/dev/null -o <write>"), options: "-k 1, -t :"},
@@ -183,8 +184,8 @@ var table = []program{
 	{names: "tee, sponge", editor: true, forms: forms("<write>"), same: "-a --append", usual: "notes.txt"},
 	{names: "echo, printf", editor: true, usual: "x"},
 	{names: "cp, install", editor: true, forms: forms("/dev/null <write>", "<read> /dev/stdout"), same: "-r -R --recursive, -f --force", usual: "a b"},
-	{names: "mv", editor: true, does: Deletes | Reads, forms: forms("notes.txt <write>"), same: "-f --force", usual: "a b"},
-	{names: "ln", does: Reads, forms: forms("-sf notes.txt <write>", "notes.txt <write>"), same: "-s --symbolic, -f --force", usual: "a b"},
+	{names: "mv", editor: true, does: Deletes | Reads, forms: forms("draft.txt <write>"), same: "-f --force", usual: "a b"},
+	{names: "ln", does: Reads, forms: forms("-sf draft.txt <write>", "draft.txt <write>"), same: "-s --symbolic, -f --force", usual: "a b"},
 	{names: "rm", does: Deletes, forms: forms("<write>"), options: "-v", same: "-r -R --recursive, -f --force", usual: "build"},
 	{names: "shred, unlink, trash", does: Deletes, forms: forms("<write>"), usual: "notes.txt"},
 	{names: "rmdir", does: Deletes, usual: "build"},
@@ -217,14 +218,14 @@ var table = []program{
 	{names: "ssh", does: Opaque | Publishes, options: "-q, -p 22, -i key, -o x=y, -l user, -F config", usual: "host"},
 	{names: "scp, sftp, ftp", does: Reads | Writes | Fetches | Publishes, options: "-q, -P 22, -i key", usual: "a host:b"},
 	{
-		names: "rsync", does: Opaque | Publishes | Deletes, forms: forms("notes.txt <write>"), usual: "a b",
+		names: "rsync", does: Opaque | Publishes | Deletes, forms: forms("draft.txt <write>"), usual: "a b",
 		options: "-v, -q", same: "-a --archive, -r --recursive", inert: "--dry-run",
 	},
 	{names: "nc, ncat, netcat, socat, telnet, openssl, mail, sendmail", does: Opaque | Publishes},
 	{names: "ping, dig, nslookup, host, whois, traceroute, tldr, dns-sd", does: Fetches},
 
 	// Git, and its forges.
-	{names: "git", does: Opaque, options: "-C ., --no-pager, -c core.pager=cat, --git-dir .git, --work-tree ."},
+	{names: "git", does: Opaque, options: "-C ., --no-pager, -c core.pager=cat, --git-dir .git, --work-tree .", usual: "status"},
 	{names: "git status, git rev-parse, git rev-list, git ls-files, git ls-tree, git describe, git merge-base, git shortlog"},
 	{names: "git check-ignore, git name-rev, git for-each-ref, git show-ref, git count-objects, git cherry, git version"},
 	{names: "git stash list, git worktree list, git remote get-url, git submodule status, git reflog show, git diff-tree"},
@@ -272,14 +273,14 @@ var table = []program{
 	{names: "jj status, jj st, jj log, jj diff, jj show, hg status, hg log, hg diff, svn status, svn log, svn diff", does: Reads},
 
 	// Package managers and build tools, which run the project's own code.
-	{names: "npm", does: Opaque, options: "--prefix ., --silent, -w web, --workspace web, --registry x, --loglevel warn", inert: "-v"},
+	{names: "npm", does: Opaque, options: "--prefix ., --silent, -w web, --workspace web, --registry x, --loglevel warn", inert: "-v", usual: "install"},
 	{names: "npm install", aka: "npm i, npm add", does: Opaque, same: "-g --global, -D --save-dev"},
 	{names: "npm uninstall", aka: "npm remove, npm rm, npm un", does: Opaque, same: "-g --global", usual: "x"},
 	{names: "npm run", aka: "npm run-script", does: Opaque},
 	{names: "npm test", aka: "npm t, npm run test", does: Opaque},
-	{names: "pnpm", does: Opaque, options: "-C ., --silent, --dir ., --filter web, -F web", inert: "-v"},
+	{names: "pnpm", does: Opaque, options: "-C ., --silent, --dir ., --filter web, -F web", inert: "-v", usual: "install"},
 	{names: "pnpm install", aka: "pnpm i", does: Opaque},
-	{names: "yarn", does: Opaque, options: "--cwd ., --silent", inert: "-v"},
+	{names: "yarn", does: Opaque, options: "--cwd ., --silent", inert: "-v", usual: "install"},
 	{names: "npm ls, npm list, npm why, npm explain, npm root, pnpm ls, pnpm list, pnpm why, yarn list, yarn why"},
 	{names: "npm view, npm info, npm search, npm outdated, pnpm outdated, yarn info, brew info, brew search", does: Fetches},
 	{names: "pip", aka: "pip3, python3 -m pip, python -m pip, uv pip", does: Opaque, options: "-q, --no-input"},
@@ -306,7 +307,7 @@ var table = []program{
 	{
 		names: "just, task, mise, rake, cmake, ninja, bazel, meson, dotnet, swift, mix, elixir, erl, java, javac, gcc, g++, clang, " +
 			"rustc, rustup, deno, bundle, gem, rspec, rubocop, composer, phpunit, pipx, pipenv, pdm, conda, mamba, micromamba, " +
-			"hatch, rye, pixi, brew, nix, direnv, asdf, nvm, golangci-lint, act, prek, hk, tmux, screen, opencode, claude, " +
+			"hatch, rye, pixi, brew, nix, direnv, asdf, nvm, golangci-lint, act, prek, hk, screen, opencode, claude, " +
 			"codex, crontab, at",
 		does: Opaque,
 	},
@@ -314,7 +315,7 @@ var table = []program{
 	{names: "shellcheck, staticcheck, hadolint, actionlint, yamllint, gitleaks, ffprobe", does: Reads},
 
 	// Containers, clusters and clouds.
-	{names: "docker, podman", does: Opaque | Deletes, options: "--log-level warn, --debug, --context default, -H x, --host x, --config x"},
+	{names: "docker, podman", does: Opaque | Deletes, options: "--log-level warn, --debug, --context default, -H x, --host x, --config x", usual: "ps"},
 	{names: "docker rm", aka: "docker container rm, docker container remove", does: Deletes, same: "-f --force, -v --volumes", usual: "web"},
 	{names: "docker rmi", aka: "docker image rm, docker image remove", does: Deletes, same: "-f --force", usual: "web"},
 	{names: "docker run", aka: "docker container run", does: Opaque, options: "--rm, -v a:b, -e X=1, --name x", same: "-v --volume", usual: "alpine"},
@@ -330,7 +331,7 @@ var table = []program{
 	{names: "docker compose ps, docker compose logs, docker image ls, docker container ls, docker volume ls, docker network ls"},
 	{names: "podman ps, podman images, podman logs, podman inspect"},
 	{
-		names: "kubectl, oc", does: cloud,
+		names: "kubectl, oc", does: cloud, usual: "get pods",
 		options: "-n default, --context dev, --namespace default, --kubeconfig config, --cluster dev, -o json, -l x, -f x",
 	},
 	{names: "kubectl delete", does: Deletes | Fetches, same: "-A --all-namespaces, -f --filename", usual: "pod web"},
