@@ -19,7 +19,8 @@ var (
 	ErrPlatformMismatch = errors.New("snapshots are on different platforms")
 	// ErrBudget means that the question is still open, because answering it
 	// would take too much work. It wraps [rulespool.ErrLimit].
-	ErrBudget = fmt.Errorf("search is %w of its work budget: look for rules with many wildcards", rulespool.ErrLimit)
+	ErrBudget = fmt.Errorf("search is %w of its work budget: look for rules with many wildcards, or for very many rules and agents",
+		rulespool.ErrLimit)
 )
 
 // check returns an error if nothing can be proved of s.

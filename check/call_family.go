@@ -2,13 +2,13 @@ package check
 
 import (
 	"encoding/json"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/analysis"
 	"github.com/rulespool/rulespool/internal/action"
+	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/toolcall"
 )
 
@@ -43,13 +43,13 @@ var silentSubjects = map[string]string{
 	"opencode_worktree_create": "scratch",
 }
 
-// families returns every family of the project, those that are absent included.
-func (t *target) families() ([]*family, error) {
+// families returns every family of the project, those that are absent included. Any actor will do.
+func (t *target) families(a actor) ([]*family, error) {
 	if t.cache.families != nil {
 		return t.cache.families, nil
 	}
 	var all []*family
-	absent, paths := t.project.AbsentTools(), t.pathScopes()
+	absent, paths := t.project.AbsentTools(), newPathScopes(a.session)
 	for _, tool := range action.Tools {
 		if tool.Name != tool.Action { // it is another tool of the edit family
 			continue
@@ -101,8 +101,7 @@ func (t *target) describe(f *family, tool action.Tool, paths pathScopes) error {
 	switch tool.Name {
 	case "shell":
 		shell, _ := t.project.Shell() // without one, the session confirms no command
-		name := strings.ToLower(path.Base(strings.ReplaceAll(shell, `\`, "/")))
-		name = strings.TrimSuffix(name, ".exe")
+		name := hostfs.SyntaxFor(t.host.Platform).Program(shell)
 		f.scopes = []analysis.Scope{{Syntax: commandSyntax{powerShell: name == "pwsh" || name == "powershell"}}}
 	case "read", "edit":
 		f.scopes, f.outside = []analysis.Scope{paths.inside}, &paths.outside
@@ -186,6 +185,8 @@ func (f *family) spellings(r rulespool.Request) []rulespool.Request {
 		return []rulespool.Request{{Action: strings.TrimSuffix(r.Action, "x") + "tool", Resources: r.Resources}, r}
 	case resource == "x", resource == "/*", resource == "/x/*":
 		better = everyday[f.action]
+	case resource == "C:/*":
+		better = []string{"C:/Temp/*"}
 	case f.action == "shell" && strings.Contains(resource, "<<"):
 		_, rest, _ := strings.Cut(resource, "<<")
 		end, _, _ := strings.Cut(strings.TrimLeft(rest, "- "), " ")
@@ -198,6 +199,8 @@ func (f *family) spellings(r rulespool.Request) []rulespool.Request {
 		better = []string{"src" + resource[1:]}
 	case f.outside != nil && resource == "/x":
 		better = []string{"/tmp/notes.txt"}
+	case f.outside != nil && resource == "C:/x":
+		better = []string{"C:/Temp/notes.txt"}
 	}
 	var all []rulespool.Request
 	for _, resource := range append(slices.Clip(better), resource) {

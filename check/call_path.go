@@ -7,7 +7,8 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/analysis"
-	"github.com/rulespool/rulespool/toolcall"
+	"github.com/rulespool/rulespool/internal/hostfs"
+	"github.com/rulespool/rulespool/session"
 )
 
 // pathScopes hold the resources that paths become.
@@ -17,52 +18,33 @@ type pathScopes struct {
 	folders analysis.Scope // of external_directory
 }
 
-func (t *target) pathScopes() pathScopes {
-	directory, depth := t.directory()
-	windows := t.host.Platform == rulespool.Windows
+func newPathScopes(s session.Session) pathScopes {
+	syntax := hostfs.SyntaxFor(s.Snapshot().Platform)
+	windows := syntax == hostfs.Windows
+	directory, root := s.Directory()
+	if root == "" || root == "/" { // OpenCode does not count that root
+		root = directory
+	}
 
 	var p pathScopes
-	p.inside.Syntax = pathSyntax{ups: depth, first: true, windows: windows}
 	p.inside.Outside = []string{"~", "~/*", "$HOME", "$HOME/*"} // nobody names a folder so
-	root, up := directory, ""
-	for range depth {
-		up += "../"
-		back := up + path.Base(root) // such a path has a shorter spelling
+	ups := 0
+	for at := directory; strings.HasPrefix(syntax.Relative(at, root)+"/", "../"); at = syntax.Dir(at) {
+		ups++
+		back := strings.Repeat("../", ups) + path.Base(at) // such a path has a shorter spelling
 		p.inside.Outside = append(p.inside.Outside, back, back+"/*")
-		root = root[:max(strings.LastIndex(root, "/"), 0)]
 	}
+	p.inside.Syntax = pathSyntax{ups: ups, first: true, windows: windows}
 
 	absolute := pathSyntax{prefix: "/"}
 	if windows {
 		absolute = pathSyntax{drive: true, windows: true}
 	}
-	root = strings.TrimSuffix(root, "/")
-	p.outside = analysis.Scope{Outside: []string{root, root + "/*"}, Syntax: absolute}
+	inside := []string{root, strings.TrimSuffix(root, "/") + "/*", directory, strings.TrimSuffix(directory, "/") + "/*"}
+	p.outside = analysis.Scope{Outside: inside, Syntax: absolute}
 	absolute.folder = true
-	p.folders = analysis.Scope{Outside: []string{root + "/*"}, Syntax: absolute}
+	p.folders = analysis.Scope{Outside: inside, Syntax: absolute}
 	return p
-}
-
-// directory returns the session's directory with forward slashes, and how far it
-// lies below the top of the project.
-func (t *target) directory() (directory string, depth int) {
-	h := t.host
-	if h.Checkout {
-		if below := path.Clean(h.Directory); below != "." {
-			depth = 1 + strings.Count(below, "/")
-		}
-		return path.Join(strings.ReplaceAll(h.Home, `\`, "/"), "project", h.Directory), depth
-	}
-	directory = strings.TrimSuffix(strings.ReplaceAll(h.Directory, `\`, "/"), "/")
-	w := toolcall.Workspace{FS: h.FS, Home: h.Home, Directory: h.Directory, Platform: h.Platform}
-	for ; depth < strings.Count(directory, "/"); depth++ {
-		call, _ := toolcall.NewCall("read", strings.Repeat("../", depth+1)) // the tool has a subject
-		requests, err := toolcall.Requests(w, call.Tool, call.Input)
-		if err != nil || requests[0].Action == externalDirectory {
-			break
-		}
-	}
-	return directory, depth
 }
 
 // A gate is the outside paths whose folder one rule of external_directory decides.

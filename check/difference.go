@@ -32,10 +32,10 @@ type difference struct {
 // It leaves out the subagents, skills and MCP servers that only one project
 // defines, and the effect of starting the actors. It draws on the budget of after.
 func differences(ctx context.Context, before, after *target, a, b actor) ([]difference, error) {
-	if _, err := before.families(); err != nil {
+	if _, err := before.families(a); err != nil {
 		return nil, err
 	}
-	families, err := after.families()
+	families, err := after.families(b)
 	if err != nil {
 		return nil, err
 	}

@@ -40,7 +40,7 @@ type examplesKey struct {
 // each action and deciding rule. If there are none, no call does. A tool that is
 // switched off or removed has no calls. The effect of starting the actor is not counted.
 func (t *target) find(ctx context.Context, a actor, q query) ([]sighting, error) {
-	families, err := t.families()
+	families, err := t.families(a)
 	if err != nil {
 		return nil, err
 	}

@@ -108,7 +108,7 @@ func (s side) evaluate(c toolcall.Call) (rulespool.Effect, error) {
 	if s.absent {
 		return rulespool.Deny, nil
 	}
-	if err := s.budget.Spend(stepsPerCall); err != nil {
+	if err := s.budget.Spend(stepsPerCall + len(c.Input)); err != nil {
 		return 0, err
 	}
 	d, err := s.actor.session.Evaluate(c)

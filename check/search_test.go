@@ -17,7 +17,7 @@ import (
 )
 
 // searchTarget loads a checkout from lines such as "deny shell git push *", "policy
-// deny tool.use shell:rm *", "in src/app" for the directory, and members of the JSON object.
+// deny tool.use shell:rm *", "in src/app" for the directory, "on windows", and members of the JSON object.
 func searchTarget(tb testing.TB, lines ...string) (*target, actor) {
 	tb.Helper()
 	host := opencode.Host{Home: "/home/user", Directory: ".", Checkout: true}
@@ -31,6 +31,8 @@ func searchTarget(tb testing.TB, lines ...string) (*target, actor) {
 			members += line + ","
 		case words[0] == "in":
 			host.Directory = words[1]
+		case words[0] == "on":
+			host.Platform = rulespool.Windows
 		case isPolicy:
 			policies = append(policies, map[string]string{"effect": words[0], "action": words[1], "resource": words[2]})
 		default:
@@ -115,6 +117,16 @@ func TestFindGivesRealCalls(t *testing.T) {
 		{[]string{"deny * *", "allow external_directory *"}, "allow external_directory *", ""},
 		{[]string{"deny * *", "allow external_directory *", "allow shell ls"}, "allow external_directory *", `shell "cd '/tmp/'"`},
 		{[]string{"deny * *", "allow external_directory *", "allow read /a/b"}, "allow external_directory *", `read "/a/b"`},
+
+		{[]string{"on windows"}, "allow edit /etc/*", ""},
+		{[]string{"on windows"}, `allow edit c:\users\user\project\*`, ""},
+		{[]string{"on windows"}, `allow edit D:\Data\*`, `write "D:\\Data\\x"`},
+		{[]string{"on windows", "deny edit C:/*"}, "allow edit *:/Data/*", `write "D:/Data/x"`},
+		{[]string{"on windows"}, "allow external_directory *", `read "C:/Temp/notes.txt"`},
+		{[]string{"on windows"}, "allow shell Remove-Item *|*", `shell "Remove-Item \"|\""`},
+		{[]string{"on windows"}, `allow shell dir C:\`, `shell "dir C:\\"`},
+		{[]string{"on windows"}, "allow shell & git *", `shell "& git x"`},
+		{[]string{"on windows"}, "allow shell ls | rm", ""},
 
 		{nil, "allow webfetch *", `webfetch "https://example.com"`},
 		{nil, "allow webfetch example.com/*", ""},

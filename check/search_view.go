@@ -11,9 +11,10 @@ import (
 
 // The budget of a run, and the price of the work that analysis does not count.
 const (
-	stepsPerRun  = 40_000_000
-	stepsPerRule = 4   // of reading one rule of an agent
-	stepsPerCall = 300 // of asking a session
+	stepsPerRun      = 40_000_000
+	stepsPerRule     = 4   // of reading one rule of an agent
+	stepsPerKeptRule = 30  // of holding it, with its origin
+	stepsPerCall     = 300 // of asking a session
 )
 
 // A searchCache holds what a target's searches have in common. Its zero value is empty.

@@ -54,14 +54,22 @@ func (t *target) actor(agent string) (actor, error) {
 }
 
 // actors returns each agent that can act, at the top level, the default one first.
-// That builds every agent's list, which costs the agents times the rules.
+// That builds every agent's list, which costs the agents times the rules. If the
+// budget cannot pay for that, it returns the first alone, and every search fails.
 func (t *target) actors() []actor {
 	if t.acting != nil {
 		return t.acting
 	}
-	for _, agent := range t.project.Agents() {
+	agents := t.project.Agents()
+	for _, agent := range agents {
 		if agent.Internal {
 			continue
+		}
+		if len(t.acting) == 1 {
+			rules := len(t.acting[0].session.Snapshot().Agent.Rules())
+			if t.budget.Spend(stepsPerKeptRule*len(agents)*rules) != nil {
+				break
+			}
 		}
 		var a actor
 		if len(t.acting) == 0 {

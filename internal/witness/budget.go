@@ -16,6 +16,8 @@ const (
 
 	stepsPerUnit    = 4   // the price of holding a unit of a pattern
 	stepsPerMove    = 4   // of holding a state of a search
+	stepsPerPlace = 2 // of following and holding a place in the trie
+	stepsPerKey = 8 // of remembering a state
 	stepsPerWitness = 200 // of holding a witness
 	stepsPerPattern = 40  // of holding a pattern, apart from its units
 

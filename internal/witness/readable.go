@@ -152,12 +152,11 @@ func fill(text string, fits func(string) bool) string {
 // answers reports whether a request answers the last search's query.
 func (s *Space) answers(action, resource string) bool {
 	x := &s.search
-	if !s.scope.accepts(resource) {
+	if !s.spend(len(resource)) || !s.scope.accepts(resource) {
 		return false
 	}
 	for _, p := range x.match {
-		if !s.spend(len(resource)/stepsPerUnit) || !wildcard.Match(p.action, action, s.fold) ||
-			!wildcard.Match(p.resource, resource, s.fold) {
+		if !wildcard.Match(p.action, action, s.fold) || !wildcard.Match(p.resource, resource, s.fold) {
 			return false
 		}
 	}

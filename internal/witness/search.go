@@ -70,6 +70,7 @@ type search struct {
 	queue   queue
 	seen    map[string]struct{}
 	key     []byte
+	owed int // steps for the work of the last expansion, apart from its new states
 	goal    int32
 }
 
@@ -102,6 +103,7 @@ func (s *Space) run(q Query, readable bool, steps int) result {
 		st := &x.states[i]
 		parent := &x.states[st.parent]
 		from := x.sets[parent.low:parent.high]
+		x.owed = 0
 		var matched bool
 		st.low = int32(len(x.sets))
 		x.sets, matched = s.trie.follow(x.sets, from, st.unit, &x.limit)
@@ -115,7 +117,7 @@ func (s *Space) run(q Query, readable bool, steps int) result {
 			x.expand(i)
 		}
 		moves := (len(x.states) - before) * (stepsPerMove + len(x.match)/2)
-		if !s.spend(1+len(from)+moves) || s.left < floor {
+		if !s.spend(1+stepsPerPlace*len(from)+moves+x.owed) || s.left < floor {
 			return tooHard
 		}
 	}
@@ -258,6 +260,7 @@ func (x *search) advance(st state, k int, how manner) {
 // It adds no unit that only wildcards take, except the filler, the gap and the
 // marks. So both halves of a surrogate pair come from one literal, and the text is valid.
 func (x *search) admit(st state, how manner) {
+	x.owed++
 	parent := x.states[st.parent]
 	mark := slices.IndexFunc(x.marks, func(m Mark) bool { return m.Unit == st.unit })
 	st.spelling = st.unit
@@ -317,6 +320,7 @@ func (x *search) repeats(i int32) bool {
 	}
 	_, seen := x.seen[string(x.key)]
 	if !seen {
+		x.owed += stepsPerKey
 		x.seen[string(x.key)] = struct{}{}
 	}
 	return seen
