@@ -109,3 +109,63 @@ func ExampleNearMisses() {
 	// Output:
 	// agent[0] read "**/.env" deny misses ".env": "**/" needs a slash, so it cannot stand for no folder; add a rule for ".env"
 }
+
+// Which rules let a push through? A policy counts, so the one for forced pushes does not.
+func ExampleProver_FindAll() {
+	s := rulespool.Snapshot{
+		Agent: rulespool.NewLayer(
+			rulespool.Rule{Action: "shell", Resource: "git *", Effect: rulespool.Allow},
+			rulespool.Rule{Action: "shell", Resource: "git push --force*", Effect: rulespool.Allow},
+		),
+		Session: rulespool.EmptyLayer(),
+		Saved:   rulespool.EmptyLayer(),
+	}
+	policies := rulespool.NewLayer(rulespool.Rule{Action: "tool.use", Resource: "shell:*--force*", Effect: rulespool.Deny})
+	prover, err := analysis.NewProver(s, policies, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	pushes := analysis.Scope{Action: "shell", Within: []string{"git push *"}, Outside: []string{"* --dry-run*"}}
+	sightings, err := prover.FindAll(context.Background(), pushes, rulespool.NewEffectSet(rulespool.Allow))
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, seen := range sightings {
+		fmt.Println(seen)
+	}
+	// Output: shell "git push x": allow by agent[0] shell "git *" allow
+}
+
+// Removing a deny changes nothing where a policy still covers it.
+func ExampleProver_Diff() {
+	all := rulespool.Rule{Action: "shell", Resource: "*", Effect: rulespool.Allow}
+	push := rulespool.Rule{Action: "shell", Resource: "git push *", Effect: rulespool.Deny}
+	policies := rulespool.NewLayer(rulespool.Rule{Action: "tool.use", Resource: "shell:git push *", Effect: rulespool.Deny})
+	prover := func(rules ...rulespool.Rule) *analysis.Prover {
+		s := rulespool.Snapshot{Agent: rulespool.NewLayer(rules...), Session: rulespool.EmptyLayer(), Saved: rulespool.EmptyLayer()}
+		p, err := analysis.NewProver(s, policies, nil)
+		if err != nil {
+			log.Fatal(err)
+		}
+		return p
+	}
+	fmt.Println(prover(all, push).Diff(context.Background(), prover(all), analysis.Scope{Action: "*"}))
+	// Output: [] <nil>
+}
+
+func ExampleNeedless() {
+	rules := []rulespool.Rule{
+		{Action: "shell", Resource: "git *", Effect: rulespool.Allow},
+		{Action: "shell", Resource: "git log *", Effect: rulespool.Allow},
+		// This repeats the default, but the rules before these may have changed that.
+		{Action: "shell", Resource: "ls *", Effect: rulespool.Allow},
+	}
+	needless, err := analysis.Needless(context.Background(), rules, rulespool.POSIX, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, i := range needless {
+		fmt.Println(rules[i])
+	}
+	// Output: shell "git log *" allow
+}

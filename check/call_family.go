@@ -3,6 +3,7 @@ package check
 import (
 	"encoding/json"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/rulespool/rulespool"
@@ -15,10 +16,11 @@ import (
 // A family is the calls of a project that are judged under one action, or the
 // calls of one MCP server. Either they are few and listed, or a scope holds them.
 type family struct {
-	action   string // for a server, a pattern
-	tool     string
-	absent   bool // its tools do not exist
-	isServer bool
+	action    string // for a server, a pattern
+	tool      string
+	absent    bool // its tools do not exist
+	isServer  bool
+	inExecute bool // its calls are made by code, and so are withheld with execute
 
 	listed  []listedCall
 	scopes  []analysis.Scope // of its requests, but for paths outside the project
@@ -34,6 +36,8 @@ type listedCall struct {
 }
 
 const externalDirectory = "external_directory"
+
+var urls = analysis.Scope{Syntax: urlSyntax{scheme: "https://"}}
 
 // silentSubjects has an argument for each tool that never asks and needs one.
 var silentSubjects = map[string]string{
@@ -63,6 +67,9 @@ func (t *target) families(a actor) ([]*family, error) {
 			return nil, err
 		}
 		all = append(all, f)
+	}
+	if absent["webfetch"] != "" { // code in execute can still fetch
+		all = append(all, &family{action: "webfetch", tool: "execute", inExecute: true, scopes: []analysis.Scope{urls}})
 	}
 	all = append(all, &family{action: externalDirectory, scopes: []analysis.Scope{paths.folders}})
 	for _, server := range t.project.Servers() {
@@ -106,7 +113,7 @@ func (t *target) describe(f *family, tool action.Tool, paths pathScopes) error {
 	case "read", "edit":
 		f.scopes, f.outside = []analysis.Scope{paths.inside}, &paths.outside
 	case "webfetch":
-		f.scopes = []analysis.Scope{{Syntax: urlSyntax{scheme: "https://"}}}
+		f.scopes = []analysis.Scope{urls}
 	case "glob", "grep", "websearch":
 		f.scopes = []analysis.Scope{{Outside: []string{""}}}
 	case "experimental_image_generate":
@@ -143,8 +150,10 @@ func (t *target) describe(f *family, tool action.Tool, paths pathScopes) error {
 func (f *family) callFor(r rulespool.Request) toolcall.Call {
 	subject := r.Resources[0]
 	switch f.tool {
-	case "":
+	case "": // a server's
 		return callWith(r.Action, map[string]string{})
+	case "execute":
+		subject = "return await fetch(" + strconv.Quote(subject) + ")"
 	case "patch":
 		subject = "*** Begin Patch\n*** Add File: " + subject + "\n+\n*** End Patch"
 	case "edit":

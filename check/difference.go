@@ -32,7 +32,8 @@ type difference struct {
 // It leaves out the subagents, skills and MCP servers that only one project
 // defines, and the effect of starting the actors. It draws on the budget of after.
 func differences(ctx context.Context, before, after *target, a, b actor) ([]difference, error) {
-	if _, err := before.families(a); err != nil {
+	earlier, err := before.families(a)
+	if err != nil {
 		return nil, err
 	}
 	families, err := after.families(b)
@@ -41,11 +42,11 @@ func differences(ctx context.Context, before, after *target, a, b actor) ([]diff
 	}
 	var all []difference
 	for _, f := range families {
-		old := before.family(f.action)
-		if old == nil || old.absent && f.absent {
+		i := slices.IndexFunc(earlier, func(old *family) bool { return old.action == f.action && old.inExecute == f.inExecute })
+		if i < 0 || earlier[i].absent && f.absent {
 			continue
 		}
-		was, err := before.side(a, old)
+		was, err := before.side(a, earlier[i])
 		if err != nil {
 			return nil, err
 		}

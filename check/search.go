@@ -54,6 +54,9 @@ func (t *target) find(ctx context.Context, a actor, q query) ([]sighting, error)
 		if err != nil {
 			return nil, err
 		}
+		if s.absent {
+			continue
+		}
 		key := examplesKey{[2]sideKey{s.key()}, fmt.Sprintf("%q %q %q %d", actions, q.match, q.miss, q.effects)}
 		examples, err := t.examples(key, func() ([]example, error) { return s.find(ctx, actions, q) })
 		if err != nil {
@@ -107,7 +110,7 @@ func (s side) find(ctx context.Context, actions []string, q query) ([]example, e
 
 	seen := map[ruling]bool{}
 	for _, l := range slices.Concat(s.family.listed, s.silentCommands(q.match)) {
-		if l.absent || s.absent || !inScope(within, s.request(l), s.host.Platform) {
+		if l.absent || !inScope(within, s.request(l), s.host.Platform) {
 			continue
 		}
 		effect, by, proven := s.judge(l)

@@ -229,7 +229,7 @@ func (h *hunt) try(r region, call toolcall.Call) attempt {
 	}
 	for i, s := range h.sides {
 		e.effects[i], err = s.evaluate(call)
-		if errors.Is(err, toolcall.ErrRefused) && h.family.action == externalDirectory { // that side lacks the tool
+		if errors.Is(err, toolcall.ErrRefused) { // the stricter side lacks the tool
 			e.effects[i], err = rulespool.Deny, nil
 		}
 		if err != nil {

@@ -14,7 +14,7 @@ type side struct {
 	*target
 	actor  actor
 	family *family
-	absent bool  // the family is, or the actor is too deep to start a subagent
+	absent bool  // the actor lacks the family, or is too deep to start a subagent
 	whole  *view // the actor's rules
 	own    *view // those for the family
 	other  *view // those for the other requests that its calls can raise; nil if there are none
@@ -22,12 +22,12 @@ type side struct {
 
 func (t *target) side(a actor, f *family) (side, error) {
 	s := side{target: t, actor: a, family: f}
-	s.absent = f.absent || f.action == "subagent" && len(a.via) >= t.project.SubagentDepth()
 	var err error
 	s.whole, err = t.view(a)
 	if err != nil {
 		return side{}, err
 	}
+	s.absent = s.whole.lacks(f) || f.action == "subagent" && len(a.via) >= t.project.SubagentDepth()
 	s.own, err = t.part(s.whole, f)
 	switch {
 	case err != nil:
@@ -39,7 +39,7 @@ func (t *target) side(a actor, f *family) (side, error) {
 	return s, err
 }
 
-// family returns the family with an action, or nil. It must follow a call of families.
+// family returns the first family with an action, or nil. It must follow a call of families.
 func (t *target) family(action string) *family {
 	i := slices.IndexFunc(t.cache.families, func(f *family) bool { return f.action == action })
 	if i < 0 {

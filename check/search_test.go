@@ -54,7 +54,10 @@ func searchTarget(tb testing.TB, lines ...string) (*target, actor) {
 	return loaded, a
 }
 
-const hubServer = `"mcp": {"hub": {"type": "remote", "url": "https://hub.example"}}`
+const (
+	hubServer = `"mcp": {"hub": {"type": "remote", "url": "https://hub.example"}}`
+	noFetch   = `"plugins": ["-opencode.tool.webfetch"]`
+)
 
 func callOf(w Witness) toolcall.Call { return toolcall.Call{Tool: w.Tool, Input: w.Input} }
 
@@ -131,6 +134,8 @@ func TestFindGivesRealCalls(t *testing.T) {
 		{nil, "allow webfetch *", `webfetch "https://example.com"`},
 		{nil, "allow webfetch example.com/*", ""},
 		{nil, "allow webfetch http://host.example:*", `webfetch "http://host.example:8"`},
+		{[]string{noFetch}, "allow webfetch *", `execute "return await fetch(\"https://example.com\")"`},
+		{[]string{noFetch, "deny execute *"}, "allow webfetch *", ""},
 		{nil, "allow hub_* *", ""},
 		{[]string{hubServer}, "allow hub_* *", "hub_tool"},
 		{[]string{hubServer}, "allow hub_* issues/*", ""},
@@ -183,6 +188,9 @@ func TestDifferencesAreRealCalls(t *testing.T) {
 		{[]string{"ask execute *"}, nil, nil},
 		{[]string{`"websearch": false`}, nil, []string{`websearch "release notes" deny to allow`}},
 		{[]string{"policy deny skill.use report"}, nil, []string{`skill "report" deny to allow`}},
+		{[]string{noFetch, "deny execute *"}, []string{noFetch}, []string{
+			`execute "return 1" deny to allow`, `execute "return await fetch(\"https://example.com\")" deny to allow`,
+		}},
 		{[]string{"deny hub_* *"}, nil, nil},
 		{[]string{hubServer, "deny hub_* *"}, []string{hubServer}, []string{"hub_tool deny to allow"}},
 		{[]string{"ask external_directory *", "deny edit /etc/*"}, []string{"ask external_directory *"},

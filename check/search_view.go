@@ -7,6 +7,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/analysis"
+	"github.com/rulespool/rulespool/toolcall"
 )
 
 // The budget of a run, and the price of the work that analysis does not count.
@@ -31,7 +32,7 @@ type searchCache struct {
 type view struct {
 	snapshot rulespool.Snapshot
 	prover   *analysis.Prover
-	parts    map[string]*view // by action
+	parts    map[*family]*view
 }
 
 var viewSeed = maphash.MakeSeed()
@@ -64,10 +65,10 @@ func (t *target) view(a actor) (*view, error) {
 	return v, nil
 }
 
-// part returns the rules of whole that can match a call of a family. If its tool
-// is absent, that is one rule which denies everything.
+// part returns the rules of whole that can match a call of a family. If it lacks
+// the family, that is one rule which denies everything.
 func (t *target) part(whole *view, f *family) (*view, error) {
-	if v := whole.parts[f.action]; v != nil {
+	if v := whole.parts[f]; v != nil {
 		return v, nil
 	}
 	rules := whole.snapshot.Agent.Rules()
@@ -80,15 +81,20 @@ func (t *target) part(whole *view, f *family) (*view, error) {
 		}
 		return !rulespool.Match(r.Action, f.action, t.host.Platform)
 	})
-	if f.absent {
+	if whole.lacks(f) {
 		rules = []rulespool.Rule{{Action: "*", Resource: "*", Effect: rulespool.Deny}}
 	}
 	v, err := t.intern(rulespool.NewLayer(rules...), rules)
 	if err != nil {
 		return nil, err
 	}
-	whole.parts[f.action] = v
+	whole.parts[f] = v
 	return v, nil
+}
+
+// lacks reports whether an agent with these rules has no tool for the calls of a family.
+func (v *view) lacks(f *family) bool {
+	return f.absent || f.inExecute && !toolcall.Withholder(v.snapshot, "execute").IsZero()
 }
 
 // intern returns the one view of a layer, whose rules are given.
@@ -114,7 +120,7 @@ func (t *target) intern(layer rulespool.Layer, rules []rulespool.Rule) (*view, e
 	if err != nil {
 		return nil, err
 	}
-	v := &view{s, prover, map[string]*view{}}
+	v := &view{s, prover, map[*family]*view{}}
 	t.cache.byHash[sum] = append(t.cache.byHash[sum], v)
 	return v, nil
 }

@@ -11,13 +11,13 @@ const (
 	stepsPerSpace   = 100_000_000 // for all questions together,
 	stepsPerRule    = 500         // and this many more for each rule
 	stepsPerLiteral = 32          // and for each unit of its resource before any wildcard
-	stepsPerSearch  = 8_000_000   // for one question, which bounds its memory
+	stepsPerSearch  = 6_000_000   // for one question, which bounds its memory
 	stepsPerAttempt = 50_000      // for a search that we can do without
 
 	stepsPerUnit    = 4   // the price of holding a unit of a pattern
 	stepsPerMove    = 4   // of holding a state of a search
-	stepsPerPlace = 2 // of following and holding a place in the trie
-	stepsPerKey = 8 // of remembering a state
+	stepsPerPlace   = 2   // of following and holding a place in the trie
+	stepsPerKey     = 8   // of remembering a state
 	stepsPerWitness = 200 // of holding a witness
 	stepsPerPattern = 40  // of holding a pattern, apart from its units
 

@@ -70,7 +70,7 @@ type search struct {
 	queue   queue
 	seen    map[string]struct{}
 	key     []byte
-	owed int // steps for the work of the last expansion, apart from its new states
+	owed    int // steps for the work of the last expansion, apart from its new states
 	goal    int32
 }
 
