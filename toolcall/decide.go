@@ -8,9 +8,10 @@ import (
 	"github.com/rulespool/rulespool/toolcall/internal/cause"
 )
 
-// Evaluate returns the decision of [Trace], with the same errors and no reasons.
+// Evaluate returns the decision of [Trace], with no reasons. It has the same errors,
+// except that it does not search the disk for what "always" would save.
 func Evaluate(s rulespool.Snapshot, w Workspace, tool string, input []byte) (rulespool.Decision, error) {
-	w.Platform = max(w.Platform, s.Platform)
+	w.Platform, w.decisionOnly = max(w.Platform, s.Platform), true
 	p, err := planOf(w, tool, input)
 	if err != nil {
 		return rulespool.Decision{}, err

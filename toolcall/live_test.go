@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/json"
-	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -24,7 +24,7 @@ import (
 )
 
 // A rig is a real OpenCode whose model is a mock that makes the calls that a
-// test hands it. Its shell is named bash, but runs nothing.
+// test hands it. Its shell has the name of a real one, but runs nothing.
 type rig struct {
 	t       *testing.T
 	server  *live.Server
@@ -34,7 +34,8 @@ type rig struct {
 	made    atomic.Int64        // the number of earlier calls; with an index, it gives an ID
 }
 
-func newRig(t *testing.T) *rig {
+// newRig starts a rig for the shell of a name, or for bash if that is "".
+func newRig(t *testing.T, shell string) *rig {
 	if os.Getenv(live.BinaryVariable) == "" {
 		t.Skipf("set %s to run this test", live.BinaryVariable)
 	}
@@ -49,8 +50,11 @@ func newRig(t *testing.T) *rig {
 	for _, repository := range []string{"/project", "/other"} {
 		must(t, exec.Command("git", "init", "-q", home+repository).Run())
 	}
-	must(t, os.WriteFile(top+"/bash", []byte("#!/bin/sh\necho stub\n"), 0o755))
-	r.server = live.Start(t, home, `OPENCODE_CONFIG_CONTENT={"shell": "`+top+`/bash", "snapshots": false, "providers": {"mock": {
+	stub := shellPath(home, shell)
+	must(t, os.MkdirAll(filepath.Dir(stub), 0o755))
+	must(t, os.WriteFile(stub, []byte("#!/bin/sh\necho stub\n"), 0o755))
+	r.server = live.Start(t, home, "TOOLS="+project.Env["TOOLS"], `OPENCODE_CONFIG_CONTENT={"shell": "`+stub+`",
+		"snapshots": false, "providers": {"mock": {
 		"package": "@opencode/ai/providers/openai-compatible", "settings": {"baseURL": "`+model.URL+`", "apiKey": "none"},
 		"models": {"plain": {"limit": {"context": 99000000}}, "gpt-5": {}}}}}`)
 	if got := r.record([]call{shellCall("echo real")}, askAll, "once"); !strings.HasPrefix(got[0], "stub") {
@@ -73,7 +77,7 @@ func shellCall(command string) call {
 
 func (r *rig) workspace() toolcall.Workspace {
 	home := r.top + "/home/user"
-	return toolcall.Workspace{FS: os.DirFS("/"), Home: home, Root: home + "/project", Directory: home + "/project"}
+	return toolcall.Workspace{FS: os.DirFS("/"), Home: home, Root: home + "/project", Directory: home + "/project", Env: project.Env}
 }
 
 // ServeHTTP is the model: it makes the calls, and then takes their results.
@@ -164,7 +168,8 @@ func (r *rig) record(calls []call, rules []rulespool.Rule, grant string) map[int
 func (r *rig) replay(calls []call) []call {
 	calls = slices.Clone(calls)
 	for i, c := range calls {
-		calls[i] = call{Tool: c.Tool, Input: []byte(strings.ReplaceAll(string(c.Input), "/home/user", r.top+"/home/user")), Directory: c.Directory}
+		input := strings.ReplaceAll(string(c.Input), "/home/user", r.top+"/home/user")
+		calls[i] = call{Tool: c.Tool, Input: []byte(input), Directory: c.Directory, Shell: c.Shell}
 	}
 	for rest := calls; len(rest) > 0; {
 		n := 1
@@ -193,21 +198,28 @@ func TestRerecord(t *testing.T) {
 	if name == "" {
 		t.Skip("set RULESPOOL_RECORD to a file of calls, to record them anew")
 	}
-	r := newRig(t)
-	var lines strings.Builder
-	for _, c := range r.replay(readCalls(t, name)) {
-		must(t, json.NewEncoder(&lines).Encode(c))
+	byShell := map[string][]call{}
+	for _, c := range readCalls(t, name) {
+		byShell[c.Shell] = append(byShell[c.Shell], c)
 	}
 	var file bytes.Buffer
 	zipped := gzip.NewWriter(&file)
-	_, err := strings.NewReplacer(r.top, "").WriteString(zipped, lines.String())
-	must(t, errors.Join(err, zipped.Close()))
+	for _, shell := range slices.Sorted(maps.Keys(byShell)) {
+		r := newRig(t, shell)
+		for _, c := range r.replay(byShell[shell]) {
+			line, err := json.Marshal(c)
+			must(t, err)
+			_, err = fmt.Fprintln(zipped, strings.ReplaceAll(string(line), r.top, ""))
+			must(t, err)
+		}
+	}
+	must(t, zipped.Close())
 	must(t, os.WriteFile(name, file.Bytes(), 0o644))
 }
 
 // A sample of the recorded calls, and the commands at the limits, agree with OpenCode on a real disk.
 func TestLiveRequests(t *testing.T) {
-	r := newRig(t)
+	r := newRig(t, "")
 	calls := readCalls(t, "testdata/everyday.jsonl.gz")[:220]
 	for _, pair := range nestings {
 		calls = append(calls, shellCall(nest(pair, 32)), shellCall(nest(pair, 33)))
@@ -229,8 +241,32 @@ func TestLiveRequests(t *testing.T) {
 	}
 }
 
+// So does a sample of the recorded commands of each other shell.
+func TestLiveDialects(t *testing.T) {
+	for _, name := range []string{"zsh", "posix", "powershell"} {
+		t.Run(name, func(t *testing.T) {
+			var calls []call
+			for i, c := range readCalls(t, "testdata/"+name+".jsonl.gz") {
+				if i%10 == 0 {
+					calls = append(calls, c)
+				}
+			}
+			r := newRig(t, calls[0].Shell)
+			answered := 0
+			for _, c := range r.replay(calls) {
+				if agrees(t, r.workspace(), c) {
+					answered++
+				}
+			}
+			if answered < len(calls)*90/100 {
+				t.Errorf("only %d of %d calls have an answer", answered, len(calls))
+			}
+		})
+	}
+}
+
 func TestLiveVerdicts(t *testing.T) {
-	r := newRig(t)
+	r := newRig(t, "")
 	w := r.workspace()
 	for _, tt := range verdicts {
 		s := known(t, tt.rules)

@@ -1,17 +1,21 @@
 package toolcall_test
 
 import (
+	stdcmp "cmp"
 	"compress/gzip"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"strings"
 	"testing"
 	"testing/fstest"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"github.com/sebdah/goldie/v2"
 
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
@@ -58,7 +62,15 @@ var disk = func() fstest.MapFS {
 	return files
 }()
 
-var project = toolcall.Workspace{FS: disk, Home: "/home/user", Root: "/home/user/project", Directory: "/home/user/project"}
+var project = toolcall.Workspace{
+	FS: disk, Home: "/home/user", Root: "/home/user/project", Directory: "/home/user/project",
+	Env: map[string]string{"TOOLS": "/opt/tools"},
+}
+
+// shellPath returns where the shell of a name lay for the recordings, given the home.
+func shellPath(home, name string) string {
+	return path.Join(home, "../../opt/shells", stdcmp.Or(name, "bash"))
+}
 
 // A call is a tool call, and what the real OpenCode made of it.
 type call struct {
@@ -95,7 +107,8 @@ func readCalls(t testing.TB, name string) []call {
 // agrees fails the test on a wrong answer, and reports whether c got more than "no answer".
 func agrees(t *testing.T, w toolcall.Workspace, c call) bool {
 	t.Helper()
-	if w.Shell = c.Shell; c.Directory != "" {
+	w.Shell = shellPath(w.Home, c.Shell)
+	if c.Directory != "" {
 		w.Directory, w.Root = strings.Replace(c.Directory, "/home/user", w.Home, 1), ""
 	}
 	got, err := toolcall.Requests(w, c.Tool, c.Input)
@@ -128,19 +141,21 @@ func inSession(t *testing.T, w toolcall.Workspace) session.Session {
 	return s
 }
 
-// No recorded call may get a wrong answer, and the number that get none may not grow.
+// No recorded call may get a wrong answer. Those that get none are listed in testdata/unanswered.
 func TestRecorded(t *testing.T) {
-	for name, unanswered := range map[string]int{"basics": 6, "everyday": 16, "generated": 289, "tools": 25} {
+	for _, name := range []string{"basics", "everyday", "generated", "tools", "zsh", "posix", "powershell"} {
 		t.Run(name, func(t *testing.T) {
-			calls, n := readCalls(t, "testdata/"+name+".jsonl.gz"), 0
-			for _, c := range calls {
-				if !agrees(t, project, c) && c.Shell == "" {
-					n++
+			calls := readCalls(t, "testdata/"+name+".jsonl.gz")
+			var unanswered strings.Builder
+			for i, c := range calls {
+				if !agrees(t, project, c) {
+					fmt.Fprintf(&unanswered, "%d %s %.100s\n", i+1, c.Tool, readable.Replace(string(c.Input)))
 				}
 			}
-			if n > unanswered || len(calls) == 0 {
-				t.Errorf("%d of %d calls have no answer, want at most %d", n, len(calls), unanswered)
-			}
+			fmt.Fprintf(&unanswered, "of %d calls\n", len(calls))
+			goldie.New(t, goldie.WithFixtureDir("testdata/unanswered")).Assert(t, name, []byte(unanswered.String()))
 		})
 	}
 }
+
+var readable = strings.NewReplacer(`\u0026`, "&", `\u003c`, "<", `\u003e`, ">")

@@ -20,33 +20,26 @@ type shellInput struct {
 }
 
 func (in shellInput) requests(w Workspace) ([]Request, error) {
-	name := w.shellName()
-	commands, err := split(in.Command, name)
+	workdir, err := w.locate(w.Directory, orEmpty(in.Workdir))
 	if err != nil {
 		return nil, err
 	}
-	workdir, err := w.locate(w.Directory, orEmpty(in.Workdir))
+	commands, err := w.split(in.Command, workdir)
 	if err != nil {
 		return nil, err
 	}
 	dirs := []target{workdir}
 	resources, save := make([]string, 0, len(commands)), make([]string, 0, len(commands))
 	for _, c := range commands {
-		paths, whole, err := w.destinations(c, name, workdir)
-		if err != nil {
-			return nil, err
-		}
-		for _, p := range paths {
-			if home := w.userHome(); home != "" && (p == "~" || strings.HasPrefix(p, "~/")) {
-				p = home + p[1:]
-			}
-			dir, err := w.locate(workdir.path, p)
+		asks := !c.OnlyMoves
+		for _, d := range c.Directories {
+			dir, known, err := w.destination(workdir, d)
 			if err != nil {
 				return nil, err
 			}
-			dirs = append(dirs, dir)
+			dirs, asks = append(dirs, dir), asks || !known
 		}
-		if !whole {
+		if asks {
 			resources, save = append(resources, c.Text), append(save, c.Save)
 		}
 	}
@@ -57,67 +50,40 @@ func (in shellInput) requests(w Workspace) ([]Request, error) {
 	return requests, err
 }
 
-func isPowerShell(name string) bool { return name == "pwsh" || name == "powershell" }
-
-// split returns the commands of src, as OpenCode finds them for the shell of a name.
-func split(src, name string) ([]shell.Command, error) {
-	switch {
-	case name == "bash":
+// split returns the commands of src. The name of the shell's file picks the scanner.
+func (w Workspace) split(src string, workdir target) ([]shell.Command, error) {
+	program := cmp.Or(w.Shell, "bash")
+	if w.Shell == "" && w.windows() {
+		program = "pwsh"
+	}
+	switch w.syntax().Program(program) {
+	case "bash":
 		return shell.Split(src, shell.Bash)
-	case name == "zsh":
+	case "zsh":
 		return shell.Split(src, shell.Zsh)
-	case isPowerShell(name):
-		return powershell.Split(src)
+	case "pwsh", "powershell":
+		return powershell.Split(src, w.variables(workdir))
 	}
 	return shell.Split(src, shell.POSIX)
 }
 
-// destinations returns the paths that c changes directory to, as far as OpenCode
-// can tell. It also reports whether they are all that there is to c.
-func (w Workspace) destinations(c shell.Command, name string, workdir target) (paths []string, whole bool, err error) {
-	if isPowerShell(name) {
-		return powershell.Directories(c, func(variable string) (string, error) { return w.variable(variable, workdir) })
-	}
-	operands, whole := c.Directories()
-	for _, operand := range operands {
-		p, known, err := w.expandTilde(operand)
-		if err != nil {
-			return nil, false, err
+// variables returns the values that OpenCode gives to the variables of PowerShell.
+func (w Workspace) variables(workdir target) powershell.Lookup {
+	return func(name string) (string, error) {
+		key, inEnv := strings.CutPrefix(name, "env:")
+		switch {
+		case inEnv && w.Env != nil:
+			value, _ := w.env(key)
+			return value, nil
+		case name == "HOME" && w.userHome() != "":
+			return w.userHome(), nil
+		case name == "PWD" && w.Directory != "":
+			return workdir.path, nil
+		case name == "PSHOME" && w.syntax().IsAbs(w.Shell):
+			return w.syntax().Dir(w.syntax().Resolve("", w.Shell)), nil
 		}
-		if known {
-			paths = append(paths, p)
-		}
-		whole = whole && known
+		return "", cause.Workspace("the value of $%.80s is needed", text.Line(name))
 	}
-	return paths, whole, nil
-}
-
-// variable returns the value that OpenCode gives to a variable of PowerShell.
-func (w Workspace) variable(name string, workdir target) (string, error) {
-	key, inEnv := strings.CutPrefix(name, "env:")
-	switch {
-	case inEnv && w.Env != nil:
-		value, _ := w.env(key)
-		return value, nil
-	case name == "HOME" && w.userHome() != "":
-		return w.userHome(), nil
-	case name == "PWD" && w.Directory != "":
-		return workdir.path, nil
-	case name == "PSHOME" && w.syntax().IsAbs(w.Shell):
-		return w.syntax().Dir(w.syntax().Resolve("", w.Shell)), nil
-	}
-	return "", cause.Workspace("the value of $%.80s is needed", text.Line(name))
-}
-
-// shellName returns the name by which OpenCode picks a scanner.
-func (w Workspace) shellName() string {
-	switch {
-	case w.Shell != "":
-		return w.syntax().Program(w.Shell)
-	case w.windows():
-		return "pwsh"
-	}
-	return "bash"
 }
 
 var (
@@ -125,24 +91,28 @@ var (
 	userHome   = regexp.MustCompile(`^~[A-Za-z_][\w.-]*$`)
 )
 
-// expandTilde returns the path that an operand of cd stands for, if OpenCode can tell.
-// A plain "~" stays, since that is the same in every shell.
-func (w Workspace) expandTilde(operand shell.Word) (p string, known bool, err error) {
-	if operand.Raw[0] != '~' || w.windows() {
-		return operand.Text, true, nil
-	}
-	first, _, _ := strings.Cut(operand.Text, "/")
-	rest := operand.Text[len(first):]
+// destination returns where an operand of cd leads, if OpenCode can tell.
+func (w Workspace) destination(workdir target, d shell.Directory) (dir target, known bool, err error) {
+	name := d.Path
+	first, _, _ := strings.Cut(name, "/")
+	rest := name[len(first):]
 	switch {
+	case first == "~" && w.userHome() != "":
+		name = w.userHome() + rest
+	case !d.Tilde || w.windows():
 	case first == "~+":
-		return "." + rest, true, nil
+		name = "." + rest
 	case stackEntry.MatchString(first):
-		return "", false, nil
+		return dir, false, nil
 	case userHome.MatchString(first):
 		home, err := w.homeOf(first[1:])
-		return home + rest, home != "", err
+		if home == "" {
+			return dir, false, err
+		}
+		name = home + rest
 	}
-	return operand.Text, true, nil
+	dir, err = w.locate(workdir.path, name)
+	return dir, true, err
 }
 
 // homeOf returns the home of a user, or "" if there is no such user.

@@ -45,6 +45,8 @@ type Workspace struct {
 	// Past means that the call once succeeded, so that it is judged on its requests
 	// alone, though its files may since have moved.
 	Past bool
+
+	decisionOnly bool // saved patterns are not wanted, so the disk is not searched for them
 }
 
 // A Request is a permission request that a tool call raises.

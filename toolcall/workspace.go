@@ -143,11 +143,15 @@ func (w Workspace) external(dirs ...target) ([]Request, error) {
 			continue
 		}
 		seen[resource] = true
+		resources = append(resources, resource)
+		if _, err := w.name(dir.path); w.decisionOnly && err == nil {
+			continue
+		}
 		repository, err := w.repository(dir.path)
 		if err != nil {
 			return nil, err
 		}
-		resources, save = append(resources, resource), append(save, w.everythingIn(repository))
+		save = append(save, w.everythingIn(repository))
 	}
 	if resources == nil {
 		return nil, nil

@@ -2,10 +2,10 @@ package strictjson
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -94,28 +94,34 @@ func (s *scanner) text() ([]byte, error) {
 		return nil, errors.New("text is not valid UTF-8")
 	case bytes.IndexByte(quoted, '\\') < 0:
 		return quoted[1 : len(quoted)-1], nil
-	case hasLoneSurrogate(quoted):
-		return nil, errors.New("text holds half a surrogate pair, which a Go string cannot")
 	}
-	var unquoted string
-	err := json.Unmarshal(quoted, &unquoted)
-	return []byte(unquoted), err
+	return unescape(quoted[1 : len(quoted)-1])
 }
 
-func hasLoneSurrogate(quoted []byte) bool {
-	for i := 0; i < len(quoted); i++ {
-		if quoted[i] != '\\' {
+// unescape returns the text of a valid string, given without its quotes.
+func unescape(escaped []byte) ([]byte, error) {
+	text := make([]byte, 0, len(escaped))
+	for {
+		i := bytes.IndexByte(escaped, '\\')
+		if i < 0 {
+			return append(text, escaped...), nil
+		}
+		text, escaped = append(text, escaped[:i]...), escaped[i:]
+		if short := strings.IndexByte(`"\/bfnrt`, escaped[1]); short >= 0 {
+			text, escaped = append(text, "\"\\/\b\f\n\r\t"[short]), escaped[len(`\n`):]
 			continue
 		}
-		if r := escapedUnit(quoted[i:]); utf16.IsSurrogate(r) {
-			i += len(`\uD800`)
-			if utf16.DecodeRune(r, escapedUnit(quoted[i:])) == utf8.RuneError {
-				return true
+		r := escapedUnit(escaped)
+		escaped = escaped[len(`\u0000`):]
+		if utf16.IsSurrogate(r) {
+			r = utf16.DecodeRune(r, escapedUnit(escaped))
+			if r == utf8.RuneError {
+				return nil, errors.New("text holds half a surrogate pair, which a Go string cannot")
 			}
+			escaped = escaped[len(`\u0000`):]
 		}
-		i++
+		text = utf8.AppendRune(text, r)
 	}
-	return false
 }
 
 // escapedUnit returns the unit of the \u escape that starts b, or 0 if none does.

@@ -11,49 +11,54 @@ import (
 // A Lookup returns the value of a variable: "HOME", "PWD", "PSHOME", or "env:" and a name.
 type Lookup func(name string) (string, error)
 
-var parameter = regexp.MustCompile(`^(-[A-Za-z_?][\w?-]*)(?::|$)`)
+var (
+	parameter  = regexp.MustCompile(`^(-[A-Za-z_?][\w?-]*)(?::|$)`)
+	namesStack = regexp.MustCompile(`^(?i:-st|-stack(?:n|na|nam|name)?)$`)
+)
 
-// Directories returns the directories that c changes to, as far as OpenCode can
-// tell. It also reports whether they are all that there is to c.
-func Directories(c shell.Command, lookup Lookup) (known []string, whole bool, err error) {
-	if !shell.ChangesDirectory(strings.ToLower(c.Words[0].Raw)) {
-		return nil, false, nil
-	}
+// directories returns the directories among the arguments of Set-Location, as far
+// as OpenCode can tell. It also reports whether they are all that there is to it.
+// The value of any parameter counts, as in "-ErrorAction Stop".
+func (s *scanner) directories(arguments []span) (known []shell.Directory, whole bool) {
 	whole = true
 	options, wantsPath := true, false
-	for _, w := range c.Words[1:] {
-		raw := w.Raw
+	for _, argument := range arguments {
+		raw := s.text(argument)
 		if options && unquote.Replace(raw) == "--" {
 			options = false
 			continue
 		}
 		if m := parameter.FindStringSubmatch(raw); m != nil {
 			if !options || wantsPath {
-				return nil, false, cause.Unsupported("OpenCode may misread the parameter %.40q as a directory", m[1])
+				s.pos = argument.from
+				s.unsupported("a parameter where a directory belongs")
 			}
-			name := strings.ToLower(m[1])
-			if len(name) > 2 && strings.HasPrefix("-stackname", name) && name != "-sta" && name != "-stac" {
-				return known, false, nil
+			if namesStack.MatchString(m[1]) {
+				return known, false
 			}
-			wantsPath = name == "-lp" || strings.HasPrefix("-path", name) || strings.HasPrefix("-literalpath", name) ||
-				len(name) > 3 && strings.HasPrefix("-pspath", name)
-			raw = raw[len(m[0]):]
+			wantsPath, raw = namesPath(strings.ToLower(m[1])), raw[len(m[0]):]
 			if raw == "" {
 				continue
 			}
 		}
-		dir, err := directory(raw, wantsPath || !options, lookup)
+		path, err := directory(raw, wantsPath || !options, s.lookup)
 		if err != nil {
-			return nil, false, err
+			s.fail(argument.from, err)
 		}
-		if dir == "" {
+		if path == "" {
 			whole = false
 		} else {
-			known = append(known, dir)
+			known = append(known, shell.Directory{Path: path})
 		}
 		wantsPath = false
 	}
-	return known, whole && len(known) > 0, nil
+	return known, whole && len(known) > 0
+}
+
+// namesPath reports whether a parameter, in lower case and perhaps cut short, takes a path.
+func namesPath(name string) bool {
+	return name == "-lp" || strings.HasPrefix("-path", name) || strings.HasPrefix("-literalpath", name) ||
+		len(name) >= len("-psp") && strings.HasPrefix("-pspath", name)
 }
 
 var (

@@ -21,13 +21,13 @@ const (
 	maxSteps = 2_000_000 // it reads the rest of the text again for each "$(" in a string
 )
 
-// Split returns the commands of src that OpenCode asks about, in its order. Of
-// their words, only Raw is set.
-func Split(src string) ([]shell.Command, error) {
+// Split returns the commands of src that OpenCode asks about, in its order.
+// It looks up only the variables in the directories that they change to.
+func Split(src string, lookup Lookup) ([]shell.Command, error) {
 	if err := shell.CheckLength(src); err != nil {
 		return nil, err
 	}
-	s := scanner{src: src, commands: make([]shell.Command, 0, 4)}
+	s := scanner{src: src, lookup: lookup, commands: make([]shell.Command, 0, 2), words: make([]span, 0, 16)}
 	s.survey()
 	s.list(block{})
 	if s.err != nil {
@@ -38,6 +38,7 @@ func Split(src string) ([]shell.Command, error) {
 
 type scanner struct {
 	src      string
+	lookup   Lookup
 	pos      int
 	depth    int
 	steps    int
@@ -47,6 +48,8 @@ type scanner struct {
 }
 
 type span struct{ from, to int }
+
+func (s *scanner) text(of span) string { return s.src[of.from:of.to] }
 
 // survey fails at a character that is not taken anywhere in a text.
 func (s *scanner) survey() {

@@ -11,25 +11,29 @@ import (
 // gap matches the white space after a word, with any line continuation.
 var gap = regexp.MustCompile("^\\s+(?:`(?:\r\n|\r|\n)\\s*)?")
 
-// savePattern returns what "always" saves for c, which starts at an offset and has words at these places.
-// It is the pattern of other shells if that matches c. If not, it is cut from the text of c.
-func savePattern(c shell.Command, at int, words []span) string {
-	pattern, n := shell.Pattern(c.Words)
-	if n == 0 || wildcard.Match(pattern, c.Text, false) {
+// savePattern returns what "always" saves for a command, which starts at an offset and has words at these places.
+// It is the pattern of other shells if that matches the text. If not, it is cut from the text.
+func (s *scanner) savePattern(text string, at int, words []span) string {
+	start := make([]string, 0, shell.PatternWords)
+	for _, w := range words[:min(len(words), shell.PatternWords)] {
+		start = append(start, s.text(w))
+	}
+	pattern, n := shell.Pattern(start)
+	if n == 0 || wildcard.Match(pattern, text, false) {
 		return pattern
 	}
-	end := min(words[n-1].to-at, len(c.Text))
-	if strings.HasPrefix(c.Text[end:], "(") {
-		return c.Text[:end] + "(*"
+	end := min(words[n-1].to-at, len(text))
+	if strings.HasPrefix(text[end:], "(") {
+		return text[:end] + "(*"
 	}
 	for _, w := range words[n-1:] {
 		to := w.to - at
-		if to >= len(c.Text) {
-			return c.Text + " *"
+		if to >= len(text) {
+			return text + " *"
 		}
-		if isSpace(c.Text[to]) {
-			return c.Text[:to] + gap.FindString(c.Text[to:]) + "*"
+		if isSpace(text[to]) {
+			return text[:to] + gap.FindString(text[to:]) + "*"
 		}
 	}
-	return c.Text[:end] + " *"
+	return text[:end] + " *"
 }

@@ -65,20 +65,21 @@ func (s *scanner) isLoop(st *statement, words []span) bool {
 	if len(words) < 2 || st.piped || st.invoked || st.expression {
 		return false
 	}
-	verb, _, _ := strings.Cut(s.src[words[0].from:words[0].to], "-")
+	verb, _, _ := strings.Cut(s.text(words[0]), "-")
 	return strings.EqualFold(verb, "foreach") && !slices.ContainsFunc(words[1:], func(w span) bool { return s.src[w.from] != '{' })
 }
 
-func (s *scanner) command(text span, words []span) shell.Command {
-	c := shell.Command{Text: strings.TrimRight(s.src[text.from:text.to], " \t\r\n"), Words: make([]shell.Word, len(words))}
-	for i, w := range words {
-		c.Words[i].Raw = s.src[w.from:w.to]
-	}
-	if name := c.Words[0].Raw; name == `""` || name == "''" || strings.HasPrefix(name, "@") && strings.HasSuffix(name, "@") {
-		s.pos = text.from
+func (s *scanner) command(whole span, words []span) shell.Command {
+	name := s.text(words[0])
+	if name == `""` || name == "''" || strings.HasPrefix(name, "@") && strings.HasSuffix(name, "@") { // it may be empty
+		s.pos = whole.from
 		s.unsupported("this command name")
 	}
-	c.Save = savePattern(c, text.from, words)
+	c := shell.Command{Text: strings.TrimRight(s.text(whole), " \t\r\n")}
+	c.Save = s.savePattern(c.Text, whole.from, words)
+	if shell.ChangesDirectory(strings.ToLower(name)) {
+		c.Directories, c.OnlyMoves = s.directories(words[1:])
+	}
 	return c
 }
 

@@ -149,7 +149,7 @@ func (s *scanner) subshells(c *syntax.ArithmCmd) {
 	if s.err != nil {
 		return
 	}
-	inner := scanner{src: s.src[from:to], mode: s.mode, depth: s.depth, hazards: s.hazards}
+	inner := scanner{src: s.src[from:to], reader: s.reader, mode: s.mode, depth: s.depth}
 	inner.rereading = true
 	inner.scan()
 	if inner.err != nil {

@@ -7,35 +7,35 @@ func ChangesDirectory(name string) bool {
 	return name == "cd" || name == "chdir" || name == "pushd" || name == "push-location" || name == "set-location"
 }
 
-// Directories returns the directories that c changes to, as far as they are
-// written out. It also reports whether they are all that there is to c.
-func (c Command) Directories() (known []Word, whole bool) {
-	words := unwrap(c.Words)
-	if len(words) == 0 || !ChangesDirectory(words[0].Raw) {
+// directories returns the directories that a command changes to, as far as they
+// are written out. It also reports whether they are all that there is to it.
+func directories(command []word) (known []Directory, whole bool) {
+	words := unwrap(command)
+	if len(words) == 0 || !ChangesDirectory(words[0].raw) {
 		return nil, false
 	}
-	whole, options := len(words) == len(c.Words), true
+	whole, options := len(words) == len(command), true
 	for _, w := range words[1:] {
 		switch {
-		case w.Expands || !standsForItself(w.Raw):
+		case w.expands || !standsForItself(w.raw):
 			whole = false
-		case options && w.Text != "-" && strings.HasPrefix(w.Text, "-"):
-			options = w.Text != "--"
-		case w.Text == "-" || strings.Contains(w.Text, "`"):
+		case options && w.text != "-" && strings.HasPrefix(w.text, "-"):
+			options = w.text != "--"
+		case w.text == "-" || strings.Contains(w.text, "`"):
 			whole = false
 		default:
-			known = append(known, w)
+			known = append(known, Directory{w.text, w.raw[0] == '~'})
 		}
 	}
 	return known, whole && len(known) > 0
 }
 
 // unwrap returns the words that "builtin" and "command" would run.
-func unwrap(words []Word) []Word {
-	for len(words) > 0 && (words[0].Raw == "builtin" || words[0].Raw == "command") {
-		wrapper := words[0].Raw
-		for words = words[1:]; len(words) > 0 && strings.HasPrefix(words[0].Raw, "-"); {
-			option := words[0].Raw
+func unwrap(words []word) []word {
+	for len(words) > 0 && (words[0].raw == "builtin" || words[0].raw == "command") {
+		wrapper := words[0].raw
+		for words = words[1:]; len(words) > 0 && strings.HasPrefix(words[0].raw, "-"); {
+			option := words[0].raw
 			if words = words[1:]; option == "--" {
 				break
 			}

@@ -86,12 +86,11 @@ func (s *scanner) backticks(from, to int, quoted bool) {
 		return
 	}
 	s.quote(from, to)
-	inner := scanner{src: b.String(), mode: s.mode, depth: s.depth, hazards: s.hazards, captured: true, draft: s.draft}
+	inner := scanner{src: b.String(), reader: s.reader, mode: s.mode, depth: s.depth, captured: true}
 	inner.scan()
 	if inner.err != nil {
 		s.fail(from, inner.err.Err)
 	}
-	s.draft = inner.draft
 	for _, c := range inner.commands {
 		c.at = from
 		s.commands = append(s.commands, c)

@@ -64,7 +64,7 @@ func (s *scanner) bind(v value, u use) {
 	if u == unused {
 		return
 	}
-	h := s.hazards
+	h := &s.hazards
 	isCode := h.note(v)
 	if u == stored {
 		return
@@ -85,6 +85,7 @@ func (s *scanner) bind(v value, u use) {
 type invocation struct {
 	name    string // of the program, behind any "command" or "time"
 	known   bool   // the name has been read
+	binds   bool   // it is one of the binders
 	wrapper string // the latest such word
 	last    string // the previous word
 	flagged bool   // an argument was an option
@@ -96,11 +97,6 @@ type invocation struct {
 // binders are the commands, of bash or of zsh, whose arguments name variables.
 var binders = strings.Fields(`compgen declare export getln getopts local mapfile private read readarray
 	readonly stat typeset unset vared zformat zparseopts zregexparse zstat zstyle`)
-
-func (c *invocation) binds() bool {
-	_, found := slices.BinarySearch(binders, c.name)
-	return found
-}
 
 // follow takes the next word of a command.
 func (s *scanner) follow(c *invocation, v value) {
@@ -139,6 +135,7 @@ func (s *scanner) findName(c *invocation, v value) {
 		c.wrapper, c.last = w, ""
 	default:
 		c.name, c.known, c.last = w, true, ""
+		c.binds = slices.Contains(binders, w)
 		s.hazards.evaluates = s.hazards.evaluates || w == "eval"
 		if w == "emulate" && s.dialect != Bash {
 			s.refuse(v.at, `outside bash, it takes no "emulate"`)
@@ -181,7 +178,7 @@ func (c *invocation) use(v value, d Dialect) use {
 		}
 		special = c.last == "-v"
 	default:
-		if c.binds() {
+		if c.binds {
 			return c.declaration(v, d)
 		}
 	}

@@ -2,9 +2,13 @@ package shell
 
 import "strings"
 
-// patternWords holds the number of words that "always" keeps, by a command's first one or two. The default is 1.
-var patternWords = func() map[string]int {
-	words := map[string]int{}
+// PatternWords is the most words that a saved pattern keeps.
+const PatternWords = 3
+
+// kept holds the number of words that "always" keeps, by a command's first word and
+// then by its second, where "" stands for any other. The default is 1.
+var kept = func() map[string]map[string]int {
+	programs := map[string]map[string]int{}
 	for n, list := range map[int]string{
 		// OpenCode looks names up in a JavaScript object, where it also finds these.
 		0: `__defineGetter__ __defineSetter__ __lookupGetter__ __lookupSetter__ __proto__ constructor
@@ -23,26 +27,28 @@ var patternWords = func() map[string]int {
 			terraform/workspace vault/auth vault/kv yarn/dlx yarn/run`,
 	} {
 		for start := range strings.FieldsSeq(list) {
-			words[strings.Replace(start, "/", " ", 1)] = n
+			program, subcommand, _ := strings.Cut(start, "/")
+			if programs[program] == nil {
+				programs[program] = map[string]int{}
+			}
+			programs[program][subcommand] = n
 		}
 	}
-	return words
+	return programs
 }()
 
 // Pattern returns what "always" saves for a command that starts with words, and how many of them it keeps.
-func Pattern(words []Word) (string, int) {
-	n, listed := patternWords[words[0].Raw]
+func Pattern(words []string) (pattern string, n int) {
+	counts, listed := kept[words[0]]
 	if !listed {
-		return words[0].Raw + " *", 1
+		return words[0] + " *", 1
 	}
+	n = counts[""]
 	if len(words) > 1 {
-		n = max(n, patternWords[words[0].Raw+" "+words[1].Raw])
+		n = max(n, counts[words[1]])
 	}
-	kept := make([]string, 0, 3)
-	for _, w := range words[:min(n, len(words))] {
-		kept = append(kept, w.Raw)
-	}
-	return strings.Join(kept, " ") + " *", len(kept)
+	n = min(n, len(words))
+	return strings.Join(words[:n], " ") + " *", n
 }
 
 // redirectPattern returns what "always" saves for a lone redirection: its first n bytes, a blank and a star.

@@ -33,17 +33,19 @@ const (
 
 // A Command is one simple command, or a redirection that stands alone.
 type Command struct {
-	Text  string // as written
-	Save  string // the pattern that "always" would save
-	Words []Word // from the command's name on, without redirections
-	at    int
+	Text string // as written
+	Save string // the pattern that "always" would save
+
+	Directories []Directory // that it changes to, as far as OpenCode can tell
+	OnlyMoves   bool        // they are all that there is to it
+
+	at int
 }
 
-// A Word is the name or an argument of a command.
-type Word struct {
-	Raw     string // as written
-	Text    string // without quotes; expansions stay as written
-	Expands bool   // it holds a variable or a substitution
+// A Directory is an operand of cd, or of a command like it.
+type Directory struct {
+	Path  string // without quotes
+	Tilde bool   // it starts with a bare "~", which may name another user's home
 }
 
 // An Error reports text that cannot be split.
@@ -90,12 +92,30 @@ func Split(src string, d Dialect) ([]Command, error) {
 }
 
 func split(src string, m mode) ([]Command, *Error) {
-	s := scanner{src: src, mode: m, hazards: new(hazards), commands: make([]Command, 0, 4)}
+	r := readers.Get().(*reader)
+	defer r.release()
+	s := scanner{reader: r, mode: m, src: src, commands: make([]Command, 0, 2)}
 	s.scan()
 	if s.err == nil && s.hazards.addUp() {
 		s.unsupported(s.hazards.at, "a command that gives a variable text like code and also evaluates variables")
 	}
 	return s.commands, s.err
+}
+
+// A reader is what the scanners of one command line share. Its memory is used again for the next.
+type reader struct {
+	parser  *syntax.Parser
+	input   strings.Reader
+	hazards hazards
+	words   []word // of the commands that are being read, the innermost last
+	draft
+}
+
+var readers = sync.Pool{New: func() any { return &reader{parser: syntax.NewParser(syntax.KeepComments(true))} }}
+
+func (r *reader) release() {
+	*r = reader{parser: r.parser, words: r.words[:0], draft: draft{text: r.text[:0], literal: r.literal[:0], output: r.output[:0]}}
+	readers.Put(r)
 }
 
 // A mode says how a text is read.
@@ -107,35 +127,30 @@ type mode struct {
 
 // A scanner reads one text: a whole command line, or what is between backticks.
 type scanner struct {
+	*reader
 	mode
 	src      string
 	depth    int
 	commands []Command
 	err      *Error // the first
 
-	hazards  *hazards
-	captured bool // within a command substitution, whose words go to the draft's output
-	draft
-
+	captured   bool // within a command substitution, whose words go to the draft's output
 	groupStart int  // the index of the first command of the innermost group or substitution
-	inArgument bool // directly within an argument that neither declares nor assigns
+	inArgument bool // in POSIX, directly within an argument that neither declares nor assigns
 
 	odd              []int    // where src has something that is safe only in quotes
 	quotes           [][2]int // where its quoted text is, if there is any such thing
 	lineEnd, bodyEnd int      // of the latest here-document
 }
 
-var parsers = sync.Pool{New: func() any { return syntax.NewParser(syntax.KeepComments(true)) }}
-
 func (s *scanner) scan() {
 	disguised := s.survey()
 	if s.err != nil {
 		return
 	}
-	parser := parsers.Get().(*syntax.Parser)
-	syntax.Variant(s.grammar)(parser)
-	file, err := parser.Parse(strings.NewReader(disguised), "")
-	parsers.Put(parser)
+	syntax.Variant(s.grammar)(s.parser)
+	s.input.Reset(disguised)
+	file, err := s.parser.Parse(&s.input, "")
 	if err != nil {
 		s.syntaxError(err)
 		return
@@ -165,6 +180,9 @@ func (s *scanner) syntaxError(err error) {
 var beforeCompound = regexp.MustCompile(strings.ReplaceAll(
 	`^(time (-p )?(-- )?|coproc (-- )?(\w+ )?)(!( )?)*([{(]|\[\[[\s\\]|(if|while|until|for|select|case|repeat)\b)`, " ", `(?:[ \t]|\\\n)+`))
 
+// notable holds the bytes that survey must look at.
+var notable = setOf("\x00;\r\\\v\fltc")
+
 // survey notes the odd places in the text, and returns it as the parser is to
 // see it. That has the same length, but no carriage return, which the parser
 // would drop, and no keyword that OpenCode takes for an ordinary command.
@@ -178,6 +196,7 @@ func (s *scanner) survey() string {
 	}
 	for i, r := range s.src {
 		switch {
+		case r < utf8.RuneSelf && !notable[r]:
 		case r == 0 || r == utf8.RuneError && !strings.HasPrefix(s.src[i:], "\uFFFD"):
 			s.unsupported(i, "a byte that is not text")
 			return ""
@@ -201,12 +220,8 @@ func (s *scanner) survey() string {
 }
 
 func (s *scanner) falseKeyword(i int) bool {
-	for _, word := range [...]string{"let", "time", "coproc"} {
-		if strings.HasPrefix(s.src[i:], word) && !isNameChar(s.char(i+len(word))) {
-			return !beforeCompound.MatchString(s.src[i:])
-		}
-	}
-	return false
+	name := s.src[i : i+nameLen(s.src[i:])]
+	return name == "let" || (name == "time" || name == "coproc") && !beforeCompound.MatchString(s.src[i:])
 }
 
 // quote records that the text between two offsets is quoted.
@@ -309,5 +324,25 @@ func isBlank(c byte) bool { return c == ' ' || c == '\t' || c == '\n' }
 func isNameChar(c byte) bool { return c == '_' || isDigit(c) || 'a' <= c|0x20 && c|0x20 <= 'z' }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+// A byteSet is a set that is looked up for every byte of a text.
+type byteSet [256]bool
+
+func setOf(members string) (set byteSet) {
+	for _, c := range []byte(members) {
+		set[c] = true
+	}
+	return set
+}
+
+// index returns the offset of the first member of the set in text, or else the length of text.
+func (set *byteSet) index(text string) int {
+	for i := range len(text) {
+		if set[text[i]] {
+			return i
+		}
+	}
+	return len(text)
+}
 
 func among(c byte, set string) bool { return strings.IndexByte(set, c) >= 0 }

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 // A simple is a simple command that is being read, from left to right.
 type simple struct {
 	Command
+	words     []word     // from its name on, without redirections
 	end       int        // of what has been read, or 0
 	counted   int        // the number of words before the first redirection among them, or 0
 	headEnd   int        // where the pattern of a lone redirection ends
@@ -21,9 +23,16 @@ type simple struct {
 	program   invocation // what its words say so far
 }
 
+// A word is the name or an argument of a command.
+type word struct {
+	raw     string // as written
+	text    string // without quotes; expansions stay as written
+	expands bool   // it holds a variable or a substitution
+}
+
 // simple reads a simple command, and records it if OpenCode asks about it.
 func (s *scanner) simple(prefix []*syntax.Assign, words []syntax.Node, redirects []*syntax.Redirect) {
-	c := simple{Command: Command{Words: make([]Word, 0, len(words))}}
+	var c simple
 	plain := len(prefix) == 0 && len(redirects) == 0
 	slot := s.reserve()
 	rest := redirects
@@ -43,11 +52,12 @@ func (s *scanner) simple(prefix []*syntax.Assign, words []syntax.Node, redirects
 		s.argument(&c, w)
 	}
 	redirectsBefore(nil)
-	if c.program.binds() && s.bodyEnd > c.at {
+	s.words = s.words[:len(s.words)-len(c.words)]
+	if c.program.binds && s.bodyEnd > c.at {
 		s.hazards.heredocRead = true
 	}
 
-	if len(words) == 0 && len(redirects) == 0 || s.err != nil || plain && declares(c.Words[0].Raw) {
+	if len(words) == 0 && len(redirects) == 0 || s.err != nil || plain && declares(c.words[0].raw) {
 		s.release(slot)
 		return
 	}
@@ -114,14 +124,16 @@ func (s *scanner) finish(c *simple) Command {
 	if c.bodyEnd > 0 && lastOnLine {
 		c.Text = s.src[c.at:c.bodyEnd]
 	}
-	switch {
-	case len(c.Words) == 0:
+	if len(c.words) == 0 {
 		c.Save = redirectPattern(c.Text, head)
-	case c.counted > 0:
-		c.Save, _ = Pattern(c.Words[:c.counted])
-	default:
-		c.Save, _ = Pattern(c.Words)
+		return c.Command
 	}
+	start := make([]string, 0, PatternWords)
+	for _, w := range c.words[:min(cmp.Or(c.counted, len(c.words)), PatternWords)] {
+		start = append(start, w.raw)
+	}
+	c.Save, _ = Pattern(start)
+	c.Directories, c.OnlyMoves = directories(c.words)
 	return c.Command
 }
 
@@ -129,21 +141,21 @@ func (s *scanner) argument(c *simple, n syntax.Node) {
 	var v value
 	if a, ok := n.(*syntax.Assign); ok {
 		v = s.assignment(a, false)
-		if a.Array != nil && !takesArrays(c.Words[0].Raw) {
+		if a.Array != nil && !takesArrays(c.words[0].raw) {
 			s.unsupported(v.at, "an array here")
 		}
 	} else {
-		from, to := s.span(n)
-		s.inArgument = len(c.Words) > 0 && !declares(c.Words[0].Raw) && !assigns(s.src[from:to])
+		s.inArgument = s.dialect == POSIX && len(c.words) > 0 && !declares(c.words[0].raw) && !assigns(s.src[offset(n.Pos()):])
 		v = s.word(n)
 		s.inArgument = false
 	}
 	s.add(c, v)
-	if len(c.Words) == 0 {
+	if len(c.words) == 0 {
 		s.checkName(v)
 	}
 	s.follow(&c.program, v)
-	c.Words = append(c.Words, Word{v.raw, v.text, v.expands})
+	s.words = append(s.words, word{v.raw, v.text, v.expands})
+	c.words = s.words[len(s.words)-len(c.words)-1:]
 }
 
 func (s *scanner) checkName(v value) {
@@ -166,8 +178,8 @@ func (s *scanner) redirect(c *simple, r *syntax.Redirect) {
 	from, op := offset(r.Pos()), offset(r.OpPos)
 	opEnd := op + len(r.Op.String())
 	wordAt, end := s.span(r.Word)
-	joined := c.end == from && len(c.Words) > 0 && descriptor.MatchString(c.Words[len(c.Words)-1].Raw)
-	misplaced := len(c.Words) == 0 && subscripted(s.src[wordAt:end])
+	joined := c.end == from && len(c.words) > 0 && descriptor.MatchString(c.words[len(c.words)-1].raw)
+	misplaced := len(c.words) == 0 && subscripted(s.src[wordAt:end])
 	misread := from < op && !descriptor.MatchString(s.src[from:op]) || !strings.HasPrefix(s.src[op:], r.Op.String())
 	if joined || misplaced || misread || s.skip(opEnd) != wordAt {
 		s.unsupported(from, "this redirection")
@@ -179,7 +191,7 @@ func (s *scanner) redirect(c *simple, r *syntax.Redirect) {
 	s.extend(c, from, end)
 	c.targetEnd = end
 	if c.counted == 0 {
-		c.counted = len(c.Words)
+		c.counted = len(c.words)
 	}
 	if c.headEnd == 0 {
 		c.headEnd = end

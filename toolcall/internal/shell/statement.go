@@ -2,7 +2,6 @@ package shell
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -23,13 +22,14 @@ func (s *scanner) statement(st *syntax.Stmt) {
 		s.unsupported(at, `this use of "!"`)
 	}
 	s.terminator(st)
+	words := make([]syntax.Node, 0, 12)
 	switch c := st.Cmd.(type) {
 	case nil:
 		s.simple(nil, nil, st.Redirs)
 	case *syntax.CallExpr:
-		s.simple(c.Assigns, nodes(nil, c.Args), st.Redirs)
+		s.simple(c.Assigns, nodes(words, c.Args), st.Redirs)
 	case *syntax.DeclClause:
-		s.simple(c.Assigns, nodes([]syntax.Node{c.Variant}, c.Args), st.Redirs)
+		s.simple(c.Assigns, nodes(append(words, c.Variant), c.Args), st.Redirs)
 	case *syntax.BinaryCmd:
 		s.statement(c.X)
 		s.statement(c.Y)
@@ -42,7 +42,6 @@ func (s *scanner) statement(st *syntax.Stmt) {
 }
 
 func nodes[N syntax.Node](list []syntax.Node, more []N) []syntax.Node {
-	list = slices.Grow(list, len(more))
 	for _, n := range more {
 		list = append(list, n)
 	}

@@ -92,13 +92,12 @@ func (s *scanner) read(n syntax.Node, from, to int, p place) value {
 		return value{at: from}
 	}
 	v := value{at: from, raw: s.src[from:to]}
-	if p == inWord && isPlain(v.raw) {
-		v.text, v.literal = v.raw, v.raw
+	if text, plain := plainText(v.raw); plain && p == inWord {
+		if len(text) < len(v.raw) {
+			s.quote(from, to)
+		}
+		v.text, v.literal = text, text
 		return v
-	}
-	if s.text == nil {
-		room := make([]byte, 256)
-		s.text, s.literal = room[:0:128], room[128:128]
 	}
 	text, literal, output, expands := len(s.text), len(s.literal), len(s.output), s.expands
 	s.expands = false
@@ -111,13 +110,22 @@ func (s *scanner) read(n syntax.Node, from, to int, p place) value {
 	return v
 }
 
-func isPlain(raw string) bool {
-	for i := range len(raw) {
-		if c := raw[i]; !isNameChar(c) && among(c, metacharacters+"'\"\\$`") {
-			return false
-		}
+var (
+	significant         = setOf(metacharacters + "'\"\\$`#[]}") // somewhere
+	significantInWord   = setOf(metacharacters + "'\"\\$`")
+	significantInQuotes = setOf("\"\\$`")
+)
+
+// plainText returns the text of a word that is all bare or all quoted, and has nothing to expand or unescape.
+func plainText(raw string) (text string, plain bool) {
+	if len(raw) < 2 || raw[0] != '"' && raw[0] != '\'' {
+		return raw, significantInWord.index(raw) == len(raw)
 	}
-	return true
+	text = raw[1 : len(raw)-1]
+	if raw[0] == '"' {
+		return text, significantInQuotes.index(raw[1:]) == len(text) && raw[len(raw)-1] == '"'
+	}
+	return text, strings.IndexByte(raw[1:], '\'') == len(text)
 }
 
 func (s *scanner) fill(root syntax.Node, from, to int, p place) {
@@ -199,12 +207,20 @@ var harmlessQuotes = regexp.MustCompile(`^'(?:[^'"\\$}\[\]();` + "`" + `]|\\\w)*
 
 // between reads the text between two pieces.
 func (s *scanner) between(from, to int, p place) {
+	stops := &significant
 	if p.verbatim {
 		s.quote(from, to)
+	}
+	if p == inQuotes || p == inHeredoc {
+		stops = &significantInQuotes
 	}
 	for i := from; i < to && s.err == nil; i++ {
 		c, next := s.src[i], s.char(i+1)
 		switch {
+		case !stops[c]:
+			n := stops.index(s.src[i:to])
+			s.write(s.src[i : i+n])
+			i += n - 1
 		case c == '\\' && next == '\n' && i+1 < to:
 			i++
 		case c == '\\' && !among(c, p.unsafe) && (!p.quoted || among(next, "$`\"\\")):
