@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/analysis"
+	"github.com/rulespool/rulespool/internal/action"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
@@ -61,17 +63,22 @@ func Explain(ctx context.Context, s session.Session, c toolcall.Call) (*Explanat
 	if err != nil {
 		return nil, err
 	}
-	x, err := ExplainVerdict(s, v)
+	x, err := ExplainVerdict(ctx, s, v)
 	if err != nil {
 		return nil, err
 	}
 	x.subject = c.String()
-	_ = ctx
+	x.Findings, err = Detours(ctx, s, c)
+	if errors.Is(err, rulespool.ErrLimit) {
+		x.Notes = append(x.Notes, "The rules are too many to tell whether this call goes around a deny.")
+	} else if err != nil {
+		return nil, err
+	}
 	return x, nil
 }
 
 // ExplainVerdict explains a verdict that s has given, such as that on a pending request.
-func ExplainVerdict(s session.Session, v toolcall.Verdict) (*Explanation, error) {
+func ExplainVerdict(ctx context.Context, s session.Session, v toolcall.Verdict) (*Explanation, error) {
 	if s.Project() == nil || v.Outcome == 0 {
 		return nil, errors.New("check: there is no verdict to explain")
 	}
@@ -80,7 +87,7 @@ func ExplainVerdict(s session.Session, v toolcall.Verdict) (*Explanation, error)
 		e.subject = v.Steps[0].Request.Request.String()
 	}
 	e.findReasons()
-	if err := e.findNearMisses(); err != nil {
+	if err := e.findNearMisses(ctx); err != nil {
 		return nil, err
 	}
 	e.sortDiagnostics()
@@ -150,12 +157,22 @@ func (e explainer) reason(action string, t rulespool.ResourceTrace, policy rules
 }
 
 // findNearMisses leaves out built-in rules and approvals, which the user did not write.
-func (e explainer) findNearMisses() error {
+func (e explainer) findNearMisses(ctx context.Context) error {
 	if e.Call.DeniedByPolicy() {
 		return nil
 	}
+	s := e.session.Snapshot()
+	for _, layer := range []*rulespool.Layer{&s.Session, &s.Saved} {
+		if layer.State() == rulespool.Unknown {
+			*layer = rulespool.EmptyLayer()
+		}
+	}
+	prover, err := analysis.NewProver(s, e.target.project.Policies(), nil)
+	if err != nil {
+		return err
+	}
 	for _, step := range e.Call.Steps {
-		misses, err := analysis.NearMisses(e.session.Snapshot(), step.Request.Request)
+		misses, err := prover.NearMisses(ctx, step.Request.Request)
 		if err != nil {
 			return err
 		}
@@ -183,7 +200,32 @@ func (e explainer) sortDiagnostics() {
 }
 
 func (e explainer) bearsOnCall(d opencode.Diagnostic) bool {
-	return d.Severity >= opencode.Unseen
+	switch {
+	case d.Agent != "" && d.Agent != e.Agent:
+		return false
+	case d.Meant != (rulespool.Rule{}):
+		return e.wouldMeet(d.Meant)
+	case d.Code == "plugin": // one note speaks for them all
+		return false
+	case d.Severity >= opencode.Unseen || d.Agent != "":
+		return true // rules are missing, and nobody knows which
+	}
+	place := Position{File: e.target.fileName(d.Origin.File), Line: d.Origin.Line}
+	return slices.ContainsFunc(e.Reasons, func(r Reason) bool {
+		return r.By != nil && r.By.Position.File == place.File && r.By.Position.Line == place.Line
+	})
+}
+
+// wouldMeet reports whether a rule would match a resource of the call, or withhold its tool.
+func (e explainer) wouldMeet(rule rulespool.Rule) bool {
+	platform := e.target.host.Platform
+	tool, _ := action.Named(e.Call.Tool)
+	if rule.Resource == "*" && rulespool.Match(rule.Action, cmp.Or(tool.Action, e.Call.Tool), platform) {
+		return true
+	}
+	return slices.ContainsFunc(e.Reasons, func(r Reason) bool {
+		return rulespool.Match(rule.Action, r.Action, platform) && rulespool.Match(rule.Resource, r.Resource, platform)
+	})
 }
 
 // noteApprovals says what "always" would do, above all where it would not stop the prompt.
@@ -221,6 +263,9 @@ func (e explainer) noteSurprises() {
 	}
 	if slices.ContainsFunc(e.Reasons, func(r Reason) bool { return r.Action == "grep" }) && e.Call.Outcome != toolcall.Withheld {
 		e.note("A grep rule matches the search pattern, never the path. Read rules do not apply to grep.")
+	}
+	if e.target.project.HasPlugins() {
+		e.note("The project has plugins, which are code that can change any verdict.")
 	}
 	for name, value := range e.target.host.Env {
 		sameName := name == "OPENCODE_PERMISSION" || e.target.host.Platform == rulespool.Windows && strings.EqualFold(name, "OPENCODE_PERMISSION")

@@ -100,7 +100,7 @@ func (f explainFlags) explain(ctx context.Context, s session.Session, args []str
 		if err != nil {
 			return nil, err
 		}
-		x, err := check.ExplainVerdict(s, v)
+		x, err := check.ExplainVerdict(ctx, s, v)
 		if err == nil && !action.IsKnown(f.action) && !isTool(s, f.action) {
 			x.Notes = append(x.Notes, "No tool that the configuration names asks under "+text.Quote(f.action)+".")
 		}
@@ -151,7 +151,7 @@ func (f explainFlags) explainPending(ctx context.Context, in *invocation) error 
 		if f.session != "" && p.SessionID != f.session {
 			continue
 		}
-		x, err := check.ExplainVerdict(p.Session, p.Verdict)
+		x, err := check.ExplainVerdict(ctx, p.Session, p.Verdict)
 		if err != nil {
 			return err
 		}

@@ -20,14 +20,15 @@ func main() {
 	if len(os.Args) != 3 {
 		log.Fatal("usage: live ADDRESS DIRECTORY")
 	}
+	ctx := context.Background()
 	server := session.HTTP(nil, os.Args[1], os.Getenv("OPENCODE_SERVER_PASSWORD"))
-	pending, err := server.Pending(context.Background(), os.Args[2])
+	pending, err := server.Pending(ctx, os.Args[2])
 	if err != nil {
 		log.Fatal(err)
 	}
 	fmt.Println("Pending requests:", len(pending))
 	for _, p := range pending {
-		why, err := check.ExplainVerdict(p.Session, p.Verdict)
+		why, err := check.ExplainVerdict(ctx, p.Session, p.Verdict)
 		if err != nil {
 			log.Fatal(err)
 		}
