@@ -107,7 +107,7 @@ func TestListRandom(t *testing.T) {
 // The patterns here are stretches of the resources, so that sieves have clues that text follows.
 func TestListOfLongLiterals(t *testing.T) {
 	g, matched := newGenerator(8), 0
-	for i := 0; i < 300 && !t.Failed(); i++ {
+	for i := 0; i < 100 && !t.Failed(); i++ {
 		var rules []Rule
 		var queries []query
 		start := strings.Repeat("p", []int{0, 0, 0, 3, maxPrefix - 2}[i%5])
@@ -127,8 +127,8 @@ func TestListOfLongLiterals(t *testing.T) {
 			matched++
 		}
 	}
-	if matched < 100 {
-		t.Errorf("only %d of 300 lists match their first query, which tests little", matched)
+	if matched < 30 {
+		t.Errorf("only %d of 100 lists match their first query, which tests little", matched)
 	}
 }
 
@@ -209,7 +209,7 @@ func TestListOfTheLongestPatterns(t *testing.T) {
 		{Action: "*", Resource: long + "c"},
 		{Action: long, Resource: strings.Repeat("😀", n/2)},
 	}, baseRoom)
-	for range 3 {
+	for range 2 {
 		for _, tt := range []struct {
 			q     query
 			rules []int

@@ -47,7 +47,8 @@ func matchFromStar(pattern, value string, v int, fold bool) bool {
 		if pattern[p] == Star {
 			continue
 		}
-		if p, v, ok = search(pattern, p, value, v, fold); !ok {
+		p, v, ok = search(pattern, p, value, v, fold)
+		if !ok {
 			return false
 		}
 	}
@@ -104,21 +105,31 @@ func backward(pattern, value string, fold bool) (star, v int, ok bool) {
 // at pattern[p] and ends at a star. It returns the offsets that follow both.
 //
 // Trying each place in turn is fastest on real text. When near misses have cost
-// much more than the text that they advanced, searchParallel takes over.
+// much more than the text that they advanced, searchParallel or searchBySums takes over.
 func search(pattern string, p int, value string, v int, fold bool) (star, after int, ok bool) {
 	const slack, stepsPerByte = 1024, 4
 	start, steps := v, 0
 	for steps <= slack+stepsPerByte*(v-start) {
-		if v = skipTo(pattern[p], value, v, fold); v == len(value) {
+		v = skipTo(pattern[p], value, v, fold)
+		if v == len(value) {
 			return 0, 0, false
 		}
-		if star, after = forward(pattern, p, value, v, fold); pattern[star] == Star {
+		star, after = forward(pattern, p, value, v, fold)
+		if pattern[star] == Star {
 			return star, after, true
 		}
 		steps += after - v
 		_, v = next(value, v, fold)
 	}
-	return searchParallel(pattern, p, value, v, fold)
+	if Len(segmentAt(pattern, p)) <= maxParallel {
+		return searchParallel(pattern, p, value, v, fold)
+	}
+	return searchBySums(pattern, p, value, v, fold)
+}
+
+// segmentAt returns the segment that starts at pattern[p] and ends at a star.
+func segmentAt(pattern string, p int) string {
+	return pattern[p : p+strings.IndexByte(pattern[p:], Star)]
 }
 
 // skipTo returns the first offset from v on where a segment that starts with

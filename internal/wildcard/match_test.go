@@ -1,6 +1,7 @@
 package wildcard
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -110,14 +111,17 @@ func TestMatchRepetitive(t *testing.T) {
 	}
 }
 
-func TestSearchParallelFindsTheLeftmostPlace(t *testing.T) {
+func TestSearchesFindTheLeftmostPlace(t *testing.T) {
 	g := newGenerator(3)
 	for range 3000 {
 		value, fold := g.text(12), g.IntN(2) == 0
 		pattern := strings.ReplaceAll(g.patternNear(g.text(2)), "*", "") + "?*"
-		star, after, ok := searchParallel(pattern, 0, value, 0, fold)
-		if wantStar, wantAfter, want := search(pattern, 0, value, 0, fold); star != wantStar || after != wantAfter || ok != want {
-			t.Fatalf("searchParallel(%q, %q, %v) = %d, %d, %v, want %d, %d, %v", pattern, value, fold, star, after, ok, wantStar, wantAfter, want)
+		want := fmt.Sprint(search(pattern, 0, value, 0, fold))
+		if got := fmt.Sprint(searchParallel(pattern, 0, value, 0, fold)); got != want {
+			t.Fatalf("searchParallel(%q, %q, %v) = %s, want %s", pattern, value, fold, got, want)
+		}
+		if got := fmt.Sprint(searchBySums(pattern, 0, value, 0, fold)); got != want {
+			t.Fatalf("searchBySums(%q, %q, %v) = %s, want %s", pattern, value, fold, got, want)
 		}
 	}
 }
@@ -134,6 +138,21 @@ func TestSearchParallelConfirmsSharedRows(t *testing.T) {
 	value := lookalike + string(segment)
 	if _, after, ok := searchParallel(string(segment)+"*", 0, value, 0, false); !ok || after != len(value) {
 		t.Errorf("got %d, %v, want %d, true", after, ok, len(value))
+	}
+}
+
+// A match may start anywhere in a block, or straddle two.
+func TestSearchBySumsAtEveryPlace(t *testing.T) {
+	for _, segment := range []string{"b", "a?b", "é😀??b", strings.Repeat("a?", 20) + "b"} {
+		for before := range 300 {
+			value := strings.Repeat("a", before) + strings.ReplaceAll(segment, "?", "x")
+			if _, after, ok := searchBySums(segment+"*", 0, value+"ab"[:before%3], 0, false); !ok || after != len(value) {
+				t.Fatalf("searchBySums(%q, %q) = %d, %v, want %d, true", segment, value, after, ok, len(value))
+			}
+			if _, _, ok := searchBySums(segment+"*", 0, value[:len(value)-1], 0, false); ok {
+				t.Fatalf("searchBySums(%q, %q) finds it without its last unit", segment, value)
+			}
+		}
 	}
 }
 

@@ -2,15 +2,17 @@ package wildcard
 
 import (
 	"slices"
-	"strings"
 	"sync"
 )
+
+// maxParallel is the longest segment, in units, for which searchParallel is faster than searchBySums.
+const maxParallel = 4096
 
 // searchParallel is search for segments that nearly match in many places. It
 // uses shift-and: bit i of the state says that the last i+1 units of the value
 // match the first i+1 of the segment, so one word advances 64 places at once.
 func searchParallel(pattern string, p int, value string, v int, fold bool) (star, after int, ok bool) {
-	segment := pattern[p : p+strings.IndexByte(pattern[p:], Star)]
+	segment := segmentAt(pattern, p)
 	length := Len(segment)
 	if length > len(value)-v {
 		return 0, 0, false
@@ -28,7 +30,8 @@ func searchParallel(pattern string, p int, value string, v int, fold bool) (star
 			continue
 		}
 		if state[(length-1)/64]>>((length-1)%64)&1 != 0 {
-			if star, after = forward(pattern, p, value, start, fold); pattern[star] == Star {
+			star, after = forward(pattern, p, value, start, fold)
+			if pattern[star] == Star {
 				return star, after, true
 			}
 		}
@@ -76,7 +79,8 @@ func (t *maskTable) fill(segment string, length int, fold bool) []uint64 {
 	named := 0
 	for p := 0; p < len(segment); {
 		var u uint16
-		if u, p = next(segment, p, fold); u != One && t.rows[u] == 0 {
+		u, p = next(segment, p, fold)
+		if u != One && t.rows[u] == 0 {
 			t.rows[u] = uint8(named%maxRow + 1)
 			named++
 		}
