@@ -50,7 +50,7 @@ func (b band) on(name string, platform rulespool.Platform) contender {
 		s := agentOnly(w.rules)
 		s.Platform = platform
 		p := evaluating(s, w.requests)
-		for range 10 {
+		for range 20 {
 			p.run()
 		}
 		return p
@@ -174,14 +174,17 @@ func BenchmarkGoroutines(b *testing.B) {
 			wg.Wait()
 		}}
 	}
-	b.ReportMetric(1/race(b, entry("one", shared(1)), entry("two", shared(2))), "x-faster")
+	b.ReportMetric(1/raceBy(b, wallTime, entry("one", shared(1)), entry("two", shared(2))), "x-faster")
 }
 
 func BenchmarkHurtfulPattern(b *testing.B) {
-	for _, letter := range []struct{ name, a string }{{"ascii", "a"}, {"cyrillic", "я"}} {
-		pattern, value := "*"+strings.Repeat(letter.a+"?", 1998)+letter.a+"b*", strings.Repeat(letter.a, 250_000)
+	for _, shape := range []struct {
+		name, a        string
+		units, letters int
+	}{{"ascii", "a", 4000, 250_000}, {"cyrillic", "я", 4000, 250_000}, {"longest", "a", 1 << 17, 1_000_000}} {
+		pattern, value := "*"+strings.Repeat(shape.a+"?", shape.units/2-2)+shape.a+"b*", strings.Repeat(shape.a, shape.letters)
 		s := agentOnly([]rulespool.Rule{{Action: "shell", Resource: pattern, Effect: rulespool.Deny}})
-		b.Run(letter.name, func(b *testing.B) {
+		b.Run(shape.name, func(b *testing.B) {
 			race(b, entry("Match", pass{1, func() { rulespool.Match(pattern, value, rulespool.Windows) }}),
 				entry("Evaluate", evaluating(s, []rulespool.Request{{Action: "shell", Resources: []string{value}}})))
 		})

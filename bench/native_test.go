@@ -13,56 +13,58 @@ import (
 
 var engines = []native.Engine{native.Hyperscan, native.RE2}
 
-// A plan is a workload as an engine takes it. Making it is never timed, so the
-// engines are not charged for translating patterns, choosing a set or turning slashes.
-type plan struct {
-	expressions [][]string // by set
-	rules       [][]int    // by set: the rule that wins if no expression matches (or -1), then each expression's
-	batch       native.Batch
-}
-
-// A layout is one way to put a rule list to an engine. Each action gets a set of
-// its rules' resource patterns. Pruning does a part of RuleSpool's work for the
-// engine: the action's last "*" and the rules that it buries stay out of the set,
-// and if nothing is left the engine is not called.
+// A layout is one way to put a rule list to an engine. In each, an action has its own
+// set of resource patterns. Translating the patterns is never timed.
 type layout struct {
-	name  string
+	name string
+	// batch keeps all but the engine off the clock: the call through cgo, the choice of a set and the slashes.
+	batch bool
+	// prune does a part of RuleSpool's work for the engine. An action's last "*" and the rules
+	// that it buries stay out of the set, and if nothing is left the engine is not called.
 	prune bool
 }
 
-var layouts = []layout{{"plain", false}, {"pruned", true}}
+var layouts = []layout{{name: "fromGo"}, {name: "bare", batch: true}, {name: "pruned", batch: true, prune: true}}
 
-func (l layout) plan(e native.Engine, w workload) *plan {
-	p, sets := &plan{}, map[string]int{}
+// A plan is a workload as an engine takes it.
+type plan struct {
+	workload
+	layout
+	sets        map[string]int // by action
+	expressions [][]string     // by set
+	winners     [][]int        // by set: the rule that wins if no expression matches (or -1), then each expression's
+	queries     native.Batch
+}
+
+func newPlan(l layout, e native.Engine, w workload) *plan {
+	p := &plan{workload: w, layout: l, sets: map[string]int{}}
 	for _, request := range w.requests {
-		set, known := sets[request.Action]
-		if !known {
-			set = len(sets)
-			sets[request.Action] = set
-			p.addSet(e, w.rules, request.Action, l.prune)
+		if _, known := p.sets[request.Action]; !known {
+			p.addSet(e, request.Action)
 		}
 		for _, resource := range request.Resources {
-			p.batch.Add(set, slashed(resource))
+			p.queries.Add(p.sets[request.Action], slashed(resource))
 		}
 	}
 	return p
 }
 
-func (p *plan) addSet(e native.Engine, rules []rulespool.Rule, action string, prune bool) {
+func (p *plan) addSet(e native.Engine, action string) {
 	expressions, indexes := []string{}, []int{-1}
-	for i, r := range rules {
+	for i, r := range p.rules {
 		switch {
 		case !tidwallMatch(r.Action, action):
-		case prune && r.Resource == "*":
+		case p.prune && r.Resource == "*":
 			expressions, indexes = nil, []int{i}
 		default:
 			expressions, indexes = append(expressions, expression(e, r.Resource)), append(indexes, i)
 		}
 	}
-	p.expressions, p.rules = append(p.expressions, expressions), append(p.rules, indexes)
+	p.sets[action] = len(p.expressions)
+	p.expressions, p.winners = append(p.expressions, expressions), append(p.winners, indexes)
 }
 
-// byteWildcards lets "?" take one character of UTF-8, which is one unit short of an emoji.
+// byteWildcards lets "?" take any character that is one UTF-16 unit, and so never half an emoji.
 var byteWildcards = strings.NewReplacer(`\*`, ".*", `\?`, `[^\x80-\xbf\xf0-\xff][\x80-\xbf]*`)
 
 // expression translates a pattern. A star at either end is left open, which is fastest.
@@ -90,37 +92,53 @@ func (p *plan) compile(tb testing.TB, e native.Engine) native.Sets {
 	return sets
 }
 
-// warm returns a pass of an engine over a workload, once it has named RuleSpool's winner for each resource.
-func (l layout) warm(tb testing.TB, e native.Engine, w workload) pass {
-	p := l.plan(e, w)
+// run puts every resource to the engine.
+func (p *plan) run(sets native.Sets) {
+	if p.batch {
+		p.queries.Run(sets)
+		return
+	}
+	for _, request := range p.requests {
+		set := p.sets[request.Action]
+		for _, resource := range request.Resources {
+			sets.Last(set, slashed(resource))
+		}
+	}
+}
+
+// warm returns a pass of an engine, once it has named RuleSpool's winner for each resource.
+func (p *plan) warm(tb testing.TB, e native.Engine) pass {
 	sets := p.compile(tb, e)
 	tb.Cleanup(sets.Close)
-	p.batch.Run(sets)
-	s, query := agentOnly(w.rules), 0
-	for _, request := range w.requests {
+	p.queries.Run(sets)
+	s, query := agentOnly(p.rules), 0
+	for _, request := range p.requests {
 		winners, err := rulespool.Winners(s, request)
 		if err != nil {
 			tb.Fatal(err)
 		}
-		for i, winner := range winners {
-			if winner.IsZero() {
-				winner.Index = -1
+		set := p.sets[request.Action]
+		for i, resource := range request.Resources {
+			want := winners[i].Index
+			if winners[i].IsZero() {
+				want = -1
 			}
-			set, last := p.batch.Answer(query)
-			if got := p.rules[set][last+1]; got != winner.Index {
-				tb.Fatalf("%s %q is won by rule %d, but %s says %d", request.Action, request.Resources[i], winner.Index, e, got)
+			for _, last := range []int{p.queries.Last(query), sets.Last(set, slashed(resource))} {
+				if got := p.winners[set][last+1]; got != want {
+					tb.Fatalf("%s %q is won by rule %d, but %s says %d", request.Action, resource, want, e, got)
+				}
 			}
 			query++
 		}
 	}
-	return pass{len(w.requests), func() { p.batch.Run(sets) }}
+	return pass{len(p.requests), func() { p.run(sets) }}
 }
 
 func TestEnginesAgree(t *testing.T) {
 	for _, band := range bands(t) {
 		for _, l := range layouts {
 			for _, e := range engines {
-				l.warm(t, e, band.workloads[0]) // BenchmarkEngines checks the others, which take long to compile
+				newPlan(l, e, band.workloads[0]).warm(t, e) // BenchmarkEngines checks every workload
 			}
 		}
 	}
@@ -132,7 +150,7 @@ func BenchmarkEngines(b *testing.B) {
 			b.Run(band.name+"/"+l.name, func(b *testing.B) {
 				var all []contender
 				for _, e := range engines {
-					all = append(all, band.entry(string(e), func(w workload) pass { return l.warm(b, e, w) }))
+					all = append(all, band.entry(string(e), func(w workload) pass { return newPlan(l, e, w).warm(b, e) }))
 				}
 				b.ReportMetric(1/race(b, append(all, band.on("rulespool", rulespool.POSIX))...), "x-faster")
 			})
@@ -150,11 +168,11 @@ func BenchmarkFirstRequests(b *testing.B) {
 		for _, l := range layouts {
 			b.Run(band.name+"/"+l.name, func(b *testing.B) {
 				theirs := band.entry(string(native.RE2), func(w workload) pass {
-					p := l.plan(native.RE2, w)
+					p := newPlan(l, native.RE2, w)
 					return pass{len(w.requests), func() {
 						sets := p.compile(b, native.RE2)
 						defer sets.Close()
-						p.batch.Run(sets)
+						p.run(sets)
 					}}
 				})
 				ours := band.entry("rulespool", func(w workload) pass {

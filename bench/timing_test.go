@@ -20,12 +20,19 @@ type contender struct {
 
 func entry(name string, passes ...pass) contender { return contender{name, passes} }
 
-// race reports each contender's time for one operation: the mean over the
+// race reports each contender's processor time for one operation: the mean over the
 // workloads of its median pass. The contenders take turns on each workload, so
 // that a busy machine slows them alike, and each turn starts with an untimed pass.
 //
 // It returns the last contender's time as a multiple of the fastest other's.
-func race(b *testing.B, contenders ...contender) float64 {
+func race(b *testing.B, contenders ...contender) float64 { return raceBy(b, cpuTime, contenders...) }
+
+var began = time.Now()
+
+func wallTime() time.Duration { return time.Since(began) }
+
+// raceBy is race on a given clock.
+func raceBy(b *testing.B, clock func() time.Duration, contenders ...contender) float64 {
 	const runs = 3
 	times := map[*pass][]time.Duration{}
 	for b.Loop() {
@@ -34,9 +41,9 @@ func race(b *testing.B, contenders ...contender) float64 {
 				p := &c.passes[i]
 				p.run()
 				for range runs {
-					start := time.Now()
+					start := clock()
 					p.run()
-					times[p] = append(times[p], time.Since(start))
+					times[p] = append(times[p], clock()-start)
 				}
 			}
 		}

@@ -92,9 +92,11 @@ Set *new_re2(const char *expressions, int n) {
 
 void free_set(Set *set) { delete set; }
 
+int last_match(Set *set, const char *text, int length) { return set ? set->last(text ? text : "", length) : -1; }
+
 void last_matches(Set **sets, const char *text, const Query *queries, int n, int *last) {
 	for (int i = 0; i < n; i++) {
 		const Query &q = queries[i];
-		last[i] = sets[q.set] ? sets[q.set]->last(text + q.start, q.end - q.start) : -1;
+		last[i] = last_match(sets[q.set], text + q.start, q.end - q.start);
 	}
 }

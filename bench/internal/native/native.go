@@ -1,11 +1,12 @@
 //go:build native
 
 // Package native runs Hyperscan and RE2::Set on sets of regular expressions over bytes.
-// Queries cross into C in one batch, so that neither engine pays for cgo.
 package native
 
 // #cgo pkg-config: libhs re2
 // #cgo CXXFLAGS: -O2 -std=c++17
+// #cgo noescape last_match
+// #cgo nocallback last_match
 // #include "native.h"
 import "C"
 
@@ -48,6 +49,11 @@ func (e Engine) Compile(lists [][]string) (Sets, error) {
 	return sets, nil
 }
 
+// Last returns the last expression of a set that matches text, or -1.
+func (s Sets) Last(set int, text string) int {
+	return int(C.last_match(s[set], (*C.char)(unsafe.Pointer(unsafe.StringData(text))), C.int(len(text))))
+}
+
 // Close frees the sets.
 func (s Sets) Close() {
 	for _, set := range s {
@@ -55,7 +61,8 @@ func (s Sets) Close() {
 	}
 }
 
-// A Batch is queries and their answers. The zero Batch is empty.
+// A Batch is queries that cross into C together, so that they do not pay for cgo.
+// The zero Batch is empty.
 type Batch struct {
 	text    []byte
 	queries []C.Query
@@ -74,7 +81,7 @@ func (b *Batch) Run(s Sets) {
 	C.last_matches(&s[0], chars(b.text), &b.queries[0], C.int(len(b.queries)), &b.last[0])
 }
 
-// Answer returns the set of query i, and the last of its expressions that matched or -1.
-func (b *Batch) Answer(i int) (set, last int) { return int(b.queries[i].set), int(b.last[i]) }
+// Last returns what [Sets.Last] gives for query i, once the batch has run.
+func (b *Batch) Last(i int) int { return int(b.last[i]) }
 
 func chars(b []byte) *C.char { return (*C.char)(unsafe.Pointer(unsafe.SliceData(b))) }

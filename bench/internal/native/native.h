@@ -15,7 +15,10 @@ Set *new_hyperscan(const char *expressions, int n);
 Set *new_re2(const char *expressions, int n);
 void free_set(Set *set);
 
-// last_matches writes for each query the last expression that matches, or -1. A NULL set matches nothing.
+// last_match returns the last expression that matches, or -1. A NULL set matches nothing.
+int last_match(Set *set, const char *text, int length);
+
+// last_matches writes what last_match returns for each query.
 void last_matches(Set **sets, const char *text, const Query *queries, int n, int *last);
 
 #ifdef __cplusplus
