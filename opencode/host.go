@@ -137,6 +137,10 @@ func (h Host) withOwnHome() Host {
 		return h
 	}
 
+	h.Env = maps.Clone(h.Env)
+	if syntax != hostfs.SyntaxOf(h.Directory) {
+		delete(h.Env, "HOME") // the environment is not that of Windows, which seldom has one
+	}
 	usual, set := syntax.Getenv(h.Env, syntax.HomeVariable())
 	if syntax == hostfs.Windows && syntax.IsAbs(usual) {
 		h.Home = usual
@@ -146,7 +150,6 @@ func (h Host) withOwnHome() Host {
 		return h
 	}
 	if !set {
-		h.Env = maps.Clone(h.Env)
 		h.Env[syntax.HomeVariable()] = h.Home
 	}
 	h.Home = written(moved)
@@ -162,14 +165,7 @@ func (h Host) userHome() string {
 }
 
 // env returns the value of an environment variable, and whether it is set.
-func (h Host) env(name string) (string, bool) {
-	syntax := h.syntax()
-	value, set := syntax.Getenv(h.Env, name)
-	if !set && syntax.SameName(name, syntax.HomeVariable()) {
-		return h.Home, true
-	}
-	return value, set
-}
+func (h Host) env(name string) (string, bool) { return h.syntax().GetenvAt(h.Home, h.Env, name) }
 
 // setting returns the value of an environment variable, or "".
 func (h Host) setting(name string) string {

@@ -250,7 +250,7 @@ func (l *loader) reportCase(name, usual string, isRead bool) {
 	at, remedy := Origin{File: l.show(name)}, "rename it to "+quote(usual)
 	const cause = "this name works only on systems that ignore case"
 	if isRead {
-		l.report(Surprising, at, cause, "OpenCode on Linux does not read it", remedy)
+		l.reportAs("name-case", Surprising, at, cause, "OpenCode on Linux does not read it", remedy)
 	} else {
 		l.report(Dropped, at, cause, "OpenCode does not read it here", remedy)
 	}
@@ -279,6 +279,9 @@ func (l *loader) readFolder(dir string) {
 	}
 	for _, base := range []string{"plugin", "plugins"} {
 		l.findPlugins(l.entryCalled(dir, base))
+	}
+	for _, base := range []string{"skill", "skills", "command", "commands"} {
+		l.entryCalled(dir, base) // they are read later, but a name in another case is reported now
 	}
 }
 

@@ -69,6 +69,9 @@ func (machineFS) Lstat(name string) (fs.FileInfo, error)     { return onMachine(
 func (machineFS) ReadLink(name string) (string, error)       { return onMachine(name, os.Readlink) }
 func (machineFS) ReadDir(name string) ([]fs.DirEntry, error) { return onMachine(name, os.ReadDir) }
 
+// IgnoresCase implements [hostfs.Caseless].
+func (machineFS) IgnoresCase() bool { return runtime.GOOS == "windows" }
+
 func (machineFS) Open(name string) (fs.File, error) {
 	f, err := onMachine(name, os.Open)
 	if err != nil {

@@ -164,7 +164,7 @@ func (g windowsGenerator) path(directory string) string {
 	switch g.IntN(12) {
 	case 0, 1, 2:
 		if way, err := filepath.Rel(directory, p); err == nil {
-			p = g.oneOf("", "", `.\`, "C:") + way
+			p = g.oneOf("", "", `.\`, g.oneOf("C:", "d:", "")) + way
 		}
 	case 3:
 		p = g.oneOf(`~\..\`, `~/../`, `~\`, `..\`, `.\`) + strings.Join(steps, `\`)

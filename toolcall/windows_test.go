@@ -68,6 +68,35 @@ func TestRecordedOnWindows(t *testing.T) {
 	}
 }
 
+func TestWindowsPaths(t *testing.T) {
+	for _, tt := range []struct {
+		why, directory, path, want string
+		err                        error
+	}{
+		{"only ASCII letters ignore case", `C:\Été`, `c:\ÉTÉ\a`, "c:/ÉTÉ/a", nil},
+		{"the others must be the same", `C:\Été`, `c:\ÉTé\a`, "a", nil},
+		{"a folder named like a drive is outside", `C:\Plain`, `.\d:\a`, "C:/Plain/d:/a", nil},
+		{"a drive alone goes on from the directory", `C:\Plain`, `c:sub\b.txt`, "sub/b.txt", nil},
+		{"another starts at its top", `C:\Plain`, `D:top.txt`, "D:/top.txt", nil},
+		{"unless the server may be at home there", `D:\Data`, `C:notes.txt`, "", toolcall.ErrUnsupported},
+		{"a project may be on a share", `\\server\share\app`, `//SERVER/share/app/a`, "a", nil},
+		{"the workspace needs drives", `/home/user`, `a`, "", toolcall.ErrWorkspace},
+	} {
+		w := shop
+		w.Directory = tt.directory
+		c, err := toolcall.NewCall("read", tt.path)
+		must(t, err)
+		requests, err := toolcall.Requests(w, c.Tool, c.Input)
+		got := ""
+		if len(requests) > 0 {
+			got = requests[len(requests)-1].Resources[0]
+		}
+		if got != tt.want || !errors.Is(err, tt.err) {
+			t.Errorf("%s: reading %s in %s gave %q, %v; want %q, %v", tt.why, tt.path, tt.directory, got, err, tt.want, tt.err)
+		}
+	}
+}
+
 func ExampleRequests_windows() {
 	w := toolcall.Workspace{
 		Platform:  rulespool.Windows,

@@ -24,7 +24,7 @@ func (w Workspace) syntax() hostfs.Syntax { return hostfs.SyntaxFor(w.Platform) 
 func (w Workspace) windows() bool { return w.Platform == rulespool.Windows }
 
 // env returns the value of one of OpenCode's environment variables, and whether it is set.
-func (w Workspace) env(name string) (string, bool) { return w.syntax().Getenv(w.Env, name) }
+func (w Workspace) env(name string) (string, bool) { return w.syntax().GetenvAt(w.Home, w.Env, name) }
 
 // userHome returns what "~" and $HOME stand for in a shell command.
 func (w Workspace) userHome() string { return w.syntax().UserHome(w.Env, w.Home) }
@@ -61,7 +61,8 @@ func (w Workspace) locate(base, name string) (target, error) {
 		return target{}, err
 	}
 	if w.Directory == "" {
-		if volume, rest := w.syntax().Split(p); volume != "" || path.IsAbs(rest) || p == ".." || strings.HasPrefix(p, "../") {
+		volume, rest := w.syntax().Split(p)
+		if volume != "" || path.IsAbs(rest) || p == ".." || strings.HasPrefix(p, "../") {
 			return target{}, cause.Workspace("Directory is needed for %.200q", p)
 		}
 		return target{path: p, resource: hostfs.Slashes(p)}, nil
@@ -83,7 +84,25 @@ func (w Workspace) resolve(base, name string) (string, error) {
 		}
 		return syntax.Join(w.Home, name[1:]), nil
 	}
+	if w.dependsOnServer(base, name) {
+		return "", cause.Unsupported("%.200q starts at the server's own folder on that drive", name)
+	}
 	return syntax.Resolve(base, name), nil
+}
+
+// dependsOnServer reports whether name is a path such as "C:x" that starts at a folder
+// which only the server's process knows. A server is started in the home folder or in
+// the project. On any other drive, it is at the top.
+func (w Workspace) dependsOnServer(base, name string) bool {
+	drive, rest := w.syntax().Split(name)
+	if drive == "" || path.IsAbs(rest) {
+		return false
+	}
+	isOnDrive := func(p string) bool {
+		volume, _ := w.syntax().Split(p)
+		return strings.EqualFold(volume, drive)
+	}
+	return !isOnDrive(base) && (isOnDrive(w.Home) || isOnDrive(w.Directory))
 }
 
 func (w Workspace) inProject(p string) (bool, error) {
@@ -219,7 +238,7 @@ func (w Workspace) look(p string) (kind, string, error) {
 	info, err := fs.Stat(w.FS, name)
 	if err == nil {
 		mode = info.Mode().Type()
-	} else if w.windows() { // FS may not ignore case, as Windows does
+	} else if w.windows() && !hostfs.IsSurelyMissing(w.FS, err) {
 		finder := hostfs.Finder{FS: w.FS, Syntax: hostfs.Windows, AnyCase: true}
 		var found *hostfs.File
 		found, err = finder.Find(name)

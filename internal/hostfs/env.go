@@ -21,6 +21,15 @@ func (s Syntax) Getenv(env map[string]string, name string) (value string, set bo
 	return env[found], found != ""
 }
 
+// GetenvAt is [Syntax.Getenv] for a user whose home is known, though env may leave it out.
+func (s Syntax) GetenvAt(home string, env map[string]string, name string) (value string, set bool) {
+	value, set = s.Getenv(env, name)
+	if !set && home != "" && s.SameName(name, s.HomeVariable()) {
+		return home, true
+	}
+	return value, set
+}
+
 // HomeVariable returns the name of the variable that holds the user's home folder.
 func (s Syntax) HomeVariable() string {
 	if s == Windows {

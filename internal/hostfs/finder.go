@@ -185,7 +185,7 @@ func (f *Finder) look(folder *File, entry string) (*File, error) {
 	if err == nil {
 		return child(entry, info.Mode()), nil
 	}
-	if f.AnyCase {
+	if f.AnyCase && !IsSurelyMissing(f.FS, err) {
 		if e := f.listed(folder, entry); e != nil {
 			return child(e.Name(), e.Type()), nil
 		}
@@ -194,6 +194,16 @@ func (f *Finder) look(folder *File, entry string) (*File, error) {
 		}
 	}
 	return nil, absent(err)
+}
+
+// A Caseless is a file system that can tell whether it finds names in any case.
+type Caseless interface{ IgnoresCase() bool }
+
+// IsSurelyMissing reports whether err means that disk has no such file in any case.
+// That saves a look through its folder.
+func IsSurelyMissing(disk fs.FS, err error) bool {
+	c, ok := disk.(Caseless)
+	return ok && c.IgnoresCase() && errors.Is(err, fs.ErrNotExist)
 }
 
 // absent returns the error for an entry that was not found: fs.ErrNotExist, unless err says more.

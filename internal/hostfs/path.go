@@ -105,13 +105,31 @@ func (s Syntax) Dir(p string) string {
 	return volume + path.Dir(rest)
 }
 
-// Below returns what follows dir in the path p, if p is dir or lies in it.
+// Below returns what follows dir in the path p, if p is dir or lies in it. On Windows
+// it ignores the case of ASCII letters alone, as OpenCode does: "É" is outside "é".
 func (s Syntax) Below(dir, p string) (rest string, ok bool) {
 	dir = strings.TrimSuffix(dir, "/")
-	if len(p) < len(dir) || len(p) > len(dir) && p[len(dir)] != '/' || !s.SameName(dir, p[:len(dir)]) {
+	if len(p) < len(dir) {
 		return "", false
 	}
-	return strings.TrimPrefix(p[len(dir):], "/"), true
+	start, rest := p[:len(dir)], p[len(dir):]
+	if s == Windows {
+		start, dir = lowerASCII(start), lowerASCII(dir)
+	}
+	if start != dir || rest != "" && rest[0] != '/' {
+		return "", false
+	}
+	return strings.TrimPrefix(rest, "/"), true
+}
+
+func lowerASCII(s string) string {
+	lower := []byte(s)
+	for i, c := range lower {
+		if 'A' <= c && c <= 'Z' {
+			lower[i] = c - 'A' + 'a'
+		}
+	}
+	return string(lower)
 }
 
 // SameName reports whether the system takes two names for the same.
