@@ -20,16 +20,18 @@ type shellInput struct {
 }
 
 func (in shellInput) requests(w Workspace) ([]Request, error) {
-	workdir, err := w.locate(w.Directory, orEmpty(in.Workdir))
+	workdir, err := w.workdir(in)
 	if err != nil {
 		return nil, err
 	}
-	commands, err := w.split(in.Command, workdir)
+	commands, err := w.split(make([]shell.Command, 0, 8), in.Command, workdir)
 	if err != nil {
 		return nil, err
 	}
 	dirs := []target{workdir}
-	resources, save := make([]string, 0, len(commands)), make([]string, 0, len(commands))
+	n := len(commands)
+	both := make([]string, 2*n)
+	resources, save := both[:0:n], both[n:n]
 	for _, c := range commands {
 		asks := !c.OnlyMoves
 		for _, d := range c.Directories {
@@ -50,21 +52,28 @@ func (in shellInput) requests(w Workspace) ([]Request, error) {
 	return requests, err
 }
 
-// split returns the commands of src. The name of the shell's file picks the scanner.
-func (w Workspace) split(src string, workdir target) ([]shell.Command, error) {
+func (w Workspace) workdir(in shellInput) (target, error) {
+	if in.Workdir == nil && w.Directory != "" {
+		return target{path: w.Directory, resource: "."}, nil
+	}
+	return w.locate(w.Directory, orEmpty(in.Workdir))
+}
+
+// split appends to dst the commands of src. The name of the shell's file picks the scanner.
+func (w Workspace) split(dst []shell.Command, src string, workdir target) ([]shell.Command, error) {
 	program := cmp.Or(w.Shell, "bash")
 	if w.Shell == "" && w.windows() {
 		program = "pwsh"
 	}
 	switch w.syntax().Program(program) {
 	case "bash":
-		return shell.Split(src, shell.Bash)
+		return shell.Split(dst, src, shell.Bash, !w.decisionOnly)
 	case "zsh":
-		return shell.Split(src, shell.Zsh)
+		return shell.Split(dst, src, shell.Zsh, !w.decisionOnly)
 	case "pwsh", "powershell":
-		return powershell.Split(src, w.variables(workdir))
+		return powershell.Split(dst, src, w.variables(workdir))
 	}
-	return shell.Split(src, shell.POSIX)
+	return shell.Split(dst, src, shell.POSIX, !w.decisionOnly)
 }
 
 // variables returns the values that OpenCode gives to the variables of PowerShell.

@@ -21,9 +21,9 @@ const (
 	maxSteps = 2_000_000 // it reads the rest of the text again for each "$(" in a string
 )
 
-// Split returns the commands of src that OpenCode asks about, in its order.
+// Split appends to dst the commands of src that OpenCode asks about, in its order.
 // It looks up only the variables in the directories that they change to.
-func Split(src string, lookup Lookup) ([]shell.Command, error) {
+func Split(dst []shell.Command, src string, lookup Lookup) ([]shell.Command, error) {
 	if err := shell.CheckLength(src); err != nil {
 		return nil, err
 	}
@@ -33,7 +33,7 @@ func Split(src string, lookup Lookup) ([]shell.Command, error) {
 	if s.err != nil {
 		return nil, s.err
 	}
-	return s.commands, nil
+	return append(dst, s.commands...), nil
 }
 
 type scanner struct {

@@ -2,7 +2,6 @@ package shell
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -85,7 +84,6 @@ func (s *scanner) bind(v value, u use) {
 type invocation struct {
 	name    string // of the program, behind any "command" or "time"
 	known   bool   // the name has been read
-	binds   bool   // it is one of the binders
 	wrapper string // the latest such word
 	last    string // the previous word
 	flagged bool   // an argument was an option
@@ -94,9 +92,15 @@ type invocation struct {
 	namesOptions, riskyOption bool // see checkOptions
 }
 
-// binders are the commands, of bash or of zsh, whose arguments name variables.
-var binders = strings.Fields(`compgen declare export getln getopts local mapfile private read readarray
-	readonly stat typeset unset vared zformat zparseopts zregexparse zstat zstyle`)
+// binds reports whether the arguments of a command, of bash or of zsh, name variables.
+func binds(name string) bool {
+	switch name {
+	case "compgen", "declare", "export", "getln", "getopts", "local", "mapfile", "private", "read", "readarray",
+		"readonly", "stat", "typeset", "unset", "vared", "zformat", "zparseopts", "zregexparse", "zstat", "zstyle":
+		return true
+	}
+	return false
+}
 
 // follow takes the next word of a command.
 func (s *scanner) follow(c *invocation, v value) {
@@ -135,7 +139,6 @@ func (s *scanner) findName(c *invocation, v value) {
 		c.wrapper, c.last = w, ""
 	default:
 		c.name, c.known, c.last = w, true, ""
-		c.binds = slices.Contains(binders, w)
 		s.hazards.evaluates = s.hazards.evaluates || w == "eval"
 		if w == "emulate" && s.dialect != Bash {
 			s.refuse(v.at, `outside bash, it takes no "emulate"`)
@@ -178,7 +181,7 @@ func (c *invocation) use(v value, d Dialect) use {
 		}
 		special = c.last == "-v"
 	default:
-		if c.binds {
+		if binds(c.name) {
 			return c.declaration(v, d)
 		}
 	}

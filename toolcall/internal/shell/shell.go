@@ -10,7 +10,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -19,7 +18,6 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/jsspace"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/internal/wildcard"
 	"github.com/rulespool/rulespool/toolcall/internal/cause"
@@ -71,17 +69,18 @@ func CheckLength(src string) error {
 	return nil
 }
 
-// Split returns the commands of src that OpenCode asks about, in its order.
-func Split(src string, d Dialect) ([]Command, error) {
+// Split appends to dst the commands of src that OpenCode asks about, in its order.
+// Without saves, their patterns may be left out.
+func Split(dst []Command, src string, d Dialect, saves bool) ([]Command, error) {
 	if err := CheckLength(src); err != nil {
 		return nil, err
 	}
-	commands, err := split(src, mode{dialect: d, grammar: syntax.LangBash})
+	commands, err := split(dst, src, mode{dialect: d, saves: saves})
 	if err == nil {
 		return commands, nil
 	}
 	// Even in zsh, most commands are written as for bash. The few that are not get a second reading.
-	commands, again := split(src, mode{dialect: d, grammar: syntax.LangZsh})
+	commands, again := split(dst, src, mode{dialect: d, saves: saves, zshGrammar: true})
 	switch {
 	case again == nil:
 		return commands, nil
@@ -91,38 +90,47 @@ func Split(src string, d Dialect) ([]Command, error) {
 	return nil, err
 }
 
-func split(src string, m mode) ([]Command, *Error) {
+func split(dst []Command, src string, m mode) ([]Command, *Error) {
 	r := readers.Get().(*reader)
 	defer r.release()
-	s := scanner{reader: r, mode: m, src: src, commands: make([]Command, 0, 2)}
+	s := &r.outermost
+	*s = scanner{reader: r, mode: m, src: src, commands: s.commands[:0]}
 	s.scan()
 	if s.err == nil && s.hazards.addUp() {
 		s.unsupported(s.hazards.at, "a command that gives a variable text like code and also evaluates variables")
 	}
-	return s.commands, s.err
+	return append(dst, s.commands...), s.err
 }
 
 // A reader is what the scanners of one command line share. Its memory is used again for the next.
 type reader struct {
-	parser  *syntax.Parser
-	input   strings.Reader
-	hazards hazards
-	words   []word // of the commands that are being read, the innermost last
+	outermost scanner
+	bash, zsh *syntax.Parser
+	input     strings.Reader
+	hazards   hazards
+	words     []word // of the commands that are being read, the innermost last
 	draft
 }
 
-var readers = sync.Pool{New: func() any { return &reader{parser: syntax.NewParser(syntax.KeepComments(true))} }}
+var readers = sync.Pool{New: func() any {
+	return &reader{
+		bash: syntax.NewParser(syntax.KeepComments(true)),
+		zsh:  syntax.NewParser(syntax.KeepComments(true), syntax.Variant(syntax.LangZsh)),
+	}
+}}
 
 func (r *reader) release() {
-	*r = reader{parser: r.parser, words: r.words[:0], draft: draft{text: r.text[:0], literal: r.literal[:0], output: r.output[:0]}}
+	r.hazards, r.words = hazards{}, r.words[:0]
+	r.draft = draft{text: r.text[:0], literal: r.literal[:0], output: r.output[:0]}
 	readers.Put(r)
 }
 
 // A mode says how a text is read.
 type mode struct {
-	dialect   Dialect
-	grammar   syntax.LangVariant // of the parser
-	rereading bool               // the text is that of "(( ))", taken for subshells
+	dialect    Dialect
+	saves      bool // patterns are wanted
+	zshGrammar bool // the parser reads zsh, not bash
+	rereading  bool // the text is that of "(( ))", taken for subshells
 }
 
 // A scanner reads one text: a whole command line, or what is between backticks.
@@ -148,9 +156,12 @@ func (s *scanner) scan() {
 	if s.err != nil {
 		return
 	}
-	syntax.Variant(s.grammar)(s.parser)
+	parser := s.bash
+	if s.zshGrammar {
+		parser = s.zsh
+	}
 	s.input.Reset(disguised)
-	file, err := s.parser.Parse(&s.input, "")
+	file, err := parser.Parse(&s.input, "")
 	if err != nil {
 		s.syntaxError(err)
 		return
@@ -165,7 +176,7 @@ func (s *scanner) syntaxError(err error) {
 	if e, ok := errors.AsType[syntax.ParseError](err); ok {
 		at, why = offset(e.Pos), e.Text
 	} else if e, ok := errors.AsType[syntax.LangError](err); ok {
-		at, why = offset(e.Pos), e.Feature+": not part of "+s.grammar.String()
+		at, why = offset(e.Pos), e.Feature+": not part of "+e.LangUsed.String()
 	}
 	if strings.HasPrefix(why, "nesting is deeper") {
 		s.fail(at, fmt.Errorf("nesting, or a chain of operators, is %w of 10000", rulespool.ErrLimit))
@@ -176,92 +187,10 @@ func (s *scanner) syntaxError(err error) {
 	s.fail(at, fmt.Errorf("%w: %s", cause.ErrSyntax, text.Line(fmt.Sprintf("%.200s", why))))
 }
 
-// beforeCompound matches a "time" or "coproc" that OpenCode takes for a keyword. A space stands for any blanks.
-var beforeCompound = regexp.MustCompile(strings.ReplaceAll(
-	`^(time (-p )?(-- )?|coproc (-- )?(\w+ )?)(!( )?)*([{(]|\[\[[\s\\]|(if|while|until|for|select|case|repeat)\b)`, " ", `(?:[ \t]|\\\n)+`))
-
-// notable holds the bytes that survey must look at.
-var notable = setOf("\x00;\r\\\v\fltc")
-
-// survey notes the odd places in the text, and returns it as the parser is to
-// see it. That has the same length, but no carriage return, which the parser
-// would drop, and no keyword that OpenCode takes for an ordinary command.
-func (s *scanner) survey() string {
-	var disguised []byte
-	disguise := func(i int, c byte) {
-		if disguised == nil {
-			disguised = []byte(s.src)
-		}
-		disguised[i] = c
-	}
-	for i, r := range s.src {
-		switch {
-		case r < utf8.RuneSelf && !notable[r]:
-		case r == 0 || r == utf8.RuneError && !strings.HasPrefix(s.src[i:], "\uFFFD"):
-			s.unsupported(i, "a byte that is not text")
-			return ""
-		case r == ';' && i == 0 && s.dialect == Zsh: // an empty command
-			disguise(i, ' ')
-		case r == '\r':
-			disguise(i, '%')
-			s.odd = append(s.odd, i)
-		case r == '\\' && s.char(i+1) == '\n' && i > 0 && !isBlank(s.src[i-1]) && !isBlank(s.char(i+2)):
-			s.odd = append(s.odd, i)
-		case r == '\v' || r == '\f' || r >= utf8.RuneSelf && jsspace.Is(r):
-			s.odd = append(s.odd, i)
-		case (r == 'l' || r == 't' || r == 'c') && !isNameChar(s.char(i-1)) && s.falseKeyword(i):
-			disguise(i, '_')
-		}
-	}
-	if disguised == nil {
-		return s.src
-	}
-	return string(disguised)
-}
-
-func (s *scanner) falseKeyword(i int) bool {
-	name := s.src[i : i+nameLen(s.src[i:])]
-	return name == "let" || (name == "time" || name == "coproc") && !beforeCompound.MatchString(s.src[i:])
-}
-
-// quote records that the text between two offsets is quoted.
-func (s *scanner) quote(from, to int) {
-	if len(s.odd) > 0 {
-		s.quotes = append(s.quotes, [2]int{from, to})
-	}
-}
-
-// checkOdd fails at the first odd place that is neither quoted nor in a comment.
-func (s *scanner) checkOdd(file *syntax.File) {
-	if len(s.odd) == 0 || s.err != nil {
-		return
-	}
-	for n := range syntax.Preorder(file) {
-		if c, ok := n.(*syntax.Comment); ok {
-			s.quote(offset(c.Hash), offset(c.Hash)+1+len(strings.TrimSuffix(c.Text, "\\\n")))
-		}
-	}
-	slices.SortFunc(s.quotes, func(a, b [2]int) int { return cmp.Compare(a[0], b[0]) })
-	quotes := s.quotes
-	for _, at := range s.odd {
-		for len(quotes) > 0 && quotes[0][1] <= at {
-			quotes = quotes[1:]
-		}
-		if len(quotes) > 0 && quotes[0][0] <= at {
-			continue
-		}
-		if r, _ := utf8.DecodeRuneInString(s.src[at:]); r == '\\' {
-			s.unsupported(at, "a line continuation with no space on either side")
-		} else {
-			s.unsupported(at, fmt.Sprintf("the white space %+q outside quotes", r))
-		}
-		return
-	}
-}
-
 // enter goes one level deeper, and reports whether to carry on. Call leave in either case.
 func (s *scanner) enter(at int) bool {
-	if s.depth++; s.depth > maxDepth {
+	s.depth++
+	if s.depth > maxDepth {
 		s.tooDeep(at)
 	}
 	return s.err == nil

@@ -53,7 +53,7 @@ func (s *scanner) simple(prefix []*syntax.Assign, words []syntax.Node, redirects
 	}
 	redirectsBefore(nil)
 	s.words = s.words[:len(s.words)-len(c.words)]
-	if c.program.binds && s.bodyEnd > c.at {
+	if s.bodyEnd > c.at && binds(c.program.name) {
 		s.hazards.heredocRead = true
 	}
 
@@ -128,11 +128,13 @@ func (s *scanner) finish(c *simple) Command {
 		c.Save = redirectPattern(c.Text, head)
 		return c.Command
 	}
-	start := make([]string, 0, PatternWords)
-	for _, w := range c.words[:min(cmp.Or(c.counted, len(c.words)), PatternWords)] {
-		start = append(start, w.raw)
+	if s.saves {
+		start := make([]string, 0, PatternWords)
+		for _, w := range c.words[:min(cmp.Or(c.counted, len(c.words)), PatternWords)] {
+			start = append(start, w.raw)
+		}
+		c.Save, _ = Pattern(start)
 	}
-	c.Save, _ = Pattern(start)
 	c.Directories, c.OnlyMoves = directories(c.words)
 	return c.Command
 }
