@@ -203,6 +203,11 @@ func (s *version) defaultAgent() string {
 	return ""
 }
 
+// startsNone reports whether an agent is only ever a subagent, at a depth where it can start no other.
+func (s *version) startsNone(agent string) bool {
+	return s.byID[agent].Mode == "subagent" && s.project.SubagentDepth() <= 1
+}
+
 // place returns the first of some origins that is in a file, or else the last file that is read.
 func (s *version) place(origins ...opencode.Origin) Position {
 	for _, origin := range origins {

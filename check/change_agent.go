@@ -46,14 +46,14 @@ func (c *comparison) compareNewAgents(ctx context.Context) error {
 
 // compareNewAgent reports an agent that can do more than the default one, and than each that is gone.
 func (c *comparison) compareNewAgent(ctx context.Context, agent opencode.Agent, gone *[]string) error {
-	usual := c.before.defaultAgent()
-	if usual == "" {
+	if len(c.before.acting) == 0 {
 		f := Finding{ID: codeLooserAgent.id(agent.ID, c.after.spellOwn(agent.ID)), Code: codeLooserAgent, Severity: Error}
 		f.Position, f.Agents = c.after.place(agent.Origin), []string{agent.ID}
-		f.Message = "the agent " + text.Word(agent.ID) + " is new, and there was no default one to measure it by"
+		f.Message = "the agent " + text.Word(agent.ID) + " is new, and there was none to measure it by"
 		c.report(f, "review its rules")
 		return nil
 	}
+	usual := c.before.acting[0].ID // the default one, if any can be
 	c.baselines[agent.ID] = baseline{usual, false}
 	more, err := c.gains(ctx, usual, agent.ID)
 	if err != nil || len(more) == 0 {
@@ -71,7 +71,7 @@ func (c *comparison) compareNewAgent(ctx context.Context, agent opencode.Agent, 
 	}
 	f := c.differenceFinding(codeLooserAgent, more, agent.ID)
 	f.Position, f.Agents = c.after.place(ownOrigin(more[0], agent), agent.Origin), []string{agent.ID}
-	f.Message = fmt.Sprintf("the new agent %s can do more than the default one, %s: %s", text.Word(agent.ID), text.Word(usual), f.Message)
+	f.Message = fmt.Sprintf("the new agent %s can do more than %s could: %s", text.Word(agent.ID), text.Word(usual), f.Message)
 	c.report(f, "narrow its rules")
 	c.looserAgents[agent.ID] = true
 	return nil
@@ -93,7 +93,7 @@ func (c *comparison) gains(ctx context.Context, was, now string) ([]difference, 
 			c.record(d, now)
 			return true
 		}
-		return !looser(d) || c.reported[shiftOf(d)]
+		return !looser(d) || c.reported[shiftOf(d)] || d.request.Action == "subagent" && c.after.startsNone(now)
 	}), err
 }
 

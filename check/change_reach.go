@@ -33,7 +33,7 @@ func (c *comparison) compareReach(ctx context.Context) error {
 	known := map[[2]profile]map[string]gain{}
 	for _, agent := range c.after.acting {
 		b, ok := c.baselines[agent.ID]
-		if !ok || c.looserAgents[agent.ID] {
+		if !ok || c.looserAgents[agent.ID] || c.after.startsNone(agent.ID) {
 			continue
 		}
 		key := [2]profile{c.before.profile(b.agent), c.after.profile(agent.ID)}

@@ -238,6 +238,8 @@ func TestChanges(t *testing.T) {
 			settings(agentEntries(agentEntry("build", noPush), agentEntry("compaction", `"hidden": false`))), "looser-agent"},
 
 		{"a new subagent like general", base, settings(noPush, agentEntries(agentEntry("s", sub))), ""},
+		{"it could start none", settings(agentEntries(agentEntry("build", permit("deny subagent *")))),
+			settings(agentEntries(agentEntry("build", permit("deny subagent *")), agentEntry("s", sub))), ""},
 		{"it is plan's only way to edit", settings(permit("deny subagent general")),
 			settings(permit("deny subagent general"), agentEntries(agentEntry("s", sub))), "wider-reach"},
 		{"general is back", settings(agentEntries(agentEntry("general", `"disabled": true`))), tree{}, "wider-reach"},
