@@ -195,6 +195,14 @@ func (s *version) size(agent string) int {
 	return builtIn + len(s.own[""]) + len(s.own[agent]) + len(s.policies)
 }
 
+// sizes is about the length of all the agents' lists together.
+func (s *version) sizes() (sum int) {
+	for _, agent := range s.acting {
+		sum += s.size(agent.ID)
+	}
+	return sum
+}
+
 // defaultAgent returns the agent of a session that names none, or "" if there is none.
 func (s *version) defaultAgent() string {
 	if len(s.acting) > 0 && s.acting[0].Default {
@@ -239,7 +247,7 @@ func (c *comparison) differences(ctx context.Context, was, now string) ([]differ
 	for i := range found {
 		found[i].witness.Agent = now
 	}
-	return found, c.spend(len(found) / 10)
+	return found, c.spend(len(found) / 2)
 }
 
 func (c *comparison) search(ctx context.Context, was, now string) ([]difference, error) {

@@ -93,7 +93,7 @@ func (c *comparison) gains(ctx context.Context, was, now string) ([]difference, 
 			c.record(d, now)
 			return true
 		}
-		return !looser(d) || c.reported[shiftOf(d)] || d.request.Action == "subagent" && c.after.startsNone(now)
+		return !looser(d) || c.reported[shiftOf(d)] || givesNothing(d.request.Action) && c.after.startsNone(now)
 	}), err
 }
 

@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -69,7 +70,9 @@ func (r *run) addChange(ctx context.Context, before, after *target, found []Find
 	r.assumeNoGlobal(before, after)
 	if slices.ContainsFunc(changes, func(f Finding) bool { return f.Code == codeLoosened }) {
 		opened, err := openedRoutes(ctx, before, after, changes)
-		if err != nil {
+		if errors.Is(err, rulespool.ErrLimit) {
+			r.assume("the loosening opens no way around another deny (the project is too large to search)")
+		} else if err != nil {
 			return nil, err
 		}
 		changes = append(changes, opened...)
@@ -103,6 +106,9 @@ func (r *run) assumeNoGlobal(before, after *target) {
 // openedRoutes returns the ways around a deny that a change has opened.
 // They fail nothing: the loosening that opens one does.
 func openedRoutes(ctx context.Context, before, after *target, changes []Finding) ([]Finding, error) {
+	if newVersion(after).sizes() > maxWork/4 {
+		return nil, errWork
+	}
 	gaps, err := after.gaps(ctx)
 	if err != nil {
 		return nil, err

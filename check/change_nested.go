@@ -170,6 +170,12 @@ func (t *ledger) loadBase(p place, after *target) (*target, error) {
 	return t.load(*p.before)
 }
 
+// sameRules reports whether two projects have the same files, and the same rules from what those include.
+func sameRules(a, b *target) bool {
+	return slices.Equal(texts(a), texts(b)) &&
+		slices.Equal(a.project.Written(), b.project.Written()) && slices.Equal(a.project.Diagnostics(), b.project.Diagnostics())
+}
+
 func texts(t *target) []string {
 	var all []string
 	for _, file := range t.project.Sources() {

@@ -127,9 +127,13 @@ func (r *run) checkPlace(ctx context.Context, p place, top bool) error {
 
 // inspect returns the mistakes and the failed expectations of after, and marks those that are old.
 func (r *run) inspect(ctx context.Context, before, after *target, top bool) ([]Finding, error) {
-	found, err := r.mistakes(ctx, after, r.want, top)
-	if err != nil {
-		return nil, err
+	var found []Finding
+	var err error
+	// A nested folder that is as it was has only old mistakes, which matter only to waivers.
+	if top || before == nil || len(r.want.waivers) > 0 || !sameRules(before, after) {
+		if found, err = r.mistakes(ctx, after, r.want, top); err != nil {
+			return nil, err
+		}
 	}
 	if before != nil && len(found) > 0 {
 		earlier, err := r.mistakes(ctx, before, r.wanted, top)
