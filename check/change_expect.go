@@ -41,9 +41,9 @@ func (r *run) failedClaims(ctx context.Context, before, after *target, top bool)
 	}
 	claims := slices.Concat(r.want.claims, r.Claims)
 	if !top {
-		claims = forAgentsOf(after, claims)
+		claims = thatApply(after, claims)
 	}
-	claims = append(claims, forAgentsOf(after, r.inherited)...)
+	claims = append(claims, thatApply(after, r.inherited)...)
 	if len(claims) == 0 {
 		return nil, nil
 	}
@@ -64,7 +64,7 @@ func (r *run) markOldClaims(ctx context.Context, before, after *target, claims [
 	claims = slices.DeleteFunc(slices.Clone(claims), func(c Claim) bool {
 		return slices.ContainsFunc(brought, func(b Claim) bool { return claimText(b) == claimText(c) })
 	})
-	earlier, _, err := before.failedClaims(ctx, forAgentsOf(before, claims))
+	earlier, _, err := before.failedClaims(ctx, thatApply(before, claims))
 	if err != nil {
 		return inBase(err)
 	}
@@ -101,8 +101,8 @@ func (r *run) plainlyBreaks(t *target, w Witness) bool {
 	return false
 }
 
-// forAgentsOf returns claims without the agents that t lacks, and without those that are then about none.
-func forAgentsOf(t *target, claims []Claim) []Claim {
+// thatApply returns claims without the agents that t lacks, and without those that are then about nothing in t.
+func thatApply(t *target, claims []Claim) []Claim {
 	var kept []Claim
 	for _, claim := range claims {
 		named := len(claim.Agents) > 0
@@ -110,7 +110,7 @@ func forAgentsOf(t *target, claims []Claim) []Claim {
 			_, err := t.project.Agent(id)
 			return err != nil
 		})
-		if !named || len(claim.Agents) > 0 {
+		if (!named || len(claim.Agents) > 0) && t.checkNames(claim) == nil {
 			kept = append(kept, claim)
 		}
 	}

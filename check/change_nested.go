@@ -37,18 +37,19 @@ func directories(ctx context.Context, host opencode.Host, base *opencode.Host) (
 		return []place{{after: host, before: base}}, nil
 	}
 	top := path.Clean(strings.ReplaceAll(host.Directory, `\`, "/"))
-	dirs, err := configured(ctx, host.FS, top)
+	others := map[string]bool{}
+	dirs, err := configured(ctx, host.FS, top, others)
 	if err != nil {
 		return nil, err
 	}
 	var gone []string
 	if base != nil {
-		earlier, err := configured(ctx, base.FS, top)
+		earlier, err := configured(ctx, base.FS, top, others)
 		if err != nil {
 			return nil, inBase(err)
 		}
 		for _, dir := range earlier {
-			if exists(host.FS, dir) {
+			if isFolder(host.FS, dir) {
 				dirs = append(dirs, dir)
 			} else {
 				gone = append(gone, dir)
@@ -79,16 +80,25 @@ func exists(files fs.FS, name string) bool {
 	return !errors.Is(err, fs.ErrNotExist) && (err != nil || !info.Mode().IsRegular())
 }
 
+func isFolder(files fs.FS, name string) bool {
+	info, err := fs.Lstat(files, name)
+	return err == nil && info.IsDir()
+}
+
 // configured returns the folders below top that have a configuration of their own.
-// It follows no link, and leaves out installed packages and other repositories.
-func configured(ctx context.Context, files fs.FS, top string) ([]string, error) {
-	if info, err := fs.Lstat(files, top); err != nil || !info.IsDir() {
-		return nil, nil //nolint:nilerr // Load says what is wrong with the directory
+// It follows no link, and leaves out installed packages and other repositories,
+// which are those in others and those that it adds there.
+func configured(ctx context.Context, files fs.FS, top string, others map[string]bool) ([]string, error) {
+	if !isFolder(files, top) { // Load says what is wrong with it
+		return nil, nil
 	}
 	var found []string
 	seen := 0
 	for queue := []string{top}; len(queue) > 0; queue = queue[1:] {
 		dir := queue[0]
+		if others[dir] {
+			continue
+		}
 		entries, err := fs.ReadDir(files, dir)
 		if errors.Is(err, fs.ErrPermission) && dir != top { // nobody who runs this check can work there
 			continue
@@ -101,6 +111,7 @@ func configured(ctx context.Context, files fs.FS, top string) ([]string, error) 
 			return nil, err
 		}
 		if dir != top && slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ".git" }) {
+			others[dir] = true
 			continue
 		}
 		if dir != top && slices.ContainsFunc(entries, isConfiguration) {

@@ -306,6 +306,7 @@ func TestChanges(t *testing.T) {
 			settings(permit("deny shell rm -rf *")).with("a/opencode.json", strict, "b/opencode.json", strict), "loosened"},
 		{"a nested plugin", base, base.with("a/.opencode/plugin/p.js", ""), "new-code"},
 		{"a nested link", base.with("x.json", loose), base.with("x.json", loose, "a/opencode.json", "-> ../x.json"), "loosened"},
+		{"another repository", base, base.with("a/.git", "", "a/opencode.json", loose), ""},
 		{"installed packages", base, base.with("node_modules/a/opencode.json", loose), ""},
 
 		{"an old mistake's file is renamed", tree{".opencode/agent/a.md": deadDeny}, tree{".opencode/agents/b.md": deadDeny}, ""},
@@ -316,6 +317,8 @@ func TestChanges(t *testing.T) {
 		{"it still binds", claimed, settings(permit("deny shell *", "deny edit *", "deny opencode_session_move *")), "claim-dropped claim-fails loosened"},
 		{"a new claim fails", base, base.with("rulespool.jsonc", claimed["rulespool.jsonc"]), "claim-fails"},
 		{"an old claim fails", base.with("rulespool.jsonc", claimed["rulespool.jsonc"]), base.with("rulespool.jsonc", claimed["rulespool.jsonc"]), ""},
+		{"a server goes with its claim", settings(remote).with("rulespool.jsonc", `{"claims": [{"action": "hub_*", "resource": "*", "atLeast": "ask"}]}`),
+			tree{}, "claim-dropped"},
 		{"the base's file is mended", noFetch.with("rulespool.jsonc", "{"), claimed, ""},
 	} {
 		t.Run(tt.why, func(t *testing.T) {

@@ -32,7 +32,11 @@ func (v *inventory) addPlugins() {
 		r := v.reader(f)
 		for _, name := range append(r.pluginsIn(path.Join(f.name, "plugin")), r.pluginsIn(path.Join(f.name, "plugins"))...) {
 			c := Code{Kind: Plugin, Name: path.Base(name), Origin: Origin{File: r.show(name)}, Except: off}
-			v.add(c, "", r.ofModule(name))
+			scripts, setting := r.ofModule(name), "" // a script is the same under another name
+			if len(scripts) == 0 {
+				setting = c.Name
+			}
+			v.add(c, setting, scripts)
 		}
 	}
 	for _, s := range v.documents {
