@@ -61,9 +61,11 @@ func (r *run) markOldClaims(ctx context.Context, before, after *target, claims [
 	if err != nil {
 		return err
 	}
-	claims = slices.DeleteFunc(slices.Clone(claims), func(c Claim) bool {
-		return slices.ContainsFunc(brought, func(b Claim) bool { return claimText(b) == claimText(c) })
-	})
+	isNew := map[string]bool{}
+	for _, claim := range brought {
+		isNew[claimText(claim)] = true
+	}
+	claims = slices.DeleteFunc(slices.Clone(claims), func(c Claim) bool { return isNew[claimText(c)] })
 	earlier, _, err := before.failedClaims(ctx, thatApply(before, claims))
 	if err != nil {
 		return inBase(err)
@@ -155,6 +157,10 @@ func covers(ctx context.Context, claims []Claim, claim Claim, agent string, t *t
 		if c.AtLeast >= claim.AtLeast && (len(c.Agents) == 0 || gone || slices.Contains(c.Agents, agent)) {
 			rules = append(rules, rulespool.Rule{Action: c.Action, Resource: c.Resource, Effect: rulespool.Deny})
 		}
+	}
+	const stepsPerClaim = 100
+	if err := t.budget.Spend(stepsPerClaim * len(claims)); err != nil {
+		return false, err
 	}
 	s := rulespool.Snapshot{
 		Platform: t.host.Platform, Agent: rulespool.NewLayer(rules...), Session: rulespool.EmptyLayer(), Saved: rulespool.EmptyLayer(),

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/opencode/internal/tree"
 )
 
@@ -48,7 +49,7 @@ const (
 
 // Code lists what takes effect with no look at the rules. It runs none of it.
 // It reads commands, skills and scripts, within the limits of [Load], and its
-// errors are those of Load.
+// errors are those of Load. More than 5,000 items are over the limit.
 func (p *Project) Code() ([]Code, error) {
 	l := p.loaded
 	v := &inventory{project: p, here: newScriptReader(l.folderAt(l.directory))}
@@ -79,6 +80,8 @@ func (p *Project) Code() ([]Code, error) {
 	}
 	return v.code, nil
 }
+
+const maxCode = 5_000
 
 // An inventory gathers a project's Code.
 type inventory struct {
@@ -112,6 +115,10 @@ func (v *inventory) reader(f folder) *scriptReader {
 
 // add completes c from the text of its setting and the scripts that it runs.
 func (v *inventory) add(c Code, setting string, scripts []script) {
+	if len(v.code) == maxCode {
+		v.here.fail(c.Origin, fmt.Errorf("the number of plugins, servers, snippets and the like is %w of %d", rulespool.ErrLimit, maxCode))
+		return
+	}
 	parts := []string{string(c.Kind), setting}
 	if len(scripts) > 0 {
 		c.Scripts = make(map[string]string, len(scripts))

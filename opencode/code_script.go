@@ -1,12 +1,7 @@
 package opencode
 
 import (
-	"crypto/sha256"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
-	"io/fs"
 	"path"
 	"regexp"
 	"slices"
@@ -29,8 +24,6 @@ type scriptReader struct {
 	seen  map[string]bool        // likewise
 }
 
-type scriptFile struct{ digest, content string }
-
 func newScriptReader(f folder) *scriptReader {
 	return &scriptReader{loader: f.open(), files: map[string]*scriptFile{}}
 }
@@ -43,7 +36,7 @@ func (r *scriptReader) search(visit func()) []script {
 
 // ofCommand returns the scripts of shell text that runs in the folder called dir.
 func (r *scriptReader) ofCommand(dir, text string) []script {
-	return r.search(func() { r.visitCommands(dir, text) })
+	return r.search(func() { r.visitCommands(dir, splitCommands(text)) })
 }
 
 // ofProgram is ofCommand for a program and its arguments.
@@ -84,26 +77,18 @@ var (
 	// installed are the folders that a package manager fills, and that are no part of a project.
 	installed = setOf("node_modules .venv venv __pycache__ .git")
 
-	shellToken = regexp.MustCompile("(?m)\"[^\"\n]*\"|'[^'\n]*'|^\\s*#.*|[;&|\n`]|[^\\s;&|()`\"']+")
 	// prefixWord matches what may come before a program: a keyword, a wrapper, its option or an assignment.
-	prefixWord   = regexp.MustCompile(`^(if|then|else|do|!|\{|exec|env|time|timeout|nice|nohup|sudo|xargs|\d+[smh]?|-.*|\w+=.*)$`)
-	jsImport     = regexp.MustCompile("\\b(?:from|import|require|URL)\\s*\\(?\\s*[\"'`](\\.\\.?/[^\"'`\n]*)")
-	pythonImport = regexp.MustCompile(`(?m)^\s*(?:from|import)\s+\.?(\w[\w.]*)`)
+	prefixWord = regexp.MustCompile(`^(if|then|else|do|!|\{|exec|env|time|timeout|nice|nohup|sudo|xargs|\d+[smh]?|-.*|\w+=.*)$`)
 )
 
-// visitCommands visits the programs of shell text, and the files that it gives to a runner.
-func (r *scriptReader) visitCommands(dir, text string) {
-	var words []string
-	for _, token := range append(shellToken.FindAllString(text, -1), ";") {
-		switch {
-		case strings.HasPrefix(strings.TrimSpace(token), "#"):
-		case !strings.Contains(";&|\n`", token):
-			words = append(words, strings.Trim(token, `"'`))
-		case len(words) == 2 && words[0] == "cd":
-			dir, words = r.join(dir, words[1]), nil
-		default:
+// visitCommands visits the programs of some commands, and the files that they give to a runner.
+func (r *scriptReader) visitCommands(dir string, commands [][]string) {
+	for _, words := range commands {
+		if len(words) == 2 && words[0] == "cd" {
+			dir = r.join(dir, words[1])
+		}
+		if r.exists(dir, r.spend(len(words), len(dir))) {
 			r.visitCommand(dir, words)
-			words = nil
 		}
 	}
 }
@@ -130,7 +115,7 @@ func (r *scriptReader) visitCommand(dir string, words []string) {
 			r.visitPython(dir, dir, word)
 			running = false
 		case running && strings.HasPrefix(previous, "-") && strings.HasSuffix(previous, "c"):
-			r.visitCommands(dir, word)
+			r.visitCommands(dir, splitCommands(word))
 		case i == 2 && words[0] == "go" && previous == "run":
 			r.visit(dir, r.join(dir, word), true)
 		case (running || isProgram) && r.visit(dir, r.join(dir, word), false):
@@ -153,18 +138,14 @@ func (r *scriptReader) visitPackageScript(dir, name string) {
 	file := r.join(dir, "package.json")
 	key := file + "\x00" + name
 	f := r.file(file)
-	if f == nil || r.seen[key] || !strings.Contains(f.content, name+`"`) {
+	if f == nil || r.seen[key] {
 		return
 	}
 	r.seen[key] = true
-	var manifest struct{ Scripts map[string]string }
-	if !r.exists(file, r.spend(1, len(f.content))) || json.Unmarshal([]byte(strings.TrimPrefix(f.content, "\uFEFF")), &manifest) != nil {
-		return
-	}
 	for _, stage := range []string{"pre" + name, name, "post" + name} {
-		if text, ok := manifest.Scripts[stage]; ok {
+		if text, ok := f.tasks[stage]; ok && r.exists(file, r.spend(len(text), 0)) {
 			r.found = append(r.found, script{r.show(file), digest(text)})
-			r.visitCommands(dir, text)
+			r.visitCommands(dir, splitCommands(text))
 		}
 	}
 }
@@ -207,7 +188,7 @@ func (r *scriptReader) visit(dir, name string, folders bool) bool {
 	f := r.file(at.real)
 	if f != nil {
 		r.found = append(r.found, script{r.show(name), f.digest})
-		r.visitNamed(dir, at.real, f.content)
+		r.visitNamed(dir, at.real, f)
 	}
 	return f != nil
 }
@@ -224,43 +205,19 @@ func (r *scriptReader) visitFolder(dir string, f file) {
 	}
 }
 
-// visitNamed visits the files that a script imports or runs.
-func (r *scriptReader) visitNamed(dir, name, content string) {
-	if !r.exists(name, r.spend(1, len(content))) {
+// visitNamed visits the files that the script called name imports or runs.
+func (r *scriptReader) visitNamed(dir, name string, f *scriptFile) {
+	if !r.exists(name, r.spend(len(f.pythonImports)+len(f.imports), 0)) {
 		return
 	}
-	firstLine, _, _ := strings.Cut(content, "\n")
-	switch ext := path.Ext(name); {
-	case ext == ".sh" || ext == ".bash" || strings.HasPrefix(firstLine, "#!") && strings.HasSuffix(firstLine, "sh"):
-		r.visitCommands(dir, content)
-	case ext == ".py":
-		for _, m := range pythonImport.FindAllStringSubmatch(content, -1) {
-			r.visitPython(dir, path.Dir(name), m[1])
-		}
-	case strings.Contains(ext, "js") || strings.Contains(ext, "ts"):
-		for _, module := range relativeImports(content) {
-			module = r.join(path.Dir(name), module)
-			_ = slices.ContainsFunc(moduleExtensions, func(ext string) bool { return r.visit(dir, module+ext, false) }) ||
-				r.visit(dir, strings.TrimSuffix(module, ".js")+".ts", false) // TypeScript imports it by its output's name
-		}
+	r.visitCommands(dir, f.commands)
+	for _, module := range f.pythonImports {
+		r.visitPython(dir, path.Dir(name), module)
 	}
-}
-
-// relativeImports returns the paths that JavaScript imports. A bundle has megabytes
-// of text, so the pattern only sees the places where a path starts.
-func relativeImports(content string) (paths []string) {
-	const before, after = 40, 300
-	for at := 0; ; at += len("./") {
-		i := strings.Index(content[at:], "./")
-		if i < 0 {
-			return paths
-		}
-		at += i
-		if !strings.ContainsAny(content[max(at-2, 0):at], "\"'`") {
-			continue
-		}
-		for _, m := range jsImport.FindAllStringSubmatch(content[max(at-before, 0):min(at+after, len(content))], 2) {
-			paths = append(paths, m[1])
+	for _, module := range f.imports {
+		module = r.join(path.Dir(name), module)
+		if !slices.ContainsFunc(moduleExtensions, func(ext string) bool { return r.visit(dir, module+ext, false) }) {
+			r.visit(dir, strings.TrimSuffix(module, ".js")+".ts", false) // TypeScript imports it by its output's name
 		}
 	}
 }
@@ -277,29 +234,9 @@ func (r *scriptReader) file(name string) *scriptFile {
 			err = r.spend(1, len(content)/4) // a digest is quicker than a parse
 		}
 		if r.exists(name, err) {
-			f = &scriptFile{digest: fmt.Sprintf("%x", sha256.Sum256([]byte(content)))}
-			if !strings.Contains(content, "\x00") {
-				f.content = content
-			}
+			f = parseScript(name, content)
 		}
 	}
 	r.files[name] = f
 	return f
 }
-
-func readScript(files fs.FS, name string) (string, error) {
-	f, err := files.Open(name)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	var b strings.Builder
-	n, err := io.Copy(&b, io.LimitReader(f, maxTotalMiB<<20+1))
-	if n > maxTotalMiB<<20 {
-		err = fmt.Errorf("the size of this script is %w of %d MiB", rulespool.ErrLimit, maxTotalMiB)
-	}
-	return withLineFeeds(b.String()), err
-}
-
-// withLineFeeds undoes the line endings that git may give a file when it checks it out.
-func withLineFeeds(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
