@@ -27,37 +27,54 @@ func BenchmarkShell(b *testing.B) {
 	}
 }
 
-// Each operation is one of the recorded everyday commands, in turn.
+// Each operation is one of a dialect's recorded everyday commands, in turn.
 func BenchmarkEveryday(b *testing.B) {
-	calls := readCalls(b, "testdata/everyday.jsonl.gz")[:220]
-	for i := 0; b.Loop(); i++ {
-		_, _ = toolcall.Requests(project, "shell", calls[i%len(calls)].Input) // some are refused
+	for _, name := range []string{"everyday", "zsh", "posix", "powershell"} {
+		calls := readCalls(b, "testdata/"+name+".jsonl.gz")[:170]
+		w := in(calls[0].Shell)
+		b.Run(name, func(b *testing.B) {
+			for i := 0; b.Loop(); i++ {
+				_, _ = toolcall.Requests(w, "shell", calls[i%len(calls)].Input) // some are refused
+			}
+		})
 	}
 }
 
 // The two sizes of each shape should have about the same throughput.
 func BenchmarkLongCommand(b *testing.B) {
-	for _, bb := range [][4]string{
-		{"list", "", "git status; ", ""},
-		{"chain", "", "make all&&", "a"},
-		{"words", "echo", ` "$a"`, ""},
-		{"redirections", "a", " >b", ""},
-		{"directories", "", "cd a;", ""},
-		{"declarations", "export", " a=$(b)", ""},
-		{"body", "cat <<E\n", "a $b `c`\n", "E"},
-		{"bodies", "", "cat <<E\na\nE\n", ""},
-		{"sum", "echo $((", "1000000+", "1))"},
-		{"test", "[[ ", "-f a.txt && ", "a ]]"},
-		{"else", "if a; then b; ", "elif a; then b; ", "fi"},
-		{"keywords", "echo", " time !", ""},
-		{"nested", "", "$(", ""},
+	for _, bb := range []struct{ shell, name, head, unit, tail string }{
+		{"bash", "list", "", "git status; ", ""},
+		{"bash", "chain", "", "make all&&", "a"},
+		{"bash", "words", "echo", ` "$a"`, ""},
+		{"bash", "redirections", "a", " >b", ""},
+		{"bash", "directories", "", "cd a;", ""},
+		{"bash", "declarations", "export", " a=$(b)", ""},
+		{"bash", "body", "cat <<E\n", "a $b `c`\n", "E"},
+		{"bash", "bodies", "", "cat <<E\na\nE\n", ""},
+		{"bash", "sum", "echo $((", "1000000+", "1))"},
+		{"bash", "test", "[[ ", "-f a.txt && ", "a ]]"},
+		{"bash", "else", "if a; then b; ", "elif a; then b; ", "fi"},
+		{"bash", "keywords", "echo", " time !", ""},
+		{"bash", "nested", "", "$(", ""},
+		{"zsh", "subscripts", "echo", " $a[1]", ""},
+		{"zsh", "variables", "echo ", "$a", ""},
+		{"zsh", "qualifiers", "ls", " *(N)", ""},
+		{"sh", "arithmetic", "", "((n++));", ""},
+		{"pwsh", "list", "", "git status; ", ""},
+		{"pwsh", "words", "echo", ` "$a"`, ""},
+		{"pwsh", "calls", "", "$a.b(1);", ""},
+		{"pwsh", "expressions", "", "-1;", ""},
+		{"pwsh", "redirections", "a", " 2>b", ""},
+		{"pwsh", "directories", "", "cd a;", ""},
+		{"pwsh", "else", "if (a) {b}", " elseif (a) {b}", ""},
+		{"pwsh", "nested", "", "$(", ""},
 	} {
 		for _, size := range []int{6500, 65000} {
-			command := bb[1] + strings.Repeat(bb[2], size/len(bb[2])) + bb[3]
-			b.Run(fmt.Sprint(bb[0], "/", size), func(b *testing.B) {
+			command := bb.head + strings.Repeat(bb.unit, size/len(bb.unit)) + bb.tail
+			b.Run(fmt.Sprint(bb.shell, "/", bb.name, "/", size), func(b *testing.B) {
 				b.SetBytes(int64(len(command)))
 				for b.Loop() {
-					if _, err := toolcall.Shell(project, command); (err != nil) != (bb[0] == "nested") {
+					if _, err := toolcall.Shell(in(bb.shell), command); (err != nil) != (bb.name == "nested") {
 						b.Fatal(err)
 					}
 				}

@@ -251,6 +251,13 @@ func TestLiveDialects(t *testing.T) {
 					calls = append(calls, c)
 				}
 			}
+			if name == "powershell" {
+				for _, pair := range powerShellNestings {
+					for _, depth := range []int{31, 32} {
+						calls = append(calls, call{Tool: "shell", Input: shellCall(nest(pair, depth)).Input, Shell: "pwsh"})
+					}
+				}
+			}
 			r := newRig(t, calls[0].Shell)
 			answered := 0
 			for _, c := range r.replay(calls) {

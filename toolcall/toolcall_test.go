@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math/rand/v2"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -67,32 +65,6 @@ func TestWorkspace(t *testing.T) {
 	}
 }
 
-func TestShellErrors(t *testing.T) {
-	for _, tt := range []struct {
-		command      string
-		line, column int
-		want         error
-	}{
-		{"make >log>&2", 1, 10, toolcall.ErrRefused},
-		{`case $x in ""|a) ;; esac`, 1, 12, toolcall.ErrRefused},
-		{`é ${map["key"]}`, 1, 9, toolcall.ErrRefused},
-		{"ls\n" + `echo $'\q'`, 2, 6, toolcall.ErrRefused},
-		{"echo a `set -k`", 1, 8, toolcall.ErrRefused},
-		{`echo "a`, 1, 6, toolcall.ErrSyntax},
-		{"cat app/(auth)/page.tsx", 1, 9, toolcall.ErrSyntax},
-		{"ls\r\npwd\r\n", 1, 3, toolcall.ErrUnsupported},
-		{"echo \x00", 1, 6, toolcall.ErrUnsupported},
-		{"echo \xff", 1, 6, toolcall.ErrUnsupported},
-		{"echo ${x@P}", 1, 6, toolcall.ErrUnsupported},
-		{`a; RED='\033[31m'; echo $((n+1))`, 1, 4, toolcall.ErrUnsupported},
-	} {
-		_, err := toolcall.Shell(project, tt.command)
-		if e, ok := errors.AsType[*toolcall.Error](err); !ok || !errors.Is(err, tt.want) || e.Line != tt.line || e.Column != tt.column {
-			t.Errorf("Shell(%q): got %v, want %q at %d:%d", tt.command, err, tt.want, tt.line, tt.column)
-		}
-	}
-}
-
 func checkError(t *testing.T, err error) {
 	t.Helper()
 	if _, typed := errors.AsType[*toolcall.Error](err); err != nil && (!typed || strings.ContainsFunc(err.Error(), func(r rune) bool { return !strconv.IsPrint(r) })) {
@@ -123,59 +95,6 @@ func TestRequestJSON(t *testing.T) {
 	}
 }
 
-var nestings = [][2]string{{"( ", " )"}, {"{ ", "; }"}, {"a $(", ")"}, {`a "$(`, `)"`}, {"a <(", ")"}, {"${a:-", "}"}, {"if a; then ", "; fi"}}
-
-func nest(pair [2]string, n int) string {
-	return strings.Repeat(pair[0], n) + "a" + strings.Repeat(pair[1], n)
-}
-
-func TestLimits(t *testing.T) {
-	commands := map[string]error{
-		"a " + strings.Repeat("é", 65534):              nil,
-		"a " + strings.Repeat("é", 65535):              rulespool.ErrLimit,
-		"a " + strings.Repeat("😀", 32768):              rulespool.ErrLimit,
-		strings.Repeat("a&&", 9000) + "a":              nil,
-		"a $((" + nest([2]string{"(", ")"}, 40) + "))": rulespool.ErrLimit,
-		strings.Repeat("( ", 32000):                    rulespool.ErrLimit,
-		strings.Repeat("$(", 32000):                    rulespool.ErrLimit,
-	}
-	for _, pair := range nestings {
-		commands[nest(pair, 32)], commands[nest(pair, 33)], commands[nest(pair, 4000)] = nil, rulespool.ErrLimit, rulespool.ErrLimit
-	}
-	for command, want := range commands {
-		if _, err := toolcall.Shell(project, command); !errors.Is(err, want) {
-			t.Errorf("Shell(%.30q), of %d bytes: got %v, want %v", command, len(command), err, want)
-		}
-	}
-}
-
-// Commands that have answers on their own have the same resources when they are joined.
-func TestJoinedCommands(t *testing.T) {
-	var commands []string
-	var resources [][]string
-	for _, c := range readCalls(t, "testdata/basics.jsonl.gz") {
-		var in struct{ Command string }
-		must(t, json.Unmarshal(c.Input, &in))
-		if strings.Contains(in.Command, "cd") || strings.HasSuffix(in.Command, "!") { // a "!" is a command only at the very end
-			continue
-		}
-		_, err := toolcall.Shell(project, in.Command)
-		if err == nil && c.Shell == "" && len(c.Requests) == 1 && c.Requests[0].Action == "shell" {
-			commands, resources = append(commands, in.Command), append(resources, c.Requests[0].Resources)
-		}
-	}
-	rng := rand.New(rand.NewPCG(1, 2))
-	forms := []string{"%s\n%s", "{ %s\n} && (\n%s\n)", "while %s\ndo %s\ndone", "f() {\n%s\n}\nv=$(\n%s\n)"}
-	for range 2000 {
-		i, j := rng.IntN(len(commands)), rng.IntN(len(commands))
-		command := fmt.Sprintf(forms[rng.IntN(len(forms))], commands[i], commands[j])
-		got, err := toolcall.Shell(project, command)
-		if want := slices.Concat(resources[i], resources[j]); err != nil || !slices.Equal(got[0].Resources, want) {
-			t.Fatalf("Shell(%q) = %v, %v; want %q", command, got, err, want)
-		}
-	}
-}
-
 func checkRequests(t *testing.T, requests []toolcall.Request, err error) {
 	t.Helper()
 	if checkError(t, err); err != nil && requests != nil {
@@ -186,31 +105,6 @@ func checkRequests(t *testing.T, requests []toolcall.Request, err error) {
 			t.Errorf("malformed request %#v", r)
 		}
 	}
-}
-
-func FuzzShell(f *testing.F) {
-	for _, c := range readCalls(f, "testdata/everyday.jsonl.gz")[:220] {
-		var in struct{ Command string }
-		must(f, json.Unmarshal(c.Input, &in))
-		f.Add(in.Command)
-	}
-	f.Fuzz(func(t *testing.T, command string) {
-		requests, err := toolcall.Shell(project, command)
-		checkRequests(t, requests, err)
-		for _, r := range requests {
-			for _, resource := range r.Resources {
-				if r.Action == "shell" && (resource == "" || !strings.Contains(command, resource) && !strings.Contains(command, "`")) {
-					t.Errorf("Shell(%q) has the resource %q", command, resource)
-				}
-			}
-		}
-		// A command that follows must never be swallowed.
-		if longer, errLonger := toolcall.Shell(project, command+"\n\ngit push"); err == nil && errLonger == nil {
-			if n := len(longer); n == 0 || !slices.Contains(longer[n-1].Resources, "git push") {
-				t.Errorf("Shell(%q) = %v, which hides the last command", command+"\n\ngit push", longer)
-			}
-		}
-	})
 }
 
 func FuzzRequests(f *testing.F) {

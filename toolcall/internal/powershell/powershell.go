@@ -8,6 +8,7 @@ package powershell
 import (
 	"fmt"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/rulespool/rulespool"
@@ -20,6 +21,10 @@ const (
 	maxDepth = 31
 	maxSteps = 2_000_000 // it reads the rest of the text again for each "$(" in a string
 )
+
+// maxWork is our own limit. Each call in a chain of methods repeats the text before
+// it, so the commands of a text can be far longer than the text.
+const maxWork = 1 << 23
 
 // Split appends to dst the commands of src that OpenCode asks about, in its order.
 // It looks up only the variables in the directories that they change to.
@@ -41,7 +46,8 @@ type scanner struct {
 	lookup   Lookup
 	pos      int
 	depth    int
-	steps    int
+	steps    int // of OpenCode's
+	work     int // of ours
 	commands []shell.Command
 	words    []span // of the open statements, the innermost last
 	err      *shell.Error
@@ -129,6 +135,15 @@ func (s *scanner) separator() string {
 	return s.since(from)
 }
 
+// spend counts work on the command at an offset, and reports whether to go on.
+func (s *scanner) spend(at, work int) bool {
+	s.work += work
+	if s.work > maxWork {
+		s.fail(at, fmt.Errorf("the work on commands and their patterns is %w of %d steps", rulespool.ErrLimit, maxWork))
+	}
+	return s.err == nil
+}
+
 func (s *scanner) invalid(at int, why string) { s.fail(at, fmt.Errorf("%w: %s", cause.ErrSyntax, why)) }
 
 func (s *scanner) unsupported(what string) {
@@ -172,6 +187,22 @@ func (s *scanner) skip(ok func(byte) bool) {
 		s.pos++
 	}
 }
+
+// skipName moves past letters of any alphabet, digits and underscores, and reports whether there are any.
+func (s *scanner) skipName() bool {
+	from := s.pos
+	for {
+		s.skip(isNameChar)
+		r, size := utf8.DecodeRuneInString(s.rest())
+		if r > maxSingleUnit || !unicode.IsLetter(r) {
+			return s.pos > from
+		}
+		s.pos += size
+	}
+}
+
+// maxSingleUnit is the last character that is one UTF-16 unit. OpenCode takes no later one for a letter.
+const maxSingleUnit = 0xFFFF
 
 func isSpace(c byte) bool { return c == ' ' || c == '\t' || isLineEnd(c) }
 

@@ -11,6 +11,9 @@ import (
 // gap matches the white space after a word, with any line continuation.
 var gap = regexp.MustCompile("^\\s+(?:`(?:\r\n|\r|\n)\\s*)?")
 
+// bytesPerStep weighs the comparisons that a star in a command's first words can cost.
+const bytesPerStep = 16
+
 // savePattern returns what "always" saves for a command, which starts at an offset and has words at these places.
 // It is the pattern of other shells if that matches the text. If not, it is cut from the text.
 func (s *scanner) savePattern(text string, at int, words []span) string {
@@ -19,7 +22,14 @@ func (s *scanner) savePattern(text string, at int, words []span) string {
 		start = append(start, s.text(w))
 	}
 	pattern, n := shell.Pattern(start)
-	if n == 0 || wildcard.Match(pattern, text, false) {
+	head := strings.TrimSuffix(pattern, "*")
+	if n == 0 || strings.HasPrefix(text, head) {
+		return pattern
+	}
+	if strings.Contains(head, "*") && !s.spend(at, len(head)*len(text)/bytesPerStep) {
+		return ""
+	}
+	if wildcard.Match(pattern, text, false) {
 		return pattern
 	}
 	end := min(words[n-1].to-at, len(text))

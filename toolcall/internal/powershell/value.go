@@ -94,11 +94,12 @@ func (s *scanner) index(st *statement) {
 func (s *scanner) variable(st *statement) {
 	s.beginWord(st)
 	s.pos++
-	if s.peek(0) == ':' {
+	if !s.skipName() {
 		s.unsupported("this variable")
 	}
-	for c := s.peek(0); isNameChar(c) || c == '?' || c == ':' && s.peek(1) != ':'; c = s.peek(0) {
+	for s.peek(0) == '?' || s.peek(0) == ':' && s.peek(1) != ':' {
 		s.pos++
+		s.skipName()
 	}
 }
 
@@ -142,8 +143,7 @@ func (s *scanner) member(st *statement) bool {
 	}
 	s.pos++
 	switch c := s.peek(0); {
-	case isNameChar(c):
-		s.skip(isNameChar)
+	case s.skipName():
 		return true
 	case c == '\'' || c == '"':
 		s.quoted(st)
@@ -172,7 +172,7 @@ func (s *scanner) member(st *statement) bool {
 func (s *scanner) call(st *statement, from int) {
 	open := s.pos
 	s.group(st)
-	if s.err == nil {
+	if s.spend(from, s.pos-from) {
 		s.commands = append(s.commands, s.command(span{from, s.pos}, []span{{from, open}, {open, s.pos}}))
 	}
 }

@@ -60,7 +60,7 @@ var (
 	safeFlags      = regexp.MustCompile(`^\((?:[@AaBbCcDEFLMmNnOoPpSUVWXZ0fikqtuvwz-]|q\+|[js](?::[^:)]*:|/[^/)]*/|\.[^.)]*\.))*\)$`)
 	asPattern      = regexp.MustCompile(`^\$(?:\{(?:\([^)]*\))?)?(?:[\^=#+]|\\\n)*~`)
 	shortIndex     = regexp.MustCompile(`^\$(?:[\^=+#]|\\\n)*(?:[A-Za-z_](?:\w|\\\n)*|[@*#?$!\d-])(?:\\\n)*\[`)
-	plainSubscript = regexp.MustCompile(`^(?:[^\[\]'"\\(){}<>;&|\s` + "`" + `]|\[[\w:-]*\]|\$\{\w+\})*\]`)
+	plainSubscript = regexp.MustCompile(`^(?:[^\[\]'"\\$(){}<>;&|\s` + "`" + `]|\[[\w:-]*\]|'[\w-]*'|\$[\w#]|\$\{\w+\})*\]`)
 )
 
 // checkDollar takes a "$", and reads it as zsh would.
@@ -80,7 +80,7 @@ func (s *scanner) checkDollar(at int) {
 		s.unsupported(at, "this subscript")
 	}
 	s.hazards.subscripts = true
-	s.bind(value{at: at, text: index, literal: index}, computed)
+	s.bind(value{at: at, text: index}, computed)
 }
 
 // flags takes the flags of "${(flags)name}".
