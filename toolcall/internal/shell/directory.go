@@ -34,9 +34,11 @@ func directories(command []word) (known []Directory, whole bool) {
 func unwrap(words []word) []word {
 	for len(words) > 0 && (words[0].raw == "builtin" || words[0].raw == "command") {
 		wrapper := words[0].raw
-		for words = words[1:]; len(words) > 0 && strings.HasPrefix(words[0].raw, "-"); {
+		words = words[1:]
+		for len(words) > 0 && strings.HasPrefix(words[0].raw, "-") {
 			option := words[0].raw
-			if words = words[1:]; option == "--" {
+			words = words[1:]
+			if option == "--" {
 				break
 			}
 			if rest := strings.TrimLeft(option[1:], "p"); wrapper == "command" && rest != "" && among(rest[0], "vV") {
@@ -76,13 +78,15 @@ func standsForItself(raw string) bool {
 			i++
 			continue
 		case c == '\\' && rest != "" && (quote == 0 || quote == '"' && among(rest[0], "$`\"\\\n")):
-			if i++; rest[0] == '\n' {
+			i++
+			if rest[0] == '\n' {
 				continue
 			}
 			c = rest[0]
 		case quote != 0:
 		case among(c, "*?["):
-			if glob = true; len(segment) > 0 && segment[0] == '.' {
+			glob = true
+			if len(segment) > 0 && segment[0] == '.' {
 				return false
 			}
 		case c == '{':
@@ -95,7 +99,8 @@ func standsForItself(raw string) bool {
 			}
 			lists = lists[:len(lists)-1]
 		}
-		if segment = append(segment, c); c == '/' {
+		segment = append(segment, c)
+		if c == '/' {
 			segment = segment[:0]
 		}
 	}

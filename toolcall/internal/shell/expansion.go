@@ -50,12 +50,12 @@ func (s *scanner) expand(n syntax.Node, from, to int, p place) {
 		}
 	case *syntax.ArithmExp:
 		switch {
-		case n.Bracket && (s.dialect != POSIX || inArgument):
-			s.arithmetic(n, from+2, to-1, inOldArithm)
-		case strings.HasPrefix(raw, "$((") && strings.HasSuffix(raw, "))"):
-			s.arithmetic(n, from+3, to-2, inArithmetic)
+		case !n.Bracket:
+			s.doubleParentheses(n, from+1, to-2, inArithmetic)
+		case s.dialect == POSIX && !inArgument || strings.Contains(raw, "\n"):
+			s.unsupported(from, `this use of "$[...]"`)
 		default:
-			s.unsupported(from, "this form of arithmetic")
+			s.arithmetic(n, from+2, to-1, inOldArithm)
 		}
 	case *syntax.ParamExp:
 		s.parameter(n, from, to, p.quoted)
@@ -75,7 +75,8 @@ func (s *scanner) backticks(from, to int, quoted bool) {
 	i := from + 1
 	for ; i < to && s.src[i] != '`'; i++ {
 		if next := s.char(i + 1); s.src[i] == '\\' && (among(next, "$`\\\n") || quoted && next == '"') {
-			if i++; next == '\n' {
+			i++
+			if next == '\n' {
 				continue
 			}
 		}

@@ -57,6 +57,7 @@ func (s *scanner) simple(prefix []*syntax.Assign, words []syntax.Node, redirects
 		s.hazards.heredocRead = true
 	}
 
+	s.checkEnd(&c)
 	if len(words) == 0 && len(redirects) == 0 || s.err != nil || plain && declares(c.words[0].raw) {
 		s.release(slot)
 		return
@@ -74,8 +75,9 @@ func (s *scanner) trailing(of syntax.Command, redirects []*syntax.Redirect) {
 	if c.at < offset(of.Pos()) {
 		s.unsupported(c.at, "a redirection before a compound command")
 	}
-	if command := s.finish(&c); c.opensFile {
-		s.commands[slot] = command
+	s.checkEnd(&c)
+	if c.opensFile && s.err == nil {
+		s.commands[slot] = s.finish(&c)
 	} else {
 		s.release(slot)
 	}
@@ -110,14 +112,16 @@ func (s *scanner) extend(c *simple, from, to int) {
 	c.end = to
 }
 
-func (s *scanner) finish(c *simple) Command {
+// checkEnd fails unless an operator, a comment or the end of the line follows c.
+func (s *scanner) checkEnd(c *simple) {
 	next := s.skip(c.end)
 	if !among(s.char(next), "\n;&|)#") || s.char(next) == '#' && next == c.end {
 		s.unsupported(next, "what follows this command")
 	}
-	if s.err != nil {
-		return Command{}
-	}
+}
+
+func (s *scanner) finish(c *simple) Command {
+	next := s.skip(c.end)
 	c.Text = strings.TrimRight(s.src[c.at:c.end], " \t") // even an escaped blank goes
 	head := min(c.headEnd-c.at, len(c.Text))
 	lastOnLine := among(s.char(next), "\n#)") || s.char(next) == ';' && among(s.char(next+1), ";&")

@@ -92,7 +92,7 @@ func (s *scanner) compound(c syntax.Command) {
 		}
 		s.statement(c.Stmt)
 	case *syntax.ArithmCmd:
-		s.arithmetic(c, at+2, offset(c.Right), inArithmetic)
+		s.doubleParentheses(c, at, offset(c.Right), inArithmetic)
 		if s.dialect == POSIX {
 			s.subshells(c)
 		}
@@ -129,9 +129,11 @@ func (s *scanner) loop(c *syntax.ForClause) {
 		parenthesized = loop.Lparen.IsValid()
 		s.loopWords(loop)
 	case *syntax.CStyleLoop:
-		s.arithmetic(loop, offset(loop.Lparen)+2, offset(loop.Rparen), inLoopHeader)
+		s.doubleParentheses(loop, offset(loop.Lparen), offset(loop.Rparen), inLoopHeader)
 	}
-	if strings.HasPrefix(s.src[at:], "foreach") || c.Short && !parenthesized {
+	header := strings.TrimRight(s.src[at:max(at, offset(c.DoPos))], " \t")
+	runsOn := c.Braces && !among(s.char(at+len(header)-1), ";\n)")
+	if strings.HasPrefix(s.src[at:], "foreach") || c.Short && !parenthesized || runsOn {
 		s.unsupported(at, "this form of loop")
 	}
 	s.loopBody(at, c.DoPos, c.Do)
@@ -149,6 +151,9 @@ func (s *scanner) loopWords(loop *syntax.WordIter) {
 		if !functionName.MatchString(v.raw) || isReserved(v.raw) {
 			s.unsupported(v.at, "this loop variable")
 		}
+	}
+	if len(names) > 1 && len(loop.Items) == 0 {
+		s.unsupported(offset(loop.Pos()), "several loop variables with no words")
 	}
 	if loop.InPos.Line() > loop.Pos().Line() {
 		s.unsupported(offset(loop.InPos), `an "in" that starts a line`)
@@ -233,7 +238,8 @@ func (s *scanner) function(c *syntax.FuncDecl) {
 		first = chain.X
 	}
 	switch first.Cmd.(type) {
-	case *syntax.Block, *syntax.Subshell, *syntax.IfClause, *syntax.WhileClause, *syntax.ForClause, *syntax.CaseClause, *syntax.ArithmCmd, *syntax.TestClause:
+	case *syntax.Block, *syntax.Subshell, *syntax.IfClause, *syntax.WhileClause, *syntax.ForClause, *syntax.CaseClause,
+		*syntax.ArithmCmd, *syntax.TestClause:
 		if !first.Negated && !c.Body.Negated {
 			s.statement(c.Body)
 			return
@@ -311,7 +317,8 @@ func balanced(w *syntax.Word) bool {
 
 func isReserved(word string) bool {
 	switch word {
-	case "if", "then", "elif", "else", "fi", "for", "select", "while", "until", "do", "done", "case", "esac", "in", "function", "{", "[[", "!":
+	case "if", "then", "elif", "else", "fi", "for", "select", "while", "until", "do", "done", "case", "esac", "in",
+		"function", "{", "[[", "!":
 		return true
 	}
 	return false

@@ -60,13 +60,22 @@ func (s *scanner) array(a *syntax.ArrayExpr) {
 // subscript reads an index whose "[" is at open, and returns the offset after its "]".
 func (s *scanner) subscript(index syntax.ArithmExpr, open int, p place) int {
 	_, end := s.span(index)
-	if end = s.skip(end); s.char(open) != '[' || s.char(end) != ']' {
+	end = s.skip(end)
+	if s.char(open) != '[' || s.char(end) != ']' {
 		s.unsupported(max(open, 0), "this subscript")
 		return end
 	}
 	s.hazards.subscripts = true
 	s.arithmetic(&syntax.ParenArithm{X: index}, open+1, end, p)
 	return end + 1
+}
+
+// doubleParentheses reads arithmetic whose "((" is at open and whose "))" is at closing.
+func (s *scanner) doubleParentheses(n syntax.Node, open, closing int, p place) {
+	if s.char(open+1) != '(' || s.char(closing) != ')' || s.char(closing+1) != ')' {
+		s.unsupported(open, "this form of arithmetic")
+	}
+	s.arithmetic(n, open+2, closing, p)
 }
 
 func (s *scanner) arithmetic(n syntax.Node, from, to int, p place) {

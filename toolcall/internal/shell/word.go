@@ -92,18 +92,20 @@ func (s *scanner) read(n syntax.Node, from, to int, p place) value {
 		return value{at: from}
 	}
 	v := value{at: from, raw: s.src[from:to]}
-	if text, plain := plainText(v.raw); plain && p == inWord {
-		if len(text) < len(v.raw) {
+	content, plain := plainText(v.raw)
+	if plain && p == inWord {
+		if len(content) < len(v.raw) {
 			s.quote(from, to)
 		}
-		v.text, v.literal = text, text
+		v.text, v.literal = content, content
 		return v
 	}
 	text, literal, output, expands := len(s.text), len(s.literal), len(s.output), s.expands
 	s.expands = false
 	s.fill(n, from, to, p)
 	v.text, v.output, v.expands = string(s.text[text:]), string(s.output[output:]), s.expands
-	if v.literal = v.text; v.expands || len(s.literal)-literal != len(v.text) {
+	v.literal = v.text
+	if v.expands || len(s.literal)-literal != len(v.text) {
 		v.literal = string(s.literal[literal:])
 	}
 	s.draft = draft{s.text[:text], s.literal[:literal], s.output[:output], expands}
@@ -224,7 +226,8 @@ func (s *scanner) between(from, to int, p place) {
 		case c == '\\' && next == '\n' && i+1 < to:
 			i++
 		case c == '\\' && !among(c, p.unsafe) && (!p.quoted || among(next, "$`\"\\")):
-			if i++; i == to {
+			i++
+			if i == to {
 				s.unsupported(i-1, "a backslash at the end of a word")
 				return
 			}
