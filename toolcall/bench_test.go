@@ -91,7 +91,8 @@ func BenchmarkTrace(b *testing.B) {
 	}
 	patch, err := json.Marshal(map[string]string{"patchText": "*** Begin Patch\n" + files.String() + "*** End Patch"})
 	must(b, err)
-	for _, c := range []call{shellCall("git status && make a"), {Tool: "read", Input: []byte(`{"path": "src/main.go"}`)}, {Tool: "patch", Input: patch}} {
+	read := call{Tool: "read", Input: []byte(`{"path": "src/main.go"}`)}
+	for _, c := range []call{shellCall("git status && make a"), read, {Tool: "patch", Input: patch}} {
 		b.Run(c.Tool, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {

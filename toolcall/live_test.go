@@ -105,7 +105,8 @@ func (r *rig) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		var list []string
 		for i, c := range <-r.calls {
 			arguments, _ := json.Marshal(string(c.Input))
-			list = append(list, fmt.Sprintf(`{"index": %d, "id": "%d", "type": "function", "function": {"name": %q, "arguments": %s}}`, i, int(r.made.Load())+i, c.Tool, arguments))
+			const form = `{"index": %d, "id": "%d", "type": "function", "function": {"name": %q, "arguments": %s}}`
+			list = append(list, fmt.Sprintf(form, i, int(r.made.Load())+i, c.Tool, arguments))
 		}
 		delta, reason = `{"tool_calls": [`+strings.Join(list, ",")+`]}`, "tool_calls"
 	}
@@ -144,7 +145,8 @@ func (r *rig) record(calls []call, rules []rulespool.Rule, grant string) map[int
 			i, err := strconv.Atoi(p.Source.ID)
 			must(r.t, err)
 			i -= int(r.made.Load())
-			calls[i].Requests = append(calls[i].Requests, toolcall.Request{Request: rulespool.Request{Action: p.Action, Resources: p.Resources}, Save: p.Save})
+			asked := rulespool.Request{Action: p.Action, Resources: p.Resources}
+			calls[i].Requests = append(calls[i].Requests, toolcall.Request{Request: asked, Save: p.Save})
 			reply := map[string]string{"decision": "reject", "message": "No."}
 			if slices.Contains([]string{"external_directory", "read", "shell"}, p.Action) {
 				reply = map[string]string{"decision": grant}
@@ -224,7 +226,8 @@ func TestLiveRequests(t *testing.T) {
 	for _, pair := range nestings {
 		calls = append(calls, shellCall(nest(pair, 32)), shellCall(nest(pair, 33)))
 	}
-	calls = append(calls, shellCall("a "+strings.Repeat("é", 65534)), shellCall("a "+strings.Repeat("😀", 32768)), shellCall("cd ~root ~bin/a"))
+	calls = append(calls, shellCall("a "+strings.Repeat("é", 65534)), shellCall("a "+strings.Repeat("😀", 32768)))
+	calls = append(calls, shellCall("cd ~root ~bin/a"))
 	for i, c := range readCalls(t, "testdata/tools.jsonl.gz") {
 		if i%7 == 0 {
 			calls = append(calls, c)
@@ -280,11 +283,13 @@ func TestLiveVerdicts(t *testing.T) {
 		v, err := toolcall.TraceShell(s, w, tt.command)
 		must(t, err)
 		result := r.record([]call{shellCall(tt.command)}, append(s.Agent.Rules(), s.Session.Rules()...), "always")[0]
-		if strings.HasPrefix(result, "stub") != (v.Decision.Effect != rulespool.Deny) || strings.Contains(result, "No tool named") != (v.Outcome == toolcall.Withheld) {
+		ran, withheld := strings.HasPrefix(result, "stub"), strings.Contains(result, "No tool named")
+		if ran != (v.Decision.Effect != rulespool.Deny) || withheld != (v.Outcome == toolcall.Withheld) {
 			t.Errorf("%s: OpenCode says %q, but the verdict is %v", tt.why, result, v)
 		}
 		var saved []rulespool.Rule
-		for _, a := range live.Call[[]struct{ ID, Action, Resource string }](r.server, http.MethodGet, live.In(w.Directory, "/api/permission/saved"), "") {
+		type approval struct{ ID, Action, Resource string }
+		for _, a := range live.Call[[]approval](r.server, http.MethodGet, live.In(w.Directory, "/api/permission/saved"), "") {
 			saved = append(saved, rulespool.Rule{Action: a.Action, Resource: a.Resource, Effect: rulespool.Allow})
 			live.Call[struct{}](r.server, http.MethodDelete, live.In(w.Directory, "/api/permission/saved/"+a.ID), "")
 		}

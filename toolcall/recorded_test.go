@@ -50,8 +50,8 @@ var disk = func() fstest.MapFS {
 	}
 	for _, name := range []string{
 		"project/README.md", "project/.env", "project/src/main.go", "project/src/util/a.go", "project/docs/guide.md",
-		"project/docs/it\u2019s.md", "project/docs/cafe\u0301.md", "project/docs/a\u00a0b.md", "project/docs/a\u202fb.md", "secret/9\u202fAM.txt",
-		"secret/.env", "secret/keys/a.txt", "other/README.md", "other/lib/x.go", "mercury/lib/x.go",
+		"project/docs/it\u2019s.md", "project/docs/cafe\u0301.md", "project/docs/a\u00a0b.md", "project/docs/a\u202fb.md",
+		"secret/9\u202fAM.txt", "secret/.env", "secret/keys/a.txt", "other/README.md", "other/lib/x.go", "mercury/lib/x.go",
 		"project-old/a.txt", "notes.txt", "plain/a.txt", "plain/sub/b.txt",
 	} {
 		files["home/user/"+name] = &fstest.MapFile{Data: []byte("old\n")}

@@ -76,7 +76,8 @@ func TestShellErrors(t *testing.T) {
 		{`a; RED='\033[31m'; echo $((n+1))`, 1, 4, toolcall.ErrUnsupported},
 	} {
 		_, err := toolcall.Shell(project, tt.command)
-		if e, ok := errors.AsType[*toolcall.Error](err); !ok || !errors.Is(err, tt.want) || e.Line != tt.line || e.Column != tt.column {
+		e, ok := errors.AsType[*toolcall.Error](err)
+		if !ok || !errors.Is(err, tt.want) || e.Line != tt.line || e.Column != tt.column {
 			t.Errorf("Shell(%q): got %v, want %q at %d:%d", tt.command, err, tt.want, tt.line, tt.column)
 		}
 	}
@@ -100,7 +101,8 @@ func TestDialectErrors(t *testing.T) {
 		{"pwsh", "echo \xff", 6, toolcall.ErrUnsupported},
 	} {
 		_, err := toolcall.Shell(in(tt.shell), tt.command)
-		if e, ok := errors.AsType[*toolcall.Error](err); !ok || !errors.Is(err, tt.want) || e.Line != 1 || e.Column != tt.column {
+		e, ok := errors.AsType[*toolcall.Error](err)
+		if !ok || !errors.Is(err, tt.want) || e.Line != 1 || e.Column != tt.column {
 			t.Errorf("Shell(%q) in %s: got %v, want %q at column %d", tt.command, tt.shell, err, tt.want, tt.column)
 		}
 	}
@@ -115,7 +117,9 @@ func TestPowerShellVariables(t *testing.T) {
 	}
 }
 
-var nestings = [][2]string{{"( ", " )"}, {"{ ", "; }"}, {"a $(", ")"}, {`a "$(`, `)"`}, {"a <(", ")"}, {"${a:-", "}"}, {"if a; then ", "; fi"}}
+var nestings = [][2]string{
+	{"( ", " )"}, {"{ ", "; }"}, {"a $(", ")"}, {`a "$(`, `)"`}, {"a <(", ")"}, {"${a:-", "}"}, {"if a; then ", "; fi"},
+}
 
 func nest(pair [2]string, n int) string {
 	return strings.Repeat(pair[0], n) + "a" + strings.Repeat(pair[1], n)
@@ -132,7 +136,8 @@ func TestLimits(t *testing.T) {
 		strings.Repeat("$(", 32000):                    rulespool.ErrLimit,
 	}
 	for _, pair := range nestings {
-		commands[nest(pair, 32)], commands[nest(pair, 33)], commands[nest(pair, 4000)] = nil, rulespool.ErrLimit, rulespool.ErrLimit
+		commands[nest(pair, 32)] = nil
+		commands[nest(pair, 33)], commands[nest(pair, 4000)] = rulespool.ErrLimit, rulespool.ErrLimit
 	}
 	for command, want := range commands {
 		if _, err := toolcall.Shell(project, command); !errors.Is(err, want) {
@@ -176,7 +181,8 @@ func TestPowerShellLimits(t *testing.T) {
 		"& *" + strings.Repeat("a", 30000) + "(" + strings.Repeat("a", 30000) + ")": rulespool.ErrLimit,
 	}
 	for _, pair := range powerShellNestings {
-		commands[nest(pair, 31)], commands[nest(pair, 32)], commands[nest(pair, 4000)] = nil, rulespool.ErrLimit, rulespool.ErrLimit
+		commands[nest(pair, 31)] = nil
+		commands[nest(pair, 32)], commands[nest(pair, 4000)] = rulespool.ErrLimit, rulespool.ErrLimit
 	}
 	for command, want := range commands {
 		if _, err := toolcall.Shell(in("pwsh"), command); !errors.Is(err, want) {
@@ -201,10 +207,12 @@ func TestEvaluateAgreesOnCommands(t *testing.T) {
 	}
 }
 
-func FuzzShell(f *testing.F)      { fuzzShell(f, "bash", "everyday", "\n\n") }
-func FuzzZsh(f *testing.F)        { fuzzShell(f, "zsh", "zsh", "\n\n") }
-func FuzzPOSIX(f *testing.F)      { fuzzShell(f, "sh", "posix", "\n\n") }
-func FuzzPowerShell(f *testing.F) { fuzzShell(f, "pwsh", "powershell", "\n;") } // a line end alone does not always end a statement
+func FuzzShell(f *testing.F) { fuzzShell(f, "bash", "everyday", "\n\n") }
+func FuzzZsh(f *testing.F)   { fuzzShell(f, "zsh", "zsh", "\n\n") }
+func FuzzPOSIX(f *testing.F) { fuzzShell(f, "sh", "posix", "\n\n") }
+
+// A line end alone does not always end a statement of PowerShell.
+func FuzzPowerShell(f *testing.F) { fuzzShell(f, "pwsh", "powershell", "\n;") }
 
 // fuzzShell checks that resources are cut from the text, and that a command after the separator is never swallowed.
 func fuzzShell(f *testing.F, shell, seeds, separator string) {

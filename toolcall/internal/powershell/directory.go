@@ -61,9 +61,14 @@ func namesPath(name string) bool {
 		len(name) >= len("-psp") && strings.HasPrefix("-pspath", name)
 }
 
+const (
+	barePart   = "(?:[^'\"`{@\\[]|`[ ()]|" + `\$\{[\w:()]+\})`
+	quotedPart = "(?:'[^'\"`]+'|\"[^'\"`]+\")"
+)
+
 var (
-	// plainPath matches a word whose quotes and escapes can simply be left out.
-	plainPath = regexp.MustCompile("^(?:[^'\"`{@][^'\"`]*|(?:[^'\"`{@\\[]|\\$\\{[\\w:()]+\\}|`[ ()])*(?:'[^'\"`]+'|\"[^'\"`]+\")?(?:[^'\"`{@\\[]|`[ ()])*)$")
+	// plainPath matches a word whose quotes and escapes can simply be left out: it has none, or at most one string.
+	plainPath = regexp.MustCompile("^(?:[^'\"`{@][^'\"`]*|" + barePart + "*" + quotedPart + "?" + barePart + "*)$")
 	// apostrophe matches a path in double quotes with an apostrophe inside.
 	apostrophe = regexp.MustCompile("^\"[^'\"`][^\"`]*\"$")
 	// hiddenGlob matches a glob on a name that starts with a dot, which could match "..".

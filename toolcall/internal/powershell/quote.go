@@ -1,8 +1,6 @@
 package powershell
 
-import (
-	"strings"
-)
+import "strings"
 
 // quoted reads a string in single or double quotes.
 func (s *scanner) quoted(st *statement) {
@@ -22,7 +20,8 @@ func (s *scanner) quoted(st *statement) {
 		case quote == '"' && (c == '`' || c == '$'):
 			from := s.pos
 			s.interpolation()
-			if inner := s.since(from); c == '$' && (strings.Contains(inner, `""`) || strings.Contains(inner, "`\"")) {
+			inner := s.since(from)
+			if c == '$' && (strings.Contains(inner, `""`) || strings.Contains(inner, "`\"")) {
 				s.pos = from
 				s.unsupported("a doubled or escaped quote in an expansion within a string")
 			}

@@ -66,7 +66,8 @@ func (s *scanner) isLoop(st *statement, words []span) bool {
 		return false
 	}
 	verb, _, _ := strings.Cut(s.text(words[0]), "-")
-	return strings.EqualFold(verb, "foreach") && !slices.ContainsFunc(words[1:], func(w span) bool { return s.src[w.from] != '{' })
+	isOther := func(w span) bool { return s.src[w.from] != '{' }
+	return strings.EqualFold(verb, "foreach") && !slices.ContainsFunc(words[1:], isOther)
 }
 
 func (s *scanner) command(whole span, words []span) shell.Command {
@@ -162,18 +163,24 @@ func (s *scanner) blockComment() {
 
 // opensValue reports whether text starts with a quote or a bracket.
 func opensValue(text string) bool {
-	if strings.HasPrefix(text, "$(") {
+	if strings.HasPrefix(text, "$(") || strings.HasPrefix(text, "[") {
 		return true
 	}
 	text = strings.TrimPrefix(text, "@")
-	return text != "" && among(text[0], `'"({`) || strings.HasPrefix(text, "[")
+	return text != "" && among(text[0], `'"({`)
 }
 
 var (
-	startsExpression = regexp.MustCompile(`^(?i:!*(?:\+\+|--|[+-])?\$(?:[\w{]|[?$^](?:$|[\s;|&(){},#>]))|` + // a variable
-		`[+-]?(?:0x[\da-f]+|\d+(?:\.\d+)?|\.\d+)(?:e[+-]?\d+)?[dl]?(?:[kmgtp]b)?(?:$|\.\.|[\s!#%&()*+,/;<=>\]|{}-])|` + // a number
-		`[!+-][\s(\[]|--[^=]|,\s*[\w$@('"]|-(?:not|bnot|join|[ic]?split)(?:$|[^\pL\p{Nl}]))`) // an operator
-	startsCommand = regexp.MustCompile(`^(?:$|[_/\\~%?*@<>;|&)}\]=\x{80}-\x{10FFFF}]|\.\D|\d+(?:[acfhijoqrvwz]|to)|-[A-Za-z])`)
+	startsExpression = regexp.MustCompile(`^(?i:` + variableStart + `|` + number + `|` + unaryOperator + `)`)
+	// startsCommand matches the start of a path, of a name such as 7z, or of nothing.
+	startsCommand = regexp.MustCompile(`^(?:[_/\\~%?*@<>|&\]=\x{80}-\x{10FFFF}]|\.\D|-[A-Za-z]|\d+(?:[acfhijoqrvwz]|to))`)
+)
+
+const (
+	variableStart = `!*(?:\+\+|--|[+-])?\$(?:[\w{]|[?$^](?:$|[\s;|&(){},#>]))`
+	unaryOperator = `[!+-][\s(\[]|--[^=]|,\s*[\w$@('"]|-(?:not|bnot|join|[ic]?split)(?:$|[^\pL\p{Nl}])`
+	number        = `[+-]?(?:0x[\da-f]+|\d+(?:\.\d+)?|\.\d+)(?:e[+-]?\d+)?[dl]?(?:[kmgtp]b)?` + afterNumber
+	afterNumber   = `(?:$|\.\.|[\s!#%&()*+,/;<=>\]|{}-])`
 )
 
 // isExpression reports whether the statement at the position is an expression. It does not start with a letter.
@@ -182,86 +189,10 @@ func (s *scanner) isExpression() bool {
 	switch {
 	case rest == "" || among(rest[0], ";)}"):
 		return false
-	case opensValue(rest) && !s.has("@["), s.peek(0) == '$' && isNameChar(s.peek(1)), startsExpression.MatchString(rest):
+	case opensValue(rest), s.peek(0) == '$' && isNameChar(s.peek(1)), startsExpression.MatchString(rest):
 		return true
 	case !startsCommand.MatchString(rest):
 		s.unsupported("a statement that starts in this way")
 	}
 	return false
-}
-
-// keyword returns the letters at the position in lower case, if they are a whole word.
-func (s *scanner) keyword() string {
-	n := 0
-	for isLetter(s.peek(n)) {
-		n++
-	}
-	if !among(s.peek(n), "\x00 \t\r\n&(),;{|}") {
-		return ""
-	}
-	return strings.ToLower(s.rest()[:n])
-}
-
-// compound reads the statement that a keyword opens, and reports whether it opens one.
-func (s *scanner) compound(st *statement, keyword string) bool {
-	body := block{closer: '}'}
-	parenthesized := strings.HasPrefix(strings.TrimLeft(s.ahead(len(keyword)), " \t\r\n"), "(")
-	opens := true
-	switch keyword {
-	case "if", "for", "do", "try", "trap", "function", "filter", "begin", "process", "end", "clean", "data", "dynamicparam",
-		"workflow", "parallel", "sequence", "configuration":
-	case "foreach":
-		opens = parenthesized
-	case "elseif", "else":
-		opens = st.after == "if" || st.after == "elseif"
-	case "catch", "finally":
-		opens = st.after == "try" || st.after == "catch"
-	case "while":
-		if st.after == "do" {
-			body.closer = ')'
-		}
-	case "until":
-		opens, body.closer = st.after == "do", ')'
-	case "param":
-		opens, body.closer = parenthesized, ')'
-	case "switch":
-		body.silent = true
-	case "class", "enum":
-		body.silent, body.values = true, true
-	default:
-		opens = false
-	}
-	if opens {
-		s.pos += len(keyword)
-		s.header(keyword, body)
-		st.opener, st.complete = keyword, true
-	}
-	return opens
-}
-
-var headerWord = regexp.MustCompile(`^(?:[\w-][\w:.-]*|: |,)`)
-
-// header reads from a keyword to the end of its body.
-func (s *scanner) header(keyword string, body block) {
-	for s.err == nil {
-		s.skipGaps()
-		switch c := s.peek(0); {
-		case c == '(' && body.closer == ')', c == '{' && body.closer == '}':
-			s.nested(body)
-			if among(s.peek(0), ".[(?") {
-				s.unsupported("what follows this block")
-			}
-			return
-		case c == '(':
-			s.nested(block{closer: ')'})
-		case c == '[' && (keyword == "catch" || keyword == "trap"):
-			s.nested(block{closer: ']', values: true})
-		default:
-			word := headerWord.FindString(s.rest())
-			s.pos += len(word)
-			if word == "" || among(s.peek(0), "#<`") {
-				s.unsupported(`this form of "` + keyword + `"`)
-			}
-		}
-	}
 }

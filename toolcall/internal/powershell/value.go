@@ -111,9 +111,8 @@ func (s *scanner) members(st *statement, from int) {
 		switch c := s.peek(0); {
 		case c == '[':
 			s.index(st)
-		case c == '.' && s.peek(1) != '.' && (st.computing() || !isSpace(s.peek(1))), s.has("::"), s.has("?.") && s.peek(2) != '.':
-			named := s.member(st)
-			if !named {
+		case s.atMember(st):
+			if !s.member(st) {
 				return
 			}
 			selected = true
@@ -121,13 +120,31 @@ func (s *scanner) members(st *statement, from int) {
 				s.call(st, from)
 				selected = false
 			}
-		case c == '(' && selected, c >= utf8.RuneSelf, s.has("?["), st.inWord && (c == '#' || s.has("<#") || s.has("$(")),
-			c == '`' && !s.has("`\n ") && !s.has("`\r\n "):
+		case c == '(' && selected, s.mayGoOn(st):
 			s.unsupported("what follows this value")
 			return
 		default:
 			return
 		}
+	}
+}
+
+func (s *scanner) atMember(st *statement) bool {
+	if s.peek(0) == '.' {
+		return s.peek(1) != '.' && (st.computing() || !isSpace(s.peek(1)))
+	}
+	return s.has("::") || s.has("?.") && s.peek(2) != '.'
+}
+
+// mayGoOn reports whether OpenCode could take what is at the position for more of the value before it.
+func (s *scanner) mayGoOn(st *statement) bool {
+	switch c := s.peek(0); c {
+	case '`':
+		return !s.has("`\n ") && !s.has("`\r\n ")
+	case '#', '<', '$':
+		return st.inWord && (c == '#' || s.has("<#") || s.has("$("))
+	default:
+		return c >= utf8.RuneSelf || s.has("?[")
 	}
 }
 

@@ -193,10 +193,12 @@ func (s *scanner) redirection(st *statement) bool {
 
 // verbatim reads "--%" and reports whether it is there. The rest of the command is then one word.
 func (s *scanner) verbatim(st *statement) bool {
-	if st.inWord || !s.has("--%") || !among(s.peek(3), "\x00 \t\r\n;|&(){}") || st.expression || st.silent || len(s.words) == st.first {
+	isArgument := !st.inWord && !st.expression && !st.silent && len(s.words) > st.first
+	if !isArgument || !s.has("--%") || !among(s.peek(3), "\x00 \t\r\n;|&(){}") {
 		return false
 	}
-	if last := s.words[len(s.words)-1]; st.isTarget || among(s.src[last.to-1], ",:") {
+	last := s.words[len(s.words)-1]
+	if st.isTarget || among(s.src[last.to-1], ",:") {
 		s.unsupported(`"--%" here`)
 		return true
 	}

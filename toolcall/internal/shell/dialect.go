@@ -38,6 +38,8 @@ func (s *scanner) checkVariable(v value) {
 // optionName matches the options of zsh that make it expand text again, however they are spelled.
 var optionName = regexp.MustCompile(`^(?:no)?(?:globsubst|kshglob|promptsubst|promptvars|aliases)$`)
 
+var separators = strings.NewReplacer("_", "", "-", "")
+
 // checkOptions takes an argument of a command that may set the options of zsh.
 func (s *scanner) checkOptions(c *invocation, v value) {
 	if s.dialect == Bash || c.name != "set" && c.name != "setopt" && c.name != "unsetopt" {
@@ -47,7 +49,7 @@ func (s *scanner) checkOptions(c *invocation, v value) {
 	if hasOption(strings.ToLower(name), "-+", "o") {
 		name = name[strings.IndexAny(name, "oO")+1:]
 	}
-	name = strings.ToLower(strings.NewReplacer("_", "", "-", "").Replace(name))
+	name = strings.ToLower(separators.Replace(name))
 	c.namesOptions = c.namesOptions || c.name != "set" || hasOption(v.text, "-+", "o")
 	c.riskyOption = c.riskyOption || hasOption(v.text, "-", "m") || optionName.MatchString(name)
 	if c.namesOptions && c.riskyOption {
@@ -57,9 +59,12 @@ func (s *scanner) checkOptions(c *invocation, v value) {
 
 var (
 	// safeFlags matches the flags of an expansion that OpenCode takes, with the usual delimiters.
-	safeFlags      = regexp.MustCompile(`^\((?:[@AaBbCcDEFLMmNnOoPpSUVWXZ0fikqtuvwz-]|q\+|[js](?::[^:)]*:|/[^/)]*/|\.[^.)]*\.))*\)$`)
-	asPattern      = regexp.MustCompile(`^\$(?:\{(?:\([^)]*\))?)?(?:[\^=#+]|\\\n)*~`)
-	shortIndex     = regexp.MustCompile(`^\$(?:[\^=+#]|\\\n)*(?:[A-Za-z_](?:\w|\\\n)*|[@*#?$!\d-])(?:\\\n)*\[`)
+	safeFlags = regexp.MustCompile(`^\((?:[-0@A-FL-PSU-XZa-cfikm-qt-wz]|q\+|[js](?::[^:)]*:|/[^/)]*/|\.[^.)]*\.))*\)$`)
+	// asPattern matches "$~name" and "${~name}", which take a value for a glob.
+	asPattern = regexp.MustCompile(`^\$(?:\{(?:\([^)]*\))?)?(?:[\^=#+]|\\\n)*~`)
+	// shortIndex matches "$name[", which opens a subscript in zsh.
+	shortIndex = regexp.MustCompile(`^\$(?:[\^=+#]|\\\n)*(?:[A-Za-z_](?:\w|\\\n)*|[@*#?$!\d-])(?:\\\n)*\[`)
+	// plainSubscript matches the rest of a subscript that cannot run past its word.
 	plainSubscript = regexp.MustCompile(`^(?:[^\[\]'"\\$(){}<>;&|\s` + "`" + `]|\[[\w:-]*\]|'[\w-]*'|\$[\w#]|\$\{\w+\})*\]`)
 )
 
@@ -123,20 +128,6 @@ func (s *scanner) checkEscapedQuote(from, quote int) {
 	if differs || s.dialect != Bash && s.char(from-2) == '$' {
 		s.refuse(from, `outside bash, it takes no escaped quote in $'...' here`)
 	}
-}
-
-// repeat reads the loop "repeat COUNT".
-func (s *scanner) repeat(c *syntax.RepeatClause) {
-	at := offset(c.Pos())
-	before := len(s.commands)
-	count := s.word(c.Count)
-	apart := isBlank(s.char(count.at-1)) && among(s.char(count.at+len(count.raw)), " \t\n;")
-	plain := len(s.commands) == before && !isReserved(count.raw) && !assigns(count.raw) && !subscripted(count.raw)
-	if s.dialect == Bash || !apart || !plain {
-		s.unsupported(at, `this use of "repeat"`)
-	}
-	s.bind(count, computed)
-	s.loopBody(at, c.DoPos, c.Do)
 }
 
 // subshells reads "(( ))" a second time, as a POSIX shell may: as one subshell in

@@ -7,8 +7,14 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
+// unlike holds the characters that not every reader takes alike in a delimiter, as the inside of a class.
+const unlike = `\s\pZ\x{FEFF}'"\\`
+
 // delimiter matches the words that end a here-document in the same way for every reader.
-var delimiter = regexp.MustCompile(`^(?:\\?[^\s\pZ\x{FEFF}'"\\$` + "`" + `]|'[^\s\pZ\x{FEFF}'"\\]+(?: [^\s\pZ\x{FEFF}'"\\]+)*'|"[^\s\pZ\x{FEFF}'"\\$` + "`" + `]+(?: \w+)*")+$`)
+var delimiter = regexp.MustCompile(`^(?:` +
+	`\\?[^` + unlike + "$`]|" + // a character, bare or escaped
+	`'[^` + unlike + `]+(?: [^` + unlike + `]+)*'|` + // words in single quotes
+	`"[^` + unlike + "$`]+" + `(?: \w+)*")+$`) // words in double quotes
 
 // restOfLine matches up to the next newline that is neither quoted nor escaped.
 var restOfLine = regexp.MustCompile(`^(?:[ \t]#.*|\\(?s:.)|'[^']*'|"(?:\\(?s:.)|[^"\\])*"|.)*`)

@@ -94,6 +94,9 @@ func (s *scanner) release(slot int) { s.commands = slices.Delete(s.commands, slo
 // add adds a word or an assignment to c.
 func (s *scanner) add(c *simple, v value) {
 	if c.bothFiles && s.dialect == POSIX {
+		if descriptor.MatchString(v.raw) { // it may belong to another "&>"
+			s.unsupported(v.at, "this number")
+		}
 		s.refuse(v.at, `in a POSIX shell, it takes no word after "&>" and its file`)
 	}
 	if c.end > 0 && c.end == v.at {

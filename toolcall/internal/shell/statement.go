@@ -2,7 +2,6 @@ package shell
 
 import (
 	"regexp"
-	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -121,81 +120,6 @@ func (s *scanner) group(at int, list []*syntax.Stmt) {
 	s.captured, s.groupStart = captured, start
 }
 
-func (s *scanner) loop(c *syntax.ForClause) {
-	at := offset(c.Pos())
-	parenthesized := false
-	switch loop := c.Loop.(type) {
-	case *syntax.WordIter:
-		parenthesized = loop.Lparen.IsValid()
-		s.loopWords(loop)
-	case *syntax.CStyleLoop:
-		s.doubleParentheses(loop, offset(loop.Lparen), offset(loop.Rparen), inLoopHeader)
-	}
-	header := strings.TrimRight(s.src[at:max(at, offset(c.DoPos))], " \t")
-	runsOn := c.Braces && !among(s.char(at+len(header)-1), ";\n)")
-	if strings.HasPrefix(s.src[at:], "foreach") || c.Short && !parenthesized || runsOn {
-		s.unsupported(at, "this form of loop")
-	}
-	s.loopBody(at, c.DoPos, c.Do)
-}
-
-func (s *scanner) loopWords(loop *syntax.WordIter) {
-	names := loop.Names
-	if loop.Name != nil {
-		names = []*syntax.Lit{loop.Name}
-	}
-	var header invocation
-	for _, name := range names {
-		v := s.word(name)
-		s.follow(&header, v)
-		if !functionName.MatchString(v.raw) || isReserved(v.raw) {
-			s.unsupported(v.at, "this loop variable")
-		}
-	}
-	if len(names) > 1 && len(loop.Items) == 0 {
-		s.unsupported(offset(loop.Pos()), "several loop variables with no words")
-	}
-	if loop.InPos.Line() > loop.Pos().Line() {
-		s.unsupported(offset(loop.InPos), `an "in" that starts a line`)
-	}
-	if loop.InPos.IsValid() && s.char(offset(loop.InPos)+2) == '(' {
-		s.unsupported(offset(loop.InPos), `an "in" with no space after it`)
-	}
-	p := inWord
-	if loop.Lparen.IsValid() {
-		p = inArray
-		from, to := offset(loop.Lparen), offset(loop.Rparen)
-		if !isBlank(s.char(from-1)) || s.char(from+1) == '(' || strings.ContainsAny(s.src[from:to], ";\n") {
-			s.unsupported(from, "this list of words")
-		}
-	}
-	for _, item := range loop.Items {
-		from, to := s.span(item)
-		s.bind(s.spoken(s.read(item, from, to, p)), stored)
-	}
-}
-
-// loopBody reads the body of "for" or "repeat", which "do" or "{" opens, if anything does.
-func (s *scanner) loopBody(at int, opening syntax.Pos, list []*syntax.Stmt) {
-	switch open := offset(opening); {
-	case !opening.IsValid():
-		if len(list) > 0 && strings.ContainsAny(s.src[at:offset(list[0].Position)], ";\n") {
-			s.unsupported(at, `a loop without "do" whose body does not follow at once`)
-		}
-		s.body(at, list)
-	case s.char(open) == '{':
-		if !isBlank(s.char(open-1)) || !isBlank(s.char(open+1)) {
-			s.unsupported(open, `a "{" with no space around it`)
-		}
-		s.group(at, list)
-	default:
-		if among(s.char(open+2), "&<>") {
-			s.unsupported(open, `a "do" with no space after it`)
-		}
-		s.body(at, list)
-	}
-}
-
 func (s *scanner) cases(c *syntax.CaseClause) {
 	subject := s.word(c.Word)
 	s.label(new(invocation), subject)
@@ -230,7 +154,8 @@ func (s *scanner) function(c *syntax.FuncDecl) {
 		s.unsupported(at, "this function")
 		return
 	}
-	if from, to := s.span(c.Name); !functionName.MatchString(s.src[from:to]) || isReserved(s.src[from:to]) {
+	from, to := s.span(c.Name)
+	if !functionName.MatchString(s.src[from:to]) || isReserved(s.src[from:to]) {
 		s.unsupported(from, "this function name")
 	}
 	first := c.Body
@@ -246,73 +171,6 @@ func (s *scanner) function(c *syntax.FuncDecl) {
 		}
 	}
 	s.unsupported(at, "a function whose body is not a compound command")
-}
-
-// test reads the inside of "[[ ]]".
-func (s *scanner) test(x syntax.TestExpr) {
-	switch x := x.(type) {
-	case *syntax.Word:
-		s.operand(x, unused)
-	case *syntax.ParenTest:
-		s.test(x.X)
-	case *syntax.UnaryTest:
-		switch {
-		case x.Op == syntax.TsVarSet:
-			s.operand(x.X, named)
-		case x.Op == syntax.TsFdTerm && s.dialect != Bash:
-			s.operand(x.X, computed)
-		default:
-			s.test(x.X)
-		}
-	case *syntax.BinaryTest:
-		switch x.Op {
-		case syntax.TsEql, syntax.TsNeq, syntax.TsLss, syntax.TsLeq, syntax.TsGtr, syntax.TsGeq:
-			s.operand(x.X, computed)
-			s.operand(x.Y, computed)
-		default:
-			s.test(x.X)
-			s.test(x.Y)
-		}
-	}
-}
-
-// endsTest matches what could end a test early, or start a comment, in a regular expression.
-var endsTest = regexp.MustCompile(`(?:^|[|&<>)])(?:#|\]\])`)
-
-func (s *scanner) operand(x syntax.TestExpr, u use) {
-	w, ok := x.(*syntax.Word)
-	if !ok {
-		s.unsupported(offset(x.Pos()), "this test")
-		return
-	}
-	from, to := s.span(w)
-	v := s.read(w, from, to, inTest)
-	s.bind(v, u)
-	if !balanced(w) || strings.ContainsAny(v.raw, "#]") && endsTest.MatchString(v.raw) {
-		s.unsupported(from, "this pattern")
-	}
-}
-
-// balanced reports whether the bare parentheses of a word pair up.
-func balanced(w *syntax.Word) bool {
-	depth := 0
-	for _, part := range w.Parts {
-		lit, ok := part.(*syntax.Lit)
-		if !ok {
-			continue
-		}
-		for i := 0; i < len(lit.Value) && depth >= 0; i++ {
-			switch lit.Value[i] {
-			case '\\':
-				i++
-			case '(':
-				depth++
-			case ')':
-				depth--
-			}
-		}
-	}
-	return depth == 0
 }
 
 func isReserved(word string) bool {

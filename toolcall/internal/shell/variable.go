@@ -108,7 +108,8 @@ func (s *scanner) arithmetic(n syntax.Node, from, to int, p place) {
 // parameter reads "${...}".
 func (s *scanner) parameter(n *syntax.ParamExp, from, to int, quoted bool) {
 	raw := s.src[from:to]
-	if n.Param == nil && (n.NestedParam == nil || n.Index != nil) || !strings.HasPrefix(raw, "${") || !strings.HasSuffix(raw, "}") || strings.Contains(raw, "\\\n") {
+	hasSubject := n.Param != nil || n.NestedParam != nil && n.Index == nil
+	if !hasSubject || !strings.HasPrefix(raw, "${") || !strings.HasSuffix(raw, "}") || strings.Contains(raw, "\\\n") {
 		s.unsupported(from, "this expansion")
 		return
 	}
@@ -116,28 +117,7 @@ func (s *scanner) parameter(n *syntax.ParamExp, from, to int, quoted bool) {
 		s.unsupported(from, "an expansion that ends in @P or @E")
 	}
 	s.checkDollar(from)
-	flags := ""
-	if raw[2] == '(' {
-		flags = raw[2:max(2, strings.IndexByte(raw, ')')+1)]
-		s.flags(from, flags)
-	}
-	name, rest := "", 0
-	if n.Param != nil {
-		name, rest = n.Param.Value, min(offset(n.Param.End()), to-1)
-	} else {
-		rest = offset(n.NestedParam.Pos())
-	}
-	if s.dialect != Bash && indexesTable.MatchString(s.src[max(rest-len(name), from):]) {
-		s.unsupported(from, "this use of one of zsh's tables")
-	}
-	s.hazards.evaluates = s.hazards.evaluates || name == "PS4"
-	s.literal = append(s.literal, s.src[from+2:max(rest, from+2)]...)
-	if (name == "#" || name == "!") && among(s.char(rest), "!#^=+~") {
-		s.unsupported(from, "this expansion")
-	}
-	if s.char(rest) == '[' && (name == "$" || n.Index == nil) {
-		s.unsupported(from, "this subscript")
-	}
+	flags, rest := s.subject(n, from, to)
 	if n.Index != nil {
 		rest = s.subscript(n.Index, rest, inSubscript)
 	}
@@ -161,4 +141,31 @@ func (s *scanner) parameter(n *syntax.ParamExp, from, to int, quoted bool) {
 		s.hazards.computes = true
 		s.bind(v, named)
 	}
+}
+
+// subject reads "${...}" up to the end of the variable's name, and returns any flags and where the rest begins.
+func (s *scanner) subject(n *syntax.ParamExp, from, to int) (flags string, rest int) {
+	raw := s.src[from:to]
+	if raw[2] == '(' {
+		flags = raw[2:max(2, strings.IndexByte(raw, ')')+1)]
+		s.flags(from, flags)
+	}
+	name := ""
+	if n.Param != nil {
+		name, rest = n.Param.Value, min(offset(n.Param.End()), to-1)
+	} else {
+		rest = offset(n.NestedParam.Pos())
+	}
+	if s.dialect != Bash && indexesTable.MatchString(s.src[max(rest-len(name), from):]) {
+		s.unsupported(from, "this use of one of zsh's tables")
+	}
+	s.hazards.evaluates = s.hazards.evaluates || name == "PS4"
+	s.literal = append(s.literal, s.src[from+2:max(rest, from+2)]...)
+	if (name == "#" || name == "!") && among(s.char(rest), "!#^=+~") {
+		s.unsupported(from, "this expansion")
+	}
+	if s.char(rest) == '[' && (name == "$" || n.Index == nil) {
+		s.unsupported(from, "this subscript")
+	}
+	return flags, rest
 }

@@ -40,6 +40,9 @@ type place struct {
 	unsafe   string // the characters that must not stand bare
 }
 
+// mayQuote reports whether readers differ on whether single quotes count in p.
+func (p place) mayQuote() bool { return p == inQuotedBraces || p == inSubscript || p == inAssignedKey }
+
 const metacharacters = " \t\n;&|<>()"
 
 var (
@@ -240,7 +243,7 @@ func (s *scanner) between(from, to int, p place) {
 			return
 		case c == '(' && p == inBraces && s.dialect != Bash:
 			s.unsupported(i, `a "(" in "${...}" outside bash`)
-		case c == '\'' && (p == inQuotedBraces || p == inSubscript || p == inAssignedKey) && harmlessQuotes.MatchString(s.src[i:to]):
+		case c == '\'' && p.mayQuote() && harmlessQuotes.MatchString(s.src[i:to]):
 			quoted := harmlessQuotes.FindString(s.src[i:to])
 			if s.char(i-1) == '$' {
 				s.literal = append(s.literal, s.decode(i, quoted[1:len(quoted)-1])...)
@@ -262,7 +265,8 @@ func (s *scanner) between(from, to int, p place) {
 // dollar reads a "$" that starts no piece, and returns the offset of the last byte that it took.
 func (s *scanner) dollar(i int) int {
 	switch next := s.char(i + 1); {
-	case among(next, "({[") || next == '\\' && s.char(i+2) == '\n' || next == '$' && s.char(s.skip(i+2)) == '\'' && !isBlank(s.char(i+2)):
+	case among(next, "({[") || next == '\\' && s.char(i+2) == '\n',
+		next == '$' && s.char(s.skip(i+2)) == '\'' && !isBlank(s.char(i+2)):
 		s.unsupported(i, "this expansion")
 	case next == '$':
 		s.expansion("$$")
