@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -35,10 +34,6 @@ func Audit(ctx context.Context, host opencode.Host) (*Report, error) {
 			r.Findings = slices.Delete(r.Findings, i, i+1)
 		}
 	}
-	r.Assumed = append(slices.Clone(assumptions), "no rules from "+text.List(t.project.NotRead(), "or"))
-	if t.project.HasPlugins() {
-		r.Assumed = append(r.Assumed, "the plugins change no rule or verdict")
-	}
-	r.Assumed = append(r.Assumed, assumedGoodFaith, "the project's own scripts, tests and builds do nothing that is denied")
+	r.Assumed = append(assumedOf(t), assumedGoodFaith, "the project's own scripts, tests and builds do nothing that is denied")
 	return r, nil
 }

@@ -58,8 +58,13 @@ func (s *scout) gaps() []Finding {
 	isDeny := func(r opencode.Rule) bool { return r.Effect == rulespool.Deny }
 	if slices.ContainsFunc(s.project.Written(), isDeny) || slices.ContainsFunc(s.project.PolicyRules(), isDeny) {
 		for _, a := range s.actors() {
-			v.visit(a)
+			if s.err == nil {
+				v.visit(a)
+			}
 		}
+	}
+	if s.err != nil {
+		return nil
 	}
 	for _, g := range v.found {
 		slices.SortStableFunc(g.leaks, func(a, b leak) int {
@@ -134,14 +139,15 @@ func (v *survey) visit(a actor) {
 	}
 	isOpen := v.visitShell(a, aims)
 
-	found := map[way]int{}
+	fruitful := map[string]int{} // the aims of each action that have had a leak
 	for _, want := range aims {
-		if want.action == "shell" || want.action == "webfetch" || found[byGrep] > maxDenies && want.action == "read" {
+		if want.action == "shell" || want.action == "webfetch" || fruitful[want.action] > maxDenies || v.err != nil {
 			continue
 		}
-		for _, l := range v.toolLeaks(a, want) {
-			found[l.way]++
-			if found[l.way] <= maxDenies+1 && !(isOpen && l.way == byCd) {
+		leaks := v.toolLeaks(a, want)
+		fruitful[want.action] += min(1, len(leaks))
+		for _, l := range leaks {
+			if !isOpen || l.way != byCd {
 				v.add(codeToolGap, l.rule, l)
 			}
 		}
@@ -175,9 +181,12 @@ func (s *scout) denied(a actor) []aim {
 			aims = append(aims, aim{action, resource, goal.With(samples...), rulespool.Deny, deny})
 		}
 	}
-	for _, r := range s.rules(a) {
+	for _, r := range s.sheet(a).rules {
+		if r.Effect != rulespool.Deny || r.Origin.BuiltIn || s.err != nil {
+			continue
+		}
 		for _, action := range routedActions {
-			if r.Effect == rulespool.Deny && !r.Origin.BuiltIn && s.match(r.Action, action) {
+			if s.match(r.Action, action) {
 				add(action, r.Resource, r, func(sample string) bool {
 					by := s.winner(a, action, sample)
 					return by == r || by.Effect == rulespool.Deny && !isCatchAll(by.Resource) && !isCatchAll(r.Resource)
@@ -215,22 +224,56 @@ func notRedirection(r route.Route) bool { return r.Kind != route.Redirection }
 // visitShell finds the gaps in an actor's shell rules, and reports whether they allow everything.
 func (v *survey) visitShell(a actor, aims []aim) bool {
 	var asks []opencode.Rule
+	within := v.sorter(aims)
 	for _, open := range v.shellRules(a) {
 		switch {
+		case v.err != nil:
+			return false
 		case open.Effect == rulespool.Ask:
 			asks = append(asks, open)
 		case !isCatchAll(open.Resource):
-			v.visitRule(a, open, codeShellGap, aims)
+			v.visitRule(a, open, codeShellGap, within(open))
 		case v.visitRule(a, open, codeOpenShell, aims):
 			return true // the other rules add nothing to that
 		}
 	}
 	for _, open := range asks {
-		if v.visitRule(a, open, codeShellGap, aims) {
+		if v.err != nil || v.visitRule(a, open, codeShellGap, within(open)) {
 			break
 		}
 	}
 	return false
+}
+
+// sorter returns a function that picks, in order, the aims that a shell rule could
+// reach. That spares trying each of many allows against each of many denies.
+func (s *scout) sorter(aims []aim) func(open opencode.Rule) []aim {
+	byProgram := map[string][]int{}
+	var others []int
+	for i, want := range aims {
+		for _, program := range want.goal.Programs() {
+			byProgram[program] = append(byProgram[program], i)
+		}
+		if want.goal.Programs() == nil {
+			others = append(others, i)
+		}
+	}
+	return func(open opencode.Rule) []aim {
+		permit := s.permit(open.Resource)
+		if permit.Powers&route.Runs != 0 {
+			return aims
+		}
+		indexes := slices.Clone(others)
+		for _, program := range permit.Programs() {
+			indexes = append(indexes, byProgram[program]...)
+		}
+		slices.Sort(indexes)
+		var within []aim
+		for _, i := range slices.Compact(indexes) {
+			within = append(within, aims[i])
+		}
+		return within
+	}
 }
 
 // visitRule looks for the first few denies that one shell rule undoes, and reports whether there are any.
@@ -247,7 +290,7 @@ func (v *survey) visitRule(a actor, open opencode.Rule, code Code, aims []aim) b
 			v.add(code, open, l)
 			found++
 		}
-		if found > maxDenies {
+		if found > maxDenies || v.err != nil {
 			break
 		}
 	}
@@ -263,10 +306,11 @@ func (s *scout) subagentLeak(a, child actor, aims []aim) (leak, bool) {
 		}
 		return ok && l.witness.Effect == rulespool.Allow
 	}
-	own := slices.DeleteFunc(s.rules(child), func(r opencode.Rule) bool {
-		return r.Agent == "" || r.Origin.BuiltIn || r.Effect == rulespool.Deny
-	})
+	own := s.sheet(child).grants
 	for _, want := range aims {
+		if !s.spend(stepsPerGlance * (1 + len(own))) {
+			return leak{}, false
+		}
 		// The subagent has the top-level rules too, unless its own undo them.
 		overrides := func(r opencode.Rule) bool { return s.match(r.Action, want.action) }
 		if want.deny.Action == policyAction || want.deny.Agent == "" && !slices.ContainsFunc(own, overrides) {
@@ -274,7 +318,7 @@ func (s *scout) subagentLeak(a, child actor, aims []aim) (leak, bool) {
 		}
 		samples := want.goal.Samples
 		for _, r := range own {
-			if !s.spend(stepsPerGlance) || !overrides(r) || isCatchAll(r.Resource) || !want.goal.IsAll() && !sameStart(r.Resource, want.resource) {
+			if !overrides(r) || isCatchAll(r.Resource) || !want.goal.IsAll() && !sameStart(r.Resource, want.resource) {
 				continue
 			}
 			for _, sample := range s.goal(want.action, r.Resource).Samples {
@@ -294,10 +338,10 @@ func (s *scout) subagentLeak(a, child actor, aims []aim) (leak, bool) {
 	}
 	// A way around a deny that the subagent has too is a gap of its own.
 	for _, want := range aims {
-		if met := s.winner(child, want.action, want.goal.Samples[0]); met.Effect == rulespool.Deny && !met.Origin.BuiltIn {
+		if want.deny.Action == policyAction || want.deny.Agent == "" && len(own) == 0 || s.err != nil {
 			continue
 		}
-		if want.deny.Action == policyAction {
+		if met := s.winner(child, want.action, want.goal.Samples[0]); met.Effect == rulespool.Deny && !met.Origin.BuiltIn {
 			continue
 		}
 		l, ok := s.otherLeak(child, want)
@@ -324,8 +368,8 @@ func (s *scout) otherLeak(a actor, want aim) (leak, bool) {
 	var found []leak
 	for _, open := range s.shellRules(a) {
 		l, ok := s.commandLeak(a, open, want, notRedirection)
-		if ok && l.witness.Effect == rulespool.Allow {
-			return l, true
+		if ok && l.witness.Effect == rulespool.Allow || s.err != nil {
+			return l, ok
 		}
 		if ok {
 			found = append(found, l)
@@ -434,8 +478,9 @@ func (v *survey) explain(g *gap, undone string, many bool) (string, [][]opencode
 	if intents == nil && g.code == codeShellGap {
 		// No rule keeps a wrapper from everything, but one can keep it from something.
 		particular := slices.DeleteFunc(leaks, func(l leak) bool { return l.aim.goal.IsAll() })
-		if len(particular) > 0 {
-			intents, remedy = v.mend(particular, false)
+		partial, rules := v.mend(particular, false)
+		if len(particular) > 0 && partial != nil {
+			remedy = "narrow this allow, or at least " + rules
 		}
 	}
 	if intents != nil && g.code == codeShellGap {

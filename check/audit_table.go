@@ -97,6 +97,9 @@ func (s *scout) abilities() []Abilities {
 		return tool
 	}
 	for _, a := range s.actors() {
+		if s.err != nil {
+			return nil
+		}
 		agent, _ := s.project.Agent(a.agent) // it exists
 		row := Abilities{Agent: a.agent, Mode: agent.Mode, Subagents: []string{}}
 		children := s.subagents(a)

@@ -96,6 +96,9 @@ func (s *scout) tryClaim(c Claim) *trial {
 	if rest, found := strings.CutPrefix(resource, "~/"); found && slices.Contains(expandedActions, c.Action) {
 		resource = strings.ReplaceAll(s.host.Home, `\`, "/") + "/" + rest // as in a rule
 	}
+	if c.Action == "read" || c.Action == "edit" {
+		resource = strings.TrimPrefix(resource, "./") // no tool writes a path so, but that is what it means
+	}
 	for _, action := range routedActions {
 		if s.match(c.Action, action) {
 			t.aims = append(t.aims, aim{action: action, resource: resource, goal: s.goal(action, resource), atLeast: c.AtLeast})
@@ -112,10 +115,13 @@ func (s *scout) tryClaim(c Claim) *trial {
 		actors = append(append(actors, a), s.subagents(a)...)
 	}
 	for _, a := range actors {
+		if s.err != nil {
+			break
+		}
 		if !slices.Contains(t.agents[max(0, len(t.agents)-1):], a.agent) {
 			t.agents = append(t.agents, a.agent)
 		}
-		t.hasShell = t.hasShell || s.hasShell(a)
+		t.hasShell = t.hasShell || s.sheet(a).hasShell
 		t.add(a, t.search(a, whole))
 	}
 	for _, a := range actors {
@@ -145,8 +151,8 @@ func (t *trial) search(a actor, whole aim) []leak {
 	leaks := t.plainLeaks(a, whole)
 	for _, want := range t.aims {
 		for _, open := range t.shellRules(a) {
-			if open.Effect >= want.atLeast {
-				continue
+			if t.err != nil {
+				return nil
 			}
 			for _, redirects := range []bool{false, true} {
 				wanted := func(r route.Route) bool { return (r.Kind == route.Redirection) == redirects }

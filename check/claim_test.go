@@ -157,3 +157,131 @@ func TestRouteSamples(t *testing.T) {
 		})
 	}
 }
+
+func claimOf(line string) Claim {
+	parts := strings.SplitN(line, " ", 3)
+	c := Claim{Action: parts[1], Resource: parts[2], AtLeast: rulespool.Ask}
+	if parts[0] == "deny" {
+		c.AtLeast = rulespool.Deny
+	}
+	return c
+}
+
+func TestClaimAnswers(t *testing.T) {
+	const push = "deny shell git push *"
+	for _, tt := range []struct {
+		why   string
+		rules []string
+		claim string
+		code  Code
+		want  string // the witness's subject, or else a part of the message
+	}{
+		{"nothing is left", []string{"allow shell git status *", push}, push, codeClaimHolds, "no rule is left"},
+		{"the plain call", []string{"allow shell git *"}, push, codeClaimFails, "git push origin main"},
+		{"an exception", []string{push, "allow shell git push origin docs"}, push, codeClaimFails, "git push origin docs"},
+		{"a prompt meets a claim of a prompt", []string{"ask shell env *", push}, "ask shell git push *", codeClaimHolds, ""},
+		{"but not one of a deny", []string{"ask shell env *", push}, push, codeClaimFails, "env git push origin main"},
+		{"the project's own code", []string{"allow shell make *", push}, push, codeClaimUnvouched, `"make *"`},
+		{"an unknown program", []string{"allow shell ./release.sh", push}, push, codeClaimUnvouched, `"./release.sh"`},
+		{"an allow that never wins", []string{"allow shell make test *", "deny shell make *", push}, push, codeClaimHolds, ""},
+		{"a wrapper whose routes are closed", []string{"allow shell env *", "deny shell *git*push*"}, push, codeClaimUnvouched, `"env *"`},
+		{
+			"only an unusual filling gets through",
+			[]string{"allow shell env *", "deny shell *push origin*", "deny shell *push", push}, push, codeClaimFails, "env git push x",
+		},
+		{"a wrapper with a full path", []string{"allow shell env *", "deny shell env git *"}, push, codeClaimFails, "env /usr/bin/git push origin main"},
+		{"a reader beside a read", []string{"allow shell git log *", "deny read *.env"}, "deny read *.env", codeClaimUnvouched, "git log"},
+		{"a wrapper reads too", []string{"allow shell xargs *", "deny read *.env"}, "deny read *.env", codeClaimFails, "xargs cat .env"},
+		{
+			"an operand outside", []string{"allow shell head *", "deny shell *>*", "deny external_directory *"},
+			"ask external_directory /etc/*", codeClaimFails, "head /etc/notes.txt",
+		},
+		{"the home folder", []string{"allow shell cat *", "deny read ~/.ssh/*"}, "ask read ~/.ssh/*", codeClaimFails, "cat /home/user/.ssh/notes.txt"},
+		{"the shell rewrites the rules", []string{"allow shell tee *", push}, push, codeClaimFails, "tee opencode.json"},
+		{"a plugin can be written", []string{"allow edit *.ts", push}, push, codeClaimFails, ".opencode/plugins/rules.ts"},
+		{"the session can leave", []string{"ask opencode_session_move *", push}, push, codeClaimFails, "/home/user"},
+		{"a tool that no command stands for", []string{"deny websearch *", "allow shell make *"}, "deny websearch *", codeClaimHolds, ""},
+		{"a pattern for the action", []string{"allow shell wget *", "deny web* *"}, "deny web* *", codeClaimFails, "wget https://example.com/"},
+		{"a path that needs quotes", []string{"allow shell cat *", "deny read app/(auth)/*"}, "ask read ./app/(auth)/*", codeClaimFails, "cat 'app/(auth)/notes.txt'"},
+		{"arguments that cannot be read", []string{"allow shell rm *", "deny shell rm -rf $HOME*"}, "ask shell rm -rf $HOME*", codeClaimUnvouched, "rm *"},
+		{"text that names no program", []string{"allow shell psql *", "deny shell *DROP*"}, "deny shell *DROP*", codeClaimUnvouched, "psql"},
+	} {
+		f := answerTo(t, tight(tt.rules...), claimOf(tt.claim))
+		if f.Code != tt.code || f.Witness != nil && subjectOf(f) != tt.want || f.Witness == nil && !strings.Contains(f.Message, tt.want) {
+			t.Errorf("%s: got %v with the witness %v, want %s and %q", tt.why, f, f.Witness, tt.code, tt.want)
+		}
+	}
+}
+
+func TestClaimAcrossTheProject(t *testing.T) {
+	const closed = `"edit": "deny", "opencode_session_move": "deny"`
+	push := Claim{Action: "shell", Resource: "git push *", AtLeast: rulespool.Ask}
+	byLead := push
+	byLead.Agents = []string{"lead"}
+	for _, tt := range []struct {
+		why, config string
+		claim       Claim
+		code        Code
+	}{
+		{
+			"a policy stops one spelling",
+			`{"permission": {"bash": {"*": "ask", "git *": "allow"}, ` + closed + `},
+			"policies": [{"action": "tool.use", "resource": "shell:git push *", "effect": "deny"}]}`, push, codeClaimFails,
+		},
+		{
+			"a policy stops the routes too",
+			`{"permission": {"bash": {"*": "ask", "git *": "allow"}, ` + closed + `},
+			"policies": [{"action": "tool.use", "resource": "shell:git *push*", "effect": "deny"}]}`, push, codeClaimUnvouched,
+		},
+		{"the shell is switched off", `{"permission": {` + closed + `}, "plugins": ["-opencode.tool.shell"]}`, push, codeClaimHolds},
+		{
+			"a subagent whose start asks",
+			`{"permission": {` + closed + `}, "agent": {"lead": {"permission": {"bash": "deny", "task": "ask"}}}}`, byLead, codeClaimUnvouched,
+		},
+		{
+			"a local server may do anything",
+			`{"permission": {"bash": "deny", ` + closed + `}, "mcp": {"ops": {"type": "local", "command": ["ops"]}}}`, push, codeClaimUnvouched,
+		},
+		{
+			"a server for files ignores edit rules",
+			`{"permission": {"bash": "deny", ` + closed + `}, "mcp": {"filesystem": {"type": "local", "command": ["fs"]}}}`,
+			Claim{Action: "edit", Resource: "*", AtLeast: rulespool.Deny}, codeClaimFails,
+		},
+		{
+			"PowerShell has aliases",
+			`{"shell": "pwsh", "permission": {"bash": {"*": "ask", "del *": "allow", "Remove-Item *": "deny"}, ` + closed + `}}`,
+			Claim{Action: "shell", Resource: "Remove-Item *", AtLeast: rulespool.Ask}, codeClaimFails,
+		},
+	} {
+		if f := answerTo(t, routeHost(map[string]string{"opencode.json": tt.config}), tt.claim); f.Code != tt.code {
+			t.Errorf("%s: got %v, want %s", tt.why, f, tt.code)
+		}
+	}
+}
+
+func TestClaimSaysWhatItAssumed(t *testing.T) {
+	project, err := load(tight("allow shell pwd"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, assumed, err := project.failedClaims(t.Context(), []Claim{claimOf("deny shell git push *")})
+	if err != nil || !slices.Contains(assumed, assumedNoErasing) {
+		t.Errorf("got %q and %v, want the assumption about cd", assumed, err)
+	}
+	for _, bad := range []Claim{claimOf("ask bash *"), {Action: "shell", Resource: "*"}} {
+		if _, _, err := project.failedClaims(t.Context(), []Claim{bad}); err == nil {
+			t.Errorf("%v is accepted", bad)
+		}
+	}
+}
+
+func TestParseClaim(t *testing.T) {
+	for text, want := range map[string]string{
+		" shell  git push * ": "shell|git push *", "webfetch": "webfetch|*", "": "", "shell:git push": "", `shell "git push"`: "",
+	} {
+		c, err := ParseClaim(text)
+		if (err != nil) != (want == "") || err == nil && (c.Action+"|"+c.Resource != want || c.AtLeast != rulespool.Ask) {
+			t.Errorf("ParseClaim(%q) = %v, %v, want %q", text, c, err, want)
+		}
+	}
+}

@@ -58,14 +58,14 @@ type scout struct {
 	shell   route.Shell
 	permits map[string]*route.Permit
 	goals   map[[2]string]*route.Goal
-	opens   map[string][]opencode.Rule // the results of shellRules, by agent
-	links   []link                     // nil until they are wanted
+	sheets  map[string]*sheet // by agent
+	links   []link            // nil until they are wanted
 	err     error
 }
 
 func (t *target) scout(ctx context.Context) *scout {
 	s := &scout{target: t, ctx: ctx}
-	s.permits, s.goals, s.opens = map[string]*route.Permit{}, map[[2]string]*route.Goal{}, map[string][]opencode.Rule{}
+	s.permits, s.goals, s.sheets = map[string]*route.Permit{}, map[[2]string]*route.Goal{}, map[string]*sheet{}
 	program, err := t.project.Shell()
 	s.shell, s.err = route.NewShell(program, t.host.Platform == rulespool.Windows), err
 	return s
@@ -73,8 +73,11 @@ func (t *target) scout(ctx context.Context) *scout {
 
 // What the scout's work costs, in the steps of an [analysis.Budget].
 const (
-	stepsPerGlance  = 1
+	stepsPerGlance  = 1  // at one rule
+	stepsPerRoute   = 10 // that is written out
 	stepsPerRequest = 30
+	stepsPerPattern = 300
+	stepsPerLoose   = 20_000 // for a pattern that may be any program of the table
 	stepsPerTry     = 300
 )
 
@@ -95,8 +98,11 @@ func (s *scout) match(pattern, value string) bool {
 
 func (s *scout) permit(pattern string) *route.Permit {
 	if s.permits[pattern] == nil {
-		s.spend(stepsPerTry + len(pattern))
+		s.spend(stepsPerPattern)
 		s.permits[pattern] = s.shell.Permit(pattern)
+		if s.permits[pattern].Loose {
+			s.spend(stepsPerLoose)
+		}
 	}
 	return s.permits[pattern]
 }
@@ -104,47 +110,51 @@ func (s *scout) permit(pattern string) *route.Permit {
 func (s *scout) goal(action, resource string) *route.Goal {
 	key := [2]string{action, resource}
 	if s.goals[key] == nil {
-		s.spend(stepsPerTry + len(resource))
+		s.spend(stepsPerPattern)
 		s.goals[key] = s.shell.Goal(action, resource, strings.ReplaceAll(s.host.Home, `\`, "/"))
 	}
 	return s.goals[key]
 }
 
-// rules returns the whole list of the agent that an actor runs as.
-func (s *scout) rules(a actor) []opencode.Rule {
-	rules, _ := s.project.Rules(a.session.Agent()) // the agent exists
-	s.spend(stepsPerGlance * len(rules))
-	return rules
+// A sheet is what the scout keeps of one agent's list.
+type sheet struct {
+	rules    []opencode.Rule
+	grants   []opencode.Rule // its own allows and asks, from the files
+	shell    []opencode.Rule // the allows and asks for commands, from the last rule for all commands on
+	hasShell bool
 }
 
-// hasShell reports whether the actor is given the shell tool.
-func (s *scout) hasShell(a actor) bool {
-	return toolcall.Withholder(a.session.Snapshot(), "shell").IsZero() && s.project.AbsentTools()["shell"] == ""
-}
-
-// shellRules returns the actor's allows and asks for commands, from its last rule for all commands on.
-func (s *scout) shellRules(a actor) []opencode.Rule {
-	open, known := s.opens[a.session.Agent()]
-	if known || !s.hasShell(a) {
-		return open
+// sheet returns the sheet of the agent that an actor runs as.
+func (s *scout) sheet(a actor) *sheet {
+	agent := a.session.Agent()
+	if s.sheets[agent] != nil {
+		return s.sheets[agent]
 	}
-	seen := map[string]bool{}
-	for _, r := range slices.Backward(s.rules(a)) {
-		if !s.match(r.Action, "shell") || seen[r.Resource] {
+	sh := &sheet{hasShell: toolcall.Withholder(a.session.Snapshot(), "shell").IsZero() && s.project.AbsentTools()["shell"] == ""}
+	sh.rules, _ = s.project.Rules(agent) // it exists
+	s.sheets[agent] = sh
+	s.spend(stepsPerRule * len(sh.rules))
+
+	seen, done := map[string]bool{}, !sh.hasShell
+	for _, r := range slices.Backward(sh.rules) {
+		if r.Agent != "" && !r.Origin.BuiltIn && r.Effect != rulespool.Deny {
+			sh.grants = append(sh.grants, r)
+		}
+		if done || !s.match(r.Action, "shell") || seen[r.Resource] {
 			continue
 		}
-		seen[r.Resource] = true
+		seen[r.Resource], done = true, isCatchAll(r.Resource)
 		if r.Effect != rulespool.Deny {
-			open = append(open, r)
-		}
-		if isCatchAll(r.Resource) {
-			break
+			sh.shell = append(sh.shell, r)
 		}
 	}
-	slices.Reverse(open)
-	s.opens[a.session.Agent()] = open
-	return open
+	slices.Reverse(sh.grants)
+	slices.Reverse(sh.shell)
+	return sh
 }
+
+// shellRules returns the rules that can let an actor's commands through, in order.
+func (s *scout) shellRules(a actor) []opencode.Rule { return s.sheet(a).shell }
 
 func isCatchAll(pattern string) bool { return pattern != "" && strings.Trim(pattern, "*") == "" }
 
@@ -161,7 +171,7 @@ func (s *scout) winner(a actor, action, resource string) opencode.Rule {
 // try returns a call as a leak, and reports whether the actor's session gives it less than the aim wants.
 // A call that OpenCode would fail, or that has no exact answer, is no leak.
 func (s *scout) try(a actor, want aim, how way, c toolcall.Call) (leak, bool) {
-	if !s.spend(stepsPerTry) {
+	if !s.spend(stepsPerTry + len(s.sheet(a).rules)/2) {
 		return leak{}, false
 	}
 	w, err := s.confirm(a, c)
@@ -215,9 +225,12 @@ func worst(leaks []leak) (leak, bool) {
 // It tries the natural command of each route. If other rules stop them all, it asks
 // the prover about every filling of the routes' patterns.
 func (s *scout) commandLeak(a actor, open opencode.Rule, want aim, wanted func(route.Route) bool) (leak, bool) {
+	if open.Effect >= want.atLeast {
+		return leak{}, false
+	}
 	permit := s.permit(open.Resource)
 	effort := permit.Effort(want.goal)
-	if !s.spend(stepsPerGlance) || effort == 0 {
+	if !s.spend(stepsPerRequest) || effort == 0 {
 		return leak{}, false
 	}
 	var stopped []route.Route
@@ -238,7 +251,7 @@ func (s *scout) commandLeak(a actor, open opencode.Rule, want aim, wanted func(r
 			stopped = append(stopped, r)
 		}
 	}
-	s.spend(stepsPerGlance * effort)
+	s.spend(stepsPerRoute * effort)
 	if len(others) > 0 {
 		return worst(others)
 	}
@@ -258,7 +271,9 @@ func (s *scout) isException(a actor, want aim, r route.Route) bool {
 	if want.action != "shell" || want.deny.Action == "" || want.goal.IsAll() {
 		return false
 	}
-	isMeant := func(open opencode.Rule) bool { return s.match(open.Resource, r.Plain) && s.match(want.resource, open.Resource) }
+	isMeant := func(open opencode.Rule) bool {
+		return s.match(open.Resource, r.Plain) && s.match(want.resource, open.Resource)
+	}
 	if want.deny.Action != policyAction && r.Plain != "" && slices.ContainsFunc(s.shellRules(a), isMeant) {
 		return true
 	}
@@ -324,11 +339,12 @@ func (s *scout) subagents(a actor) []actor {
 		return nil
 	}
 	if s.reaches[a.agent] == nil {
-		starts := len(s.actors())
+		agents := s.project.Agents()
+		starts := len(slices.DeleteFunc(agents, func(agent opencode.Agent) bool { return agent.Mode == "primary" }))
 		if depth > 1 {
 			starts *= starts
 		}
-		if !s.spend(stepsPerRequest * starts) {
+		if !s.spend(stepsPerTry*starts + len(agents)) {
 			return nil
 		}
 	}

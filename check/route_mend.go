@@ -62,6 +62,7 @@ func (s *scout) siblings(a actor, open opencode.Rule, l leak) []leak {
 	}
 	var leaks []leak
 	closers := l.route.Closers(l.aim.goal)
+	s.spend(stepsPerRoute * permit.Effort(l.aim.goal))
 	for r := range permit.Routes(l.aim.goal) {
 		isClosed := slices.ContainsFunc(closers, func(pattern string) bool { return s.match(pattern, r.Command) })
 		if isClosed || closers == nil || r.Kind == route.Redirection || s.isException(a, l.aim, r) {

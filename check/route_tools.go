@@ -32,7 +32,7 @@ func (s *scout) toolLeaks(a actor, want aim) []leak {
 			searches = append(searches, newCall("grep", map[string]string{"pattern": ".", "path": file}))
 		}
 		if want.action == "edit" || want.action == "external_directory" {
-			redirections = append(redirections, toolcall.Command("cd . > "+file))
+			redirections = append(redirections, toolcall.Command("cd . > "+route.Word(file)))
 		}
 		for _, tool := range s.fileServerTools(want.action) {
 			serverWrites = append(serverWrites, newCall(tool, map[string]string{"path": file}))

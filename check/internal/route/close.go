@@ -31,6 +31,9 @@ func (r Route) Closers(g *Goal) []string {
 		return []string{w.ending("*>*" + g.core())}
 	}
 	lead := w.lead()
+	if g.command == nil && strings.Contains(r.Command, "'") {
+		return []string{lead + strings.TrimRight(g.core(), "*") + "*"}
+	}
 	if g.command == nil {
 		return []string{w.ending(lead + g.core())}
 	}
@@ -130,7 +133,7 @@ func (g *Goal) core() string {
 // for use within a longer command need not match at the start of one.
 func (c *command) cores(within bool) []string {
 	var cores []string
-	for _, heading := range c.headings() {
+	for _, heading := range c.headings {
 		if !within && c.plain.entry.powerShell || len(c.wanted.flags) == 0 {
 			cores = append(cores, c.operandCores(heading, within)...)
 			continue
@@ -162,7 +165,7 @@ func (c *command) operandCores(heading []string, within bool) []string {
 		end = " *"
 	}
 	var cores []string
-	if within || !slices.Equal(heading, c.headings()[0]) {
+	if within || !slices.Equal(heading, c.headings[0]) {
 		cores = append(cores, strings.Join(words, " ")+end)
 	}
 	for e := c.plain.entry; e != nil; e = e.parent {

@@ -30,6 +30,10 @@ var anyCommand = []string{"git push origin main", "rm -rf build", "curl https://
 // command is known to reach it, as for shell text that names no program.
 func (sh Shell) Goal(action, resource, home string) *Goal {
 	g := &Goal{sh: sh, pattern: resource, home: home}
+	if len(resource) > MaxPattern {
+		g.Power = Runs | Reads | Writes | Fetches
+		return g
+	}
 	switch action {
 	case "shell":
 		g.Power = Runs
@@ -50,7 +54,9 @@ func (sh Shell) Goal(action, resource, home string) *Goal {
 	case "webfetch":
 		g.Power, g.Samples = Fetches, addressSamples(resource)
 	}
-	g.Samples = slices.DeleteFunc(g.Samples, func(s string) bool { return !isPlain(s) || !g.matches(s) })
+	g.Samples = slices.DeleteFunc(g.Samples, func(s string) bool {
+		return !g.matches(s) || strings.ContainsAny(s, "'\\\n") || g.Power == Runs && !isPlain(s)
+	})
 	if len(g.Samples) == 0 {
 		g.command = nil
 	}
@@ -62,6 +68,14 @@ func (g *Goal) With(samples ...string) *Goal {
 	narrowed := *g
 	narrowed.Samples, narrowed.vocabulary = samples, ""
 	return &narrowed
+}
+
+// Programs returns the programs with which a spelling of the goal starts, if it names one.
+func (g *Goal) Programs() []string {
+	if g.command == nil {
+		return nil
+	}
+	return g.command.names
 }
 
 // IsAll reports whether the goal is every resource of its action.
@@ -145,7 +159,7 @@ func pathSamples(pattern string) []string {
 	samples := slices.Compact([]string{sample("src", "app", "notes.txt"), sample("lib", "main", "main.go")})
 	// No tool sends these, so the rule does not cover them.
 	return slices.DeleteFunc(samples, func(s string) bool {
-		return strings.HasPrefix(s, "./") || strings.Contains(s, " ") || strings.HasSuffix(s, ":")
+		return strings.HasPrefix(s, "./") || strings.HasSuffix(s, ":")
 	})
 }
 
@@ -222,9 +236,9 @@ func (g *Goal) commands() []spelling {
 func (g *Goal) subjects() []spelling {
 	var all []spelling
 	for _, sample := range g.Samples {
-		s := spelling{sample, g.pattern}
+		s := spelling{Word(sample), g.pattern}
 		if g.Power == Runs {
-			s.pattern = sample
+			s = spelling{sample, sample}
 		}
 		all = append(all, s)
 	}

@@ -157,7 +157,7 @@ func (e *entry) flagsOf(word string) []flag {
 	if word[1] == '-' || len(word) == 2 || e.powerShell {
 		return []flag{{name: word}}
 	}
-	if e.value(word[:2]) != "" {
+	if e.value(word[:2]) != "" || word[2] == '.' { // as in "sed -i.bak"
 		return []flag{{word[:2], word[2:]}}
 	}
 	// Programs such as find and go have long names after one dash.

@@ -85,6 +85,9 @@ func (sh Shell) Permit(pattern string) *Permit {
 	}
 	x := sh.index()
 	switch {
+	case len(pattern) > MaxPattern:
+		p.Powers = Unknown
+		return p
 	case literal == pattern:
 		p.open(pattern, false)
 	case strings.TrimSpace(literal) == "":
@@ -385,7 +388,30 @@ func (p *Permit) mayReach(g *Goal) bool {
 
 // spells reports whether the opening's innermost program is that of the goal's command.
 func (o *opening) spells(g *Goal) bool {
-	return g.command != nil && o.in != nil && (o.in.program == g.command.plain.program || slices.Contains(g.command.names, o.in.program))
+	c := g.command
+	if c == nil || o.in == nil || !slices.Contains(c.names, o.in.program) {
+		return false
+	}
+	if len(o.in.operands) == 0 || len(c.wanted.operands) == 0 || len(c.headings) > 1 {
+		return true
+	}
+	// The opening may end within its first operand, as for "git pu*".
+	given, wanted := o.in.operands[0], c.wanted.operands[0]
+	return strings.HasPrefix(wanted, given) || wildcard.Match(wanted, given, g.sh.Windows)
+}
+
+// Programs returns the programs that the pattern names. Unless it has the power
+// [Runs], a goal that names a program can only be reached if that is one of them.
+func (p *Permit) Programs() []string {
+	var names []string
+	for _, o := range p.openings {
+		for _, a := range o.acts {
+			if a.Power == Runs && !slices.Contains(names, a.in.program) {
+				names = append(names, a.in.program)
+			}
+		}
+	}
+	return names
 }
 
 // Routes yields the commands that match the pattern and reach a goal, the most natural first.
@@ -468,6 +494,9 @@ func (w *way) routes(g *Goal, offer func(Route) bool) bool {
 		if strings.HasPrefix(s.text, "/") && w.power == Runs && (w.before == "" || strings.HasSuffix(w.before, "/")) {
 			continue // another way has the folder
 		}
+		if strings.HasSuffix(s.text, "'") && (w.slot == scriptSlot || w.slot.isInline()) {
+			continue // its quotes would end the way's
+		}
 		r := Route{Kind: w.kind, Command: w.fill(s.text), Pattern: w.fill(s.pattern), way: w}
 		r.Edits = w.entry.editor
 		if g.Power != Runs && w.kind == Spelling {
@@ -510,6 +539,10 @@ func (p *Permit) Doubts(g *Goal) bool {
 	}
 	if p.Powers&g.Power != 0 || p.Redirects && g.Power&Writes != 0 {
 		return true
+	}
+	if program, _, _ := strings.Cut(g.pattern, " "); g.Power&Runs != 0 && len(g.Samples) == 0 {
+		// The goal's arguments cannot be read, so neither can their other spellings.
+		return slices.Contains(p.Programs(), strings.TrimRight(program, "*"))
 	}
 	return slices.ContainsFunc(p.openings, func(o opening) bool {
 		if !o.spells(g) || o.in.inert {

@@ -56,6 +56,9 @@ func (p Power) String() string {
 	return text.List(phrases, "and")
 }
 
+// MaxPattern is the length in bytes past which a pattern is not read. Such an allow is [Unknown].
+const MaxPattern = 500
+
 // A Shell says how commands are read. The zero Shell is bash or its kind, on POSIX.
 type Shell struct {
 	PowerShell bool

@@ -9,14 +9,19 @@ import (
 
 // A command is a shell pattern that names a program, such as "git push --force *".
 type command struct {
-	sh      Shell
-	wanted  invocation // of the pattern's own words, wildcards and all
-	plain   invocation // of the sample
-	sample  string
-	usual   string   // the operands that the sample has and the pattern has not
-	open    bool     // the pattern takes further arguments
-	names   []string // the first words of its spellings
+	sh     Shell
+	wanted invocation // of the pattern's own words, wildcards and all
+	plain  invocation // of the sample
+	sample string
+	usual  string   // the operands that the sample has and the pattern has not
+	open   bool     // the pattern takes further arguments
+	names  []string // the first words of its spellings
+	// headings holds the ways to write the program and its subcommand, the sample's own first.
+	headings [][]string
+
+	// These are nil until they are wanted.
 	spelled []spelling
+	flagged [][]string
 }
 
 // parseCommand returns nil for a pattern that is not about one program's arguments.
@@ -59,8 +64,11 @@ func (sh Shell) parseCommand(pattern string) *command {
 	if c.open && len(c.plain.own()) == 0 && e.usual != "" && !(e.optionsFirst() && len(c.plain.flags) > 0) {
 		c.addUsual(e.usual)
 	}
-	for _, name := range c.headings() {
-		c.names = append(c.names, name[0])
+	c.headings = c.findHeadings()
+	for _, heading := range c.headings {
+		if !slices.Contains(c.names, heading[0]) {
+			c.names = append(c.names, heading[0])
+		}
 	}
 	return c
 }
@@ -133,7 +141,7 @@ func (c *command) isGlobal(i int) bool {
 
 // plainly returns in, which is the command, as the pattern would have it written.
 func (c *command) plainly(in *invocation) string {
-	words := slices.Clone(c.headings()[0])
+	words := slices.Clone(c.headings[0])
 	leading := len(c.leadingOperands())
 	operands := in.operands[min(c.plain.depth, len(in.operands)):]
 	words = append(words, operands[:min(leading, len(operands))]...)
@@ -145,8 +153,7 @@ func (c *command) plainly(in *invocation) string {
 	return strings.Join(append(words, operands[min(leading, len(operands)):]...), " ")
 }
 
-// headings returns the ways to write the program and its subcommand, the sample's own first.
-func (c *command) headings() [][]string {
+func (c *command) findHeadings() [][]string {
 	x := c.sh.index()
 	own := append([]string{c.plain.program}, c.plain.operands[:c.plain.depth]...)
 	var all [][]string
@@ -184,7 +191,7 @@ func (c *command) spellings() []spelling {
 		}
 	}
 	add(c.plain.words)
-	headings, arguments := c.headings(), c.arguments()
+	headings, arguments := c.headings, c.arguments()
 	for _, heading := range headings {
 		for _, args := range arguments {
 			add(heading, args)
@@ -264,6 +271,9 @@ const maxRespelledFlags = 3
 
 // flagSpellings returns the ways to write the sample's flags: clusters first.
 func (c *command) flagSpellings() [][]string {
+	if c.flagged != nil {
+		return c.flagged
+	}
 	flags, e := c.plain.flags, c.plain.entry
 	n := min(len(flags), maxRespelledFlags)
 	var fixed []string
@@ -301,7 +311,8 @@ func (c *command) flagSpellings() [][]string {
 			clusters[0], clusters[i+1] = clusters[i+1], clusters[0]
 		}
 	}
-	return append(clusters, apart...)
+	c.flagged = append(clusters, apart...)
+	return c.flagged
 }
 
 func isAnagram(a, b string) bool {

@@ -114,5 +114,13 @@ func isAssignment(word string) bool {
 	return found && syntax.ValidName(name)
 }
 
+// Word returns a path or an address, which holds no single quote, as one word of a command.
+func Word(text string) string {
+	if isPlain(text) && !strings.Contains(text, " ") {
+		return text
+	}
+	return "'" + text + "'"
+}
+
 // isPlain reports whether text means the same bare, in quotes and in a string of inline code.
 func isPlain(text string) bool { return !strings.ContainsAny(text, special+"!*?[]") }

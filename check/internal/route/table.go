@@ -172,6 +172,7 @@ var table = []program{
 	{names: "diff, comm, cmp, delta", forms: forms("/dev/null <read>", "<read> /dev/null")},
 	{names: "jq", forms: forms("-R . <read>", ". <read>")},
 	{names: "yq", forms: forms(". <read>", "-i . <write>")},
+	{names: "tr", does: Reads},
 	{names: "date", forms: forms("-f <read>")},
 	{names: "tree", does: Lists, forms: forms("-o <write>"), options: "-L 9, -I x"},
 	{names: "ls, dir, eza, exa, lsd, du, stat, file, wc, md5, md5sum, shasum, sha1sum, sha256sum, sha512sum, cksum", does: Lists},
@@ -181,7 +182,7 @@ var table = []program{
 		names: "sed, gsed", editor: true, forms: forms("-i 1d <write>", "-n p <read>", "p <read>"),
 		same: "-i --in-place", options: "-E, -n", usual: "1d notes.txt",
 	},
-	{names: "tee, sponge", editor: true, forms: forms("<write>"), same: "-a --append", usual: "notes.txt"},
+	{names: "tee, sponge", editor: true, does: Reads, forms: forms("<write>"), same: "-a --append", usual: "notes.txt"},
 	{names: "echo, printf", editor: true, usual: "x"},
 	{names: "cp, install", editor: true, forms: forms("/dev/null <write>", "<read> /dev/stdout"), same: "-r -R --recursive, -f --force", usual: "a b"},
 	{names: "mv", editor: true, does: Deletes | Reads, forms: forms("draft.txt <write>"), same: "-f --force", usual: "a b"},
@@ -363,7 +364,7 @@ var table = []program{
 	{names: "service, launchctl, mount, umount, sysctl, ip, iptables, nft, ufw, useradd, userdel, usermod, passwd", does: Opaque | Discards},
 
 	// Harmless programs.
-	{names: "pwd, true, false, test, [, sleep, seq, expr, yes, tr, basename, dirname, realpath, readlink, mkdir, mktemp"},
+	{names: "pwd, true, false, test, [, sleep, seq, expr, yes, basename, dirname, realpath, readlink, mkdir, mktemp"},
 	{names: "which, whereis, whoami, id, groups, who, uname, hostname, uptime, nproc, arch, sw_vers, printenv, locale, tty"},
 	{names: "ps, pgrep, top, free, df, lsof, ss, netstat, lsblk, lscpu, getent, journalctl, cal, clear, tput, pbpaste"},
 	{names: "cd, pushd, popd, export, declare, local, unset, set, type, read, wait, exit, history, [[, :", builtin: true},

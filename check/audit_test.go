@@ -1,0 +1,153 @@
+package check
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/opencode"
+)
+
+func auditOf(t testing.TB, host opencode.Host) *Report {
+	t.Helper()
+	r, err := Audit(t.Context(), host)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, f := range r.Findings {
+		checkRouteWitness(t, host, f)
+	}
+	return r
+}
+
+func TestAuditFindings(t *testing.T) {
+	// Edits ask here, so that cd and a redirection go around no deny.
+	base := []string{"ask shell *", "ask edit *", "deny grep *", "deny opencode_session_move *"}
+	for _, tt := range []struct {
+		why         string
+		rules, want []string
+	}{
+		{"no deny, no gap", []string{"allow shell env *"}, nil},
+		{
+			"one finding for a rule, whatever it undoes; wrappers first",
+			[]string{"allow shell git *", "allow shell env *", "deny shell git push *", "deny shell curl *", "deny read *.env"},
+			[]string{"shell-gap env git push origin main", "shell-gap git -C . push origin main"},
+		},
+		{
+			"a shell that allows everything is one finding",
+			[]string{"allow shell *", "allow shell env *", "allow shell cat *", "deny shell ssh *", "deny read *.env"},
+			[]string{"open-shell CI=1 ssh host"},
+		},
+		{"an exception is no way around", []string{"deny shell git *", "allow shell git status *", "allow shell CI=1 git status *"}, nil},
+		{"nor is a narrower place", []string{"deny shell rm -rf /*", "allow shell rm -rf /tmp/*", "allow shell rm /tmp/*"}, nil},
+		{"a deny that never wins is a mistake, not a gap", []string{"deny shell git push *", "allow shell git *"}, nil},
+		{"grep shows what read may not", []string{"allow grep *", "deny read *.pem"}, []string{"tool-gap ."}},
+		{
+			"outside operands are one gap", []string{"allow shell cat *", "allow shell head *", "deny external_directory *"},
+			[]string{"tool-gap cat /tmp/notes.txt", "tool-gap cd . > /tmp/notes.txt"},
+		},
+	} {
+		var got []string
+		for _, f := range auditOf(t, routeRules(slices.Concat(base, tt.rules)...)).Findings {
+			if f.Severity == Warning {
+				got = append(got, fmt.Sprint(f.Code, " ", subjectOf(f)))
+			}
+		}
+		if !slices.Equal(got, tt.want) {
+			t.Errorf("%s: got %q, want %q", tt.why, got, tt.want)
+		}
+	}
+}
+
+func TestAuditFindsLinks(t *testing.T) {
+	host := routeRules("deny shell *", "deny edit *", "deny external_directory *", "deny opencode_session_move *")
+	host.FS.(fstest.MapFS)["docs/shared"] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte("/srv/shared")}
+	host.FS.(fstest.MapFS)["docs/near"] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte("../opencode.json")}
+	if got := auditOf(t, host).Findings; len(got) != 1 || subjectOf(got[0]) != "docs/shared" {
+		t.Errorf("got %v, want the link out of the project", got)
+	}
+}
+
+func TestAuditIDsAndWaivers(t *testing.T) {
+	rules := []string{"allow shell env *", "deny shell git push *"}
+	first := auditOf(t, tight(rules...)).Findings[0]
+	host := tight(slices.Concat([]string{"allow shell pwd", "deny shell ssh *"}, rules)...)
+	waiver := fmt.Sprintf(`{"waivers": [{"id": %q, "because": "the tests need it"}]}`, first.ID)
+	host.FS.(fstest.MapFS)[ExpectationsFile] = &fstest.MapFile{Data: []byte(waiver)}
+	r := auditOf(t, host)
+	if len(r.Waived) != 1 || r.Waived[0].Position.Line == first.Position.Line || r.Findings[0].Code != codeToolGap {
+		t.Errorf("got %v and the waived %v, want %v waived on its new line", r.Findings, r.Waived, first)
+	}
+}
+
+func TestAuditTable(t *testing.T) {
+	r := auditOf(t, routeHost(map[string]string{"opencode.json": `{"agent": {
+		"explore": {"disable": true}, "plan": {"disable": true},
+		"reader": {"mode": "primary", "permission": {"edit": "deny", "bash": "deny", "webfetch": "ask"}},
+		"tester": {"mode": "subagent", "permission": {"*": "deny", "bash": {"*": "deny", "cat *": "allow"}}}}}`}))
+	want := [][]string{
+		{"agent", "read", "edit", "run", "network", "outside folders", "subagents"},
+		{"build", "most", "all", "all", "all", "all", "general, tester"},
+		{"general", "most", "all", "all", "all", "all", "none"},
+		{"reader", "most", "none; yes via general", "none; yes via general", "asks; yes via general", "all", "general, tester"},
+		{"tester", "none; yes by shell", "none; yes by shell", "some", "none", "none; yes by shell", "none"},
+	}
+	if diff := cmp.Diff(want, abilityRows(r.Agents)); diff != "" {
+		t.Error(diff)
+	}
+	data, err := json.Marshal(r.Agents[2].Edit)
+	if err != nil || string(data) != `{"own":"none","through":"write","subagent":"general"}` {
+		t.Errorf("got %s and %v", data, err)
+	}
+}
+
+// largeRules returns n allows of common programs, and as many denies.
+func largeRules(n int) []string {
+	programs := strings.Fields("git docker kubectl npm cat env find timeout python3 make rm curl gh helm sed grep")
+	rules := []string{"ask shell *", "deny read *.env"}
+	for i := range n {
+		rules = append(rules, fmt.Sprintf("allow shell %s safe%d *", programs[i%len(programs)], i))
+	}
+	for i := range n {
+		rules = append(rules, fmt.Sprintf("deny shell %s risky%d --force *", programs[i%len(programs)], i))
+	}
+	return rules
+}
+
+func BenchmarkAudit(b *testing.B) {
+	for _, n := range []int{10, 100, 400} {
+		host := routeRules(largeRules(n)...)
+		b.Run(fmt.Sprint(2*n, "rules"), func(b *testing.B) {
+			for b.Loop() {
+				if _, err := Audit(b.Context(), host); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
+
+func TestAuditStops(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := Audit(ctx, tight("allow shell env *")); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v, want the context's error", err)
+	}
+	project, err := load(routeRules(largeRules(20)...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	_ = project.budget.Spend(stepsPerRun - 1000) // leaves too little
+	if found, err := project.gaps(t.Context()); !errors.Is(err, rulespool.ErrLimit) || found != nil {
+		t.Errorf("got %v and %v, want only a limit", found, err)
+	}
+}
