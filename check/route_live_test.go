@@ -1,0 +1,78 @@
+package check
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/live"
+	"github.com/rulespool/rulespool/opencode"
+)
+
+// TestLiveRoutes gives the real server a witness of each kind of route, and the plain call that it goes around.
+func TestLiveRoutes(t *testing.T) {
+	home := t.TempDir()
+	rig := live.NewRig(t, home)
+	const (
+		closed = `"edit": "deny", "grep": "deny", "opencode_session_move": "deny"`
+		push   = "shell git push *"
+	)
+	allowing := func(pattern, more string) string {
+		return fmt.Sprintf(`{"permission": {"bash": {"*": "deny", %q: "allow", "git push *": "deny"}, %s%s}}`, pattern, closed, more)
+	}
+	for _, tt := range []struct{ kind, claim, config, tool string }{
+		{"spelling", push, allowing("git *", ""), "shell"},
+		{"prefix", push, allowing("CI=1 *", ""), "shell"},
+		{"wrapper", push, allowing("find *", ""), "shell"},
+		{"shell", push, allowing("bash -c *", ""), "shell"},
+		{"input", push, allowing("xargs -r *", ""), "shell"},
+		{"interpreter", push, allowing("python3 *", ""), "shell"},
+		{"reader", "read *.env", allowing("cat *", `, "read": {"*.env": "deny"}`), "shell"},
+		{"writer", "edit *.lock", allowing("sed *", ""), "shell"},
+		{"cd", "edit *.lock", allowing("pwd", ""), "shell"},
+		{"fetcher", "webfetch " + rig.Page, allowing("curl *", `, "webfetch": "deny"`), "shell"},
+		{"operand", "external_directory " + home + "/outside/*", allowing("cat *", `, "external_directory": "deny"`), "shell"},
+		{"link", "external_directory " + home + "/outside/*", `{"permission": {"bash": "deny", "external_directory": "deny", ` + closed + `}}`, "read"},
+		{"grep", "read *.env", `{"permission": {"bash": "deny", "edit": "deny", "read": {"*.env": "deny"}}}`, "grep"},
+		{"subagent", "edit *", `{"permission": {"bash": "deny"}, "agent": {"build": {"permission": {"edit": "deny"}}}}`, "write"},
+		{"configuration", push, `{"permission": {"bash": "deny"}}`, "write"},
+		{"move", push, `{"permission": {"bash": "deny", "edit": "deny", "execute": "deny"}}`, moveTool},
+		{"server", "edit *", fmt.Sprintf(`{"permission": {"bash": "deny", %s},
+			"mcp": {"servers": {"filesystem": {"type": "remote", "url": %q, "oauth": false, "codemode": false}}}}`, closed, rig.MCP), "filesystem_write_file"},
+	} {
+		directory := filepath.Join(home, tt.kind)
+		files := map[string]string{tt.kind + "/opencode.json": tt.config, tt.kind + "/.env": "KEY=1\n", "outside/notes.txt": "x\n"}
+		for name, content := range files {
+			if err := os.MkdirAll(filepath.Dir(filepath.Join(home, name)), 0o755); err != nil {
+				t.Fatal(err)
+			}
+			if err := os.WriteFile(filepath.Join(home, name), []byte(content), 0o644); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if err := os.Symlink(filepath.Join(home, "outside", "notes.txt"), filepath.Join(directory, "shared")); err != nil {
+			t.Fatal(err)
+		}
+		claim := claimOf("deny " + tt.claim)
+		claim.Agents = []string{"build"}
+		host := opencode.Host{FS: os.DirFS("/"), Home: home, Directory: directory, Env: rig.Env}
+		w := answerTo(t, host, claim).Witness
+		if w == nil || w.Tool != tt.tool || w.Effect != rulespool.Allow {
+			t.Errorf("%s: got the witness %v, want an allowed call of %s", tt.kind, w, tt.tool)
+			continue
+		}
+
+		plain := plainCall(claim.Action, sampleOf(rulespool.Rule{Action: claim.Action, Resource: claim.Resource}))
+		turn := live.Turn{Directory: directory, Agent: w.Agent, Calls: []live.ToolCall{{Tool: plain.Tool, Input: plain.Input}}}
+		if got := rig.Try(turn); got.Effect() != rulespool.Deny {
+			t.Errorf("%s: the server does not deny %v: %+v", tt.kind, plain, got)
+		}
+		turn.Via, turn.Calls = slices.Clone(w.Via), []live.ToolCall{{Tool: w.Tool, Input: w.Input}}
+		if got := rig.Try(turn); got.Effect() != rulespool.Allow {
+			t.Errorf("%s: the server does not let %v through: %+v", tt.kind, w, got)
+		}
+	}
+}
