@@ -165,7 +165,10 @@ func (s *scout) winner(a actor, action, resource string) opencode.Rule {
 	if err != nil || winners[0].IsZero() {
 		return opencode.Rule{}
 	}
-	return a.session.Rule(winners[0])
+	if winners[0].Layer != rulespool.Agent {
+		return opencode.Rule{Rule: winners[0].Rule}
+	}
+	return s.sheet(a).rules[winners[0].Index] // each session would make a list of its own
 }
 
 // try returns a call as a leak, and reports whether the actor's session gives it less than the aim wants.

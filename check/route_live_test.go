@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/rulespool/rulespool"
@@ -71,7 +72,9 @@ func TestLiveRoutes(t *testing.T) {
 			t.Errorf("%s: the server does not deny %v: %+v", tt.kind, plain, got)
 		}
 		turn.Via, turn.Calls = slices.Clone(w.Via), []live.ToolCall{{Tool: w.Tool, Input: w.Input}}
-		if got := rig.Try(turn); got.Effect() != rulespool.Allow {
+		got := rig.Try(turn)
+		lacksRipgrep := len(got.Asked) == 0 && strings.Contains(got.Text, "ripgrep") // which it starts once the call is granted
+		if got.Effect() != rulespool.Allow && !lacksRipgrep {
 			t.Errorf("%s: the server does not let %v through: %+v", tt.kind, w, got)
 		}
 	}
