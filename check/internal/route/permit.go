@@ -154,7 +154,7 @@ func (p *Permit) anyProgram(folder string) {
 	case p.sh.PowerShell:
 		prefixes = append(prefixes, "& ")
 	default:
-		prefixes = append(prefixes, "env ", "CI=1 ", binFolders[0])
+		prefixes = []string{"env ", "", "CI=1 ", binFolders[0]}
 	}
 	for _, prefix := range prefixes {
 		w := way{form: form{power: Runs}, kind: Spelling, head: folder, before: prefix, entry: unknownEntry}
@@ -489,6 +489,9 @@ func (w *way) routes(g *Goal, offer func(Route) bool) bool {
 		return true
 	case (program.builtin || program.powerShell) && w.kind != Spelling && w.slot != scriptSlot:
 		return true
+	}
+	if g.command == nil && g.Power != Runs && w.before == "" {
+		return true // the programs have ways of their own
 	}
 	for _, s := range subjects {
 		if strings.HasPrefix(s.text, "/") && w.power == Runs && (w.before == "" || strings.HasSuffix(w.before, "/")) {

@@ -192,13 +192,11 @@ func (c *command) spellings() []spelling {
 	}
 	add(c.plain.words)
 	headings, arguments := c.headings, c.arguments()
-	for _, heading := range headings {
-		for _, args := range arguments {
-			add(heading, args)
-		}
+	heading := headings[0]
+	for _, args := range arguments {
+		add(heading, args)
 	}
 	// An option parts the words of a deny, if there is a word to part from the program.
-	heading := headings[0]
 	if len(heading) > 1 || len(c.wanted.args) > 0 {
 		for e := c.plain.entry; e != nil; e = e.parent {
 			at := min(len(heading), strings.Count(e.name, " ")+1)
@@ -213,6 +211,11 @@ func (c *command) spellings() []spelling {
 					add(heading[:at], []string{option}, heading[at:], args)
 				}
 			}
+		}
+	}
+	for _, other := range headings[1:] {
+		for _, args := range arguments {
+			add(other, args)
 		}
 	}
 	switch {
