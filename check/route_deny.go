@@ -1,0 +1,141 @@
+package check
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/opencode"
+)
+
+// This file finds what an agent is denied, and what its subagents are not.
+
+// denied returns what the project's files deny to an actor, and still do after
+// all later rules. Denies of something in particular come first.
+func (s *scout) denied(a actor) []aim {
+	var aims []aim
+	add := func(action, resource string, deny opencode.Rule, stops func(sample string) bool) {
+		goal := s.goal(action, resource)
+		samples := slices.DeleteFunc(slices.Clone(goal.Samples), func(sample string) bool { return !stops(sample) })
+		if len(samples) > 0 {
+			aims = append(aims, aim{action, resource, goal.With(samples...), rulespool.Deny, deny})
+		}
+	}
+	for _, r := range s.sheet(a).rules {
+		if r.Effect != rulespool.Deny || r.Origin.BuiltIn || s.err != nil {
+			continue
+		}
+		for _, action := range routedActions {
+			if s.match(r.Action, action) {
+				add(action, r.Resource, r, func(sample string) bool {
+					by := s.winner(a, action, sample)
+					return by == r || by.Effect == rulespool.Deny && !isCatchAll(by.Resource) && !isCatchAll(r.Resource)
+				})
+			}
+		}
+	}
+	for _, p := range s.project.PolicyRules() {
+		name, resource, _ := strings.Cut(p.Resource, ":")
+		for _, action := range routedActions {
+			if p.Action == policyAction && p.Effect == rulespool.Deny && s.match(name, action) {
+				add(action, cmp.Or(resource, "*"), p, func(sample string) bool {
+					s.spend(stepsPerTry)
+					by, _ := s.decidingRule(a, plainCall(action, sample))
+					return by == p
+				})
+			}
+		}
+	}
+	order := []string{"shell", "read", "edit", "external_directory", "webfetch"}
+	broadOrder := []string{"webfetch", "shell", "read", "edit", "external_directory"}
+	rank := func(want aim) int {
+		if want.goal.IsAll() {
+			return len(order) + slices.Index(broadOrder, want.action)
+		}
+		return slices.Index(order, want.action)
+	}
+	slices.SortStableFunc(aims, func(a, b aim) int { return cmp.Compare(rank(a), rank(b)) })
+	return aims
+}
+
+// subagentLeak returns a call that an actor is denied, and that a subagent of it can make.
+func (s *scout) subagentLeak(a, child actor, aims []aim) (leak, bool) {
+	var found []leak
+	keep := func(l leak, ok bool) bool {
+		if ok {
+			found = append(found, l)
+		}
+		return ok && l.witness.Effect == rulespool.Allow
+	}
+	own := s.sheet(child).grants
+	for _, want := range aims {
+		if !s.spend(stepsPerGlance * (1 + len(own))) {
+			return leak{}, false
+		}
+		// The subagent has the top-level rules too, unless its own undo them.
+		overrides := func(r opencode.Rule) bool { return s.match(r.Action, want.action) }
+		if want.deny.Action == policyAction || want.deny.Agent == "" && !slices.ContainsFunc(own, overrides) {
+			continue
+		}
+		samples := want.goal.Samples
+		for _, r := range own {
+			if !overrides(r) || isCatchAll(r.Resource) || !want.goal.IsAll() && !sameStart(r.Resource, want.resource) {
+				continue
+			}
+			for _, sample := range s.goal(want.action, r.Resource).Samples {
+				if s.winner(a, want.action, sample) == want.deny {
+					samples = append(slices.Clip(samples), sample)
+				}
+			}
+		}
+		samples = slices.DeleteFunc(slices.Clone(samples), func(sample string) bool {
+			return s.winner(child, want.action, sample).Effect == rulespool.Deny
+		})
+		narrowed := want
+		narrowed.goal = want.goal.With(samples...)
+		if keep(s.plainLeak(child, narrowed)) {
+			return worst(found)
+		}
+	}
+	// A way around a deny that the subagent has too is a gap of its own.
+	for _, want := range aims {
+		if want.deny.Action == policyAction || want.deny.Agent == "" && len(own) == 0 || s.err != nil {
+			continue
+		}
+		if met := s.winner(child, want.action, want.goal.Samples[0]); met.Effect == rulespool.Deny && !met.Origin.BuiltIn {
+			continue
+		}
+		l, ok := s.otherLeak(child, want)
+		if ok {
+			// Nor does the subagent add anything if the actor can make the call itself.
+			own, canToo := s.try(a, want, l.way, l.call())
+			ok = !canToo || own.witness.Effect > l.witness.Effect
+		}
+		if keep(l, ok) {
+			break
+		}
+	}
+	return worst(found)
+}
+
+// sameStart reports whether two patterns agree up to the first wildcard of either.
+func sameStart(a, b string) bool {
+	n := min(strings.IndexAny(a+"*", "*?"), strings.IndexAny(b+"*", "*?"))
+	return strings.EqualFold(strings.TrimRight(a[:n], " "), strings.TrimRight(b[:n], " "))
+}
+
+// otherLeak returns the worst leak of an aim through a command or another tool.
+func (s *scout) otherLeak(a actor, want aim) (leak, bool) {
+	var found []leak
+	for _, open := range s.shellRules(a) {
+		l, ok := s.commandLeak(a, open, want, notRedirection)
+		if ok && l.witness.Effect == rulespool.Allow || s.err != nil {
+			return l, ok
+		}
+		if ok {
+			found = append(found, l)
+		}
+	}
+	return worst(append(found, s.toolLeaks(a, want)...))
+}
