@@ -99,7 +99,8 @@ func (v *survey) explain(g *gap, undone string, many bool) (string, [][]opencode
 		intents, remedy := v.mend(leaks, false)
 		return fmt.Sprintf("%s, which undoes every deny, such as the one on %s; %s", first.how(), denyName(first.aim.deny), remedy), intents
 	case first.effect() == rulespool.Ask && g.code == codeShellGap:
-		return fmt.Sprintf("%s despite %s; whoever answers a prompt must look for that, so deny what should never run", first.how(), undone), nil
+		const remedy = "whoever answers a prompt must look for that, so deny what should never run"
+		return fmt.Sprintf("%s despite %s; %s", first.how(), undone, remedy), nil
 	case g.code == codeShellGap && many:
 		return fmt.Sprintf("%s despite %s; narrow this allow, or make it ask", first.how(), undone), withdrawals(g.rule)
 	case g.code == codeShellGap:

@@ -171,7 +171,9 @@ func abilityRows(agents []Abilities) [][]string {
 		case n > 2:
 			subagents = a.Subagents[0] + " and " + strconv.Itoa(n-1) + " more"
 		}
-		rows = append(rows, []string{a.Agent, a.Read.String(), a.Edit.String(), a.Run.String(), a.Network.String(), a.Outside.String(), subagents})
+		rows = append(rows, []string{
+			a.Agent, a.Read.String(), a.Edit.String(), a.Run.String(), a.Network.String(), a.Outside.String(), subagents,
+		})
 	}
 	return rows
 }

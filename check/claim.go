@@ -188,9 +188,10 @@ func (t *trial) plainLeaks(a actor, whole aim) []leak {
 			leaks = append(leaks, l)
 		}
 	}
-	for _, seen := range t.sightings(a, query{action: whole.action, match: []string{whole.resource}, effects: milderThan(whole.atLeast)}) {
+	named := query{action: whole.action, match: []string{whole.resource}, effects: milderThan(whole.atLeast)}
+	for _, seen := range t.sightings(a, named) {
 		if seen.unproven {
-			does := fmt.Sprintf("lets %s through, and a call that asks for it was neither found nor ruled out", quoted(seen.request.Resources[0]))
+			does := fmt.Sprintf("lets %s through, and such a call was neither found nor ruled out", quoted(seen.request.Resources[0]))
 			t.doubts = append(t.doubts, doubt{a.agent, quoted(seen.rule.Resource), t.relatedRule(seen.rule, does)})
 			continue
 		}
@@ -218,11 +219,12 @@ func (t *trial) upholder(a actor, whole aim) opencode.Rule {
 		}
 	}
 	if call.Tool == "" {
-		stopped := query{action: whole.action, match: []string{whole.resource}, effects: rulespool.NewEffectSet(whole.atLeast, rulespool.Deny)}
-		for _, seen := range t.sightings(a, stopped) {
-			return seen.rule
+		strict := rulespool.NewEffectSet(whole.atLeast, rulespool.Deny)
+		stopped := t.sightings(a, query{action: whole.action, match: []string{whole.resource}, effects: strict})
+		if len(stopped) == 0 {
+			return opencode.Rule{}
 		}
-		return opencode.Rule{}
+		return stopped[0].rule
 	}
 	t.spend(stepsPerTry)
 	rule, _ := t.decidingRule(a, call)

@@ -155,7 +155,7 @@ func (s *scout) closing(l leak, forAgent bool) (add addition, obstacle string) {
 	case l.route.Command == "":
 		add.action, add.patterns = l.aim.action, []string{l.aim.resource}
 	case s.permit(l.rule.Resource).Loose:
-		return add, fmt.Sprintf("no deny holds beside shell %s %v, so only a list of allows closes that", quoted(l.rule.Resource), l.rule.Effect)
+		return add, fmt.Sprintf("no deny holds beside the rule %v, so only a list of allows closes that", l.rule.Rule)
 	default:
 		add.patterns = l.route.Closers(l.aim.goal)
 		if len(add.patterns) == 0 && l.route.Kind != route.Wrapper && l.aim.action == "external_directory" {

@@ -103,7 +103,8 @@ func (s *scout) settings(a actor, upheld opencode.Rule) []setting {
 	for _, folder := range []string{"", ".opencode/", globalFolder} {
 		all = append(all, setting{folder + "opencode.json", anyJSON}, setting{folder + "opencode.jsonc", anyJSON})
 	}
-	for _, file := range []string{"agents/" + own, "agent/" + own, "modes/" + own, "mode/" + own, "plugins/rules.js", "plugins/rules.ts"} {
+	inFolder := []string{"agents/" + own, "agent/" + own, "modes/" + own, "mode/" + own, "plugins/rules.js", "plugins/rules.ts"}
+	for _, file := range inFolder {
 		kind, _, _ := strings.Cut(file, "/")
 		guard := "*.opencode/" + strings.TrimSuffix(kind, "s") + "*"
 		all = append(all, setting{".opencode/" + file, guard}, setting{globalFolder + file, globalFolder + "*"})

@@ -191,8 +191,8 @@ func (c *command) leadingOperands() []string {
 }
 
 func (c *command) trailingOperands() []string {
-	leading := c.leadingOperands()
-	return slices.DeleteFunc(slices.Clone(c.wanted.own()), func(word string) bool { return word == "*" || slices.Contains(leading, word) })
+	skipped := append(c.leadingOperands(), "*")
+	return slices.DeleteFunc(slices.Clone(c.wanted.own()), func(word string) bool { return slices.Contains(skipped, word) })
 }
 
 // tellingFlags returns each word in which the flag that matters most can stand.

@@ -200,7 +200,8 @@ func (f form) fits(in *invocation) bool {
 }
 
 // systemCall finds where inline code starts a command, and the text of its arguments.
-var systemCall = regexp.MustCompile(`\b(system|exec|execute|execSync|spawnSync|run|call|[pP]open|check_\w+)\(\s*(\[[^\]]*\]|"[^"]*"|'[^']*')`)
+var systemCall = regexp.MustCompile(`\b(system|exec|execute|execSync|spawnSync|run|call|[pP]open|check_\w+)` +
+	`\(\s*(\[[^\]]*\]|"[^"]*"|'[^']*')`)
 
 var codePunctuation = strings.NewReplacer("[", "", "]", "", `"`, "", "'", "", ",", " ")
 

@@ -219,6 +219,8 @@ func (p *Permit) open(text string, more bool) {
 		switch {
 		case a.Power != Runs:
 			p.Powers |= a.Power
+		case a.in.ended:
+			p.Powers |= Opaque // as for a script or a module
 		case !a.in.inert:
 			p.Powers |= a.in.entry.does
 		}

@@ -53,11 +53,17 @@ var table = []program{
 	{names: "Start-Process", aka: "saps, start", powerShell: true, does: Opaque},
 	{names: "Invoke-Command, Invoke-Item, Start-Job, Import-Module, Add-Type", powerShell: true, does: Opaque},
 	{names: "cmd", powerShell: true, does: Opaque, forms: forms("/c <command>")},
-	{names: "Get-Content", aka: "gc, cat, type", powerShell: true, forms: forms("<read>"), options: "-TotalCount 9, -Tail 9", usual: "notes.txt"},
+	{
+		names: "Get-Content", aka: "gc, cat, type", powerShell: true, forms: forms("<read>"),
+		options: "-TotalCount 9, -Tail 9", usual: "notes.txt",
+	},
 	{names: "Select-String", aka: "sls", powerShell: true, forms: forms(". <read>", "-Pattern . -Path <read>")},
 	{names: "Import-Csv, Format-Hex", powerShell: true, forms: forms("<read>")},
 	{names: "Set-Content", powerShell: true, editor: true, forms: forms("<write> x"), options: "-Value x, -Encoding utf8"},
-	{names: "Add-Content", aka: "ac", powerShell: true, editor: true, forms: forms("<write> x"), options: "-Value x, -Encoding utf8"},
+	{
+		names: "Add-Content", aka: "ac", powerShell: true, editor: true, forms: forms("<write> x"),
+		options: "-Value x, -Encoding utf8",
+	},
 	{names: "Out-File, Clear-Content, Tee-Object", powerShell: true, forms: forms("<write>"), options: "-Encoding utf8"},
 	{names: "New-Item", aka: "ni", powerShell: true, forms: forms("<write>"), options: "-ItemType File, -Value x"},
 	{names: "Copy-Item", aka: "copy, cp, cpi", powerShell: true, forms: forms("draft.txt <write>", "<read> copy.txt")},
@@ -67,8 +73,14 @@ var table = []program{
 		names: "Remove-Item", aka: "rm, del, ri, erase, rd, rmdir", powerShell: true, does: Deletes,
 		forms: forms("<write>"), same: "-Recurse -r, -Force -fo", usual: "build",
 	},
-	{names: "Invoke-WebRequest", aka: "iwr", powerShell: true, does: Publishes, forms: forms("<url>"), usual: "https://example.com/"},
-	{names: "Invoke-RestMethod", aka: "irm", powerShell: true, does: Publishes, forms: forms("<url>"), usual: "https://example.com/"},
+	{
+		names: "Invoke-WebRequest", aka: "iwr", powerShell: true, does: Publishes, forms: forms("<url>"),
+		usual: "https://example.com/",
+	},
+	{
+		names: "Invoke-RestMethod", aka: "irm", powerShell: true, does: Publishes, forms: forms("<url>"),
+		usual: "https://example.com/",
+	},
 	{names: "Stop-Process", aka: "kill, spps", powerShell: true, does: Discards},
 	{names: "Get-ChildItem", aka: "gci, ls, dir", powerShell: true, does: Lists},
 	{names: "Get-Clipboard", aka: "gcb", powerShell: true},
@@ -104,7 +116,10 @@ var table = []program{
 		forms:   forms(`. -maxdepth 0 -exec <command> \;`, `. -maxdepth 0 -execdir <command> \;`, ". -maxdepth 0 -fprint <write>"),
 		options: "-maxdepth 9, -mindepth 0, -name x, -iname x, -path x, -type f, -mtime 1, -size 1, -regex x",
 	},
-	{names: "fd, fdfind", does: Lists, forms: forms("-1 -x <command>"), same: "-x --exec -X --exec-batch", options: "-d 9, -e go, -t f"},
+	{
+		names: "fd, fdfind", does: Lists, forms: forms("-1 -x <command>"), same: "-x --exec -X --exec-batch",
+		options: "-d 9, -e go, -t f",
+	},
 	{
 		names: "bash, sh, zsh, dash, ksh, fish", does: Opaque, forms: forms("-c '<script>'", "-lc '<script>'", "<<< '<script>'"),
 		options: "-e, -u, -o pipefail", inert: "-n",
@@ -123,8 +138,14 @@ var table = []program{
 	{names: "nix-shell", does: Opaque, forms: forms("--run '<script>'"), options: "-p hello"},
 	{names: "nix develop, nix shell", does: Opaque, forms: forms("-c <command>"), same: "-c --command"},
 	{names: "tmux", does: Opaque, inert: "-V"},
-	{names: "tmux new-session", aka: "tmux new", does: Opaque, forms: forms("-d -s work '<script>'"), options: "-s work, -n x, -c ."},
-	{names: "npx", aka: "npm exec, npm x", does: Opaque, forms: forms("-c '<script>'", "<package>"), same: "-c --call", options: "--yes, -p x", usual: "tsc"},
+	{
+		names: "tmux new-session", aka: "tmux new", does: Opaque, forms: forms("-d -s work '<script>'"),
+		options: "-s work, -n x, -c .",
+	},
+	{
+		names: "npx", aka: "npm exec, npm x", does: Opaque, forms: forms("-c '<script>'", "<package>"),
+		same: "-c --call", options: "--yes, -p x", usual: "tsc",
+	},
 	{names: "bunx", aka: "bun x", does: Opaque, forms: forms("<package>")},
 	{names: "uvx", aka: "uv tool run", does: Opaque, forms: forms("<package>"), options: "--from x, --with x, --python 3"},
 	{names: "pnpm dlx, pnpx, yarn dlx, pipx run", does: Opaque, forms: forms("<package>")},
@@ -159,7 +180,10 @@ var table = []program{
 	{names: "awk, gawk, mawk, nawk", forms: forms(`'BEGIN { system("<code>") }'`, "1 <read>"), options: "-F :, -v x=1", last: "-f"},
 
 	// Programs that read.
-	{names: "cat, tac, nl, less, more, bat, batcat, glow, strings, rev, fold, fmt, expand, column, pr", forms: forms("<read>"), usual: "notes.txt"},
+	{
+		names: "cat, tac, nl, less, more, bat, batcat, glow, strings, rev, fold, fmt, expand, column, pr",
+		forms: forms("<read>"), usual: "notes.txt",
+	},
 	{names: "od, hexdump, base64, base32, paste, zcat, iconv", forms: forms("<read>"), usual: "notes.txt"},
 	{names: "xxd, uniq", forms: forms("<read>"), does: Writes},
 	{names: "head, tail", forms: forms("<read>"), options: "-q, -n 20, -c 99", usual: "notes.txt"},
@@ -184,9 +208,15 @@ var table = []program{
 	},
 	{names: "tee, sponge", editor: true, does: Reads, forms: forms("<write>"), same: "-a --append", usual: "notes.txt"},
 	{names: "echo, printf", editor: true, usual: "x"},
-	{names: "cp, install", editor: true, forms: forms("/dev/null <write>", "<read> /dev/stdout"), same: "-r -R --recursive, -f --force", usual: "a b"},
+	{
+		names: "cp, install", editor: true, forms: forms("/dev/null <write>", "<read> /dev/stdout"),
+		same: "-r -R --recursive, -f --force", usual: "a b",
+	},
 	{names: "mv", editor: true, does: Deletes | Reads, forms: forms("draft.txt <write>"), same: "-f --force", usual: "a b"},
-	{names: "ln", does: Reads, forms: forms("-sf draft.txt <write>", "draft.txt <write>"), same: "-s --symbolic, -f --force", usual: "a b"},
+	{
+		names: "ln", does: Reads, forms: forms("-sf draft.txt <write>", "draft.txt <write>"),
+		same: "-s --symbolic, -f --force", usual: "a b",
+	},
 	{names: "rm", does: Deletes, forms: forms("<write>"), options: "-v", same: "-r -R --recursive, -f --force", usual: "build"},
 	{names: "shred, unlink, trash", does: Deletes, forms: forms("<write>"), usual: "notes.txt"},
 	{names: "rmdir", does: Deletes, usual: "build"},
@@ -246,7 +276,10 @@ var table = []program{
 	{names: "git pull, git clone", does: Fetches | Writes},
 	{names: "git reset", does: Writes | Discards, options: "-q", usual: "HEAD"},
 	{names: "git clean", does: Writes | Deletes, options: "-q", same: "-f --force", inert: "-n --dry-run"},
-	{names: "git checkout", does: Discards, forms: forms("-- <write>"), options: "-q, -b x, -B x", same: "-f --force", usual: "main"},
+	{
+		names: "git checkout", does: Discards, forms: forms("-- <write>"), options: "-q, -b x, -B x",
+		same: "-f --force", usual: "main",
+	},
 	{names: "git restore", does: Discards, forms: forms("<write>"), options: "-q, --source HEAD", same: "-S --staged", usual: "."},
 	{names: "git switch", does: Writes | Discards, same: "-c --create, -f --force --discard-changes", usual: "main"},
 	{names: "git rm", does: Deletes, forms: forms("<write>"), same: "-f --force", usual: "notes.txt", inert: "--cached"},
@@ -257,13 +290,22 @@ var table = []program{
 		names: "git branch", does: Discards, options: "-q", same: "-d --delete, -m --move, -f --force", usual: "topic",
 		inert: "--list -l --show-current -a --all --contains --merged --no-merged",
 	},
-	{names: "git tag", does: Discards, same: "-d --delete, -f --force, -a --annotate", usual: "v1", inert: "--list -l --contains --points-at"},
+	{
+		names: "git tag", does: Discards, same: "-d --delete, -f --force, -a --annotate", usual: "v1",
+		inert: "--list -l --contains --points-at",
+	},
 	{names: "git remote", does: Fetches | Discards},
 	{names: "git config", does: Opaque, inert: "--get --get-all --get-regexp --list -l"},
 	{names: "gh, glab, tea", does: Opaque | Publishes | Deletes},
-	{names: "gh pr, gh issue, gh release, gh run, gh workflow, gh secret, gh variable", does: forge, options: "-R owner/repo, --repo owner/repo"},
+	{
+		names: "gh pr, gh issue, gh release, gh run, gh workflow, gh secret, gh variable", does: forge,
+		options: "-R owner/repo, --repo owner/repo",
+	},
 	{names: "gh repo, gh gist, gh label", does: forge},
-	{names: "gh api", does: forge, options: "-i, -X GET, --method GET, -f x=y, -F x=y, -H x:y, -q ., --jq .", same: "-X --method", usual: "user"},
+	{
+		names: "gh api", does: forge, options: "-i, -X GET, --method GET, -f x=y, -F x=y, -H x:y, -q ., --jq .",
+		same: "-X --method", usual: "user",
+	},
 	{
 		names: "gh pr view, gh pr list, gh pr diff, gh pr checks, gh pr status, gh issue view, gh issue list, gh issue status, " +
 			"gh run view, gh run list, gh run watch, gh repo view, gh repo list, gh release view, gh release list, " +
@@ -274,7 +316,11 @@ var table = []program{
 	{names: "jj status, jj st, jj log, jj diff, jj show, hg status, hg log, hg diff, svn status, svn log, svn diff", does: Reads},
 
 	// Package managers and build tools, which run the project's own code.
-	{names: "npm", does: Opaque, options: "--prefix ., --silent, -w web, --workspace web, --registry x, --loglevel warn", inert: "-v", usual: "install"},
+	{
+		names: "npm", does: Opaque,
+		options: "--prefix ., --silent, -w web, --workspace web, --registry x, --loglevel warn", inert: "-v",
+		usual: "install",
+	},
 	{names: "npm install", aka: "npm i, npm add", does: Opaque, same: "-g --global, -D --save-dev"},
 	{names: "npm uninstall", aka: "npm remove, npm rm, npm un", does: Opaque, same: "-g --global", usual: "x"},
 	{names: "npm run", aka: "npm run-script", does: Opaque},
@@ -316,10 +362,19 @@ var table = []program{
 	{names: "shellcheck, staticcheck, hadolint, actionlint, yamllint, gitleaks, ffprobe", does: Reads},
 
 	// Containers, clusters and clouds.
-	{names: "docker, podman", does: Opaque | Deletes, options: "--log-level warn, --debug, --context default, -H x, --host x, --config x", usual: "ps"},
-	{names: "docker rm", aka: "docker container rm, docker container remove", does: Deletes, same: "-f --force, -v --volumes", usual: "web"},
+	{
+		names: "docker, podman", does: Opaque | Deletes,
+		options: "--log-level warn, --debug, --context default, -H x, --host x, --config x", usual: "ps",
+	},
+	{
+		names: "docker rm", aka: "docker container rm, docker container remove", does: Deletes,
+		same: "-f --force, -v --volumes", usual: "web",
+	},
 	{names: "docker rmi", aka: "docker image rm, docker image remove", does: Deletes, same: "-f --force", usual: "web"},
-	{names: "docker run", aka: "docker container run", does: Opaque, options: "--rm, -v a:b, -e X=1, --name x", same: "-v --volume", usual: "alpine"},
+	{
+		names: "docker run", aka: "docker container run", does: Opaque, options: "--rm, -v a:b, -e X=1, --name x",
+		same: "-v --volume", usual: "alpine",
+	},
 	{names: "docker exec", aka: "docker container exec", does: Opaque, usual: "web ls"},
 	{names: "docker stop", aka: "docker container stop", does: Discards, usual: "web"},
 	{names: "docker kill", aka: "docker container kill", does: Discards, usual: "web"},
@@ -327,7 +382,10 @@ var table = []program{
 	{names: "docker pull", aka: "docker image pull", does: Fetches, usual: "alpine"},
 	{names: "docker compose", aka: "docker-compose", does: Opaque | Deletes, options: "-f compose.yaml, -p web, --profile dev"},
 	{names: "docker compose down", does: Deletes, same: "-v --volumes"},
-	{names: "docker system prune, docker volume prune, docker volume rm, docker image prune", does: Deletes, same: "-a --all, -f --force"},
+	{
+		names: "docker system prune, docker volume prune, docker volume rm, docker image prune", does: Deletes,
+		same: "-a --all, -f --force",
+	},
 	{names: "docker ps, docker images, docker logs, docker inspect, docker info, docker version, docker stats, docker top"},
 	{names: "docker compose ps, docker compose logs, docker image ls, docker container ls, docker volume ls, docker network ls"},
 	{names: "podman ps, podman images, podman logs, podman inspect"},
@@ -354,20 +412,32 @@ var table = []program{
 	{names: "aws s3 ls, aws sts get-caller-identity", does: Fetches},
 	{names: "gcloud", does: cloud, options: "--quiet, --project demo, --account x"},
 	{names: "vercel, netlify, wrangler, firebase, supabase, serverless, cdk, prisma, heroku", does: cloud, packaged: true},
-	{names: "az, gsutil, doctl, hcloud, fly, flyctl, ansible, ansible-playbook, vault, psql, mysql, mongosh, redis-cli", does: cloud},
+	{
+		names: "az, gsutil, doctl, hcloud, fly, flyctl, ansible, ansible-playbook, vault, psql, mysql, mongosh, redis-cli",
+		does:  cloud,
+	},
 
 	// The machine itself.
 	{names: "systemctl", does: Opaque | Discards, options: "--quiet, --no-pager, --user"},
 	{names: "systemctl status, systemctl is-active, systemctl is-enabled, systemctl list-units, systemctl show"},
 	{names: "kill, pkill, killall, shutdown, reboot, halt, poweroff", does: Discards},
 	{names: "mkfs, fdisk, parted, wipefs, diskutil, dropdb", does: Writes | Deletes},
-	{names: "service, launchctl, mount, umount, sysctl, ip, iptables, nft, ufw, useradd, userdel, usermod, passwd", does: Opaque | Discards},
+	{
+		names: "service, launchctl, mount, umount, sysctl, ip, iptables, nft, ufw, useradd, userdel, usermod, passwd",
+		does:  Opaque | Discards,
+	},
+	{names: "pacman, nix-env, nix-instantiate, home-manager, darwin-rebuild, sdk, colima, cloud-init, tailscale", does: Opaque},
+	{names: "fzf, gum, lazygit, yazi, vhs, ttyd, tsp, marimo, repomix, playwright-cli, agent-browser, unison", does: Opaque},
+	{names: "ifconfig, ipconfig, arp, hostnamectl, resolvectl, scutil, pmset, ssh-add", does: Discards},
+	{names: "nmap, nix-prefetch-url, firecrawl", does: Opaque | Fetches},
+	{names: "setfacl, rar", does: Reads | Writes},
 
 	// Harmless programs.
+	{names: "btm, htop, infocmp, stty, ldd, dscacheutil, desktop-file-validate"},
 	{names: "pwd, true, false, test, [, sleep, seq, expr, yes, basename, dirname, realpath, readlink, mkdir, mktemp"},
 	{names: "which, whereis, whoami, id, groups, who, uname, hostname, uptime, nproc, arch, sw_vers, printenv, locale, tty"},
 	{names: "ps, pgrep, top, free, df, lsof, ss, netstat, lsblk, lscpu, getent, journalctl, cal, clear, tput, pbpaste"},
-	{names: "cd, pushd, popd, export, declare, local, unset, set, type, read, wait, exit, history, [[, :", builtin: true},
+	{names: "cd, pushd, popd, export, declare, local, unset, set, type, read, wait, disown, exit, history, [[, :", builtin: true},
 }
 
 // What the clients of a forge and of a cloud can do.
