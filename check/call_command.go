@@ -75,7 +75,7 @@ func (s commandSyntax) Next(r rune) analysis.Syntax {
 		s.open += closer
 		s.escaped = r == '\\' && !s.powerShell || r == '`' && s.powerShell
 		expands := last == '$' && (isLetter(r) || isDigit(r) || strings.ContainsRune("_*@#?$!(-", r))
-		unresolved := expands || r == '`' || r == '{' || last == ' ' && r == '-'
+		unresolved := expands || r == '`' || r == '{' || r == '(' || last == ' ' && r == '-'
 		if s.lacks == '$' && unresolved || s.lacks == '>' && (r == '>' || r == '<') {
 			s.lacks = 0
 		}
@@ -95,7 +95,7 @@ func (s commandSyntax) opens(r, last rune) string {
 		return ""
 	case r == '"', r == '\'':
 		return string(r)
-	case r == '(' && (s.open != "" || strings.ContainsRune("<>=!@+", last) || s.powerShell && last != 0):
+	case r == '(' && (s.open != "" || strings.ContainsRune("<>=!@+", last) || s.powerShell):
 		return ")"
 	case r == '{' && (last == '$' || s.powerShell && last != 0):
 		return "}"
@@ -148,16 +148,20 @@ func (s *commandSyntax) readWord(r rune) bool {
 		case slices.Contains(declarations, name) && !s.powerShell:
 			s.lacks = '>'
 		}
-		return r != ' ' || !slices.Contains(keywords, name)
+		return r != ' ' || !s.isKeyword(name)
 	}
 	return true
+}
+
+func (s commandSyntax) isKeyword(word string) bool {
+	return slices.Contains(keywords, word) && (word != "select" || !s.powerShell)
 }
 
 func (s commandSyntax) Complete() bool {
 	switch {
 	case s.stage == unread:
 		return true
-	case s.stage == beforeProgram, s.stage == inAssignment, slices.Contains(keywords, s.name):
+	case s.stage == beforeProgram, s.stage == inAssignment, s.isKeyword(s.name):
 		return false
 	case slices.Contains(declarations, s.name):
 		return s.powerShell
