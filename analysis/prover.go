@@ -43,7 +43,8 @@ func NewProver(s rulespool.Snapshot, policies rulespool.Layer, shared *Budget) (
 // each of their questions ends in [ErrBudget]. It is for one goroutine.
 type Budget struct{ left int }
 
-// NewBudget returns a Budget of so many steps. A step takes some tens of nanoseconds.
+// NewBudget returns a Budget of so many steps. A step takes some tens of
+// nanoseconds, and keeps a few bytes at most.
 func NewBudget(steps int) *Budget { return &Budget{steps} }
 
 // Spend counts the caller's own work against b. It returns [ErrBudget] if b has run out.
@@ -63,6 +64,10 @@ func (p *Prover) prepare(ctx context.Context) (*model, error) {
 	}
 	space := newSpace(ctx, p.snapshot, p.budget)
 	m := newModel(space, 0, p.snapshot, p.policies)
+	if p.budget != nil { // provers that share a budget are all kept, so it must bound their memory too
+		const stepsPerKeptRule = 400
+		p.budget.left -= stepsPerKeptRule * (len(m.configured.refs) + len(m.saved.refs) + len(m.policies.refs))
+	}
 	space.Seal()
 	if err := stopped(space); err != nil {
 		return nil, err

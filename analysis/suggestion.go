@@ -11,7 +11,7 @@ import (
 // forSuggestions returns a Prover for the configured rules of p that are known.
 // Its budget is small, since a suggestion that cannot be proven is just left out.
 func (p *Prover) forSuggestions() *Prover {
-	const steps = 20_000_000
+	const steps = 60_000_000
 	known := func(l rulespool.Layer) rulespool.Layer {
 		if l.State() == rulespool.Unknown {
 			return rulespool.EmptyLayer()

@@ -2,16 +2,19 @@ package check
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
+	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/analysis"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/toolcall"
 )
@@ -315,5 +318,59 @@ func checkCallIsCovered(t *testing.T, after *target, a, b actor, call toolcall.C
 		if !slices.ContainsFunc(sightings, func(s sighting) bool { return s.rule.Rule == winners[0].Rule && !s.unproven }) {
 			t.Errorf("find(%s, %v): %v, missed the rule %v of %v", request.Action, effects, err, winners[0], call)
 		}
+	}
+}
+
+// FuzzFind checks that any pattern gets an answer, and only true witnesses.
+func FuzzFind(f *testing.F) {
+	for _, seed := range []string{"git push *", `grep "a|b" *`, "./a/*", "/etc/*", "https://*.example:8/*", "cd *", "*<<*"} {
+		f.Add(seed)
+	}
+	loaded, a := searchTarget(f, "allow * *")
+	f.Fuzz(func(t *testing.T, pattern string) {
+		if len(pattern) > 40 || !utf8.ValidString(pattern) {
+			t.Skip()
+		}
+		fresh := newTarget(loaded.project)
+		for _, tool := range []string{"shell", "read", "webfetch"} {
+			sightings, err := fresh.find(t.Context(), a, query{action: tool, match: []string{pattern}, effects: rulespool.NewEffectSet(rulespool.Allow)})
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, s := range sightings {
+				if !s.unproven {
+					checkWitness(t, a, s.witness, rulespool.Allow)
+				}
+				if !rulespool.Match(pattern, s.request.Resources[0], rulespool.POSIX) {
+					t.Errorf("find(%q) gives %v", pattern, s.request)
+				}
+			}
+		}
+	})
+}
+
+func TestSearchesShareWork(t *testing.T) {
+	var lines, agents []string
+	for i := range 500 {
+		lines = append(lines, fmt.Sprintf("deny shell tool%d *", i))
+	}
+	for i := range 20 {
+		agents = append(agents, fmt.Sprintf(`"a%d": {"permission": {"edit": {"folder%[1]d/*": "deny"}}}`, i))
+	}
+	loaded, _ := searchTarget(t, append(lines, `"agent": {`+strings.Join(agents, ",")+"}")...)
+	denies := query{action: "shell", effects: rulespool.NewEffectSet(rulespool.Deny)}
+	for _, a := range loaded.actors() {
+		if sightings, err := loaded.find(t.Context(), a, denies); err != nil || len(sightings) != 500 || sightings[0].witness.Agent != a.agent {
+			t.Fatalf("find for %s = %d sightings, %v", a.agent, len(sightings), err)
+		}
+	}
+	if n := len(loaded.cache.examples); n != 2 { // explore has shell rules of its own
+		t.Errorf("%d agents took %d searches, want 2", len(loaded.actors()), n)
+	}
+
+	poor := newTarget(loaded.project)
+	poor.budget = analysis.NewBudget(100_000)
+	if sightings, err := poor.find(t.Context(), poor.actors()[0], denies); sightings != nil || !errors.Is(err, rulespool.ErrLimit) {
+		t.Errorf("find with a small budget = %d sightings, %v", len(sightings), err)
 	}
 }

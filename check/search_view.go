@@ -14,7 +14,7 @@ import (
 const (
 	stepsPerRun      = 40_000_000
 	stepsPerRule     = 4   // of reading one rule of an agent
-	stepsPerKeptRule = 30  // of holding it, with its origin
+	stepsPerKeptRule = 100 // of holding it, with its origin
 	stepsPerCall     = 300 // of asking a session
 )
 
