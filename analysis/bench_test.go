@@ -86,7 +86,7 @@ func benchmark(b *testing.B, name string, rules []rulespool.Rule) {
 			needless, err := analysis.Needless(b.Context(), rules, rulespool.POSIX, nil)
 			return len(needless), err
 		}},
-		{"ProverFind1000", func() (found int, err error) {
+		{"Prover1000", func() (found int, err error) {
 			p := setup{snapshot(rules...), rulespool.EmptyLayer()}.prover(b)
 			for i := 0; i < 1000 && err == nil; i++ {
 				var sightings []analysis.Sighting

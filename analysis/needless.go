@@ -13,12 +13,12 @@ import (
 // Whatever rules come before and after that part, every request keeps its effect
 // and the same tools are withheld. So a rule that repeats a default is not needless.
 //
-// No rule that is left could be removed alone, but for those that keep reports
-// true for. It may be nil. The answer holds on the given platform only, and the
+// No rule that is left could be removed alone, but for those whose index keep
+// accepts. It may be nil. The answer holds on the given platform only, and the
 // part must be unbroken: no other rule may come between two of these.
 //
 // The errors are [ErrBudget], the context's and those of [rulespool.Snapshot.Validate].
-func Needless(ctx context.Context, rules []rulespool.Rule, platform rulespool.Platform, keep func(index int) bool) ([]int, error) {
+func Needless(ctx context.Context, rules []rulespool.Rule, platform rulespool.Platform, keep func(int) bool) ([]int, error) {
 	s := rulespool.Snapshot{Platform: platform, Agent: rulespool.NewLayer(rules...)}
 	if err := s.Validate(); err != nil {
 		return nil, fail(err)

@@ -57,14 +57,17 @@ func slipOf(reason Reason) slip {
 
 var (
 	assignments = regexp.MustCompile(`^(?:[A-Za-z_]\w*\+?=(?:'[^']*'|"(?s:\\.|[^"\\])*"|\$\([^)]*\)|(?s:\\.)|[^\s'"\\])*\s+)+`)
-	homeFolder  = regexp.MustCompile(`(?:^|[\s="'*])(~|\$HOME|\$\{HOME\}|/root|(?:[A-Za-z]:)?[/\\](?:home|Users)[/\\][^/\\\s*?]+)(?:[/\\\s]|$)`)
+	homeFolder  = regexp.MustCompile(`(?:^|[\s="'*])(~|\$HOME|\$\{HOME\}|/root|` + userFolder + `)(?:[/\\\s]|$)`)
 	rooted      = regexp.MustCompile(`^(?:[~.]|\$HOME|[A-Za-z]:)?[/\\]`)
 	braces      = regexp.MustCompile(`\{[^{},]*,[^{}]*\}`)
 	operators   = regexp.MustCompile(` *(?:\|\|?|&&|;) *`)
 	anyFolders  = regexp.MustCompile(`^\*+[/\\]|([/\\])\*\*+[/\\]`)
 )
 
-const slashes = `/\`
+const (
+	slashes    = `/\`
+	userFolder = `(?:[A-Za-z]:)?[/\\](?:home|Users)[/\\][^/\\\s*?]+`
+)
 
 // A target is one resource of a request, with what the slips need to know of it.
 type target struct {

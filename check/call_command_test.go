@@ -1,6 +1,7 @@
 package check
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/rulespool/rulespool/analysis"
@@ -17,7 +18,7 @@ func accepts(s analysis.Syntax, text string) bool {
 	return s.Complete()
 }
 
-// TestCommandSyntaxAgreesWithTheScanner expects the syntax to take exactly the lines that are their own first resource.
+// TestCommandSyntaxAgreesWithTheScanner expects the syntax to take exactly the lines that are one of their own resources.
 func TestCommandSyntaxAgreesWithTheScanner(t *testing.T) {
 	for shell, lines := range map[string][]string{
 		"bash": {
@@ -35,7 +36,7 @@ func TestCommandSyntaxAgreesWithTheScanner(t *testing.T) {
 	} {
 		for _, line := range lines {
 			requests, _ := toolcall.Shell(toolcall.Workspace{Shell: shell}, line) // a line that is refused has none
-			want := len(requests) > 0 && requests[0].Resources[0] == line
+			want := len(requests) > 0 && slices.Contains(requests[0].Resources, line)
 			if got := accepts(commandSyntax{powerShell: shell == "pwsh"}, line); got != want {
 				t.Errorf("%s: the syntax takes %q: %v, but its requests are %v", shell, line, got, requests)
 			}

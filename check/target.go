@@ -14,14 +14,20 @@ import (
 
 // A target is a project that is being checked. It is not safe for concurrent use.
 type target struct {
-	project *opencode.Project
-	host    opencode.Host
-	acting  []actor
-	reaches map[string][]actor // by the agent that they start from
+	project  *opencode.Project
+	host     opencode.Host
+	acting   []actor
+	reaches  map[string][]actor // by the agent that they start from
+	children map[childKey]session.Session
 
 	// budget bounds all the searches of a run. Give a second target the first one's.
 	budget *analysis.Budget
 	cache  searchCache
+}
+
+type childKey struct {
+	agent string
+	depth int
 }
 
 // An actor is a session with no saved approvals, and the way that it is reached.
@@ -44,7 +50,10 @@ func load(host opencode.Host) (*target, error) {
 }
 
 func newTarget(project *opencode.Project) *target {
-	return &target{project: project, host: project.Host(), reaches: map[string][]actor{}, budget: analysis.NewBudget(stepsPerRun)}
+	return &target{
+		project: project, host: project.Host(), budget: analysis.NewBudget(stepsPerRun),
+		reaches: map[string][]actor{}, children: map[childKey]session.Session{},
+	}
 }
 
 // actor returns the named agent, or the default one for "", at the top level.
@@ -108,6 +117,9 @@ func (t *target) reach(a actor) []actor {
 				continue
 			}
 			child, ok := parent.child(id)
+			if ok {
+				child.session = t.sharedSession(child)
+			}
 			switch {
 			case !ok || seen && all[i].start <= child.start:
 				continue
@@ -122,6 +134,16 @@ func (t *target) reach(a actor) []actor {
 	}
 	t.reaches[a.agent] = all
 	return all
+}
+
+// sharedSession returns one session for all the actors of a subagent at one
+// depth. They do not differ, and each session keeps its own copy of the rules.
+func (t *target) sharedSession(child actor) session.Session {
+	key := childKey{child.session.Agent(), len(child.via)}
+	if _, known := t.children[key]; !known {
+		t.children[key] = child.session
+	}
+	return t.children[key]
 }
 
 // child returns the subagent that a starts, if it can.
