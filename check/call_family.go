@@ -190,6 +190,9 @@ func (f *family) spellings(r rulespool.Request) []rulespool.Request {
 	resource := r.Resources[0]
 	var better []string
 	switch {
+	case f.isServer && strings.Contains(r.Action, " "): // from an optional ending
+		name, _, _ := strings.Cut(r.Action, " ")
+		return []rulespool.Request{{Action: name, Resources: r.Resources}}
 	case f.isServer && strings.HasSuffix(r.Action, "_x"):
 		return []rulespool.Request{{Action: strings.TrimSuffix(r.Action, "x") + "tool", Resources: r.Resources}, r}
 	case resource == "x", resource == "/*", resource == "/x/*":

@@ -175,12 +175,10 @@ const (
 
 // realise tries the calls that could stand for a region, and keeps the first that does.
 func (h *hunt) realise(ctx context.Context, r region) (attempt, error) {
-	if h.family.isServer && action.Sanitize(r.witness.Action) != r.witness.Action {
-		return impossible, nil // the character is one that a pattern asks for
-	}
 	result := impossible
 	for _, request := range h.family.spellings(r.witness) {
-		if !h.holds(r, request) {
+		// A character that no tool's name can hold is there only because a pattern asks for it.
+		if !h.holds(r, request) || action.Sanitize(request.Action) != request.Action {
 			continue
 		}
 		calls, err := h.calls(ctx, r, request)

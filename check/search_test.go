@@ -194,6 +194,8 @@ func TestDifferencesAreRealCalls(t *testing.T) {
 		{[]string{noFetch, "deny execute *"}, []string{noFetch}, []string{
 			`execute "return 1" deny to allow`, `execute "return await fetch(\"https://example.com\")" deny to allow`,
 		}},
+		{[]string{hubServer, `"permission": {"hub_get *": "deny"}`}, []string{hubServer}, []string{"hub_get deny to allow"}},
+		{[]string{hubServer, "deny hub_get.issue *"}, []string{hubServer}, nil},
 		{[]string{"deny hub_* *"}, nil, nil},
 		{[]string{hubServer, "deny hub_* *"}, []string{hubServer}, []string{"hub_tool deny to allow"}},
 		{[]string{"ask external_directory *", "deny edit /etc/*"}, []string{"ask external_directory *"},
