@@ -6,7 +6,6 @@ import (
 	"io"
 	"io/fs"
 	"path"
-	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -87,14 +86,7 @@ func expectationsName(host opencode.Host) string {
 	if host.Checkout {
 		return ExpectationsFile
 	}
-	folder := host.Directory
-	if !path.IsAbs(folder) { // on Windows
-		folder = strings.ReplaceAll(folder, `\`, "/")
-		if share, ok := strings.CutPrefix(folder, "//"); ok {
-			folder = "UNC/" + share
-		}
-	}
-	return path.Join(strings.TrimPrefix(folder, "/"), ExpectationsFile)
+	return path.Join(directoryName(host), ExpectationsFile)
 }
 
 // readPlainFile follows no link, which could lead out of a checkout, and waits on no pipe.

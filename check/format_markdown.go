@@ -15,7 +15,8 @@ const (
 	commentLimit = 65_536
 	tableLimit   = commentLimit / 4
 	closingRoom  = 500   // for the sentences that say what was left out
-	lineLimit    = 2_000 // of one line's text, so that no finding crowds out the rest
+	lineLimit    = 2_000 // of one line, so that no finding crowds out the rest
+	wordLimit    = 400
 )
 
 func (r *Report) asMarkdown(o WriteOptions) string {
@@ -30,20 +31,23 @@ func (r *Report) asMarkdown(o WriteOptions) string {
 	all := slices.Concat(shown, r.Waived)
 	items := make([]string, len(all))
 	room := commentLimit - closingRoom - len(head) - len(foot)
+	tries := 10 // to find a shorter item, once one does not fit
 	for _, wanted := range []func(i int) bool{
 		func(i int) bool { return i < len(shown) && all[i].Severity == Error },
 		func(i int) bool { return i >= len(shown) },
 		func(i int) bool { return i < len(shown) && all[i].Severity == Warning },
 		func(i int) bool { return i < len(shown) && all[i].Severity < Warning },
 	} {
-		for i := 0; i < len(all) && room > 0; i++ {
+		for i := 0; i < len(all) && tries > 0; i++ {
 			if !wanted(i) {
 				continue
 			}
 			item := markdownItem(all[i])
-			room -= len(item)
-			if room >= 0 {
+			if len(item) <= room {
 				items[i] = item
+				room -= len(item)
+			} else {
+				tries--
 			}
 		}
 	}
@@ -77,7 +81,7 @@ func markdownItem(f Finding) string {
 	const mostLines = 12
 	item := "- **" + f.Severity.String() + "** "
 	if f.Position.File != "" {
-		item += text.Code(clipped(f.Position.String())) + ": "
+		item += codeSpan(f.Position.String()) + ": "
 	}
 	item += prose(f.Message) + "\n"
 	for i, related := range f.Related {
@@ -89,7 +93,7 @@ func markdownItem(f Finding) string {
 	}
 	for _, detail := range f.details() {
 		if id, isID := strings.CutPrefix(detail, "id: "); isID {
-			item += "  - id: " + text.Code(clipped(id)) + "\n"
+			item += "  - id: " + codeSpan(id) + "\n"
 		} else {
 			item += "  - " + prose(detail) + "\n"
 		}
@@ -130,22 +134,31 @@ var (
 // prose returns a line as Markdown, with each word that is not plain in a code
 // span. Escapes would not do: GitHub finds mentions and links after it removes them.
 func prose(line string) string {
-	words := anyWord.FindAllString(text.Line(clipped(line)), -1)
-	for i, word := range words {
+	if len(line) > 2*lineLimit { // more than can be shown
+		line = strings.ToValidUTF8(line[:2*lineLimit], "")
+	}
+	var b strings.Builder
+	for _, word := range anyWord.FindAllString(text.Line(line), -1) {
+		if b.Len() > lineLimit {
+			b.WriteString("(the rest is left out)")
+			break
+		}
 		bare := strings.TrimRight(word, ",;:.")
 		if len(word)-len(bare) > 1 || bare == "" {
 			bare = word
 		}
-		if !plainWord.MatchString(bare) {
-			words[i] = text.Code(bare) + word[len(bare):]
+		if len(word) > wordLimit || !plainWord.MatchString(bare) {
+			word = codeSpan(bare) + word[len(bare):]
 		}
+		b.WriteString(word + " ")
 	}
-	return listStart.ReplaceAllString(strings.Join(words, " "), `$1\$2`)
+	return listStart.ReplaceAllString(strings.TrimSuffix(b.String(), " "), `$1\$2`)
 }
 
-func clipped(line string) string {
-	if len(line) <= lineLimit {
-		return line
+func codeSpan(s string) string {
+	s = text.Line(s)
+	if len(s) > wordLimit {
+		s = strings.ToValidUTF8(s[:wordLimit], "") + "..."
 	}
-	return strings.ToValidUTF8(line[:lineLimit], "") + " (the rest is left out)"
+	return text.Code(s)
 }

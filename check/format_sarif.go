@@ -2,6 +2,7 @@ package check
 
 import (
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -106,6 +107,7 @@ func (r *Report) asSARIF() sarifLog {
 			driver.Rules = append(driver.Rules, sarifRule{f.Code, name, homePage + "/blob/main/docs/checks.md#" + string(f.Code)})
 		}
 		if i >= len(r.Findings) {
+			result.Level = Note // for viewers that know no suppressions
 			result.Suppressions = []sarifSuppression{{"external", f.Because}}
 		}
 		run.Results = append(run.Results, result)
@@ -133,11 +135,14 @@ func sarifResultOf(f Finding) sarifResult {
 	return result
 }
 
-// In a message, square brackets make a link. Braces mean something only beside arguments, and there are none.
-var linkEscaper = strings.NewReplacer("[", `\[`, "]", `\]`)
+// In a message, square brackets make a link, and a number in braces stands for an argument.
+var (
+	linkEscaper = strings.NewReplacer("[", `\[`, "]", `\]`)
+	placeholder = regexp.MustCompile(`\{\d+\}`)
+)
 
 func sarifText(message string) sarifMessage {
-	return sarifMessage{linkEscaper.Replace(text.Line(message))}
+	return sarifMessage{placeholder.ReplaceAllString(linkEscaper.Replace(text.Line(message)), "{$0}")}
 }
 
 // sarifPlace puts what concerns a whole file on its first line, since viewers need one.

@@ -88,9 +88,12 @@ func (w *textWriter) finding(f Finding, label string, how style) {
 	}
 	w.line(head)
 	w.excerpt(f.Position, how)
-	for _, related := range f.Related {
+	const mostExcerpts = 3
+	for i, related := range f.Related {
 		w.line("  " + related.String())
-		w.excerpt(related.Position, dim)
+		if i < mostExcerpts {
+			w.excerpt(related.Position, dim)
+		}
 	}
 	for _, detail := range f.details() {
 		w.line("  " + text.Line(detail))

@@ -13,6 +13,11 @@ import (
 
 // mistakes returns what is wrong with a project, whatever anyone expects of it.
 func (t *target) mistakes(ctx context.Context) ([]Finding, error) {
+	return t.mistakesSince(ctx, func(string) bool { return false })
+}
+
+// mistakesSince is mistakes, but each finding speaks first of the parts that a base has not had.
+func (t *target) mistakesSince(ctx context.Context, had func(partID string) bool) ([]Finding, error) {
 	in, err := t.inspection(ctx)
 	if err != nil {
 		return nil, err
@@ -24,7 +29,7 @@ func (t *target) mistakes(ctx context.Context) ([]Finding, error) {
 			return nil, in.err
 		}
 	}
-	return merge(in.findings()), nil
+	return merge(in.findings(had)), nil
 }
 
 // A mistake is what is wrong in one place. Those of one group are one finding.
@@ -35,13 +40,15 @@ type mistake struct {
 	key      []string // says which one it is in its file, without a line
 	group    string   // within the code
 	message  string
-	related  []Related // of the whole group
+	brief    string    // stands for message in a group that another speaks for, if that is enough
+	related  []Related // shown if it speaks for its group
 	sets     []*ruleSet
 	agent    string // the one that it touches, if there are no sets
 	// call shows the mistake in the first of sets, unless it gets the effect meant.
 	call    toolcall.Call
 	meant   rulespool.Effect
 	intents [][]opencode.Amendment
+	mendKey string // is the same for those of a group that one mend serves
 	// besides holds further places that the finding accounts for, and no others.
 	besides []Related
 }
@@ -52,7 +59,7 @@ func keyOf(r opencode.Rule) []string {
 }
 
 // findings makes one finding of each group of mistakes.
-func (in *inspection) findings() []Finding {
+func (in *inspection) findings(had func(partID string) bool) []Finding {
 	var groups [][]mistake
 	index := map[[3]string]int{}
 	for _, m := range in.found {
@@ -65,13 +72,22 @@ func (in *inspection) findings() []Finding {
 	}
 	findings, repeats := make([]Finding, len(groups)), map[string]int{}
 	for i, group := range groups {
-		findings[i] = in.finding(group)
+		var parts []string
+		var fresh, old []mistake
 		for _, m := range group {
 			id := m.code.id(append(slices.Clip(m.key), in.fileName(m.at.File), m.severity.String())...)
-			findings[i].parts = append(findings[i].parts, m.code.id(id, strconv.Itoa(repeats[id])))
+			part := m.code.id(id, strconv.Itoa(repeats[id]))
 			repeats[id]++
+			parts = append(parts, part)
+			if had(part) {
+				old = append(old, m)
+			} else {
+				fresh = append(fresh, m)
+			}
 		}
-		findings[i].ID = group[0].code.id(slices.Sorted(slices.Values(findings[i].parts))...)
+		findings[i] = in.finding(append(fresh, old...))
+		findings[i].parts, findings[i].intents = parts, intentsOf(group)
+		findings[i].ID = group[0].code.id(slices.Sorted(slices.Values(parts))...)
 	}
 	return findings
 }
@@ -80,17 +96,13 @@ func (in *inspection) findings() []Finding {
 func (in *inspection) finding(group []mistake) Finding {
 	first := group[0]
 	f := Finding{Code: first.code, Severity: first.severity, Message: first.message, Position: in.position(first.at)}
-	f.Related, f.Witness, f.intents = slices.Clone(first.related), in.witnessOf(first), first.intents
+	f.Related, f.Witness = slices.Clone(first.related), in.witnessOf(first)
 
-	var mends []opencode.Amendment
 	places, counted := map[opencode.Origin]bool{first.at: true}, map[*ruleSet]bool{}
 	for _, m := range group {
 		if !places[m.at] {
 			places[m.at] = true
 			f.Related = append(f.Related, Related{in.position(m.at), likewise(m, first)})
-		}
-		if len(m.intents) > 0 {
-			mends = append(mends, m.intents[0]...)
 		}
 		if m.agent != "" {
 			f.Agents = append(f.Agents, m.agent)
@@ -108,13 +120,31 @@ func (in *inspection) finding(group []mistake) Finding {
 	if len(places) > 1 {
 		f.Message += fmt.Sprintf(" (%d places)", len(places))
 	}
-	if len(group) > 1 && mends != nil {
-		f.intents = [][]opencode.Amendment{mends}
-	}
 	return f
 }
 
+// intentsOf returns the mends of a group: all those of a lone mistake, or else the best of each as one.
+func intentsOf(group []mistake) [][]opencode.Amendment {
+	if len(group) == 1 {
+		return group[0].intents
+	}
+	var mends []opencode.Amendment
+	mended := map[string]bool{}
+	for _, m := range group {
+		if len(m.intents) > 0 && (m.mendKey == "" || !mended[m.mendKey]) {
+			mends, mended[m.mendKey] = append(mends, m.intents[0]...), true
+		}
+	}
+	if mends == nil {
+		return nil
+	}
+	return [][]opencode.Amendment{mends}
+}
+
 func likewise(m, first mistake) string {
+	if m.brief != "" {
+		return m.brief
+	}
 	if m.message == first.message {
 		return "likewise"
 	}

@@ -50,17 +50,9 @@ func (in *inspection) undoneBy(r opencode.Rule, lifted restraint) {
 		if s == nil || in.winner(s, use.Action, sampleOf(use)) != r {
 			continue
 		}
-		builtIn := s.builtInFor(use.Action)
-		if in.winner(in.newSet(builtIn), use.Action, sampleOf(use)).Effect != rulespool.Deny {
-			continue
+		if in.winner(in.newSet(s.builtInFor(use.Action)), use.Action, sampleOf(use)).Effect == rulespool.Deny {
+			m.sets, agents, mends = append(m.sets, s), append(agents, agent), append(mends, in.denyAgain(agent, use.Action))
 		}
-		again := opencode.Amendment{Op: opencode.Append, Agent: agent, Rules: []rulespool.Rule{{Action: use.Action, Resource: "*", Effect: use.Effect}}}
-		for _, exception := range builtIn {
-			if exception.Action == use.Action && exception.Effect != rulespool.Deny && in.winner(s, use.Action, sampleOf(exception.Rule)).Effect == exception.Effect {
-				again.Rules = append(again.Rules, exception.Rule)
-			}
-		}
-		m.sets, agents, mends = append(m.sets, s), append(agents, agent), append(mends, again)
 	}
 	if agents == nil {
 		return
@@ -71,15 +63,23 @@ func (in *inspection) undoneBy(r opencode.Rule, lifted restraint) {
 	}
 	m.message = fmt.Sprintf("%v comes after the built-in denies, so %s %s %s; deny %s again in the agent's own rules",
 		r.Rule, text.List(agents, "and"), how, lifted.verb, lifted.action)
-	switch {
-	case in.isException(r, use):
+	m.intents, m.mendKey = [][]opencode.Amendment{mends}, fmt.Sprint(agents)
+	// People count on plan to change nothing. A subagent that has to ask first surprises them less.
+	if in.isException(r, use) || r.Effect == rulespool.Ask && agents[0] != "plan" {
 		m.severity = Note
-	case !slices.ContainsFunc(in.found, func(other mistake) bool {
-		return other.code == m.code && other.group == m.group && other.intents != nil
-	}):
-		m.intents = [][]opencode.Amendment{mends} // one deny mends them all
 	}
 	in.found = append(in.found, m)
+}
+
+// denyAgain returns the mend that repeats an agent's built-in deny, with those of its exceptions that still hold.
+func (in *inspection) denyAgain(agent, action string) opencode.Amendment {
+	s, rules := in.setOf[agent], []rulespool.Rule{{Action: action, Resource: "*", Effect: rulespool.Deny}}
+	for _, r := range s.builtInFor(action) {
+		if r.Action == action && r.Effect == rulespool.Allow && in.winner(s, action, sampleOf(r.Rule)).Effect == r.Effect {
+			rules = append(rules, r.Rule)
+		}
+	}
+	return opencode.Amendment{Op: opencode.Append, Agent: agent, Rules: rules}
 }
 
 // isException reports whether r is a narrow rule after a top-level deny for everything.

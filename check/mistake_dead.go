@@ -44,7 +44,6 @@ func (in *inspection) deadAmong(rules []opencode.Rule) {
 		m := in.deadMistake(t)
 		if _, known := first[t.by]; !known {
 			first[t.by] = len(in.found)
-			m.related = []Related{in.relatedRule(t.by, "takes its requests")}
 		}
 		in.found = append(in.found, m)
 	}
@@ -68,9 +67,7 @@ func (in *inspection) takeovers(rules []opencode.Rule) []takeover {
 	list, suspects := in.newSet(rules), map[int]opencode.Rule{}
 	for i, r := range rules {
 		by := in.winner(list, anyOf(r.Action), anyOf(r.Resource))
-		// A project may well override a global rule with one for the same pattern.
-		overrides := in.isOutside(r.Origin) && r.Origin.File != by.Origin.File && r.Action == by.Action && r.Resource == by.Resource
-		if by.Effect != 0 && by.Effect != r.Effect && !overrides && !in.strays[r.Origin] {
+		if by.Effect != 0 && by.Effect != r.Effect && !in.strays[r.Origin] && !in.isLayering(r, by) {
 			suspects[i] = by
 		}
 	}
@@ -89,6 +86,17 @@ func (in *inspection) takeovers(rules []opencode.Rule) []takeover {
 	return takeovers
 }
 
+// isLayering reports whether a later file overrides r as layers are meant to: to tighten it, or
+// by its own pattern. A deny that the project itself takes back is dead all the same.
+func (in *inspection) isLayering(r, by opencode.Rule) bool {
+	if r.Origin.File == by.Origin.File {
+		return false
+	}
+	return by.Effect > r.Effect || samePattern(r.Rule, by.Rule) && (r.Effect != rulespool.Deny || in.isOutside(r.Origin))
+}
+
+func samePattern(a, b rulespool.Rule) bool { return a.Action == b.Action && a.Resource == b.Resource }
+
 // anyOf returns a value of a pattern that says nothing about its wildcards: they
 // stand for a private character, which only another wildcard matches.
 func anyOf(pattern string) string {
@@ -105,13 +113,14 @@ func (in *inspection) deadMistake(t takeover) mistake {
 			m.severity = Error
 		}
 	}
-	m.call = sampleCall(in.unwrap(r))
+	m.related = []Related{in.relatedRule(t.by, "takes its requests")}
+	m.call, m.brief = sampleCall(in.unwrap(r)), fmt.Sprintf("it takes this %v too", r.Effect)
 
 	remedy := "move it after that one"
 	m.intents = [][]opencode.Amendment{{{Op: opencode.MoveAfter, At: r.Origin, To: t.by.Origin}}}
 	repeat := []opencode.Amendment{{Op: opencode.InsertAfter, At: t.by.Origin, Rules: []rulespool.Rule{r.Rule}}}
 	switch {
-	case r.Action == t.by.Action && r.Resource == t.by.Resource:
+	case samePattern(r.Rule, t.by.Rule):
 		remedy = "keep the one that you mean"
 		if r.Action == "edit" {
 			remedy += " (edit, write and patch are one action)"

@@ -21,6 +21,7 @@ var diagnosticSeverities = map[Code]Severity{
 	"browser-rule":   Warning,
 	"default-agent":  Warning,
 	"revived-agent":  Warning,
+	"name-case":      Warning,
 	"repeated-key":   Note,
 	"retired-action": Note,
 	"literal-tilde":  Note,
@@ -47,6 +48,7 @@ func (in *inspection) diagnostics() {
 			m.severity = Error
 		}
 		if d.Respelling.Text != "" {
+			m.group = fmt.Sprint(in.isOutside(d.Origin), d.Cause) // one habit, in however many files
 			m.intents = [][]opencode.Amendment{{{Op: opencode.Respell, At: d.Respelling.At, Text: d.Respelling.Text}}}
 		}
 		switch r := at[d.Origin]; m.code {

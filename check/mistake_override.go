@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/opencode"
@@ -12,64 +13,91 @@ const codeOverriddenDeny Code = "overridden-deny"
 // overriddenDenies reports a broad rule of an agent that sweeps away narrower
 // top-level denies. One for the deny's own pattern, or for less, is deliberate.
 func (in *inspection) overriddenDenies() {
-	var denies []opencode.Rule
+	var denies []topDeny
 	top := in.newSet(in.top)
 	for _, r := range in.top {
 		if r.Effect == rulespool.Deny && !in.strays[r.Origin] && in.winner(top, anyOf(r.Action), anyOf(r.Resource)) == r {
-			denies = append(denies, r)
+			denies = append(denies, topDeny{r, anyOf(r.Action), anyOf(r.Resource)})
 		}
+	}
+	sweeps := map[*ruleSet][]sweep{}
+	for _, class := range in.classes {
+		sweeps[class] = in.sweeps(class, denies)
 	}
 	for _, s := range in.sets {
-		if s.own != nil {
-			in.overriddenIn(s, denies)
+		for _, swept := range sweeps[s.class] {
+			by := s.own[swept.by]
+			in.explained[by] = true
+			in.found = append(in.found, in.overrideMistake(s, by, swept))
 		}
 	}
 }
 
-func (in *inspection) overriddenIn(s *ruleSet, denies []opencode.Rule) {
-	var order []opencode.Rule
-	swept := map[opencode.Rule][]opencode.Rule{}
-	for _, deny := range denies {
-		by := in.winner(s, anyOf(deny.Action), anyOf(deny.Resource))
-		if by.Agent == "" || by.Effect == rulespool.Deny || in.covers(deny.Rule, by.Rule) {
-			continue
-		}
-		// The agent may deny the usual call again, in words of its own.
-		if in.winner(s, anyOf(deny.Action), sampleOf(deny.Rule)).Effect == rulespool.Deny {
-			continue
-		}
-		if swept[by] == nil {
-			order = append(order, by)
-		}
-		swept[by] = append(swept[by], deny)
-	}
-	for _, by := range order {
-		in.explained[by] = true
-		in.found = append(in.found, in.overrideMistake(s, by, swept[by]))
-	}
+// A topDeny is a top-level deny that works, with a request that says nothing about its wildcards.
+type topDeny struct {
+	rule             opencode.Rule
+	action, resource string
 }
 
-func (in *inspection) overrideMistake(s *ruleSet, by opencode.Rule, denies []opencode.Rule) mistake {
-	const mostNamed = 3
-	m := mistake{
+// A sweep is the denies that one of an agent's own rules overrides.
+type sweep struct {
+	by     int // its place among those rules
+	denies []rulespool.Rule
+	shown  []Related // the first few
+}
+
+func (in *inspection) sweeps(s *ruleSet, denies []topDeny) []sweep {
+	const mostShown = 3
+	var sweeps []sweep
+	for i, by := range s.own {
+		if by.Effect == rulespool.Deny || !strings.ContainsAny(by.Resource, "*?") || in.spend(2*len(denies)) != nil {
+			continue
+		}
+		swept := sweep{by: i}
+		for _, deny := range denies {
+			if !in.matches(by.Resource, deny.resource) || !in.matches(by.Action, deny.action) {
+				continue
+			}
+			if in.winner(s, deny.action, deny.resource) != by || in.isAimedAt(by.Rule, deny.rule.Rule) {
+				continue
+			}
+			// The agent may deny the usual call again, in words of its own.
+			if in.winner(s, deny.action, sampleOf(deny.rule.Rule)).Effect == rulespool.Deny {
+				continue
+			}
+			swept.denies = append(swept.denies, deny.rule.Rule)
+			if len(swept.shown) < mostShown {
+				swept.shown = append(swept.shown, in.relatedRule(deny.rule, "does not hold for that agent"))
+			}
+		}
+		if swept.denies != nil {
+			sweeps = append(sweeps, swept)
+		}
+	}
+	return sweeps
+}
+
+func (in *inspection) overrideMistake(s *ruleSet, by opencode.Rule, swept sweep) mistake {
+	lost, remedy := swept.denies[0].String(), "repeat the deny after it"
+	if more := len(swept.denies) - 1; more > 0 {
+		lost, remedy = fmt.Sprintf("%s and %d more", lost, more), "repeat the denies after it"
+	}
+	return mistake{
 		code: codeOverriddenDeny, severity: Warning, at: by.Origin, key: keyOf(by), group: by.Action + " " + by.Resource,
-		sets: []*ruleSet{s}, call: sampleCall(denies[0].Rule), meant: rulespool.Deny,
+		message: fmt.Sprintf("%v in agent %s comes after the top-level rules, so it overrides %s; %s, or narrow it",
+			by.Rule, quoted(by.Agent), lost, remedy),
+		related: swept.shown, sets: []*ruleSet{s}, call: sampleCall(swept.denies[0]), meant: rulespool.Deny,
+		intents: [][]opencode.Amendment{{{Op: opencode.InsertAfter, At: by.Origin, Rules: swept.denies}}},
 	}
-	lost, remedy := denies[0].Rule.String(), "repeat the deny after it"
-	if len(denies) > 1 {
-		lost, remedy = fmt.Sprintf("%s and %d more", lost, len(denies)-1), "repeat the denies after it"
+}
+
+// isAimedAt reports whether a rule names what a deny does, in however many stars, or some of it.
+func (in *inspection) isAimedAt(r, deny rulespool.Rule) bool {
+	if r.Action == "*" && deny.Action != "*" {
+		return false
 	}
-	m.message = fmt.Sprintf("%v in agent %s comes after the top-level rules, so it overrides %s; %s, or narrow it",
-		by.Rule, quoted(by.Agent), lost, remedy)
-	again := opencode.Amendment{Op: opencode.InsertAfter, At: by.Origin}
-	for i, deny := range denies {
-		again.Rules = append(again.Rules, deny.Rule)
-		if i < mostNamed {
-			m.related = append(m.related, in.relatedRule(deny, "does not hold for that agent"))
-		}
-	}
-	m.intents = [][]opencode.Amendment{{again}}
-	return m
+	const open = "* _/"
+	return in.matches(deny.Resource, anyOf(r.Resource)) || strings.Trim(r.Resource, open) == strings.Trim(deny.Resource, open)
 }
 
 // covers reports whether a matches what b does, whatever the wildcards of b stand for.

@@ -3,6 +3,7 @@ package check
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -16,6 +17,7 @@ type inspection struct {
 	ctx      context.Context
 	top      []opencode.Rule // the rules that are written for all agents
 	sets     []*ruleSet      // the default agent's first
+	classes  []*ruleSet      // likewise, with one for all the sets whose rules read the same
 	setOf    map[string]*ruleSet
 	policies *ruleSet
 	written  []opencode.Rule       // the rules of the agents that can act, and then the policies
@@ -23,6 +25,7 @@ type inspection struct {
 
 	namesArguments map[string]bool // the commands that an allow or an ask has with " *" or "*" after them
 	anyone         *actor          // for splitting commands; nil until it is needed
+	hiddenFiles    []string        // likewise, some of those in subfolders
 
 	found     []mistake
 	explained map[opencode.Rule]bool
@@ -36,6 +39,7 @@ type ruleSet struct {
 	agents      []string
 	shared, own []opencode.Rule
 	snapshot    rulespool.Snapshot // with own as the session's layer, which comes last
+	class       *ruleSet           // the one that stands for it among the classes
 }
 
 func (t *target) inspection(ctx context.Context) (*inspection, error) {
@@ -72,6 +76,8 @@ func (t *target) inspection(ctx context.Context) (*inspection, error) {
 		in.join(agent.ID, s, own[agent.ID])
 	}
 
+	in.classify()
+
 	policies := t.project.PolicyRules()
 	anything := opencode.Rule{Rule: rulespool.Rule{Action: "*", Resource: "*", Effect: rulespool.Allow}}
 	in.policies = in.newSet(append([]opencode.Rule{anything}, policies...))
@@ -83,6 +89,23 @@ func (t *target) inspection(ctx context.Context) (*inspection, error) {
 		}
 	}
 	return in, nil
+}
+
+func (in *inspection) classify() {
+	type key struct {
+		shared *opencode.Rule
+		own    string
+	}
+	classes := map[key]*ruleSet{}
+	for _, s := range in.sets {
+		k := key{&s.shared[0], fmt.Sprintf("%q", s.snapshot.Session.Rules())} // there are always built-in rules
+		if classes[k] == nil {
+			classes[k] = &ruleSet{shared: s.shared, own: s.own, snapshot: s.snapshot}
+			in.classes = append(in.classes, classes[k])
+		}
+		s.class = classes[k]
+		s.class.agents = append(s.class.agents, s.agents...)
+	}
 }
 
 // sharedPart leaves out an agent's own rules, and the built-in ones for the browser that follow them.
@@ -124,7 +147,7 @@ func (in *inspection) snapshotOf(rules []opencode.Rule) rulespool.Snapshot {
 // setsWith returns the sets of the agents that a rule or a policy reaches.
 func (in *inspection) setsWith(r opencode.Rule) []*ruleSet {
 	if r.Agent == "" {
-		return in.sets
+		return in.classes
 	}
 	if s := in.setOf[r.Agent]; s != nil {
 		return []*ruleSet{s}
@@ -139,11 +162,8 @@ func (in *inspection) isPolicy(r opencode.Rule) bool {
 
 // winner returns the rule of s that decides a resource. It is zero if none does, or after an error.
 func (in *inspection) winner(s *ruleSet, action, resource string) opencode.Rule {
-	const steps = 10
-	if in.err == nil {
-		in.err = cmp.Or(in.ctx.Err(), in.budget.Spend(steps))
-	}
-	if in.err != nil {
+	const steps = 40
+	if in.spend(steps) != nil {
 		return opencode.Rule{}
 	}
 	winners, err := rulespool.Winners(s.snapshot, rulespool.Request{Action: action, Resources: []string{resource}})
@@ -154,6 +174,14 @@ func (in *inspection) winner(s *ruleSet, action, resource string) opencode.Rule 
 		return s.own[winners[0].Index]
 	}
 	return s.shared[winners[0].Index]
+}
+
+// spend draws on the run's budget, and returns the inspection's error.
+func (in *inspection) spend(steps int) error {
+	if in.err == nil {
+		in.err = cmp.Or(in.ctx.Err(), in.budget.Spend(steps))
+	}
+	return in.err
 }
 
 func (in *inspection) matches(pattern, value string) bool {

@@ -9,7 +9,10 @@ import (
 	"github.com/rulespool/rulespool/toolcall"
 )
 
-var stars = regexp.MustCompile(`\*+`)
+var (
+	stars    = regexp.MustCompile(`\*+`)
+	openName = regexp.MustCompile(`\pL\*$`)
+)
 
 // sampleOf returns the plainest resource that a rule matches: the one that its author would think of.
 func sampleOf(r rulespool.Rule) string {
@@ -24,12 +27,41 @@ func sampleOf(r rulespool.Rule) string {
 		if rest, open := strings.CutSuffix(pattern, "*"); open && !strings.ContainsAny(rest[max(len(rest)-1, 0):], " /=>|&;") {
 			pattern = rest
 		}
+	case (r.Action == "read" || r.Action == "edit") && openName.MatchString(pattern):
+		pattern = strings.TrimSuffix(pattern, "*")
 	case r.Action == "webfetch" && pattern == "*":
 		pattern = "https://example.com/"
 	case r.Action == "webfetch" && strings.HasPrefix(pattern, "*"):
 		pattern = "https://" + strings.TrimPrefix(pattern, "*://")
 	}
 	return strings.NewReplacer("*", "x", "?", "x").Replace(pattern)
+}
+
+// probeOf returns the plainest call that a rule matches.
+func probeOf(r rulespool.Rule) probe {
+	return probe{sampleCall(r), anyOf(r.Action), []string{sampleOf(r)}}
+}
+
+// sampleCall returns a call that should raise the sample of a rule, or the zero Call.
+func sampleCall(r rulespool.Rule) toolcall.Call {
+	tool, subject := strings.ReplaceAll(r.Action, "*", "x"), sampleOf(r)
+	switch {
+	case r.Action == "*":
+		tool = "read"
+	case r.Action == externalDirectory && subject == "x":
+		tool, subject = "read", "/tmp/x"
+	case r.Action == externalDirectory:
+		tool = "read"
+	case r.Resource == "*" && r.Action == "subagent":
+		subject = "general"
+	case r.Resource == "*" && everyday[tool] != nil:
+		subject = everyday[tool][len(everyday[tool])-1] // the least likely to have a rule of its own
+	}
+	call, err := toolcall.NewCall(tool, subject)
+	if err != nil && r.Resource == "*" {
+		call, _ = toolcall.NewCall(tool, "") // a tool without a subject takes none
+	}
+	return call
 }
 
 // decidingRule returns the rule or policy that gives a call its effect, if one does.

@@ -32,8 +32,10 @@ var slips = []slip{
 	{"dot-slash", (*inspection).dotSlash},
 	{"bare-folder", (*inspection).bareFolder},
 	{"root-file", (*inspection).rootFile},
+	{"bare-name", (*inspection).bareName},
 	{"bare-host", (*inspection).bareHost},
 	{"split-command", (*inspection).splitCommand},
+	{"silent-command", (*inspection).silentCommand},
 	{"bare-program", (*inspection).bareProgram},
 }
 
@@ -105,7 +107,8 @@ func (in *inspection) judge(m *mistake, r opencode.Rule, how miss) bool {
 	probes := how.probes
 	for _, mended := range how.mended {
 		if how.probes == nil {
-			probes = append(probes, probeOf(mended))
+			filled := withResources(mended, stars.ReplaceAllString(mended.Resource, "x"))[0]
+			probes = append(probes, probeOf(mended), probeOf(filled))
 		}
 	}
 	for _, s := range in.setsWith(r) {
@@ -121,7 +124,7 @@ func (in *inspection) judge(m *mistake, r opencode.Rule, how miss) bool {
 	if m.sets != nil && how.mended != nil && !how.onlyProse && !opensOutside(how) {
 		mend := opencode.Amendment{Op: opencode.Replace, At: r.Origin, Rules: in.wrap(r, how.mended)}
 		if how.adds {
-			mend.Op = opencode.InsertAfter
+			mend.Op, m.mendKey = opencode.InsertAfter, fmt.Sprint(r.Origin.File, r.Agent, mend.Rules)
 		}
 		m.intents = [][]opencode.Amendment{{mend}}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/action"
 	"github.com/rulespool/rulespool/internal/hostfs"
+	"github.com/rulespool/rulespool/opencode"
 )
 
 // systemFolders are the names that an absolute path may well start with.
@@ -60,6 +61,7 @@ func (in *inspection) bareFolder(r rulespool.Rule) (miss, bool) {
 		how.cause = `matches nothing, since this action asks for a folder and "/*"`
 		if path.Ext(name) != "" && path.Ext(name) != name {
 			how.onlyProse, how.remedy = true, "no rule here can name one file: use read and edit for that"
+			how.probes = []probe{{sampleCall(r), r.Action, []string{path.Dir(folder) + "/*"}}}
 		}
 	case isFolder || !exists && slices.Contains(usualFolders, name):
 		// To read a folder lists it, which is all that an allow may be for.
@@ -78,10 +80,7 @@ func (in *inspection) kindOf(relative string) (isFolder, exists bool) {
 	if !fs.ValidPath(relative) || relative == "." {
 		return false, false
 	}
-	name := in.host.Directory
-	if !in.host.Checkout {
-		name = hostfs.SyntaxOf(name).Name(name)
-	}
+	name := directoryName(in.host)
 	isFolder = true
 	for step := range strings.SplitSeq(relative, "/") {
 		name = path.Join(name, step)
@@ -123,6 +122,50 @@ func (*inspection) rootFile(r rulespool.Rule) (miss, bool) {
 	mended := withResources(r, patterns...)
 	cause := "misses " + quoted(sampleOf(mended[0])) + `, since "**/" needs a slash`
 	return miss{cause: cause, mended: mended, adds: true}, true
+}
+
+// bareName finds a deny on reading a hidden file, such as ".env", that has a namesake in a subfolder.
+func (in *inspection) bareName(r rulespool.Rule) (miss, bool) {
+	if r.Action != "read" || r.Effect != rulespool.Deny || !strings.HasPrefix(r.Resource, ".") || strings.Contains(r.Resource, "/") {
+		return miss{}, false
+	}
+	if in.hiddenFiles == nil {
+		in.hiddenFiles = in.findHiddenFiles()
+	}
+	for _, file := range in.hiddenFiles {
+		if in.matches(r.Resource, path.Base(file)) && !in.matches(r.Resource, file) {
+			how := miss{cause: "misses " + quoted(file) + ", since a pattern must cover the whole path", adds: true}
+			how.mended, how.probes = withResources(r, "*/"+r.Resource), []probe{probeOf(withResources(r, file)[0])}
+			return how, true
+		}
+	}
+	return miss{}, false
+}
+
+// findHiddenFiles lists the hidden files in the first few subfolders of the project, breadth first.
+func (in *inspection) findHiddenFiles() []string {
+	const mostFolders, mostFiles = 100, 100
+	files, folders := []string{}, []string{"."}
+	for i := 0; i < min(len(folders), mostFolders); i++ {
+		entries, _ := fs.ReadDir(in.host.FS, path.Join(directoryName(in.host), folders[i])) // what cannot be listed shows nothing
+		for _, e := range entries {
+			switch hidden := e.Name()[0] == '.'; {
+			case e.IsDir() && !hidden && !slices.Contains(usualFolders, e.Name()):
+				folders = append(folders, path.Join(folders[i], e.Name()))
+			case e.Type().IsRegular() && hidden && i > 0 && len(files) < mostFiles:
+				files = append(files, path.Join(folders[i], e.Name()))
+			}
+		}
+	}
+	return files
+}
+
+// directoryName returns the name in host.FS of the folder that OpenCode works in.
+func directoryName(host opencode.Host) string {
+	if host.Checkout {
+		return host.Directory
+	}
+	return hostfs.SyntaxOf(host.Directory).Name(host.Directory)
 }
 
 func isAbsolute(name string) bool { return hostfs.SyntaxOf(name).IsAbs(name) }

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/toolcall"
 )
 
 var likePath = regexp.MustCompile(`/|^\**\.\w[\w.]*\**$|^[\w*-]+\.[a-z]{2,5}$`)
@@ -53,31 +52,4 @@ func (*inspection) bareHost(r rulespool.Rule) (miss, bool) {
 		how.onlyProse, how.remedy = true, `a star in the host would match any site, so name each host, as in "https://example.com/*"`
 	}
 	return how, true
-}
-
-// probeOf returns the plainest call that a rule matches.
-func probeOf(r rulespool.Rule) probe {
-	return probe{sampleCall(r), anyOf(r.Action), []string{sampleOf(r)}}
-}
-
-// sampleCall returns a call that should raise the sample of a rule, or the zero Call.
-func sampleCall(r rulespool.Rule) toolcall.Call {
-	tool, subject := strings.ReplaceAll(r.Action, "*", "x"), sampleOf(r)
-	switch {
-	case r.Action == "*":
-		tool = "read"
-	case r.Action == externalDirectory && subject == "x":
-		tool, subject = "read", "/tmp/x"
-	case r.Action == externalDirectory:
-		tool = "read"
-	case r.Resource == "*" && r.Action == "subagent":
-		subject = "general"
-	case r.Resource == "*" && everyday[tool] != nil:
-		subject = everyday[tool][0]
-	}
-	call, err := toolcall.NewCall(tool, subject)
-	if err != nil && r.Resource == "*" {
-		call, _ = toolcall.NewCall(tool, "") // a tool without a subject takes none
-	}
-	return call
 }

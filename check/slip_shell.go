@@ -50,24 +50,31 @@ func (in *inspection) bareProgram(r rulespool.Rule) (miss, bool) {
 	return miss{cause: "covers the command only when it has no further arguments", mended: withResources(r, r.Resource+" *")}, true
 }
 
-// splitCommand finds a pattern for text that the shell tool takes apart, or passes over, before any rule sees it.
-func (in *inspection) splitCommand(r rulespool.Rule) (miss, bool) {
+// silentCommand finds a deny or an ask for a command such as "cd" or "export", which raises no request.
+func (in *inspection) silentCommand(r rulespool.Rule) (miss, bool) {
 	program, _, _ := strings.Cut(strings.TrimRight(r.Resource, "*"), " ")
-	silent := slices.Contains(cdWords, program) || slices.Contains(declarations, program)
-	if r.Action != "shell" || !silent && !strings.ContainsAny(r.Resource, "|&;") || len(in.sets) == 0 {
+	if r.Effect == rulespool.Allow || !slices.Contains(cdWords, program) && !slices.Contains(declarations, program) {
 		return miss{}, false
 	}
-	p, ok := in.commandProbe(sampleOf(r))
-	if !ok || slices.ContainsFunc(p.resources, func(resource string) bool { return in.matches(r.Resource, resource) }) {
-		return miss{}, false
+	p, unseen := in.unseenCommand(r)
+	how := miss{cause: "misses the plain command, which raises no request", probes: []probe{p}}
+	how.remedy = "do not count on it: only a final deny of the whole shell stops that command"
+	if slices.Contains(cdWords, program) {
+		how.remedy = "decide outside folders with external_directory"
 	}
-	how := miss{probes: []probe{p}}
+	return how, unseen
+}
+
+// splitCommand finds a pattern for text that the shell tool takes apart before any rule sees it.
+func (in *inspection) splitCommand(r rulespool.Rule) (miss, bool) {
 	if !strings.ContainsAny(r.Resource, "|&;") {
-		how.cause = "misses the plain command, which raises no request"
-		how.remedy = "no shell rule can decide it, short of a final deny for all"
-		return how, r.Effect != rulespool.Allow
+		return miss{}, false
 	}
-	how.cause = "never sees a pipe or a chain, since each of its commands is decided alone"
+	p, unseen := in.unseenCommand(r)
+	if !unseen {
+		return miss{}, false
+	}
+	how := miss{cause: "never sees a pipe or a chain, since each of its commands is decided alone", probes: []probe{p}}
 	how.remedy = "write a rule for each command"
 	if last := len(p.resources) - 1; last > 0 && r.Effect != rulespool.Allow && slices.Contains(shells, p.resources[last]) {
 		how.mended, how.adds = withResources(r, p.resources[last]), true
@@ -76,18 +83,21 @@ func (in *inspection) splitCommand(r rulespool.Rule) (miss, bool) {
 	return how, true
 }
 
-// commandProbe returns a command with the resources that it raises, if it can run.
-func (in *inspection) commandProbe(command string) (probe, bool) {
+// unseenCommand returns the plainest command of a shell rule, and whether it runs with no request that the rule matches.
+func (in *inspection) unseenCommand(r rulespool.Rule) (probe, bool) {
+	if r.Action != "shell" || len(in.sets) == 0 {
+		return probe{}, false
+	}
 	if in.anyone == nil {
 		a, _ := in.actor(in.sets[0].agents[0]) // the agent exists
 		in.anyone = &a
 	}
-	p := probe{call: toolcall.Command(command), action: "shell"}
+	p := probe{call: toolcall.Command(sampleOf(r)), action: "shell"}
 	requests, err := in.anyone.session.Requests(p.call)
 	for _, request := range requests {
 		if request.Action == "shell" {
 			p.resources = append(p.resources, request.Resources...)
 		}
 	}
-	return p, err == nil
+	return p, err == nil && !slices.ContainsFunc(p.resources, func(resource string) bool { return in.matches(r.Resource, resource) })
 }

@@ -39,7 +39,7 @@ func staleWaiver(w waiver, hasBase bool) Finding {
 	f.Message = "no finding has the id " + quoted(w.id) + ", so this waiver accepts nothing; remove it"
 	if parts := findingID.FindStringSubmatch(w.id); parts != nil && !hasBase && needsBase(Code(parts[1])) {
 		f.Severity = Note
-		f.Message = "the waiver for " + quoted(w.id) + " is about a change, and this check has no base; remove it once the change is merged"
+		f.Message = "the waiver for " + quoted(w.id) + " accepts nothing in a check without a base; remove it once its change is merged"
 	}
 	return f
 }
@@ -48,7 +48,7 @@ func staleWaiver(w waiver, hasBase bool) Finding {
 func needsBase(code Code) bool {
 	others := []Code{
 		codeDeadDeny, codeDeadRule, codeOverriddenDeny, codeUndoneDeny, codeEnvPrompt,
-		codeCaseFails, "claim-fails", "claim-unvouched",
+		codeCaseFails, "claim-fails", "claim-unvouched", codeUnreadable, codeNoConfiguration,
 	}
 	isSlip := slices.ContainsFunc(slips, func(s slip) bool { return s.code == code })
 	return !isSlip && diagnosticSeverities[code] == 0 && !slices.Contains(others, code)

@@ -93,7 +93,9 @@ func (s *source) readEntry(m tree.Member, v1 bool, lost string) (e entry, ok boo
 			}
 		}
 	}
-	s.checkGeneration(m.Value, v1)
+	if list := m.Get("permissions"); v1 || !list.Is(tree.Object) { // or else that one key is all that makes it V2
+		s.checkGeneration(m.Value, v1)
+	}
 	s.checkStrayKeys(m.Value)
 	if field := m.Get("mode"); field.Value != nil && aMode.fits(field.Value) {
 		e.mode = field.Text

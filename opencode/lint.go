@@ -6,6 +6,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/action"
+	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/internal/wildcard"
 	"github.com/rulespool/rulespool/opencode/internal/tree"
 )
@@ -76,10 +77,11 @@ func (s *source) reportAbsolute(r rulespool.Rule, at Origin, relative string) {
 
 // withinDirectory returns what follows the working directory in an absolute pattern.
 func (s *source) withinDirectory(pattern string) (relative string, ok bool) {
-	if s.Checkout || s.windows || s.directory == "." {
+	if s.Checkout || s.directory == "." || !s.syntax().IsAbs(pattern) {
 		return "", false
 	}
-	return strings.CutPrefix(pattern, "/"+s.directory+"/")
+	relative, ok = s.syntax().Below(hostfs.Slashes(s.Directory), hostfs.Slashes(pattern))
+	return relative, ok && relative != ""
 }
 
 func (s *source) checkPolicy(p Rule) {

@@ -1,0 +1,48 @@
+package check_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"os"
+	"strings"
+	"testing/fstest"
+
+	"github.com/rulespool/rulespool/check"
+	"github.com/rulespool/rulespool/opencode"
+)
+
+func checkoutOf(config string) opencode.Host {
+	files := fstest.MapFS{"opencode.json": {Data: []byte(config)}}
+	return opencode.Host{FS: files, Home: "/home/user", Directory: ".", Checkout: true}
+}
+
+func ExampleReport_Write() {
+	host := checkoutOf(`{"permission": {"bash": {"git push": "deny"}}}`)
+	report, err := check.Run(context.Background(), host, check.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	report.Assumed = nil
+	if err := report.Write(os.Stdout, check.WriteOptions{Format: check.Text}); err != nil {
+		log.Fatal(err)
+	}
+	// Output:
+	// opencode.json:1:26: warning: shell "git push" deny covers the command only when it has no further arguments; write "git push *" [bare-program]
+	//     1 | {"permission": {"bash": {"git push": "deny"}}}
+	//       |                          ^
+	//   example: shell "git push x" by build gets allow
+	//   agents: build, explore, general, plan
+	//   id: bare-program-11f921849d8d
+	//
+	// 1 warning.
+}
+
+func ExampleStarter() {
+	starter, err := check.Starter(checkoutOf(`{"permission": {"bash": {"git push *": "deny"}}}`))
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(strings.Split(string(starter), "\n")[5])
+	// Output: {"tool": "shell", "input": "git push x", "expect": "deny"},
+}
