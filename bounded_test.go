@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/rulespool/rulespool"
@@ -43,6 +44,25 @@ func TestSmallLayersStaySmall(t *testing.T) {
 			t.Errorf("a layer of %d rules holds %d bytes after %d calls, want at most %d", tt.rules, each, tt.calls, tt.maxBytes)
 		}
 		runtime.KeepAlive(layers)
+	}
+}
+
+// This many calls take a layer through its index to a table.
+func TestHotLayersDoNotAllocate(t *testing.T) {
+	s := rulespool.Snapshot{Agent: rulespool.NewLayer(
+		shell("*", ask), shell("git *", allow), shell("git * --force*", deny), shell("*.env*", deny), shell("ls", allow),
+	)}
+	r := run("git push --force", "cat café", "ls", strings.Repeat("long ", 40))
+	evaluate := func() {
+		if d, err := rulespool.Evaluate(s, r); err != nil || d.Effect != deny {
+			t.Fatalf("Evaluate(%v, %v) = %v, %v, want deny", s, r, d, err)
+		}
+	}
+	for range 10_000 {
+		evaluate()
+	}
+	if n := testing.AllocsPerRun(1, evaluate); n != 0 {
+		t.Errorf("a hot call allocates %v times, want 0", n)
 	}
 }
 

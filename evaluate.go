@@ -86,8 +86,11 @@ func placeOf(layer LayerName, h wildcard.Hit) place {
 	return place{layer, h.Index()}
 }
 
-// An outcome is one resource's winner before and after the saved stage.
-type outcome struct{ configured, winner place }
+// An outcome is how one resource was decided.
+type outcome struct {
+	configured, winner place // before and after the saved stage
+	approved           bool  // an approval matches, whether or not it was read
+}
 
 // decide takes a request through the stages. If outcomes is not nil, it receives
 // the outcome for each resource. The request comes in two parts because copying
@@ -119,11 +122,11 @@ func decide(s Snapshot, action string, resources []string, outcomes []outcome) (
 			approval = s.Saved.last(action, resource, fold)
 		}
 		if approval != 0 {
-			found &^= asks | mustAsk | mayAsk
+			found = found.approved()
 		}
 		all |= found
 		if outcomes != nil {
-			outcomes[i] = outcome{configured: placeOf(layer, winner), winner: placeOf(Saved, approval)}
+			outcomes[i] = outcome{configured: placeOf(layer, winner), winner: placeOf(Saved, approval), approved: approval != 0}
 		}
 	}
 	if s.Saved.list == nil {
@@ -132,7 +135,7 @@ func decide(s Snapshot, action string, resources []string, outcomes []outcome) (
 
 	// An approval is named as the winner only if OpenCode would have read it.
 	for i := range outcomes {
-		if all&denies != 0 || outcomes[i].winner == (place{}) {
+		if all&denies != 0 || !outcomes[i].approved {
 			outcomes[i].winner = outcomes[i].configured
 		}
 	}
@@ -163,6 +166,9 @@ var findingsOf = [...]findings{
 
 // unsure returns what is left of f if an Unknown layer could supply the winner.
 func (f findings) unsure() findings { return f&^(mustAsk|mustDeny) | mayAsk | mayDeny }
+
+// approved returns what is left of f if a saved approval matches.
+func (f findings) approved() findings { return f &^ (asks | mustAsk | mayAsk) }
 
 // decision returns the decision on a request with these findings. It is the deny
 // checkpoint: a deny for one resource outweighs whatever the others found.

@@ -136,7 +136,7 @@ func Trace(s Snapshot, r Request) (Explanation, error) {
 		Decision:   d,
 		SavedStage: savedStageOf(s.Saved, d),
 		Resources:  make([]ResourceTrace, len(outcomes)),
-		Coverage:   coverageOf(s, r, d),
+		Coverage:   s.coverage(outcomes),
 	}
 	listed := 0
 	firstWith := map[string]int{} // by resource
@@ -170,17 +170,35 @@ func savedStageOf(saved Layer, d Decision) SavedStage {
 	return SavedConsulted
 }
 
-// coverageOf returns the coverage of each layer, for a request whose decision is d.
-func coverageOf(s Snapshot, r Request, d Decision) []Coverage {
-	var open []LayerName
-	if !d.Certain() {
-		open, _ = CouldChange(s, r) // there is a decision, so s and r are valid
-	}
+func (s Snapshot) coverage(outcomes []outcome) []Coverage {
 	coverage := make([]Coverage, 0, Saved)
 	for name := Agent; name <= Saved; name++ {
-		coverage = append(coverage, Coverage{name, s.Layer(name).State(), slices.Contains(open, name)})
+		coverage = append(coverage, Coverage{name, s.Layer(name).State(), s.couldChange(name, outcomes)})
 	}
 	return coverage
+}
+
+// couldChange reports whether the named layer is Unknown, and the request with these
+// outcomes would be uncertain even if no other layer were.
+func (s Snapshot) couldChange(name LayerName, outcomes []outcome) bool {
+	if s.Layer(name).State() != Unknown {
+		return false
+	}
+	var all findings
+	for _, o := range outcomes {
+		found := findingsOf[s.ref(o.configured).Result()]
+		switch {
+		case name == Saved:
+			found |= savedUnknown
+		case name == Session || o.configured.layer != Session:
+			found = found.unsure()
+		}
+		if o.approved {
+			found = found.approved()
+		}
+		all |= found
+	}
+	return !decisions[all].Certain()
 }
 
 func (s Snapshot) traceResource(action, resource string, o outcome, stage SavedStage) ResourceTrace {

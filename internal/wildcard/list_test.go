@@ -197,6 +197,29 @@ func TestListKeepsToItsMemoryBound(t *testing.T) {
 	}
 }
 
+func TestTheMostRulesFitAnIndex(t *testing.T) {
+	g, wide := newGenerator(9), strings.NewReplacer("a", "\x01", "b", "~")
+	for why, pattern := range map[string]func() string{
+		"long prefixes": func() string { return g.word(100, 26) + " *" },
+		"wide forks":    func() string { return wide.Replace(g.word(24, 2)) },
+	} {
+		l := &List{Rules: make([]Rule, 100_000)}
+		for i := range l.Rules {
+			l.Rules[i] = Rule{Action: "*", Resource: pattern()}
+		}
+		x := l.index("a", scanBeforeIndex, false)
+		if x == nil || len(x.forks) != cap(x.forks) {
+			t.Fatalf("%s: there is no index, or its forks were miscounted", why)
+		}
+		for _, r := range l.Rules[:5] {
+			resource := strings.TrimSuffix(r.Resource, " *")
+			if got, want := x.last(resource), l.scan(len(l.Rules), "a", resource, false); got != want || got == 0 {
+				t.Errorf("%s: last(%q) = rule %d, want %d", why, resource, got.Index(), want.Index())
+			}
+		}
+	}
+}
+
 // Each pattern has more units than 16 bits can count, and differs from the next only at its end.
 func TestListOfTheLongestPatterns(t *testing.T) {
 	const n = 1<<17 - 8

@@ -39,28 +39,59 @@ type form struct {
 	hit          Hit
 }
 
-// maxPrefix is the depth of the tree. What follows in a longer literal counts as a tail.
-const maxPrefix = 256
+// The tree is at most maxPrefix deep, and shallower if it would have more than baseForks
+// and forksPerRule for each rule. What follows in a longer literal counts as a tail.
+const maxPrefix, baseForks, forksPerRule = 256, 1 << 18, 16
 
 // What the parts cost in memory, with their share of slack in slices.
-const forkBytes, stopBytes, formBytes, sieveBytes, tailBytes = 15, 72, 48, 160, 640
+const forkBytes, stopBytes, formBytes = 12, 72, 48
 
 func newPrefixes(l *List, hits []Hit, fold bool, room int) prefixes {
+	forms := cutForms(l, hits, maxPrefix, fold)
+	forks := countForks(forms)
+	for depth := maxPrefix / 2; forks > baseForks+forksPerRule*len(hits); depth /= 2 {
+		forms = cutForms(l, hits, depth, fold)
+		forks = countForks(forms)
+	}
+	p := prefixes{forks: make([]fork, 1, forks), stopOf: make([]int32, 1, forks), room: room - forks*forkBytes}
+	for _, f := range forms {
+		p.room -= formBytes + len(f.prefix) // it may be a copy
+	}
+	p.fill(0, forms, 0, fold)
+	return p
+}
+
+// cutForms returns the forms of some rules, sorted by their prefixes of at most depth bytes.
+func cutForms(l *List, hits []Hit, depth int, fold bool) []form {
 	forms := make([]form, 0, len(hits))
 	for _, hit := range hits {
 		pattern := l.resource(hit)
-		n := literalLen(pattern, maxPrefix, fold)
+		n := literalLen(pattern, depth, fold)
 		prefix, rest := canonicalText(pattern[:n], fold), pattern[n:]
 		forms = append(forms, form{prefix, rest, hit})
 		if rest == "*" && strings.HasSuffix(pattern, optionalEnd) { // a tail keeps its optional ending
 			forms = append(forms, form{prefix[:n-1], "", hit})
 		}
-		room -= len(prefix) + formBytes
 	}
 	slices.SortFunc(forms, func(a, b form) int { return strings.Compare(a.prefix, b.prefix) })
-	p := prefixes{forks: make([]fork, 1), stopOf: make([]int32, 1), room: room}
-	p.fill(0, forms, 0, fold)
-	return p
+	return forms
+}
+
+// countForks returns the size of the tree for sorted forms.
+func countForks(forms []form) int {
+	forks, previous := 1, ""
+	for _, f := range forms {
+		shared := 0
+		for shared < len(previous) && previous[shared] == f.prefix[shared] {
+			shared++
+		}
+		forks += len(f.prefix) - shared
+		if shared < len(previous) {
+			forks += int(f.prefix[shared]-previous[shared]) - 1 // the dead ends between the two
+		}
+		previous = f.prefix
+	}
+	return forks
 }
 
 // literalLen returns how many bytes at the start of pattern, up to limit, match only
@@ -101,7 +132,6 @@ func (p *prefixes) fill(at uint32, forms []form, depth int, fold bool) {
 	for range here.count {
 		p.forks, p.stopOf = append(p.forks, fork{}), append(p.stopOf, p.stopOf[at])
 	}
-	p.room -= int(here.count) * forkBytes
 	for len(forms) > 0 && p.room >= 0 {
 		b := forms[0].prefix[depth]
 		size := countWhile(forms, func(f form) bool { return f.prefix[depth] == b })
@@ -132,7 +162,7 @@ func (p *prefixes) addStop(at uint32, forms []form, depth int, fold bool) {
 	s.exact, s.forms = max(s.exact, s.longer), forms[:plain]
 	if plain < len(forms) {
 		s.sieve = newSieve(forms[plain:], depth, s.sieve, fold)
-		p.room -= sieveBytes + len(s.sieve.tails)*tailBytes
+		p.room -= s.sieve.size()
 	}
 	p.stopOf[at] = int32(len(p.stops))
 	p.stops = append(p.stops, s)

@@ -21,7 +21,7 @@ type sieve struct {
 
 	last     Hit     // of all tails
 	tails    []tail  // the last rule first
-	clueless []*tail // those that have no literal as long as a gram
+	clueless []*tail // those that are tried on all text, such as any with no literal as long as a gram
 
 	passes  int      // over the text: 2 if some tail has only a single gram, 0 if none has any
 	shift   uint8    // turns the hash of a gram into a slot
@@ -63,6 +63,10 @@ func newSieve(forms []form, depth int, above *sieve, fold bool) *sieve {
 	}
 	slices.SortFunc(s.tails, func(a, b tail) int { return cmp.Compare(b.hit, a.hit) })
 	s.last = s.tails[0].hit
+	if depth > 0 && len(s.tails) == 1 { // little text gets here, and a filter would be most of the size
+		s.clueless = []*tail{&s.tails[0]}
+		return s
+	}
 
 	s.buckets = make([][]clue, min(1<<bits.Len(uint(2*len(s.tails)-1)), maxBuckets))
 	s.filter = make([]uint8, len(s.buckets)*slotsPerBucket)
@@ -71,6 +75,12 @@ func newSieve(forms []form, depth int, above *sieve, fold bool) *sieve {
 		s.add(&s.tails[i])
 	}
 	return s
+}
+
+// size returns about how many bytes the sieve holds.
+func (s *sieve) size() int {
+	const sieveBytes, tailBytes, bucketBytes = 160, 160, 24 + slotsPerBucket // a tail's include its clues
+	return sieveBytes + len(s.tails)*tailBytes + len(s.buckets)*bucketBytes
 }
 
 // add files a tail under two grams side by side, or else under one.
