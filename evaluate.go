@@ -62,7 +62,7 @@ func (s Snapshot) hasOnlyAgentRules() bool {
 // or the zero [RuleRef] for a resource that no rule matches. It gives the winners
 // of [Trace] and the errors of [Evaluate], at close to the cost of Evaluate.
 func Winners(s Snapshot, r Request) ([]RuleRef, error) {
-	outcomes := make([]outcome, len(r.Resources))
+	outcomes := newOutcomes(len(r.Resources))
 	if _, err := decide(s, r.Action, r.Resources, outcomes); err != nil {
 		return nil, err
 	}
@@ -90,6 +90,15 @@ func placeOf(layer LayerName, h wildcard.Hit) place {
 type outcome struct {
 	configured, winner place // before and after the saved stage
 	approved           bool  // an approval matches, whether or not it was read
+}
+
+// newOutcomes returns room for n outcomes. For most requests it is on the caller's stack.
+func newOutcomes(n int) []outcome {
+	var few [4]outcome
+	if n <= len(few) {
+		return few[:n]
+	}
+	return make([]outcome, n)
 }
 
 // decide takes a request through the stages. If outcomes is not nil, it receives

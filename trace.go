@@ -124,8 +124,7 @@ const maxListed = 500_000
 // Trace decides a request as [Evaluate] does, and says why. It has the same errors, and
 // [ErrLimit] if more than 500,000 rules match and lose, counted over all of r's resources.
 func Trace(s Snapshot, r Request) (Explanation, error) {
-	var few [8]outcome // enough for most requests, and not on the heap
-	outcomes := slices.Grow(few[:0], len(r.Resources))[:len(r.Resources)]
+	outcomes := newOutcomes(len(r.Resources))
 	d, err := decide(s, r.Action, r.Resources, outcomes)
 	if err != nil {
 		return Explanation{}, err
