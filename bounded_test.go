@@ -88,8 +88,9 @@ func TestTraceOfManyMatches(t *testing.T) {
 			t.Errorf("%+v: Trace allocates %d bytes and gives %v", tt, allocated, err)
 		}
 		for i, trace := range x.Resources {
-			if n := len(trace.Overridden); n != 800 || cap(trace.Overridden) != n || trace.Resource != r.Resources[i] {
-				t.Fatalf("%+v: resource %d is %q, with %d rules overridden, want %q and 800", tt, i, trace.Resource, n, r.Resources[i])
+			n, want := len(trace.Overridden), r.Resources[i]
+			if n != 800 || cap(trace.Overridden) != n || trace.Resource != want {
+				t.Fatalf("%+v: resource %d is %q, with %d rules overridden, want %q and 800", tt, i, trace.Resource, n, want)
 			}
 		}
 	}

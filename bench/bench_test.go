@@ -204,7 +204,8 @@ func BenchmarkNeverRepeating(b *testing.B) {
 	}
 	rules := make([]rulespool.Rule, 300)
 	for i := range rules {
-		rules[i] = rulespool.Rule{Action: "*", Resource: "*" + word(3) + "*" + word(3) + "*" + word(3), Effect: rulespool.Effect(1 + i%3)}
+		pattern := "*" + word(3) + "*" + word(3) + "*" + word(3)
+		rules[i] = rulespool.Rule{Action: "*", Resource: pattern, Effect: rulespool.Effect(1 + i%3)}
 	}
 	requests := func(n int) []rulespool.Request {
 		fresh := make([]rulespool.Request, n)
