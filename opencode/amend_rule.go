@@ -1,0 +1,276 @@
+package opencode
+
+import (
+	"slices"
+
+	"github.com/rulespool/rulespool/internal/action"
+	"github.com/rulespool/rulespool/opencode/internal/edit"
+)
+
+// A spot is a rule in a sheet.
+type spot struct {
+	holder
+	item *edit.Item
+	form ruleForm
+}
+
+// A ruleForm is one of the ways to write a rule.
+type ruleForm uint8
+
+const (
+	asElement ruleForm = iota // {"action": "shell", "resource": "ls *", "effect": "ask"}, a policy too
+	asTool                    // "bash": false, under "tools"
+	asField                   // "permission": "ask"
+	asEntry                   // "bash": "ask"
+	asPattern                 // "ls *": "ask"
+)
+
+// find returns the rule at an origin.
+func (a *amender) find(origin Origin) (spot, error) {
+	s, err := a.open(origin)
+	if err != nil {
+		return spot{}, err
+	}
+	item := s.Key(posOf(origin))
+	if v := s.Value(posOf(origin)); v != nil && v.Kind == edit.Map && v.Owner != nil && v.Owner.Parent.Kind == edit.List {
+		item = v.Owner
+	}
+	for s.standIns[item] != nil {
+		item = s.standIns[item]
+	}
+	if item.IsGone() {
+		return spot{}, &AmendError{origin, errGone}
+	}
+	at, ok := s.spotOf(item)
+	if !ok {
+		return spot{}, &AmendError{origin, s.whyMissing()}
+	}
+	return at, nil
+}
+
+// spotOf tells from the keys that lead to an item whether it is a rule, and in what form.
+func (s *sheet) spotOf(item *edit.Item) (spot, bool) {
+	var way []*edit.Item
+	for it := item; it != nil; it = it.Parent.Owner {
+		way = append(way, it)
+	}
+	slices.Reverse(way)
+	at := spot{holder: holder{s, s.Root, s.markdown}, item: item}
+	if len(way) > 2 && !s.markdown && slices.Contains(agentKeys, way[0].Key) {
+		at.node, at.inAgent, way = way[1].Value, true, way[2:]
+	}
+	switch {
+	case item == nil:
+		return at, false
+	case item.Parent.Kind == edit.List:
+		return at, !slices.ContainsFunc(ruleKeys, func(key string) bool { return !isScalar(item.Value.Get(key)) })
+	case way[0].Key == "tools" && len(way) == 2:
+		at.form = asTool
+	case way[0].Key == "permission" && len(way) <= 3:
+		at.form = asField + ruleForm(len(way)-1)
+	default:
+		return at, false
+	}
+	return at, isScalar(item)
+}
+
+var ruleKeys = []string{"action", "resource", "effect"}
+
+func isScalar(it *edit.Item) bool { return it != nil && it.Value.Kind == edit.Scalar }
+
+func (at spot) rule() ruleText {
+	v := at.item.Value
+	switch at.form {
+	case asElement:
+		return ruleText{v.Get("action").Value.Text, v.Get("resource").Value.Text, v.Get("effect").Value.Text}
+	case asTool:
+		return ruleText{action.FromV1(at.item.Key), "*", toolEffect(at.item)}
+	case asField:
+		return ruleText{"*", "*", v.Text}
+	case asEntry:
+		return ruleText{action.FromV1(at.item.Key), "*", v.Text}
+	}
+	return ruleText{action.FromV1(at.item.Parent.Owner.Key), at.item.Key, v.Text}
+}
+
+func toolEffect(tool *edit.Item) string {
+	if tool.Value.Bool {
+		return "allow"
+	}
+	return "deny"
+}
+
+func (at spot) hasToken() bool {
+	return at.holdsToken(at.Source(at.item)) || at.form == asPattern && at.holdsToken(at.item.Parent.Owner.Key)
+}
+
+// remove takes the rule out, with the values that its key hides and the entry that it leaves empty.
+func (at spot) remove() {
+	in := at.item.Parent
+	for _, hidden := range in.All(at.item.Key) {
+		if hidden.Index() < at.item.Index() {
+			at.Remove(hidden)
+		}
+	}
+	at.Remove(at.item)
+	if at.form != asPattern || !in.IsEmpty() {
+		return
+	}
+	entry := in.Owner
+	if len(entry.Parent.All(entry.Key)) == 1 && at.tool(entry.Key) == nil { // or else it hides something
+		at.Remove(entry)
+	}
+}
+
+// replace puts rules in the place of one. The one that is most like it takes over its text.
+func (at spot) replace(rules []ruleText) error {
+	if len(rules) == 0 {
+		at.remove()
+		return nil
+	}
+	old := at.rule()
+	k := max(slices.IndexFunc(rules, func(r ruleText) bool { return r.action == old.action && r.resource == old.resource }), 0)
+	at, err := at.rewrite(rules[k])
+	if err != nil {
+		return err
+	}
+	if err := at.insertAll(rules[k+1:], true); err != nil {
+		return err
+	}
+	return at.current().insertAll(rules[:k], false)
+}
+
+// rewrite makes the rule another, in its place if the form allows that.
+func (at spot) rewrite(r ruleText) (spot, error) {
+	old, item := at.rule(), at.item
+	if at.form == asElement {
+		for i, text := range []string{r.action, r.resource, r.effect} {
+			item.Value.Get(ruleKeys[i]).Value.Set(text)
+		}
+		return at, nil
+	}
+	entry := at.entry()
+	alone := at.form == asEntry || at.form == asPattern && len(item.Parent.Items()) == 1
+	name := v1Names(r.action)[0]
+	if r.action != old.action && alone && isFree(entry, name) && at.tool(name) == nil {
+		entry.Rename(name)
+		old.action = r.action
+	}
+	switch {
+	case r == old:
+		return at, nil
+	case r.action != old.action || at.form == asTool:
+	case r.resource == old.resource:
+		item.Value.Set(r.effect)
+		return at, nil
+	case at.form == asPattern && isFree(item, r.resource):
+		item.Rename(r.resource)
+		item.Value.Set(r.effect)
+		return at, nil
+	}
+	// Before the old entry, several rules that leave it keep their order in a new one.
+	return at.rewriteAt(at, r, r.action == old.action || at.form == asTool)
+}
+
+// rewriteAt writes r beside anchor, and then removes the rule, whose comments r takes.
+func (at spot) rewriteAt(anchor spot, r ruleText, after bool) (spot, error) {
+	added, err := anchor.insert(r, after)
+	if at = at.current(); err != nil || added.item == at.item {
+		return added, err
+	}
+	at.Remove(at.item)
+	added.item.TakeComments(at.item)
+	at.remove()
+	if added.sheet == at.sheet {
+		at.standIns[at.item] = added.item
+	}
+	return added, nil
+}
+
+// current returns the rule as it is written now.
+func (at spot) current() spot {
+	for at.standIns[at.item] != nil {
+		at, _ = at.spotOf(at.standIns[at.item]) // a stand-in is a rule
+	}
+	return at
+}
+
+// insertAll adds rules, in order, just after or just before the rule.
+func (at spot) insertAll(rules []ruleText, after bool) error {
+	if !after {
+		rules = slices.Clone(rules)
+		slices.Reverse(rules)
+	}
+	anchors := []spot{at}
+	for _, r := range rules {
+		anchor := anchors[0]
+		for _, other := range anchors[1:] {
+			if other.form == asElement || overlap(other.current().rule().action, r.action) {
+				anchor = other
+			}
+		}
+		added, err := anchor.current().insert(r, after)
+		if err != nil {
+			return err
+		}
+		anchors = append(anchors, added)
+	}
+	return nil
+}
+
+// insert adds a rule just after or just before this one.
+func (at spot) insert(r ruleText, after bool) (spot, error) {
+	if at.form != asElement {
+		return at.insertV1(r, after)
+	}
+	item := newElement(r)
+	at.item.Parent.Insert(indexBeside(at.item, after), item)
+	return spot{at.holder, item, asElement}, nil
+}
+
+func newElement(r ruleText) *edit.Item {
+	return edit.NewItem("", edit.NewNode(edit.Map,
+		edit.NewItem("action", edit.NewScalar(r.action)),
+		edit.NewItem("resource", edit.NewScalar(r.resource)),
+		edit.NewItem("effect", edit.NewScalar(r.effect))))
+}
+
+// indexBeside returns the index just after or just before an item. A repeated key stands where it is first written.
+func indexBeside(it *edit.Item, after bool) int {
+	if all := it.Parent.All(it.Key); len(all) > 0 {
+		it = all[0]
+	}
+	if after {
+		return it.Index() + 1
+	}
+	return it.Index()
+}
+
+// move puts the rule just after or just before another, and returns it.
+func (at spot) move(anchor spot, after bool) (spot, error) {
+	r, sameParent := at.rule(), at.item.Parent == anchor.item.Parent
+	switch {
+	case at.item == anchor.item:
+		return at, nil
+	case at.form == asElement && sameParent:
+		at.Move(at.item, indexBeside(anchor.item, after))
+		return at, nil
+	case at.form == asPattern && sameParent:
+		return at, at.moveKey(at.item, anchor.item, after)
+	case at.form == asEntry && anchor.form >= asEntry && at.item.Parent == anchor.entry().Parent && r.action != anchor.rule().action:
+		return at, at.moveKey(at.item, anchor.entry(), after)
+	}
+	return at.rewriteAt(anchor, r, after)
+}
+
+// append adds a rule after all the others of the holder.
+func (h holder) append(r ruleText) error {
+	if h.isV1() {
+		return h.appendV1(r)
+	}
+	list, err := h.field(h.node, "permissions", edit.List)
+	if err == nil {
+		list.Append(newElement(r))
+	}
+	return err
+}

@@ -1,0 +1,291 @@
+// Package edit changes the maps and lists of a JSONC or YAML text, and leaves every other byte as it is.
+//
+// It parses nothing itself. It follows the value that package tree has read, and
+// notes where each part is written. What is not written where its value says,
+// such as a YAML alias, is Opaque and cannot be changed. No change deletes a comment.
+package edit
+
+import (
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/rulespool/rulespool/opencode/internal/tree"
+)
+
+// A Document is a text, and the changes that have been made to it.
+type Document struct {
+	Root *Node
+
+	text     string
+	yaml     bool
+	comments []span // in order
+	step     string // one level of indentation, if the text shows it
+	keys     map[tree.Pos]*Item
+	values   map[tree.Pos]*Node
+}
+
+type span struct{ start, end int }
+
+// A Kind is the shape of a Node.
+type Kind uint8
+
+// The kinds. An Opaque node has no items, whatever it stands for.
+const (
+	Opaque Kind = iota
+	Scalar
+	Map
+	List
+)
+
+// A Node is a value.
+type Node struct {
+	Kind  Kind
+	Text  string // of a Scalar, without its quotes
+	Bool  bool   // of a Scalar that is true
+	Owner *Item  // nil for the root
+
+	span              // zero for a new node
+	respelled bool    // Text has changed
+	block     bool    // YAML without brackets
+	open      int     // where the first gap starts, after any bracket and the comment beside it
+	items     []*Item // with those that are gone
+	first     *Item   // as it was written, if there were any
+	last      *Item
+}
+
+// An Item is an entry of a map, or an element of a list.
+type Item struct {
+	Key    string
+	Value  *Node
+	Parent *Node
+
+	layout            // zero for a new item
+	renamed, expanded bool
+	gone              bool     // only its comments remain
+	placed            bool     // it stands where it was written
+	above, beside     []string // the comments of an item that is not placed
+}
+
+// A layout is where the parts of an item are written, in this order.
+type layout struct {
+	gap    int // the end of whatever comes before
+	from   int // the comments that belong to it
+	start  int // its key, dash or value
+	keyEnd int
+	value  int
+	end    int
+	comma  int // or 0
+	to     int // the end of the comment beside it
+}
+
+// NewScalar returns a text value.
+func NewScalar(text string) *Node { return &Node{Kind: Scalar, Text: text} }
+
+// NewNode returns a Map or a List of some new items.
+func NewNode(kind Kind, items ...*Item) *Node {
+	n := &Node{Kind: kind}
+	for _, it := range items {
+		n.Append(it)
+	}
+	return n
+}
+
+// NewItem returns an item for a map or, with no key, for a list.
+func NewItem(key string, value *Node) *Item {
+	value.Owner = &Item{Key: key, Value: value}
+	return value.Owner
+}
+
+// Key returns the item whose key was written at a place, or nil.
+func (d *Document) Key(at tree.Pos) *Item { return d.keys[at] }
+
+// Value returns the value that was written at a place, or nil.
+func (d *Document) Value(at tree.Pos) *Node { return d.values[at] }
+
+// Source returns an item as it was written, without the comments around it.
+func (d *Document) Source(it *Item) string { return d.text[it.start:it.end] }
+
+// Extent returns the offsets between which an item was written, with its comments.
+func (it *Item) Extent() (from, to int) { return it.from, it.to }
+
+// Items returns the items of n in the order of the text, with any repeated keys.
+func (n *Node) Items() []*Item {
+	return slices.DeleteFunc(slices.Clone(n.items), func(it *Item) bool { return it.gone })
+}
+
+// Indexed yields the items of n with their indexes.
+func (n *Node) Indexed() iter.Seq2[int, *Item] {
+	return func(yield func(int, *Item) bool) {
+		for i, it := range n.items {
+			if !it.gone && !yield(i, it) {
+				return
+			}
+		}
+	}
+}
+
+// Len returns the index after the last item.
+func (n *Node) Len() int { return len(n.items) }
+
+// IsEmpty reports whether n has no items.
+func (n *Node) IsEmpty() bool {
+	return !slices.ContainsFunc(n.items, func(it *Item) bool { return !it.gone })
+}
+
+// All returns the items of a map that have a key. The first gives it its position, and the last its value.
+func (n *Node) All(key string) []*Item {
+	var all []*Item
+	for _, it := range n.items {
+		if it.Key == key && !it.gone && n.Kind == Map {
+			all = append(all, it)
+		}
+	}
+	return all
+}
+
+// Get returns the item that gives a key its value, or nil.
+func (n *Node) Get(key string) *Item {
+	all := n.All(key)
+	if len(all) == 0 {
+		return nil
+	}
+	return all[len(all)-1]
+}
+
+// Index orders the items of one node.
+func (it *Item) Index() int { return slices.Index(it.Parent.items, it) }
+
+// IsGone reports whether the item, or one that holds it, has been removed.
+func (it *Item) IsGone() bool { return it != nil && (it.gone || it.Parent.Owner.IsGone()) }
+
+// Append adds a new item after all others.
+func (n *Node) Append(it *Item) { n.Insert(len(n.items), it) }
+
+// Insert adds a new item at an index, as [Item.Index] gives them.
+func (n *Node) Insert(index int, it *Item) {
+	it.Parent, n.items = n, slices.Insert(n.items, index, it)
+}
+
+// Set changes the text of a Scalar.
+func (n *Node) Set(text string) {
+	n.respelled = n.respelled || text != n.Text
+	n.Text = text
+}
+
+// Rename changes an item's key.
+func (it *Item) Rename(key string) {
+	it.renamed = it.renamed || key != it.Key
+	it.Key = key
+}
+
+// Remove takes an item out. Its comments stay.
+func (d *Document) Remove(it *Item) {
+	if it.gone {
+		return
+	}
+	if it.placed {
+		it.above = d.commentsIn(it.from, it.start)
+		if it.expanded {
+			it.beside = nil
+		} else {
+			it.beside = d.commentsIn(it.start, it.to)
+		}
+	}
+	if it.Value.Kind == Map && it.Value.IsEmpty() { // some of them may have moved away
+		it.beside = d.commentsLeftIn(it)
+	}
+	it.gone = true
+}
+
+// commentsLeftIn returns the comments in and beside an item whose own items are all gone.
+func (d *Document) commentsLeftIn(it *Item) []string {
+	n := it.Value
+	left := d.commentsIn(n.start, n.open)
+	tail := n.open
+	for _, inner := range n.items {
+		if inner.placed {
+			left, tail = append(left, d.commentsIn(inner.gap, inner.from)...), inner.to
+		}
+		left = slices.Concat(left, inner.above, inner.beside)
+	}
+	if it.expanded {
+		return left
+	}
+	return slices.Concat(d.commentsIn(it.start, it.value), left, d.commentsIn(tail, it.to))
+}
+
+// Move puts an item, with its comments, at another index of its node.
+func (d *Document) Move(it *Item, index int) {
+	n, from := it.Parent, it.Index()
+	if index == from || index == from+1 {
+		return
+	}
+	n.items[from] = &Item{Parent: n, Value: NewScalar(""), layout: it.layout, gone: true, placed: it.placed}
+	if it.placed {
+		it.above, it.placed = d.commentsIn(it.from, it.start), false
+		if !it.expanded {
+			it.beside = d.commentsIn(it.end, it.to)
+		}
+	}
+	n.Insert(index, it)
+}
+
+// TakeComments gives an item that is new the comments of one that has been removed, from any document.
+func (it *Item) TakeComments(removed *Item) {
+	it.above, it.beside = append(it.above, removed.above...), append(it.beside, removed.beside...)
+	removed.above, removed.beside = nil, nil
+}
+
+// Expand turns "key: value" into "key: {inner: value}", and returns the inner item.
+func (d *Document) Expand(it *Item, inner string) *Item {
+	child := NewItem(inner, it.Value)
+	child.beside, it.beside = it.beside, nil
+	if it.placed {
+		child.beside = d.commentsIn(it.end, it.to)
+	}
+	child.beside = append(d.commentsIn(it.keyEnd, it.value), child.beside...)
+	it.Value, it.expanded = NewNode(Map, child), true
+	it.Value.Owner = it
+	return child
+}
+
+func (d *Document) spansIn(start, end int) []span {
+	index := func(offset int) int {
+		i, _ := slices.BinarySearchFunc(d.comments, offset, func(c span, offset int) int { return c.start - offset })
+		return i
+	}
+	return d.comments[index(start):index(max(start, end))]
+}
+
+func (d *Document) commentsIn(start, end int) []string {
+	var comments []string
+	for _, c := range d.spansIn(start, end) {
+		comments = append(comments, d.text[c.start:c.end])
+	}
+	return comments
+}
+
+// indentAt returns the space before an offset, and whether its line holds nothing else before it.
+func (d *Document) indentAt(offset int) (indent string, startsLine bool) {
+	before := strings.TrimRight(d.text[:offset], " \t")
+	return d.text[len(before):offset], before == "" || isBreak(before[len(before)-1])
+}
+
+func isBreak(c byte) bool { return c == '\n' || c == '\r' }
+
+// breaks counts the line breaks in s.
+func breaks(s string) int {
+	return strings.Count(s, "\n") + strings.Count(s, "\r") - strings.Count(s, "\r\n")
+}
+
+// Comments yields the offsets at which each comment starts and ends.
+func (d *Document) Comments() iter.Seq2[int, int] {
+	return func(yield func(int, int) bool) {
+		for _, c := range d.comments {
+			if !yield(c.start, c.end) {
+				return
+			}
+		}
+	}
+}
