@@ -11,7 +11,6 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/enum"
-	"github.com/rulespool/rulespool/internal/jsonc"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 )
@@ -135,32 +134,6 @@ type Witness struct {
 	Effect rulespool.Effect `json:"effect"`
 	// Directory is the subfolder of the checkout in which OpenCode must work, if any.
 	Directory string `json:"directory,omitempty"`
-}
-
-// A Fix is a mend that was proven by loading the edited files and comparing every agent.
-type Fix struct {
-	Message string `json:"message"` // what it does
-	Edits   []Edit `json:"edits"`
-	// Loosens reports whether some call is treated less strictly afterwards.
-	Loosens bool `json:"loosens"`
-	// Changes holds a call for each way in which effects change.
-	Changes []Change `json:"changes,omitempty"`
-}
-
-// An Edit replaces some bytes of a file. A file that does not exist counts as empty.
-type Edit struct {
-	File  string `json:"file"` // as in a [Position]
-	Start int    `json:"start"`
-	End   int    `json:"end"`
-	Text  string `json:"text"`
-
-	from, to jsonc.Pos // of Start and End, for SARIF: see located
-}
-
-// A Change is a call whose effect was once another.
-type Change struct {
-	Before  rulespool.Effect `json:"before"`
-	Witness Witness          `json:"witness"`
 }
 
 // merge leaves one finding for each ID, with the agents of them all, and puts the

@@ -3,6 +3,58 @@ package main
 import (
 	"context"
 	"errors"
+	"strings"
+
+	"github.com/rulespool/rulespool/check"
+	"github.com/rulespool/rulespool/opencode"
 )
 
-func runFix(context.Context, *invocation) error { return errors.New("fix is not built yet") }
+func runFix(ctx context.Context, in *invocation) error {
+	var o check.MendOptions
+	write := in.flags.Bool("write", false, "change the files, and print no patch")
+	in.flags.BoolVar(&o.Simplify, "simplify", false, "remove the rules that change no verdict, and do nothing else")
+	in.flags.Func("only", "mend only the findings of check or audit with these `ids`, even if that loosens", func(ids string) error {
+		for id := range strings.SplitSeq(ids, ",") {
+			if strings.TrimSpace(id) == "" {
+				return errors.New("an id is empty")
+			}
+			o.Only = append(o.Only, strings.TrimSpace(id))
+		}
+		return nil
+	})
+	in.flags.Func("never", "a `claim` to make hold, such as 'shell git push *'; repeatable", func(s string) error {
+		claim, err := check.ParseClaim(s)
+		o.Claims = append(o.Claims, claim)
+		return err
+	})
+	output := in.reportFlags()
+	directory, err := in.parseDirectory()
+	if err != nil {
+		return err
+	}
+	host, err := in.host(opencode.LocalHost, directory)
+	if err != nil {
+		return err
+	}
+	plan, err := check.Mend(ctx, host, o)
+	if err != nil {
+		return err
+	}
+	if *write {
+		if err := plan.Apply(host.Directory); err != nil {
+			return err
+		}
+	}
+
+	out := in.stdout
+	if output.Format == check.Text && !*write && len(plan.Edits) == 0 {
+		out, output.Color = in.stderr, wantsColor(in.stderr) // standard output is a patch, or nothing
+	}
+	if err := plan.Write(out, *output); err != nil {
+		return err
+	}
+	if plan.Failed() {
+		return errFindings
+	}
+	return nil
+}

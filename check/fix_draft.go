@@ -1,0 +1,227 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/rulespool/rulespool/internal/hostfs"
+	"github.com/rulespool/rulespool/opencode"
+)
+
+// A draft is a project with some edits, none of which is written yet.
+type draft struct {
+	scenes []*scene
+	texts  map[string]string // of the edited files, by their names in findings
+	steps  [][]Edit          // each edits the texts that the one before it left
+}
+
+// A scene is one way in which OpenCode may see the files: from one directory, with or
+// without what lies around the checkout. A fix must hold in all of them.
+type scene struct {
+	*target
+	nested    bool
+	findings  []Finding
+	inspected bool
+}
+
+// newDraft returns a draft with no edits. Its first scene is t.
+func newDraft(ctx context.Context, t *target) (*draft, error) {
+	d := &draft{scenes: []*scene{{target: t}}}
+	checkout, err := asCheckout(t.host)
+	if err != nil {
+		return nil, err
+	}
+	places, err := directories(ctx, checkout, nil)
+	if err != nil {
+		return nil, err
+	}
+	loads := newLedger(false)
+	for i, place := range places {
+		if i == 0 && t.host.Checkout {
+			continue
+		}
+		other, err := loads.load(place.after)
+		if errors.Is(err, opencode.ErrUnknowable) {
+			continue // check reports it
+		}
+		if err != nil {
+			return nil, err
+		}
+		if i > 0 || !looksTheSame(t, other) {
+			d.scenes = append(d.scenes, &scene{target: newTarget(other.project), nested: i > 0})
+		}
+	}
+	return d, nil
+}
+
+// asCheckout returns the host's directory as check sees it, and as the rest of a team does.
+func asCheckout(host opencode.Host) (opencode.Host, error) {
+	if host.Checkout {
+		return host, nil
+	}
+	syntax := hostfs.SyntaxOf(host.Directory)
+	files, err := fs.Sub(host.FS, syntax.Name(syntax.Resolve("", host.Directory)))
+	if err != nil {
+		return host, fmt.Errorf("check: %w", err)
+	}
+	return opencode.Host{
+		FS: files, Home: "/home/user", Directory: ".", Checkout: true, Platform: host.Platform, Shell: host.Shell, Global: host.Global,
+	}, nil
+}
+
+// looksTheSame reports whether two projects have the same rules from the same files.
+func looksTheSame(a, b *target) bool {
+	sameName := func(x, y string) bool { return a.fileName(x) == b.fileName(y) }
+	return slices.EqualFunc(a.project.Sources(), b.project.Sources(), sameName) &&
+		spell(a.project.Written()) == spell(b.project.Written()) && spell(a.project.PolicyRules()) == spell(b.project.PolicyRules())
+}
+
+// originName is the reverse of fileName.
+func (t *target) originName(name string) string {
+	syntax := hostfs.SyntaxOf(t.host.Directory)
+	if t.host.Checkout || syntax.IsAbs(name) {
+		return name
+	}
+	return syntax.Native(syntax.Join(t.host.Directory, name))
+}
+
+// text returns what a file holds in the draft, and whether it exists.
+func (d *draft) text(name string) (string, bool) {
+	if s := d.reader(name); s != nil {
+		return s.project.Text(s.originName(name))
+	}
+	content, ok := d.texts[name]
+	return content, ok
+}
+
+// reader returns the first scene that has read a file, or nil.
+func (d *draft) reader(name string) *scene {
+	for _, s := range d.scenes {
+		if _, ok := s.project.Text(s.originName(name)); ok {
+			return s
+		}
+	}
+	return nil
+}
+
+// amend returns the edits that make some amendments, whose origins are those of one scene.
+func (d *draft) amend(scene int, amendments []opencode.Amendment) ([]Edit, error) {
+	s := d.scenes[scene]
+	made, err := s.project.Amend(amendments...)
+	if err != nil {
+		return nil, s.refusal(err)
+	}
+	edits := make([]Edit, len(made))
+	for i, e := range made {
+		edits[i] = Edit{File: s.fileName(e.File), Start: e.Start, End: e.End, Text: e.Text}
+	}
+	return edits, nil
+}
+
+// refusal returns an error of Amend, with its file named as in findings.
+func (t *target) refusal(err error) refusal {
+	if e, ok := errors.AsType[*opencode.AmendError](err); ok {
+		renamed := *e
+		renamed.Origin.File = t.fileName(e.Origin.File)
+		err = &renamed
+	}
+	return refusal(err.Error())
+}
+
+// with returns the draft after further edits. It loads again the scenes that they may touch.
+func (d *draft) with(edits []Edit) (*draft, error) {
+	next := &draft{scenes: slices.Clone(d.scenes), texts: map[string]string{}, steps: append(slices.Clip(d.steps), edits)}
+	maps.Copy(next.texts, d.texts)
+	byFile := editsByFile(edits)
+	creates := false
+	for name, list := range byFile {
+		before, exists := d.text(name)
+		after, err := udiff.Apply(before, list)
+		if err != nil {
+			return nil, fmt.Errorf("check: editing %s: %w", quoted(name), err)
+		}
+		next.texts[name], creates = after, creates || !exists
+	}
+	for i, s := range d.scenes {
+		edited := func(file string) bool { return byFile[s.fileName(file)] != nil }
+		if !creates && !slices.ContainsFunc(s.project.Sources(), edited) {
+			continue
+		}
+		texts := map[string]string{}
+		for name, content := range next.texts {
+			texts[s.originName(name)] = content
+		}
+		project, err := s.project.WithTexts(texts)
+		if err != nil {
+			return nil, refusal("the edited files would not load: " + strings.TrimPrefix(err.Error(), "opencode: "))
+		}
+		next.scenes[i] = &scene{target: newTarget(project), nested: s.nested}
+	}
+	return next, nil
+}
+
+func editsByFile(edits []Edit) map[string][]udiff.Edit {
+	byFile := map[string][]udiff.Edit{}
+	for _, e := range edits {
+		byFile[e.File] = append(byFile[e.File], udiff.Edit{Start: e.Start, End: e.End, New: e.Text})
+	}
+	return byFile
+}
+
+// editsSince returns the edits that lead from an earlier draft to d, in order of file and offset.
+func (d *draft) editsSince(base *draft) []Edit {
+	steps := map[string][][]udiff.Edit{}
+	for _, step := range d.steps[len(base.steps):] {
+		for name, edits := range editsByFile(step) {
+			steps[name] = append(steps[name], edits)
+		}
+	}
+	var edits []Edit
+	for _, name := range slices.Sorted(maps.Keys(steps)) {
+		before, _ := base.text(name)
+		for _, e := range composed(before, d.texts[name], steps[name]) {
+			edits = append(edits, Edit{File: name, Start: e.Start, End: e.End, Text: e.New})
+		}
+	}
+	return edits
+}
+
+// composed returns one list of edits that does what several steps did, from before to after.
+// It follows each byte through them, and so holds no text that they did not write.
+func composed(before, after string, steps [][]udiff.Edit) []udiff.Edit {
+	if len(steps) == 1 {
+		return steps[0]
+	}
+	const written = -1
+	origins := make([]int32, len(before)+1) // of each byte so far, and of the end
+	for i := range origins {
+		origins[i] = int32(i)
+	}
+	for _, step := range steps {
+		next, done := make([]int32, 0, len(origins)), 0
+		for _, e := range step {
+			next = append(append(next, origins[done:e.Start]...), slices.Repeat([]int32{written}, len(e.New))...)
+			done = e.End
+		}
+		origins = append(next, origins[done:]...)
+	}
+	var edits []udiff.Edit
+	was, now := 0, 0 // how far the two texts are accounted for
+	for i, origin := range origins {
+		if origin == written {
+			continue
+		}
+		if before[was:origin] != after[now:i] {
+			edits = append(edits, udiff.Edit{Start: was, End: int(origin), New: after[now:i]})
+		}
+		was, now = int(origin)+1, i+1
+	}
+	return edits
+}

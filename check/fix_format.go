@@ -1,0 +1,88 @@
+package check
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/rulespool/rulespool/internal/text"
+)
+
+// Write writes the plan in one format, as [Report.Write] does. Until the plan is
+// applied, that includes its patch: as Text, the rest is then a comment at the head of the patch.
+func (p *Plan) Write(w io.Writer, o WriteOptions) error {
+	// A note that was asked for is not hidden.
+	o.Notes = o.Notes || slices.ContainsFunc(p.Findings, func(f Finding) bool { return f.Code == codeNeedless || f.Severity == Note && f.Fix != nil })
+	var out string
+	switch o.Format {
+	case Text:
+		out = p.asText(o)
+	case Markdown:
+		out = p.asMarkdown(o)
+	case JSON:
+		whole := struct {
+			Plan
+			Patch string `json:"patch"`
+		}{*p, p.Patch()}
+		whole.Findings = append([]Finding{}, p.Findings...)
+		var err error
+		if out, err = indented(whole); err != nil {
+			return fmt.Errorf("check: %w", err)
+		}
+	default:
+		return p.Report.Write(w, o)
+	}
+	_, err := io.WriteString(w, out)
+	return err
+}
+
+// outcome says in a sentence what the plan does, or has done.
+func (p *Plan) outcome() string {
+	files := someOf(slices.Sorted(maps.Keys(editsByFile(p.Edits))))
+	switch {
+	case len(p.Edits) == 0:
+		return "Nothing to change."
+	case p.applied:
+		return fmt.Sprintf("Mended %s in %s.", text.Count(len(p.Mends), "finding"), files)
+	}
+	return fmt.Sprintf("The patch mends %s in %s; -write applies it.", text.Count(len(p.Mends), "finding"), files)
+}
+
+func (p *Plan) asText(o WriteOptions) string {
+	w := &textWriter{color: o.Color}
+	for _, f := range p.Fixed {
+		f.Position.Excerpt, f.Related, f.Witness = "", nil, nil // they are of the old text
+		w.finding(f, "mended", "1;32")
+	}
+	w.WriteString(p.Report.asText(o))
+	w.line(w.paint(bold, p.outcome()))
+	if p.applied || len(p.Edits) == 0 {
+		return w.String()
+	}
+	var patch strings.Builder
+	for line := range strings.Lines(w.String()) {
+		patch.WriteString(strings.TrimRight("# "+line, " \n") + "\n")
+	}
+	return patch.String() + p.Patch()
+}
+
+func (p *Plan) asMarkdown(o WriteOptions) string {
+	out := p.Report.asMarkdown(o) + "\n" + prose(p.outcome()) + "\n"
+	if len(p.Fixed) > 0 {
+		out += "\n#### Mended\n\n"
+		for _, f := range p.Fixed {
+			out += markdownItem(f)
+		}
+	}
+	patch := p.Patch()
+	if p.applied || patch == "" {
+		return out
+	}
+	fence := "```"
+	for strings.Contains(patch, fence) {
+		fence += fence
+	}
+	return out + "\n" + fence + "diff\n" + patch + fence + "\n"
+}

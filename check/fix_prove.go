@@ -1,0 +1,298 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/rulespool/rulespool/opencode"
+)
+
+// A refusal is the reason that a finding has no fix. It is an answer, where other errors are not.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+
+// The bounds on proofs.
+const (
+	maxFollowUps = 4         // further mends of what one mend leaves or uncovers
+	maxProofWork = 1_500_000 // rules of all the agents of all the projects that one run compares
+)
+
+const (
+	errTooMuch refusal = "there was too much else to prove; mend the rest, and run fix again"
+	errUncured refusal = "the edits that were tried do not cure it"
+)
+
+// A mender proves fixes.
+type mender struct {
+	claims []Claim
+	want   expectations
+	only   []string // the IDs that were named, if any
+	gaps   bool     // those that audit names count as findings
+	work   int
+}
+
+// A proposal is a finding, and the scene whose origins its amendments use.
+type proposal struct {
+	Finding
+	scene  int
+	choice int // among its intents
+}
+
+func (p *proposal) amendments() []opencode.Amendment { return p.intents[p.choice] }
+
+// prove fills in the Fix of each finding that has an intent which holds. The
+// fix of a failed claim needs that claim among those of rulespool.jsonc, or given.
+func (t *target) prove(ctx context.Context, findings []Finding, claims ...Claim) error {
+	if !slices.ContainsFunc(findings, func(f Finding) bool { return len(f.intents) > 0 }) {
+		return nil
+	}
+	m, d, err := newMender(ctx, newTarget(t.project), claims)
+	if err != nil {
+		return err
+	}
+	m.gaps = slices.ContainsFunc(findings, func(f Finding) bool { return slices.Contains(gapCodes, f.Code) })
+	for i, f := range findings {
+		p := proposal{Finding: f}
+		_, err := m.prove(ctx, d, &p)
+		if _, refused := errors.AsType[refusal](err); err != nil && !refused {
+			return err
+		}
+		findings[i].Fix = p.Fix
+	}
+	return nil
+}
+
+func newMender(ctx context.Context, t *target, claims []Claim) (*mender, *draft, error) {
+	want, err := readExpectations(t.host)
+	if err != nil {
+		return nil, nil, err
+	}
+	d, err := newDraft(ctx, t)
+	return &mender{claims: slices.Concat(want.claims, claims), want: want}, d, err
+}
+
+// inspect returns the findings of every scene, each once.
+func (m *mender) inspect(ctx context.Context, d *draft) ([]proposal, error) {
+	var all []proposal
+	seen, files := map[string]bool{}, map[string]bool{}
+	for i, s := range d.scenes {
+		if !s.inspected {
+			found, err := m.inspectScene(ctx, s, i == 0)
+			if err != nil {
+				return nil, err
+			}
+			s.findings, s.inspected = found, true
+		}
+		for _, f := range s.findings {
+			// As in Run, a mistake belongs to the first directory that reads its file.
+			repeated := s.nested && f.parts != nil && (f.Position.File == "" || files[f.Position.File])
+			if key := string(f.Code) + f.ID; !seen[key] && !repeated {
+				seen[key], all = true, append(all, proposal{Finding: f, scene: i})
+			}
+		}
+		for _, file := range s.project.Sources() {
+			files[s.fileName(file)] = true
+		}
+	}
+	return all, nil
+}
+
+func (m *mender) inspectScene(ctx context.Context, s *scene, first bool) ([]Finding, error) {
+	found, err := s.mistakes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var cases, claims, gaps []Finding
+	if first {
+		cases, err = s.failedCases(m.want)
+	}
+	if err == nil && len(m.claims) > 0 {
+		stated := m.claims
+		if !first {
+			stated = thatApply(s.target, stated)
+		}
+		claims, _, err = s.failedClaims(ctx, stated)
+	}
+	if err == nil && first && m.gaps {
+		gaps, err = s.gaps(ctx)
+	}
+	return slices.Concat(found, cases, claims, gaps), err
+}
+
+// prove chooses the first of a finding's intents that holds and loosens nothing, or else the first
+// that holds. It fills in p, and returns the draft with that fix. If none holds, the error is a refusal.
+func (m *mender) prove(ctx context.Context, d *draft, p *proposal) (*draft, error) {
+	var best *draft
+	var reason error
+	for choice := range p.intents {
+		after, fix, err := m.attempt(ctx, d, []proposal{{p.Finding, p.scene, choice}})
+		if _, refused := errors.AsType[refusal](err); refused {
+			reason = cmp.Or(reason, err)
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		if best == nil || !fix.Loosens {
+			best, p.Fix, p.choice = after, fix, choice
+		}
+		if !fix.Loosens {
+			break
+		}
+	}
+	if best == nil {
+		return nil, cmp.Or[error](reason, refusal("no edit is known for it"))
+	}
+	p.Fix.Edits = best.editsSince(d)
+	for i, e := range p.Fix.Edits {
+		original, _ := d.text(e.File)
+		p.Fix.Edits[i] = e.located(original)
+	}
+	return best, nil
+}
+
+// attempt makes the amendments of some proposals together, and then those for whatever they
+// leave or uncover. Afterwards their findings are gone and none is new, or else it refuses.
+func (m *mender) attempt(ctx context.Context, d *draft, group []proposal) (*draft, *Fix, error) {
+	earlier, err := m.inspect(ctx, d)
+	if err != nil {
+		return nil, nil, err
+	}
+	after, pending := d, group
+	var deeds []string
+	for round := 0; len(pending) > 0; round++ {
+		if round > maxFollowUps {
+			return nil, nil, unfinished(pending[0], group)
+		}
+		next, done, err := m.apply(after, pending)
+		if err != nil {
+			return nil, nil, err
+		}
+		found, err := m.inspect(ctx, next)
+		if err != nil {
+			return nil, nil, asRefusal(err)
+		}
+		after, deeds, pending = next, append(deeds, done...), m.outstanding(earlier, group, found)
+		for i, p := range pending {
+			if len(p.intents) == 0 {
+				return nil, nil, unfinished(p, group)
+			}
+			// A follow-up takes the mend that is as far down its list as the first was.
+			pending[i].choice = min(group[0].choice, len(p.intents)-1)
+		}
+	}
+	fix, err := fixBetween(ctx, d, after)
+	if err != nil {
+		return nil, nil, asRefusal(err)
+	}
+	fix.Message = summarize(deeds) + fix.Message
+	return after, fix, nil
+}
+
+// asRefusal makes a refusal of an error that only the edited files have.
+func asRefusal(err error) error {
+	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return refusal("the edited files could not be checked: " + err.Error())
+}
+
+func unfinished(p proposal, group []proposal) refusal {
+	if slices.ContainsFunc(group, func(mended proposal) bool { return mended.Code == p.Code }) {
+		return errUncured
+	}
+	return refusal(fmt.Sprintf("the edit would bring a new finding, %s: %s", p.Code, p.Message))
+}
+
+// apply makes the amendments of some proposals, and says what they do. Where two
+// scenes would edit one file, the later is left out: its findings then remain.
+func (m *mender) apply(d *draft, group []proposal) (after *draft, deeds []string, err error) {
+	if m.work > maxProofWork {
+		return nil, nil, errTooMuch
+	}
+	byScene := make([][]opencode.Amendment, len(d.scenes))
+	for _, p := range group {
+		byScene[p.scene] = append(byScene[p.scene], p.amendments()...)
+	}
+	var edits []Edit
+	taken := map[string]bool{}
+	for i, amendments := range byScene {
+		if len(amendments) == 0 {
+			continue
+		}
+		more, err := d.amend(i, amendments)
+		if err != nil {
+			return nil, nil, err
+		}
+		if slices.ContainsFunc(more, func(e Edit) bool { return taken[e.File] }) {
+			continue
+		}
+		for _, e := range more {
+			taken[e.File] = true
+		}
+		edits, deeds = append(edits, more...), append(deeds, d.scenes[i].deeds(amendments)...)
+	}
+	if len(edits) == 0 {
+		return nil, nil, errUncured
+	}
+	after, err = d.with(edits)
+	if err != nil {
+		return nil, nil, err
+	}
+	for i, s := range after.scenes {
+		if s != d.scenes[i] {
+			m.work += s.weight()
+		}
+	}
+	return after, deeds, nil
+}
+
+// weight is about the work of loading and checking a project, in rules.
+func (t *target) weight() int {
+	const bytesPerRule, builtIn = 50, 50
+	size := 0
+	for _, content := range texts(t) {
+		size += len(content)
+	}
+	shared := len(t.project.PolicyRules()) + builtIn
+	for _, r := range t.project.Written() {
+		if r.Agent == "" {
+			shared++
+		}
+	}
+	return size/bytesPerRule + shared*len(t.distinctAgents())
+}
+
+// outstanding returns the findings that keep a fix from being whole: those that it was to mend, and new ones.
+func (m *mender) outstanding(earlier, mended, found []proposal) []proposal {
+	known, targets := map[string]bool{}, map[string]bool{}
+	for _, p := range earlier {
+		for _, id := range p.partIDs() {
+			known[id] = true
+		}
+	}
+	revives := false // text that OpenCode dropped comes to count, with whatever slips it has
+	for _, p := range mended {
+		for _, id := range p.partIDs() {
+			targets[id] = true
+		}
+		revives = revives || p.Severity == Error && p.amendments()[0].Op == opencode.Respell
+	}
+	return slices.DeleteFunc(found, func(p proposal) bool {
+		if p.Code == codeClaimHolds || p.Code == codeClaimUnvouched {
+			return true
+		}
+		remains := slices.ContainsFunc(p.partIDs(), func(id string) bool { return targets[id] })
+		isNew := slices.ContainsFunc(p.partIDs(), func(id string) bool { return !known[id] })
+		matters := p.Severity == Error || p.Severity == Warning && !revives && !slices.Contains(gapCodes, p.Code)
+		return !remains && (!isNew || !matters || m.isWaived(p.ID))
+	})
+}
+
+func (m *mender) isWaived(id string) bool {
+	return slices.ContainsFunc(m.want.waivers, func(w waiver) bool { return w.id == id })
+}
