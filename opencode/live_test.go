@@ -33,7 +33,11 @@ func (f files) write(t testing.TB, dir string) string {
 		name = filepath.Join(dir, name)
 		err := os.MkdirAll(filepath.Dir(name), 0o700)
 		if target, isLink := strings.CutPrefix(content, "-> "); isLink {
-			if err := os.Symlink(target, name); err != nil {
+			err = os.Symlink(target, name)
+			if err == nil {
+				_, err = os.Lstat(name) // Wine reports success, and makes nothing
+			}
+			if err != nil {
 				t.Skip(err)
 			}
 		} else if err == nil {

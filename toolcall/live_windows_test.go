@@ -53,7 +53,7 @@ func TestLiveWindows(t *testing.T) {
 		{Directory: top + `\Shop`, Shell: top + `\pwsh.exe`},
 		{Directory: strings.ToLower(top) + `\shop\SRC`, Shell: top + `\bash.exe`},
 		{Directory: top + `\Été\sub`, Shell: top + `\cmd.exe`},
-		{Directory: tops[len(tops)-1] + `\Shop\Été`, Shell: top + `\pwsh.exe`},
+		{Directory: tops[len(tops)-1] + `\Shop-old`, Shell: top + `\pwsh.exe`},
 	}
 	stub, err := os.ReadFile(os.Args[0])
 	must(t, err)

@@ -231,10 +231,10 @@ func (f *Finder) listed(folder *File, name string) fs.DirEntry {
 // followLink returns what a link leads to.
 func (f *Finder) followLink(link *File, links *int) (*File, error) {
 	file, err := link, error(nil)
-	if link.Mode&fs.ModeSymlink != 0 {
+	if link.Mode&fs.ModeSymlink != 0 || f.isJunction(link) {
 		file, err = f.followTarget(link, links)
 	}
-	// Only the system can follow a junction, or a link such as /dev/fd/3.
+	// Only the system can follow a link such as /dev/fd/3, or one to a volume that has no letter.
 	if !f.Checkout && (file == link || errors.Is(err, fs.ErrNotExist)) {
 		var info fs.FileInfo
 		info, err = fs.Stat(f.FS, link.Name)
@@ -246,6 +246,15 @@ func (f *Finder) followLink(link *File, links *int) (*File, error) {
 		return nil, ErrDangling
 	}
 	return file, err
+}
+
+// isJunction reports whether an irregular file is the other kind of link that Windows has.
+func (f *Finder) isJunction(file *File) bool {
+	if f.Syntax != Windows {
+		return false
+	}
+	_, err := fs.ReadLink(f.FS, file.Name)
+	return err == nil
 }
 
 func (f *Finder) followTarget(link *File, links *int) (*File, error) {

@@ -85,6 +85,16 @@ func disk(files map[string]string) fstest.MapFS {
 	return disk
 }
 
+// junctions describes each link as package os describes a junction.
+type junctions struct{ fstest.MapFS }
+
+func (j junctions) Lstat(name string) (fs.FileInfo, error) {
+	if _, err := j.ReadLink(name); err == nil {
+		return fs.Stat(fstest.MapFS{name: {Mode: fs.ModeIrregular}}, name)
+	}
+	return j.MapFS.Lstat(name)
+}
+
 func TestRoot(t *testing.T) {
 	const head = "ref: refs/heads/main\n"
 	machine := disk(map[string]string{
@@ -114,6 +124,9 @@ func TestRoot(t *testing.T) {
 		if got, err := hostfs.Root(machine, hostfs.SyntaxOf(tt.directory), tt.directory); got != tt.want || err != nil {
 			t.Errorf("%s: Root(%q) = %q, %v; want %q", tt.why, tt.directory, got, err, tt.want)
 		}
+	}
+	if got, err := hostfs.Root(junctions{machine}, hostfs.Windows, "D:/shortcut"); got != "C:/Main" || err != nil {
+		t.Errorf("a junction gave %q, %v", got, err)
 	}
 	if _, err := hostfs.Root(disk(map[string]string{"a": "-> a"}), hostfs.POSIX, "/a"); !errors.Is(err, hostfs.ErrLinkLoop) {
 		t.Errorf("a loop gave %v", err)
