@@ -123,37 +123,35 @@ func (h Host) syntax() hostfs.Syntax { return hostfs.SyntaxFor(h.Platform) }
 // Doing so twice changes nothing more.
 func (h Host) withOwnHome() Host {
 	syntax := h.syntax()
-	written := func(home string) string {
-		if syntax == hostfs.Windows && path.IsAbs(home) && !syntax.IsAbs(home) {
-			return syntax.Native("C:" + home)
-		}
-		return home
-	}
 	if h.Checkout && h.Home == checkoutHome && syntax == hostfs.Windows {
 		h.Home = windowsCheckoutHome
 	}
-	h.Home = written(h.Home)
+	h.Home = h.asWritten(h.Home)
 	if h.Checkout {
 		return h
 	}
 
 	h.Env = maps.Clone(h.Env)
 	if syntax != hostfs.SyntaxOf(h.Directory) {
-		delete(h.Env, "HOME") // the environment is not that of Windows, which seldom has one
+		delete(h.Env, "HOME") // this is another system's environment, and Windows seldom has one
 	}
-	usual, set := syntax.Getenv(h.Env, syntax.HomeVariable())
+	usual := h.setting(syntax.HomeVariable())
 	if syntax == hostfs.Windows && syntax.IsAbs(usual) {
 		h.Home = usual
 	}
-	moved, _ := syntax.Getenv(h.Env, hostfs.TestHome)
-	if moved == "" {
-		return h
+	if moved := h.setting(hostfs.TestHome); moved != "" {
+		h.Env[syntax.HomeVariable()] = usual
+		h.Home = h.asWritten(moved)
 	}
-	if !set {
-		h.Env[syntax.HomeVariable()] = h.Home
-	}
-	h.Home = written(moved)
 	return h
+}
+
+// asWritten returns a folder as OpenCode writes it. On Windows, a POSIX path is on drive C.
+func (h Host) asWritten(folder string) string {
+	if h.Platform == rulespool.Windows && path.IsAbs(folder) && !hostfs.Windows.IsAbs(folder) {
+		return hostfs.Windows.Native("C:" + folder)
+	}
+	return folder
 }
 
 // userHome returns the user's home folder, which OPENCODE_TEST_HOME does not move.

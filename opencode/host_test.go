@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -37,6 +38,19 @@ func TestLocalHost(t *testing.T) {
 		}
 		if _, err := newHost("project/opencode.json"); err == nil {
 			t.Error("a file was taken for a folder")
+		}
+	}
+}
+
+func TestLocalHostResolvesLinks(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("OpenCode keeps links on Windows")
+	}
+	top := must(filepath.EvalSymlinks(files{"real/app/a": "", "link": "-> real/app"}.write(t, t.TempDir())))
+	t.Chdir(filepath.Join(top, "link"))
+	for directory, want := range map[string]string{".": "real/app", "..": "real", filepath.Join(top, "link"): "real/app"} {
+		if got := must(opencode.LocalHost(directory)).Directory; got != filepath.Join(top, want) {
+			t.Errorf("LocalHost(%q) works in %s, want %s", directory, got, want)
 		}
 	}
 }

@@ -62,7 +62,9 @@ func startRival(t *testing.T, global files) rival {
 	for name, value := range generatedEnv {
 		env = append(env, name+"="+value)
 	}
-	return rival{live.Start(t, home, env...), opencode.Host{FS: os.DirFS("/"), Home: home, Env: generatedEnv}}
+	host := must(opencode.LocalHost(home))
+	host.Home, host.Env = home, generatedEnv
+	return rival{live.Start(t, home, env...), host}
 }
 
 // compare checks Load against the server on f, working in the folder "sub".

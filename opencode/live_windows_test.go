@@ -6,15 +6,12 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/live"
-	"github.com/rulespool/rulespool/opencode"
 )
 
 // TestLiveWindows compares Load with the Windows build of OpenCode, where case and slashes matter.
 func TestLiveWindows(t *testing.T) {
 	r := startRival(t, files{".Config/OpenCode/OPENCODE.json": askFor("global"), "word": "deny"})
-	r.host.FS, r.host.Platform = must(opencode.LocalHost(r.host.Home)).FS, rulespool.Windows
 	const agent, skill = "---\nmode: subagent\n---\nWork.\n", "---\ndescription: Any\n---\nSteps.\n"
 	for i, f := range []files{
 		{"OpenCode.JSON": askFor("top"), "sub/.OpenCode/opencode.JSONC": askFor("sub")},

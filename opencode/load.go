@@ -8,7 +8,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"unicode/utf16"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/hostfs"
@@ -100,7 +99,8 @@ func (l *loader) fail(at Origin, err error) {
 // count bounds the memory that a load can take, whatever its aliases and links repeat.
 func (l *loader) count(at Origin, n int) {
 	const most = 1_000_000
-	if l.made += n; l.made > most && l.err == nil {
+	l.made += n
+	if l.made > most && l.err == nil {
 		l.fail(at, fmt.Errorf("the number of rules and diagnostics is %w of %d", rulespool.ErrLimit, most))
 	}
 }
@@ -110,9 +110,11 @@ func (l *loader) count(at Origin, n int) {
 func (l *loader) exists(name string, err error) bool {
 	switch {
 	case errors.Is(err, errOutside):
-		l.report(Unseen, Origin{File: l.show(name)}, "this leads outside the checkout", "any rules there are missing", "keep the files in the checkout")
+		l.report(Unseen, Origin{File: l.show(name)}, "this leads outside the checkout",
+			"any rules there are missing", "keep the files in the checkout")
 	case errors.Is(err, errDangling):
-		l.report(Dropped, Origin{File: l.show(name)}, "this link leads nowhere", "OpenCode reads nothing from it", "correct or remove it")
+		l.report(Dropped, Origin{File: l.show(name)}, "this link leads nowhere",
+			"OpenCode reads nothing from it", "correct or remove it")
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		l.fail(Origin{File: l.show(name)}, err)
 	}
@@ -196,75 +198,44 @@ func isTrue(setting string) bool { return setting == "1" || strings.EqualFold(se
 // readWalk reads the folders from the top down to the working directory, except
 // for whatever leads to one of the real names in skip.
 func (l *loader) readWalk(skip []string) {
-	walk := []string{l.directory}
-	for dir := l.directory; dir != "." && dir != l.join(dir, ".."); {
-		dir = l.join(dir, "..")
-		walk = append(walk, dir)
-	}
-	slices.Reverse(walk)
-	l.walk = walk
+	l.walk = l.foldersDownTo(l.directory)
 	visit := func(dir, base string, read func(string)) {
 		if skip == nil || !slices.Contains(skip, l.realName(path.Join(dir, base))) {
 			read(l.entryCalled(dir, base))
 		}
 	}
-	for _, dir := range walk {
+	for _, dir := range l.walk {
 		for _, base := range configNames {
 			visit(dir, base, l.readConfig)
 		}
 	}
-	for _, dir := range walk {
+	for _, dir := range l.walk {
 		visit(dir, ".opencode", l.readFolder)
 	}
 }
 
-// entryCalled returns the name of what OpenCode gets when it looks for base in the
-// folder called dir. It reports each entry that is base in another case.
-func (l *loader) entryCalled(dir, base string) string {
-	name := path.Join(dir, base)
-	f, err := l.find(dir)
-	if err != nil {
-		return name
+// foldersDownTo returns the names of the folders from the top of the disk, or of the checkout, down to dir.
+func (l *loader) foldersDownTo(dir string) []string {
+	folders := []string{dir}
+	for dir != "." && dir != l.join(dir, "..") {
+		dir = l.join(dir, "..")
+		folders = append(folders, dir)
 	}
-	alike := l.finder().Alike(f.File, base)
-	isThere := slices.ContainsFunc(alike, func(e fs.DirEntry) bool { return e.Name() == base })
-	for i, e := range alike {
-		if e.Name() == base {
-			continue
-		}
-		other, isRead := path.Join(dir, e.Name()), false
-		if !isThere && i == 0 {
-			_, err := l.enter(f, base)
-			isRead = err == nil
-		}
-		if isRead {
-			name = other
-		}
-		l.reportCase(other, base, isRead)
-	}
-	return name
-}
-
-// reportCase reports a file whose name differs from the usual one in case alone.
-func (l *loader) reportCase(name, usual string, isRead bool) {
-	at, remedy := Origin{File: l.show(name)}, "rename it to "+quote(usual)
-	const cause = "this name works only on systems that ignore case"
-	if isRead {
-		l.reportAs("name-case", Surprising, at, cause, "OpenCode on Linux does not read it", remedy)
-	} else {
-		l.report(Dropped, at, cause, "OpenCode does not read it here", remedy)
-	}
+	slices.Reverse(folders)
+	return folders
 }
 
 func (l *loader) readConfig(name string) {
-	if content, err := l.read(name); l.exists(name, err) {
+	content, err := l.read(name)
+	if l.exists(name, err) {
 		l.newSource(l.show(name)).readJSON(content, path.Dir(name))
 	}
 }
 
 // readFolder reads a configuration folder: its JSON, its agents and its plugins.
 func (l *loader) readFolder(dir string) {
-	if f, err := l.find(dir); !l.exists(dir, err) || !f.mode.IsDir() {
+	f, err := l.find(dir)
+	if !l.exists(dir, err) || !f.mode.IsDir() {
 		return
 	}
 	l.folders = append(l.folders, l.folderAt(dir))
@@ -283,78 +254,4 @@ func (l *loader) readFolder(dir string) {
 	for _, base := range []string{"skill", "skills", "command", "commands"} {
 		l.entryCalled(dir, base) // they are read later, but a name in another case is reported now
 	}
-}
-
-// readAgents reads the markdown agents in the folder called top. A folder of modes has no subfolders.
-func (l *loader) readAgents(top string, modes bool) {
-	f, err := l.find(top)
-	if !l.exists(top, err) {
-		return
-	}
-	names := l.markdownFiles(nil, top, f, !modes, nil)
-	l.sortAsPaths(names)
-	for _, name := range names {
-		content, err := l.read(name)
-		if !l.exists(name, err) || content == "" {
-			continue
-		}
-		id, before := strings.TrimSuffix(name[len(top)+1:], ".md"), len(l.diagnostics)
-		l.newSource(l.show(name)).readMarkdown(content, id, modes)
-		l.noteLoss(id, before)
-	}
-}
-
-// markdownFiles appends the markdown files in the folder f, which is called dir
-// and lies below the folders in above.
-func (l *loader) markdownFiles(names []string, dir string, f file, recursive bool, above []file) []string {
-	entries, err := l.list(f)
-	switch {
-	case slices.ContainsFunc(above, func(other file) bool { return other.File == f.File }):
-		err = errLinkLoop
-	case len(above) > hostfs.MaxDepth:
-		err = hostfs.ErrTooDeep
-	}
-	if !l.exists(dir, err) {
-		return names
-	}
-	above = append(above, f)
-	for _, e := range entries {
-		isMarkdown := strings.EqualFold(path.Ext(e.Name()), ".md")
-		if !isMarkdown && !recursive {
-			continue
-		}
-		name := dir + "/" + e.Name()
-		entry, err := l.enter(f, e.Name())
-		switch {
-		case !l.exists(name, cmp.Or(l.spendOnName(name), err)):
-		case entry.mode.IsDir() && recursive:
-			names = l.markdownFiles(names, name, entry, true, above)
-		case !entry.mode.IsDir() && isMarkdown && l.readsExtension(name):
-			names = append(names, name)
-		}
-		if l.err != nil {
-			break
-		}
-	}
-	return names
-}
-
-// readsExtension reports whether OpenCode reads a file whose name ends in ".md" in
-// some case. It reports one in another case, which Windows alone takes for an agent.
-func (l *loader) readsExtension(name string) bool {
-	if strings.HasSuffix(name, ".md") {
-		return true
-	}
-	isRead := l.Platform == rulespool.Windows
-	l.reportCase(name, strings.TrimSuffix(path.Base(name), path.Ext(name))+".md", isRead)
-	return isRead
-}
-
-// sortAsPaths sorts names as JavaScript sorts their paths: by UTF-16 units, with the system's separator.
-func (l *loader) sortAsPaths(names []string) {
-	keys := make(map[string][]uint16, len(names))
-	for _, name := range names {
-		keys[name] = utf16.Encode([]rune(l.syntax().Native(name)))
-	}
-	slices.SortFunc(names, func(a, b string) int { return slices.Compare(keys[a], keys[b]) })
 }

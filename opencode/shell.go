@@ -24,7 +24,8 @@ func (p *Project) Shell() (string, error) { return p.shell() }
 func (p *Project) findShell() (string, error) {
 	machine := programs{p.loaded.folderAt(p.loaded.directory).open()}
 	wanted := ""
-	switch setting, _ := p.loaded.lastSetting("shell", someText.fits); {
+	setting, _ := p.loaded.lastSetting("shell", someText.fits)
+	switch {
 	case setting.Value != nil && setting.Text != "" && p.loaded.switchedOff("opencode.config.shell") == nil:
 		wanted = machine.shell(setting.Text)
 	case machine.Shell != "":
@@ -32,7 +33,8 @@ func (p *Project) findShell() (string, error) {
 	case machine.known():
 		wanted = machine.shell(machine.setting("SHELL"))
 	}
-	if name := machine.syntax().Program(wanted); wanted == "" || name == "fish" || name == "nu" {
+	name := machine.syntax().Program(wanted)
+	if wanted == "" || name == "fish" || name == "nu" {
 		wanted = machine.fallback()
 	}
 	return wanted, nil

@@ -30,7 +30,8 @@ func (p *Project) Skills() ([]Skill, error) {
 
 func (p *Project) findSkills() ([]Skill, error) {
 	byID := map[string]Skill{}
-	for id, plugin := range map[string]string{"opencode": "opencode.skill", "report": "opencode.skill", "browser": browserPlugin} {
+	builtIn := map[string]string{"opencode": "opencode.skill", "report": "opencode.skill", "browser": browserPlugin}
+	for id, plugin := range builtIn {
 		byID[id] = Skill{ID: id, Origin: Origin{BuiltIn: true}, Absent: p.loaded.whyOff(plugin)}
 	}
 	var l *loader
@@ -142,7 +143,8 @@ func (l *loader) skillsIn(top string) []Skill {
 // searchable reports whether the use of name, which gave err, succeeded. The search
 // for skills passes over what it cannot read, and fails only at a limit of the load.
 func (l *loader) searchable(name string, err error) bool {
-	if errors.Is(err, rulespool.ErrLimit) && !errors.Is(err, errLinkLoop) && !errors.Is(err, tree.ErrTooLarge) && l.err == nil {
+	ofOneFile := errors.Is(err, errLinkLoop) || errors.Is(err, tree.ErrTooLarge)
+	if errors.Is(err, rulespool.ErrLimit) && !ofOneFile && l.err == nil {
 		l.fail(Origin{File: l.show(name)}, err)
 	}
 	return err == nil && l.err == nil

@@ -26,7 +26,8 @@ func newWorkspace(p *opencode.Project) *workspace {
 		w.Catalog.Policies = p.Policies()
 	}
 	for _, s := range p.Servers() {
-		w.Catalog.Servers = append(w.Catalog.Servers, toolcall.Server{Name: s.Name, Direct: s.Direct, Absent: s.Absent, Disabled: s.Disabled})
+		server := toolcall.Server{Name: s.Name, Direct: s.Direct, Absent: s.Absent, Disabled: s.Disabled}
+		w.Catalog.Servers = append(w.Catalog.Servers, server)
 	}
 	w.skills = sync.OnceValues(func() (*toolcall.Catalog, error) { return withSkills(*w.Catalog, p) })
 	w.subagents = sync.OnceValue(func() *toolcall.Catalog { return withSubagents(*w.Catalog, p) })

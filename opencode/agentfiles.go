@@ -1,0 +1,73 @@
+package opencode
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf16"
+
+	"github.com/rulespool/rulespool/internal/hostfs"
+)
+
+// readAgents reads the markdown agents in the folder called top. A folder of modes has no subfolders.
+func (l *loader) readAgents(top string, modes bool) {
+	f, err := l.find(top)
+	if !l.exists(top, err) {
+		return
+	}
+	names := l.markdownFiles(nil, top, f, !modes, nil)
+	l.sortAsPaths(names)
+	for _, name := range names {
+		content, err := l.read(name)
+		if !l.exists(name, err) || content == "" {
+			continue
+		}
+		id, before := strings.TrimSuffix(name[len(top)+1:], ".md"), len(l.diagnostics)
+		l.newSource(l.show(name)).readMarkdown(content, id, modes)
+		l.noteLoss(id, before)
+	}
+}
+
+// markdownFiles appends the markdown files in the folder f, which is called dir
+// and lies below the folders in above.
+func (l *loader) markdownFiles(names []string, dir string, f file, recursive bool, above []file) []string {
+	entries, err := l.list(f)
+	switch {
+	case slices.ContainsFunc(above, func(other file) bool { return other.File == f.File }):
+		err = errLinkLoop
+	case len(above) > hostfs.MaxDepth:
+		err = hostfs.ErrTooDeep
+	}
+	if !l.exists(dir, err) {
+		return names
+	}
+	above = append(above, f)
+	for _, e := range entries {
+		isMarkdown := strings.EqualFold(path.Ext(e.Name()), ".md")
+		if !isMarkdown && !recursive {
+			continue
+		}
+		name := dir + "/" + e.Name()
+		entry, err := l.enter(f, e.Name())
+		exists := l.exists(name, cmp.Or(l.spendOnName(name), err))
+		switch {
+		case l.err != nil:
+			return names
+		case exists && entry.mode.IsDir() && recursive:
+			names = l.markdownFiles(names, name, entry, true, above)
+		case exists && !entry.mode.IsDir() && isMarkdown && l.readsExtension(name):
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// sortAsPaths sorts names as JavaScript sorts their paths: by UTF-16 units, with the system's separator.
+func (l *loader) sortAsPaths(names []string) {
+	keys := make(map[string][]uint16, len(names))
+	for _, name := range names {
+		keys[name] = utf16.Encode([]rune(l.syntax().Native(name)))
+	}
+	slices.SortFunc(names, func(a, b string) int { return slices.Compare(keys[a], keys[b]) })
+}
