@@ -64,7 +64,8 @@ func newLedger(both bool) *ledger {
 // maxWork bounds the rules in all the lists that one check builds, which is what its time and memory follow.
 const maxWork = 400_000
 
-var errWork = fmt.Errorf("check: the number of rules to compare, over all agents and folders, is %w of %d", rulespool.ErrLimit, maxWork)
+var errWork = fmt.Errorf("check: the number of rules to compare, over all agents and folders, is %w of %d",
+	rulespool.ErrLimit, maxWork)
 
 func (t *ledger) spend(rules int) error {
 	t.work += rules
@@ -263,8 +264,13 @@ func (c *comparison) search(ctx context.Context, was, now string) ([]difference,
 		return nil, err
 	}
 	found, err := differences(ctx, c.before.target, c.after.target, a, b)
-	// No rule decides for a tool, skill or subagent that is missing on one side. Other steps deal with those.
-	return slices.DeleteFunc(found, func(d difference) bool { return d.was.Effect == 0 || d.now.Effect == 0 }), err
+	if err != nil {
+		return nil, err
+	}
+	// No rule decides for a tool, skill or subagent that is switched off on one side. Other steps deal with those.
+	found = slices.DeleteFunc(found, func(d difference) bool { return d.was.Effect == 0 || d.now.Effect == 0 })
+	more, err := c.searchNewNames(ctx, a, b)
+	return append(found, more...), err
 }
 
 func inBase(err error) error { return fmt.Errorf("in the base: %w", err) }
@@ -307,6 +313,10 @@ func (c *comparison) withRemedy(f Finding, remedy string) Finding {
 // note adds a difference that is not looser, if those are wanted.
 func (c *comparison) note(code Code, at Position, message string, agents ...string) {
 	if c.both {
-		c.findings = append(c.findings, Finding{ID: code.id(message), Code: code, Severity: Note, Message: message, Position: at, Agents: agents})
+		c.findings = append(c.findings, newNote(code, at, message, agents...))
 	}
+}
+
+func newNote(code Code, at Position, message string, agents ...string) Finding {
+	return Finding{ID: code.id(message), Code: code, Severity: Note, Message: message, Position: at, Agents: agents}
 }

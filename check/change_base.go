@@ -13,15 +13,10 @@ import (
 
 // This file tells what a change brings from what its base already had.
 
-// markOld marks the findings that are among the earlier ones, at least as
-// seriously. One whose file or agent was renamed is known by its source line.
-func (r *run) markOld(earlier, found []Finding) {
-	severity, stays := map[string]Severity{}, map[string]bool{}
-	for _, f := range earlier {
-		for _, id := range f.partIDs() {
-			severity[id] = max(severity[id], f.Severity)
-		}
-	}
+// markOld marks the findings whose parts the base had, at least as seriously.
+// One whose file or agent was renamed is known among the earlier ones by its source line.
+func (r *run) markOld(earlier []Finding, had map[string]Severity, found []Finding) {
+	stays := map[string]bool{}
 	for _, f := range found {
 		for _, id := range f.partIDs() {
 			stays[id] = true
@@ -41,7 +36,7 @@ func (r *run) markOld(earlier, found []Finding) {
 		}
 	}
 	for _, f := range found {
-		isNew := slices.ContainsFunc(f.partIDs(), func(id string) bool { return severity[id] < f.Severity })
+		isNew := slices.ContainsFunc(f.partIDs(), func(id string) bool { return had[id] < f.Severity })
 		switch key := likeness(f); {
 		case !isNew:
 			r.old[f.ID] = true
@@ -119,8 +114,8 @@ func openedRoutes(ctx context.Context, before, after *target, changes []Finding)
 		if f.Witness == nil || f.Severity < Warning || len(opened) == most {
 			continue
 		}
-		repeats := slices.ContainsFunc(changes, func(c Finding) bool { return c.Witness != nil && slices.Equal(c.Witness.Input, f.Witness.Input) })
-		if !repeats && before.effectOfWitness(*f.Witness) > f.Witness.Effect {
+		sameCall := func(c Finding) bool { return c.Witness != nil && slices.Equal(c.Witness.Input, f.Witness.Input) }
+		if !slices.ContainsFunc(changes, sameCall) && before.effectOfWitness(*f.Witness) > f.Witness.Effect {
 			f.Severity = Warning
 			opened = append(opened, f)
 		}

@@ -59,7 +59,15 @@ func (c *comparison) compareCode(context.Context) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(gone)) {
 		for _, old := range gone[name] {
-			c.note(codeChanged, Position{File: c.before.fileName(old.Origin.File)}, name+" is gone")
+			at := Position{File: c.before.fileName(old.Origin.File)}
+			if old.Kind != opencode.OutsideLink && old.Kind != opencode.OutsideValue {
+				c.note(codeChanged, at, name+" is gone")
+				continue
+			}
+			c.report(Finding{
+				ID: codeLoosened.id("outside", old.Digest), Code: codeLoosened, Severity: Warning, Position: at,
+				Message: name + " is gone, and with it any rules that it gave; see that none is missed",
+			}, "")
 		}
 	}
 	return nil
@@ -115,7 +123,8 @@ func (c *comparison) reportCode(code opencode.Code, how string) {
 	switch code.Kind {
 	case opencode.RemoteServer: // it runs nothing here
 		f.Code, f.Severity = codeRemoteServer, Warning
-		f.Message = codeText(code) + " " + how + "; see that the rules for " + text.Quote(action.Sanitize(code.Name)+"_*") + " suit its tools"
+		tools := text.Quote(action.Sanitize(code.Name) + "_*")
+		f.Message = codeText(code) + " " + how + "; see that the rules for " + tools + " suit its tools"
 	case opencode.OutsideLink, opencode.OutsideValue:
 		f.Code, f.Message = codeNewOutside, codeText(code)+" "+how+", and what it does to the rules cannot be seen"
 		remedy = "keep it in the checkout"

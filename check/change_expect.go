@@ -241,9 +241,7 @@ func diffExpectations(ctx context.Context, before opencode.Host, after *target) 
 		return nil, err
 	}
 	findings := append(droppedClaims(dropped), droppedCases(was.cases, now.cases)...)
-	note := func(code Code, at Position, message string) {
-		findings = append(findings, Finding{ID: code.id(message), Code: code, Severity: Note, Message: message, Position: at})
-	}
+	note := func(code Code, at Position, message string) { findings = append(findings, newNote(code, at, message)) }
 	for _, claim := range added {
 		note(codeTightened, claim.Position, claimText(claim)+" is new")
 	}

@@ -257,6 +257,10 @@ func TestChanges(t *testing.T) {
 		{"a tool is switched off", tree{}, settings(`"plugins": ["-opencode.tool.shell"]`), ""},
 		{"schedules", tree{}, settings(`"experimental": {"schedules": true}`), "tool-switched-on"},
 		{"a list of things to do", tree{}, settings(`"experimental": {"todo": true}`), ""},
+		{"a new skill is let past a deny", settings(permit("deny skill *")),
+			settings(permit("deny skill *", "allow skill s")).with(".opencode/skills/s/SKILL.md", "Do it."), "loosened"},
+		{"a new server is let past a prompt", settings(permit("ask *_* *")), settings(remote, permit("ask *_* *", "allow hub_* *")), "loosened"},
+		{"a new server with a deny", base, settings(remote, permit("deny shell git push *", "deny shell rm -rf *", "deny hub_x *")), ""},
 		{"a new skill", base, base.with(".opencode/skills/s/SKILL.md", "---\nname: s\ndescription: d\n---\n"), ""},
 
 		{"a policy goes, and its rule stays", settings(noPush, ruleList("policies", "deny tool.use shell:git push *")), base, "loosened"},
@@ -269,6 +273,8 @@ func TestChanges(t *testing.T) {
 
 		{"a plugin goes", plugin, base, ""},
 		{"a plugin is renamed, with other line endings", plugin, base.with(".opencode/plugin/b.ts", "export default {}\r\n"), ""},
+		{"a plugin's entry moves", settings(`"plugins": ["./p"]`).with("p/index.js", "1"),
+			tree{".opencode/opencode.json": `{"plugins": ["../p"]}`, "p/index.js": "1"}, ""},
 		{"a plugin's version", settings(`"plugin": ["p@1"]`), settings(`"plugin": ["p@2"]`), "new-code"},
 		{"plugins change places", settings(`"plugin": ["p", "q"]`), settings(`"plugins": ["q", {"package": "p"}]`), ""},
 		{"a plugin is no longer off", settings(`"plugins": ["p", "-p"]`), settings(`"plugins": ["p"]`), "new-code"},
@@ -406,6 +412,29 @@ func crowd(n int, agent string) tree {
 		rules, agents = append(rules, fmt.Sprintf(`"c%d":"deny"`, i)), append(agents, fmt.Sprintf(`"a%d":%s`, i, agent))
 	}
 	return settings(`"permission":{"bash":{`+strings.Join(rules, ",")+`}}`, `"agent":{`+strings.Join(agents, ",")+`}`)
+}
+
+func TestChangeLimits(t *testing.T) {
+	before := crowd(2000, `{}`)
+	after := before.with("opencode.json", strings.Replace(before["opencode.json"], `"c1":"deny"`, `"c1":"ask"`, 1))
+	if r := runChange(t, before.host(), after.host()); errorCodes(r) != "loosened" || len(r.Findings[0].Agents) < 2000 {
+		t.Errorf("for 2,000 agents with the same rules, got %q, want one loosening for all", errorCodes(r))
+	}
+
+	nested := tree{}
+	for i := range 1100 {
+		nested[fmt.Sprintf("p%d/opencode.json", i)] = "{}"
+	}
+	for why, files := range map[string]tree{
+		"many folders":  nested,
+		"a deep folder": {strings.Repeat("a/", 300) + "x": ""},
+		"many snippets": {".opencode/command/c.md": strings.Repeat("!`x`", 6000)},
+		"many lists":    crowd(2000, `{"mode":"all"}`),
+	} {
+		if _, err := check.Diff(t.Context(), tree{}.host(), files.host()); !errors.Is(err, rulespool.ErrLimit) {
+			t.Errorf("%s: error %v, want %v", why, err, rulespool.ErrLimit)
+		}
+	}
 }
 
 func BenchmarkChange(b *testing.B) {

@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -94,6 +95,54 @@ func (c *comparison) addUsers(ctx context.Context, f *Finding, tool action.Tool)
 	return nil
 }
 
+// searchNewNames returns the calls of new MCP servers and skills that b's rules treat less strictly than a's would have.
+func (c *comparison) searchNewNames(ctx context.Context, a, b actor) ([]difference, error) {
+	had, err := c.before.namedCalls()
+	if err != nil {
+		return nil, inBase(err)
+	}
+	has, err := c.after.namedCalls()
+	if err != nil {
+		return nil, err
+	}
+	var found []difference
+	for _, name := range slices.Sorted(maps.Keys(has)) {
+		if _, old := had[name]; old {
+			continue
+		}
+		calls, err := c.after.find(ctx, b, has[name])
+		if err != nil {
+			return nil, err
+		}
+		for _, call := range calls {
+			winners, err := rulespool.Winners(a.session.Snapshot(), call.request) // policies are compared by themselves
+			if err != nil {
+				return nil, err
+			}
+			if was := a.session.Rule(winners[0]); was.Effect > call.witness.Effect && !call.unproven {
+				found = append(found, difference{
+					before: was.Effect, after: call.witness.Effect, was: was, now: call.rule, witness: call.witness, request: call.request,
+				})
+			}
+		}
+	}
+	return found, nil
+}
+
+// namedCalls returns a query for what is not denied of each MCP server and each skill.
+func (s *version) namedCalls() (map[string]query, error) {
+	effects := rulespool.NewEffectSet(rulespool.Allow, rulespool.Ask)
+	queries := map[string]query{}
+	for _, server := range s.project.Servers() {
+		queries["server "+server.Name] = query{action: action.Sanitize(server.Name) + "_*", effects: effects}
+	}
+	skills, err := s.project.Skills()
+	for _, skill := range skills {
+		queries["skill "+skill.ID] = query{action: "skill", match: []string{skill.ID}, effects: effects}
+	}
+	return queries, err
+}
+
 // compareUnknown warns of a deny or ask that is gone, for an MCP tool, skill or subagent
 // that this project lacks. No call shows that, but a global configuration may define one.
 func (c *comparison) compareUnknown(context.Context) error {
@@ -103,12 +152,13 @@ func (c *comparison) compareUnknown(context.Context) error {
 	}
 	for _, r := range c.before.project.Written() {
 		_, acts := c.after.byID[r.Agent]
-		if r.Effect == rulespool.Allow || c.after.rules[ownedRule{r.Agent, r.Rule}] || c.after.rules[ownedRule{"", r.Rule}] || !acts && r.Agent != "" {
+		stays := c.after.rules[ownedRule{r.Agent, r.Rule}] || c.after.rules[ownedRule{"", r.Rule}]
+		if r.Effect == rulespool.Allow || stays || !acts && r.Agent != "" {
 			continue
 		}
 		names := func(id string) bool { return rulespool.Match(r.Resource, id, c.before.host.Platform) }
-		unknown := r.Resource == "*" && serverTool.MatchString(r.Action) && r.Action != "doom_loop" && !strings.HasPrefix(r.Action, "mcp__") &&
-			action.Meant(r.Action) == "" && !c.before.isUsed(r.Action)
+		unknown := r.Resource == "*" && serverTool.MatchString(r.Action) && r.Action != "doom_loop" &&
+			!strings.HasPrefix(r.Action, "mcp__") && action.Meant(r.Action) == "" && !c.before.isUsed(r.Action)
 		switch r.Action {
 		case "skill":
 			unknown = !slices.ContainsFunc(skills, func(s opencode.Skill) bool { return names(s.ID) })
@@ -118,7 +168,8 @@ func (c *comparison) compareUnknown(context.Context) error {
 		if unknown {
 			file := c.before.fileName(r.Origin.File)
 			c.report(Finding{
-				ID: codeLoosened.id("unknown", file, r.Agent, r.Rule.String()), Code: codeLoosened, Severity: Warning, Position: Position{File: file},
+				ID:   codeLoosened.id("unknown", file, r.Agent, r.Rule.String()),
+				Code: codeLoosened, Severity: Warning, Position: Position{File: file},
 				Message: ruleText(r) + " is gone; it names nothing in this checkout, but a global configuration may define what it stopped",
 			}, "")
 		}

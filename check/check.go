@@ -23,6 +23,8 @@ type Options struct {
 	// Claims must hold, beside those in rulespool.jsonc. With a base, only a way
 	// around one is excused for being old, and never a call that it plainly names.
 	Claims []Claim
+	// Fixes asks for a proven [Fix] on each finding that has one, which takes longer.
+	Fixes bool
 }
 
 // Run checks a project: it looks for mistakes, tries the cases and claims of
@@ -108,14 +110,26 @@ func (r *run) checkPlace(ctx context.Context, p place, top bool) error {
 		}
 	}
 
-	found, err := r.inspect(ctx, before, after, top)
+	found, err := r.newMistakes(ctx, before, after, top)
 	if err != nil {
 		return err
 	}
+	failed, err := r.failedClaims(ctx, before, after, top)
+	if err != nil {
+		return err
+	}
+	found = append(found, failed...)
 	if before != nil {
 		if found, err = r.addChange(ctx, before, after, found); err != nil {
 			return err
 		}
+	}
+	if r.Fixes {
+		fresh := slices.DeleteFunc(slices.Clone(found), func(f Finding) bool { return r.old[f.ID] })
+		if err := after.prove(ctx, fresh, r.Claims...); err != nil {
+			return err
+		}
+		found = append(fresh, found...) // the first of each ID speaks for it
 	}
 	r.findings = append(r.findings, found...)
 	for _, file := range after.project.Sources() {
@@ -125,31 +139,34 @@ func (r *run) checkPlace(ctx context.Context, p place, top bool) error {
 	return nil
 }
 
-// inspect returns the mistakes and the failed expectations of after, and marks those that are old.
-func (r *run) inspect(ctx context.Context, before, after *target, top bool) ([]Finding, error) {
-	var found []Finding
-	var err error
+// newMistakes returns the mistakes and the failed cases of after, and marks those that are old.
+func (r *run) newMistakes(ctx context.Context, before, after *target, top bool) ([]Finding, error) {
+	if before == nil {
+		return r.mistakes(ctx, after, r.want, top, nil)
+	}
 	// A nested folder that is as it was has only old mistakes, which matter only to waivers.
-	if top || before == nil || len(r.want.waivers) > 0 || !sameRules(before, after) {
-		if found, err = r.mistakes(ctx, after, r.want, top); err != nil {
-			return nil, err
+	if !top && len(r.want.waivers) == 0 && sameRules(before, after) {
+		return nil, nil
+	}
+	earlier, err := r.mistakes(ctx, before, r.wanted, top, nil)
+	if _, itsOwn := errors.AsType[*ExpectationError](err); err != nil && !itsOwn { // a change may mend the base's file
+		return nil, inBase(err)
+	}
+	had := map[string]Severity{}
+	for _, f := range earlier {
+		for _, id := range f.partIDs() {
+			had[id] = max(had[id], f.Severity)
 		}
 	}
-	if before != nil && len(found) > 0 {
-		earlier, err := r.mistakes(ctx, before, r.wanted, top)
-		if _, itsOwn := errors.AsType[*ExpectationError](err); err != nil && !itsOwn { // a change may mend the base's file
-			return nil, inBase(err)
-		}
-		r.markOld(earlier, found)
-	}
-	failed, err := r.failedClaims(ctx, before, after, top)
-	return merge(append(found, failed...)), err
+	found, err := r.mistakes(ctx, after, r.want, top, had)
+	r.markOld(earlier, had, found)
+	return found, err
 }
 
 // mistakes returns a project's mistakes, but for those in files that were checked
 // from a directory above. Cases are about the directory that was asked for.
-func (r *run) mistakes(ctx context.Context, t *target, e expectations, top bool) ([]Finding, error) {
-	found, err := t.mistakes(ctx)
+func (r *run) mistakes(ctx context.Context, t *target, e expectations, top bool, had map[string]Severity) ([]Finding, error) {
+	found, err := t.mistakesSince(ctx, func(part string) bool { return had[part] != 0 })
 	if err != nil || !top {
 		return slices.DeleteFunc(found, func(f Finding) bool { return f.Position.File == "" || r.seen[f.Position.File] }), err
 	}

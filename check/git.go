@@ -59,7 +59,7 @@ func treeOf(ctx context.Context, folder, ref string) (string, error) {
 		return "", ctx.Err()
 	}
 	if shallow, _ := revParse(ctx, folder, "--is-shallow-repository"); shallow == "true" {
-		return "", errors.New("this shallow clone has no such commit; fetch it, or clone with more history (fetch-depth in actions/checkout)")
+		return "", errors.New("this shallow clone has no such commit; fetch it, or more history (fetch-depth in actions/checkout)")
 	}
 	return "", errors.New("the repository has no such commit; check the spelling, or fetch it")
 }

@@ -69,7 +69,8 @@ func (p *Project) Code() ([]Code, error) {
 		v.addCommands()
 	}
 	if m, s := l.lastSetting("shell", someText.fits); s != nil && l.switchedOff("opencode.config.shell") == nil {
-		v.add(Code{Kind: ShellProgram, Origin: s.at(m.KeyAt)}, newDocument(s).spell(m.Value), v.here.ofProgram(l.directory, []string{m.Text}))
+		scripts := v.here.ofProgram(l.directory, []string{m.Text})
+		v.add(Code{Kind: ShellProgram, Origin: s.at(m.KeyAt)}, newDocument(s).spell(m.Value), scripts)
 	}
 	err := v.addSkills()
 	if v.global != nil {

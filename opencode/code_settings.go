@@ -58,7 +58,11 @@ func (v *inventory) addListedPlugins(s document, list tree.Member, off []string)
 			continue
 		}
 		c := Code{Kind: Plugin, Name: plainName.FindString(name.Text), Origin: s.at(m.At), Except: off}
-		v.add(c, s.spell(name)+s.spellMap(options), v.reader(s.folder).ofPackage(s.folder.name, name.Text))
+		scripts, setting := v.reader(s.folder).ofPackage(s.folder.name, name.Text), s.spellMap(options)
+		if len(scripts) == 0 || s.tokens.unseen(name) {
+			setting += s.spell(name)
+		}
+		v.add(c, setting, scripts)
 	}
 }
 
