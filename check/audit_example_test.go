@@ -18,7 +18,7 @@ const noPush = `{"permission": {
 
 // The deny works as it is written, and yet two allows let a push through.
 func ExampleAudit() {
-	report, err := check.Audit(context.Background(), checkoutWith(noPush))
+	report, err := check.Audit(context.Background(), checkoutWith(noPush), check.AuditOptions{})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -19,7 +19,7 @@ import (
 
 func auditOf(t testing.TB, host opencode.Host) *Report {
 	t.Helper()
-	r, err := Audit(t.Context(), host)
+	r, err := Audit(t.Context(), host, AuditOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -128,7 +128,7 @@ func BenchmarkAudit(b *testing.B) {
 		host := routeRules(largeRules(n)...)
 		b.Run(fmt.Sprint(2*n, "rules"), func(b *testing.B) {
 			for b.Loop() {
-				if _, err := Audit(b.Context(), host); err != nil {
+				if _, err := Audit(b.Context(), host, AuditOptions{}); err != nil {
 					b.Fatal(err)
 				}
 			}
@@ -139,7 +139,7 @@ func BenchmarkAudit(b *testing.B) {
 func TestAuditStops(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := Audit(ctx, tight("allow shell env *")); !errors.Is(err, context.Canceled) {
+	if _, err := Audit(ctx, tight("allow shell env *"), AuditOptions{}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, want the context's error", err)
 	}
 	project, err := load(routeRules(largeRules(20)...))

@@ -136,7 +136,7 @@ func TestRouteSamples(t *testing.T) {
 				t.Errorf("got the witness %v, want one like %v", f.Witness, sample.Example)
 			}
 
-			report, err := Audit(t.Context(), host)
+			report, err := Audit(t.Context(), host, AuditOptions{})
 			if err != nil {
 				t.Fatal(err)
 			}

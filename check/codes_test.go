@@ -73,7 +73,7 @@ func (s codeSample) run(t *testing.T) (line string, r *Report, err error) {
 	switch host := s.host(""); {
 	case s.command == "audit":
 		line = "audit"
-		r, err = Audit(t.Context(), host)
+		r, err = Audit(t.Context(), host, AuditOptions{})
 	case s.command == "diff":
 		line = "diff before after"
 		r, err = Diff(t.Context(), s.host("before/"), s.host("after/"))

@@ -17,7 +17,7 @@ func runAudit(ctx context.Context, in *invocation) error {
 	if err != nil {
 		return err
 	}
-	report, err := check.Audit(ctx, host)
+	report, err := check.Audit(ctx, host, check.AuditOptions{Fixes: options.Format == check.SARIF})
 	if err != nil {
 		return err
 	}

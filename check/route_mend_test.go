@@ -1,0 +1,93 @@
+package check
+
+import (
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/toolcall"
+)
+
+// mended returns the files as Mend would leave them.
+func mended(t *testing.T, files map[string]string, o MendOptions) map[string]string {
+	t.Helper()
+	plan, err := Mend(t.Context(), routeHost(files), o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	after := maps.Clone(files)
+	for _, e := range slices.Backward(plan.Edits) {
+		after[e.File] = after[e.File][:e.Start] + e.Text + after[e.File][e.End:]
+	}
+	return after
+}
+
+// everydayCommands must keep their effect under every mend.
+var everydayCommands = []string{
+	"git status 2>&1", "git push origin my-fix", "git stash push", "ls src 2>/dev/null", "cat README.md", "cat .env.example",
+	"rm -f notes.txt", "find . -name '*.go'", "timeout 60 git status", "env git log", "CI=1 npm test", "python3 -m pytest",
+	"kubectl -n default get pods", "xargs -n1 docker ps", "bash -c 'terraform plan'", "/usr/bin/ls", "sed -n 1p yarn.lock",
+}
+
+func TestMendsMakeClaimsHold(t *testing.T) {
+	commands := everydayCommands
+	if *commandsFile != "" {
+		commands = realCommands(t)
+	}
+	for _, sample := range routeSamples(t) {
+		if sample.Expect != "open" || sample.Kind == "several" {
+			continue
+		}
+		t.Run(sample.Name, func(t *testing.T) {
+			files := mended(t, sample.Files, MendOptions{Claims: []Claim{sample.Claim}})
+			f := answerTo(t, routeHost(files), sample.Claim)
+			hopeless := sample.Example.Tool == "grep" || sample.Claim.Action == "edit" && sample.Example.Tool == "shell"
+			if (f.Severity == Error) != hopeless {
+				t.Fatalf("after the mend: %v", f)
+			}
+
+			before, after := mustActor(t, sample.Files), mustActor(t, files)
+			changed := 0
+			for _, command := range commands {
+				was, _ := before.session.Evaluate(toolcall.Command(command)) // some have no exact answer
+				now, _ := after.session.Evaluate(toolcall.Command(command))
+				if was.Effect == rulespool.Allow && now.Effect != rulespool.Allow {
+					changed++
+					t.Logf("%q now gets %v", command, now.Effect)
+				}
+			}
+			if changed > len(commands)/200 {
+				t.Errorf("%d of %d commands no longer run", changed, len(commands))
+			}
+		})
+	}
+}
+
+func mustActor(t *testing.T, files map[string]string) actor {
+	t.Helper()
+	project, err := load(routeHost(files))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return project.actors()[0]
+}
+
+func TestMendsCloseGaps(t *testing.T) {
+	files := map[string]string{"opencode.json": `{
+		"permission": {
+			"bash": {"*": "ask", "git *": "allow", "cat *": "allow", "xargs *": "allow", "git push *": "deny"},
+			"read": {"*.env": "deny"}, "grep": "deny"
+		},
+		"agent": {"reviewer": {"mode": "primary", "permission": {"edit": "deny", "bash": "deny"}}}
+	}`}
+	for _, gap := range auditOf(t, routeHost(files)).Findings {
+		if gap.Severity != Warning {
+			continue
+		}
+		after := auditOf(t, routeHost(mended(t, files, MendOptions{Only: []string{gap.ID}})))
+		if slices.ContainsFunc(after.Findings, func(f Finding) bool { return f.ID == gap.ID }) {
+			t.Errorf("%v is still there", gap)
+		}
+	}
+}
