@@ -57,8 +57,8 @@ func (s *scanner) directories(arguments []span) (known []shell.Directory, whole 
 
 // namesPath reports whether a parameter, in lower case and perhaps cut short, takes a path.
 func namesPath(name string) bool {
-	return name == "-lp" || strings.HasPrefix("-path", name) || strings.HasPrefix("-literalpath", name) ||
-		len(name) >= len("-psp") && strings.HasPrefix("-pspath", name)
+	abbreviates := func(full string) bool { return strings.HasPrefix(full, name) }
+	return name == "-lp" || abbreviates("-path") || abbreviates("-literalpath") || name != "-ps" && abbreviates("-pspath")
 }
 
 const (
