@@ -33,7 +33,7 @@ var (
 // A Finder follows names through an FS, link by link, to tell where they lead.
 //
 // It asks FS about each entry once, and counts its steps against a limit. A question
-// to FS counts a step for each folder on the way, as that is what the system pays.
+// to FS counts steps for each folder on the way, as that is what the system pays.
 // A Finder is for one job in one goroutine: it does not see later changes.
 type Finder struct {
 	FS     fs.FS
@@ -83,6 +83,14 @@ func (f *Finder) Spend(steps int) error {
 		return errTooManySteps
 	}
 	return nil
+}
+
+// spendOnWayTo counts a question to FS. In a checkout, each folder on the way is opened and closed.
+func (f *Finder) spendOnWayTo(file *File) error {
+	if f.Checkout {
+		return f.Spend(2 * file.depth)
+	}
+	return f.Spend(file.depth)
 }
 
 // Find follows a name. If it leads nowhere, the error is fs.ErrNotExist.
@@ -178,7 +186,7 @@ func (f *Finder) look(folder *File, entry string) (*File, error) {
 		return nil, absent(folder.listing.err)
 	}
 
-	if err := f.Spend(folder.depth); err != nil {
+	if err := f.spendOnWayTo(folder); err != nil {
 		return nil, err
 	}
 	info, err := fs.Lstat(f.FS, path.Join(folder.Name, entry))
@@ -262,7 +270,7 @@ func (f *Finder) followTarget(link *File, links *int) (*File, error) {
 	if *links > maxLinks {
 		return nil, ErrLinkLoop
 	}
-	if err := f.Spend(link.depth); err != nil {
+	if err := f.spendOnWayTo(link); err != nil {
 		return nil, err
 	}
 	target, err := fs.ReadLink(f.FS, link.Name)
@@ -310,7 +318,7 @@ func (f *Finder) list(folder *File) *listing {
 	if folder.listing != nil {
 		return folder.listing
 	}
-	l := &listing{err: f.Spend(folder.depth)}
+	l := &listing{err: f.spendOnWayTo(folder)}
 	if l.err == nil && folder.Mode.IsDir() {
 		l.entries, l.err = fs.ReadDir(f.FS, folder.Name)
 	}
@@ -323,7 +331,7 @@ func (f *Finder) Read(file *File) (string, error) {
 	if file.content != nil {
 		return *file.content, nil
 	}
-	if err := f.Spend(file.depth); err != nil {
+	if err := f.spendOnWayTo(file); err != nil {
 		return "", err
 	}
 	opened, err := f.FS.Open(file.Name)
