@@ -106,31 +106,47 @@ func (s *scout) mend(leaks []leak, forAgent bool) (intents [][]opencode.Amendmen
 	}
 
 	var mild, strict []opencode.Amendment
+	for i, add := range additions {
+		additions[i].patterns = route.Fewest(add.patterns)
+		mild, strict = append(mild, additions[i].amendment(add.effect)), append(strict, additions[i].amendment(rulespool.Deny))
+	}
+	asks, denies := namesOf(additions, rulespool.Ask), namesOf(additions, rulespool.Deny)
+	switch {
+	case len(asks)+len(denies) > maxClosers:
+		return nil, "no short list of rules closes every way, so allow less"
+	case len(asks) == 0:
+		return [][]opencode.Amendment{strict}, "deny " + firstFew(denies)
+	}
+	remedy = "ask for " + firstFew(asks)
+	if len(denies) > 0 {
+		remedy += ", and deny " + firstFew(denies)
+	}
+	// An ask that comes last may undo a deny, and then only a deny will do.
+	return [][]opencode.Amendment{mild, strict}, remedy
+}
+
+func (add addition) amendment(effect rulespool.Effect) opencode.Amendment {
+	a := opencode.Amendment{Op: opencode.Append, Agent: add.agent}
+	for _, pattern := range add.patterns {
+		a.Rules = append(a.Rules, rulespool.Rule{Action: add.action, Resource: pattern, Effect: effect})
+	}
+	return a
+}
+
+// namesOf names each new rule with an effect once. Only the first of an addition has its action.
+func namesOf(additions []addition, effect rulespool.Effect) []string {
 	var names []string
 	named := map[[2]string]bool{}
 	for _, add := range additions {
-		amendment := opencode.Amendment{Op: opencode.Append, Agent: add.agent}
-		denying := amendment
 		prefix := text.Word(add.action) + " "
-		for _, pattern := range route.Fewest(add.patterns) {
-			rule := rulespool.Rule{Action: add.action, Resource: pattern, Effect: add.effect}
-			amendment.Rules = append(amendment.Rules, rule)
-			if key := [2]string{add.action, pattern}; !named[key] {
+		for _, pattern := range add.patterns {
+			key := [2]string{add.action, pattern}
+			if add.effect == effect && !named[key] {
 				names, prefix, named[key] = append(names, prefix+quoted(pattern)), "", true
 			}
-			rule.Effect = rulespool.Deny
-			denying.Rules = append(denying.Rules, rule)
 		}
-		mild, strict = append(mild, amendment), append(strict, denying)
 	}
-	if len(names) > maxClosers {
-		return nil, "no short list of rules closes every way, so allow less"
-	}
-	if !slices.ContainsFunc(additions, func(add addition) bool { return add.effect == rulespool.Ask }) {
-		return [][]opencode.Amendment{strict}, "deny " + firstFew(names)
-	}
-	// An ask that comes last may undo a deny, and then only a deny will do.
-	return [][]opencode.Amendment{mild, strict}, "ask for or deny " + firstFew(names)
+	return names
 }
 
 // closing returns what closes a leak, or else says why nothing does.

@@ -139,8 +139,10 @@ func (in *invocation) sort(words []string) {
 		in.global = len(in.flags)
 	}
 	in.inert = slices.ContainsFunc(in.flags, func(f flag) bool { return has(e.inert, f.name) })
-	if len(in.flags) > 0 && len(in.operands) == 0 && e != unknownEntry {
-		in.inert = in.inert || has("--version --help", in.flags[0].name)
+	for _, f := range in.flags[:in.global] {
+		for above := e; above != nil; above = above.parent {
+			in.inert = in.inert || has(above.inert, f.name) || has("--version --help", f.name)
+		}
 	}
 }
 

@@ -221,7 +221,7 @@ func (p *Permit) open(text string, more bool) {
 			p.Powers |= a.Power
 		case a.in.ended:
 			p.Powers |= Opaque // as for a script or a module
-		case !a.in.inert:
+		case !a.in.inert || a.in.entry == unknownEntry:
 			p.Powers |= a.in.entry.does
 		}
 	}

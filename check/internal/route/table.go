@@ -256,7 +256,7 @@ var table = []program{
 	{names: "ping, dig, nslookup, host, whois, traceroute, tldr, dns-sd", does: Fetches},
 
 	// Git, and its forges.
-	{names: "git", does: Opaque, options: "-C ., --no-pager, -c core.pager=cat, --git-dir .git, --work-tree .", usual: "status"},
+	{names: "git", does: Opaque, options: "-C ., --no-pager, -c core.pager=cat, --git-dir .git, --work-tree .", usual: "status", inert: "-v"},
 	{names: "git status, git rev-parse, git rev-list, git ls-files, git ls-tree, git describe, git merge-base, git shortlog"},
 	{names: "git check-ignore, git name-rev, git for-each-ref, git show-ref, git count-objects, git cherry, git version"},
 	{names: "git stash list, git worktree list, git remote get-url, git submodule status, git reflog show, git diff-tree"},
@@ -364,7 +364,7 @@ var table = []program{
 	// Containers, clusters and clouds.
 	{
 		names: "docker, podman", does: Opaque | Deletes,
-		options: "--log-level warn, --debug, --context default, -H x, --host x, --config x", usual: "ps",
+		options: "--log-level warn, --debug, --context default, -H x, --host x, --config x", usual: "ps", inert: "-v",
 	},
 	{
 		names: "docker rm", aka: "docker container rm, docker container remove", does: Deletes,
