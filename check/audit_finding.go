@@ -94,7 +94,7 @@ func (v *survey) explain(g *gap, undone string, many bool) (string, [][]opencode
 		const remedy = `no deny holds beside that, so make shell "*" ask, and then allow a list of commands`
 		return fmt.Sprintf("%s, so %s despite %s; %s", cause, first.how(), undone, remedy), nil
 	case g.code == codeSubagentGap:
-		return v.explainSubagents(g, leaks, undone)
+		return v.explainSubagents(leaks, undone)
 	case g.code == codeConfigGap:
 		intents, remedy := v.mend(leaks, false)
 		return fmt.Sprintf("%s, which undoes every deny, such as the one on %s; %s", first.how(), denyName(first.aim.deny), remedy), intents
@@ -137,7 +137,7 @@ func withdrawals(allow opencode.Rule) [][]opencode.Amendment {
 	}
 }
 
-func (v *survey) explainSubagents(g *gap, leaks []leak, undone string) (string, [][]opencode.Amendment) {
+func (v *survey) explainSubagents(leaks []leak, undone string) (string, [][]opencode.Amendment) {
 	first := leaks[0]
 	var children []string
 	for _, l := range leaks {

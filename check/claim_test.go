@@ -184,27 +184,51 @@ func TestClaimAnswers(t *testing.T) {
 		{"the project's own code", []string{"allow shell make *", push}, push, codeClaimUnvouched, `"make *"`},
 		{"an unknown program", []string{"allow shell ./release.sh", push}, push, codeClaimUnvouched, `"./release.sh"`},
 		{"an allow that never wins", []string{"allow shell make test *", "deny shell make *", push}, push, codeClaimHolds, ""},
-		{"a wrapper whose routes are closed", []string{"allow shell env *", "deny shell *git*push*"}, push, codeClaimUnvouched, `"env *"`},
+		{
+			"a wrapper whose routes are closed", [
+			string{"allow shell env *", "deny shell *git*push*"}, push, codeClaimUnvouched, `"env *"`,
+		},
 		{
 			"only an unusual filling gets through",
 			[]string{"allow shell env *", "deny shell *push origin*", "deny shell *push", push}, push, codeClaimFails, "env git push x",
 		},
-		{"a wrapper with a full path", []string{"allow shell env *", "deny shell env git *"}, push, codeClaimFails, "env /usr/bin/git push origin main"},
-		{"a reader beside a read", []string{"allow shell git log *", "deny read *.env"}, "deny read *.env", codeClaimUnvouched, "git log"},
+		{
+			"a wrapper with a full path", [
+			string{"allow shell env *", "deny shell env git *"}, push, codeClaimFails, "env /usr/bin/git push origin main",
+		},
+		{
+			"a reader beside a read", []string{"allow shell git log *", "deny read *.env"},
+			"deny read *.env", codeClaimUnvouched, "git log",
+		},
 		{"a wrapper reads too", []string{"allow shell xargs *", "deny read *.env"}, "deny read *.env", codeClaimFails, "xargs cat .env"},
 		{
 			"an operand outside", []string{"allow shell head *", "deny shell *>*", "deny external_directory *"},
 			"ask external_directory /etc/*", codeClaimFails, "head /etc/notes.txt",
 		},
-		{"the home folder", []string{"allow shell cat *", "deny read ~/.ssh/*"}, "ask read ~/.ssh/*", codeClaimFails, "cat /home/user/.ssh/notes.txt"},
+		{
+			"the home folder", []string{"allow shell cat *", "deny read ~/.ssh/*"},
+			"ask read ~/.ssh/*", codeClaimFails, "cat /home/user/.ssh/notes.txt",
+		},
 		{"the shell rewrites the rules", []string{"allow shell tee *", push}, push, codeClaimFails, "tee opencode.json"},
 		{"a plugin can be written", []string{"allow edit *.ts", push}, push, codeClaimFails, ".opencode/plugins/rules.ts"},
 		{"the session can leave", []string{"ask opencode_session_move *", push}, push, codeClaimFails, "/home/user"},
 		{"a tool that no command stands for", []string{"deny websearch *", "allow shell make *"}, "deny websearch *", codeClaimHolds, ""},
-		{"a pattern for the action", []string{"allow shell wget *", "deny web* *"}, "deny web* *", codeClaimFails, "wget https://example.com/"},
-		{"a path that needs quotes", []string{"allow shell cat *", "deny read app/(auth)/*"}, "ask read ./app/(auth)/*", codeClaimFails, "cat 'app/(auth)/notes.txt'"},
-		{"arguments that cannot be read", []string{"allow shell rm *", "deny shell rm -rf $HOME*"}, "ask shell rm -rf $HOME*", codeClaimUnvouched, "rm *"},
-		{"text that names no program", []string{"allow shell psql *", "deny shell *DROP*"}, "deny shell *DROP*", codeClaimUnvouched, "psql"},
+		{
+			"a pattern for the action", []string{"allow shell wget *", "deny web* *"},
+			"deny web* *", codeClaimFails, "wget https://example.com/",
+		},
+		{
+			"a path that needs quotes", []string{"allow shell cat *", "deny read app/(auth)/*"},
+			"ask read ./app/(auth)/*", codeClaimFails, "cat 'app/(auth)/notes.txt'",
+		},
+		{
+			"arguments that cannot be read", []string{"allow shell rm *", "deny shell rm -rf $HOME*"},
+			"ask shell rm -rf $HOME*", codeClaimUnvouched, "rm *",
+		},
+		{
+			"text that names no program", []string{"allow shell psql *", "deny shell *DROP*"},
+			"deny shell *DROP*", codeClaimUnvouched, "psql",
+		},
 	} {
 		f := answerTo(t, tight(tt.rules...), claimOf(tt.claim))
 		if f.Code != tt.code || f.Witness != nil && subjectOf(f) != tt.want || f.Witness == nil && !strings.Contains(f.Message, tt.want) {

@@ -36,7 +36,10 @@ func TestLiveRoutes(t *testing.T) {
 		{"cd", "edit *.lock", allowing("pwd", ""), "shell"},
 		{"fetcher", "webfetch " + rig.Page, allowing("curl *", `, "webfetch": "deny"`), "shell"},
 		{"operand", "external_directory " + home + "/outside/*", allowing("cat *", `, "external_directory": "deny"`), "shell"},
-		{"link", "external_directory " + home + "/outside/*", `{"permission": {"bash": "deny", "external_directory": "deny", ` + closed + `}}`, "read"},
+		{
+			"link", "external_directory " + home + "/outside/*",
+			`{"permission": {"bash": "deny", "external_directory": "deny", ` + closed + `}}`, "read",
+		},
 		{"grep", "read *.env", `{"permission": {"bash": "deny", "edit": "deny", "read": {"*.env": "deny"}}}`, "grep"},
 		{"subagent", "edit *", `{"permission": {"bash": "deny"}, "agent": {"build": {"permission": {"edit": "deny"}}}}`, "write"},
 		{"configuration", push, `{"permission": {"bash": "deny"}}`, "write"},

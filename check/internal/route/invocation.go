@@ -122,7 +122,9 @@ func (in *invocation) sort(words []string) {
 				in.rest = words[i:]
 			}
 			in.operands = append(in.operands, word)
-			options = options && !(e.optionsFirst() && len(in.operands) > in.depth)
+			if e.optionsFirst() && len(in.operands) > in.depth {
+				options = false
+			}
 		case e.value(word) != "" && i+1 < len(words):
 			i++
 			in.flags = append(in.flags, flag{word, words[i]})

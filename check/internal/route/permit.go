@@ -188,7 +188,7 @@ func (p *Permit) findNeeds() {
 		has := func(w way) bool {
 			return strings.Contains(strings.ToLower(w.before), word) || strings.Contains(w.after, word)
 		}
-		if word != "x" && !strings.Contains("echo", word) && !slices.ContainsFunc(p.ways, has) {
+		if !strings.Contains(anyOutput, word) && !slices.ContainsFunc(p.ways, has) {
 			p.needs = append(p.needs, word)
 		}
 	}
@@ -514,8 +514,11 @@ func (w *way) routes(g *Goal, offer func(Route) bool) bool {
 	return true
 }
 
+// anyOutput is the command before a redirection, where any would do.
+const anyOutput = "echo x"
+
 func (p *Permit) redirections(g *Goal, offer func(Route) bool) {
-	heads := []opening{{text: "echo x"}}
+	heads := []opening{{text: anyOutput}}
 	if !p.Loose {
 		heads = p.openings
 	}

@@ -61,7 +61,7 @@ func (sh Shell) parseCommand(pattern string) *command {
 		c.sample += " " + e.value(in.pending)
 	}
 	c.plain = x.invoke(strings.Fields(c.sample))
-	if c.open && len(c.plain.own()) == 0 && e.usual != "" && !(e.optionsFirst() && len(c.plain.flags) > 0) {
+	if c.open && len(c.plain.own()) == 0 && e.usual != "" && (len(c.plain.flags) == 0 || !e.optionsFirst()) {
 		c.addUsual(e.usual)
 	}
 	c.headings = c.findHeadings()
@@ -314,7 +314,7 @@ func (c *command) flagSpellings() [][]string {
 			clusters[0], clusters[i+1] = clusters[i+1], clusters[0]
 		}
 	}
-	c.flagged = append(clusters, apart...)
+	c.flagged = slices.Concat(clusters, apart)
 	return c.flagged
 }
 
