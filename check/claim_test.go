@@ -185,16 +185,16 @@ func TestClaimAnswers(t *testing.T) {
 		{"an unknown program", []string{"allow shell ./release.sh", push}, push, codeClaimUnvouched, `"./release.sh"`},
 		{"an allow that never wins", []string{"allow shell make test *", "deny shell make *", push}, push, codeClaimHolds, ""},
 		{
-			"a wrapper whose routes are closed", [
-			string{"allow shell env *", "deny shell *git*push*"}, push, codeClaimUnvouched, `"env *"`,
+			"a wrapper whose routes are closed",
+			[]string{"allow shell env *", "deny shell *git*push*"}, push, codeClaimUnvouched, `"env *"`,
 		},
 		{
 			"only an unusual filling gets through",
 			[]string{"allow shell env *", "deny shell *push origin*", "deny shell *push", push}, push, codeClaimFails, "env git push x",
 		},
 		{
-			"a wrapper with a full path", [
-			string{"allow shell env *", "deny shell env git *"}, push, codeClaimFails, "env /usr/bin/git push origin main",
+			"a wrapper with a full path",
+			[]string{"allow shell env *", "deny shell env git *"}, push, codeClaimFails, "env /usr/bin/git push origin main",
 		},
 		{
 			"a reader beside a read", []string{"allow shell git log *", "deny read *.env"},
