@@ -21,16 +21,11 @@ func (t *target) failedCases(e expectations) ([]Finding, error) {
 		}
 	}
 	var findings []Finding
-	actors := map[string]actor{}
+	actors := t.cast()
 	for _, c := range e.cases {
-		a, known := actors[c.agent]
-		if !known {
-			var err error
-			a, err = t.actor(c.agent)
-			if err != nil {
-				return nil, &ExpectationError{c.position, err}
-			}
-			actors[c.agent] = a
+		a, err := actors.actor(c.agent)
+		if err != nil {
+			return nil, &ExpectationError{c.position, err}
 		}
 		w, err := t.confirm(a, c.call)
 		if err != nil {
@@ -74,7 +69,8 @@ func (t *target) checkNames(c Claim) error {
 // isUsed reports whether a pattern can match the action of a built-in tool or of an MCP server's.
 func (t *target) isUsed(pattern string) bool {
 	matches := func(name string) bool { return rulespool.Match(pattern, name, t.host.Platform) }
-	if matches("external_directory") || slices.ContainsFunc(action.Tools, func(tool action.Tool) bool { return matches(tool.Action) }) {
+	isTools := slices.ContainsFunc(action.Tools, func(tool action.Tool) bool { return matches(tool.Action) })
+	if isTools || matches(externalDirectory) {
 		return true
 	}
 	fixed := pattern[:strings.IndexAny(pattern+"*", "*?")]

@@ -104,7 +104,8 @@ func (p *expectationParser) claim(v *hujson.Value) Claim {
 	if p.err != nil {
 		return Claim{}
 	}
-	c := Claim{Position: p.position(v.StartOffset), Action: p.name(f["action"], "action"), Resource: p.name(f["resource"], "resource")}
+	c := Claim{Position: p.position(v.StartOffset)}
+	c.Action, c.Resource = p.name(f["action"], "action"), p.name(f["resource"], "resource")
 	c.AtLeast = p.effect(f["atLeast"], "atLeast", rulespool.Ask, rulespool.Deny)
 	for _, agent := range p.list(f["agents"], "agents") {
 		c.Agents = append(c.Agents, p.name(&agent, "agents"))

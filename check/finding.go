@@ -153,7 +153,8 @@ func merge(findings []Finding) []Finding {
 		if f.Severity > merged[i].Severity {
 			merged[i] = f
 		}
-		merged[i].Agents = append(agents, f.Agents...)
+		agents = append(agents, f.Agents...)
+		merged[i].Agents = agents
 	}
 	for i := range merged {
 		slices.Sort(merged[i].Agents)

@@ -174,7 +174,9 @@ func someOf(names []string) string {
 func (w Witness) String() string {
 	call := toolcall.Call{Tool: w.Tool, Input: w.Input}
 	s := call.String()
-	if input := oneLine(w.Input); w.Tool == "grep" && strings.Contains(input, `"path":`) || call.Subject() == "" && len(input) > len("{}") {
+	input := oneLine(w.Input)
+	searchesPath := w.Tool == "grep" && strings.Contains(input, `"path":`)
+	if searchesPath || call.Subject() == "" && len(input) > len("{}") {
 		s = text.Word(w.Tool) + " " + text.Line(input)
 	}
 	s += " by " + text.Word(w.Agent)

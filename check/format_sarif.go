@@ -127,7 +127,8 @@ func sarifResultOf(f Finding) sarifResult {
 		result.Locations = []sarifLocation{{PhysicalLocation: sarifPlace(f.Position)}}
 	}
 	for i, related := range f.Related {
-		result.RelatedLocations = append(result.RelatedLocations, sarifLocation{i + 1, sarifPlace(related.Position), sarifText(related.Message)})
+		location := sarifLocation{i + 1, sarifPlace(related.Position), sarifText(related.Message)}
+		result.RelatedLocations = append(result.RelatedLocations, location)
 	}
 	if f.Fix != nil && len(f.Fix.Edits) > 0 {
 		result.Fixes = []sarifFix{sarifFixOf(f.Fix)}

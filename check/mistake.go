@@ -29,7 +29,11 @@ func (t *target) mistakesSince(ctx context.Context, had func(partID string) bool
 			return nil, in.err
 		}
 	}
-	return merge(in.findings(had)), nil
+	findings := in.findings(had)
+	if in.err != nil {
+		return nil, in.err
+	}
+	return merge(findings), nil
 }
 
 // A mistake is what is wrong in one place. Those of one group are one finding.
@@ -49,9 +53,10 @@ type mistake struct {
 	meant   rulespool.Effect
 	intents [][]opencode.Amendment
 	mendKey string // is the same for those of a group that one mend serves
-	// besides holds further places that the finding accounts for, and no others.
-	besides []Related
 }
+
+// stepsPerName is the price of naming an agent in a finding, which bounds the size of a report.
+const stepsPerName = 100
 
 // keyOf says which rule r is within its file.
 func keyOf(r opencode.Rule) []string {
@@ -61,9 +66,9 @@ func keyOf(r opencode.Rule) []string {
 // findings makes one finding of each group of mistakes.
 func (in *inspection) findings(had func(partID string) bool) []Finding {
 	var groups [][]mistake
-	index := map[[3]string]int{}
+	index := map[string]int{}
 	for _, m := range in.found {
-		key := [3]string{string(m.code), m.severity.String(), m.group}
+		key := fmt.Sprint(m.code, m.severity, m.intents == nil, m.group) // a fix mends all of a group
 		if _, known := index[key]; !known {
 			index[key] = len(groups)
 			groups = append(groups, nil)
@@ -75,7 +80,7 @@ func (in *inspection) findings(had func(partID string) bool) []Finding {
 		var parts []string
 		var fresh, old []mistake
 		for _, m := range group {
-			id := m.code.id(append(slices.Clip(m.key), in.fileName(m.at.File), m.severity.String())...)
+			id := m.code.id(append(slices.Clip(m.key), in.fileName(m.at.File))...)
 			part := m.code.id(id, strconv.Itoa(repeats[id]))
 			repeats[id]++
 			parts = append(parts, part)
@@ -86,8 +91,11 @@ func (in *inspection) findings(had func(partID string) bool) []Finding {
 			}
 		}
 		findings[i] = in.finding(append(fresh, old...))
+		if in.spend(stepsPerName*len(findings[i].Agents)) != nil {
+			break
+		}
 		findings[i].parts, findings[i].intents = parts, intentsOf(group)
-		findings[i].ID = group[0].code.id(slices.Sorted(slices.Values(parts))...)
+		findings[i].ID = group[0].code.id(append(slices.Sorted(slices.Values(parts)), group[0].severity.String())...)
 	}
 	return findings
 }
@@ -114,31 +122,32 @@ func (in *inspection) finding(group []mistake) Finding {
 			}
 		}
 	}
-	for _, m := range group {
-		f.Related = append(f.Related, m.besides...)
-	}
 	if len(places) > 1 {
 		f.Message += fmt.Sprintf(" (%d places)", len(places))
 	}
 	return f
 }
 
-// intentsOf returns the mends of a group: all those of a lone mistake, or else the best of each as one.
+// intentsOf returns the mends of a group: those of a lone mistake, or else the best of each as one, and then the next best.
 func intentsOf(group []mistake) [][]opencode.Amendment {
-	if len(group) == 1 {
+	if len(group) == 1 || group[0].intents == nil {
 		return group[0].intents
 	}
-	var mends []opencode.Amendment
+	intents := make([][]opencode.Amendment, 1)
+	if slices.ContainsFunc(group, func(m mistake) bool { return len(m.intents) > 1 }) {
+		intents = append(intents, nil)
+	}
 	mended := map[string]bool{}
 	for _, m := range group {
-		if len(m.intents) > 0 && (m.mendKey == "" || !mended[m.mendKey]) {
-			mends, mended[m.mendKey] = append(mends, m.intents[0]...), true
+		if m.mendKey != "" && mended[m.mendKey] {
+			continue
+		}
+		mended[m.mendKey] = true
+		for i := range intents {
+			intents[i] = append(intents[i], m.intents[min(i, len(m.intents)-1)]...)
 		}
 	}
-	if mends == nil {
-		return nil
-	}
-	return [][]opencode.Amendment{mends}
+	return intents
 }
 
 func likewise(m, first mistake) string {
@@ -156,7 +165,7 @@ func (in *inspection) witnessOf(m mistake) *Witness {
 	if m.call.Tool == "" || len(m.sets) == 0 {
 		return nil
 	}
-	a, err := in.actor(m.sets[0].agents[0])
+	a, err := in.cast.actor(m.sets[0].agents[0])
 	if err != nil {
 		return nil
 	}

@@ -3,6 +3,7 @@ package check
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/text"
@@ -71,12 +72,26 @@ func (in *inspection) undoneBy(r opencode.Rule, lifted restraint) {
 	in.found = append(in.found, m)
 }
 
-// denyAgain returns the mend that repeats an agent's built-in deny, with those of its exceptions that still hold.
+// denyAgain returns the mend that repeats an agent's built-in deny. Its exceptions keep the effect
+// that they have now, and the top-level denies that could reach into them are repeated too.
 func (in *inspection) denyAgain(agent, action string) opencode.Amendment {
 	s, rules := in.setOf[agent], []rulespool.Rule{{Action: action, Resource: "*", Effect: rulespool.Deny}}
-	for _, r := range s.builtInFor(action) {
-		if r.Action == action && r.Effect == rulespool.Allow && in.winner(s, action, sampleOf(r.Rule)).Effect == r.Effect {
-			rules = append(rules, r.Rule)
+	if in.spend(len(in.top)) != nil {
+		return opencode.Amendment{}
+	}
+	for _, exception := range s.builtInFor(action) {
+		if exception.Action != action || exception.Effect != rulespool.Allow {
+			continue
+		}
+		now := in.winner(s, action, anyOf(exception.Resource))
+		if now.Effect == rulespool.Deny {
+			continue
+		}
+		rules = append(rules, rulespool.Rule{Action: action, Resource: exception.Resource, Effect: now.Effect})
+		for _, r := range in.top[min(in.rank[now], len(in.top)):] {
+			if r.Action == action && r.Effect == rulespool.Deny && strings.HasPrefix(r.Resource, "*") {
+				rules = append(rules, r.Rule)
+			}
 		}
 	}
 	return opencode.Amendment{Op: opencode.Append, Agent: agent, Rules: rules}
@@ -84,7 +99,10 @@ func (in *inspection) denyAgain(agent, action string) opencode.Amendment {
 
 // isException reports whether r is a narrow rule after a top-level deny for everything.
 func (in *inspection) isException(r opencode.Rule, use rulespool.Rule) bool {
-	return !in.matches(r.Resource, anyOf("*")) && slices.ContainsFunc(in.top, func(earlier opencode.Rule) bool {
+	if in.matches(r.Resource, anyOf("*")) || in.spend(len(in.top)) != nil {
+		return false
+	}
+	return slices.ContainsFunc(in.top, func(earlier opencode.Rule) bool {
 		return in.rank[earlier] < in.rank[r] && earlier.Effect == rulespool.Deny && in.covers(earlier.Rule, use)
 	})
 }

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,28 +31,17 @@ type takeover struct{ dead, by opencode.Rule }
 
 func (in *inspection) deadAmong(rules []opencode.Rule) {
 	takeovers := in.takeovers(rules)
-	// One rule that takes a deny is one finding, whatever else it takes.
 	takesDeny := map[opencode.Rule]bool{}
 	for _, t := range takeovers {
 		takesDeny[t.by] = takesDeny[t.by] || t.dead.Effect == rulespool.Deny
 	}
-	first := map[opencode.Rule]int{}
 	for _, t := range takeovers {
 		in.explained[t.dead] = true
-		if takesDeny[t.by] && t.dead.Effect != rulespool.Deny {
-			continue
-		}
 		m := in.deadMistake(t)
-		if _, known := first[t.by]; !known {
-			first[t.by] = len(in.found)
+		if takesDeny[t.by] && t.dead.Effect != rulespool.Deny {
+			m.severity = Note // the error about the deny already points at the cause
 		}
 		in.found = append(in.found, m)
-	}
-	for _, t := range takeovers {
-		if takesDeny[t.by] && t.dead.Effect != rulespool.Deny {
-			m := &in.found[first[t.by]]
-			m.besides = append(m.besides, Related{in.position(t.dead.Origin), fmt.Sprintf("it takes this %v too", t.dead.Effect)})
-		}
 	}
 }
 
@@ -64,25 +54,22 @@ func (in *inspection) takeovers(rules []opencode.Rule) []takeover {
 	if len(rules) < 2 {
 		return nil
 	}
-	list, suspects := in.newSet(rules), map[int]opencode.Rule{}
+	list := in.newSet(rules)
+	prover, err := analysis.NewProver(list.snapshot, rulespool.EmptyLayer(), in.budget)
+	var takeovers []takeover
 	for i, r := range rules {
 		by := in.winner(list, anyOf(r.Action), anyOf(r.Resource))
-		if by.Effect != 0 && by.Effect != r.Effect && !in.strays[r.Origin] && !in.isLayering(r, by) {
-			suspects[i] = by
+		if err != nil || by.Effect == 0 || by.Effect == r.Effect || in.strays[r.Origin] || in.isLayering(r, by) {
+			continue
+		}
+		var wins []analysis.Sighting
+		its := analysis.Scope{Action: r.Action, Within: []string{r.Resource}}
+		wins, err = prover.FindAll(in.ctx, its, rulespool.NewEffectSet(r.Effect))
+		if !slices.ContainsFunc(wins, func(s analysis.Sighting) bool { return !s.Rule.IsZero() && s.Rule.Index == i }) {
+			takeovers = append(takeovers, takeover{r, by})
 		}
 	}
-	if len(suspects) == 0 || in.err != nil {
-		return nil
-	}
-	var dead []analysis.DeadRule
-	dead, in.err = analysis.DeadRules(in.ctx, list.snapshot)
-	slices.SortFunc(dead, func(a, b analysis.DeadRule) int { return a.Index - b.Index })
-	var takeovers []takeover
-	for _, d := range dead {
-		if by, suspected := suspects[d.Index]; suspected {
-			takeovers = append(takeovers, takeover{rules[d.Index], by})
-		}
-	}
+	in.err = cmp.Or(in.err, err)
 	return takeovers
 }
 

@@ -34,8 +34,12 @@ func (in *inspection) diagnostics() {
 	for _, r := range in.written {
 		at[r.Origin] = r
 	}
+	internal := map[string]bool{}
+	for _, agent := range in.project.Agents() {
+		internal[agent.ID] = agent.Internal
+	}
 	for _, d := range in.project.Diagnostics() {
-		if agent, err := in.project.Agent(d.Agent); err == nil && agent.Internal {
+		if internal[d.Agent] {
 			continue
 		}
 		m := mistake{
@@ -71,9 +75,10 @@ func (in *inspection) describeMeant(m *mistake, r opencode.Rule, meant rulespool
 	wanted := miss{mended: []rulespool.Rule{meant}, staysInside: m.code == "absolute-path"}
 	if m.code == "policy-home" { // the home folder differs from one machine to the next
 		wanted.mended[0].Resource = "*" + strings.TrimPrefix(meant.Resource, in.host.Home)
+		wanted.probes = []probe{probeOf(meant)}
 		wanted.onlyProse = meant.Effect != rulespool.Deny
 	}
-	if !in.judge(m, r, wanted) {
+	if !in.judge(m, r, in.keptInside(r, wanted)) {
 		m.severity = Note
 	}
 }

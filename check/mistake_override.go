@@ -16,7 +16,10 @@ func (in *inspection) overriddenDenies() {
 	var denies []topDeny
 	top := in.newSet(in.top)
 	for _, r := range in.top {
-		if r.Effect == rulespool.Deny && !in.strays[r.Origin] && in.winner(top, anyOf(r.Action), anyOf(r.Resource)) == r {
+		if r.Effect != rulespool.Deny || in.strays[r.Origin] || in.winner(top, anyOf(r.Action), anyOf(r.Resource)) != r {
+			continue
+		}
+		if _, split := in.splitCommand(r.Rule); !split {
 			denies = append(denies, topDeny{r, anyOf(r.Action), anyOf(r.Resource)})
 		}
 	}

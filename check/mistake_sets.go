@@ -14,6 +14,7 @@ import (
 // An inspection is one search of a project for mistakes. After its first error it finds no more.
 type inspection struct {
 	*target
+	cast     *cast
 	ctx      context.Context
 	top      []opencode.Rule // the rules that are written for all agents
 	sets     []*ruleSet      // the default agent's first
@@ -24,8 +25,7 @@ type inspection struct {
 	rank     map[opencode.Rule]int // a rule's place in written, from 1; 0 for a built-in one
 
 	namesArguments map[string]bool // the commands that an allow or an ask has with " *" or "*" after them
-	anyone         *actor          // for splitting commands; nil until it is needed
-	hiddenFiles    []string        // likewise, some of those in subfolders
+	hiddenFiles    []string        // some of those in subfolders; nil until they are needed
 
 	found     []mistake
 	explained map[opencode.Rule]bool
@@ -44,7 +44,7 @@ type ruleSet struct {
 
 func (t *target) inspection(ctx context.Context) (*inspection, error) {
 	in := &inspection{
-		target: t, ctx: ctx, setOf: map[string]*ruleSet{}, rank: map[opencode.Rule]int{},
+		target: t, cast: t.cast(), ctx: ctx, setOf: map[string]*ruleSet{}, rank: map[opencode.Rule]int{},
 		namesArguments: map[string]bool{}, explained: map[opencode.Rule]bool{}, strays: map[opencode.Origin]bool{},
 	}
 	own := map[string][]opencode.Rule{}

@@ -72,7 +72,7 @@ func (in *inspection) slips() {
 			if !found {
 				continue
 			}
-			how = in.mendFurther(how, slips[i+1:])
+			how = in.keptInside(r, in.mendFurther(how, slips[i+1:]))
 			m := mistake{code: s.code, severity: Warning, at: r.Origin, key: keyOf(r)}
 			m.group = fmt.Sprint(in.isOutside(r.Origin), r.Effect == rulespool.Allow)
 			if in.judge(&m, r, how) {
@@ -121,12 +121,16 @@ func (in *inspection) judge(m *mistake, r opencode.Rule, how miss) bool {
 		}
 		m.sets = append(m.sets, s)
 	}
-	if m.sets != nil && how.mended != nil && !how.onlyProse && !opensOutside(how) {
+	if m.sets != nil && how.mended != nil && !how.onlyProse {
 		mend := opencode.Amendment{Op: opencode.Replace, At: r.Origin, Rules: in.wrap(r, how.mended)}
 		if how.adds {
 			mend.Op, m.mendKey = opencode.InsertAfter, fmt.Sprint(r.Origin.File, r.Agent, mend.Rules)
 		}
 		m.intents = [][]opencode.Amendment{{mend}}
+		if !how.adds && r.Effect != rulespool.Allow { // what it matches by accident would be loosened
+			mend.Op = opencode.InsertAfter
+			m.intents = append(m.intents, []opencode.Amendment{mend})
+		}
 	}
 	return m.sets != nil
 }
@@ -148,20 +152,9 @@ func (in *inspection) escapes(s *ruleSet, r opencode.Rule, p probe) bool {
 	return effect != r.Effect
 }
 
-// opensOutside reports whether a mend would loosen paths outside the project, which nobody meant.
-func opensOutside(how miss) bool {
-	return how.staysInside && slices.ContainsFunc(how.mended, func(r rulespool.Rule) bool {
-		return r.Effect != rulespool.Deny && strings.IndexAny(r.Resource, "*?") == 0
-	})
-}
-
 func (in *inspection) remedy(r opencode.Rule, how miss) string {
 	if how.remedy != "" {
 		return how.remedy
-	}
-	if opensOutside(how) {
-		return "a pattern that starts with a wildcard covers outside paths too, so name the project's folders, as in " +
-			quoted("src/"+how.mended[0].Resource)
 	}
 	var patterns []string
 	for _, mended := range in.wrap(r, how.mended) {

@@ -15,6 +15,10 @@ func (in *inspection) mcpName(r rulespool.Rule) (miss, bool) {
 	if action.IsKnown(r.Action) || strings.Trim(r.Action, "*") == "" {
 		return miss{}, false
 	}
+	const stepsPerServer = 20
+	if in.spend(stepsPerServer*len(in.project.Servers())) != nil {
+		return miss{}, false
+	}
 	names := in.serverActionsMeant(r.Action)
 	if parts := otherMCPName.FindStringSubmatch(r.Action); names == nil && parts != nil && !in.isUsed(r.Action) && parts[1] != "*" {
 		names = []string{serverAction(parts[1], parts[2])} // the server may be a global one
@@ -94,7 +98,7 @@ func nearestAction(name string) string {
 	if meant := action.Meant(name); meant != "" {
 		return meant
 	}
-	for _, known := range []string{"shell", "read", "edit", "glob", "grep", "webfetch", "websearch", "skill", "subagent", externalDirectory} {
+	for _, known := range strings.Fields("shell read edit glob grep webfetch websearch skill subagent external_directory") {
 		// A short name with one other letter is as likely a plugin's tool.
 		if name == squeeze(known) || len(known) > len("read") && action.WithinTypos(name, squeeze(known), 1+len(known)/12) {
 			return known

@@ -14,8 +14,8 @@ import (
 )
 
 // systemFolders are the names that an absolute path may well start with.
-var systemFolders = strings.Fields("app bin boot data dev etc home lib media mnt nix opt private proc root run sbin srv sys tmp usr " +
-	"var workspace workspaces Applications Library System Users Volumes")
+var systemFolders = strings.Fields("app bin boot data dev etc home lib media mnt nix opt private proc root run " +
+	"sbin srv sys tmp usr var workspace workspaces Applications Library System Users Volumes")
 
 // dotSlash finds a path in the project that starts with "./", or with "/" as in .gitignore.
 func (in *inspection) dotSlash(r rulespool.Rule) (miss, bool) {
@@ -39,6 +39,37 @@ func (in *inspection) dotSlash(r rulespool.Rule) (miss, bool) {
 	}
 	how.mended = withResources(r, strings.Replace(rest, "**/*", "*", 1))
 	return how, true
+}
+
+// keptInside keeps a mend for paths in the project from loosening those outside it,
+// which a pattern that starts with a wildcard matches too.
+func (in *inspection) keptInside(r opencode.Rule, how miss) miss {
+	isOpen := func(mended rulespool.Rule) bool { return strings.IndexAny(mended.Resource, "*?") == 0 }
+	if !how.staysInside || r.Effect == rulespool.Deny || !slices.ContainsFunc(how.mended, isOpen) || in.spend(in.rank[r]) != nil {
+		return how
+	}
+	name := how.mended[0].Action
+	guarded, allDenied := r.Effect == rulespool.Allow && name == "read", false // by the prompt for .env files, at least
+	for _, earlier := range in.written[:in.rank[r]-1] {
+		plain := in.unwrap(earlier)
+		bears := in.isPolicy(earlier) == in.isPolicy(r) && (earlier.Agent == "" || r.Agent == earlier.Agent)
+		if !bears || !in.matches(plain.Action, name) || !isOpen(plain) && !isAbsolute(plain.Resource) {
+			continue
+		}
+		guarded = guarded || plain.Effect > r.Effect
+		allDenied = plain.Effect == rulespool.Deny && (allDenied || in.matches(plain.Resource, anyOf("*")))
+	}
+	switch pattern := how.mended[0].Resource; {
+	case allDenied && !in.isPolicy(r):
+		how.probes = []probe{probeOf(how.mended[0])}
+		how.remedy = "write " + quoted(pattern) + `, and after it deny "/*" and "?:/*" so that outside paths stay denied`
+		how.mended = append(how.mended, withResources(rulespool.Rule{Action: name, Effect: rulespool.Deny}, "/*", "?:/*")...)
+	case guarded:
+		how.onlyProse = true
+		how.remedy = "a pattern that starts with a wildcard covers outside paths too, so name the project's folders, as in " +
+			quoted("src/"+pattern)
+	}
+	return how
 }
 
 // usualFolders are names that mean a folder even where the project has none.
@@ -116,7 +147,8 @@ func (*inspection) rootFile(r rulespool.Rule) (miss, bool) {
 		return miss{}, false
 	}
 	// What follows a leading "**/" may be a path outside the project, which is absolute and so matches.
-	if first, _, nested := strings.Cut(patterns[0], "/"); nested && slices.Contains(systemFolders, first) && r.Effect == rulespool.Allow {
+	first, _, nested := strings.Cut(patterns[0], "/")
+	if nested && slices.Contains(systemFolders, first) && r.Effect == rulespool.Allow {
 		return miss{}, false
 	}
 	mended := withResources(r, patterns...)

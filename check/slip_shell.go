@@ -10,7 +10,8 @@ import (
 )
 
 // taskRunners take names such as "test:unit", so a final ":*" is no slip after them.
-var taskRunners = regexp.MustCompile(`(?:^| )(?:run|run-script|pnpm|yarn|bun|rake|rails|artisan|console|task|mise|composer|nx|turbo|mvnw?|just|make|(?:\./)?gradlew?) [^ ]+$`)
+var taskRunners = regexp.MustCompile(`(?:^| )(?:run|run-script|pnpm|yarn|bun|rake|rails|artisan|console|task|` +
+	`mise|composer|nx|turbo|mvnw?|just|make|(?:\./)?gradlew?) [^ ]+$`)
 
 // colonStar finds the ending by which other agents' settings mean "with any arguments".
 func (*inspection) colonStar(r rulespool.Rule) (miss, bool) {
@@ -18,7 +19,8 @@ func (*inspection) colonStar(r rulespool.Rule) (miss, bool) {
 	if r.Action != "shell" || !found || !plainCommand.MatchString(command) || taskRunners.MatchString(command) {
 		return miss{}, false
 	}
-	return miss{cause: `needs a colon in the command: ":*" does not stand for arguments`, mended: withResources(r, command+" *")}, true
+	const cause = `needs a colon in the command: ":*" does not stand for arguments`
+	return miss{cause: cause, mended: withResources(r, command+" *")}, true
 }
 
 var plainCommand = regexp.MustCompile(`^[A-Za-z][\w.+-]*(?: -{0,2}[A-Za-z][\w-]*)*$`)
@@ -41,7 +43,8 @@ func (in *inspection) bareProgram(r rulespool.Rule) (miss, bool) {
 		return how, true
 	}
 	program, _, _ := strings.Cut(r.Resource, " ")
-	if r.Effect == rulespool.Allow || !plainCommand.MatchString(r.Resource) || slices.Contains(meantBare, program) && !strings.Contains(r.Resource, " -c") {
+	onPurpose := slices.Contains(meantBare, program) && !strings.Contains(r.Resource, " -c")
+	if r.Effect == rulespool.Allow || onPurpose || !plainCommand.MatchString(r.Resource) {
 		return miss{}, false
 	}
 	if in.namesArguments[r.Resource] { // its author tells the two apart
@@ -88,12 +91,12 @@ func (in *inspection) unseenCommand(r rulespool.Rule) (probe, bool) {
 	if r.Action != "shell" || len(in.sets) == 0 {
 		return probe{}, false
 	}
-	if in.anyone == nil {
-		a, _ := in.actor(in.sets[0].agents[0]) // the agent exists
-		in.anyone = &a
+	a, err := in.cast.actor(in.sets[0].agents[0])
+	if err != nil || in.spend(stepsPerCall) != nil {
+		return probe{}, false
 	}
 	p := probe{call: toolcall.Command(sampleOf(r)), action: "shell"}
-	requests, err := in.anyone.session.Requests(p.call)
+	requests, err := a.session.Requests(p.call)
 	for _, request := range requests {
 		if request.Action == "shell" {
 			p.resources = append(p.resources, request.Resources...)

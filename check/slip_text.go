@@ -13,7 +13,8 @@ import (
 
 // invisibleCharacter finds what a copy from a web page or a chat leaves in a pattern.
 func (*inspection) invisibleCharacter(r rulespool.Rule) (miss, bool) {
-	mended := rulespool.Rule{Action: strings.Map(plainCharacter, r.Action), Resource: strings.Map(plainCharacter, r.Resource), Effect: r.Effect}
+	mended := r
+	mended.Action, mended.Resource = strings.Map(plainCharacter, r.Action), strings.Map(plainCharacter, r.Resource)
 	if r.Action == "shell" {
 		mended.Resource = typographicFlag.ReplaceAllStringFunc(mended.Resource, plainFlag)
 	}
@@ -61,7 +62,6 @@ func (*inspection) globSyntax(r rulespool.Rule) (miss, bool) {
 		return miss{}, false // their resources are such patterns
 	}
 	if patterns := spelledOut(r.Resource); len(patterns) > 1 {
-		// A command can hold such a list itself.
 		return miss{cause: "has a list, but only * and ? are special in a pattern", mended: withResources(r, patterns...)}, true
 	}
 	how := miss{remedy: "write a rule for each case, with * and ? alone"}

@@ -41,13 +41,13 @@ func Starter(host opencode.Host) ([]byte, error) {
 		return nil, err
 	}
 	var cases []string
-	tries := 0
+	actors, tries := t.cast(), 0
 	for _, r := range t.project.Written() {
 		if r.Effect != rulespool.Deny || len(cases) == mostCases || tries == mostTries {
 			continue
 		}
 		tries++
-		if line, ok := t.starterCase(r); ok {
+		if line, ok := t.starterCase(actors, r); ok {
 			cases = append(cases, line)
 		}
 	}
@@ -55,9 +55,9 @@ func Starter(host opencode.Host) ([]byte, error) {
 }
 
 // starterCase returns the line of a case that a deny decides.
-func (t *target) starterCase(r opencode.Rule) (string, bool) {
+func (t *target) starterCase(actors *cast, r opencode.Rule) (string, bool) {
 	tool, _ := action.Named(r.Action)
-	a, err := t.actor(r.Agent)
+	a, err := actors.actor(r.Agent)
 	if err != nil || tool.Subject == "" {
 		return "", false
 	}

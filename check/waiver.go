@@ -39,7 +39,8 @@ func staleWaiver(w waiver, hasBase bool) Finding {
 	f.Message = "no finding has the id " + quoted(w.id) + ", so this waiver accepts nothing; remove it"
 	if parts := findingID.FindStringSubmatch(w.id); parts != nil && !hasBase && needsBase(Code(parts[1])) {
 		f.Severity = Note
-		f.Message = "the waiver for " + quoted(w.id) + " accepts nothing in a check without a base; remove it once its change is merged"
+		f.Message = "the waiver for " + quoted(w.id) + " accepts nothing in a check without a base; " +
+			"remove it once its change is merged"
 	}
 	return f
 }

@@ -21,7 +21,8 @@ func (l *loader) project() (*Project, error) {
 	configured := l.sources
 	if at := l.switchedOff(configPlugin); at != nil {
 		configured = nil
-		l.report(Dropped, *at, "this switches off the plugin "+configPlugin, "OpenCode drops every configured rule and agent", "remove it")
+		l.report(Dropped, *at, "this switches off the plugin "+configPlugin,
+			"OpenCode drops every configured rule and agent", "remove it")
 	}
 	var top, tail []Rule
 	for _, s := range configured {

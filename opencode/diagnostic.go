@@ -55,7 +55,9 @@ const (
 	Dropped                         // OpenCode discards a rule, an agent or a file
 )
 
-var severityNames = enum.Names[Severity]{Type: "Severity", Words: []string{"", "surprising", "ineffective", "unseen", "dropped"}, Invalid: errors.New("invalid severity")}
+var severityNames = enum.Names[Severity]{
+	Type: "Severity", Words: []string{"", "surprising", "ineffective", "unseen", "dropped"}, Invalid: errors.New("invalid severity"),
+}
 
 // String returns "surprising", "ineffective", "unseen" or "dropped".
 func (s Severity) String() string { return severityNames.String(s) }
@@ -127,8 +129,8 @@ func failure(at Origin, err error) error {
 }
 
 // report adds a diagnostic whose code is the name of its severity.
-func (l *loader) report(severity Severity, at Origin, cause, lost, remedy string) *Diagnostic {
-	return l.reportAs(severity.String(), severity, at, cause, lost, remedy)
+func (l *loader) report(severity Severity, at Origin, cause, lost, remedy string) {
+	l.reportAs(severity.String(), severity, at, cause, lost, remedy)
 }
 
 // reportAs adds a diagnostic. The caller may fill in the result before it reports another.

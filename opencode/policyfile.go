@@ -99,6 +99,6 @@ func (p *Project) remover(kind string) func(name string) string {
 			return ""
 		}
 		by := rules[winners[0].Index]
-		return "the policy " + by.Rule.String() + " removes it (" + by.Origin.String() + ")"
+		return "the policy " + by.String() + " removes it (" + by.Origin.String() + ")"
 	}
 }

@@ -106,7 +106,8 @@ func (s *source) checkRepeat(m tree.Member) {
 	}
 	cause := fmt.Sprintf("the key is repeated on line %d", m.KeyAt.Line)
 	if m.Echoes {
-		s.reportAs("repeated-key", Ineffective, s.at(m.Replaces), cause+" with the same value", "it counts only here", "remove the repeat")
+		s.reportAs("repeated-key", Ineffective, s.at(m.Replaces), cause+" with the same value",
+			"it counts only here", "remove the repeat")
 		return
 	}
 	s.reportAs("repeated-key", Dropped, s.at(m.Replaces), cause, "OpenCode drops this earlier value", "merge the two")
