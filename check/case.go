@@ -8,6 +8,7 @@ import (
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/action"
 	"github.com/rulespool/rulespool/opencode"
+	"github.com/rulespool/rulespool/toolcall"
 )
 
 const codeCaseFails Code = "case-fails"
@@ -28,26 +29,45 @@ func (t *target) failedCases(e expectations) ([]Finding, error) {
 			return nil, &ExpectationError{c.position, err}
 		}
 		w, err := t.confirm(a, c.call)
-		if err != nil {
+		switch {
+		case err != nil && !t.isSwitchedOff(c.call):
 			return nil, &ExpectationError{c.position, err}
-		}
-		if w.Effect != c.expect {
-			findings = append(findings, t.failedCase(a, c, w))
+		case err != nil && c.expect != rulespool.Deny:
+			f := failedCase(a, c, rulespool.Deny)
+			f.Related = []Related{{Message: "a setting or a policy takes away what it calls"}}
+			findings = append(findings, f)
+		case err == nil && w.Effect != c.expect:
+			f := failedCase(a, c, w.Effect)
+			f.Witness = &w
+			if r, ok := t.decidingRule(a, c.call); ok {
+				f.Related = []Related{t.relatedRule(r, "decides it")}
+			}
+			findings = append(findings, f)
 		}
 	}
 	return findings, nil
 }
 
-func (t *target) failedCase(a actor, c expectedCall, w Witness) Finding {
-	f := Finding{
-		ID:   codeCaseFails.id(c.agent, c.call.Tool, string(c.call.Input), c.expect.String(), w.Effect.String()),
-		Code: codeCaseFails, Severity: Error, Position: c.position, Agents: []string{a.agent}, Witness: &w,
-		Message: fmt.Sprintf("%v gets %v, but the case expects %v; change the rules or the case", c.call, w.Effect, c.expect),
+func failedCase(a actor, c expectedCall, got rulespool.Effect) Finding {
+	return Finding{
+		ID:   codeCaseFails.id(c.agent, c.call.Tool, string(c.call.Input), c.expect.String(), got.String()),
+		Code: codeCaseFails, Severity: Error, Position: c.position, Agents: []string{a.agent},
+		Message: fmt.Sprintf("%v gets %v, but the case expects %v; change the rules or the case", c.call, got, c.expect),
 	}
-	if r, ok := t.decidingRule(a, c.call); ok {
-		f.Related = []Related{t.relatedRule(r, "decides it")}
+}
+
+// isSwitchedOff reports whether a setting or a policy takes away the tool, the MCP server or the
+// skill of a call. A case counts that as a deny. A name that nothing has is more likely a typo.
+func (t *target) isSwitchedOff(c toolcall.Call) bool {
+	if c.Tool == "skill" {
+		skills, _ := t.project.Skills() // without them, the session's own error stands
+		if slices.ContainsFunc(skills, func(s opencode.Skill) bool { return s.ID == c.Subject() && s.Absent != "" }) {
+			return true
+		}
 	}
-	return f
+	return t.project.AbsentTools()[c.Tool] != "" || slices.ContainsFunc(t.project.Servers(), func(s opencode.Server) bool {
+		return s.Absent != "" && strings.HasPrefix(c.Tool, action.Sanitize(s.Name)+"_")
+	})
 }
 
 // checkNames refuses a claim about an agent or an action that does not exist, which would hold for nothing.

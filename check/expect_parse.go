@@ -94,7 +94,7 @@ func (p *expectationParser) expectedCall(v *hujson.Value) expectedCall {
 	var err error
 	c.call, err = toolcall.NewCall(tool, p.text(input, "input"))
 	if err != nil {
-		p.fail(input.StartOffset, `want the arguments of %s in braces for "input"`, quoted(tool))
+		p.fail(input.StartOffset, `%s is no built-in tool that takes text: correct "tool", or give its arguments in braces`, quoted(tool))
 	}
 	return c
 }

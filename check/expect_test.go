@@ -80,7 +80,7 @@ var badExpectations = map[string]string{
 	`{"cases": [{"tool": "shell", "expect": "ask"}]}`:                                 `1:12: a case for shell needs "input"`,
 	`{"cases": [{"tool": "shell", "input": 1, "expect": "ask"}]}`:                     `1:39: want text or the tool's arguments`,
 	`{"cases": [{"tool": "shell", "input": "ls", "expect": "Deny"}]}`:                 `1:55: want "allow", "ask" or "deny"`,
-	`{"cases": [{"tool": "a_b", "input": "ls", "expect": "ask"}]}`:                    `1:37: want the arguments of "a_b"`,
+	`{"cases": [{"tool": "a_b", "input": "ls", "expect": "ask"}]}`:                    `1:37: "a_b" is no built-in tool`,
 	`{"cases": [{"tool": "shell", "input": {"a": 1, "a": 2}, "expect": "ask"}]}`:      `1:48: the key "a" is repeated`,
 	`{"cases": [{"tool": "shel", "expect": "ask"}]}`:                                  `1:12: toolcall: shel`,
 	`{"cases": [{"tool": "shell", "input": "echo 'a", "expect": "ask"}]}`:             `1:12: toolcall: shell`,
@@ -153,6 +153,16 @@ func TestCasesAndWaivers(t *testing.T) {
 	}
 	if got := tally(r.Findings); got != "2 warnings, 1 note" {
 		t.Errorf("the stale waivers are %s: %v", got, r.Findings)
+	}
+}
+
+func TestWhatIsSwitchedOffCountsAsDenied(t *testing.T) {
+	const config = `{"mcp": {"hub": {"type": "remote", "url": "https://example.com"}}, "websearch": false,
+		"policies": [{"action": "mcp.use", "resource": "hub", "effect": "deny"}]}`
+	r, err := runExpecting(t, config, `{"cases": [{"tool": "hub_drop", "expect": "deny"},
+		{"tool": "websearch", "input": "a", "expect": "allow"}]}`)
+	if err != nil || len(r.Findings) != 1 || r.Findings[0].Position.Line != 2 {
+		t.Errorf("got %v, %v, want only the second case to fail", r, err)
 	}
 }
 

@@ -33,7 +33,7 @@ func ExampleReport_Write() {
 	//       |                          ^
 	//   example: shell "git push x" by build gets allow
 	//   agents: build, explore, general, plan
-	//   id: bare-program-11f921849d8d
+	//   id: bare-program-262750dbcc74
 	//
 	// 1 warning.
 }
