@@ -35,7 +35,10 @@ func tokensBehind(depth int, token string) files {
 	for i := range 2000 {
 		tokens.WriteString(strings.ReplaceAll(token, "#", fmt.Sprint(i)))
 	}
-	return files{"opencode.json": `{"x": "` + tokens.String() + `"}`, "link": "-> " + deep, "broken": "-> " + deep + "gone", deep + "a": "x"}
+	return files{
+		"opencode.json": `{"x": "` + tokens.String() + `"}`,
+		"link":          "-> " + deep, "broken": "-> " + deep + "gone", deep + "a": "x",
+	}
 }
 
 // fanBelow returns a project in which 60 links with long names give top a billion ways down.

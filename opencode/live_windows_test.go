@@ -15,9 +15,13 @@ func TestLiveWindows(t *testing.T) {
 	const agent, skill = "---\nmode: subagent\n---\nWork.\n", "---\ndescription: Any\n---\nSteps.\n"
 	for i, f := range []files{
 		{"OpenCode.JSON": askFor("top"), "sub/.OpenCode/opencode.JSONC": askFor("sub")},
-		{".opencode/Agents/team/a.md": agent, ".opencode/Agents/teamA.MD": agent, ".opencode/agent/z.Md": agent, ".opencode/MODE/m.MD": agent},
+		{
+			".opencode/Agents/team/a.md": agent, ".opencode/Agents/teamA.MD": agent,
+			".opencode/agent/z.Md": agent, ".opencode/MODE/m.MD": agent,
+		},
 		{"opencode.json": `{"permission": {"read": {
-			"~/a/../b/": "ask", "$HOME\\*": "ask", "{env:HOME}/x": "ask", "{env:userprofile}/y": "{file:~/WORD}", "z": "{file:..\\word}"}}}`},
+			"~/a/../b/": "ask", "$HOME\\*": "ask", "{env:HOME}/x": "ask",
+			"{env:userprofile}/y": "{file:~/WORD}", "z": "{file:..\\word}"}}}`},
 		{
 			".Claude/Skills/Upper/SKILL.md": skill, ".opencode/SKILLS/lower/skill.md": skill, ".opencode/SKILLS/loose.MD": skill,
 			".opencode/skill/flat.md": skill, ".opencode/skill/Node_Modules/a/SKILL.md": skill,

@@ -79,7 +79,8 @@ func TestRecordedShellsOnWindows(t *testing.T) {
 		for _, program := range c.OnPath {
 			env["Path"] += program[:strings.LastIndex(program, `\`)] + ";"
 		}
-		p := must(opencode.Load(opencode.Host{FS: disk, Home: `C:\users\user`, Directory: `C:\Dev`, Env: env, Platform: rulespool.Windows}))
+		host := opencode.Host{FS: disk, Home: `C:\users\user`, Directory: `C:\Dev`, Env: env, Platform: rulespool.Windows}
+		p := must(opencode.Load(host))
 		if got := must(p.Shell()); got != c.Started {
 			t.Errorf("%+v: Shell() = %s", c, got)
 		}

@@ -57,7 +57,8 @@ func TestCheckoutLoadsAlikeOnEverySystem(t *testing.T) {
 			platform: rulespool.Windows,
 			agents:   []string{"two.MD", "teamA", "team/one"},
 			rules: []string{
-				`read "C:\\Users\\user\\a" ask OpenCode.JSON:1:26`, `read "c" ask OpenCode.JSON:1:40`, `read "/b" ask OpenCode.JSON:1:67`,
+				`read "C:\\Users\\user\\a" ask OpenCode.JSON:1:26`, `read "c" ask OpenCode.JSON:1:40`,
+				`read "/b" ask OpenCode.JSON:1:67`,
 			},
 			diagnostics: []string{
 				"surprising .opencode/Agents", "surprising .opencode/agent/two.MD", "surprising OpenCode.JSON", "unseen OpenCode.JSON",
@@ -65,7 +66,8 @@ func TestCheckoutLoadsAlikeOnEverySystem(t *testing.T) {
 		},
 	} {
 		for _, system := range []fs.FS{disk, anyCaseFS(disk)} {
-			p := must(opencode.Load(opencode.Host{FS: system, Home: "/home/user", Directory: ".", Checkout: true, Platform: tt.platform}))
+			host := opencode.Host{FS: system, Home: "/home/user", Directory: ".", Checkout: true, Platform: tt.platform}
+			p := must(opencode.Load(host))
 			var agents, diagnostics []string
 			for _, a := range p.Agents() {
 				if !a.Origin.BuiltIn {
@@ -76,7 +78,8 @@ func TestCheckoutLoadsAlikeOnEverySystem(t *testing.T) {
 				diagnostics = append(diagnostics, fmt.Sprint(d.Severity, " ", d.Origin.File))
 			}
 			slices.Sort(diagnostics)
-			if diff := cmp.Diff([][]string{tt.agents, tt.rules, tt.diagnostics}, [][]string{agents, configured(p, ""), diagnostics}); diff != "" {
+			want, got := [][]string{tt.agents, tt.rules, tt.diagnostics}, [][]string{agents, configured(p, ""), diagnostics}
+			if diff := cmp.Diff(want, got); diff != "" {
 				t.Errorf("%v on a %T (-want +got):\n%s", tt.platform, system, diff)
 			}
 		}

@@ -144,10 +144,12 @@ func (g windowsGenerator) calls(directory string, n int) (reads, others []call) 
 func (g windowsGenerator) command(directory string) string {
 	operand := g.path(directory)
 	if g.IntN(6) == 0 {
-		operand = g.oneOf("$HOME", "$PWD", "$env:ELSEWHERE", "${env:Elsewhere}", "~+", "~user", "%USERPROFILE%") + g.oneOf("", `\..`, "/lib")
+		operand = g.oneOf("$HOME", "$PWD", "$env:ELSEWHERE", "${env:Elsewhere}", "~+", "~user", "%USERPROFILE%")
+		operand += g.oneOf("", `\..`, "/lib")
 	}
 	quote := g.oneOf("", "", `"`, "'")
-	return g.oneOf("cd ", "cd ", "cd /d ", "pushd ", "Set-Location -Path ") + quote + operand + quote + g.oneOf("; ls", " && git.exe pull")
+	change := g.oneOf("cd ", "cd ", "cd /d ", "pushd ", "Set-Location -Path ")
+	return change + quote + operand + quote + g.oneOf("; ls", " && git.exe pull")
 }
 
 func (g windowsGenerator) path(directory string) string {
@@ -172,7 +174,8 @@ func (g windowsGenerator) path(directory string) string {
 		p = rest
 	case 5, 6:
 		if isDrive {
-			return fmt.Sprintf(g.oneOf("/%s", "/%s:", "/mnt/%s", "/cygdrive/%s"), g.inAnyCase(volume[:1])) + g.inAnyCase(filepath.ToSlash(rest))
+			drive := fmt.Sprintf(g.oneOf("/%s", "/%s:", "/mnt/%s", "/cygdrive/%s"), g.inAnyCase(volume[:1]))
+			return drive + g.inAnyCase(filepath.ToSlash(rest))
 		}
 	case 7:
 		if isDrive {
