@@ -110,16 +110,16 @@ func (c *comparison) editFor(d difference) *edit {
 		e.key, e.cause, e.remedy = "built in", "a built-in rule comes or goes with its plugin", "restore the list of plugins"
 	default:
 		e.key = fmt.Sprint("moved ", d.now.Agent, c.after.fileName(s.nowFile))
-		e.cause, e.remedy = ruleText(d.now)+" now wins over "+d.was.Rule.String(), "restore their order"
+		e.cause, e.remedy = ruleText(d.now)+" now wins over "+d.was.String(), "restore their order"
 	}
 	return e
 }
 
 func ruleText(r opencode.Rule) string {
 	if strings.HasSuffix(r.Action, ".use") || r.Action == "integration.connect" {
-		return "the policy " + r.Rule.String()
+		return "the policy " + r.String()
 	}
-	return "the rule " + r.Rule.String()
+	return "the rule " + r.String()
 }
 
 func (c *comparison) editFinding(e *edit) Finding {
@@ -170,7 +170,7 @@ func (c *comparison) differenceFinding(code Code, all []difference, identity ...
 	for i, d := range all[:min(len(all), mostRelated)] {
 		r := Related{c.before.position(d.was.Origin), "before, " + ruleText(d.was) + " decided"}
 		if d.was.Origin.File == "" {
-			r.Message = "before, the built-in rule " + d.was.Rule.String() + " decided"
+			r.Message = "before, the built-in rule " + d.was.String() + " decided"
 		}
 		if i > 0 {
 			r.Message = changeText(d) + "; " + r.Message

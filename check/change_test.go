@@ -210,29 +210,36 @@ func TestChanges(t *testing.T) {
 		{"the file moves out of sight", base, tree{"config/opencode.json": base["opencode.json"]}, "loosened"},
 		{"the file moves behind a link", base, tree{"opencode.json": "-> c/x.json", "c/x.json": base["opencode.json"]}, ""},
 		{"the older syntax", base, settings(`"permission": {"bash": {"git push *": "deny", "rm -rf *": "deny"}}`), ""},
-		{"one allow undoes two denies", base, base.with("opencode.jsonc", `{`+agentEntries(agentEntry("build", permit("allow shell *")))+`}`), "loosened"},
-		{"order", settings(permit("ask shell git *", "deny shell * -f")), settings(permit("deny shell * -f", "ask shell git *")), "loosened"},
+		{"one allow undoes two denies", base,
+			base.with("opencode.jsonc", `{`+agentEntries(agentEntry("build", permit("allow shell *")))+`}`), "loosened"},
+		{"order", settings(permit("ask shell git *", "deny shell * -f")), settings(permit("deny shell * -f", "ask shell git *")),
+			"loosened"},
 		{"a deny is for one agent only", base, settings(agentEntries(agentEntry("build", noPush))), "loosened loosened"},
-		{"an included file", settings(permit("deny shell {file:p}")).with("p", "git *"), settings(permit("deny shell {file:p}")).with("p", "git push"), "loosened"},
-		{"prompts, models and keys", base, settings(noPush, `"model": "a/b"`, agentEntries(agentEntry("build", `"system": "{file:~/p}"`)),
-			`"provider": {"a": {"npm": "@ai-sdk/openai-compatible", "options": {"apiKey": "{env:KEY}"}}}`), ""},
+		{"an included file", settings(permit("deny shell {file:p}")).with("p", "git *"),
+			settings(permit("deny shell {file:p}")).with("p", "git push"), "loosened"},
+		{"prompts, models and keys", base,
+			settings(noPush, `"model": "a/b"`, agentEntries(agentEntry("build", `"system": "{file:~/p}"`)),
+				`"provider": {"a": {"npm": "@ai-sdk/openai-compatible", "options": {"apiKey": "{env:KEY}"}}}`), ""},
 		{"a pipe is mended", settings(permit("deny shell curl * | sh")), settings(permit("deny shell sh")), ""},
 		{"another tool's name is mended", settings(remote, permit("deny mcp__hub__x *")), settings(remote, permit("deny hub_x *")), ""},
 		{"an MCP tool's deny goes", settings(remote, permit("deny hub_x *")), settings(remote), "loosened"},
 		{"title cannot act", base, settings(noPush, agentEntries(agentEntry("title", permit("allow * *")))), ""},
 
-		{"a looser agent is renamed", settings(noPush, agentEntries(agentEntry("a", mayPush))), settings(noPush, agentEntries(agentEntry("b", mayPush))), ""},
+		{"a looser agent is renamed", settings(noPush, agentEntries(agentEntry("a", mayPush))),
+			settings(noPush, agentEntries(agentEntry("b", mayPush))), ""},
 		{"it is renamed and tightened", settings(noPush, agentEntries(agentEntry("a", mayPush))),
 			settings(noPush, agentEntries(agentEntry("b", permit("ask shell git push *")))), ""},
 		{"it is copied", settings(noPush, agentEntries(agentEntry("a", mayPush))),
 			settings(noPush, agentEntries(agentEntry("a", mayPush), agentEntry("b", mayPush))), "looser-agent"},
 		{"an agent is disabled", base, settings(noPush, agentEntries(agentEntry("plan", `"disabled": true`))), ""},
-		{"plan is revived", tree{}, settings(agentEntries(agentEntry("plan", `"disabled": true`))).with(".opencode/agents/plan.md", "Plan."), "loosened"},
+		{"plan is revived", tree{},
+			settings(agentEntries(agentEntry("plan", `"disabled": true`))).with(".opencode/agents/plan.md", "Plan."), "loosened"},
 		{"a looser agent is enabled", settings(noPush, agentEntries(agentEntry("a", mayPush, `"disabled": true`))),
 			settings(noPush, agentEntries(agentEntry("a", mayPush))), "looser-agent"},
 		{"the default agent is hidden", settings(`"default_agent": "plan"`),
 			settings(`"default_agent": "plan"`, agentEntries(agentEntry("plan", `"hidden": true`))), "looser-default"},
-		{"a stricter default", tree{}, settings(`"default_agent": "safe"`, agentEntries(agentEntry("safe", permit("deny edit *")))), ""},
+		{"a stricter default", tree{},
+			settings(`"default_agent": "safe"`, agentEntries(agentEntry("safe", permit("deny edit *")))), ""},
 		{"plan is the default", tree{}, settings(`"default_agent": "plan"`), ""},
 		{"compaction is shown", settings(agentEntries(agentEntry("build", noPush))),
 			settings(agentEntries(agentEntry("build", noPush), agentEntry("compaction", `"hidden": false`))), "looser-agent"},
@@ -243,13 +250,16 @@ func TestChanges(t *testing.T) {
 		{"it is plan's only way to edit", settings(permit("deny subagent general")),
 			settings(permit("deny subagent general"), agentEntries(agentEntry("s", sub))), "wider-reach"},
 		{"general is back", settings(agentEntries(agentEntry("general", `"disabled": true`))), tree{}, "wider-reach"},
-		{"a renamed subagent escapes its deny", settings(permit("deny shell git push *", "deny subagent a"), agentEntries(agentEntry("a", sub, mayPush))),
+		{"a renamed subagent escapes its deny",
+			settings(permit("deny shell git push *", "deny subagent a"), agentEntries(agentEntry("a", sub, mayPush))),
 			settings(permit("deny shell git push *", "deny subagent a"), agentEntries(agentEntry("b", sub, mayPush))), "wider-reach"},
 		{"a subagent's deny goes", settings(permit("deny subagent general")), tree{}, "loosened"},
-		{"the depth is raised", settings(noPush, chain), settings(noPush, chain, `"experimental": {"subagent_depth": 2}`), "wider-reach"},
+		{"the depth is raised", settings(noPush, chain), settings(noPush, chain, `"experimental": {"subagent_depth": 2}`),
+			"wider-reach"},
 		{"the depth is raised to no end", base, settings(noPush, `"experimental": {"subagent_depth": 2}`), ""},
 		{"a later block loses the depth", settings(`"experimental": {"subagent_depth": 0}`),
-			settings(`"experimental": {"subagent_depth": 0}`).with("opencode.jsonc", `{"experimental": {"media_blob": true}}`), "wider-reach"},
+			settings(`"experimental": {"subagent_depth": 0}`).with("opencode.jsonc", `{"experimental": {"media_blob": true}}`),
+			"wider-reach"},
 		{"the depth is lowered", tree{}, settings(`"experimental": {"subagent_depth": 0}`), ""},
 
 		{"a tool is switched on", settings(`"plugins": ["-opencode.tool.shell"]`), tree{}, "tool-switched-on"},
@@ -259,15 +269,19 @@ func TestChanges(t *testing.T) {
 		{"a list of things to do", tree{}, settings(`"experimental": {"todo": true}`), ""},
 		{"a new skill is let past a deny", settings(permit("deny skill *")),
 			settings(permit("deny skill *", "allow skill s")).with(".opencode/skills/s/SKILL.md", "Do it."), "loosened"},
-		{"a new server is let past a prompt", settings(permit("ask *_* *")), settings(remote, permit("ask *_* *", "allow hub_* *")), "loosened"},
-		{"a new server with a deny", base, settings(remote, permit("deny shell git push *", "deny shell rm -rf *", "deny hub_x *")), ""},
+		{"a new server is let past a prompt", settings(permit("ask *_* *")),
+			settings(remote, permit("ask *_* *", "allow hub_* *")), "loosened"},
+		{"a new server with a deny", base,
+			settings(remote, permit("deny shell git push *", "deny shell rm -rf *", "deny hub_x *")), ""},
 		{"a new skill", base, base.with(".opencode/skills/s/SKILL.md", "---\nname: s\ndescription: d\n---\n"), ""},
 
-		{"a policy goes, and its rule stays", settings(noPush, ruleList("policies", "deny tool.use shell:git push *")), base, "loosened"},
+		{"a policy goes, and its rule stays", settings(noPush, ruleList("policies", "deny tool.use shell:git push *")), base,
+			"loosened"},
 		{"a provider's policy goes", settings(ruleList("policies", "deny provider.use x")), tree{}, "loosened"},
 		{"a policy is cancelled", settings(ruleList("policies", "deny plugin.use *")),
 			settings(ruleList("policies", "deny plugin.use *", "allow plugin.use x")), "loosened"},
-		{"a policy is spelled otherwise", settings(ruleList("policies", "deny mcp.use x")), settings(ruleList("policies", "deny integration.use mcp:x")), ""},
+		{"a policy is spelled otherwise", settings(ruleList("policies", "deny mcp.use x")),
+			settings(ruleList("policies", "deny integration.use mcp:x")), ""},
 		{"a policy is mended", settings(ruleList("policies", "deny tool.use bash:rm *", "deny tool.use read:./a/*")),
 			settings(ruleList("policies", "deny tool.use shell:rm *", "deny tool.use read:a/*")), ""},
 
@@ -278,18 +292,23 @@ func TestChanges(t *testing.T) {
 		{"a plugin's version", settings(`"plugin": ["p@1"]`), settings(`"plugin": ["p@2"]`), "new-code"},
 		{"plugins change places", settings(`"plugin": ["p", "q"]`), settings(`"plugins": ["q", {"package": "p"}]`), ""},
 		{"a plugin is no longer off", settings(`"plugins": ["p", "-p"]`), settings(`"plugins": ["p"]`), "new-code"},
-		{"a plugin's folder", settings(`"plugins": ["./p"]`).with("p/lib/x.js", "1"), settings(`"plugins": ["./p"]`).with("p/lib/x.js", "2"), "new-code"},
+		{"a plugin's folder", settings(`"plugins": ["./p"]`).with("p/lib/x.js", "1"),
+			settings(`"plugins": ["./p"]`).with("p/lib/x.js", "2"), "new-code"},
 		{"what a server imports", server, server.with("lib.js", "2"), "new-code"},
 		{"another file", server, server.with("other.js", "2"), ""},
-		{"a server's environment", server, server.with("opencode.json", `{`+strings.Replace(notes, `"type"`, `"environment": {"A": "1"}, "type"`, 1)+`}`), "new-code"},
-		{"a server's timeout", server, server.with("opencode.json", `{`+strings.Replace(notes, `"type"`, `"timeout": 5, "type"`, 1)+`}`), ""},
-		{"a server is enabled", server.with("opencode.json", `{`+strings.Replace(notes, `"type"`, `"enabled": false, "type"`, 1)+`}`), server, "new-code"},
+		{"a server's environment", server,
+			server.with("opencode.json", `{`+strings.Replace(notes, `"type"`, `"environment": {"A": "1"}, "type"`, 1)+`}`), "new-code"},
+		{"a server's timeout", server,
+			server.with("opencode.json", `{`+strings.Replace(notes, `"type"`, `"timeout": 5, "type"`, 1)+`}`), ""},
+		{"a server is enabled", server.with("opencode.json",
+			`{`+strings.Replace(notes, `"type"`, `"enabled": false, "type"`, 1)+`}`), server, "new-code"},
 		{"a server goes", server, tree{}, ""},
 		{"a remote server", tree{}, settings(remote), ""},
 		{"a snippet's script", command, command.with("run.sh", "2"), "new-code"},
 		{"a snippet's data", command, command.with("README.md", "2"), ""},
 		{"a command's words", command, command.with(".opencode/commands/c.md", "\nSee !`sh run.sh`"), ""},
-		{"a snippet in JSON", tree{}, settings("\"command\": {\"c\": {\"template\": \"{file:t.md}\"}}").with("t.md", "!`id`"), "new-code"},
+		{"a snippet in JSON", tree{}, settings("\"command\": {\"c\": {\"template\": \"{file:t.md}\"}}").with("t.md", "!`id`"),
+			"new-code"},
 		{"a provider's package", tree{}, settings(`"provider": {"a": {"npm": "other"}}`), "new-code"},
 		{"formatters are switched off", settings(`"formatter": true`), settings(`"formatter": {"gofmt": {"disabled": true}}`), ""},
 		{"a command's frontmatter", base, base.with(".opencode/command/c.md", "---js\n{}\n---\n"), "new-code"},
@@ -298,16 +317,19 @@ func TestChanges(t *testing.T) {
 		{"a base that cannot be read", base.with(".opencode/agents/a.md", "---js\n{}\n---\n"), base, "unreadable"},
 
 		{"commands from outside", base, base.with(".opencode/commands", "-> /srv/commands"), "new-outside"},
-		{"the second of two links", tree{".opencode": "-> a", "a": "-> ../x"}, tree{".opencode": "-> a", "a": "-> ../y"}, "new-outside"},
+		{"the second of two links", tree{".opencode": "-> a", "a": "-> ../x"}, tree{".opencode": "-> a", "a": "-> ../y"},
+			"new-outside"},
 		{"another variable", settings(permit("deny shell {env:A}")), settings(permit("deny shell {env:B}")), "new-outside"},
-		{"a variable moves", settings(permit("deny shell {env:A}")), settings(`"username": "u"`, permit("deny shell x", "deny shell {env:A}")), ""},
+		{"a variable moves", settings(permit("deny shell {env:A}")),
+			settings(`"username": "u"`, permit("deny shell x", "deny shell {env:A}")), ""},
 
 		{"deep down", base, base.with("a/b/c/.opencode/opencode.jsonc", loose), "loosened"},
 		{"a nested tightening", base, base.with("a/opencode.json", strict), ""},
 		{"it is deleted", base.with("a/opencode.json", strict), base.with("a/main.go", ""), "loosened"},
 		{"its folder is deleted", base.with("a/opencode.json", strict), base, ""},
 		{"a loose folder is renamed", base.with("a/opencode.json", loose), base.with("b/opencode.json", loose), ""},
-		{"a loose file moves to an old folder", base.with("a/opencode.json", loose, "b/x", ""), base.with("b/opencode.json", loose), "loosened"},
+		{"a loose file moves to an old folder", base.with("a/opencode.json", loose, "b/x", ""),
+			base.with("b/opencode.json", loose), "loosened"},
 		{"one edit, seen from three folders", base.with("a/opencode.json", strict, "b/opencode.json", strict),
 			settings(permit("deny shell rm -rf *")).with("a/opencode.json", strict, "b/opencode.json", strict), "loosened"},
 		{"a nested plugin", base, base.with("a/.opencode/plugin/p.js", ""), "new-code"},
@@ -317,13 +339,18 @@ func TestChanges(t *testing.T) {
 
 		{"an old mistake's file is renamed", tree{".opencode/agent/a.md": deadDeny}, tree{".opencode/agents/b.md": deadDeny}, ""},
 		{"a claim alone is dropped", claimed, noFetch, "claim-dropped"},
-		{"it is narrowed", claimed, noFetch.with("rulespool.jsonc", claim(`"resource": "https://a/*", "atLeast": "deny"`)), "claim-dropped"},
-		{"it is for fewer agents", claimed, noFetch.with("rulespool.jsonc", claim(`"resource": "https://*", "atLeast": "deny", "agents": ["plan"]`)), "claim-dropped"},
+		{"it is narrowed", claimed, noFetch.with("rulespool.jsonc", claim(`"resource": "https://a/*", "atLeast": "deny"`)),
+			"claim-dropped"},
+		{"it is for fewer agents", claimed,
+			noFetch.with("rulespool.jsonc", claim(`"resource": "https://*", "atLeast": "deny", "agents": ["plan"]`)), "claim-dropped"},
 		{"it is widened", claimed, noFetch.with("rulespool.jsonc", claim(`"resource": "*", "atLeast": "deny"`)), ""},
-		{"it still binds", claimed, settings(permit("deny shell *", "deny edit *", "deny opencode_session_move *")), "claim-dropped claim-fails loosened"},
+		{"it still binds", claimed, settings(permit("deny shell *", "deny edit *", "deny opencode_session_move *")),
+			"claim-dropped claim-fails loosened"},
 		{"a new claim fails", base, base.with("rulespool.jsonc", claimed["rulespool.jsonc"]), "claim-fails"},
-		{"an old claim fails", base.with("rulespool.jsonc", claimed["rulespool.jsonc"]), base.with("rulespool.jsonc", claimed["rulespool.jsonc"]), ""},
-		{"a server goes with its claim", settings(remote).with("rulespool.jsonc", `{"claims": [{"action": "hub_*", "resource": "*", "atLeast": "ask"}]}`),
+		{"an old claim fails", base.with("rulespool.jsonc", claimed["rulespool.jsonc"]),
+			base.with("rulespool.jsonc", claimed["rulespool.jsonc"]), ""},
+		{"a server goes with its claim",
+			settings(remote).with("rulespool.jsonc", `{"claims": [{"action": "hub_*", "resource": "*", "atLeast": "ask"}]}`),
 			tree{}, "claim-dropped"},
 		{"the base's file is mended", noFetch.with("rulespool.jsonc", "{"), claimed, ""},
 	} {
@@ -370,8 +397,10 @@ func TestGivenClaimWithBase(t *testing.T) {
 // A change passes only if no agent treats any of some calls less strictly, and Diff sees each difference from both sides.
 func TestChangeAgreesWithSessions(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	patterns := []string{"shell *", "shell git *", "shell git push *", "shell * -f", "read *", "read a/*", "edit *", "edit a/*", "* *"}
-	calls := [][2]string{{"shell", "ls"}, {"shell", "git log"}, {"shell", "git push -f"}, {"shell", "rm -f"}, {"read", "a/b"}, {"edit", "a/b"}, {"edit", "c"}}
+	patterns := []string{"shell *", "shell git *", "shell git push *", "shell * -f", "read *", "read a/*", "edit *", "edit a/*",
+		"* *"}
+	calls := [][2]string{{"shell", "ls"}, {"shell", "git log"}, {"shell", "git push -f"}, {"shell", "rm -f"}, {"read", "a/b"},
+		{"edit", "a/b"}, {"edit", "c"}}
 	rule := func() string {
 		return []string{"allow ", "ask ", "deny "}[random.IntN(3)] + patterns[random.IntN(len(patterns))]
 	}
@@ -386,7 +415,8 @@ func TestChangeAgreesWithSessions(t *testing.T) {
 			t.Fatal(err)
 		}
 		has := func(r *check.Report, code check.Code, agent string) bool {
-			return slices.ContainsFunc(r.Findings, func(f check.Finding) bool { return f.Code == code && slices.Contains(f.Agents, agent) })
+			return slices.ContainsFunc(r.Findings,
+				func(f check.Finding) bool { return f.Code == code && slices.Contains(f.Agents, agent) })
 		}
 		for _, agent := range []string{"build", "plan", "explore"} {
 			looser := has(forth, "loosened", agent)
@@ -439,7 +469,8 @@ func TestChangeLimits(t *testing.T) {
 
 func BenchmarkChange(b *testing.B) {
 	for _, n := range []int{20, 2000} {
-		for name, agent := range map[string]string{"primary": `{}`, "subagents": `{"mode":"all"}`, "distinct": `{"permission":{"edit":"ask"}}`} {
+		for name, agent := range map[string]string{"primary": `{}`, "subagents": `{"mode":"all"}`,
+			"distinct": `{"permission":{"edit":"ask"}}`} {
 			before := crowd(n, agent)
 			after := before.with("opencode.json", strings.Replace(before["opencode.json"], `"c1":"deny"`, `"c1":"ask"`, 1))
 			b.Run(fmt.Sprintf("%d/%s", n, name), func(b *testing.B) {

@@ -168,7 +168,7 @@ func (c *comparison) compareUnknown(context.Context) error {
 		if unknown {
 			file := c.before.fileName(r.Origin.File)
 			c.report(Finding{
-				ID:   codeLoosened.id("unknown", file, r.Agent, r.Rule.String()),
+				ID:   codeLoosened.id("unknown", file, r.Agent, r.String()),
 				Code: codeLoosened, Severity: Warning, Position: Position{File: file},
 				Message: ruleText(r) + " is gone; it names nothing in this checkout, but a global configuration may define what it stopped",
 			}, "")

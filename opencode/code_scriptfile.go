@@ -72,7 +72,7 @@ func splitCommands(text string) (commands [][]string) {
 	for _, token := range append(shellToken.FindAllString(text, -1), ";") {
 		switch {
 		case strings.HasPrefix(strings.TrimSpace(token), "#"):
-		case !strings.Contains(";&|\n`", token):
+		case !slices.Contains([]string{";", "&", "|", "\n", "`"}, token):
 			words = append(words, strings.Trim(token, `"'`))
 		case len(words) > 0:
 			commands, words = append(commands, words), nil

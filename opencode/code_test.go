@@ -129,7 +129,8 @@ func TestCodeHoldsNoSecret(t *testing.T) {
 }
 
 func FuzzCode(f *testing.F) {
-	f.Add(`{"plugins": ["./s.js"], "{env:A}": {env:B}, "formatter": {"a": {"command": ["sh", "s.sh", "{file:../x}"]}}}`, "!`sh s.sh` import './s'")
+	f.Add(`{"plugins": ["./s.js"], "{env:A}": {env:B}, "formatter": {"a": {"command": ["sh", "s.sh", "{file:../x}"]}}}`,
+		"!`sh s.sh` import './s'")
 	f.Fuzz(func(t *testing.T, config, script string) {
 		files := map[string]string{"opencode.json": config, "s.js": script, "s.sh": script, ".opencode/command/c.md": script}
 		first, _ := codeIn(t, files)
