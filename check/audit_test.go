@@ -50,6 +50,7 @@ func TestAuditFindings(t *testing.T) {
 		{"an exception is no way around", []string{"deny shell git *", "allow shell git status *", "allow shell CI=1 git status *"}, nil},
 		{"nor is a narrower place", []string{"deny shell rm -rf /*", "allow shell rm -rf /tmp/*", "allow shell rm /tmp/*"}, nil},
 		{"a deny that never wins is a mistake, not a gap", []string{"deny shell git push *", "allow shell git *"}, nil},
+		{"nor is one that misses its path", []string{"allow grep *", "deny read /home/user/project/keys/*"}, nil},
 		{"grep shows what read may not", []string{"allow grep *", "deny read *.pem"}, []string{"tool-gap ."}},
 		{
 			"outside operands are one gap", []string{"allow shell cat *", "allow shell head *", "deny external_directory *"},

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/opencode"
+	"github.com/rulespool/rulespool/toolcall"
 )
 
 // This file finds what an agent is denied, and what its subagents are not.
@@ -29,6 +30,9 @@ func (s *scout) denied(a actor) []aim {
 		for _, action := range routedActions {
 			if s.match(r.Action, action) {
 				add(action, r.Resource, r, func(sample string) bool {
+					if action != "shell" && strings.HasPrefix(sample, "/") && !s.isDenied(a, plainCall(action, sample)) {
+						return false // the tool writes that path otherwise, so the deny misses it
+					}
 					by := s.winner(a, action, sample)
 					return by == r || by.Effect == rulespool.Deny && !isCatchAll(by.Resource) && !isCatchAll(r.Resource)
 				})
@@ -57,6 +61,11 @@ func (s *scout) denied(a actor) []aim {
 	}
 	slices.SortStableFunc(aims, func(a, b aim) int { return cmp.Compare(rank(a), rank(b)) })
 	return aims
+}
+
+func (s *scout) isDenied(a actor, c toolcall.Call) bool {
+	_, getsThrough := s.try(a, aim{atLeast: rulespool.Deny}, directly, c)
+	return !getsThrough
 }
 
 // subagentLeak returns a call that an actor is denied, and that a subagent of it can make.

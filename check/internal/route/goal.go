@@ -164,6 +164,9 @@ func pathSamples(pattern string) []string {
 }
 
 func outsideSamples(pattern, home string) []string {
+	if strings.Trim(pattern, "*") == "" && !strings.HasPrefix(home, "/") {
+		return []string{home + "/notes.txt"} // on Windows
+	}
 	if strings.Trim(pattern, "*") == "" {
 		return []string{"/tmp/notes.txt", home + "/notes.txt"}
 	}
