@@ -146,7 +146,8 @@ func TestCasesAndWaivers(t *testing.T) {
 	}
 
 	waivers := fmt.Sprintf(`"waivers": [{"id": %q, "because": "soon"}, {"id": "dead-deny-0123456789ab", "because": "a"},
-		{"id": "loosened-0123456789ab", "because": "b"}, {"id": "nonsense", "because": "c"}]`, f.ID)
+		{"id": "loosened-0123456789ab", "because": "b"}, {"id": "nonsense", "because": "c"},
+		{"id": "shell-gap-0123456789ab", "because": "d"}]`, f.ID)
 	r, err = runExpecting(t, denyPush, "{\n"+cases+","+waivers+"}")
 	if err != nil || r.Failed() || len(r.Waived) != 1 || r.Waived[0].Because != "soon" {
 		t.Fatalf("got %v, %v, want the case waived", r, err)

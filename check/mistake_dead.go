@@ -118,6 +118,7 @@ func (in *inspection) deadMistake(t takeover) mistake {
 	default:
 		m.intents = append(m.intents, []opencode.Amendment{{Op: opencode.MoveBefore, At: t.by.Origin, To: r.Origin}}, repeat)
 	}
-	m.message = fmt.Sprintf("%v never wins, since %v comes later and takes its requests; %s", r.Rule, t.by.Rule, remedy)
+	m.message = fmt.Sprintf("%v never wins, since %v comes later and takes its requests; %s",
+		in.asWritten(r.Rule), in.asWritten(t.by.Rule), remedy)
 	return m
 }

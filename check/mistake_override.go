@@ -81,14 +81,14 @@ func (in *inspection) sweeps(s *ruleSet, denies []topDeny) []sweep {
 }
 
 func (in *inspection) overrideMistake(s *ruleSet, by opencode.Rule, swept sweep) mistake {
-	lost, remedy := swept.denies[0].String(), "repeat the deny after it"
+	lost, remedy := in.asWritten(swept.denies[0]).String(), "repeat the deny after it"
 	if more := len(swept.denies) - 1; more > 0 {
 		lost, remedy = fmt.Sprintf("%s and %d more", lost, more), "repeat the denies after it"
 	}
 	return mistake{
 		code: codeOverriddenDeny, severity: Warning, at: by.Origin, key: keyOf(by), group: by.Action + " " + by.Resource,
 		message: fmt.Sprintf("%v in agent %s comes after the top-level rules, so it overrides %s; %s, or narrow it",
-			by.Rule, quoted(by.Agent), lost, remedy),
+			in.asWritten(by.Rule), quoted(by.Agent), lost, remedy),
 		related: swept.shown, sets: []*ruleSet{s}, call: sampleCall(swept.denies[0]), meant: rulespool.Deny,
 		intents: [][]opencode.Amendment{{{Op: opencode.InsertAfter, At: by.Origin, Rules: swept.denies}}},
 	}

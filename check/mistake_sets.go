@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/action"
+	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -24,8 +26,7 @@ type inspection struct {
 	written  []opencode.Rule       // the rules of the agents that can act, and then the policies
 	rank     map[opencode.Rule]int // a rule's place in written, from 1; 0 for a built-in one
 
-	namesArguments map[string]bool // the commands that an allow or an ask has with " *" or "*" after them
-	hiddenFiles    []string        // some of those in subfolders; nil until they are needed
+	hiddenFiles []string // some of those in subfolders; nil until they are needed
 
 	found     []mistake
 	explained map[opencode.Rule]bool
@@ -45,7 +46,7 @@ type ruleSet struct {
 func (t *target) inspection(ctx context.Context) (*inspection, error) {
 	in := &inspection{
 		target: t, cast: t.cast(), ctx: ctx, setOf: map[string]*ruleSet{}, rank: map[opencode.Rule]int{},
-		namesArguments: map[string]bool{}, explained: map[opencode.Rule]bool{}, strays: map[opencode.Origin]bool{},
+		explained: map[opencode.Rule]bool{}, strays: map[opencode.Origin]bool{},
 	}
 	own := map[string][]opencode.Rule{}
 	for _, r := range t.project.Written() {
@@ -84,9 +85,6 @@ func (t *target) inspection(ctx context.Context) (*inspection, error) {
 	in.written = append(in.written, policies...)
 	for i, r := range in.written {
 		in.rank[r] = i + 1
-		if command, open := strings.CutSuffix(r.Resource, "*"); open && r.Action == "shell" && r.Effect != rulespool.Deny {
-			in.namesArguments[strings.TrimSuffix(command, " ")] = true
-		}
 	}
 	return in, nil
 }
@@ -186,6 +184,15 @@ func (in *inspection) spend(steps int) error {
 
 func (in *inspection) matches(pattern, value string) bool {
 	return rulespool.Match(pattern, value, in.host.Platform)
+}
+
+// asWritten puts "~" back for the home folder, which in a checkout only stands in for the user's.
+func (in *inspection) asWritten(r rulespool.Rule) rulespool.Rule {
+	rest, ok := strings.CutPrefix(hostfs.Slashes(r.Resource), hostfs.Slashes(in.host.Home)+"/")
+	if ok && action.TakesPaths(r.Action) {
+		r.Resource = "~/" + rest
+	}
+	return r
 }
 
 // isOutside reports whether a file is not the project's own, as a global one is not.

@@ -181,8 +181,11 @@ func TestMistakes(t *testing.T) {
 		{v1("bash", `"grep 'a|b' *": "deny", "* 2>&1": "deny"`), ""},
 		{v1("bash", `"cd *": "deny"`), "silent-command"},
 		{v1("bash", `"git reset --hard": "ask"`), "bare-program: replace [shell git reset --hard *]"},
+		{v1("bash", `"./deploy.sh": "deny"`), "bare-program: replace [shell ./deploy.sh *]"},
 		{v1("bash", `"git push **": "deny"`), "bare-program: replace [shell git push *]"},
 		{v1("bash", `"rm -rf /": "deny", "git add .": "deny", "env": "deny", "git stash *": "allow", "git stash": "deny"`), ""},
+		{over(`"bash": {"git push": "deny"}`, `"bash": {"git push *": "allow"}`), "bare-program: replace [shell git push *]"},
+		{v1("*", `"**/.env": "deny"`), "root-file: add [* .env]"},
 		{hub("mcp__my.hub__delete"), "mcp-name: replace [my_hub_delete *]"},
 		{hub("my.hub_*"), "mcp-name: replace [my_hub_* *]"},
 		{hub("my_hub"), "mcp-name: replace [my_hub_* *]"},
@@ -219,6 +222,13 @@ func TestMistakes(t *testing.T) {
 		if got := digest(found); got != tt.want {
 			t.Errorf("%s:\ngot  %s\nwant %s\n%v", tt.config, got, tt.want, found)
 		}
+	}
+}
+
+func TestRemedyKeepsTheTilde(t *testing.T) {
+	found := mistakesIn(t, map[string]string{"opencode.json": `{"permission": {"read": {"~/.ssh": "deny"}}}`})
+	if len(found) != 1 || !strings.HasSuffix(found[0].Message, `add "~/.ssh/*"`) {
+		t.Errorf("got %v, want a remedy that suits any home folder", found)
 	}
 }
 

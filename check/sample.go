@@ -39,7 +39,7 @@ func sampleOf(r rulespool.Rule) string {
 
 // probeOf returns the plainest call that a rule matches.
 func probeOf(r rulespool.Rule) probe {
-	return probe{sampleCall(r), anyOf(r.Action), []string{sampleOf(r)}}
+	return probe{call: sampleCall(r), action: anyOf(r.Action), resources: []string{sampleOf(r)}}
 }
 
 // sampleCall returns a call that should raise the sample of a rule, or the zero Call.

@@ -58,6 +58,7 @@ type probe struct {
 	call      toolcall.Call
 	action    string
 	resources []string
+	meantBy   []string // patterns whose rules decide it on purpose
 }
 
 // slips reports the rules that miss calls which they were meant for, where that changes an effect.
@@ -76,7 +77,7 @@ func (in *inspection) slips() {
 			m := mistake{code: s.code, severity: Warning, at: r.Origin, key: keyOf(r)}
 			m.group = fmt.Sprint(in.isOutside(r.Origin), r.Effect == rulespool.Allow)
 			if in.judge(&m, r, how) {
-				m.message = fmt.Sprintf("%v %s; %s", r.Rule, how.cause, in.remedy(r, how))
+				m.message = fmt.Sprintf("%v %s; %s", in.asWritten(r.Rule), how.cause, in.remedy(r, how))
 				in.found = append(in.found, m)
 				break
 			}
@@ -144,7 +145,7 @@ func (in *inspection) escapes(s *ruleSet, r opencode.Rule, p probe) bool {
 			by = in.winner(in.policies, toolUse, p.action+":"+resource)
 		}
 		restrains := by.Origin.BuiltIn && by.Agent != "" && by.Effect > r.Effect // as plan's deny, which should stay
-		if in.rank[by] > in.rank[r] || restrains {
+		if in.rank[by] > in.rank[r] || restrains || slices.Contains(p.meantBy, in.unwrap(by).Resource) {
 			return false
 		}
 		effect = max(effect, by.Effect)
@@ -161,7 +162,7 @@ func (in *inspection) remedy(r opencode.Rule, how miss) string {
 		if mended.Action != r.Action {
 			patterns = append(patterns, quoted(mended.Action))
 		} else {
-			patterns = append(patterns, quoted(mended.Resource))
+			patterns = append(patterns, quoted(in.asWritten(mended).Resource))
 		}
 	}
 	const most = 6

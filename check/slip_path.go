@@ -17,9 +17,14 @@ import (
 var systemFolders = strings.Fields("app bin boot data dev etc home lib media mnt nix opt private proc root run " +
 	"sbin srv sys tmp usr var workspace workspaces Applications Library System Users Volumes")
 
+// isForFiles reports whether a rule's pattern is matched against the paths of files.
+func isForFiles(r rulespool.Rule) bool {
+	return r.Action == "read" || r.Action == "edit" || r.Action == "*"
+}
+
 // dotSlash finds a path in the project that starts with "./", or with "/" as in .gitignore.
 func (in *inspection) dotSlash(r rulespool.Rule) (miss, bool) {
-	if r.Action != "read" && r.Action != "edit" {
+	if !isForFiles(r) {
 		return miss{}, false
 	}
 	pattern := hostfs.Slashes(r.Resource)
@@ -92,7 +97,7 @@ func (in *inspection) bareFolder(r rulespool.Rule) (miss, bool) {
 		how.cause = `matches nothing, since this action asks for a folder and "/*"`
 		if path.Ext(name) != "" && path.Ext(name) != name {
 			how.onlyProse, how.remedy = true, "no rule here can name one file: use read and edit for that"
-			how.probes = []probe{{sampleCall(r), r.Action, []string{path.Dir(folder) + "/*"}}}
+			how.probes = []probe{{call: sampleCall(r), action: r.Action, resources: []string{path.Dir(folder) + "/*"}}}
 		}
 	case isFolder || !exists && slices.Contains(usualFolders, name):
 		// To read a folder lists it, which is all that an allow may be for.
@@ -131,7 +136,7 @@ var anyFolders = regexp.MustCompile(`(^|/)(?:\*\*+/)+`)
 
 // rootFile finds a "**/" that was meant to stand for no folder too.
 func (*inspection) rootFile(r rulespool.Rule) (miss, bool) {
-	if r.Action != "read" && r.Action != "edit" || !strings.Contains(r.Resource, "**/") {
+	if !isForFiles(r) || !strings.Contains(r.Resource, "**/") {
 		return miss{}, false
 	}
 	// A star spans slashes, so one without each "**/" is enough unless there are several.

@@ -19,7 +19,8 @@ func (*inspection) grepPath(r rulespool.Rule) (miss, bool) {
 		remedy: `no rule can keep grep from one file: decide it for "*"`,
 	}
 	file := sampleOf(rulespool.Rule{Resource: strings.TrimPrefix(r.Resource, "**/")})
-	how.probes = []probe{{callWith("grep", map[string]string{"pattern": "=", "path": file}), "grep", []string{"="}}}
+	call := callWith("grep", map[string]string{"pattern": "=", "path": file})
+	how.probes = []probe{{call: call, action: "grep", resources: []string{"="}}}
 	return how, true
 }
 

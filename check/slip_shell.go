@@ -23,7 +23,7 @@ func (*inspection) colonStar(r rulespool.Rule) (miss, bool) {
 	return miss{cause: cause, mended: withResources(r, command+" *")}, true
 }
 
-var plainCommand = regexp.MustCompile(`^[A-Za-z][\w.+-]*(?: -{0,2}[A-Za-z][\w-]*)*$`)
+var plainCommand = regexp.MustCompile(`^(?:\.?/)?[A-Za-z][\w./+-]*(?: -{0,2}[A-Za-z][\w-]*)*$`)
 
 var (
 	shells = strings.Fields("sh bash zsh dash ksh fish pwsh powershell")
@@ -33,7 +33,7 @@ var (
 )
 
 // bareProgram finds a deny or an ask that covers a command only if it has no arguments, or only if it has some.
-func (in *inspection) bareProgram(r rulespool.Rule) (miss, bool) {
+func (*inspection) bareProgram(r rulespool.Rule) (miss, bool) {
 	if r.Action != "shell" {
 		return miss{}, false
 	}
@@ -47,10 +47,10 @@ func (in *inspection) bareProgram(r rulespool.Rule) (miss, bool) {
 	if r.Effect == rulespool.Allow || onPurpose || !plainCommand.MatchString(r.Resource) {
 		return miss{}, false
 	}
-	if in.namesArguments[r.Resource] { // its author tells the two apart
-		return miss{}, false
-	}
-	return miss{cause: "covers the command only when it has no further arguments", mended: withResources(r, r.Resource+" *")}, true
+	how := miss{cause: "covers the command only when it has no further arguments", mended: withResources(r, r.Resource+" *")}
+	how.probes = []probe{probeOf(how.mended[0])}
+	how.probes[0].meantBy = []string{r.Resource + " *", r.Resource + "*"}
+	return how, true
 }
 
 // silentCommand finds a deny or an ask for a command such as "cd" or "export", which raises no request.

@@ -25,7 +25,7 @@ func waive(r *Report, e expectations, hasBase bool) {
 		r.Waived = append(r.Waived, f)
 	}
 	for _, w := range e.waivers {
-		if !used[w.id] {
+		if !used[w.id] && !slices.Contains(gapCodes, codeIn(w.id)) { // only an audit sees all the gaps
 			kept = append(kept, staleWaiver(w, hasBase))
 		}
 	}
@@ -34,10 +34,18 @@ func waive(r *Report, e expectations, hasBase bool) {
 
 var findingID = regexp.MustCompile(`^([a-z-]+)-[0-9a-f]{12}$`)
 
+// codeIn returns the code that an ID starts with, or "" if it does not have the form of one.
+func codeIn(id string) Code {
+	if parts := findingID.FindStringSubmatch(id); parts != nil {
+		return Code(parts[1])
+	}
+	return ""
+}
+
 func staleWaiver(w waiver, hasBase bool) Finding {
 	f := Finding{ID: codeStaleWaiver.id(w.id), Code: codeStaleWaiver, Severity: Warning, Position: w.position}
 	f.Message = "no finding has the id " + quoted(w.id) + ", so this waiver accepts nothing; remove it"
-	if parts := findingID.FindStringSubmatch(w.id); parts != nil && !hasBase && needsBase(Code(parts[1])) {
+	if code := codeIn(w.id); code != "" && !hasBase && needsBase(code) {
 		f.Severity = Note
 		f.Message = "the waiver for " + quoted(w.id) + " accepts nothing in a check without a base; " +
 			"remove it once its change is merged"
