@@ -37,7 +37,7 @@ func (s *scanner) test(x syntax.TestExpr) {
 }
 
 // endsTest matches what could end a test early, or start a comment, in a regular expression.
-var endsTest = regexp.MustCompile(`(?:^|[|&<>)])(?:#|\]\])`)
+var endsTest = regexp.MustCompile(`(?s)(?:^|[|&<>)](?:.*\()?)(?:#|\]\])`)
 
 func (s *scanner) operand(x syntax.TestExpr, u use) {
 	w, ok := x.(*syntax.Word)

@@ -116,15 +116,21 @@ func (s *scanner) follow(c *invocation, v value) {
 		s.refuse(v.at, `it takes no "set -k"`)
 	case c.name == "compgen" && s.dialect != Zsh && strings.HasPrefix(v.text, "-") && strings.ContainsAny(v.text, "CF"):
 		s.refuse(v.at, `it takes no "compgen -C" or "compgen -F"`)
-	case (c.name == "declare" || c.name == "typeset" || c.name == "local") && v.text != v.literal:
-		s.hazards.evaluates = true
 	}
+	s.noteDeclared(c, v)
 	u := c.use(v, s.dialect)
 	if u == named {
 		s.checkVariable(v)
 	}
 	s.bind(v, u)
 	c.last, c.flagged = v.text, c.flagged || strings.HasPrefix(v.text, "-")
+}
+
+// noteDeclared takes any word after a command's name, even the target of a redirection.
+func (s *scanner) noteDeclared(c *invocation, v value) {
+	if (c.name == "declare" || c.name == "typeset" || c.name == "local") && v.text != v.literal {
+		s.hazards.evaluates = true
+	}
 }
 
 // findName takes a word that is the program's name, unless it is a wrapper or an option of one.

@@ -208,20 +208,22 @@ func (s *scanner) redirect(c *simple, r *syntax.Redirect) {
 			c.headEnd = opEnd
 		}
 	}
-	switch r.Op {
-	case syntax.Hdoc, syntax.DashHdoc:
+	if r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc {
 		c.opensFile, c.targetEnd, c.bodyEnd = true, 0, s.heredoc(r)
+		return
+	}
+	target := s.word(r.Word)
+	s.noteDeclared(&c.program, target)
+	switch r.Op {
 	case syntax.WordHdoc:
 		c.opensFile = true
-		s.bind(s.word(r.Word), stored)
+		s.bind(target, stored)
 	case syntax.DplIn, syntax.DplOut:
-		c.opensFile = !duplicate.MatchString(s.word(r.Word).raw) || c.opensFile
+		c.opensFile = c.opensFile || !duplicate.MatchString(target.raw)
 	case syntax.RdrAll, syntax.AppAll:
 		c.opensFile, c.bothFiles = true, true
-		s.word(r.Word)
 	case syntax.RdrIn, syntax.RdrOut, syntax.AppOut, syntax.RdrInOut, syntax.RdrClob:
 		c.opensFile = true
-		s.word(r.Word)
 	default:
 		s.unsupported(from, "this redirection")
 	}

@@ -154,6 +154,9 @@ func (s *scanner) function(c *syntax.FuncDecl) {
 		s.unsupported(at, "this function")
 		return
 	}
+	if c.RsrvWord && s.char(at+len("function")) == '\\' {
+		s.unsupported(at, `a line continuation right after "function"`)
+	}
 	from, to := s.span(c.Name)
 	if !functionName.MatchString(s.src[from:to]) || isReserved(s.src[from:to]) {
 		s.unsupported(from, "this function name")
