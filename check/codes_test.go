@@ -25,7 +25,8 @@ Each finding has a code. This page gives every code, with a small input and the 
 lower where less is at stake. Only an error fails a check, and a [waiver](expectations.md#waivers) accepts any finding.
 
 A slip in a pattern is reported only if it changes what some agent may do, in a rule or in a policy. Places that share
-a cause are one finding. The agents title, summary and compaction cannot act, and are left out.
+a cause are one finding. The agents title, summary and compaction cannot act, and are left out. Mistakes in more
+than 10,000 places are refused.
 
 The page is built from ` + "`check/testdata/codes` by `GOLDIE_UPDATE=true go test ./check -run TestCodesPage`.\n\n"
 

@@ -19,7 +19,11 @@ import (
 // its cases, claims and waivers.
 const ExpectationsFile = "rulespool.jsonc"
 
-const maxExpectationsSize = 2 << 20
+// The limits on the file, and on each of its lists.
+const (
+	maxExpectationsSize = 2 << 20
+	maxListed           = 10_000
+)
 
 // expectations are what a team states in rulespool.jsonc.
 type expectations struct {

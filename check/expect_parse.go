@@ -175,6 +175,10 @@ func (p *expectationParser) list(v *hujson.Value, key string) []hujson.Value {
 		p.fail(v.StartOffset, "want a list for %q", key)
 		return nil
 	}
+	if len(array.Elements) > maxListed && p.err == nil {
+		err := fmt.Errorf("the length of %q is %w of %d", key, rulespool.ErrLimit, maxListed)
+		p.err = &ExpectationError{p.position(v.StartOffset), err}
+	}
 	return array.Elements
 }
 

@@ -104,7 +104,8 @@ func TestExpectationErrorsHaveALine(t *testing.T) {
 			t.Errorf("%s: got %v, want %s", content, err, want)
 		}
 	}
-	for _, content := range []string{strings.Repeat("[", 1<<20), "{}" + strings.Repeat(" ", maxExpectationsSize)} {
+	long := `{"cases": [` + strings.Repeat("{},", maxListed+1) + "]}"
+	for _, content := range []string{long, strings.Repeat("[", 1<<20), "{}" + strings.Repeat(" ", maxExpectationsSize)} {
 		if _, err := runExpecting(t, denyPush, content); !errors.Is(err, rulespool.ErrLimit) {
 			t.Errorf("%.10s...: got %v, want a limit", content, err)
 		}

@@ -76,7 +76,7 @@ func (in *inspection) undoneBy(r opencode.Rule, lifted restraint) {
 // that they have now, and the top-level denies that could reach into them are repeated too.
 func (in *inspection) denyAgain(agent, action string) opencode.Amendment {
 	s, rules := in.setOf[agent], []rulespool.Rule{{Action: action, Resource: "*", Effect: rulespool.Deny}}
-	if in.spend(len(in.top)) != nil {
+	if in.spend(stepsPerRule*len(in.top)) != nil {
 		return opencode.Amendment{}
 	}
 	for _, exception := range s.builtInFor(action) {
@@ -99,7 +99,7 @@ func (in *inspection) denyAgain(agent, action string) opencode.Amendment {
 
 // isException reports whether r is a narrow rule after a top-level deny for everything.
 func (in *inspection) isException(r opencode.Rule, use rulespool.Rule) bool {
-	if in.matches(r.Resource, anyOf("*")) || in.spend(len(in.top)) != nil {
+	if in.matches(r.Resource, anyOf("*")) || in.spend(stepsPerRule*len(in.top)) != nil {
 		return false
 	}
 	return slices.ContainsFunc(in.top, func(earlier opencode.Rule) bool {

@@ -39,7 +39,7 @@ func (in *inspection) diagnostics() {
 		internal[agent.ID] = agent.Internal
 	}
 	for _, d := range in.project.Diagnostics() {
-		if internal[d.Agent] {
+		if internal[d.Agent] || in.spend(1) != nil {
 			continue
 		}
 		m := mistake{

@@ -174,8 +174,13 @@ func (in *inspection) winner(s *ruleSet, action, resource string) opencode.Rule 
 	return s.shared[winners[0].Index]
 }
 
+const maxMistakes = 10_000
+
 // spend draws on the run's budget, and returns the inspection's error.
 func (in *inspection) spend(steps int) error {
+	if in.err == nil && len(in.found) > maxMistakes {
+		in.err = fmt.Errorf("check: the number of mistakes is %w of %d", rulespool.ErrLimit, maxMistakes)
+	}
 	if in.err == nil {
 		in.err = cmp.Or(in.ctx.Err(), in.budget.Spend(steps))
 	}

@@ -280,6 +280,13 @@ func TestManyAgentsShareOneFinding(t *testing.T) {
 	}
 }
 
+func TestTooManyMistakesAreRefused(t *testing.T) {
+	_, err := Run(t.Context(), routeHost(crowdedConfig(maxMistakes+2, "{}", `"c%d": "Deny"`)), Options{})
+	if !errors.Is(err, rulespool.ErrLimit) || !strings.Contains(err.Error(), "mistakes") {
+		t.Errorf("got %v, want the limit on mistakes", err)
+	}
+}
+
 func BenchmarkMistakes(b *testing.B) {
 	for _, tt := range []struct{ name, agent, rule string }{
 		{"clean", "{}", `"c%d *": "deny"`},

@@ -73,6 +73,10 @@ func (in *inspection) slips() {
 			if !found {
 				continue
 			}
+			const stepsPerMend = 1000
+			if in.spend(stepsPerMend*len(how.mended)) != nil {
+				return
+			}
 			how = in.keptInside(r, in.mendFurther(how, slips[i+1:]))
 			m := mistake{code: s.code, severity: Warning, at: r.Origin, key: keyOf(r)}
 			m.group = fmt.Sprint(in.isOutside(r.Origin), r.Effect == rulespool.Allow)
