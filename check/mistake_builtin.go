@@ -51,7 +51,7 @@ func (in *inspection) undoneBy(r opencode.Rule, lifted restraint) {
 		if s == nil || in.winner(s, use.Action, sampleOf(use)) != r {
 			continue
 		}
-		if in.winner(in.newSet(s.builtInFor(use.Action)), use.Action, sampleOf(use)).Effect == rulespool.Deny {
+		if in.winner(s.builtIn, use.Action, sampleOf(use)).Effect == rulespool.Deny {
 			m.sets, agents, mends = append(m.sets, s), append(agents, agent), append(mends, in.denyAgain(agent, use.Action))
 		}
 	}
@@ -110,10 +110,7 @@ func (in *inspection) isException(r opencode.Rule, use rulespool.Rule) bool {
 // builtInFor returns the built-in rules of s for an action, and for all actions.
 func (s *ruleSet) builtInFor(action string) []opencode.Rule {
 	var rules []opencode.Rule
-	for _, r := range s.shared {
-		if !r.Origin.BuiltIn {
-			break
-		}
+	for _, r := range s.builtIn.shared {
 		if r.Action == action || r.Action == "*" {
 			rules = append(rules, r)
 		}

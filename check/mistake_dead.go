@@ -1,8 +1,8 @@
 package check
 
 import (
-	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -19,18 +19,20 @@ const (
 // deadRules reports the rules that later ones of their own list leave nothing to decide.
 // The lists are the top level, each agent's own rules and the policies.
 func (in *inspection) deadRules() {
-	in.deadAmong(in.top)
+	in.deadAmong(in.topSet)
 	for _, s := range in.sets {
-		in.deadAmong(s.own)
+		if len(s.own) > 1 {
+			in.deadAmong(in.newSet(s.own))
+		}
 	}
-	in.deadAmong(in.policies.shared[1:])
+	in.deadAmong(in.newSet(in.policies.shared[1:]))
 }
 
 // A takeover is a rule that decides nothing, and the later one that has its requests.
 type takeover struct{ dead, by opencode.Rule }
 
-func (in *inspection) deadAmong(rules []opencode.Rule) {
-	takeovers := in.takeovers(rules)
+func (in *inspection) deadAmong(list *ruleSet) {
+	takeovers := in.takeovers(list)
 	takesDeny := map[opencode.Rule]bool{}
 	for _, t := range takeovers {
 		takesDeny[t.by] = takesDeny[t.by] || t.dead.Effect == rulespool.Deny
@@ -50,26 +52,33 @@ func (in *inspection) deadAmong(rules []opencode.Rule) {
 // Analysis proves which are dead. Of the rules that share a dead one's requests,
 // the one to name is that which takes them whatever its wildcards stand for. If it
 // has the same effect, the dead rule is a harmless repeat, even with exceptions after it.
-func (in *inspection) takeovers(rules []opencode.Rule) []takeover {
-	if len(rules) < 2 {
+func (in *inspection) takeovers(list *ruleSet) []takeover {
+	const stepsPerProof = 2000
+	suspects := map[int]opencode.Rule{}
+	for i, r := range list.shared {
+		by := in.winner(list, anyOf(r.Action), anyOf(r.Resource))
+		if by.Effect != 0 && by.Effect != r.Effect && !in.strays[r.Origin] && !in.isLayering(r, by) {
+			suspects[i] = by
+		}
+	}
+	if len(suspects) == 0 || in.spend(stepsPerProof*len(suspects)) != nil {
 		return nil
 	}
-	list := in.newSet(rules)
-	prover, err := analysis.NewProver(list.snapshot, rulespool.EmptyLayer(), in.budget)
+	var prover *analysis.Prover
+	prover, in.err = analysis.NewProver(list.snapshot, rulespool.EmptyLayer(), in.budget)
 	var takeovers []takeover
-	for i, r := range rules {
-		by := in.winner(list, anyOf(r.Action), anyOf(r.Resource))
-		if err != nil || by.Effect == 0 || by.Effect == r.Effect || in.strays[r.Origin] || in.isLayering(r, by) {
-			continue
+	for _, i := range slices.Sorted(maps.Keys(suspects)) {
+		if in.err != nil {
+			return nil
 		}
 		var wins []analysis.Sighting
+		r := list.shared[i]
 		its := analysis.Scope{Action: r.Action, Within: []string{r.Resource}}
-		wins, err = prover.FindAll(in.ctx, its, rulespool.NewEffectSet(r.Effect))
+		wins, in.err = prover.FindAll(in.ctx, its, rulespool.NewEffectSet(r.Effect))
 		if !slices.ContainsFunc(wins, func(s analysis.Sighting) bool { return !s.Rule.IsZero() && s.Rule.Index == i }) {
-			takeovers = append(takeovers, takeover{r, by})
+			takeovers = append(takeovers, takeover{r, suspects[i]})
 		}
 	}
-	in.err = cmp.Or(in.err, err)
 	return takeovers
 }
 

@@ -14,9 +14,8 @@ const codeOverriddenDeny Code = "overridden-deny"
 // top-level denies. One for the deny's own pattern, or for less, is deliberate.
 func (in *inspection) overriddenDenies() {
 	var denies []topDeny
-	top := in.newSet(in.top)
 	for _, r := range in.top {
-		if r.Effect != rulespool.Deny || in.strays[r.Origin] || in.winner(top, anyOf(r.Action), anyOf(r.Resource)) != r {
+		if r.Effect != rulespool.Deny || in.strays[r.Origin] || in.winner(in.topSet, anyOf(r.Action), anyOf(r.Resource)) != r {
 			continue
 		}
 		if _, split := in.splitCommand(r.Rule); !split {

@@ -19,6 +19,7 @@ type inspection struct {
 	cast     *cast
 	ctx      context.Context
 	top      []opencode.Rule // the rules that are written for all agents
+	topSet   *ruleSet        // those alone
 	sets     []*ruleSet      // the default agent's first
 	classes  []*ruleSet      // likewise, with one for all the sets whose rules read the same
 	setOf    map[string]*ruleSet
@@ -35,9 +36,10 @@ type inspection struct {
 }
 
 // A ruleSet is the rules of one agent, or of all those that have none of their own.
-// It keeps the two parts apart, so that many agents do not multiply the shared rules.
+// It keeps the parts apart, so that many agents do not multiply the shared rules.
 type ruleSet struct {
 	agents      []string
+	builtIn     *ruleSet // decides what the rest does not; nil for a bare list
 	shared, own []opencode.Rule
 	snapshot    rulespool.Snapshot // with own as the session's layer, which comes last
 	class       *ruleSet           // the one that stands for it among the classes
@@ -58,6 +60,8 @@ func (t *target) inspection(ctx context.Context) (*inspection, error) {
 	}
 	in.written = slices.Clone(in.top)
 
+	in.topSet = in.newSet(in.top)
+
 	var plain *ruleSet
 	for _, agent := range t.project.Agents() {
 		if agent.Internal {
@@ -69,7 +73,7 @@ func (t *target) inspection(ctx context.Context) (*inspection, error) {
 			if err != nil {
 				return nil, err
 			}
-			s = in.newSet(sharedPart(rules))
+			s = &ruleSet{builtIn: in.newSet(builtInPart(rules)), shared: in.top, snapshot: in.topSet.snapshot}
 		}
 		if !agent.Origin.BuiltIn {
 			plain = s
@@ -91,14 +95,14 @@ func (t *target) inspection(ctx context.Context) (*inspection, error) {
 
 func (in *inspection) classify() {
 	type key struct {
-		shared *opencode.Rule
-		own    string
+		builtIn *ruleSet
+		own     string
 	}
 	classes := map[key]*ruleSet{}
 	for _, s := range in.sets {
-		k := key{&s.shared[0], fmt.Sprintf("%q", s.snapshot.Session.Rules())} // there are always built-in rules
+		k := key{s.builtIn, fmt.Sprintf("%q", s.snapshot.Session.Rules())}
 		if classes[k] == nil {
-			classes[k] = &ruleSet{shared: s.shared, own: s.own, snapshot: s.snapshot}
+			classes[k] = &ruleSet{builtIn: s.builtIn, shared: s.shared, own: s.own, snapshot: s.snapshot}
 			in.classes = append(in.classes, classes[k])
 		}
 		s.class = classes[k]
@@ -106,14 +110,16 @@ func (in *inspection) classify() {
 	}
 }
 
-// sharedPart leaves out an agent's own rules, and the built-in ones for the browser that follow them.
-func sharedPart(rules []opencode.Rule) []opencode.Rule {
-	return slices.DeleteFunc(rules, func(r opencode.Rule) bool {
-		if r.Origin.BuiltIn {
-			return r.Action == "browser" || r.Resource == "browser"
+// builtInPart returns the built-in rules that start a list, but for those for the browser, which follow all others.
+func builtInPart(rules []opencode.Rule) []opencode.Rule {
+	var part []opencode.Rule
+	for _, r := range rules {
+		if !r.Origin.BuiltIn || r.Action == "browser" {
+			break
 		}
-		return r.Agent != ""
-	})
+		part = append(part, r)
+	}
+	return part
 }
 
 func (in *inspection) newSet(shared []opencode.Rule) *ruleSet {
@@ -123,7 +129,7 @@ func (in *inspection) newSet(shared []opencode.Rule) *ruleSet {
 // join gives an agent the set s, or a copy of it with the agent's own rules.
 func (in *inspection) join(agent string, s *ruleSet, own []opencode.Rule) {
 	if own != nil {
-		s = &ruleSet{shared: s.shared, own: own, snapshot: s.snapshot}
+		s = &ruleSet{builtIn: s.builtIn, shared: s.shared, own: own, snapshot: s.snapshot}
 		s.snapshot.Session = in.snapshotOf(own).Agent
 		in.written = append(in.written, own...)
 	}
@@ -166,6 +172,8 @@ func (in *inspection) winner(s *ruleSet, action, resource string) opencode.Rule 
 	}
 	winners, err := rulespool.Winners(s.snapshot, rulespool.Request{Action: action, Resources: []string{resource}})
 	switch {
+	case err == nil && winners[0].IsZero() && s.builtIn != nil:
+		return in.winner(s.builtIn, action, resource)
 	case err != nil || winners[0].IsZero(): // a sample can be too long to be a request
 		return opencode.Rule{}
 	case winners[0].Layer == rulespool.Session:

@@ -73,7 +73,7 @@ func (in *inspection) slips() {
 			if !found {
 				continue
 			}
-			const stepsPerMend = 1000
+			const stepsPerMend = 2000
 			if in.spend(stepsPerMend*len(how.mended)) != nil {
 				return
 			}
