@@ -161,7 +161,7 @@ func TestMistakes(t *testing.T) {
 		{own("edit", `"*": "deny", "./**": "allow"`), "dot-slash: replace [edit **] [edit /*] [edit ?:/*]"},
 		{own("edit", `"*": "ask", "./**": "allow"`), "dot-slash"},
 		{own("edit", `"./*.md": "ask"`), "dot-slash: replace [edit *.md]"},
-		{v1("edit", `"./docs": "deny"`), "dot-slash: replace [edit docs/*]"},
+		{v1("edit", `"./docs": "deny"`), "dot-slash: replace [edit docs] [edit docs/*]"},
 		{v1("edit", `"build/": "deny"`), "bare-folder: replace [edit build/*]"},
 		{v1("read", `"~/.ssh": "deny"`), "bare-folder: add [read /home/user/.ssh/*]"},
 		{v1("read", `"docs": "deny", "docs/*": "deny"`), ""},

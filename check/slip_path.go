@@ -104,7 +104,7 @@ func (in *inspection) bareFolder(r rulespool.Rule) (miss, bool) {
 		if r.Action == "read" && r.Effect == rulespool.Allow {
 			return miss{}, false
 		}
-		how.adds = r.Action == "read"
+		how.adds = r.Effect != rulespool.Allow // a file may have that name too
 	default:
 		return miss{}, false
 	}
