@@ -1,0 +1,216 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/opencode"
+	"github.com/rulespool/rulespool/session"
+)
+
+// DefaultTop is how many rules [History] suggests unless it is told otherwise.
+const DefaultTop = 10
+
+// HistoryOptions say what [History] does beside replaying. The zero value is ready to use.
+type HistoryOptions struct {
+	// Saved holds the project's saved approvals. They count in the replay, and each is reviewed.
+	Saved []session.Approval
+	// Top is the most rules to suggest. 0 means [DefaultTop], and a negative number none.
+	Top int
+	// Base is the project before a change. [Replay].Changes then goes from it to today.
+	Base *opencode.Host
+	// Fix is a plan of [Mend] for the same host. [Replay].Changes then goes to the files
+	// as it would leave them, from Base if there is one and otherwise from today.
+	Fix *Plan
+}
+
+// A Replay is what today's rules make of past sessions. Its JSON form is stable.
+//
+// It holds no call's input or output. Calls are named by their IDs, and groups of
+// them by a pattern with nothing but plain words, such as "git push *".
+type Replay struct {
+	Sessions int `json:"sessions"`
+	// Calls is the sum of the next four. A call counts once, however many requests it raises.
+	Calls      int `json:"calls"`
+	Allowed    int `json:"allowed"`
+	Prompts    int `json:"prompts"`
+	Denied     int `json:"denied"`
+	Unanswered int `json:"unanswered"`
+	// MissingSessions holds the IDs of the subagents' sessions that were started, but not given.
+	MissingSessions []string `json:"missingSessions,omitempty"`
+
+	// Groups holds the calls that prompt, then those that are denied, then those with no
+	// answer, each kind with its largest group first. A call may be in several groups.
+	Groups []Group `json:"groups"`
+	// Changed counts the calls whose effect differs with a Base or a Fix, and Changes groups them.
+	Changed int     `json:"changed"`
+	Changes []Group `json:"changes,omitempty"`
+	// Unused holds the allows in the files that decided no request.
+	Unused []PlacedRule `json:"unused"`
+
+	// Suggestions holds the allows that save the most prompts, and Saves counts those
+	// that they save together. HeldBack holds the ones that are not safe to suggest.
+	Suggestions []Suggestion `json:"suggestions"`
+	Saves       int          `json:"saves"`
+	HeldBack    []Suggestion `json:"heldBack"`
+	// Edits add all the Suggestions. [Replay.Apply] writes them, and sets Written.
+	Edits   []Edit `json:"edits"`
+	Written bool   `json:"written"`
+
+	// Report has a finding for each saved approval, and says what was assumed.
+	Report
+
+	plan     *Plan
+	top      int
+	compared string // what Changes is about, for people; "" if nothing was compared
+}
+
+// A Group is past calls of one kind that meet the same end.
+type Group struct {
+	Action string `json:"action"`
+	// Name is a pattern for their resources, or for calls with no answer the reason.
+	Name string `json:"name"`
+	// Effect is zero for no answer. Before is the effect that they had, in [Replay].Changes.
+	Effect rulespool.Effect `json:"effect,omitzero"`
+	Before rulespool.Effect `json:"before,omitzero"`
+	// By is the rule or policy that decides. In Changes, it is that of the stricter side.
+	By    PlacedRule `json:"by,omitzero"`
+	Count int        `json:"count"`
+	Calls []CallID   `json:"calls"`
+}
+
+// A CallID says where to find a call in the exports.
+type CallID struct {
+	Session string `json:"session"`
+	Call    string `json:"call"`
+}
+
+// A PlacedRule is a rule, and where it comes from.
+type PlacedRule struct {
+	Rule     rulespool.Rule `json:"rule"`
+	Position Position       `json:"position,omitzero"`
+	// Source is "file", "built-in" or "session".
+	Source string `json:"source"`
+}
+
+// History replays past sessions on a project's rules, as [session.Session.Replay]
+// does. It says what would prompt or be denied, and suggests allows that would save
+// prompts. It writes nothing: see [Replay.Apply].
+//
+// A call with no answer is counted and listed, and is no error. The errors are those of [Run].
+func History(ctx context.Context, host opencode.Host, exports []*session.Export, o HistoryOptions) (*Replay, error) {
+	if slices.Contains(exports, nil) {
+		return nil, errors.New("check: an export is nil")
+	}
+	t, err := load(host)
+	if err != nil {
+		return nil, err
+	}
+	past := history{exports: session.Distinct(exports), saved: layerOf(o.Saved)}
+	r := &Replay{Sessions: len(past.exports), MissingSessions: past.missing(), top: max(o.Top, DefaultTop)}
+	today, err := past.count(ctx, t, r)
+	if err != nil {
+		return nil, err
+	}
+	if err := past.compare(ctx, t, today, o, r); err != nil {
+		return nil, err
+	}
+	if err := past.suggest(ctx, t, today, cmp.Or(o.Top, DefaultTop), r); err != nil {
+		return nil, err
+	}
+	if r.Findings, err = t.reviewApprovals(ctx, o.Saved); err != nil {
+		return nil, err
+	}
+	r.Assumed = past.assumed(t)
+	return r, nil
+}
+
+// Apply writes the suggested rules to this machine's disk, as [Plan.Apply] does.
+func (r *Replay) Apply(directory string) error {
+	if r.plan == nil {
+		return nil
+	}
+	err := r.plan.Apply(directory)
+	r.Written = err == nil
+	return err
+}
+
+// Patch returns the suggested rules as a unified diff, or "" if there are none.
+func (r *Replay) Patch() string {
+	if r.plan == nil {
+		return ""
+	}
+	return r.plan.Patch()
+}
+
+// A history is the sessions to replay, each once.
+type history struct {
+	exports []*session.Export
+	saved   rulespool.Layer
+}
+
+func layerOf(approvals []session.Approval) rulespool.Layer {
+	rules := make([]rulespool.Rule, len(approvals))
+	for i, a := range approvals {
+		rules[i] = a.Rule
+	}
+	return rulespool.NewLayer(rules...)
+}
+
+// each visits every call as it would be made in a project, with its index among them all.
+func (h history) each(ctx context.Context, t *target, visit func(i int, call session.Replayed)) error {
+	s, err := session.New(t.project, "")
+	if err != nil {
+		return err
+	}
+	s = s.WithSaved(h.saved)
+	if err := s.Snapshot().Validate(); err != nil {
+		return err
+	}
+	i := 0
+	for call := range s.Replay(h.exports...) {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		visit(i, call)
+		i++
+	}
+	return nil
+}
+
+func (h history) missing() []string {
+	seen := map[string]bool{"": true}
+	for _, e := range h.exports {
+		seen[e.ID] = true
+	}
+	var ids []string
+	for _, e := range h.exports {
+		for _, c := range e.Calls {
+			if !seen[c.Child] {
+				seen[c.Child], ids = true, append(ids, c.Child)
+			}
+		}
+	}
+	return ids
+}
+
+func (h history) assumed(t *target) []string {
+	assumed := []string{`nobody answers "always"`}
+	if len(h.saved.Rules()) == 0 {
+		assumed = append(assumed, "no saved approvals")
+	}
+	if slices.ContainsFunc(h.exports, func(e *session.Export) bool { return len(e.Rules.Rules()) > 0 }) {
+		assumed = append(assumed, "a session's last rules held from its start")
+	}
+	if a, err := t.actor(""); err == nil && len(h.exports) > 0 && len(h.exports[0].Calls) > 0 {
+		_, root := a.session.Directory()
+		if made := h.exports[0].Calls[0].Root; made != root {
+			assumed = append(assumed, fmt.Sprintf("this is the project that was at %s", quoted(made)))
+		}
+	}
+	return append(assumed, assumedOf(t)[len(assumptions):]...)
+}

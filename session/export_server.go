@@ -1,0 +1,173 @@
+package session
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"net/url"
+	"strconv"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/hostfs"
+	"github.com/rulespool/rulespool/internal/strictjson"
+	"github.com/rulespool/rulespool/opencode"
+)
+
+// An Approval is a rule that an answer of "always" has saved.
+type Approval struct {
+	ID   string // "" if it came from a bare array of rules
+	Rule rulespool.Rule
+}
+
+// ReadApprovals is [opencode.SavedLayer], with the ID of each approval.
+func ReadApprovals(export []byte) ([]Approval, error) {
+	layer, err := opencode.SavedLayer(export)
+	if err != nil {
+		return nil, err
+	}
+	export, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), export) // it has just been read
+	s := newScanner(bytes.NewReader(export))
+	var ids []string
+	var read func()
+	read = func() {
+		if s.peek() == '[' {
+			s.array(read)
+			return
+		}
+		id, wraps := "", false
+		s.object(func(key string) {
+			if key == "id" {
+				id = s.text()
+				return
+			}
+			wraps = true
+			read()
+		}, "id", "data")
+		if !wraps {
+			ids = append(ids, id)
+		}
+	}
+	read()
+
+	approvals := make([]Approval, len(layer.Rules()))
+	for i, rule := range layer.Rules() {
+		approvals[i].Rule = rule
+		if s.err == nil && len(ids) == len(approvals) {
+			approvals[i].ID = ids[i]
+		}
+	}
+	return approvals, nil
+}
+
+// Approvals returns the saved approvals of the project that holds directory.
+func (srv Server) Approvals(ctx context.Context, directory string) ([]Approval, error) {
+	host, err := srv.host(directory)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := srv.get(ctx, in(host.Directory, "/api/permission/saved"))
+	if err != nil {
+		return nil, err
+	}
+	return ReadApprovals(reply)
+}
+
+// Export returns the export of one session. Its errors include those of [ReadExport].
+func (srv Server) Export(ctx context.Context, id string) (*Export, error) {
+	reply, err := srv.get(ctx, "/api/experimental/session/"+url.QueryEscape(id)+"/export")
+	if err != nil {
+		return nil, err
+	}
+	e, err := ReadExport(bytes.NewReader(reply))
+	if err != nil {
+		return nil, fmt.Errorf("%.80q: %w", id, err)
+	}
+	return e, nil
+}
+
+// Recent returns the exports of the newest n sessions of the project that holds
+// directory, and of the subagents that they started. A subagent's session that
+// cannot be had is left out. If progress is not nil, it is called before each export.
+func (srv Server) Recent(ctx context.Context, directory string, n int, progress func(done, total int)) ([]*Export, error) {
+	ids, err := srv.newest(ctx, directory, n)
+	if err != nil {
+		return nil, err
+	}
+	listed, seen := len(ids), map[string]bool{"": true}
+	var exports []*Export
+	for i := 0; i < len(ids); i++ {
+		if progress != nil {
+			progress(i, len(ids))
+		}
+		e, err := srv.Export(ctx, ids[i])
+		if err != nil && (i < listed || ctx.Err() != nil) {
+			return nil, err
+		}
+		if err != nil {
+			continue
+		}
+		exports = append(exports, e)
+		for _, c := range e.Calls {
+			if !seen[c.Child] {
+				seen[c.Child], ids = true, append(ids, c.Child)
+			}
+		}
+	}
+	return exports, nil
+}
+
+// newest returns the IDs of a project's newest top-level sessions.
+func (srv Server) newest(ctx context.Context, directory string, n int) ([]string, error) {
+	if n < 1 {
+		return nil, fmt.Errorf("session: got %d for the number of sessions, want at least 1", n)
+	}
+	host, err := srv.host(directory)
+	if err != nil {
+		return nil, err
+	}
+	var here struct {
+		Project struct {
+			ID        string `json:"id"`
+			Directory string `json:"directory"`
+		} `json:"project"`
+	}
+	if err := getJSON(ctx, srv, in(host.Directory, "/api/location"), &here); err != nil {
+		return nil, err
+	}
+	var list struct {
+		Data []struct {
+			ID       string `json:"id"`
+			Location struct {
+				Directory string `json:"directory"`
+			} `json:"location"`
+		} `json:"data"`
+	}
+	query := url.Values{"project": {here.Project.ID}, "parentID": {"null"}, "order": {"desc"}, "limit": {strconv.Itoa(n)}}
+	if err := getJSON(ctx, srv, "/api/session?"+query.Encode(), &list); err != nil {
+		return nil, err
+	}
+	var ids []string
+	syntax := hostfs.SyntaxOf(here.Project.Directory)
+	for _, s := range list.Data {
+		// All the repositories that have no commit share one ID.
+		_, below := syntax.Below(syntax.Resolve("", here.Project.Directory), syntax.Resolve("", s.Location.Directory))
+		if below || here.Project.ID != "global" {
+			ids = append(ids, s.ID)
+		}
+	}
+	return ids, nil
+}
+
+func getJSON[T any](ctx context.Context, srv Server, route string, v *T) error {
+	reply, err := srv.get(ctx, route)
+	if err != nil {
+		return err
+	}
+	if err := strictjson.UnmarshalKnown(reply, v); err != nil {
+		return fmt.Errorf("session: GET %s: %w", route, err)
+	}
+	return nil
+}
