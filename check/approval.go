@@ -88,26 +88,31 @@ func (s *reviewer) review(approvals []session.Approval, i int) Finding {
 
 	var askNames, denyNames []string
 	for _, deny := range denies {
-		denyNames, f.Related = appendNew(denyNames, denyName(deny)), append(f.Related, s.relatedRule(deny, "is gone around"))
+		denyNames = appendNew(denyNames, denyName(deny))
+		f.Related = appendNew(f.Related, s.relatedRule(deny, "is gone around"))
 	}
 	for _, ask := range asks {
-		askNames, f.Related = appendNew(askNames, denyName(ask)), append(f.Related, s.relatedRule(ask, "no longer asks"))
+		askNames = appendNew(askNames, denyName(ask))
+		f.Related = appendNew(f.Related, s.relatedRule(ask, "would ask"))
 		if !isCatchAll(ask.Resource) || ask.Action == approval.Rule.Action && isCatchAll(approval.Rule.Resource) {
 			f.Severity = Warning
 		}
 	}
 	does := "cancels the ask on " + firstFew(askNames)
-	wider := s.widerApproval(approvals, i)
+	wider, shown := s.widerApproval(approvals, i), masked(approval.Rule.Resource)
 	switch {
 	case len(asks) == 0:
 		f.Code, does = codeIdleApproval, "does nothing, as all that it covers is allowed or denied already"
 	case len(denies) > 0:
 		f.Code, f.Severity = codeApprovalGap, Warning
-		does += fmt.Sprintf(", so %s despite the deny on %s", first.how(), firstFew(denyNames))
+		does += ", and opens a way around the deny on " + firstFew(denyNames)
+		if shown == approval.Rule.Resource { // or else the example holds the secret too
+			does += ": " + first.how()
+		}
 	case approval.Rule.Action == "shell" && s.runsAnything(approval.Rule.Resource):
 		f.Severity, does = Warning, does+", and runs any command"
 	case wider != nil:
-		does += fmt.Sprintf(", as does the approval of %s", quoted(wider.Rule.Resource))
+		does += fmt.Sprintf(", as does the approval of %s", quoted(masked(wider.Rule.Resource)))
 	}
 
 	name, remedy := "the saved approval", ""
@@ -115,8 +120,7 @@ func (s *reviewer) review(approvals []session.Approval, i int) Finding {
 		name, remedy = name+" "+text.Word(approval.ID), "; to remove it, run: "+removal(approval.ID)
 	}
 	f.ID = f.Code.id(approval.ID, approval.Rule.Action, approval.Rule.Resource)
-	covers := text.Word(approval.Rule.Action) + " " + quoted(approval.Rule.Resource)
-	f.Message = fmt.Sprintf("%s of %s%s", name, masked(covers+" "+does), remedy)
+	f.Message = fmt.Sprintf("%s of %s %s %s%s", name, text.Word(approval.Rule.Action), quoted(shown), does, remedy)
 	return f
 }
 

@@ -44,7 +44,8 @@ func (s *scout) commandsAround(a actor, pattern string, want aim, yield func(lea
 		return true
 	}
 	for r := range permit.Routes(want.goal) {
-		if !notRedirection(r) || s.isException(a, want, r) {
+		// Any allow with a star can empty a file, and so can cd with no allow at all. Only some can fill one.
+		if r.Kind == route.Redirection && !r.Edits || s.isException(a, want, r) {
 			continue
 		}
 		witness := s.witness(a, toolcall.Command(r.Command), rulespool.Ask)

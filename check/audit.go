@@ -1,10 +1,12 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/rulespool/rulespool/opencode"
+	"github.com/rulespool/rulespool/session"
 )
 
 // AuditOptions say what [Audit] does beyond the usual. The zero AuditOptions are ready to use.
@@ -12,6 +14,9 @@ type AuditOptions struct {
 	// Fixes asks for a proven [Fix] on each of the five worst findings that has one.
 	// Each proof takes another audit. [Mend] proves any finding that it is asked for.
 	Fixes bool
+	// Saved holds the project's saved approvals. Each gets a finding, which says what
+	// it lets through. The table and the other findings are of the rules alone.
+	Saved []session.Approval
 }
 
 const maxProvenGaps = 5
@@ -36,6 +41,12 @@ func Audit(ctx context.Context, host opencode.Host, o AuditOptions) (*Report, er
 	if s.err != nil {
 		return nil, s.err
 	}
+	reviews, err := t.reviewApprovals(ctx, o.Saved)
+	if err != nil {
+		return nil, err
+	}
+	r.Findings = append(reviews, r.Findings...)
+	slices.SortStableFunc(r.Findings, func(a, b Finding) int { return cmp.Compare(b.Severity, a.Severity) })
 	for _, w := range expected.waivers {
 		if i := slices.IndexFunc(r.Findings, func(f Finding) bool { return f.ID == w.id }); i >= 0 {
 			r.Findings[i].Because = w.because
@@ -49,5 +60,8 @@ func Audit(ctx context.Context, host opencode.Host, o AuditOptions) (*Report, er
 		}
 	}
 	r.Assumed = append(assumedOf(t), assumedGoodFaith, "the project's own scripts, tests and builds do nothing that is denied")
+	if len(o.Saved) > 0 {
+		r.Assumed[0] += ", but in the findings about them"
+	}
 	return r, nil
 }

@@ -254,6 +254,5 @@ func (t *target) placed(r opencode.Rule, bySession bool) PlacedRule {
 	case r.Origin.BuiltIn:
 		return PlacedRule{Rule: r.Rule, Source: "built-in"}
 	}
-	r.Resource = masked(r.Resource)
 	return PlacedRule{r.Rule, Position{File: t.fileName(r.Origin.File), Line: r.Origin.Line, Column: r.Origin.Column}, "file"}
 }

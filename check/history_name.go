@@ -6,7 +6,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
+	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/toolcall"
 )
 
@@ -160,7 +162,7 @@ func nameURL(address string) naming {
 
 func isTamePath(p string) bool {
 	const longest = 200
-	for part := range strings.SplitSeq(strings.TrimPrefix(p, "/"), "/") {
+	for part := range strings.SplitSeq(strings.TrimPrefix(hostfs.Slashes(p), "/"), "/") {
 		if !isTame(part) {
 			return false
 		}
@@ -170,7 +172,7 @@ func isTamePath(p string) bool {
 
 // isTame reports whether a word has nothing that a shell or a pattern reads, and is no token.
 func isTame(word string) bool {
-	isOdd := func(r rune) bool { return !isAlphanumeric(r) && !strings.ContainsRune("._-:+[", r) }
+	isOdd := func(r rune) bool { return !isAlphanumeric(r) && !unicode.IsLetter(r) && !strings.ContainsRune("._-:+[", r) }
 	return word != "" && !strings.ContainsFunc(word, isOdd) && !looksSecret(word)
 }
 
@@ -190,14 +192,15 @@ func looksSecret(word string) bool {
 }
 
 var (
-	// Credentials lie after "=" or "?", before "@", and in or after an option that may take a password.
-	credential = regexp.MustCompile(`(?i)(://)[^/\s"]*@|([=?])[^\s*"]+|(\s-[pu])[^\s*"]{3,}|((?:password|token|secret|bearer)\s)[^\s*"]+`)
+	// A credential may follow "=" or "?", an option such as -p, or a word that announces it.
+	credential = regexp.MustCompile(`(?is)([=?]|[\s"']-[pua]|(?:password|passwd|token|secret|bearer)[\s:])[^\s*].*?( \*)?$`)
+	userInfo   = regexp.MustCompile(`[^/\s"]*:[^/\s]*@`)
 	longRun    = regexp.MustCompile(`[\w-]{8,}`)
 )
 
-// masked returns text without the parts that may be secret.
+// masked returns a pattern or a message without the parts that may be secret.
 func masked(s string) string {
-	s = credential.ReplaceAllString(s, "$1$2$3$4"+hidden)
+	s = credential.ReplaceAllString(userInfo.ReplaceAllString(s, hidden+"@"), "$1"+hidden+"$2")
 	return longRun.ReplaceAllStringFunc(s, func(word string) string {
 		if looksSecret(word) {
 			return hidden

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/analysis"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
 )
@@ -125,7 +126,7 @@ func (a *adviser) hold(w wish, why string) {
 	a.advice[w] = Suggestion{Rule: w.rule, After: a.placed(w.after, false), Agent: w.after.Agent, Note: why}
 }
 
-// wayAround says which deny a wish would open a way around, for any agent that it reaches.
+// wayAround says which rule a wish would override or open a way around, for any agent that it reaches.
 func (a *adviser) wayAround(w wish) string {
 	if !a.written[w.after] {
 		return "the ask is in the configuration of another folder: run history there"
@@ -134,11 +135,31 @@ func (a *adviser) wayAround(w wish) string {
 		if w.after.Agent != "" && w.after.Agent != actor.agent {
 			continue
 		}
+		if earlier, found := a.shadowed(actor, w); found {
+			return "it would override " + a.placed(earlier, false).String()
+		}
 		if leaks := a.opened(actor, w.rule); len(leaks) > 0 {
 			return fmt.Sprintf("%s despite the deny on %s", leaks[0].how(), denyName(leaks[0].aim.deny))
 		}
 	}
 	return ""
+}
+
+// shadowed returns a deny or a specific ask that the wish overlaps, and that its own ask
+// already outranks. That rule decides nothing today, but it shows what somebody meant.
+func (a *adviser) shadowed(of actor, w wish) (opencode.Rule, bool) {
+	rules := a.sheet(of).rules
+	for _, r := range rules[:max(slices.Index(rules, w.after), 0)] {
+		isMeant := r.Effect != rulespool.Allow && !r.Origin.BuiltIn && !isCatchAll(r.Resource)
+		if !isMeant || !a.match(r.Action, w.rule.Action) || !sameStart(r.Resource, w.rule.Resource) {
+			continue
+		}
+		both := analysis.Scope{Action: w.rule.Action, Within: []string{r.Resource, w.rule.Resource}}
+		if _, found := a.example(of, both, rulespool.Ask); found {
+			return r, true
+		}
+	}
+	return opencode.Rule{}, false
 }
 
 // amendments puts each wish just after its ask, where every later rule still outranks it.

@@ -10,7 +10,6 @@ import (
 	"github.com/rulespool/rulespool/check/internal/route"
 	"github.com/rulespool/rulespool/internal/action"
 	"github.com/rulespool/rulespool/internal/hostfs"
-	"github.com/rulespool/rulespool/internal/text"
 )
 
 // This file says what an allow permits, whatever the other rules are. Its lists are model-written.
@@ -64,7 +63,7 @@ func (s *scout) weighCommand(pattern string) (allows, why string) {
 	const grave = route.Runs | route.Publishes | route.Deletes | route.Discards
 	permit := s.permit(pattern)
 	start, takesMore := strings.CutSuffix(pattern, " *")
-	words := strings.Split(start, " ")
+	words := strings.Split(hostfs.Slashes(start), " ")
 	program := path.Base(words[0])
 	isScript := strings.Contains(words[0], "/") && !path.IsAbs(words[0]) && !strings.HasPrefix(words[0], "..")
 	runsProject := isScript || builders[program] || scriptRunners[program] || dispatchers[program]
@@ -91,7 +90,7 @@ func (s *scout) weighCommand(pattern string) (allows, why string) {
 		power  route.Power
 		phrase string
 	}{
-		{route.Opaque | route.Unknown, "runs the project's code or packages"},
+		{route.Opaque | route.Unknown, "runs the project's code"},
 		{route.Reads, "reads any file"},
 		{route.Lists, "lists any folder"},
 		{route.Writes, "writes files"},
@@ -102,9 +101,9 @@ func (s *scout) weighCommand(pattern string) (allows, why string) {
 		}
 	}
 	if permit.Redirects && permit.Powers&route.Writes == 0 {
-		powers = append(powers, "writes files through >")
+		powers = append(powers, "can redirect into a file")
 	}
-	return text.List(powers, "and"), ""
+	return strings.Join(powers, "; "), ""
 }
 
 func (s *scout) weighPath(r rulespool.Rule) (allows, why string) {

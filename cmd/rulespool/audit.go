@@ -8,6 +8,8 @@ import (
 )
 
 func runAudit(ctx context.Context, in *invocation) error {
+	saved := in.flags.String("saved", "", savedUsage)
+	live := in.flags.Bool("live", false, "take the saved approvals from the opencode command")
 	options := in.reportFlags(check.SARIF, check.GitHub)
 	directory, err := in.parseDirectory()
 	if err != nil {
@@ -17,7 +19,12 @@ func runAudit(ctx context.Context, in *invocation) error {
 	if err != nil {
 		return err
 	}
-	report, err := check.Audit(ctx, host, check.AuditOptions{Fixes: options.Format == check.SARIF})
+	approvals, err := in.approvals(ctx, *saved, *live, directory)
+	if err != nil {
+		return err
+	}
+	options.Notes = options.Notes || len(approvals) > 0 // each approval is to be seen
+	report, err := check.Audit(ctx, host, check.AuditOptions{Fixes: options.Format == check.SARIF, Saved: approvals})
 	if err != nil {
 		return err
 	}
