@@ -17,6 +17,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/opencode"
+	"github.com/rulespool/rulespool/session"
 )
 
 const codesIntroduction = `# Checks
@@ -75,6 +76,12 @@ func (s codeSample) run(t *testing.T) (line string, r *Report, err error) {
 	case s.command == "audit":
 		line = "audit"
 		r, err = Audit(t.Context(), host, AuditOptions{})
+	case s.command == "audit -saved":
+		line = "audit -saved saved.json"
+		var o AuditOptions
+		if o.Saved, err = session.ReadApprovals(s.disk("", "")["saved.json"].Data); err == nil {
+			r, err = Audit(t.Context(), host, o)
+		}
 	case s.command == "diff":
 		line = "diff before after"
 		r, err = Diff(t.Context(), s.host("before/"), s.host("after/"))

@@ -57,15 +57,16 @@ func obstaclesOf(s session.Session, v toolcall.Verdict) []obstacle {
 // A census is what a replay on today's rules leaves for the later steps.
 type census struct {
 	effects []rulespool.Effect // of each call; zero for no answer
+	asks    map[int][]rulespool.Request // of each call that prompts, the requests that do
 	demand  *demand
 }
 
 // count replays the calls on today's rules, and fills in the counts, the groups and the unused allows.
 func (h history) count(ctx context.Context, t *target, r *Replay) (census, error) {
-	c := census{demand: newDemand()}
+	c := census{asks: map[int][]rulespool.Request{}, demand: newDemand()}
 	groups := newGrouping()
 	used := map[opencode.Origin]bool{}
-	err := h.each(ctx, t, func(_ int, call session.Replayed) {
+	err := h.each(ctx, t, func(i int, call session.Replayed) {
 		v, err := call.Trace()
 		c.effects = append(c.effects, v.Decision.Effect)
 		if err != nil {
@@ -88,6 +89,11 @@ func (h history) count(ctx context.Context, t *target, r *Replay) (census, error
 		}
 		r.Prompts++
 		c.demand.add(obstacles)
+		for _, step := range v.Steps {
+			if step.Trace.Decision.Effect == rulespool.Ask {
+				c.asks[i] = append(c.asks[i], step.Request.Request)
+			}
+		}
 	})
 	r.Calls, r.Groups = len(c.effects), groups.ranked(t)
 	for _, rule := range t.project.Written() {

@@ -128,7 +128,7 @@ func continues(words []string, next string) bool {
 func nameFile(file string) naming {
 	first, _, nested := strings.Cut(file, "/")
 	switch {
-	case !nested && isTame(file):
+	case (!nested || strings.Contains(path.Base(file), ".env")) && isTamePath(file):
 		return naming{file, true}
 	case nested && isTame(first) && first != ".." && !strings.HasSuffix(first, ":"):
 		return naming{first + "/*", true}

@@ -84,10 +84,11 @@ func (h history) suggest(ctx context.Context, t *target, today census, n int, r 
 	r.Edits = after.editsSince(a.draft)
 	r.plan = &Plan{Edits: r.Edits, before: a.draft, after: after}
 	return h.each(ctx, after.scenes[0].target, func(i int, call session.Replayed) {
-		if today.effects[i] != rulespool.Ask {
-			return
+		remains := func(asked rulespool.Request) bool {
+			d, _ := rulespool.Evaluate(call.Session.Snapshot(), asked) // an error allows nothing
+			return d.Effect != rulespool.Allow
 		}
-		if d, _ := call.Evaluate(); d.Effect == rulespool.Allow {
+		if asks := today.asks[i]; asks != nil && !slices.ContainsFunc(asks, remains) {
 			r.Saves++
 		}
 	})
