@@ -56,7 +56,7 @@ func obstaclesOf(s session.Session, v toolcall.Verdict) []obstacle {
 
 // A census is what a replay on today's rules leaves for the later steps.
 type census struct {
-	effects []rulespool.Effect // of each call; zero for no answer
+	effects []rulespool.Effect          // of each call; zero for no answer
 	asks    map[int][]rulespool.Request // of each call that prompts, the requests that do
 	demand  *demand
 }

@@ -172,7 +172,9 @@ func isTamePath(p string) bool {
 
 // isTame reports whether a word has nothing that a shell or a pattern reads, and is no token.
 func isTame(word string) bool {
-	isOdd := func(r rune) bool { return !isAlphanumeric(r) && !unicode.IsLetter(r) && !strings.ContainsRune("._-:+[", r) }
+	isOdd := func(r rune) bool {
+		return !isAlphanumeric(r) && !unicode.IsLetter(r) && !strings.ContainsRune("._-:+[", r)
+	}
 	return word != "" && !strings.ContainsFunc(word, isOdd) && !looksSecret(word)
 }
 

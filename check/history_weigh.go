@@ -109,7 +109,9 @@ func (s *scout) weighCommand(pattern string) (allows, why string) {
 func (s *scout) weighPath(r rulespool.Rule) (allows, why string) {
 	name, wide := strings.CutSuffix(r.Resource, "/*")
 	parts := strings.Split(name, "/")
-	isHidden := func(part string) bool { return strings.HasPrefix(part, ".") && part != ".." || strings.Contains(part, ".env") }
+	isHidden := func(part string) bool {
+		return strings.HasPrefix(part, ".") && part != ".." || strings.Contains(part, ".env")
+	}
 	syntax := hostfs.SyntaxOf(name)
 	_, holdsHome := syntax.Below(name+"/", hostfs.Slashes(s.host.Home))
 	isHome := len(parts) == 3 && (parts[1] == "home" || parts[1] == "Users")

@@ -15,23 +15,8 @@ func TestLiveExplain(t *testing.T) {
 	home := t.TempDir()
 	rig := live.NewRig(t, home)
 	project := filepath.Join(home, "project")
-	address, password := rig.URL()
-	for name, content := range map[string]string{
-		"project/opencode.json": "{\"permission\": {\n\"bash\": \"ask\"}}",
-		// The real program, sent to the rig's server and not to a background service.
-		"bin/opencode": "#!/bin/sh\nshift\nexec \"$" + live.BinaryVariable + "\" api --server " + address + " \"$@\"\n",
-	} {
-		name = filepath.Join(home, name)
-		if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(name, []byte(content), 0o700); err != nil {
-			t.Fatal(err)
-		}
-	}
-	t.Setenv("HOME", home)
-	t.Setenv("OPENCODE_SERVER_PASSWORD", password)
-	t.Setenv("PATH", filepath.Join(home, "bin")+":"+os.Getenv("PATH"))
+	writeFiles(t, home, map[string]string{"project/opencode.json": "{\"permission\": {\n\"bash\": \"ask\"}}"})
+	useRig(t, rig, home)
 
 	turn := func(command string) live.Turn {
 		return live.Turn{Directory: project, Calls: []live.ToolCall{live.ToolCall(toolcall.Command(command))}}
@@ -56,4 +41,28 @@ func TestLiveExplain(t *testing.T) {
 			t.Errorf("%q: got status %d and\n%s\nwant %s and %s", tt.args, status, got, tt.first, tt.later)
 		}
 	}
+}
+
+func writeFiles(t *testing.T, top string, files map[string]string) {
+	t.Helper()
+	for name, content := range files {
+		name = filepath.Join(top, name)
+		if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(name, []byte(content), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+// useRig makes "opencode" the real program, sent to the rig's server and not to a background service.
+func useRig(t *testing.T, rig *live.Rig, home string) {
+	t.Helper()
+	address, password := rig.URL()
+	script := "#!/bin/sh\nshift\nexec \"$" + live.BinaryVariable + "\" api --server " + address + " \"$@\"\n"
+	writeFiles(t, home, map[string]string{"bin/opencode": script})
+	t.Setenv("HOME", home)
+	t.Setenv("OPENCODE_SERVER_PASSWORD", password)
+	t.Setenv("PATH", filepath.Join(home, "bin")+":"+os.Getenv("PATH"))
 }

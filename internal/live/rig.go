@@ -127,9 +127,19 @@ func (r *Rig) Pending(directory string) []Prompt {
 // session ends. It returns the prompts.
 func (r *Rig) Finish(directory, session, answer string) []Prompt {
 	r.t.Helper()
+	return r.FinishIn(session, answer, directory)
+}
+
+// FinishIn is [Rig.Finish] for a session that moves among directories.
+func (r *Rig) FinishIn(session, answer string, directories ...string) []Prompt {
+	r.t.Helper()
 	var prompts []Prompt
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
-		for _, p := range r.Pending(directory) {
+		var pending []Prompt
+		for _, directory := range directories {
+			pending = append(pending, r.Pending(directory)...)
+		}
+		for _, p := range pending {
 			prompts = append(prompts, p)
 			route := "/api/session/" + p.SessionID + "/permission/" + p.ID + "/reply"
 			Call[struct{}](r.Server, http.MethodPost, route, map[string]string{"decision": answer})
