@@ -204,7 +204,7 @@ func (f *Finding) leave(reason string) {
 func (m *mender) together(ctx context.Context, d *draft, ready []proposal, alone *draft) (*draft, error) {
 	for n := len(ready); n > 1; n /= 2 {
 		after, fix, err := m.attempt(ctx, d, ready[:n])
-		if _, refused := errors.AsType[refusal](err); refused {
+		if isRefusal(err) {
 			continue
 		}
 		if err != nil {
@@ -250,13 +250,10 @@ func (m *mender) finish(p *Plan) {
 	p.Edits, p.Mends = append([]Edit{}, p.after.editsSince(p.before)...), []string{}
 	remains := map[string]bool{}
 	for _, f := range p.left {
-		for _, id := range f.partIDs() {
-			remains[id] = remains[id] || f.Code != codeClaimHolds && f.Code != codeClaimUnvouched
-		}
+		remains[f.ID] = true
 	}
 	for _, f := range p.Findings {
-		tracked := f.Fix != nil || len(m.only) == 0 && f.Severity > Note && f.Code != codeClaimUnvouched
-		if tracked && !slices.ContainsFunc(f.partIDs(), func(id string) bool { return remains[id] }) {
+		if f.Fix != nil && !remains[f.ID] {
 			p.Mends = append(p.Mends, f.ID)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/action"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 )
@@ -131,15 +132,26 @@ func sameSettings(a, b *opencode.Project) bool {
 		misspelled(a) == misspelled(b)
 }
 
-// deeds says what each of some amendments does, as a clause.
-func (t *target) deeds(amendments []opencode.Amendment) []string {
+func (t *target) rulesByOrigin() map[opencode.Origin]rulespool.Rule {
 	rules := map[opencode.Origin]rulespool.Rule{}
 	for _, r := range slices.Concat(t.project.Written(), t.project.PolicyRules()) {
 		rules[r.Origin] = r.Rule
 	}
+	return rules
+}
+
+// deeds says what each of some amendments does, as a clause.
+func (t *target) deeds(amendments []opencode.Amendment) []string {
+	rules := t.rulesByOrigin()
+	spelled := func(r rulespool.Rule) string {
+		if rest, atHome := strings.CutPrefix(r.Resource, t.host.Home+"/"); atHome && action.TakesPaths(r.Action) {
+			r.Resource = "~/" + rest
+		}
+		return r.String()
+	}
 	ruleAt := func(at opencode.Origin) string {
 		if r, ok := rules[at]; ok {
-			return r.String()
+			return spelled(r)
 		}
 		return fmt.Sprintf("the rule on line %d", at.Line)
 	}
@@ -147,7 +159,7 @@ func (t *target) deeds(amendments []opencode.Amendment) []string {
 	for i, a := range amendments {
 		var names []string
 		for _, r := range a.Rules {
-			names = append(names, r.String())
+			names = append(names, spelled(r))
 		}
 		added := firstFew(names)
 		switch a.Op {

@@ -31,8 +31,9 @@ type scene struct {
 	inspected bool
 }
 
-// newDraft returns a draft with no edits. Its first scene is t.
-func newDraft(ctx context.Context, t *target) (*draft, error) {
+// newDraft returns a draft with no edits. Its first scene is t. The bare checkout is one
+// too if it has other rules, or if there are claims, whose routes depend on what lies around it.
+func newDraft(ctx context.Context, t *target, hasClaims bool) (*draft, error) {
 	d := &draft{scenes: []*scene{{target: t}}}
 	checkout, err := asCheckout(t.host)
 	if err != nil {
@@ -54,7 +55,7 @@ func newDraft(ctx context.Context, t *target) (*draft, error) {
 		if err != nil {
 			return nil, err
 		}
-		if i > 0 || !looksTheSame(t, other) {
+		if i > 0 || hasClaims || !looksTheSame(t, other) {
 			d.scenes = append(d.scenes, &scene{target: newTarget(other.project), nested: i > 0})
 		}
 	}

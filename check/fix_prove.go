@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
+	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -14,6 +16,11 @@ import (
 type refusal string
 
 func (r refusal) Error() string { return string(r) }
+
+func isRefusal(err error) bool {
+	_, ok := errors.AsType[refusal](err)
+	return ok
+}
 
 // The bounds on proofs.
 const (
@@ -35,14 +42,14 @@ type mender struct {
 	work   int
 }
 
-// A proposal is a finding, and the scene whose origins its amendments use.
+// A proposal is a finding, and one way to mend it.
 type proposal struct {
 	Finding
-	scene  int
-	choice int // among its intents
+	scene      int // whose origins the amendments use
+	amendments []opencode.Amendment
+	rank       int  // of those among the finding's intents
+	partial    bool // they need only mend some of the places that the finding is about
 }
-
-func (p *proposal) amendments() []opencode.Amendment { return p.intents[p.choice] }
 
 // prove fills in the Fix of each finding that has an intent which holds. The
 // fix of a failed claim needs that claim among those of rulespool.jsonc, or given.
@@ -58,7 +65,7 @@ func (t *target) prove(ctx context.Context, findings []Finding, claims ...Claim)
 	for i, f := range findings {
 		p := proposal{Finding: f}
 		_, err := m.prove(ctx, d, &p)
-		if _, refused := errors.AsType[refusal](err); err != nil && !refused {
+		if err != nil && !isRefusal(err) {
 			return err
 		}
 		findings[i].Fix = p.Fix
@@ -71,8 +78,9 @@ func newMender(ctx context.Context, t *target, claims []Claim) (*mender, *draft,
 	if err != nil {
 		return nil, nil, err
 	}
-	d, err := newDraft(ctx, t)
-	return &mender{claims: slices.Concat(want.claims, claims), want: want}, d, err
+	m := &mender{claims: slices.Concat(want.claims, claims), want: want}
+	d, err := newDraft(ctx, t, len(m.claims) > 0)
+	return m, d, err
 }
 
 // inspect returns the findings of every scene, each once.
@@ -123,14 +131,18 @@ func (m *mender) inspectScene(ctx context.Context, s *scene, first bool) ([]Find
 	return slices.Concat(found, cases, claims, gaps), err
 }
 
-// prove chooses the first of a finding's intents that holds and loosens nothing, or else the first
-// that holds. It fills in p, and returns the draft with that fix. If none holds, the error is a refusal.
+// prove chooses the first of a finding's intents that holds and loosens nothing. Failing that, it
+// takes as much of one as does, and only then one that loosens, unless the finding was named.
+// It fills in p, and returns the draft with that fix. If nothing holds, the error is a refusal.
 func (m *mender) prove(ctx context.Context, d *draft, p *proposal) (*draft, error) {
 	var best *draft
 	var reason error
-	for choice := range p.intents {
-		after, fix, err := m.attempt(ctx, d, []proposal{{p.Finding, p.scene, choice}})
-		if _, refused := errors.AsType[refusal](err); refused {
+	for _, candidate := range d.candidates(*p) {
+		if candidate.partial && best != nil && slices.Contains(m.only, p.ID) {
+			break
+		}
+		after, fix, err := m.attempt(ctx, d, []proposal{candidate})
+		if isRefusal(err) {
 			reason = cmp.Or(reason, err)
 			continue
 		}
@@ -138,7 +150,8 @@ func (m *mender) prove(ctx context.Context, d *draft, p *proposal) (*draft, erro
 			return nil, err
 		}
 		if best == nil || !fix.Loosens {
-			best, p.Fix, p.choice = after, fix, choice
+			candidate.Fix = fix
+			best, *p = after, candidate
 		}
 		if !fix.Loosens {
 			break
@@ -153,6 +166,58 @@ func (m *mender) prove(ctx context.Context, d *draft, p *proposal) (*draft, erro
 		p.Fix.Edits[i] = e.located(original)
 	}
 	return best, nil
+}
+
+// candidates returns the ways to mend a finding: its intents, and then ever more cautious parts of the first.
+func (d *draft) candidates(p proposal) []proposal {
+	var all []proposal
+	for rank, intent := range p.intents {
+		all = append(all, proposal{Finding: p.Finding, scene: p.scene, amendments: intent, rank: rank})
+	}
+	if len(all) == 0 || slices.ContainsFunc(p.intents[0], func(a opencode.Amendment) bool { return a.Op == opencode.Append }) {
+		return all
+	}
+	last := p.intents[0]
+	if len(p.partIDs()) > 1 {
+		last = nil // the same edits may do for some of the places
+	}
+	for mildest := rulespool.Allow; mildest <= rulespool.Deny; mildest++ {
+		part := d.scenes[p.scene].cautious(p.intents[0], mildest)
+		if len(part) > 0 && !reflect.DeepEqual(part, last) {
+			all, last = append(all, proposal{Finding: p.Finding, scene: p.scene, amendments: part, partial: true}), part
+		}
+	}
+	return all
+}
+
+// cautious returns the amendments that can be written, and that add or move no rule milder than
+// an effect. They take no rule away: what was to replace one comes after it.
+func (t *target) cautious(amendments []opencode.Amendment, mildest rulespool.Effect) []opencode.Amendment {
+	rules := t.rulesByOrigin()
+	var touched []opencode.Rule
+	for _, a := range amendments {
+		touched = append(touched, opencode.Rule{Origin: a.At})
+	}
+	fixed := t.project.Unamendable(touched)
+	var kept []opencode.Amendment
+	for _, a := range amendments {
+		old := rules[a.At]
+		switch a.Op {
+		case opencode.Respell:
+			kept = append(kept, a)
+		case opencode.MoveAfter:
+			if fixed[a.At] == nil && old.Effect >= mildest {
+				kept = append(kept, a)
+			}
+		case opencode.Replace, opencode.InsertAfter:
+			a.Op = opencode.InsertAfter
+			a.Rules = slices.DeleteFunc(slices.Clone(a.Rules), func(r rulespool.Rule) bool { return r.Effect < mildest || r == old })
+			if fixed[a.At] == nil && len(a.Rules) > 0 {
+				kept = append(kept, a)
+			}
+		}
+	}
+	return kept
 }
 
 // attempt makes the amendments of some proposals together, and then those for whatever they
@@ -176,13 +241,16 @@ func (m *mender) attempt(ctx context.Context, d *draft, group []proposal) (*draf
 		if err != nil {
 			return nil, nil, asRefusal(err)
 		}
+		if slices.ContainsFunc(group, func(p proposal) bool { return p.partial && isUntouched(p, found) }) {
+			return nil, nil, errUncured
+		}
 		after, deeds, pending = next, append(deeds, done...), m.outstanding(earlier, group, found)
 		for i, p := range pending {
 			if len(p.intents) == 0 {
 				return nil, nil, unfinished(p, group)
 			}
 			// A follow-up takes the mend that is as far down its list as the first was.
-			pending[i].choice = min(group[0].choice, len(p.intents)-1)
+			pending[i].amendments = p.intents[min(group[0].rank, len(p.intents)-1)]
 		}
 	}
 	fix, err := fixBetween(ctx, d, after)
@@ -216,7 +284,7 @@ func (m *mender) apply(d *draft, group []proposal) (after *draft, deeds []string
 	}
 	byScene := make([][]opencode.Amendment, len(d.scenes))
 	for _, p := range group {
-		byScene[p.scene] = append(byScene[p.scene], p.amendments()...)
+		byScene[p.scene] = append(byScene[p.scene], p.amendments...)
 	}
 	var edits []Edit
 	taken := map[string]bool{}
@@ -269,18 +337,13 @@ func (t *target) weight() int {
 
 // outstanding returns the findings that keep a fix from being whole: those that it was to mend, and new ones.
 func (m *mender) outstanding(earlier, mended, found []proposal) []proposal {
-	known, targets := map[string]bool{}, map[string]bool{}
-	for _, p := range earlier {
-		for _, id := range p.partIDs() {
-			known[id] = true
-		}
-	}
+	known, targets := partsOf(earlier), map[string]bool{}
 	revives := false // text that OpenCode dropped comes to count, with whatever slips it has
 	for _, p := range mended {
 		for _, id := range p.partIDs() {
-			targets[id] = true
+			targets[id] = !p.partial
 		}
-		revives = revives || p.Severity == Error && p.amendments()[0].Op == opencode.Respell
+		revives = revives || p.Severity == Error && p.amendments[0].Op == opencode.Respell
 	}
 	return slices.DeleteFunc(found, func(p proposal) bool {
 		if p.Code == codeClaimHolds || p.Code == codeClaimUnvouched {
@@ -291,6 +354,22 @@ func (m *mender) outstanding(earlier, mended, found []proposal) []proposal {
 		matters := p.Severity == Error || p.Severity == Warning && !revives && !slices.Contains(gapCodes, p.Code)
 		return !remains && (!isNew || !matters || m.isWaived(p.ID))
 	})
+}
+
+// isUntouched reports whether all that a finding is about is still found.
+func isUntouched(p proposal, found []proposal) bool {
+	left := partsOf(found)
+	return !slices.ContainsFunc(p.partIDs(), func(id string) bool { return !left[id] })
+}
+
+func partsOf(found []proposal) map[string]bool {
+	parts := map[string]bool{}
+	for _, p := range found {
+		for _, id := range p.partIDs() {
+			parts[id] = true
+		}
+	}
+	return parts
 }
 
 func (m *mender) isWaived(id string) bool {

@@ -2,12 +2,12 @@ package check
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/analysis"
+	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 )
@@ -25,10 +25,12 @@ func (m *mender) simplify(ctx context.Context, d *draft) (*Plan, error) {
 	}
 	plan := &Plan{before: d, after: d}
 	plan.Assumed = assumedOf(d.scenes[0].target)
-	found = m.wanted(d, found)
+	if len(m.only) > 0 {
+		found = m.wanted(d, found)
+	}
 	var ready []*proposal
 	for i := range found {
-		if p := &found[i]; len(p.intents) > 0 && !m.isWaived(p.ID) {
+		if p := &found[i]; len(p.amendments) > 0 && !m.isWaived(p.ID) {
 			ready = append(ready, p)
 		}
 	}
@@ -53,7 +55,7 @@ func (m *mender) removeAll(ctx context.Context, d *draft, ready []*proposal) (*d
 		return d, nil
 	}
 	after, err := m.remove(ctx, d, ready)
-	if _, refused := errors.AsType[refusal](err); refused {
+	if isRefusal(err) {
 		var sound []*proposal
 		for _, p := range ready {
 			if _, err := m.remove(ctx, d, []*proposal{p}); err != nil {
@@ -71,7 +73,7 @@ func (m *mender) removeAll(ctx context.Context, d *draft, ready []*proposal) (*d
 	}
 	edits := after.editsSince(d)
 	for _, p := range ready {
-		p.Fix = &Fix{Message: "remove " + text.Count(len(p.amendments()), "rule")}
+		p.Fix = &Fix{Message: "remove " + text.Count(len(p.amendments), "rule")}
 		for _, e := range edits {
 			if e.File == p.Position.File {
 				p.Fix.Edits = append(p.Fix.Edits, e)
@@ -106,76 +108,123 @@ func needlessIn(ctx context.Context, d *draft) ([]proposal, error) {
 	var found []proposal
 	seen := map[string]bool{}
 	for i, s := range d.scenes {
-		byFile := map[string][]opencode.Rule{}
-		for _, r := range slices.Concat(s.project.Written(), s.project.PolicyRules()) {
-			byFile[r.Origin.File] = append(byFile[r.Origin.File], r)
-		}
-		for _, file := range s.project.Sources() {
-			if seen[s.fileName(file)] {
+		rules, policies := rulesByFile(s.project.Written()), rulesByFile(s.project.PolicyRules())
+		x := sieve{target: s.target, later: map[string][]opencode.Rule{}}
+		for _, file := range slices.Backward(s.project.Sources()) {
+			name := s.fileName(file)
+			if seen[name] {
 				continue
 			}
-			seen[s.fileName(file)] = true
-			f, err := s.needless(ctx, file, byFile[file])
+			seen[name] = true
+			f, err := x.sift(ctx, file, rules[file], policies[file])
 			if err != nil {
 				return nil, err
 			}
 			if f.ID != "" {
-				found = append(found, proposal{Finding: f, scene: i})
+				f.scene = i
+				found = append(found, f)
 			}
 		}
 	}
 	return found, nil
 }
 
-// needless returns the finding about the rules of one file, which is zero if it needs them all.
-func (t *target) needless(ctx context.Context, file string, rules []opencode.Rule) (Finding, error) {
-	obstacle := t.project.Editable(file)
-	var fixed map[opencode.Origin]error
-	if obstacle == nil {
-		fixed = t.project.Unamendable(rules)
+func rulesByFile(rules []opencode.Rule) map[string][]opencode.Rule {
+	files := map[string][]opencode.Rule{}
+	for _, r := range rules {
+		files[r.Origin.File] = append(files[r.Origin.File], r)
 	}
-	var removals []opencode.Amendment
-	for _, run := range runsOf(rules, fixed) {
-		indexes, err := analysis.Needless(ctx, plainRules(run), t.host.Platform, nil)
-		if err != nil {
-			return Finding{}, err
-		}
-		for _, i := range indexes {
-			removals = append(removals, opencode.Amendment{Op: opencode.Remove, At: run[i].Origin})
-		}
-	}
-	if len(removals) == 0 {
-		return Finding{}, nil
-	}
-	f := Finding{
-		ID: codeNeedless.id(t.fileName(file)), Code: codeNeedless, Severity: Note, Position: Position{File: t.fileName(file)},
-		Message: fmt.Sprintf("no verdict depends on %d of its %s, whatever comes before or after them", len(removals), text.Count(len(rules), "rule")),
-	}
-	if obstacle != nil {
-		f.leave(obstacle.Error())
-		return f, nil
-	}
-	if i := slices.IndexFunc(rules, func(r opencode.Rule) bool { return fixed[r.Origin] != nil }); i >= 0 {
-		f.Related = []Related{{Message: text.Count(len(fixed), "rule") + " left out, as at " + string(t.refusal(fixed[rules[i].Origin]))}}
-	}
-	f.intents = [][]opencode.Amendment{removals}
-	return f, nil
+	return files
 }
 
-// runsOf splits a file's rules into those that nothing can come between: the top level's, each
-// agent's and the policies. A rule that cannot be changed may differ elsewhere, so it ends a run.
+// A sieve goes through a project's files from the last to the first.
+type sieve struct {
+	*target
+	// later holds, by agent, the rules that stay in the files so far. They may make an earlier one needless.
+	later map[string][]opencode.Rule
+}
+
+// sift returns the finding about one file, which is zero if the file needs all its rules.
+func (x sieve) sift(ctx context.Context, file string, rules, policies []opencode.Rule) (proposal, error) {
+	all := slices.Concat(rules, policies)
+	obstacle := x.project.Editable(file)
+	var fixed map[opencode.Origin]error
+	if obstacle == nil {
+		fixed = x.project.Unamendable(all)
+	}
+	later := x.later
+	if name := x.fileName(file); obstacle != nil || hostfs.SyntaxOf(name).IsAbs(name) {
+		later = map[string][]opencode.Rule{} // the file serves other projects too, and is not there for all who use this one
+	}
+	removals, err := x.needless(ctx, runsOf(rules, fixed), later)
+	if err != nil {
+		return proposal{}, err
+	}
+	more, err := x.needless(ctx, runsOf(policies, fixed), map[string][]opencode.Rule{})
+	if removals = append(removals, more...); err != nil || len(removals) == 0 {
+		return proposal{}, err
+	}
+
+	p := proposal{Finding: Finding{
+		ID: codeNeedless.id(x.fileName(file)), Code: codeNeedless, Severity: Note, Position: Position{File: x.fileName(file)},
+		Message: fmt.Sprintf("no verdict depends on %d of its %s, whatever comes before them", len(removals), text.Count(len(all), "rule")),
+	}}
+	if obstacle != nil {
+		p.leave(obstacle.Error())
+		return p, nil
+	}
+	if i := slices.IndexFunc(all, func(r opencode.Rule) bool { return fixed[r.Origin] != nil }); i >= 0 {
+		first := x.refusal(fixed[all[i].Origin])
+		p.Related = []Related{{Message: fmt.Sprintf("%s left alone; the first is at %s", text.Count(len(fixed), "rule"), first)}}
+	}
+	p.amendments = removals
+	return p, nil
+}
+
+// needless returns the removals for some runs of rules, and adds the rules that stay to later.
+func (x sieve) needless(ctx context.Context, runs [][]opencode.Rule, later map[string][]opencode.Rule) ([]opencode.Amendment, error) {
+	var removals []opencode.Amendment
+	for _, run := range slices.Backward(runs) {
+		agent := run[0].Agent
+		// Whatever comes between them, the later rules have the last word where they match.
+		keep := func(i int) bool { return i >= len(run) }
+		indexes, err := analysis.Needless(ctx, plainRules(slices.Concat(run, later[agent])), x.host.Platform, keep)
+		if err != nil {
+			return nil, err
+		}
+		gone := map[int]bool{}
+		for _, i := range indexes {
+			gone[i] = true
+		}
+		var kept []opencode.Rule
+		for i, r := range run {
+			if gone[i] {
+				removals = append(removals, opencode.Amendment{Op: opencode.Remove, At: r.Origin})
+			} else {
+				kept = append(kept, r)
+			}
+		}
+		later[agent] = append(kept, later[agent]...)
+	}
+	return removals, nil
+}
+
+// runsOf splits a file's rules into those that nothing can come between: the top level's, and each
+// agent's. A rule that cannot be changed may differ elsewhere, so it ends a run and is in none.
 func runsOf(rules []opencode.Rule, fixed map[opencode.Origin]error) [][]opencode.Rule {
 	var runs [][]opencode.Rule
-	start := 0
+	open := false
 	for i, r := range rules {
 		switch {
 		case fixed[r.Origin] != nil:
-			runs, start = append(runs, rules[start:i]), i+1
-		case r.Agent != rules[start].Agent:
-			runs, start = append(runs, rules[start:i]), i
+		case open && r.Agent == rules[i-1].Agent:
+			runs[len(runs)-1] = append(runs[len(runs)-1], r)
+		default:
+			runs = append(runs, []opencode.Rule{r})
 		}
+		open = fixed[r.Origin] == nil
 	}
-	return append(runs, rules[start:])
+	return runs
 }
 
 func plainRules(rules []opencode.Rule) []rulespool.Rule {
