@@ -7,7 +7,10 @@ import (
 	"github.com/rulespool/rulespool/opencode"
 )
 
-var mendFolder = flag.String("mend", "", "a `folder` with a project for BenchmarkMendFolder")
+var (
+	mendFolder = flag.String("mend", "", "a `folder` with a project for BenchmarkMendFolder")
+	mendSeeds  = flag.Int("mend.seeds", 60, "how many projects to generate for fix")
+)
 
 func BenchmarkMendFolder(b *testing.B) {
 	if *mendFolder == "" {

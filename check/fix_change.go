@@ -176,7 +176,7 @@ func (t *target) deeds(amendments []opencode.Amendment) []string {
 		case opencode.MoveAfter:
 			deeds[i] = "move " + ruleAt(a.At) + " after " + ruleAt(a.To)
 		case opencode.Respell:
-			deeds[i] = fmt.Sprintf("write %s on line %d", quoted(a.Text), a.At.Line)
+			deeds[i] = fmt.Sprintf("write %s at %v", quoted(a.Text), Position{File: t.fileName(a.At.File), Line: a.At.Line, Column: a.At.Column})
 		case opencode.Append:
 			deeds[i] = "add " + added
 			if a.Agent != "" {

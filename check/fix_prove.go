@@ -246,7 +246,9 @@ func (m *mender) attempt(ctx context.Context, d *draft, group []proposal) (*draf
 		}
 		after, deeds, pending = next, append(deeds, done...), m.outstanding(earlier, group, found)
 		for i, p := range pending {
-			if len(p.intents) == 0 {
+			// What a fix does to a folder below is for its owner to settle.
+			isBelow := d.scenes[p.scene].nested && !slices.ContainsFunc(group, func(mended proposal) bool { return mended.scene == p.scene })
+			if len(p.intents) == 0 || isBelow && p.Code != codeClaimFails {
 				return nil, nil, unfinished(p, group)
 			}
 			// A follow-up takes the mend that is as far down its list as the first was.

@@ -1,12 +1,15 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/analysis"
+	"github.com/rulespool/rulespool/internal/action"
 	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
@@ -161,9 +164,16 @@ func (x sieve) sift(ctx context.Context, file string, rules, policies []opencode
 		return proposal{}, err
 	}
 	more, err := x.needless(ctx, runsOf(policies, fixed), map[string][]opencode.Rule{})
-	if removals = append(removals, more...); err != nil || len(removals) == 0 {
+	if err != nil {
 		return proposal{}, err
 	}
+	leftovers, err := x.leftovers(ctx, file, fixed)
+	removals = slices.Concat(removals, more, leftovers)
+	if err != nil || len(removals) == 0 {
+		return proposal{}, err
+	}
+	slices.SortFunc(removals, func(a, b opencode.Origin) int { return cmp.Or(a.Line-b.Line, a.Column-b.Column) })
+	removals = slices.Compact(removals)
 
 	p := proposal{Finding: Finding{
 		ID: codeNeedless.id(x.fileName(file)), Code: codeNeedless, Severity: Note, Position: Position{File: x.fileName(file)},
@@ -177,34 +187,85 @@ func (x sieve) sift(ctx context.Context, file string, rules, policies []opencode
 		first := x.refusal(fixed[all[i].Origin])
 		p.Related = []Related{{Message: fmt.Sprintf("%s left alone; the first is at %s", text.Count(len(fixed), "rule"), first)}}
 	}
-	p.amendments = removals
+	for _, at := range removals {
+		p.amendments = append(p.amendments, opencode.Amendment{Op: opencode.Remove, At: at})
+	}
 	return p, nil
 }
 
-// needless returns the removals for some runs of rules, and adds the rules that stay to later.
-func (x sieve) needless(ctx context.Context, runs [][]opencode.Rule, later map[string][]opencode.Rule) ([]opencode.Amendment, error) {
-	var removals []opencode.Amendment
+// needless returns the rules that can go from some runs, and adds those that stay to later.
+func (x sieve) needless(ctx context.Context, runs [][]opencode.Rule, later map[string][]opencode.Rule) ([]opencode.Origin, error) {
+	var removals []opencode.Origin
 	for _, run := range slices.Backward(runs) {
-		agent := run[0].Agent
 		// Whatever comes between them, the later rules have the last word where they match.
-		keep := func(i int) bool { return i >= len(run) }
-		indexes, err := analysis.Needless(ctx, plainRules(slices.Concat(run, later[agent])), x.host.Platform, keep)
+		agent := run[0].Agent
+		gone, err := x.removable(ctx, slices.Concat(run, later[agent]), func(i int) bool { return i < len(run) })
 		if err != nil {
 			return nil, err
-		}
-		gone := map[int]bool{}
-		for _, i := range indexes {
-			gone[i] = true
 		}
 		var kept []opencode.Rule
 		for i, r := range run {
 			if gone[i] {
-				removals = append(removals, opencode.Amendment{Op: opencode.Remove, At: r.Origin})
+				removals = append(removals, r.Origin)
 			} else {
 				kept = append(kept, r)
 			}
 		}
 		later[agent] = append(kept, later[agent]...)
+	}
+	return removals, nil
+}
+
+// removable returns the indexes, among those that may go, of the rules that change nothing.
+// A rule about "~" is not needless just because of where the home folder lies on this machine.
+func (x sieve) removable(ctx context.Context, rules []opencode.Rule, mayGo func(int) bool) (map[int]bool, error) {
+	const elsewhere = "/\uE000" // a folder that no rule names
+	here, away := make([]rulespool.Rule, len(rules)), make([]rulespool.Rule, len(rules))
+	for i, r := range rules {
+		here[i], away[i] = r.Rule, r.Rule
+		if rest, atHome := strings.CutPrefix(r.Resource, x.host.Home); atHome && action.TakesPaths(r.Action) {
+			away[i].Resource = elsewhere + rest
+		}
+	}
+	var gone map[int]bool
+	for _, list := range slices.CompactFunc([][]rulespool.Rule{away, here}, slices.Equal) {
+		indexes, err := analysis.Needless(ctx, list, x.host.Platform, func(i int) bool { return !mayGo(i) || gone != nil && !gone[i] })
+		if err != nil {
+			return nil, err
+		}
+		gone = map[int]bool{}
+		for _, i := range indexes {
+			gone[i] = true
+		}
+	}
+	return gone, nil
+}
+
+// leftovers returns the rules of a file with which an agent repeats the top level, for an action that no tool has any more.
+// Other such repeats must stay, since a global rule for that agent would come between the two.
+func (x sieve) leftovers(ctx context.Context, file string, fixed map[opencode.Origin]error) ([]opencode.Origin, error) {
+	retired := map[string]map[opencode.Origin]bool{} // by agent
+	for _, d := range x.project.Diagnostics() {
+		if d.Code == "retired-action" && d.Agent != "" && d.Origin.File == file && fixed[d.Origin] == nil && !x.project.HasPlugins() {
+			if retired[d.Agent] == nil {
+				retired[d.Agent] = map[opencode.Origin]bool{}
+			}
+			retired[d.Agent][d.Origin] = true
+		}
+	}
+	var removals []opencode.Origin
+	for agent, origins := range retired {
+		rules, _ := x.project.Rules(agent) // a disabled agent has none
+		rules = slices.DeleteFunc(rules, func(r opencode.Rule) bool {
+			return r.Origin.BuiltIn || action.IsKnown(r.Action) || r.Agent == "" && r.Origin.File != file
+		})
+		gone, err := x.removable(ctx, rules, func(i int) bool { return origins[rules[i].Origin] })
+		if err != nil {
+			return nil, err
+		}
+		for i := range gone {
+			removals = append(removals, rules[i].Origin)
+		}
 	}
 	return removals, nil
 }
@@ -225,12 +286,4 @@ func runsOf(rules []opencode.Rule, fixed map[opencode.Origin]error) [][]opencode
 		open = fixed[r.Origin] == nil
 	}
 	return runs
-}
-
-func plainRules(rules []opencode.Rule) []rulespool.Rule {
-	plain := make([]rulespool.Rule, len(rules))
-	for i, r := range rules {
-		plain[i] = r.Rule
-	}
-	return plain
 }

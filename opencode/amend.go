@@ -4,6 +4,8 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
+	"sync"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/action"
@@ -88,7 +90,7 @@ func placed(origin Origin, err error) error {
 }
 
 func newAmender(p *Project) *amender {
-	return &amender{project: p, sheets: map[string]*sheet{}, movedAfter: map[Origin][]spot{}}
+	return &amender{project: p, sheets: map[string]*sheet{}, movedAfter: map[Origin][]spot{}, filledIn: sync.OnceValue(p.filledIn)}
 }
 
 // An amender is one call of Amend.
@@ -96,9 +98,17 @@ type amender struct {
 	project    *Project
 	sheets     map[string]*sheet // by file
 	movedAfter map[Origin][]spot
+	filledIn   func() []Rule
 }
 
 func (a *amender) apply(m Amendment) error {
+	for _, r := range m.Rules {
+		for _, filled := range a.filledIn() {
+			if strings.Contains(r.Resource, strings.Trim(filled.Resource, "* ")) {
+				return &AmendError{filled.Origin, errToken} // to write it out would copy the value
+			}
+		}
+	}
 	switch m.Op {
 	case Append:
 		return a.append(m.Agent, a.asWritten(m.Rules, ""))
@@ -182,7 +192,7 @@ func (a *amender) move(from, to Origin, after bool) error {
 	switch {
 	case err != nil:
 		return err
-	case at.hasToken():
+	case at.hasToken() || anchor.hasToken() && !after: // which would put that rule later
 		return errToken
 	case !after:
 		_, err = at.move(anchor, false)

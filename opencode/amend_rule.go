@@ -31,6 +31,10 @@ func (a *amender) find(origin Origin) (spot, error) {
 	if err != nil {
 		return spot{}, err
 	}
+	return s.find(origin)
+}
+
+func (s *sheet) find(origin Origin) (spot, error) {
 	item := s.Key(posOf(origin))
 	if v := s.Value(posOf(origin)); v != nil && v.Kind == edit.Map && v.Owner != nil && v.Owner.Parent.Kind == edit.List {
 		item = v.Owner
@@ -113,12 +117,18 @@ func (at spot) remove() {
 		}
 	}
 	at.Remove(at.item)
-	if at.form != asPattern || !in.IsEmpty() {
+	key := at.item.Key
+	switch {
+	case at.form == asPattern && in.IsEmpty() && len(in.Owner.Parent.All(in.Owner.Key)) == 1:
+		key = in.Owner.Key
+		at.Remove(in.Owner)
+	case at.form == asTool && slices.Contains(v1Names("edit"), key):
+		key = "edit"
+	case at.form != asEntry:
 		return
 	}
-	entry := in.Owner
-	if len(entry.Parent.All(entry.Key)) == 1 && at.tool(entry.Key) == nil { // or else it hides something
-		at.Remove(entry)
+	for hidden := at.tool(key); hidden != nil; hidden = at.tool(key) {
+		at.Remove(hidden)
 	}
 }
 
@@ -152,7 +162,7 @@ func (at spot) rewrite(r ruleText) (spot, error) {
 	entry := at.entry()
 	alone := at.form == asEntry || at.form == asPattern && len(item.Parent.Items()) == 1
 	name := v1Names(r.action)[0]
-	if r.action != old.action && alone && isFree(entry, name) && at.tool(name) == nil {
+	if r.action != old.action && action.FromV1(name) == r.action && alone && isFree(entry, name) && at.tool(name) == nil {
 		entry.Rename(name)
 		old.action = r.action
 	}

@@ -134,6 +134,29 @@ func (s *sheet) edits() []Edit {
 
 func (s *sheet) holdsToken(text string) bool { return !s.markdown && tokenForm.MatchString(text) }
 
+// filledIn returns the rules, in any file, whose resources have text from {env:} or {file:}.
+func (p *Project) filledIn() []Rule {
+	var filled []Rule
+	for _, source := range p.loaded.sources {
+		text, _ := p.Text(source.file)
+		if len(source.tokens.env.splices)+len(source.tokens.file.splices) == 0 {
+			continue
+		}
+		s := readSheet(source.file, text)
+		for _, r := range slices.Concat(p.Written(), p.policyRules) {
+			if r.Origin.File != source.file || strings.Trim(r.Resource, "* ") == "" {
+				continue
+			}
+			if s == nil {
+				filled = append(filled, r)
+			} else if at, err := s.find(r.Origin); err != nil || s.holdsToken(at.rule().resource) {
+				filled = append(filled, r)
+			}
+		}
+	}
+	return filled
+}
+
 // whyMissing says why a place that the loader gave holds nothing.
 func (s *sheet) whyMissing() error {
 	if s.holdsToken(s.text) {

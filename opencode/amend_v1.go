@@ -141,6 +141,9 @@ func (at spot) insertV1(r ruleText, after bool) (spot, error) {
 // insertAmong adds a rule at an index of the entries. It must follow the entries
 // before that if after is set, and otherwise precede those from there on.
 func (h holder) insertAmong(entries *edit.Node, index int, r ruleText, after bool) (spot, error) {
+	if action.FromV1(r.action) != r.action {
+		return spot{}, errors.New("in a V1 map, " + quote(r.action) + " stands for another action")
+	}
 	earlier, later, clearBefore, clearAfter := neighbours(entries, index, r.action)
 	switch {
 	case earlier != nil && clearBefore:

@@ -184,21 +184,28 @@ func (d *Document) Remove(it *Item) {
 	if it.gone {
 		return
 	}
-	if it.placed {
-		it.above = d.commentsIn(it.from, it.start)
-		if it.expanded {
-			it.beside = nil
-		} else {
-			it.beside = d.commentsIn(it.start, it.to)
-		}
-	}
-	if it.Value.Kind == Map && it.Value.IsEmpty() { // some of them may have moved away
-		it.beside = d.commentsLeftIn(it)
+	d.lift(it)
+	switch {
+	case it.Value.Kind == Map && it.Value.IsEmpty(): // some of its comments may have moved away
+		it.beside = append(d.commentsLeftIn(it), it.beside...)
+	case !it.expanded:
+		it.beside = append(d.commentsIn(it.start, it.end), it.beside...)
 	}
 	it.gone = true
 }
 
-// commentsLeftIn returns the comments in and beside an item whose own items are all gone.
+// lift gives an item that is about to leave its place the comments around it.
+func (d *Document) lift(it *Item) {
+	if !it.placed {
+		return
+	}
+	it.above = d.commentsIn(it.from, it.start)
+	if !it.expanded {
+		it.beside = d.commentsIn(it.end, it.to)
+	}
+}
+
+// commentsLeftIn returns the comments within an item whose own items are all gone.
 func (d *Document) commentsLeftIn(it *Item) []string {
 	n := it.Value
 	left := d.commentsIn(n.start, n.open)
@@ -212,7 +219,7 @@ func (d *Document) commentsLeftIn(it *Item) []string {
 	if it.expanded {
 		return left
 	}
-	return slices.Concat(d.commentsIn(it.start, it.value), left, d.commentsIn(tail, it.to))
+	return slices.Concat(d.commentsIn(it.start, it.value), left, d.commentsIn(tail, it.end))
 }
 
 // Move puts an item, with its comments, at another index of its node.
@@ -222,17 +229,16 @@ func (d *Document) Move(it *Item, index int) {
 		return
 	}
 	n.items[from] = &Item{Parent: n, Value: NewScalar(""), layout: it.layout, gone: true, placed: it.placed}
-	if it.placed {
-		it.above, it.placed = d.commentsIn(it.from, it.start), false
-		if !it.expanded {
-			it.beside = d.commentsIn(it.end, it.to)
-		}
-	}
+	d.lift(it)
+	it.placed = false
 	n.Insert(index, it)
 }
 
-// TakeComments gives an item that is new the comments of one that has been removed, from any document.
+// TakeComments gives an item the comments of one that has been removed, from any document, unless it stands where it was written.
 func (it *Item) TakeComments(removed *Item) {
+	if it.placed {
+		return
+	}
 	it.above, it.beside = append(it.above, removed.above...), append(it.beside, removed.beside...)
 	removed.above, removed.beside = nil, nil
 }

@@ -145,6 +145,9 @@ func (r *reader) token(inFlow bool) string {
 		r.at = min(r.at+1, len(r.text))
 		return r.text[start:r.at]
 	}
+	if !r.yaml && r.peek() == '{' { // an {env:} or {file:} that stands for a scalar
+		r.at += strings.IndexByte(r.text[start:], '}') + 1
+	}
 	for r.at < len(r.text) && !r.endsPlain(inFlow) {
 		r.at++
 	}
@@ -293,7 +296,7 @@ func (r *reader) learnStep(it *Item) {
 		return
 	}
 	indent, startsLine := r.indentAt(it.start)
-	if inner := it.Value.first; startsLine && inner != nil && it.Value.Kind == Map {
+	if inner := it.Value.first; startsLine && inner != nil && it.Value.Kind == Map && it.Value.block == r.yaml {
 		deeper, startsLine := r.indentAt(inner.start)
 		if step, ok := strings.CutPrefix(deeper, indent); ok && startsLine {
 			r.step = step
