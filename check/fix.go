@@ -85,11 +85,10 @@ func Mend(ctx context.Context, host opencode.Host, o MendOptions) (*Plan, error)
 	if err != nil {
 		return nil, err
 	}
-	m, d, err := newMender(ctx, t, o.Claims)
+	m, d, err := newMender(ctx, t, o)
 	if err != nil {
 		return nil, err
 	}
-	m.only, m.gaps = o.Only, len(o.Only) > 0
 	if o.Simplify && len(o.Claims) > 0 {
 		return nil, errors.New("check: simplifying changes no verdict, so it cannot make a claim hold")
 	}
@@ -108,7 +107,7 @@ func Mend(ctx context.Context, host opencode.Host, o MendOptions) (*Plan, error)
 
 // plan returns the Plan that mends findings which no check gives, even if that loosens.
 func (t *target) plan(ctx context.Context, findings []Finding) (*Plan, error) {
-	m, d, err := newMender(ctx, newTarget(t.project), nil)
+	m, d, err := newMender(ctx, newTarget(t.project), MendOptions{})
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +121,7 @@ func (t *target) plan(ctx context.Context, findings []Finding) (*Plan, error) {
 // checkOnly refuses an ID that no finding has.
 func (m *mender) checkOnly(found []proposal) error {
 	for _, id := range m.only {
-		if !slices.ContainsFunc(found, func(p proposal) bool { return p.ID == id }) {
+		if !slices.ContainsFunc(found, func(p proposal) bool { return p.ID == id || p.alias == id }) {
 			return fmt.Errorf("check: no finding has the id %s: it may be mended already, or be about a change", quoted(id))
 		}
 	}
@@ -133,10 +132,10 @@ func (m *mender) checkOnly(found []proposal) error {
 func (m *mender) wanted(d *draft, found []proposal) []proposal {
 	return slices.DeleteFunc(found, func(p proposal) bool {
 		if len(m.only) > 0 {
-			return !slices.Contains(m.only, p.ID)
+			return p.echo || !m.isNamed(p)
 		}
 		isBare := p.scene > 0 && !d.scenes[p.scene].nested // what it cannot see, the first scene has seen
-		return isBare && len(p.intents) == 0
+		return p.echo || isBare && len(p.intents) == 0
 	})
 }
 
@@ -172,7 +171,7 @@ func (m *mender) plan(ctx context.Context, d *draft, wanted []proposal) (*Plan, 
 func (m *mender) proveEach(ctx context.Context, d *draft, wanted []proposal) (ready []proposal, alone *draft, err error) {
 	for i := range wanted {
 		p := &wanted[i]
-		named := slices.Contains(m.only, p.ID)
+		named := m.isNamed(*p)
 		if m.isWaived(p.ID) || !named && (p.Severity == Note || len(p.intents) == 0) {
 			continue
 		}

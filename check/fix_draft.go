@@ -31,13 +31,16 @@ type scene struct {
 	inspected bool
 }
 
-// newDraft returns a draft with no edits. Its first scene is t. The bare checkout is one
-// too if it has other rules, or if there are claims, whose routes depend on what lies around it.
-func newDraft(ctx context.Context, t *target, hasClaims bool) (*draft, error) {
+// newDraft returns a draft with no edits, whose first scene is t. The bare checkout is
+// another if it has other rules. With asCheck it always is, and gives the IDs that check does.
+func newDraft(ctx context.Context, t *target, asCheck bool) (*draft, error) {
 	d := &draft{scenes: []*scene{{target: t}}}
 	checkout, err := asCheckout(t.host)
 	if err != nil {
 		return nil, err
+	}
+	if !asCheck {
+		checkout.Home = t.host.Home
 	}
 	places, err := directories(ctx, checkout, nil)
 	if err != nil {
@@ -55,7 +58,7 @@ func newDraft(ctx context.Context, t *target, hasClaims bool) (*draft, error) {
 		if err != nil {
 			return nil, err
 		}
-		if i > 0 || hasClaims || !looksTheSame(t, other) {
+		if i > 0 || asCheck || !looksTheSame(t, other) {
 			d.scenes = append(d.scenes, &scene{target: newTarget(other.project), nested: i > 0})
 		}
 	}
@@ -95,11 +98,13 @@ func (t *target) originName(name string) string {
 
 // text returns what a file holds in the draft, and whether it exists.
 func (d *draft) text(name string) (string, bool) {
+	if content, edited := d.texts[name]; edited {
+		return content, true
+	}
 	if s := d.reader(name); s != nil {
 		return s.project.Text(s.originName(name))
 	}
-	content, ok := d.texts[name]
-	return content, ok
+	return "", false
 }
 
 // reader returns the first scene that has read a file, or nil.

@@ -47,8 +47,10 @@ type proposal struct {
 	Finding
 	scene      int // whose origins the amendments use
 	amendments []opencode.Amendment
-	rank       int  // of those among the finding's intents
-	partial    bool // they need only mend some of the places that the finding is about
+	alias      string // another ID of the same finding, as the first scene has it
+	echo       bool   // the first scene has it too, under another ID
+	rank       int    // of those among the finding's intents
+	partial    bool   // they need only mend some of the places that the finding is about
 }
 
 // prove fills in the Fix of each finding that has an intent which holds. The
@@ -57,7 +59,7 @@ func (t *target) prove(ctx context.Context, findings []Finding, claims ...Claim)
 	if !slices.ContainsFunc(findings, func(f Finding) bool { return len(f.intents) > 0 }) {
 		return nil
 	}
-	m, d, err := newMender(ctx, newTarget(t.project), claims)
+	m, d, err := newMender(ctx, newTarget(t.project), MendOptions{Claims: claims})
 	if err != nil {
 		return err
 	}
@@ -73,13 +75,13 @@ func (t *target) prove(ctx context.Context, findings []Finding, claims ...Claim)
 	return nil
 }
 
-func newMender(ctx context.Context, t *target, claims []Claim) (*mender, *draft, error) {
+func newMender(ctx context.Context, t *target, o MendOptions) (*mender, *draft, error) {
 	want, err := readExpectations(t.host)
 	if err != nil {
 		return nil, nil, err
 	}
-	m := &mender{claims: slices.Concat(want.claims, claims), want: want}
-	d, err := newDraft(ctx, t, len(m.claims) > 0)
+	m := &mender{claims: slices.Concat(want.claims, o.Claims), want: want, only: o.Only, gaps: len(o.Only) > 0}
+	d, err := newDraft(ctx, t, len(m.claims)+len(want.waivers)+len(o.Only) > 0)
 	return m, d, err
 }
 
@@ -98,15 +100,40 @@ func (m *mender) inspect(ctx context.Context, d *draft) ([]proposal, error) {
 		for _, f := range s.findings {
 			// As in Run, a mistake belongs to the first directory that reads its file.
 			repeated := s.nested && f.parts != nil && (f.Position.File == "" || files[f.Position.File])
-			if key := string(f.Code) + f.ID; !seen[key] && !repeated {
-				seen[key], all = true, append(all, proposal{Finding: f, scene: i})
+			key := string(f.Code) + f.ID
+			if seen[key] || repeated {
+				continue
 			}
+			p := proposal{Finding: f, scene: i}
+			if i > 0 && !s.nested {
+				p.echo = takeID(all, f)
+			}
+			seen[key], all = true, append(all, p)
 		}
 		for _, file := range s.project.Sources() {
 			files[s.fileName(file)] = true
 		}
 	}
 	return all, nil
+}
+
+// takeID gives the ID of a finding in the bare checkout, which is the one that check prints
+// and waivers name, to the same finding of the first scene. It reports whether there is one.
+func takeID(found []proposal, f Finding) bool {
+	for i, p := range found {
+		samePlace := p.Position.File == f.Position.File && p.Position.Line == f.Position.Line && p.Position.Column == f.Position.Column
+		sharesPart := slices.ContainsFunc(f.parts, func(id string) bool { return slices.Contains(p.parts, id) })
+		if p.scene == 0 && p.alias == "" && p.Code == f.Code && f.parts != nil && (samePlace || sharesPart) {
+			found[i].alias, found[i].ID = p.ID, f.ID
+			return true
+		}
+	}
+	return false
+}
+
+// isNamed reports whether the run was asked to mend a finding, even if that loosens.
+func (m *mender) isNamed(p proposal) bool {
+	return slices.Contains(m.only, p.ID) || slices.Contains(m.only, p.alias)
 }
 
 func (m *mender) inspectScene(ctx context.Context, s *scene, first bool) ([]Finding, error) {
@@ -138,8 +165,11 @@ func (m *mender) prove(ctx context.Context, d *draft, p *proposal) (*draft, erro
 	var best *draft
 	var reason error
 	for _, candidate := range d.candidates(*p) {
-		if candidate.partial && best != nil && slices.Contains(m.only, p.ID) {
+		if candidate.partial && best != nil && m.isNamed(*p) {
 			break
+		}
+		if best != nil && !appends(candidate.amendments) && m.loosensAtOnce(ctx, d, candidate) {
+			continue
 		}
 		after, fix, err := m.attempt(ctx, d, []proposal{candidate})
 		if isRefusal(err) {
@@ -168,13 +198,29 @@ func (m *mender) prove(ctx context.Context, d *draft, p *proposal) (*draft, erro
 	return best, nil
 }
 
+// loosensAtOnce is a quick way to rule a candidate out: it does not look for findings afterwards.
+func (m *mender) loosensAtOnce(ctx context.Context, d *draft, p proposal) bool {
+	after, _, err := m.apply(d, []proposal{p})
+	if err != nil {
+		return false
+	}
+	fix, err := fixBetween(ctx, d, after)
+	return err == nil && fix.Loosens
+}
+
+// appends reports whether some amendments add rules at the end. What those override, a follow-up may restore.
+func appends(amendments []opencode.Amendment) bool {
+	return slices.ContainsFunc(amendments, func(a opencode.Amendment) bool { return a.Op == opencode.Append })
+}
+
 // candidates returns the ways to mend a finding: its intents, and then ever more cautious parts of the first.
 func (d *draft) candidates(p proposal) []proposal {
 	var all []proposal
 	for rank, intent := range p.intents {
-		all = append(all, proposal{Finding: p.Finding, scene: p.scene, amendments: intent, rank: rank})
+		p.amendments, p.rank = intent, rank
+		all = append(all, p)
 	}
-	if len(all) == 0 || slices.ContainsFunc(p.intents[0], func(a opencode.Amendment) bool { return a.Op == opencode.Append }) {
+	if len(all) == 0 || appends(p.intents[0]) {
 		return all
 	}
 	last := p.intents[0]
@@ -184,7 +230,8 @@ func (d *draft) candidates(p proposal) []proposal {
 	for mildest := rulespool.Allow; mildest <= rulespool.Deny; mildest++ {
 		part := d.scenes[p.scene].cautious(p.intents[0], mildest)
 		if len(part) > 0 && !reflect.DeepEqual(part, last) {
-			all, last = append(all, proposal{Finding: p.Finding, scene: p.scene, amendments: part, partial: true}), part
+			p.amendments, p.rank, p.partial = part, 0, true
+			all, last = append(all, p), part
 		}
 	}
 	return all
@@ -348,7 +395,7 @@ func (m *mender) outstanding(earlier, mended, found []proposal) []proposal {
 		revives = revives || p.Severity == Error && p.amendments[0].Op == opencode.Respell
 	}
 	return slices.DeleteFunc(found, func(p proposal) bool {
-		if p.Code == codeClaimHolds || p.Code == codeClaimUnvouched {
+		if p.echo || p.Code == codeClaimHolds || p.Code == codeClaimUnvouched {
 			return true
 		}
 		remains := slices.ContainsFunc(p.partIDs(), func(id string) bool { return targets[id] })

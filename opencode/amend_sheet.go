@@ -210,7 +210,7 @@ func (a *amender) entryHolder(source *source, e entry) (holder, error) {
 		return holder{}, err
 	}
 	node := s.Root
-	if it := s.Key(posOf(e.origin)); !s.markdown && it != nil {
+	if it := s.Key(posOf(e.origin)); !s.markdown && it != nil && it.Parent != s.Root {
 		node = it.Value
 	}
 	if node.Kind != edit.Map || !s.markdown && node == s.Root {

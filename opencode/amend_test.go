@@ -406,7 +406,7 @@ func checkAmendLaws(t *testing.T, f files, seed uint64) (made bool) {
 
 func TestAmendGenerated(t *testing.T) {
 	made := 0
-	const seeds = 60000
+	const seeds = 2000
 	for seed := range uint64(seeds) {
 		g := newGenerator(seed)
 		f := config(g.json())

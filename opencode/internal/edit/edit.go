@@ -98,10 +98,28 @@ func NewItem(key string, value *Node) *Item {
 }
 
 // Key returns the item whose key was written at a place, or nil.
-func (d *Document) Key(at tree.Pos) *Item { return d.keys[at] }
+func (d *Document) Key(at tree.Pos) *Item {
+	if it := d.keys[at]; it != nil && d.holds(it.Parent) {
+		return it
+	}
+	return nil
+}
 
 // Value returns the value that was written at a place, or nil.
-func (d *Document) Value(at tree.Pos) *Node { return d.values[at] }
+func (d *Document) Value(at tree.Pos) *Node {
+	if n := d.values[at]; n != nil && d.holds(n) {
+		return n
+	}
+	return nil
+}
+
+// holds reports whether n is part of the document, and not of something that turned out to be Opaque.
+func (d *Document) holds(n *Node) bool {
+	for n.Owner != nil {
+		n = n.Owner.Parent
+	}
+	return n == d.Root
+}
 
 // Source returns an item as it was written, without the comments around it.
 func (d *Document) Source(it *Item) string { return d.text[it.start:it.end] }
