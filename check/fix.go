@@ -68,9 +68,6 @@ type Change struct {
 	Witness Witness          `json:"witness"`
 }
 
-// maxRounds bounds how often fixes that interfere are put off.
-const maxRounds = 50
-
 // Mend finds the edits that mend a project, and proves them. It writes nothing: see [Plan.Apply].
 //
 // Each fix is proven by loading the edited files. Its finding must be gone, and no
@@ -148,46 +145,49 @@ func (m *mender) plan(ctx context.Context, d *draft, wanted []proposal) (*Plan, 
 		if err != nil {
 			return nil, err
 		}
-		plan.record(wanted, ready, round)
-		if len(ready) == 0 || round == maxRounds {
+		after, applied, err := m.together(ctx, plan.after, ready, alone)
+		if err != nil {
+			return nil, err
+		}
+		plan.record(wanted, applied, round)
+		if len(applied) == 0 {
 			break
 		}
-		plan.after, err = m.together(ctx, plan.after, ready, alone)
+		found, err := m.inspect(ctx, after)
 		if err != nil {
 			return nil, err
 		}
-		found, err := m.inspect(ctx, plan.after)
-		if err != nil {
-			return nil, err
-		}
-		wanted = m.wanted(plan.after, found)
+		plan.after, wanted = after, m.wanted(after, found)
 	}
 	m.finish(plan)
 	return plan, nil
 }
 
-// proveEach gives each finding its Fix, or the reason that it is left. It returns
-// those to apply, and the draft with only the first of them.
-func (m *mender) proveEach(ctx context.Context, d *draft, wanted []proposal) (ready []proposal, alone *draft, err error) {
+// proveEach gives each finding its Fix, or the reason that it is left. It returns those to
+// apply, and the draft with only the first. With too many, the last are returned unproven.
+func (m *mender) proveEach(ctx context.Context, d *draft, wanted []proposal) (ready []*proposal, alone *draft, err error) {
 	for i := range wanted {
 		p := &wanted[i]
 		named := m.isNamed(*p)
 		if m.isWaived(p.ID) || !named && (p.Severity == Note || len(p.intents) == 0) {
 			continue
 		}
+		if m.work > maxAloneWork && !named {
+			p.amendments, ready = p.intents[0], append(ready, p)
+			continue
+		}
 		after, err := m.prove(ctx, d, p)
-		reason, refused := errors.AsType[refusal](err)
 		switch {
-		case refused:
-			p.leave(string(reason))
+		case isRefusal(err):
+			p.leave(err.Error())
 		case err != nil:
 			return nil, nil, err
 		case p.Fix.Loosens && !named:
 			p.leave("its fix loosens, so it needs -only " + p.ID)
 		case len(ready) == 0:
-			ready, alone = append(ready, *p), after
+			ready, alone = append(ready, p), after
 		default:
-			ready = append(ready, *p)
+			ready = append(ready, p)
 		}
 	}
 	return ready, alone, nil
@@ -198,30 +198,50 @@ func (f *Finding) leave(reason string) {
 	f.Related = append(slices.Clip(f.Related), Related{Message: "not mended: " + text.Line(reason)})
 }
 
-// together returns the draft with as many of the first fixes as hold together, which
-// is alone if no two do. Several may loosen only what each was shown to loosen.
-func (m *mender) together(ctx context.Context, d *draft, ready []proposal, alone *draft) (*draft, error) {
-	for n := len(ready); n > 1; n /= 2 {
-		after, fix, err := m.attempt(ctx, d, ready[:n])
-		if isRefusal(err) {
-			continue
+// together applies as many of the first fixes as hold together, and returns them. If the first was
+// proven, alone is the draft with it. Several may loosen only what each was shown to loosen.
+func (m *mender) together(ctx context.Context, d *draft, ready []*proposal, alone *draft) (*draft, []*proposal, error) {
+	after, n := d, len(ready)
+	for ; n > 0; n /= 2 {
+		if n == 1 && alone != nil {
+			after = alone
+			break
 		}
-		if err != nil {
-			return nil, err
+		joint, fix, err := m.attempt(ctx, d, values(ready[:n]))
+		if err != nil && !isRefusal(err) {
+			return nil, nil, err
 		}
-		if !slices.ContainsFunc(fix.loosened, func(l loosening) bool { return !isShown(l, ready[:n]) }) {
-			return after, nil
+		if err == nil && !slices.ContainsFunc(fix.loosened, func(l loosening) bool { return !isShown(l, ready[:n]) }) {
+			after = joint
+			break
 		}
 	}
-	return alone, nil
+	for i, p := range ready {
+		switch {
+		case p.Fix != nil:
+		case i < n:
+			p.Fix = &Fix{Message: "mended with many others"}
+		default:
+			p.leave(string(errTooMuch))
+		}
+	}
+	return after, ready[:n], nil
 }
 
-func isShown(l loosening, group []proposal) bool {
-	return slices.ContainsFunc(group, func(p proposal) bool { return slices.Contains(p.Fix.loosened, l) })
+func values(group []*proposal) []proposal {
+	all := make([]proposal, len(group))
+	for i, p := range group {
+		all[i] = *p
+	}
+	return all
+}
+
+func isShown(l loosening, group []*proposal) bool {
+	return slices.ContainsFunc(group, func(p *proposal) bool { return p.Fix != nil && slices.Contains(p.Fix.loosened, l) })
 }
 
 // record notes the findings of a round. Those of the first are about the files as they are.
-func (p *Plan) record(wanted, ready []proposal, round int) {
+func (p *Plan) record(wanted []proposal, applied []*proposal, round int) {
 	p.left = nil
 	for _, w := range wanted {
 		p.left = append(p.left, w.Finding)
@@ -230,7 +250,7 @@ func (p *Plan) record(wanted, ready []proposal, round int) {
 		p.Findings = p.left
 		return
 	}
-	for _, r := range ready { // a fix that only holds now has no place in the files as they are
+	for _, r := range applied { // a fix that only holds now has no place in the files as they are
 		f := r.Finding
 		f.Position, f.Related, f.Fix = Position{File: f.Position.File}, nil, new(*f.Fix)
 		f.Fix.Edits = nil

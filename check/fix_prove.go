@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 
-	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -22,10 +20,11 @@ func isRefusal(err error) bool {
 	return ok
 }
 
-// The bounds on proofs.
+// The bounds on proofs. Work is counted in the rules of the projects that are loaded and compared.
 const (
-	maxFollowUps = 4         // further mends of what one mend leaves or uncovers
-	maxProofWork = 1_500_000 // rules of all the agents of all the projects that one run compares
+	maxFollowUps = 4       // further mends of what one mend leaves or uncovers
+	maxAloneWork = 80_000 // after which fixes are only proven together
+	maxProofWork = 250_000
 )
 
 const (
@@ -55,6 +54,7 @@ type proposal struct {
 
 // prove fills in the Fix of each finding that has an intent which holds. The
 // fix of a failed claim needs that claim among those of rulespool.jsonc, or given.
+// With very many findings, the last get none.
 func (t *target) prove(ctx context.Context, findings []Finding, claims ...Claim) error {
 	if !slices.ContainsFunc(findings, func(f Finding) bool { return len(f.intents) > 0 }) {
 		return nil
@@ -65,6 +65,9 @@ func (t *target) prove(ctx context.Context, findings []Finding, claims ...Claim)
 	}
 	m.gaps = slices.ContainsFunc(findings, func(f Finding) bool { return slices.Contains(gapCodes, f.Code) })
 	for i, f := range findings {
+		if m.work > maxAloneWork {
+			break
+		}
 		p := proposal{Finding: f}
 		_, err := m.prove(ctx, d, &p)
 		if err != nil && !isRefusal(err) {
@@ -164,7 +167,7 @@ func (m *mender) inspectScene(ctx context.Context, s *scene, first bool) ([]Find
 func (m *mender) prove(ctx context.Context, d *draft, p *proposal) (*draft, error) {
 	var best *draft
 	var reason error
-	for _, candidate := range d.candidates(*p) {
+	for candidate := range d.candidates(*p) {
 		if candidate.partial && best != nil && m.isNamed(*p) {
 			break
 		}
@@ -206,65 +209,6 @@ func (m *mender) loosensAtOnce(ctx context.Context, d *draft, p proposal) bool {
 	}
 	fix, err := fixBetween(ctx, d, after)
 	return err == nil && fix.Loosens
-}
-
-// appends reports whether some amendments add rules at the end. What those override, a follow-up may restore.
-func appends(amendments []opencode.Amendment) bool {
-	return slices.ContainsFunc(amendments, func(a opencode.Amendment) bool { return a.Op == opencode.Append })
-}
-
-// candidates returns the ways to mend a finding: its intents, and then ever more cautious parts of the first.
-func (d *draft) candidates(p proposal) []proposal {
-	var all []proposal
-	for rank, intent := range p.intents {
-		p.amendments, p.rank = intent, rank
-		all = append(all, p)
-	}
-	if len(all) == 0 || appends(p.intents[0]) {
-		return all
-	}
-	last := p.intents[0]
-	if len(p.partIDs()) > 1 {
-		last = nil // the same edits may do for some of the places
-	}
-	for mildest := rulespool.Allow; mildest <= rulespool.Deny; mildest++ {
-		part := d.scenes[p.scene].cautious(p.intents[0], mildest)
-		if len(part) > 0 && !reflect.DeepEqual(part, last) {
-			p.amendments, p.rank, p.partial = part, 0, true
-			all, last = append(all, p), part
-		}
-	}
-	return all
-}
-
-// cautious returns the amendments that can be written, and that add or move no rule milder than
-// an effect. They take no rule away: what was to replace one comes after it.
-func (t *target) cautious(amendments []opencode.Amendment, mildest rulespool.Effect) []opencode.Amendment {
-	rules := t.rulesByOrigin()
-	var touched []opencode.Rule
-	for _, a := range amendments {
-		touched = append(touched, opencode.Rule{Origin: a.At})
-	}
-	fixed := t.project.Unamendable(touched)
-	var kept []opencode.Amendment
-	for _, a := range amendments {
-		old := rules[a.At]
-		switch a.Op {
-		case opencode.Respell:
-			kept = append(kept, a)
-		case opencode.MoveAfter:
-			if fixed[a.At] == nil && old.Effect >= mildest {
-				kept = append(kept, a)
-			}
-		case opencode.Replace, opencode.InsertAfter:
-			a.Op = opencode.InsertAfter
-			a.Rules = slices.DeleteFunc(slices.Clone(a.Rules), func(r rulespool.Rule) bool { return r.Effect < mildest || r == old })
-			if fixed[a.At] == nil && len(a.Rules) > 0 {
-				kept = append(kept, a)
-			}
-		}
-	}
-	return kept
 }
 
 // attempt makes the amendments of some proposals together, and then those for whatever they
@@ -364,6 +308,7 @@ func (m *mender) apply(d *draft, group []proposal) (after *draft, deeds []string
 		if s != d.scenes[i] {
 			m.work += s.weight()
 		}
+		m.work += 1 + len(d.scenes[i].findings)
 	}
 	return after, deeds, nil
 }
@@ -381,7 +326,7 @@ func (t *target) weight() int {
 			shared++
 		}
 	}
-	return size/bytesPerRule + shared*len(t.distinctAgents())
+	return size/bytesPerRule + shared*len(t.distinctAgents())/2
 }
 
 // outstanding returns the findings that keep a fix from being whole: those that it was to mend, and new ones.

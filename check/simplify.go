@@ -88,11 +88,7 @@ func (m *mender) removeAll(ctx context.Context, d *draft, ready []*proposal) (*d
 
 // remove returns the draft without the rules of some proposals, if no call changes.
 func (m *mender) remove(ctx context.Context, d *draft, ready []*proposal) (*draft, error) {
-	var group []proposal
-	for _, p := range ready {
-		group = append(group, *p)
-	}
-	after, _, err := m.apply(d, group)
+	after, _, err := m.apply(d, values(ready))
 	if err != nil {
 		return nil, err
 	}

@@ -198,10 +198,11 @@ func (a *amender) move(from, to Origin, after bool) error {
 		_, err = at.move(anchor, false)
 		return err
 	}
-	for _, earlier := range a.movedAfter[to] { // rules that move to one place keep their order
+	for _, earlier := range slices.Backward(a.movedAfter[to]) { // rules that move to one place keep their order
 		earlier = earlier.current()
 		if !earlier.item.IsGone() && (earlier.item.Parent == at.item.Parent || overlap(earlier.rule().action, at.rule().action)) {
 			anchor = earlier
+			break
 		}
 	}
 	moved, err := at.move(anchor, true)

@@ -52,6 +52,7 @@ type Node struct {
 	items     []*Item // with those that are gone
 	first     *Item   // as it was written, if there were any
 	last      *Item
+	byKey     map[string][]*Item // made when it is first needed
 }
 
 // An Item is an entry of a map, or an element of a list.
@@ -153,13 +154,13 @@ func (n *Node) IsEmpty() bool {
 
 // All returns the items of a map that have a key. The first gives it its position, and the last its value.
 func (n *Node) All(key string) []*Item {
-	var all []*Item
-	for _, it := range n.items {
-		if it.Key == key && !it.gone && n.Kind == Map {
-			all = append(all, it)
+	if n.byKey == nil && n.Kind == Map {
+		n.byKey = map[string][]*Item{}
+		for _, it := range n.items {
+			n.byKey[it.Key] = append(n.byKey[it.Key], it)
 		}
 	}
-	return all
+	return slices.DeleteFunc(slices.Clone(n.byKey[key]), func(it *Item) bool { return it.gone })
 }
 
 // Get returns the item that gives a key its value, or nil.
@@ -180,9 +181,12 @@ func (it *Item) IsGone() bool { return it != nil && (it.gone || it.Parent.Owner.
 // Append adds a new item after all others.
 func (n *Node) Append(it *Item) { n.Insert(len(n.items), it) }
 
-// Insert adds a new item at an index, as [Item.Index] gives them.
+// Insert adds an item at an index, as [Item.Index] gives them. A map must not have its key yet.
 func (n *Node) Insert(index int, it *Item) {
 	it.Parent, n.items = n, slices.Insert(n.items, index, it)
+	if n.byKey != nil && !slices.Contains(n.byKey[it.Key], it) {
+		n.byKey[it.Key] = append(n.byKey[it.Key], it)
+	}
 }
 
 // Set changes the text of a Scalar.
@@ -194,7 +198,7 @@ func (n *Node) Set(text string) {
 // Rename changes an item's key.
 func (it *Item) Rename(key string) {
 	it.renamed = it.renamed || key != it.Key
-	it.Key = key
+	it.Key, it.Parent.byKey = key, nil
 }
 
 // Remove takes an item out. Its comments stay.
