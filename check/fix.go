@@ -82,7 +82,7 @@ func Mend(ctx context.Context, host opencode.Host, o MendOptions) (*Plan, error)
 	if err != nil {
 		return nil, err
 	}
-	m, d, err := newMender(ctx, t, o)
+	m, d, err := newMender(ctx, t, o.Claims, o.Only...)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +104,7 @@ func Mend(ctx context.Context, host opencode.Host, o MendOptions) (*Plan, error)
 
 // plan returns the Plan that mends findings which no check gives, even if that loosens.
 func (t *target) plan(ctx context.Context, findings []Finding) (*Plan, error) {
-	m, d, err := newMender(ctx, newTarget(t.project), MendOptions{})
+	m, d, err := newMender(ctx, newTarget(t.project), nil)
 	if err != nil {
 		return nil, err
 	}

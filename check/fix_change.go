@@ -176,7 +176,8 @@ func (t *target) deeds(amendments []opencode.Amendment) []string {
 		case opencode.MoveAfter:
 			deeds[i] = "move " + ruleAt(a.At) + " after " + ruleAt(a.To)
 		case opencode.Respell:
-			deeds[i] = fmt.Sprintf("write %s at %v", quoted(a.Text), Position{File: t.fileName(a.At.File), Line: a.At.Line, Column: a.At.Column})
+			at := Position{File: t.fileName(a.At.File), Line: a.At.Line, Column: a.At.Column}
+			deeds[i] = fmt.Sprintf("write %s at %v", quoted(a.Text), at)
 		case opencode.Append:
 			deeds[i] = "add " + added
 			if a.Agent != "" {

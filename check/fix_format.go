@@ -13,8 +13,8 @@ import (
 // Write writes the plan in one format, as [Report.Write] does. Until the plan is
 // applied, that includes its patch: as Text, the rest is then a comment at the head of the patch.
 func (p *Plan) Write(w io.Writer, o WriteOptions) error {
-	// A note that was asked for is not hidden.
-	o.Notes = o.Notes || slices.ContainsFunc(p.Findings, func(f Finding) bool { return f.Code == codeNeedless || f.Severity == Note && f.Fix != nil })
+	isWantedNote := func(f Finding) bool { return f.Code == codeNeedless || f.Severity == Note && f.Fix != nil }
+	o.Notes = o.Notes || slices.ContainsFunc(p.Findings, isWantedNote)
 	var out string
 	switch o.Format {
 	case Text:

@@ -59,7 +59,7 @@ func (t *target) prove(ctx context.Context, findings []Finding, claims ...Claim)
 	if !slices.ContainsFunc(findings, func(f Finding) bool { return len(f.intents) > 0 }) {
 		return nil
 	}
-	m, d, err := newMender(ctx, newTarget(t.project), MendOptions{Claims: claims})
+	m, d, err := newMender(ctx, newTarget(t.project), claims)
 	if err != nil {
 		return err
 	}
@@ -78,13 +78,13 @@ func (t *target) prove(ctx context.Context, findings []Finding, claims ...Claim)
 	return nil
 }
 
-func newMender(ctx context.Context, t *target, o MendOptions) (*mender, *draft, error) {
+func newMender(ctx context.Context, t *target, claims []Claim, only ...string) (*mender, *draft, error) {
 	want, err := readExpectations(t.host)
 	if err != nil {
 		return nil, nil, err
 	}
-	m := &mender{claims: slices.Concat(want.claims, o.Claims), want: want, only: o.Only, gaps: len(o.Only) > 0}
-	d, err := newDraft(ctx, t, len(m.claims)+len(want.waivers)+len(o.Only) > 0)
+	m := &mender{claims: slices.Concat(want.claims, claims), want: want, only: only, gaps: len(only) > 0}
+	d, err := newDraft(ctx, t, len(m.claims)+len(want.waivers)+len(only) > 0)
 	return m, d, err
 }
 
@@ -238,7 +238,8 @@ func (m *mender) attempt(ctx context.Context, d *draft, group []proposal) (*draf
 		after, deeds, pending = next, append(deeds, done...), m.outstanding(earlier, group, found)
 		for i, p := range pending {
 			// What a fix does to a folder below is for its owner to settle.
-			isBelow := d.scenes[p.scene].nested && !slices.ContainsFunc(group, func(mended proposal) bool { return mended.scene == p.scene })
+			sameScene := func(mended proposal) bool { return mended.scene == p.scene }
+			isBelow := d.scenes[p.scene].nested && !slices.ContainsFunc(group, sameScene)
 			if len(p.intents) == 0 || isBelow && p.Code != codeClaimFails {
 				return nil, nil, unfinished(p, group)
 			}

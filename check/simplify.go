@@ -97,7 +97,7 @@ func (m *mender) remove(ctx context.Context, d *draft, ready []*proposal) (*draf
 		return nil, asRefusal(err)
 	}
 	if fix.Loosens || len(fix.Changes) > 0 {
-		return nil, refusal("without them the file would mean something else, as a repeated key or a setting under \"tools\" would count")
+		return nil, refusal("without them a verdict would change all the same, as when a repeated key gives up its position")
 	}
 	return after, nil
 }
@@ -190,7 +190,9 @@ func (x sieve) sift(ctx context.Context, file string, rules, policies []opencode
 }
 
 // needless returns the rules that can go from some runs, and adds those that stay to later.
-func (x sieve) needless(ctx context.Context, runs [][]opencode.Rule, later map[string][]opencode.Rule) ([]opencode.Origin, error) {
+func (x sieve) needless(
+	ctx context.Context, runs [][]opencode.Rule, later map[string][]opencode.Rule,
+) ([]opencode.Origin, error) {
 	var removals []opencode.Origin
 	for _, run := range slices.Backward(runs) {
 		// Whatever comes between them, the later rules have the last word where they match.

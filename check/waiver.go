@@ -25,7 +25,7 @@ func waive(r *Report, e expectations, hasBase bool) {
 		r.Waived = append(r.Waived, f)
 	}
 	for _, w := range e.waivers {
-		if !used[w.id] && !slices.Contains(gapCodes, codeIn(w.id)) { // only an audit sees all the gaps
+		if !used[w.id] && !slices.Contains(gapCodes, codeIn(w.id)) && codeIn(w.id) != codeNeedless { // audit and fix see those
 			kept = append(kept, staleWaiver(w, hasBase))
 		}
 	}
