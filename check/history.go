@@ -80,7 +80,8 @@ type Group struct {
 	// By is the rule or policy that decides. In Changes, it is that of the stricter side.
 	By    PlacedRule `json:"by,omitzero"`
 	Count int        `json:"count"`
-	Calls []CallID   `json:"calls"`
+	// Calls names the first 1,000 of them, or all if they have no answer.
+	Calls []CallID `json:"calls"`
 }
 
 // A CallID says where to find a call in the exports.
@@ -161,9 +162,18 @@ func layerOf(approvals []session.Approval) rulespool.Layer {
 	return rulespool.NewLayer(rules...)
 }
 
+// anySession returns a session of any agent, as a project need not have a default one.
+func anySession(t *target) (session.Session, error) {
+	agent := ""
+	if agents := t.project.Agents(); len(agents) > 0 {
+		agent = agents[0].ID
+	}
+	return session.New(t.project, agent)
+}
+
 // each visits every call as it would be made in a project, with its index among them all.
 func (h history) each(ctx context.Context, t *target, visit func(i int, call session.Replayed)) error {
-	s, err := session.New(t.project, "")
+	s, err := anySession(t)
 	if err != nil {
 		return err
 	}
@@ -206,8 +216,9 @@ func (h history) assumed(t *target) []string {
 	if slices.ContainsFunc(h.exports, func(e *session.Export) bool { return len(e.Rules.Rules()) > 0 }) {
 		assumed = append(assumed, "a session's last rules held from its start")
 	}
-	if a, err := t.actor(""); err == nil && len(h.exports) > 0 && len(h.exports[0].Calls) > 0 {
-		_, root := a.session.Directory()
+	if len(h.exports) > 0 && len(h.exports[0].Calls) > 0 {
+		s, _ := anySession(t) // the replay has had one
+		_, root := s.Directory()
 		if made := h.exports[0].Calls[0].Root; made != root {
 			assumed = append(assumed, fmt.Sprintf("this is the project that was at %s", quoted(made)))
 		}

@@ -56,19 +56,19 @@ func obstaclesOf(s session.Session, v toolcall.Verdict) []obstacle {
 
 // A census is what a replay on today's rules leaves for the later steps.
 type census struct {
-	effects []rulespool.Effect          // of each call; zero for no answer
-	asks    map[int][]rulespool.Request // of each call that prompts, the requests that do
+	effects []rulespool.Effect    // of each call; zero for no answer
+	asks    [][]rulespool.Request // of each call that prompts, the requests that do
 	demand  *demand
 }
 
 // count replays the calls on today's rules, and fills in the counts, the groups and the unused allows.
 func (h history) count(ctx context.Context, t *target, r *Replay) (census, error) {
-	c := census{asks: map[int][]rulespool.Request{}, demand: newDemand()}
+	c := census{demand: newDemand()}
 	groups := newGrouping()
 	used := map[opencode.Origin]bool{}
 	err := h.each(ctx, t, func(i int, call session.Replayed) {
 		v, err := call.Trace()
-		c.effects = append(c.effects, v.Decision.Effect)
+		c.effects, c.asks = append(c.effects, v.Decision.Effect), append(c.asks, nil)
 		if err != nil {
 			r.Unanswered++
 			groups.add(groupKey{action: masked(call.Call.Tool), name: reasonOf(err)}, call)
@@ -125,7 +125,8 @@ func reasonOf(err error) string {
 	e, ofCall := errors.AsType[*toolcall.Error](err)
 	switch {
 	case !ofCall:
-		return strings.TrimPrefix(strings.TrimPrefix(err.Error(), "session: "), "opencode: ")
+		reason, _, _ := strings.Cut(err.Error(), "\n")
+		return strings.TrimPrefix(strings.TrimPrefix(reason, "session: "), "opencode: ")
 	case errors.Is(err, toolcall.ErrSyntax):
 		return "the command does not parse"
 	case e.Line > 0 && errors.Is(err, toolcall.ErrRefused):
@@ -214,35 +215,47 @@ func (o obstacle) key(effect, before rulespool.Effect) groupKey {
 
 // A grouping collects calls by key, in the order that the keys come.
 type grouping struct {
-	index map[groupKey]int
-	keys  []groupKey
-	calls [][]CallID
-	last  []*session.PastCall
+	index   map[groupKey]int
+	tallies []groupTally
 }
+
+type groupTally struct {
+	groupKey
+	count int
+	calls []CallID
+	last  *session.PastCall
+}
+
+// maxCallIDs bounds the IDs that a group lists, unless its calls have no answer.
+const maxCallIDs = 1000
 
 func newGrouping() *grouping { return &grouping{index: map[groupKey]int{}} }
 
 func (g *grouping) add(key groupKey, call session.Replayed) {
 	i, seen := g.index[key]
 	if !seen {
-		i = len(g.keys)
-		g.index[key] = i
-		g.keys, g.calls, g.last = append(g.keys, key), append(g.calls, nil), append(g.last, nil)
+		i = len(g.tallies)
+		g.index[key], g.tallies = i, append(g.tallies, groupTally{groupKey: key})
 	}
-	if g.last[i] != call.Call {
-		g.calls[i], g.last[i] = append(g.calls[i], CallID{call.Export.ID, call.Call.ID}), call.Call
+	t := &g.tallies[i]
+	if t.last == call.Call {
+		return
+	}
+	t.count, t.last = t.count+1, call.Call
+	if len(t.calls) < maxCallIDs || key.effect == 0 {
+		t.calls = append(t.calls, CallID{call.Export.ID, call.Call.ID})
 	}
 }
 
 // ranked returns the groups that ask, then those that are denied, then the rest, the largest of each first.
 func (g *grouping) ranked(t *target) []Group {
-	groups := make([]Group, len(g.keys))
+	groups := make([]Group, len(g.tallies))
 	placed := map[opencode.Rule]PlacedRule{}
-	for i, key := range g.keys {
+	for i, key := range g.tallies {
 		if _, known := placed[key.by]; !known {
 			placed[key.by] = t.placed(key.by, key.bySession)
 		}
-		groups[i] = Group{key.action, key.name, key.effect, key.before, placed[key.by], len(g.calls[i]), g.calls[i]}
+		groups[i] = Group{key.action, key.name, key.effect, key.before, placed[key.by], key.count, key.calls}
 	}
 	order := []rulespool.Effect{rulespool.Ask, rulespool.Deny, rulespool.Allow, 0}
 	slices.SortStableFunc(groups, func(a, b Group) int {

@@ -97,7 +97,7 @@ func (d *demand) choose(n int, accept func(wish) bool) (chosen, refused []int) {
 }
 
 // saved returns, for each chosen wish, the prompts that it helps to save. For any
-// other wish it returns those that it would save if it were chosen too.
+// other wish it returns all the prompts that need it.
 func (d *demand) saved(chosen []int) []int {
 	isChosen, prompts := make([]bool, len(d.wishes)), make([]int, len(d.wishes))
 	for _, id := range chosen {
@@ -105,12 +105,8 @@ func (d *demand) saved(chosen []int) []int {
 	}
 	for _, b := range d.bundles {
 		credited := slices.DeleteFunc(slices.Clone(b.wishes), func(id int) bool { return isChosen[id] })
-		switch len(credited) {
-		case 0:
+		if len(credited) == 0 {
 			credited = b.wishes
-		case 1:
-		default:
-			continue
 		}
 		for _, id := range credited {
 			prompts[id] += b.prompts

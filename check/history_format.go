@@ -112,7 +112,7 @@ func (r *Replay) chapters(o WriteOptions) []chapter {
 	}
 	add("Allows that no call used:", unused, "rule", "place")
 	add(r.outcome(), suggestionRows(r.Suggestions), "saves", "rule", "it also")
-	add("Held back:", suggestionRows(r.HeldBack), "saves", "rule", "why")
+	add("Held back:", suggestionRows(r.HeldBack), "calls", "rule", "why")
 	if len(r.Suggestions) == 0 && r.Prompts > 0 {
 		all = append(all, chapter{title: "No rule is suggested."})
 	}

@@ -20,6 +20,7 @@ type Suggestion struct {
 	After PlacedRule `json:"after"`
 	Agent string     `json:"agent,omitempty"`
 	// Saves counts the past prompts that need it, and no other rule but those suggested.
+	// For one that is held back, it counts all that need it.
 	Saves int `json:"saves"`
 	// Note says what else it allows or, for one that is held back, why. It may be "".
 	Note string `json:"note,omitempty"`

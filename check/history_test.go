@@ -76,13 +76,14 @@ func TestSuggestions(t *testing.T) {
 		{askAll, "python3 -m pytest -q", "python3 -m pytest *", ""},
 		{askAll, "./scripts/test.sh all", "./scripts/test.sh *", ""},
 		{askAll, "make", "make", ""},
-		{askAll, "ls && rm a", "", ""}, // no one rule saves it, and one of the two is unsafe
+		{askAll, "ls && rm a", "", "deletes"}, // ls alone saves nothing
 		{askAll, "CI=1 ls", "", ""},
 		{askAll, "git -C . status", "", "publishes"},
 		{askAll, "timeout 5 ls", "", "runs any command"},
 		{askAll, "uv run bash -c ls", "", "runs any command"},
 		{askAll, "python3 -c 'print(1)'", "", "runs any command"},
 		{askAll, "find . -name x", "", "runs any command"},
+		{askAll, "sed -n 1p a", "", "runs any command"},
 		{askAll, "sh /tmp/x.sh", "", "outside the project"},
 		{askAll, "make -j4", "", "does not say what runs"},
 		{askAll, "npm publish", "", "publishes"},
@@ -132,9 +133,13 @@ func TestSuggestions(t *testing.T) {
 func TestSuggestionsKeepWhatIsSpecific(t *testing.T) {
 	host := historyHost(`{"permission": {"*": "ask", "bash": {"git log -p *": "ask", "git log --all *": "deny"}}}`)
 	r := replayOf(t, host, HistoryOptions{}, "git log", "read:: src/a.go")
-	after := replayOf(t, withSuggestions(host, r), HistoryOptions{}, "git log", "git log -p", "git log --all", "read:: src/.env")
-	if after.Prompts+after.Allowed != 3 || after.Allowed > 1 || after.Denied != 1 {
-		t.Errorf("with %v: %s", r.Suggestions, after.headline())
+	for call, want := range map[string]string{
+		"git log": "1 allowed", "git log -p": "1 would prompt", "git log --all": "1 denied",
+		"read:: src/b.go": "1 allowed", "read:: src/.env": "1 would prompt",
+	} {
+		if got := replayOf(t, withSuggestions(host, r), HistoryOptions{}, call).headline(); !strings.Contains(got, want) {
+			t.Errorf("%s: got %s, want %s", call, got, want)
+		}
 	}
 }
 

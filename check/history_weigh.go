@@ -18,6 +18,10 @@ var (
 	// builders run code that cannot be checked, but it is the project's own or that of its dependencies.
 	builders = programSet(`pytest jest vitest mocha tsc eslint prettier playwright vite next mypy pylint flake8 tox nox pre-commit prek
 		golangci-lint rspec rubocop phpunit cmake ninja meson javac gcc g++ clang rustc pip pip3`)
+	// escapers can start any command from their script or options, in ways that audit does not write out.
+	escapers = programSet("sed gsed tar")
+	// packageWords mark a command that fetches code and runs it.
+	packageWords = programSet("install add i ci dlx npx bunx")
 	// graveWords mark a script or a subcommand that publishes, deletes or discards, whatever program has it.
 	graveWords = programSet(`publish deploy release push upload ship submit send sync promote delete destroy drop remove rm uninstall
 		prune purge wipe nuke clean cleanup clear reset revert rollback restore migrate kill stop down teardown`)
@@ -71,7 +75,7 @@ func (s *scout) weighCommand(pattern string) (allows, why string) {
 		runsProject = start == "git commit" // through its hooks
 	}
 	switch {
-	case permit.Powers&route.Runs != 0:
+	case permit.Powers&route.Runs != 0 || escapers[program]:
 		return "", "it " + route.Runs.String()
 	case permit.Powers&grave != 0:
 		return "", "it " + (permit.Powers & grave).String()
@@ -85,12 +89,16 @@ func (s *scout) weighCommand(pattern string) (allows, why string) {
 		return "", "nothing is known of what it does"
 	}
 
+	code := "runs the project's code"
+	if hasAny(words, packageWords) {
+		code = "runs code from a package registry"
+	}
 	var powers []string
 	for _, p := range []struct {
 		power  route.Power
 		phrase string
 	}{
-		{route.Opaque | route.Unknown, "runs the project's code"},
+		{route.Opaque | route.Unknown, code},
 		{route.Reads, "reads any file"},
 		{route.Lists, "lists any folder"},
 		{route.Writes, "writes files"},

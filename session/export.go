@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"hash/crc64"
 	"io"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -38,7 +40,8 @@ type Export struct {
 	Calls []PastCall // oldest first
 }
 
-// A PastCall is a call as the model made it. Its output is not kept.
+// A PastCall is a call as the model made it. Its output is not kept, nor is long
+// text that it writes to a file or gives to a subagent.
 type PastCall struct {
 	toolcall.Call
 	ID    string
@@ -234,7 +237,7 @@ func (x *exportReader) state(c *PastCall) (f failure) {
 		case x.peek() != '{': // as is the input of a call that was still being written
 			x.skip()
 		case key == "input":
-			c.Input = x.raw()
+			c.Input = x.input(c.Tool)
 		case key == "metadata":
 			x.metadata(c)
 		default:
@@ -249,6 +252,34 @@ func (x *exportReader) state(c *PastCall) (f failure) {
 	}, "input", "metadata", "error")
 	return f
 }
+
+// input reads a call's arguments. Long text that no rule sees, such as a file's content, gives way to its checksum.
+func (x *exportReader) input(tool string) []byte {
+	const short = 64
+	if tool != "write" && tool != "edit" && tool != "subagent" {
+		return x.raw()
+	}
+	members := []byte{'{'}
+	x.sequence('{', '}', "a JSON object", func() {
+		if len(members) > 1 {
+			members = append(members, ',')
+		}
+		key := x.keep(x.skipString)
+		isBulk := slices.Contains([]string{`"content"`, `"oldString"`, `"newString"`, `"prompt"`}, string(key))
+		members = append(append(members, key...), ':')
+		if !x.take(':') {
+			x.unexpected("a colon")
+		}
+		value := x.keep(x.skip)
+		if isBulk && len(value) > short && value[0] == '"' {
+			value = fmt.Appendf(nil, `"(left out: %x)"`, crc64.Checksum(value, checksums()))
+		}
+		members = append(members, value...)
+	})
+	return append(members, '}')
+}
+
+var checksums = sync.OnceValue(func() *crc64.Table { return crc64.MakeTable(crc64.ISO) })
 
 // metadata reads what OpenCode's own tools record. Another tool may use the same keys for anything.
 func (x *exportReader) metadata(c *PastCall) {

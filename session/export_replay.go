@@ -276,5 +276,6 @@ func (st *stage) load(folder string) (Session, error) {
 	if err != nil {
 		return Session{}, err
 	}
-	return New(project, "")
+	// Each call names its agent, so the project need not have a default one.
+	return Session{project: project, workspace: newWorkspace(project)}, nil
 }

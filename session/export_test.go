@@ -266,3 +266,17 @@ func TestReadApprovals(t *testing.T) {
 		}
 	}
 }
+
+func TestReadExportLeavesOutFileText(t *testing.T) {
+	long := strings.Repeat("text ", 100)
+	edit := func(after string) string {
+		const form = `{"type": "assistant", "agent": "build", "content": [{"type": "tool", "name": "edit", "state": {
+			"input": {"path": "a", "oldString": %q, "newString": %q}}}]}`
+		return fmt.Sprintf(form, long, after)
+	}
+	e := mustRead(t, exportText(atTop, edit(long+"more"), edit(long)))
+	got := effects(t, startIn(t, "/p", map[string]string{"/p/opencode.json": "{}"}), e)
+	if got != "allow none" || len(e.Calls[0].Input) > len(long)/2 {
+		t.Errorf("got %s for %s, want allow, and none for an edit that changes nothing", got, e.Calls[0].Input)
+	}
+}
