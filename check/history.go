@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/rulespool/rulespool"
@@ -216,12 +216,16 @@ func (h history) assumed(t *target) []string {
 	if slices.ContainsFunc(h.exports, func(e *session.Export) bool { return len(e.Rules.Rules()) > 0 }) {
 		assumed = append(assumed, "a session's last rules held from its start")
 	}
-	if len(h.exports) > 0 && len(h.exports[0].Calls) > 0 {
-		s, _ := anySession(t) // the replay has had one
-		_, root := s.Directory()
-		if made := h.exports[0].Calls[0].Root; made != root {
-			assumed = append(assumed, fmt.Sprintf("this is the project that was at %s", quoted(made)))
+	s, _ := anySession(t) // the replay has had one
+	_, root := s.Directory()
+	elsewhere := map[string]bool{}
+	for _, e := range h.exports {
+		if len(e.Calls) > 0 && e.Calls[0].Root != root {
+			elsewhere[quoted(e.Calls[0].Root)] = true
 		}
+	}
+	if len(elsewhere) > 0 {
+		assumed = append(assumed, "this is the project that was at "+firstFew(slices.Sorted(maps.Keys(elsewhere))))
 	}
 	return append(assumed, assumedOf(t)[len(assumptions):]...)
 }

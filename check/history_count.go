@@ -91,7 +91,8 @@ func (h history) count(ctx context.Context, t *target, r *Replay) (census, error
 		c.demand.add(obstacles)
 		for _, step := range v.Steps {
 			if step.Trace.Decision.Effect == rulespool.Ask {
-				c.asks[i] = append(c.asks[i], step.Request.Request)
+				// A copy, as the resources share their array with the patterns to save.
+				c.asks[i] = append(c.asks[i], rulespool.Request{Action: step.Request.Action, Resources: slices.Clone(step.Request.Resources)})
 			}
 		}
 	})

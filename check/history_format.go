@@ -84,8 +84,8 @@ func (r *Replay) chapters(o WriteOptions) []chapter {
 		}
 	}
 	if n := len(r.MissingSessions); n > 0 {
-		title := fmt.Sprintf("Not counted, for want of an export: %s of subagents (%s).", text.Count(n, "session"), someOf(r.MissingSessions))
-		all = append(all, chapter{title: title})
+		const form = "Not counted, for want of an export: %s (%s)."
+		all = append(all, chapter{title: fmt.Sprintf(form, text.Count(n, "child session"), someOf(r.MissingSessions))})
 	}
 	groups := map[rulespool.Effect][][]string{}
 	for _, g := range r.Groups {

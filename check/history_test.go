@@ -62,6 +62,10 @@ func withSuggestions(host opencode.Host, r *Replay) opencode.Host {
 	return host
 }
 
+func approvalOf(action, resource string) session.Approval {
+	return session.Approval{ID: "psv_1; $(x)", Rule: rulespool.Rule{Action: action, Resource: resource, Effect: rulespool.Allow}}
+}
+
 func TestSuggestions(t *testing.T) {
 	bash := func(more string) string { return `{"permission": {"bash": {"*": "ask"` + more + `}}}` }
 	const everything = `{"permission": "ask", "mcp": {"hub": {"type": "remote", "url": "http://localhost/"}}}`
@@ -164,7 +168,7 @@ func TestReplayHoldsNoSecret(t *testing.T) {
 	}
 	var o HistoryOptions
 	for _, pattern := range []string{`TOKEN="a hunter2" *`, "mysql -phunter2 *", "psql postgres://u:hunter2@db *", "env A=hunter2 *"} {
-		o.Saved = append(o.Saved, session.Approval{ID: "psv", Rule: rulespool.Rule{Action: "shell", Resource: pattern, Effect: rulespool.Allow}})
+		o.Saved = append(o.Saved, approvalOf("shell", pattern))
 	}
 	r := replayOf(t, historyHost(`{"permission": {"*": "ask", "bash": {"git push *": "deny"}}}`), o, calls...)
 	for _, format := range []Format{Text, JSON, Markdown} {
@@ -186,7 +190,8 @@ func FuzzNameCommand(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, command, saved string) {
 		n := nameCommand(command, saved)
-		if n.fits && (!rulespool.Match(n.pattern, command, rulespool.POSIX) || strings.ContainsAny(strings.TrimSuffix(n.pattern, " *"), "*?=@'")) {
+		isOdd := strings.ContainsAny(strings.TrimSuffix(n.pattern, " *"), "*?=@'")
+		if n.fits && (isOdd || !rulespool.Match(n.pattern, command, rulespool.POSIX)) {
 			t.Errorf("%q is named %q", command, n.pattern)
 		}
 	})
@@ -219,8 +224,25 @@ func TestReplayChanges(t *testing.T) {
 	}
 }
 
+func TestHistoryOnWindows(t *testing.T) {
+	host := historyHost(`{"permission": {"external_directory": "ask", "bash": "ask"}}`)
+	host.Platform = rulespool.Windows
+	text := exportText("ses_1", `read:: d:\Work\app\src\a.go`, `read:: D:\work\notes\a`, `.\build.ps1 -Fast; Get-ChildItem`, "Remove-Item a")
+	e, err := session.ReadExport(strings.NewReader(strings.Replace(text, "/home/user/project", `D:\\work\\app`, 1)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	r, err := History(t.Context(), host, []*session.Export{e}, HistoryOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if r.Allowed != 1 || r.Prompts != 3 || r.Saves != 2 || len(r.HeldBack) != 1 {
+		t.Errorf("%s\nsuggested %v\nheld back %v", r.headline(), r.Suggestions, r.HeldBack)
+	}
+}
+
 func TestUnusedAllows(t *testing.T) {
-	saved := []session.Approval{{Rule: rulespool.Rule{Action: "shell", Resource: "ls *", Effect: rulespool.Allow}}}
+	saved := []session.Approval{approvalOf("shell", "ls *")}
 	host := historyHost(`{"permission": {"bash": {"*": "ask", "ls *": "allow", "make *": "allow", "pwd": "allow"}}}`)
 	r := replayOf(t, host, HistoryOptions{Saved: saved}, "ls", "pwd && date")
 	if len(r.Unused) != 1 || r.Unused[0].Rule.Resource != "make *" {
@@ -249,7 +271,7 @@ func TestApprovals(t *testing.T) {
 		{"shell", "git push *", codeIdleApproval, Note, "does nothing"},
 		{"shell", "pwd *", codeIdleApproval, Note, "does nothing"},
 	} {
-		approval := session.Approval{ID: "psv_1; $(x)", Rule: rulespool.Rule{Action: tt.action, Resource: tt.resource, Effect: rulespool.Allow}}
+		approval := approvalOf(tt.action, tt.resource)
 		findings := replayOf(t, host, HistoryOptions{Saved: []session.Approval{approval}}).Findings
 		const remedy = "run: opencode api DELETE /api/permission/saved/psv_1%3B%20%24%28x%29"
 		f := findings[0]
@@ -295,7 +317,8 @@ func TestLearntRulesSaveMostPrompts(t *testing.T) {
 	}
 	for i, seen := range halves {
 		learnt := withSuggestions(host, replayOf(t, host, HistoryOptions{Top: 20}, seen...))
-		before, after := replayOf(t, host, HistoryOptions{Top: -1}, halves[1-i]...), replayOf(t, learnt, HistoryOptions{Top: -1}, halves[1-i]...)
+		before := replayOf(t, host, HistoryOptions{Top: -1}, halves[1-i]...)
+		after := replayOf(t, learnt, HistoryOptions{Top: -1}, halves[1-i]...)
 		share := 1 - float64(after.Prompts)/float64(before.Prompts)
 		t.Logf("%d prompts become %d: %.1f%% are saved", before.Prompts, after.Prompts, 100*share)
 		if share < 0.55 || after.Denied != before.Denied || !slices.Equal(gapsOf(host), gapsOf(learnt)) {

@@ -80,7 +80,8 @@ func ReadExport(r io.Reader) (*Export, error) {
 	if x.err != nil {
 		return nil, fmt.Errorf("session: export: %w", x.err)
 	}
-	return &x.Export, nil
+	e := x.Export // a copy, which does not keep the reader's buffers
+	return &e, nil
 }
 
 var errNoExport = errors.New(`want the output of "opencode session export ID", which has "info" and "messages"`)

@@ -34,6 +34,7 @@ func TestLiveHistory(t *testing.T) {
 	patch := func(lines string) live.ToolCall {
 		return call("patch", `{"patchText": "*** Begin Patch\n`+lines+`\n*** End Patch"}`)
 	}
+	allowMake := rulespool.Rule{Action: "shell", Resource: "make *", Effect: rulespool.Allow}
 	turns := []live.Turn{
 		{Calls: []live.ToolCall{
 			call("shell", `{"command": "git status"}`),
@@ -58,7 +59,7 @@ func TestLiveHistory(t *testing.T) {
 			patch(`*** Delete File: missing.md`),
 			patch(`*** Delete File: b.md`),
 		}},
-		{Via: []string{"general"}, Rules: []rulespool.Rule{{Action: "shell", Resource: "make *", Effect: rulespool.Allow}}, Calls: []live.ToolCall{
+		{Via: []string{"general"}, Rules: []rulespool.Rule{allowMake}, Calls: []live.ToolCall{
 			call("shell", `{"command": "make"}`),
 			call("shell", `{"command": "bash -c make"}`),
 		}},
