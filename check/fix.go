@@ -118,7 +118,7 @@ func (t *target) plan(ctx context.Context, findings []Finding) (*Plan, error) {
 // checkOnly refuses an ID that no finding has.
 func (m *mender) checkOnly(found []proposal) error {
 	for _, id := range m.only {
-		if !slices.ContainsFunc(found, func(p proposal) bool { return p.ID == id || p.alias == id }) {
+		if !slices.ContainsFunc(found, func(p proposal) bool { return p.ID == id || p.alias == id && id != "" }) {
 			return fmt.Errorf("check: no finding has the id %s: it may be mended already, or be about a change", quoted(id))
 		}
 	}

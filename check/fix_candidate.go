@@ -18,7 +18,7 @@ func (d *draft) candidates(p proposal) iter.Seq[proposal] {
 				return
 			}
 		}
-		if len(p.intents) == 0 || appends(p.intents[0]) {
+		if len(p.intents) == 0 || appends(p.intents[0]) || p.ID == "" { // with no ID, nothing shows what a part achieves
 			return
 		}
 		s, last := d.scenes[p.scene], p.intents[0]

@@ -54,7 +54,7 @@ func fixBetween(ctx context.Context, before, after *draft) (*Fix, error) {
 		}
 		seen[key] = true
 	}
-	fix.Changes = append(loosened, tightened...)
+	fix.Changes = slices.Concat(loosened, tightened)
 	return fix, nil
 }
 

@@ -22,7 +22,7 @@ func isRefusal(err error) bool {
 
 // The bounds on proofs. Work is counted in the rules of the projects that are loaded and compared.
 const (
-	maxFollowUps = 4       // further mends of what one mend leaves or uncovers
+	maxFollowUps = 4      // further mends of what one mend leaves or uncovers
 	maxAloneWork = 80_000 // after which fixes are only proven together
 	maxProofWork = 250_000
 )
@@ -136,7 +136,7 @@ func takeID(found []proposal, f Finding) bool {
 
 // isNamed reports whether the run was asked to mend a finding, even if that loosens.
 func (m *mender) isNamed(p proposal) bool {
-	return slices.Contains(m.only, p.ID) || slices.Contains(m.only, p.alias)
+	return slices.Contains(m.only, p.ID) || p.alias != "" && slices.Contains(m.only, p.alias)
 }
 
 func (m *mender) inspectScene(ctx context.Context, s *scene, first bool) ([]Finding, error) {
@@ -220,6 +220,7 @@ func (m *mender) attempt(ctx context.Context, d *draft, group []proposal) (*draf
 	}
 	after, pending := d, group
 	var deeds []string
+	var left map[string]bool
 	for round := 0; len(pending) > 0; round++ {
 		if round > maxFollowUps {
 			return nil, nil, unfinished(pending[0], group)
@@ -232,7 +233,8 @@ func (m *mender) attempt(ctx context.Context, d *draft, group []proposal) (*draf
 		if err != nil {
 			return nil, nil, asRefusal(err)
 		}
-		if slices.ContainsFunc(group, func(p proposal) bool { return p.partial && isUntouched(p, found) }) {
+		left = partsOf(found)
+		if slices.ContainsFunc(group, func(p proposal) bool { return p.partial && p.partsIn(left) == len(p.partIDs()) }) {
 			return nil, nil, errUncured
 		}
 		after, deeds, pending = next, append(deeds, done...), m.outstanding(earlier, group, found)
@@ -252,6 +254,9 @@ func (m *mender) attempt(ctx context.Context, d *draft, group []proposal) (*draf
 		return nil, nil, asRefusal(err)
 	}
 	fix.Message = summarize(deeds) + fix.Message
+	if n := group[0].partsIn(left); group[0].partial && n > 0 {
+		fix.Message += fmt.Sprintf("; that leaves %d of its %d places", n, len(group[0].partIDs()))
+	}
 	return after, fix, nil
 }
 
@@ -351,10 +356,9 @@ func (m *mender) outstanding(earlier, mended, found []proposal) []proposal {
 	})
 }
 
-// isUntouched reports whether all that a finding is about is still found.
-func isUntouched(p proposal, found []proposal) bool {
-	left := partsOf(found)
-	return !slices.ContainsFunc(p.partIDs(), func(id string) bool { return !left[id] })
+// partsIn counts the things that a finding is about which are among some parts.
+func (p *proposal) partsIn(parts map[string]bool) int {
+	return len(slices.DeleteFunc(slices.Clone(p.partIDs()), func(id string) bool { return !parts[id] }))
 }
 
 func partsOf(found []proposal) map[string]bool {

@@ -174,6 +174,40 @@ func TestFixesThatAreLeft(t *testing.T) {
 	}
 }
 
+func TestFixMovesTheDeniesAndLeavesTheAllows(t *testing.T) {
+	files := map[string]string{"opencode.json": `{"permission": {"bash": {"ls *": "allow", "rm *": "deny", "*": "ask"}}}`}
+	const want = `{"permission": {"bash": {"ls *": "allow", "*": "ask", "rm *": "deny"}}}`
+	if got := mended(t, files, MendOptions{})["opencode.json"]; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+// On a whole machine, a finding has the ID that it has in the bare checkout, whatever home and global rules there are.
+func TestFixKeepsTheIDsOfCheck(t *testing.T) {
+	const config = `{"permission": {"read": {"~/.aws/key": "deny", "*": "ask"}}}`
+	report, err := Run(t.Context(), routeHost(map[string]string{"opencode.json": config}), Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	id := report.Findings[0].ID
+	for _, global := range []string{"{}", `{"permission": {"read": {"*.pem": "deny"}}}`} {
+		files := map[string]string{"work/opencode.json": config, "users/a/.config/opencode/opencode.json": global}
+		machine := func() opencode.Host {
+			return opencode.Host{FS: routeHost(files).FS, Home: "/users/a", Directory: "/work"}
+		}
+		if plan := planFor(t, machine(), MendOptions{}); !slices.Contains(plan.Mends, id) {
+			t.Errorf("with %s, want %s in\n%s", global, id, planText(t, plan))
+		}
+		if plan := planFor(t, machine(), MendOptions{Only: []string{id}}); !slices.Equal(plan.Mends, []string{id}) {
+			t.Errorf("with %s, -only gives\n%s", global, planText(t, plan))
+		}
+		files["work/rulespool.jsonc"] = fmt.Sprintf(`{"waivers": [{"id": %q, "because": "meant"}]}`, id)
+		if plan := planFor(t, machine(), MendOptions{}); slices.Contains(plan.Mends, id) || len(plan.Waived) != 1 {
+			t.Errorf("with %s, a waiver gives\n%s", global, planText(t, plan))
+		}
+	}
+}
+
 func planText(t testing.TB, p *Plan) string {
 	var out strings.Builder
 	if err := p.Write(&out, WriteOptions{}); err != nil {

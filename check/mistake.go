@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/opencode"
@@ -63,6 +64,17 @@ func keyOf(r opencode.Rule) []string {
 	return []string{r.Agent, r.Action, r.Resource, r.Effect.String()}
 }
 
+// portable returns a key with "~" for the home folder, so that an ID is the same on every machine.
+func (in *inspection) portable(key []string) []string {
+	parts := slices.Clone(key)
+	for i, part := range parts {
+		if rest, atHome := strings.CutPrefix(part, in.host.Home); atHome {
+			parts[i] = "~" + rest
+		}
+	}
+	return parts
+}
+
 // findings makes one finding of each group of mistakes.
 func (in *inspection) findings(had func(partID string) bool) []Finding {
 	var groups [][]mistake
@@ -80,7 +92,7 @@ func (in *inspection) findings(had func(partID string) bool) []Finding {
 		var parts []string
 		var fresh, old []mistake
 		for _, m := range group {
-			id := m.code.id(append(slices.Clip(m.key), in.fileName(m.at.File))...)
+			id := m.code.id(append(in.portable(m.key), in.fileName(m.at.File))...)
 			part := m.code.id(id, strconv.Itoa(repeats[id]))
 			repeats[id]++
 			parts = append(parts, part)

@@ -276,6 +276,7 @@ func TestAmendRefuses(t *testing.T) {
 		{markdown("permission:\n  websearch: allow"), appendTo("a", "deny websearch x"), "takes no patterns"},
 		{files{"opencode.json": "-> real.json", "real.json": deny}, remove("deny shell rm *"), "link"},
 		{files{".opencode": "-> real", "real/opencode.json": deny}, remove("deny shell rm *"), "link"},
+		{files{"opencode.json": `{"permission": {"bash": {"{file:p} *": "deny"}}}`, "p": "secret"}, appendTo("plan", "deny shell secret *"), "{env:} or {file:}"},
 		{config(deny), appendTo("", "deny shell 7"), "number"},
 		{config(deny), appendTo("nobody", "deny shell x"), "no agent"},
 		{config("{"), appendTo("", "deny shell x"), "syntax"},
