@@ -102,19 +102,6 @@ func Mend(ctx context.Context, host opencode.Host, o MendOptions) (*Plan, error)
 	return m.plan(ctx, d, m.wanted(d, found))
 }
 
-// plan returns the Plan that mends findings which no check gives, even if that loosens.
-func (t *target) plan(ctx context.Context, findings []Finding) (*Plan, error) {
-	m, d, err := newMender(ctx, newTarget(t.project), nil)
-	if err != nil {
-		return nil, err
-	}
-	proposals := make([]proposal, len(findings))
-	for i, f := range findings {
-		proposals[i], m.only = proposal{Finding: f}, append(m.only, f.ID)
-	}
-	return m.plan(ctx, d, proposals)
-}
-
 // checkOnly refuses an ID that no finding has.
 func (m *mender) checkOnly(found []proposal) error {
 	for _, id := range m.only {
