@@ -82,6 +82,12 @@ func (s codeSample) run(t *testing.T) (line string, r *Report, err error) {
 		if o.Saved, err = session.ReadApprovals(s.disk("", "")["saved.json"].Data); err == nil {
 			r, err = Audit(t.Context(), host, o)
 		}
+	case s.command == "diff -v1":
+		line = "diff -v1 v1.json ."
+		var export *opencode.V1Export
+		if export, err = opencode.ReadV1(strings.NewReader(string(s.disk("", "")["v1.json"].Data))); err == nil {
+			r, err = Upgrade(t.Context(), export, host)
+		}
 	case s.command == "diff":
 		line = "diff before after"
 		r, err = Diff(t.Context(), s.host("before/"), s.host("after/"))

@@ -44,7 +44,7 @@ type command struct {
 var commands = []command{
 	{"explain", "COMMAND|PATH", "what happens to this call, and why", runExplain},
 	{"check", "[DIR]", "mistakes, cases and claims; with -base, only what a change brings", runCheck},
-	{"diff", "BEFORE AFTER", "everything that differs, looser and stricter", runDiff},
+	{"diff", "BEFORE AFTER", "everything that differs; with -v1 EXPORT DIR, since OpenCode 1", runDiff},
 	{"audit", "[DIR]", "what each agent can do, and the ways around its denies", runAudit},
 	{"fix", "[DIR]", "proven edits, shown as a patch; -write applies them", runFix},
 	{"history", "EXPORT...", "past sessions on today's rules; rules that would save prompts", runHistory},
