@@ -50,6 +50,7 @@ func Upgrade(ctx context.Context, export *opencode.V1Export, host opencode.Host)
 	if err != nil {
 		return nil, err
 	}
+	causes = fold(causes)
 	for _, c := range causes {
 		c.finding = u.finding(c)
 	}

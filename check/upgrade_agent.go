@@ -68,6 +68,8 @@ func (u *upgrade) nameInV1(a opencode.Agent) string {
 	return ""
 }
 
+type actorPair struct{ old, now actor }
+
 // agentFindings returns the agents that come, go, or change their name or mode.
 func (u *upgrade) agentFindings() ([]Finding, error) {
 	var changed []agentPair
@@ -90,10 +92,18 @@ func (u *upgrade) agentFindings() ([]Finding, error) {
 			changed = append(changed, agentPair{old: a})
 		}
 	}
+	var parents []actorPair
+	for _, p := range u.pairs {
+		if p.old.Mode != "subagent" && len(changed) > 0 {
+			old, _ := u.before.actor(p.old.Name) // both agents exist
+			now, _ := u.after.actor(p.now.ID)
+			parents = append(parents, actorPair{old, now})
+		}
+	}
 	var findings []Finding
 	for _, p := range changed {
 		f := u.agentFinding(p)
-		if err := u.addStarts(&f, p); err != nil {
+		if err := u.addStarts(&f, p, parents); err != nil {
 			return nil, err
 		}
 		findings = append(findings, f)
@@ -125,26 +135,22 @@ func (u *upgrade) agentFinding(p agentPair) Finding {
 }
 
 // addStarts adds to the finding of an agent those whose call to start it changes, and the loosest such call.
-func (u *upgrade) addStarts(f *Finding, child agentPair) error {
+func (u *upgrade) addStarts(f *Finding, child agentPair, parents []actorPair) error {
 	var clause string
 	loosest := int(rulespool.Deny)
-	for _, p := range u.pairs {
-		if p.old.Mode == "subagent" {
-			continue
-		}
-		if err := u.after.budget.Spend(2 * stepsPerCall); err != nil {
+	for _, p := range parents {
+		if err := u.after.budget.Spend(stepsPerCall); err != nil {
 			return err
 		}
-		before, after := u.before.starts(p.old.Name, child.old.Name), u.after.starts(p.now.ID, child.now.ID)
+		before, after := starts(p.old, child.old.Name, child.old.Mode), starts(p.now, child.now.ID, child.now.Mode)
 		if before == after {
 			continue
 		}
-		f.Agents = append(f.Agents, p.now.ID)
+		f.Agents = append(f.Agents, p.now.agent)
 		if step := int(after) - int(before); step < loosest {
 			call, _ := toolcall.NewCall("subagent", cmp.Or(child.now.ID, child.old.Name)) // the tool has a subject
-			parent, _ := u.after.actor(p.now.ID)                                          // the agent exists
 			loosest, f.Witness = step, nil
-			if w, err := u.after.confirm(parent, call); err == nil { // otherwise OpenCode fails the call, which shows nothing
+			if w, err := u.after.confirm(p.now, call); err == nil { // otherwise OpenCode fails the call, which shows nothing
 				f.Witness = &w
 			}
 			clause = fmt.Sprintf("starting %s goes from %v to %v: ", text.Word(call.Subject()), before, after)
@@ -158,16 +164,11 @@ func (u *upgrade) addStarts(f *Finding, child agentPair) error {
 	return nil
 }
 
-// starts returns the effect of one agent's call to start another. One that cannot be started counts as denied.
-func (t *target) starts(parent, child string) rulespool.Effect {
-	known, err := t.project.Agent(child)
-	if child == "" || err != nil || known.Mode == "primary" {
+// starts returns the effect of an actor's call to start an agent. One that cannot be started counts as denied.
+func starts(parent actor, child, mode string) rulespool.Effect {
+	if child == "" || mode == "primary" {
 		return rulespool.Deny
 	}
-	a, _ := t.actor(parent) // the agent exists
-	started, ok := a.child(child)
-	if !ok {
-		return rulespool.Deny
-	}
-	return started.start
+	call, _ := toolcall.NewCall("subagent", child) // the tool has a subject
+	return effectOf(parent, Witness{Tool: call.Tool, Input: call.Input})
 }

@@ -16,6 +16,7 @@ type cause struct {
 	old        rulespool.Rule // the rule that decided that in version 1; zero if none did
 	wakes      string         // why the rule that decides now did nothing in version 1, if that is so
 	key        causeKey
+	folded     []causeKey // of the other causes that it stands for
 	pairs      []agentPair
 	resources  []string // of the rules that decide now
 	finding    Finding
@@ -30,6 +31,18 @@ type causeKey struct {
 
 // step is negative for a call that becomes looser, and largest in size between allow and deny.
 func (d difference) step() int { return int(d.after) - int(d.before) }
+
+// clarity ranks the differences of one cause: a proven one, then one on a file, then the larger step.
+func (d difference) clarity() int {
+	if d.unproven {
+		return 0
+	}
+	rank := max(d.step(), -d.step())
+	if d.witness.Tool == "read" || d.witness.Tool == "write" {
+		rank += 2
+	}
+	return rank
+}
 
 // causes returns why some agents of a project decide otherwise than in version 1.
 func (u *upgrade) causes(ctx context.Context, after *target, pairs []agentPair) ([]*cause, error) {
@@ -50,7 +63,7 @@ func (u *upgrade) causes(ctx context.Context, after *target, pairs []agentPair) 
 				c = one
 				byKey[c.key], all = c, append(all, c)
 			}
-			if !d.unproven && (c.unproven || d.step()*d.step() > c.step()*c.step()) {
+			if d.clarity() > c.clarity() {
 				c.difference, c.old = d, one.old
 			}
 			if len(c.pairs) == 0 || c.pairs[len(c.pairs)-1].now.ID != p.now.ID {
@@ -64,13 +77,39 @@ func (u *upgrade) causes(ctx context.Context, after *target, pairs []agentPair) 
 	return all, nil
 }
 
+// fold makes one cause of many where one written rule is stricter than each of a crowd of old ones.
+// What is looser is never folded: each lost rule is worth its own example and fix.
+func fold(causes []*cause) []*cause {
+	const crowd = 6
+	groups := map[opencode.Rule][]*cause{}
+	for _, c := range causes {
+		if !c.key.looser && c.now.Origin.File != "" {
+			groups[c.now] = append(groups[c.now], c)
+		}
+	}
+	return slices.DeleteFunc(causes, func(c *cause) bool {
+		group := groups[c.now]
+		if c.key.looser || len(group) < crowd || c == group[0] {
+			return false
+		}
+		first := group[0]
+		first.folded = append(first.folded, c.key)
+		for _, p := range c.pairs {
+			if !slices.ContainsFunc(first.pairs, func(other agentPair) bool { return other.now.ID == p.now.ID }) {
+				first.pairs = append(first.pairs, p)
+			}
+		}
+		return true
+	})
+}
+
 func newCause(after *target, p agentPair, d difference) *cause {
 	c := &cause{difference: d, wakes: whyAsleep(after, p.old, d)}
 	if number := d.was.Origin.Line; number > 0 {
 		c.old = p.old.Rules[number-1]
 	}
 	c.key = causeKey{action: d.request.Action, old: c.old, now: d.now.Rule, looser: looser(d)}
-	if c.wakes != "" || d.now.Effect == 0 { // whichever rule decided before
+	if c.wakes != "" && d.now.Resource != "*" || d.now.Effect == 0 { // whichever rule decided before
 		c.key.old = rulespool.Rule{}
 	}
 	if d.now.Origin.File != "" && c.old.Resource == "*" { // agents spell their catch-all in several ways

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/action"
+	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -22,6 +23,9 @@ func (u *upgrade) finding(c *cause) Finding {
 	k := c.key
 	f.ID = f.Code.id(k.action, k.old.String(), k.now.String())
 	f.Message = fmt.Sprintf("%s goes from %v to %v: %s", callText(c.difference), c.before, c.after, u.reason(c))
+	if len(c.folded) > 0 {
+		f.Message += "; it overrides " + text.Count(len(c.folded), "other rule") + " too"
+	}
 	for _, p := range c.pairs {
 		f.Agents = append(f.Agents, p.now.ID)
 	}
@@ -56,7 +60,7 @@ func (u *upgrade) kept(c *cause) (opencode.Rule, bool) {
 
 // reason says why the two versions disagree.
 func (u *upgrade) reason(c *cause) string {
-	old, now := c.old.String(), c.now.Rule.String()
+	old, now := c.old.String(), c.now.String()
 	if c.old.Effect == 0 {
 		old = "no rule"
 	}

@@ -12,8 +12,13 @@ import (
 	"github.com/rulespool/rulespool/opencode"
 )
 
-// maxRestoreWork bounds the rules of all the edited projects that one upgrade tries. The loosest causes go first.
-const maxRestoreWork = 40_000
+// The budget for all the fixes of one upgrade, of which the loosest causes go first, and the
+// price of the work that analysis does not count, for each unit of a project's weight.
+const (
+	stepsToRestore = 10_000_000
+	stepsPerEdit   = 150
+	stepsPerProof  = 450
+)
 
 // withFixes returns the findings of the causes, each with the fix that restores its verdicts if one is found.
 func (u *upgrade) withFixes(ctx context.Context, causes []*cause) ([]Finding, error) {
@@ -21,6 +26,9 @@ func (u *upgrade) withFixes(ctx context.Context, causes []*cause) ([]Finding, er
 	for _, c := range causes {
 		for _, p := range c.pairs {
 			known[agentCause{p.now.ID, c.key}] = true
+			for _, key := range c.folded {
+				known[agentCause{p.now.ID, key}] = true
+			}
 		}
 	}
 	m, d, err := newMender(ctx, newTarget(u.after.project), nil)
@@ -28,6 +36,7 @@ func (u *upgrade) withFixes(ctx context.Context, causes []*cause) ([]Finding, er
 		return nil, err
 	}
 	r := &restorer{upgrade: u, mender: m, draft: d, known: known, weight: u.after.weight()}
+	r.budget = analysis.NewBudget(stepsToRestore)
 	findings := make([]Finding, len(causes))
 	for i, c := range causes {
 		f := c.finding
@@ -37,7 +46,7 @@ func (u *upgrade) withFixes(ctx context.Context, causes []*cause) ([]Finding, er
 			return nil, err
 		case f.Fix != nil:
 			f.Related = append(f.Related, byHand(f.Fix)...)
-		case r.work > maxRestoreWork:
+		case r.budget.Spend(0) != nil:
 			f.leave("there was too much else to prove; make the other edits, and compare again")
 		default:
 			f.leave("no edit was found that restores this and changes nothing else")
@@ -78,19 +87,22 @@ type agentCause struct {
 // A restorer looks for the edits that bring back verdicts of version 1.
 type restorer struct {
 	*upgrade
-	mender       *mender
-	draft        *draft
-	known        map[agentCause]bool
-	weight, work int
+	mender *mender
+	draft  *draft
+	known  map[agentCause]bool
+	budget *analysis.Budget
+	weight int
 }
 
 // fix returns the first fix that restores a cause, or nil.
 func (r *restorer) fix(ctx context.Context, c *cause) (*Fix, error) {
+	if r.budget.Spend(r.weight) != nil {
+		return nil, nil
+	}
 	for _, amendments := range r.candidates(c) {
-		if r.work > maxRestoreWork {
+		if r.budget.Spend(stepsPerEdit*r.weight) != nil {
 			break
 		}
-		r.work += r.weight
 		fix, err := r.try(ctx, c, amendments)
 		if _, refused := errors.AsType[refusal](err); !refused && !errors.Is(err, rulespool.ErrLimit) {
 			return fix, err
@@ -110,6 +122,9 @@ func (r *restorer) try(ctx context.Context, c *cause, amendments []opencode.Amen
 		pairs = r.pairs
 	}
 	if err := r.checkRestored(ctx, c, edited, pairs); err != nil {
+		return nil, err
+	}
+	if err := r.budget.Spend(stepsPerProof * r.weight); err != nil {
 		return nil, err
 	}
 	p := proposalOf(c, amendments)
@@ -132,14 +147,13 @@ func proposalOf(c *cause, amendments []opencode.Amendment) proposal {
 // checkRestored refuses a draft in which one of some agents still has a cause, or has a new one.
 func (r *restorer) checkRestored(ctx context.Context, c *cause, edited *draft, pairs []agentPair) error {
 	after := newTarget(edited.scenes[0].project)
-	after.budget = analysis.NewBudget(stepsPerRun / 10)
-	r.before.budget = after.budget
+	after.budget, r.before.budget = r.budget, r.budget
 	defer func() { r.before.budget = r.after.budget }()
 
 	left, err := r.causes(ctx, after, pairs)
 	for _, l := range left {
 		isNew := func(p agentPair) bool { return !r.known[agentCause{p.now.ID, l.key}] }
-		if l.key == c.key || slices.ContainsFunc(l.pairs, isNew) {
+		if l.key == c.key || slices.Contains(c.folded, l.key) || slices.ContainsFunc(l.pairs, isNew) {
 			return errUncured
 		}
 	}
@@ -177,7 +191,7 @@ func (r *restorer) candidates(c *cause) [][]opencode.Amendment {
 	}
 
 	var all [][]opencode.Amendment
-	remove := []opencode.Amendment{{Op: opencode.Remove, At: c.now.Origin}}
+	remove := r.removal(c)
 	removeFirst := old.Resource == "*" || c.wakes != ""
 	if mayEdit && removeFirst {
 		all = append(all, remove)
@@ -206,6 +220,18 @@ func (r *restorer) candidates(c *cause) [][]opencode.Amendment {
 		all = append(all, remove)
 	}
 	return all
+}
+
+// removal takes out the rule that now decides, wherever the agents of a cause have it.
+func (r *restorer) removal(c *cause) []opencode.Amendment {
+	var amendments []opencode.Amendment
+	for _, rule := range slices.Concat(r.after.project.Written(), r.after.project.PolicyRules()) {
+		owns := func(p agentPair) bool { return p.now.ID == rule.Agent }
+		if rule.Rule == c.now.Rule && (rule.Agent == c.now.Agent || slices.ContainsFunc(c.pairs, owns)) {
+			amendments = append(amendments, opencode.Amendment{Op: opencode.Remove, At: rule.Origin, Agent: rule.Agent})
+		}
+	}
+	return amendments
 }
 
 // firstWritten returns the first rule at the top level for the action of a cause.

@@ -201,3 +201,15 @@ func BenchmarkUpgrade(b *testing.B) {
 		upgradeOf(b, r.Exports["agent-list.txt"], r.host())
 	}
 }
+
+func TestUpgradeFoldsACrowd(t *testing.T) {
+	rules := `{"permission": "*", "pattern": "*", "action": "allow"}, {"permission": "bash", "pattern": "*", "action": "deny"}`
+	for _, program := range strings.Fields("ls make go git npm tar") {
+		rules += `, {"permission": "bash", "pattern": "` + program + ` *", "action": "allow"}`
+	}
+	r := recordedUpgrade{Files: map[string]string{"opencode.json": `{"permission": {"read": "allow", "bash": "deny"}}`}}
+	_, report := upgradeOf(t, `{"name": "build", "mode": "primary", "permission": [`+rules+`]}`, r.host())
+	if len(report.Findings) != 1 || !strings.HasSuffix(report.Findings[0].Message, "it overrides 5 other rules too") {
+		t.Errorf("got %v, want one finding for all six rules", report.Findings)
+	}
+}
