@@ -249,9 +249,10 @@ func (r *restorer) fromRule(c *cause) []rulespool.Rule {
 	agent := c.pairs[0].old
 	var rules []rulespool.Rule
 	for _, rule := range agent.Rules {
+		applies := rulespool.Match(rule.Action, v1Actions[c.request.Action], r.after.host.Platform) && !isPlumbing(agent, rule)
 		if rule == c.old {
 			rules = rules[:0]
-		} else if len(rules) == 0 || !rulespool.Match(rule.Action, v1Actions[c.request.Action], r.after.host.Platform) || isPlumbing(agent, rule) {
+		} else if len(rules) == 0 || !applies {
 			continue
 		}
 		rule.Action = c.request.Action

@@ -150,7 +150,7 @@ func readV1Array(data []byte) ([]v1Record, error) {
 	return records, err
 }
 
-var v1Heading = regexp.MustCompile(`^([^\r\n]+) \((primary|subagent|all)\)\r?(\n|$)`)
+var v1Heading = regexp.MustCompile(`^([^\r\n]+) \((primary|subagent|all)\)[ \t\r]*(\n|$)`)
 
 // readV1List reads the output of "opencode agent list": for each agent a heading, and then its rules as JSON.
 func readV1List(rest []byte) ([]v1Record, error) {

@@ -24,7 +24,7 @@ func TestReadV1(t *testing.T) {
 	for _, export := range []string{v1Object, "[" + v1Object + "]", v1List} {
 		crlf := strings.ReplaceAll(export, "\n", "\r\n")
 		wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
-		for _, saved := range []string{export, "\ufeff" + crlf, wide} {
+		for _, saved := range []string{export, "\ufeff" + crlf, wide, strings.ReplaceAll(export, "\n", " \n")} {
 			got, err := ReadV1(strings.NewReader(saved))
 			if err != nil || !reflect.DeepEqual(got.Agents, want) || got.Partial != (export == v1Object) {
 				t.Errorf("%q: got %v, %v", saved, got, err)
