@@ -38,7 +38,12 @@
 //
 // OpenCode puts built-in rules before and after those that you write. Package
 // [github.com/rulespool/rulespool/opencode] builds an agent's whole list from
-// configuration files or exports. To check a change, see
+// configuration files or exports, and [github.com/rulespool/rulespool/session]
+// decides whole tool calls in such a project, with its policies. Start there if
+// your question is about a project.
+//
+// [github.com/rulespool/rulespool/check] finds and mends mistakes in a project's
+// configuration. To check a change to a list of rules, see
 // [github.com/rulespool/rulespool/review] for named cases and
 // [github.com/rulespool/rulespool/analysis] for every possible request.
 package rulespool

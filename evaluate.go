@@ -14,14 +14,21 @@ type Decision struct {
 // Certain reports whether Effect stands whatever the Unknown layers hold.
 func (d Decision) Certain() bool { return d.Possible == only(d.Effect) && d.Possible.Has(d.Effect) }
 
+// Allowed reports whether the effect is Allow, whatever the Unknown layers hold.
+// It is false for the zero Decision, which comes with every error.
+func (d Decision) Allowed() bool { return d.Effect == Allow && d.Certain() }
+
 // String returns the effect and, unless it is certain, the others that are
 // possible, as in "ask (could be allow)".
 func (d Decision) String() string {
-	if others := d.Possible &^ only(d.Effect); others != 0 {
-		return d.Effect.String() + " (could be " + others.String() + ")"
+	if d.others() == 0 {
+		return d.Effect.String()
 	}
-	return d.Effect.String()
+	return d.Effect.String() + " (could be " + d.others().String() + ")"
 }
+
+// others returns the possible effects besides Effect.
+func (d Decision) others() EffectSet { return d.Possible &^ only(d.Effect) }
 
 // Evaluate decides a request as OpenCode does:
 //

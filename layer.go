@@ -6,90 +6,38 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rulespool/rulespool/internal/wildcard"
+	"github.com/rulespool/rulespool/internal/enum"
 )
 
-// The limits on a layer.
-const (
-	maxRules        = 100_000
-	maxPatternUnits = 1 << 17 // above all that a call can save: a command has at most 1 << 16
-)
+// A Layer is one source of rules, such as an agent or a session.
+// The zero Layer is Unknown: nobody has looked, so it may hold any rule.
+// Use [EmptyLayer] for a source that was read and had none.
+//
+// A Layer is immutable, cheap to copy and safe to share between goroutines and
+// snapshots. It gets faster with use, so keep it rather than build it again.
+type Layer struct{ list *list }
 
-// A list is the content of a Layer that is not Unknown. Each rule's tag is its effect.
-type list struct {
-	wildcard.List
-	origins  []string // nil, or one for each rule
-	unusable int      // 1 + the index of the first rule that no layer may hold, or 0
-	notAllow int      // 1 + the index of the first rule that is not an allow, or 0
-}
+// NewLayer returns a layer that holds a copy of rules. With no rules it is Empty.
+//
+// A layer may hold 100,000 rules, and a pattern 131,072 UTF-16 units. A rule that
+// is past a limit or has no effect is reported when the layer is used.
+func NewLayer(rules ...Rule) Layer { return newLayer(rules, nil) }
 
-var emptyList list
+// UnknownLayer returns the layer of a source that nobody has read.
+func UnknownLayer() Layer { return Layer{} }
 
-// newLayer copies rules, and takes origins as it is.
-func newLayer(rules []Rule, origins []string) Layer {
-	if len(rules) == 0 {
-		return EmptyLayer()
+// EmptyLayer returns the layer of a source that is known to have no rules.
+func EmptyLayer() Layer { return Layer{&emptyList} }
+
+// State says how much is known of the layer.
+func (l Layer) State() LayerState {
+	switch l.list {
+	case nil:
+		return Unknown
+	case &emptyList:
+		return Empty
 	}
-	l := &list{origins: origins}
-	l.Rules = make([]wildcard.Rule, len(rules))
-	for i := len(rules) - 1; i >= 0; i-- {
-		r, to := &rules[i], &l.Rules[i]
-		to.Action, to.Resource, to.Tag = r.Action, r.Resource, uint8(r.Effect)
-		if r.Effect != Allow {
-			l.notAllow = i + 1
-		}
-		suspect := r.Effect < Allow || r.Effect > Deny || i == maxRules || len(r.Action)+len(r.Resource) > maxPatternUnits
-		if suspect && l.flaw(i) != nil {
-			l.unusable = i + 1
-		}
-	}
-	return Layer{l}
-}
-
-func (l *list) rule(i int) Rule {
-	r := &l.Rules[i]
-	return Rule{r.Action, r.Resource, Effect(r.Tag)}
-}
-
-// flaw returns the reason that no layer may hold rule i, if there is one.
-func (l *list) flaw(i int) error {
-	r := l.rule(i)
-	if i == maxRules {
-		return fmt.Errorf("layer has %d rules, %w of %d", len(l.Rules), ErrLimit, maxRules)
-	}
-	if n := max(wildcard.Len(r.Action), wildcard.Len(r.Resource)); n > maxPatternUnits {
-		return fmt.Errorf("pattern has %d UTF-16 units, %w of %d", n, ErrLimit, maxPatternUnits)
-	}
-	return effectNames.Check(r.Effect)
-}
-
-// usableAs reports whether l can be the named layer of a snapshot.
-func (l Layer) usableAs(name LayerName) bool {
-	return l.list == nil || l.list.unusable == 0 && (name != Saved || l.list.notAllow == 0)
-}
-
-// refusal says why l cannot be the named layer of a snapshot.
-func (l Layer) refusal(name LayerName) error {
-	if i := l.list.unusable - 1; i >= 0 {
-		return &RuleError{name, i, l.list.flaw(i)}
-	}
-	i := l.list.notAllow - 1
-	return &RuleError{name, i, fmt.Errorf("effect is %v, but %w", l.list.rule(i).Effect, ErrSavedNotAllow)}
-}
-
-// last returns the last rule that matches, or 0.
-func (l Layer) last(action, resource string, fold bool) wildcard.Hit {
-	if l.list == nil || l.list == &emptyList {
-		return 0
-	}
-	return l.list.Last(action, resource, fold)
-}
-
-func (l Layer) len() int {
-	if l.list == nil {
-		return 0
-	}
-	return len(l.list.Rules)
+	return Supplied
 }
 
 // Rules returns a copy of the rules in order, or nil if there are none.
@@ -138,7 +86,8 @@ func (s Snapshot) LastFor(action string) RuleRef {
 // which comes with l itself.
 func (l Layer) Move(from, to int) (Layer, error) {
 	if n := l.len(); min(from, to) < 0 || max(from, to) >= n {
-		return l, fmt.Errorf("rulespool: cannot move rule %d to %d: index out of range in a layer of %d (%v)", from, to, n, l.State())
+		return l, fmt.Errorf("rulespool: cannot move rule %d to %d: index out of range in a layer of %d (%v)",
+			from, to, n, l.State())
 	}
 	return newLayer(moved(l.Rules(), from, to), moved(l.list.origins, from, to)), nil
 }
@@ -184,3 +133,53 @@ func (l Layer) String() string {
 	}
 	return "[" + strings.Join(rules, ", ") + "]"
 }
+
+// A LayerState says how much is known of a [Layer].
+type LayerState uint8
+
+// Unknown and Empty both add no rules to [Decision].Effect. They differ in [Decision].Possible.
+const (
+	Unknown  LayerState = iota // nobody looked
+	Empty                      // there are no rules
+	Supplied                   // there are rules, and these are all of them
+)
+
+var stateNames = enum.Names[LayerState]{
+	Type:    "LayerState",
+	Words:   []string{"unknown", "empty", "supplied"},
+	Invalid: errors.New("invalid layer state"),
+}
+
+// String returns "unknown", "empty" or "supplied".
+func (s LayerState) String() string { return stateNames.String(s) }
+
+// MarshalText writes what String returns.
+func (s LayerState) MarshalText() ([]byte, error) { return stateNames.Marshal(s) }
+
+// UnmarshalText reads what MarshalText writes.
+func (s *LayerState) UnmarshalText(name []byte) error { return stateNames.Unmarshal(name, s) }
+
+// A LayerName names one of the layers of a [Snapshot]. The zero LayerName names none.
+type LayerName uint8
+
+// The layers, in the order that they apply.
+const (
+	Agent LayerName = iota + 1
+	Session
+	Saved
+)
+
+var layerNames = enum.Names[LayerName]{
+	Type:    "LayerName",
+	Words:   []string{"", "agent", "session", "saved"},
+	Invalid: errors.New("invalid layer name"),
+}
+
+// String returns "agent", "session" or "saved".
+func (n LayerName) String() string { return layerNames.String(n) }
+
+// MarshalText writes what String returns.
+func (n LayerName) MarshalText() ([]byte, error) { return layerNames.Marshal(n) }
+
+// UnmarshalText reads what MarshalText writes.
+func (n *LayerName) UnmarshalText(name []byte) error { return layerNames.Unmarshal(name, n) }

@@ -20,7 +20,7 @@ func (x Explanation) String() string {
 	var b strings.Builder
 	b.WriteString("Result: " + x.Decision.Effect.String())
 	if couldChange != nil {
-		fmt.Fprintf(&b, ", but the unknown %s layer could make it %v", text.List(couldChange, "or"), x.Decision.Possible&^only(x.Decision.Effect))
+		fmt.Fprintf(&b, ", but the unknown %s layer could make it %v", text.List(couldChange, "or"), x.Decision.others())
 	}
 	b.WriteString("\n")
 	for _, t := range x.Resources {

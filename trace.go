@@ -169,37 +169,6 @@ func savedStageOf(saved Layer, d Decision) SavedStage {
 	return SavedConsulted
 }
 
-func (s Snapshot) coverage(outcomes []outcome) []Coverage {
-	coverage := make([]Coverage, 0, Saved)
-	for name := Agent; name <= Saved; name++ {
-		coverage = append(coverage, Coverage{name, s.Layer(name).State(), s.couldChange(name, outcomes)})
-	}
-	return coverage
-}
-
-// couldChange reports whether the named layer is Unknown, and the request with these
-// outcomes would be uncertain even if no other layer were.
-func (s Snapshot) couldChange(name LayerName, outcomes []outcome) bool {
-	if s.Layer(name).State() != Unknown {
-		return false
-	}
-	var all findings
-	for _, o := range outcomes {
-		found := findingsOf[s.ref(o.configured).Result()]
-		switch {
-		case name == Saved:
-			found |= savedUnknown
-		case name == Session || o.configured.layer != Session:
-			found = found.unsure()
-		}
-		if o.approved {
-			found = found.approved()
-		}
-		all |= found
-	}
-	return !decisions[all].Certain()
-}
-
 func (s Snapshot) traceResource(action, resource string, o outcome, stage SavedStage) ResourceTrace {
 	t := ResourceTrace{Resource: resource, Winner: s.ref(o.winner), Configured: s.ref(o.configured).Result()}
 	t.Effect = t.Winner.Result()
