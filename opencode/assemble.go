@@ -32,7 +32,8 @@ func (l *loader) project() (*Project, error) {
 		tail = browserRules
 		for _, r := range l.browserUses {
 			d := l.reportAs("browser-rule", Ineffective, r.Origin,
-				"a built-in deny for the browser follows every configured rule", "this rule never decides", "make it a session rule")
+				"a built-in deny for the browser follows every configured rule",
+				"this rule never decides", "make it a session rule")
 			d.Agent, d.Meant = r.Agent, r.Rule
 		}
 	}
@@ -59,7 +60,8 @@ func (l *loader) newProject(agents []*agent, top []Rule) *Project {
 	p := &Project{loaded: l, top: top}
 	p.setAgents(agents)
 	p.policyRules = l.policyRules()
-	p.policies = labelled(policiesFor(toolUse, p.policyRules))
+	p.toolPolicies = policiesFor(toolUse, p.policyRules)
+	p.policies = labelled(p.toolPolicies)
 	p.absentTools = l.absentTools()
 	p.servers = p.findServers()
 	p.skills = sync.OnceValues(p.findSkills)
@@ -124,7 +126,8 @@ func (l *loader) chooseDefault(agents []*agent, sources []*source) []*agent {
 	i := -1
 	for _, s := range slices.Backward(sources) {
 		if e := s.defaultAgent; e != nil {
-			if i = named(e.id); i < 0 {
+			i = named(e.id)
+			if i < 0 {
 				l.reportAs("default-agent", Ineffective, e.origin, "default_agent names no visible primary agent",
 					"another agent's rules apply by default", "name one that exists and is neither hidden nor a subagent")
 			}

@@ -18,10 +18,20 @@ func allow(actions ...string) []Rule { return builtIn(rulespool.Allow, "*", acti
 func deny(actions ...string) []Rule  { return builtIn(rulespool.Deny, "*", actions...) }
 
 var (
-	envFileRules = slices.Concat(builtIn(rulespool.Ask, "*.env", "read"), builtIn(rulespool.Ask, "*.env.*", "read"), builtIn(rulespool.Allow, "*.env.example", "read"))
+	envFileRules = slices.Concat(
+		builtIn(rulespool.Ask, "*.env", "read"),
+		builtIn(rulespool.Ask, "*.env.*", "read"),
+		builtIn(rulespool.Allow, "*.env.example", "read"),
+	)
 	baseRules    = slices.Concat(allow("*"), envFileRules)
 	browserRules = slices.Concat(deny("browser"), builtIn(rulespool.Deny, "browser", "skill"))
-	exploreRules = slices.Concat(deny("*"), allow("shell", "grep", "glob", "webfetch", "websearch", "read"), envFileRules, deny("subagent"), allow("external_directory"))
+	exploreRules = slices.Concat(
+		deny("*"),
+		allow("shell", "grep", "glob", "webfetch", "websearch", "read"),
+		envFileRules,
+		deny("subagent"),
+		allow("external_directory"),
+	)
 )
 
 // The built-in plugins that bear on rules.
@@ -47,7 +57,8 @@ func (l *loader) builtInAgents() (agents []*agent) {
 		add("summary", "primary", true, deny("*"))
 	}
 	if l.switchedOff(planPlugin) == nil {
-		add("plan", "primary", false, allow("question"), deny("edit"), builtIn(rulespool.Allow, underHome(l.Home, ".opencode/plan/*"), "edit"))
+		editPlans := builtIn(rulespool.Allow, underHome(l.Home, ".opencode/plan/*"), "edit")
+		add("plan", "primary", false, allow("question"), deny("edit"), editPlans)
 	}
 	return agents
 }

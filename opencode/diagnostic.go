@@ -4,45 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/enum"
 	"github.com/rulespool/rulespool/internal/text"
-	"github.com/rulespool/rulespool/opencode/internal/tree"
 )
-
-// ErrUnknowable means configuration whose meaning cannot be told without running
-// it, such as "---js" frontmatter. An export still gives the rules: see [AgentLayer].
-var ErrUnknowable = tree.ErrUnknowable
-
-// An Origin is where a rule or a problem was written.
-type Origin struct {
-	// File is an absolute path, a path from the top of a checkout, or "$OPENCODE_CONFIG_CONTENT".
-	File string `json:"file,omitempty"`
-	// Line and Column count from 1, the column in characters. Both are 0 for a whole file.
-	Line   int `json:"line,omitempty"`
-	Column int `json:"column,omitempty"`
-	// BuiltIn marks a rule of OpenCode's own, which has no file.
-	BuiltIn bool `json:"builtIn,omitempty"`
-}
-
-// String returns "built in", "file:line:column" or the file alone, quoted if it
-// holds a control character.
-func (o Origin) String() string { return text.Line(o.label()) }
-
-func (o Origin) label() string {
-	switch {
-	case o.BuiltIn:
-		return "built in"
-	case o.Line == 0:
-		return o.File
-	}
-	return o.File + ":" + strconv.Itoa(o.Line) + ":" + strconv.Itoa(o.Column)
-}
 
 // A Severity says what kind of trouble a [Diagnostic] reports. The zero Severity is invalid.
 type Severity uint8
@@ -56,7 +24,9 @@ const (
 )
 
 var severityNames = enum.Names[Severity]{
-	Type: "Severity", Words: []string{"", "surprising", "ineffective", "unseen", "dropped"}, Invalid: errors.New("invalid severity"),
+	Type:    "Severity",
+	Words:   []string{"", "surprising", "ineffective", "unseen", "dropped"},
+	Invalid: errors.New("invalid severity"),
 }
 
 // String returns "surprising", "ineffective", "unseen" or "dropped".
@@ -100,32 +70,6 @@ type Respelling struct {
 //	opencode.json:3:13: dropped: the effect is "Deny", so OpenCode drops this rule; write "deny"
 func (d Diagnostic) String() string {
 	return fmt.Sprintf("%v: %v: %s, so %s; %s", d.Origin, d.Severity, d.Cause, d.Lost, d.Remedy)
-}
-
-// A LoadError reports a file that [Load] cannot or will not read.
-type LoadError struct {
-	Origin Origin
-	Err    error // the cause, for [errors.Is]
-}
-
-// Error returns the place, then the cause.
-func (e *LoadError) Error() string {
-	message := fmt.Sprintf("opencode: %v: %v", e.Origin, e.Err)
-	if errors.Is(e.Err, ErrUnknowable) {
-		message += `: read the output of "opencode debug agents" with AgentLayer instead`
-	}
-	return message
-}
-
-// Unwrap returns the cause.
-func (e *LoadError) Unwrap() error { return e.Err }
-
-// failure returns a LoadError that names no path but at's.
-func failure(at Origin, err error) error {
-	if inner, ok := errors.AsType[*fs.PathError](err); ok {
-		err = inner.Err
-	}
-	return &LoadError{at, err}
 }
 
 // report adds a diagnostic whose code is the name of its severity.

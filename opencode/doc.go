@@ -6,9 +6,16 @@
 // a [Diagnostic] for each loss. It sees only its [Host]: this machine
 // ([LocalHost]), or a checkout and nothing else ([CheckoutHost]).
 //
+// A [Project] also knows what else bears on a call: its policies, shell, skills
+// and MCP servers. Package [github.com/rulespool/rulespool/session] puts them
+// together. [Project.Code] lists what runs with no look at the rules, and
+// [Project.Amend] turns a change of rules into edits of the files.
+//
 // [AgentLayer], [SessionLayer] and [SavedLayer] read a running server's exports.
-// An export has no origins and no policies, but it does hold what plugins added,
-// and it is the only source of session rules and saved approvals.
+// Such an export has no origins and no policies, but it does hold what plugins
+// added, and it is the only source of session rules and saved approvals.
+// [FromExports] builds a whole Project from a server's replies, and [ReadV1]
+// reads the agents of OpenCode 1.
 //
 // Configuration holds API keys, so errors and diagnostics quote nothing from it
 // but rules and the names of agents and fields.

@@ -2,6 +2,7 @@ package opencode
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -37,7 +38,7 @@ func newExcerpter(file, raw string) *excerpter {
 	content, _ := decodeUTF8(raw) // it replaces what it cannot decode
 	var root *tree.Value
 	var err *tree.Error
-	if strings.EqualFold(file[max(len(file)-len(".md"), 0):], ".md") {
+	if strings.EqualFold(path.Ext(file), ".md") {
 		root, _, err = (&source{loader: new(loader)}).frontmatter(content)
 	} else {
 		root, err = tree.JSONC(content, tree.Locate(content))
@@ -103,7 +104,8 @@ func (x *excerpter) excerpt(line, column int) (string, int) {
 	from, to := max(target-excerptBefore, 0), min(target+excerptAfter, len(chars))
 
 	// next is the first token that starts after from. The one before it reaches into the excerpt.
-	next, _ := slices.BinarySearchFunc(x.tokens, tree.Pos{Line: line, Column: from + 1}, func(t token, at tree.Pos) int { return comparePos(t.at, at) })
+	start := tree.Pos{Line: line, Column: from + 1}
+	next, _ := slices.BinarySearchFunc(x.tokens, start, func(t token, at tree.Pos) int { return comparePos(t.at, at) })
 	secret := next == 0 || x.tokens[next-1].at.Line < line || x.tokens[next-1].secret
 	var shown []rune
 	if from > 0 {

@@ -24,7 +24,8 @@ func (s *source) checkAction(r rulespool.Rule, at Origin) bool {
 		meant = name
 	}
 	code, remedy := "unknown-action", "write "+quote(meant)
-	switch bare, _ := wildcard.Bare(r.Action); {
+	bare, _ := wildcard.Bare(r.Action)
+	switch {
 	case meant != "":
 	case slices.Contains(retiredActions, name):
 		code, remedy = "retired-action", "remove it"
@@ -58,9 +59,20 @@ func (s *source) checkRules(rules []Rule) {
 			d := s.reportAs("literal-tilde", Surprising, r.Origin, "~ means home only in read, edit and external_directory rules",
 				"this rule matches a literal ~ and misses the full path", "add a rule with the full path")
 			d.Meant = r.Rule
-			d.Meant.Resource = strings.ReplaceAll(" "+r.Resource, " ~/", " "+s.Home+"/")[1:]
+			d.Meant.Resource = withHomeInWords(r.Resource, s.Home)
 		}
 	}
+}
+
+// withHomeInWords writes out home in each word of a pattern that starts with "~/".
+func withHomeInWords(pattern, home string) string {
+	words := strings.Split(pattern, " ")
+	for i, word := range words {
+		if rest, ok := strings.CutPrefix(word, "~/"); ok {
+			words[i] = home + "/" + rest
+		}
+	}
+	return strings.Join(words, " ")
 }
 
 // reportAbsolute reports a rule for an absolute path that tools send as relative.
@@ -114,7 +126,8 @@ func (s *source) checkPolicy(p Rule) {
 func (s *source) checkStrayKeys(object *tree.Value) {
 	for _, m := range object.Members {
 		if effects[m.Text] != 0 && (m.Key == "*" || action.IsCommon(action.FromV1(m.Key))) {
-			s.drop("it", flaw{m.KeyAt, "the rule for " + quote(m.Key) + " is outside any field of rules", `move it under "permission"`})
+			cause := "the rule for " + quote(m.Key) + " is outside any field of rules"
+			s.drop("it", flaw{m.KeyAt, cause, `move it under "permission"`})
 		}
 		if field := fieldMeant(m); field != m.Key {
 			s.drop("this field", flaw{m.KeyAt, "there is no field " + quote(m.Key), "write " + quote(field)})

@@ -17,12 +17,12 @@ import (
 func (p *Project) Policies() rulespool.Layer { return p.policies }
 
 // Policy returns the policy at ref's index in [Project.Policies], with its origin.
+// It is the zero Rule if there is none.
 func (p *Project) Policy(ref rulespool.RuleRef) Rule {
-	rules := policiesFor(toolUse, p.policyRules)
-	if ref.Index < 0 || ref.Index >= len(rules) {
+	if ref.Index < 0 || ref.Index >= len(p.toolPolicies) {
 		return Rule{}
 	}
-	return rules[ref.Index]
+	return p.toolPolicies[ref.Index]
 }
 
 // PolicyRules returns the policies of every kind, from weakest to strongest. One
@@ -60,16 +60,17 @@ type Denial struct {
 	Origin   Origin         `json:"origin"`
 }
 
-// Explain decides as [Project.Decide] does, with the same errors, and says why.
+// Explain decides as [Project.Decide] does, and says why. Its errors are those of [rulespool.Trace].
 func (p *Project) Explain(s rulespool.Snapshot, r rulespool.Request) (Explanation, error) {
 	d, denials, err := p.decide(s, r)
 	if err != nil {
 		return Explanation{}, err
 	}
-	x := Explanation{Decision: d}
-	if x.Trace, err = rulespool.Trace(s, r); err != nil {
+	trace, err := rulespool.Trace(s, r)
+	if err != nil {
 		return Explanation{}, err
 	}
+	x := Explanation{Decision: d, Trace: trace}
 	for _, denial := range denials {
 		by := p.Policy(denial.Policy)
 		x.Denials = append(x.Denials, Denial{denial.Resource, by.Rule, by.Origin})
@@ -86,7 +87,8 @@ func (x Explanation) String() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "Result: %v (by policy)\n", x.Decision)
 	for _, d := range x.Denials {
-		fmt.Fprintf(&b, "\n%s %s: deny\n  POLICY      %v (%v)\n", text.Word(x.Trace.Action), text.Quote(d.Resource), d.Policy, d.Origin)
+		fmt.Fprintf(&b, "\n%s %s: deny\n", text.Word(x.Trace.Action), text.Quote(d.Resource))
+		fmt.Fprintf(&b, "  POLICY      %v (%v)\n", d.Policy, d.Origin)
 	}
 	b.WriteString("\nThe rules alone, which a policy overrides:\n")
 	for line := range strings.SplitSeq(x.Trace.String(), "\n") {

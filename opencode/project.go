@@ -12,15 +12,16 @@ import (
 // A Project is the configuration of one directory, as OpenCode understands it.
 // It is immutable and safe to share between goroutines. [Load] makes one.
 type Project struct {
-	loaded      *loader // only read from here on
-	agents      []*agent
-	byID        map[string]*agent
-	top         []Rule // the top-level rules of all sources
-	policyRules []Rule
-	policies    rulespool.Layer
-	absentTools map[string]string
-	servers     []Server
-	diagnostics []Diagnostic
+	loaded       *loader // only read from here on
+	agents       []*agent
+	byID         map[string]*agent
+	top          []Rule // the top-level rules of all sources
+	policyRules  []Rule // of every kind
+	toolPolicies []Rule // the rules of policies, with their origins
+	policies     rulespool.Layer
+	absentTools  map[string]string
+	servers      []Server
+	diagnostics  []Diagnostic
 
 	// These are worked out when they are first wanted.
 	skills   func() ([]Skill, error)
@@ -169,6 +170,14 @@ func (p *Project) WithTexts(texts map[string]string) (*Project, error) {
 	all := maps.Clone(p.loaded.texts)
 	maps.Copy(all, texts)
 	return load(p.loaded.Host, all)
+}
+
+// In loads the files for another directory of the same host, with any texts that
+// [Project.WithTexts] gave p. The directory is written as [Host].Directory is.
+func (p *Project) In(directory string) (*Project, error) {
+	host := p.loaded.Host
+	host.Directory = directory
+	return load(host, p.loaded.texts)
 }
 
 // NotRead names, for people, the kinds of source that OpenCode also reads but that

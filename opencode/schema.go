@@ -54,11 +54,15 @@ var (
 	isModelName = matching(`[^/#]+/[^#]+(#[^#]+)?`)
 	isProvider  = matching(`[^/#]+`)
 	isModelPart = matching(`[^#]+`)
+	isColor     = matching("#[0-9a-fA-F]{6}|primary|secondary|accent|success|warning|error|info")
 )
 
 func isModel(v *tree.Value) bool {
-	variant := v.Get("variant").Value
-	return isModelName(v) || isProvider(v.Get("providerID").Value) && isModelPart(v.Get("model").Value) && (variant == nil || isModelPart(variant))
+	if isModelName(v) {
+		return true
+	}
+	provider, model, variant := v.Get("providerID").Value, v.Get("model").Value, v.Get("variant").Value
+	return isProvider(provider) && isModelPart(model) && (variant == nil || isModelPart(variant))
 }
 
 var (
@@ -76,7 +80,7 @@ var (
 		"description": someText, "mode": aMode, "hidden": aBool, "steps": aCount, "maxSteps": aCount,
 		"model": someText, "variant": someText, "prompt": someText, "temperature": aNumber, "top_p": aNumber,
 		"disable": aBool, "options": {"a map", isMap}, "tools": {"a map of true or false", isMap}, "permission": anything,
-		"color": {`"#rrggbb" or a theme colour such as "primary"`, matching("#[0-9a-fA-F]{6}|primary|secondary|accent|success|warning|error|info")},
+		"color": {`"#rrggbb" or a theme colour such as "primary"`, isColor},
 	}
 	v2Fields = map[string]form{
 		"description": someText, "mode": aMode, "hidden": aBool, "steps": aCount, "color": anything,

@@ -87,11 +87,13 @@ func isServer(v *tree.Value, switchKey string) bool {
 	texts := func(v *tree.Value) bool { return isMap(v) && allFit(v, someText.fits) }
 	duration := func(v *tree.Value) bool { return isCount(v) || isMap(v) }
 	kind, command := v.Get("type"), v.Get("command")
+	commonFieldsFit := optional(switchKey, aBool.fits) && optional("codemode", aBool.fits) && optional("timeout", duration)
 	switch {
-	case !kind.Is(tree.String) || !optional(switchKey, aBool.fits) || !optional("codemode", aBool.fits) || !optional("timeout", duration):
+	case !kind.Is(tree.String) || !commonFieldsFit:
 		return false
 	case kind.Text == "local":
-		return command.Is(tree.Array) && allFit(command.Value, someText.fits) && optional("environment", texts) && optional("cwd", someText.fits)
+		return command.Is(tree.Array) && allFit(command.Value, someText.fits) &&
+			optional("environment", texts) && optional("cwd", someText.fits)
 	}
 	return kind.Text == "remote" && v.Get("url").Is(tree.String) && optional("headers", texts)
 }

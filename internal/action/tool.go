@@ -105,7 +105,7 @@ func Sanitize(name string) string {
 		if r == '-' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' {
 			b.WriteRune(r)
 		} else {
-			b.WriteString("__"[:utf16.RuneLen(r)])
+			b.WriteString(strings.Repeat("_", utf16.RuneLen(r)))
 		}
 	}
 	return b.String()

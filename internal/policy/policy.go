@@ -15,7 +15,9 @@ type Denial struct {
 // Apply returns what becomes of d, the rules' decision on r. For each resource
 // the last tool.use policy that matches "action:resource" decides. Any deny makes
 // the result a certain Deny; nothing else changes it. An Unknown layer has no policies.
-func Apply(policies rulespool.Layer, platform rulespool.Platform, r rulespool.Request, d rulespool.Decision) (rulespool.Decision, []Denial, error) {
+func Apply(
+	policies rulespool.Layer, platform rulespool.Platform, r rulespool.Request, d rulespool.Decision,
+) (rulespool.Decision, []Denial, error) {
 	if policies.State() != rulespool.Supplied {
 		return d, nil, nil
 	}
@@ -23,7 +25,8 @@ func Apply(policies rulespool.Layer, platform rulespool.Platform, r rulespool.Re
 	for i, resource := range r.Resources {
 		uses[i] = r.Action + ":" + resource
 	}
-	winners, err := rulespool.Winners(rulespool.Snapshot{Platform: platform, Agent: policies}, rulespool.Request{Action: ToolUse, Resources: uses})
+	s := rulespool.Snapshot{Platform: platform, Agent: policies}
+	winners, err := rulespool.Winners(s, rulespool.Request{Action: ToolUse, Resources: uses})
 	if err != nil {
 		return rulespool.Decision{}, nil, err
 	}

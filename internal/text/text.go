@@ -44,12 +44,15 @@ func printable(s string) bool {
 
 // Code returns s as a Markdown code span, for use outside a table.
 func Code(s string) string {
-	if s = Line(s); strings.TrimSpace(s) == "" {
+	s = Line(s)
+	if strings.TrimSpace(s) == "" {
 		s = Quote(s)
 	}
 	longest, run := 0, 0
 	for i := range len(s) {
-		if run++; s[i] != '`' {
+		if s[i] == '`' {
+			run++
+		} else {
 			run = 0
 		}
 		longest = max(longest, run)

@@ -1,0 +1,66 @@
+package opencode
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/rulespool/rulespool/opencode/internal/tree"
+)
+
+// This file reads the fields of a source, and reports what OpenCode loses on the way.
+
+// members returns the members of field, and drops a field that is not of the given kind.
+func (s *source) members(field tree.Member, kind tree.Kind) []tree.Member {
+	switch {
+	case field.Value == nil:
+	case field.Kind == kind:
+		return field.Members
+	default:
+		s.refuseField(field, kind.String(), func(f flaw) { s.drop("all that it holds", f) })
+	}
+	return nil
+}
+
+// ruleField returns a field that bears on rules, and reports what was lost on the way to its value.
+func (s *source) ruleField(object *tree.Value, key string) tree.Member {
+	m := object.Get(key)
+	if m.Value != nil {
+		s.checkRepeat(m)
+		s.checkGaps(m.KeyStart, m.End)
+	}
+	return m
+}
+
+func (s *source) checkRepeat(m tree.Member) {
+	if m.Replaces == (tree.Pos{}) {
+		return
+	}
+	cause := fmt.Sprintf("the key is repeated on line %d", m.KeyAt.Line)
+	if m.Echoes {
+		s.reportAs("repeated-key", Ineffective, s.at(m.Replaces), cause+" with the same value",
+			"it counts only here", "remove the repeat")
+		return
+	}
+	s.reportAs("repeated-key", Dropped, s.at(m.Replaces), cause, "OpenCode drops this earlier value", "merge the two")
+}
+
+// checkGaps reports each token without a value in a span that bears on rules.
+func (s *source) checkGaps(start, end int) {
+	for _, g := range s.tokens.gapsIn(start, end) {
+		token, absent, remedy := "{env:}", "is not set", "set the variable, or write its value"
+		if g.isFile {
+			token, absent, remedy = "{file:}", "names no file", "correct the path"
+		}
+		switch {
+		case errors.Is(g.lack, errOutside):
+			s.report(Unseen, s.at(g.at), "this "+token+" lies outside the checkout",
+				"it is read as empty, and the real rules may differ", "write the value itself")
+		case errors.Is(g.lack, fs.ErrNotExist) || errors.Is(g.lack, errNotFile):
+			s.reportAs("empty-value", Surprising, s.at(g.at), "this "+token+" "+absent,
+				"it becomes empty text, which widens or empties a rule", remedy)
+		default:
+			s.fail(s.at(g.at), g.lack)
+		}
+	}
+}
