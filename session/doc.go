@@ -5,6 +5,7 @@
 // shell, environment, tools, skills, subagents and policies all count. An answer
 // is exact or it is an error, and an error never means allow.
 //
-// [New] starts a session from configuration files, and a [Server] reads one from a
-// running server.
+// [New] starts a session from configuration files, [Resume] takes one up from its
+// export, and a [Server] reads one from a running server. [ReadExport] reads the
+// calls of a past session, and [Session.Replay] judges them on today's rules.
 package session

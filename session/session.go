@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/toolcall"
 )
@@ -112,7 +113,7 @@ func (s Session) Child(agent string) (Session, error) {
 		return Session{}, err
 	}
 	if d.Effect == rulespool.Deny {
-		v, _ := s.Trace(start) // it fails only where Evaluate does
+		v, _ := s.Trace(start) // only for the message
 		return Session{}, fmt.Errorf("session: %.80q cannot start %.80q: %w: %v", s.agent, agent, ErrDenied, v.LogValue())
 	}
 	s.depth++
@@ -130,7 +131,8 @@ func (s Session) Evaluate(c toolcall.Call) (rulespool.Decision, error) {
 	return toolcall.Evaluate(s.snapshot, w, c.Tool, c.Input)
 }
 
-// Trace decides a call as [Session.Evaluate] does, with the same errors, and says why.
+// Trace decides a call as [Session.Evaluate] does, and says why. It has the same
+// errors, and can also fail where only the reasons are out of reach: see [toolcall.Evaluate].
 func (s Session) Trace(c toolcall.Call) (toolcall.Verdict, error) {
 	w, err := s.workspaceFor(c.Tool)
 	if err != nil {
@@ -176,6 +178,16 @@ func (s Session) Agent() string { return s.agent }
 
 // Project returns the project that the session works in.
 func (s Session) Project() *opencode.Project { return s.project }
+
+// Directory returns the folder that the session works in and the top of its
+// project, as absolute paths with forward slashes. A path in either is inside the
+// project. The root is empty if the search for it fails.
+func (s Session) Directory() (directory, root string) {
+	if s.project == nil {
+		return "", ""
+	}
+	return hostfs.SyntaxFor(s.workspace.Platform).Resolve("", s.workspace.Directory), s.workspace.root()
+}
 
 // Snapshot returns the session's three layers. They do not hold the policies.
 func (s Session) Snapshot() rulespool.Snapshot { return s.snapshot }

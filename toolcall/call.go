@@ -36,7 +36,8 @@ func NewCall(tool, subject string) (Call, error) {
 		input["description"], input["prompt"] = "Help", "Do the task."
 	case t.Subject != "":
 	case subject != "" && subject != "*":
-		return Call{}, &Error{Tool: tool, Err: fmt.Errorf("it has no argument that %.80q could be: give its input as JSON", subject)}
+		err := fmt.Errorf("it has no argument that %.80q could be: give its input as JSON", subject)
+		return Call{}, &Error{Tool: tool, Err: err}
 	case tool == "question":
 		return Call{tool, []byte(`{"questions":[{"question":"Go on?","header":"Go on","options":[]}]}`)}, nil
 	case tool == "todowrite":

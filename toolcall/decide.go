@@ -8,8 +8,9 @@ import (
 	"github.com/rulespool/rulespool/toolcall/internal/cause"
 )
 
-// Evaluate returns the decision of [Trace], with no reasons. It has the same errors,
-// except that it does not search the disk for what "always" would save.
+// Evaluate returns the decision of [Trace], with no reasons. Where it fails, so does
+// Trace. But it can answer where Trace cannot: it does not search the disk for what
+// "always" would save, and it lists no rules, so there is no limit on how many match.
 func Evaluate(s rulespool.Snapshot, w Workspace, tool string, input []byte) (rulespool.Decision, error) {
 	w.Platform, w.decisionOnly = max(w.Platform, s.Platform), true
 	p, err := planOf(w, tool, input)
@@ -21,7 +22,7 @@ func Evaluate(s rulespool.Snapshot, w Workspace, tool string, input []byte) (rul
 }
 
 // Trace decides a whole tool call on a snapshot, and says why. Its errors are
-// those of [Requests] and [rulespool.Snapshot.Validate]. A snapshot for Windows
+// those of [Requests] and [rulespool.Trace]. A snapshot for Windows
 // counts as a Workspace on Windows.
 func Trace(s rulespool.Snapshot, w Workspace, tool string, input []byte) (Verdict, error) {
 	w.Platform = max(w.Platform, s.Platform)

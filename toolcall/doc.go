@@ -6,9 +6,9 @@
 // raises no request at all, and a path outside the project raises an
 // external_directory request first.
 //
-// [Requests] and [Shell] give the requests of a call. [Trace] and [TraceShell]
-// also decide them, and give one [Verdict] for the whole call. This package reads
-// no configuration: for a project's own shell, tools and policies, use
+// [Requests] and [Shell] give the requests of a call. [Evaluate] decides the whole
+// call, and [Trace] and [TraceShell] add the reasons, as a [Verdict]. This package
+// reads no configuration: for a project's own shell, tools and policies, use
 // [github.com/rulespool/rulespool/session].
 //
 // An answer is exact or it is an [*Error]. That includes a call that OpenCode

@@ -16,21 +16,33 @@ type executeInput struct {
 	Code string `json:"code"`
 }
 
+// The pieces of JavaScript that a plain call is made of, as regular expressions.
 const (
 	jsName   = `[A-Za-z_$][\w$]*`
 	jsString = `"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'`
 	// jsValue is the text of a value that runs nothing: it has no call, operator or comment.
-	jsValue  = `(?:` + jsString + `|[\w\s{}\[\]:,.-])*`
-	jsMember = `\.(` + jsName + `)|\["([\w-]+)"\]|\['([\w-]+)'\]`
+	jsValue = `(?:` + jsString + `|[\w\s{}\[\]:,.-])*`
+	// jsMember is .name, ["name"] or ['name'].
+	jsMember = `\.` + jsName + `|\["[\w-]+"\]|\['[\w-]+'\]`
+
+	jsUse       = `(?P<return>return[ \t]+)|(?:const|let|var)\s+` + jsName + `\s*=\s*` // of the result
+	jsCallee    = `fetch|tools(?P<members>(?:` + jsMember + `){2,3})`
+	jsArguments = `\((?P<arguments>` + jsValue + `)\)`
+	jsEnd       = `[ \t]*(?:;|\r?\n|$)`
+
+	// jsWaysToTools are the names by which code can come by a tool or by fetch.
+	jsWaysToTools = `tools|fetch|globalThis|global|self|window|this|eval|Function|constructor|import|arguments`
 )
 
 var (
-	plainCall = regexp.MustCompile(`^\s*(return[ \t]+|(?:const|let|var)\s+` + jsName + `\s*=\s*)?(?:await\s+)?` +
-		`(?:fetch|tools((?:` + jsMember + `){2,3}))\((?P<arguments>` + jsValue + `)\)[ \t]*(?:;|\r?\n|$)`)
-	member = regexp.MustCompile(jsMember)
-	// reachesTools finds the ways in which code can come by a tool or by fetch.
-	reachesTools = regexp.MustCompile(`\b(?:tools|fetch|globalThis|global|self|window|this|eval|Function|constructor|import|arguments)\b|\\u`)
-	valueToken   = regexp.MustCompile(jsString + `|` + jsName + `\s*:`)
+	// plainCall matches a first statement such as: const page = await tools.hub.get({id: 1});
+	plainCall = regexp.MustCompile(`^\s*(?:` + jsUse + `)?(?:await\s+)?(?:` + jsCallee + `)` + jsArguments + jsEnd)
+	// memberName finds each name in a run of members.
+	memberName = regexp.MustCompile(`[\w$-]+`)
+	// reachesTools finds one of jsWaysToTools, or an escape that could spell one.
+	reachesTools = regexp.MustCompile(`\b(?:` + jsWaysToTools + `)\b|\\u`)
+	// stringOrKey finds the parts of a value that are only text.
+	stringOrKey = regexp.MustCompile(jsString + `|` + jsName + `\s*:`)
 )
 
 func (in executeInput) requests(w Workspace) ([]Request, error) {
@@ -42,16 +54,16 @@ func (in executeInput) plan(w Workspace) (plan, error) {
 	var all plan
 	code := in.Code
 	for m := plainCall.FindStringSubmatch(code); m != nil; m = plainCall.FindStringSubmatch(code) {
-		arguments := m[plainCall.SubexpIndex("arguments")]
-		if reachesTools.MatchString(valueToken.ReplaceAllString(arguments, "")) {
+		part := func(name string) string { return m[plainCall.SubexpIndex(name)] }
+		if reachesTools.MatchString(stringOrKey.ReplaceAllString(part("arguments"), "")) {
 			break
 		}
-		inner, err := planInner(w, m[2], arguments)
+		inner, err := planInner(w, part("members"), part("arguments"))
 		if err != nil {
 			return plan{}, err
 		}
 		all.needs, all.requests = append(all.needs, inner.needs...), append(all.requests, inner.requests...)
-		if strings.HasPrefix(m[1], "return") {
+		if part("return") != "" {
 			return all, nil
 		}
 		code = code[len(m[0]):]
@@ -74,14 +86,13 @@ func planInner(w Workspace, members, arguments string) (plan, error) {
 		return plan{requests: []Request{newRequest("webfetch", []string{url}, "*")}}, nil
 	}
 
-	var parts []string
-	for _, m := range member.FindAllStringSubmatch(members, -1) {
-		parts = append(parts, m[1]+m[2]+m[3])
-	}
-	name := strings.Join(parts, "_")
-	if server, ok := w.catalog().server(name); ok && !server.Direct {
+	name := strings.Join(memberName.FindAllString(members, -1), "_")
+	server, ofServer := w.catalog().server(name)
+	tool, own := action.Named(name)
+	switch {
+	case ofServer && !server.Direct:
 		return planCall(w, name, []byte("{}"))
-	} else if t, _ := action.Named(name); ok || t.Name != "" && !t.InExecute {
+	case ofServer || own && !tool.InExecute:
 		return plan{}, cause.Refused("the tool %.80q is not inside execute", name)
 	}
 	if arguments == "" {
@@ -92,7 +103,7 @@ func planInner(w Workspace, members, arguments string) (plan, error) {
 
 // asJSON puts the keys and the strings of a JavaScript value in double quotes.
 func asJSON(value string) string {
-	return valueToken.ReplaceAllStringFunc(strings.TrimSpace(value), func(token string) string {
+	return stringOrKey.ReplaceAllStringFunc(strings.TrimSpace(value), func(token string) string {
 		switch {
 		case token[0] == '"':
 			return token

@@ -69,7 +69,11 @@ const (
 	Withheld                     // a final deny on "*" means that the model is not given the tool
 )
 
-var outcomeNames = enum.Names[Outcome]{Type: "Outcome", Words: []string{"", "decided", "no-request", "withheld"}, Invalid: errors.New("invalid outcome")}
+var outcomeNames = enum.Names[Outcome]{
+	Type:    "Outcome",
+	Words:   []string{"", "decided", "no-request", "withheld"},
+	Invalid: errors.New("invalid outcome"),
+}
 
 // String returns "decided", "no-request" or "withheld".
 func (o Outcome) String() string { return outcomeNames.String(o) }

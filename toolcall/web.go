@@ -42,9 +42,14 @@ func (in fetchInput) requests(Workspace) ([]Request, error) {
 // scheme, the host and the port can make one invalid.
 var (
 	ignoredInURL = strings.NewReplacer("\t", "", "\n", "", "\r", "")
-	authority    = regexp.MustCompile(`^[hH][tT][tT][pP][sS]?:[/\\]*(?:[^/\\?#]*@)?(\[[^/\\?#]*\]|[^/\\?#:]*)(?::([^/\\?#]*))?([/\\?#]|$)`)
-	plainDomain  = regexp.MustCompile(`^[\w.-]+$`)
-	notPlain     = regexp.MustCompile(`(?i)(?:^|\.)(?:xn--|(?:\d+|0x[\da-f]*)\.?$)`)
+	authority    = regexp.MustCompile(`^[hH][tT][tT][pP][sS]?:[/\\]*` + // the scheme
+		`(?:[^/\\?#]*@)?` + // a user and a password
+		`(\[[^/\\?#]*\]|[^/\\?#:]*)` + // the host, in brackets if it is IPv6
+		`(?::([^/\\?#]*))?` + // the port
+		`(?:[/\\?#]|$)`)
+	plainDomain = regexp.MustCompile(`^[\w.-]+$`)
+	// notPlain finds Punycode, and a last label that a browser would read as a number.
+	notPlain = regexp.MustCompile(`(?i)(?:^|\.)(?:xn--|(?:\d+|0x[\da-f]*)\.?$)`)
 )
 
 func checkURL(url string) error {

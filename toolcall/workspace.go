@@ -185,7 +185,8 @@ func (w Workspace) reach(name string, k kind) (target, []Request, error) {
 		return t, nil, err
 	}
 	if k == either {
-		if k, err = w.kind(t.path); err != nil {
+		k, err = w.kind(t.path)
+		if err != nil {
 			return t, nil, err
 		}
 	}
@@ -286,11 +287,8 @@ func (w Workspace) contents(p string) (string, error) {
 
 // diskError restates an error of FS with its path quoted.
 func diskError(p string, err error) error {
-	if e, ok := errors.AsType[*fs.PathError](err); ok {
-		err = e.Err
+	if err == nil {
+		return nil
 	}
-	if err != nil {
-		return fmt.Errorf("cannot read %.200q: %w", p, err)
-	}
-	return nil
+	return fmt.Errorf("cannot read %.200q: %w", p, hostfs.Cause(err))
 }
