@@ -1,3 +1,7 @@
+//go:build !race
+
+// The race detector changes what is allocated.
+
 package rulespool_test
 
 import (
