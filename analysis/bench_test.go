@@ -83,7 +83,7 @@ func benchmark(b *testing.B, name string, rules []rulespool.Rule) {
 			return len(w.Resources), err
 		}},
 		{"Needless", func() (int, error) {
-			needless, err := analysis.Needless(b.Context(), rules, rulespool.POSIX, nil)
+			needless, err := analysis.Needless(b.Context(), rules, rulespool.POSIX, nil, nil)
 			return len(needless), err
 		}},
 		{"Prover1000", func() (found int, err error) {

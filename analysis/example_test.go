@@ -160,7 +160,7 @@ func ExampleNeedless() {
 		// This repeats the default, but the rules before these may have changed that.
 		{Action: "shell", Resource: "ls *", Effect: rulespool.Allow},
 	}
-	needless, err := analysis.Needless(context.Background(), rules, rulespool.POSIX, nil)
+	needless, err := analysis.Needless(context.Background(), rules, rulespool.POSIX, nil, nil)
 	if err != nil {
 		log.Fatal(err)
 	}

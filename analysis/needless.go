@@ -17,13 +17,17 @@ import (
 // accepts. It may be nil. The answer holds on the given platform only, and the
 // part must be unbroken: no other rule may come between two of these.
 //
+// If shared is not nil, the search also draws on that.
+//
 // The errors are [ErrBudget], the context's and those of [rulespool.Snapshot.Validate].
-func Needless(ctx context.Context, rules []rulespool.Rule, platform rulespool.Platform, keep func(int) bool) ([]int, error) {
+func Needless(
+	ctx context.Context, rules []rulespool.Rule, platform rulespool.Platform, keep func(int) bool, shared *Budget,
+) ([]int, error) {
 	s := rulespool.Snapshot{Platform: platform, Agent: rulespool.NewLayer(rules...)}
 	if err := s.Validate(); err != nil {
 		return nil, fail(err)
 	}
-	p := newPruner(newSpace(ctx, s, nil), s)
+	p := newPruner(newSpace(ctx, s, shared), s)
 	var needless []int
 	for before := -1; before < len(needless); {
 		before = len(needless)

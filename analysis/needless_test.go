@@ -27,7 +27,7 @@ func TestNeedless(t *testing.T) {
 		{"the last deny withholds the tool", []string{"deny shell **", "deny shell *"}, []int{0}},
 		{"it withholds the tool again", []string{"deny * *", "deny * x", "deny shell *"}, nil},
 	} {
-		if got, err := analysis.Needless(t.Context(), parse(tt.rules...), rulespool.POSIX, nil); err != nil || !slices.Equal(got, tt.want) {
+		if got, err := analysis.Needless(t.Context(), parse(tt.rules...), rulespool.POSIX, nil, nil); err != nil || !slices.Equal(got, tt.want) {
 			t.Errorf("%s: Needless(%q) = %v, %v, want %v", tt.why, tt.rules, got, err, tt.want)
 		}
 	}
@@ -45,7 +45,7 @@ func TestNeedlessErrors(t *testing.T) {
 		{t.Context(), explosive().Agent.Rules(), analysis.ErrBudget},
 		{ended, parse("deny a b", "deny a b"), context.Canceled},
 	} {
-		if got, err := analysis.Needless(tt.ctx, tt.rules, rulespool.POSIX, nil); got != nil || !errors.Is(err, tt.want) {
+		if got, err := analysis.Needless(tt.ctx, tt.rules, rulespool.POSIX, nil, nil); got != nil || !errors.Is(err, tt.want) {
 			t.Errorf("Needless = %v, %v, want %v", got, err, tt.want)
 		}
 	}
@@ -102,7 +102,7 @@ func TestNeedlessAgainstBruteForce(t *testing.T) {
 		for range *rounds {
 			rules := w.layer(r.IntN, rulespool.EmptyLayer(), 12, false).Rules()
 			fixed := r.IntN(12)
-			needless, err := analysis.Needless(t.Context(), rules, w.platform, func(i int) bool { return i == fixed })
+			needless, err := analysis.Needless(t.Context(), rules, w.platform, func(i int) bool { return i == fixed }, nil)
 			if err != nil || slices.Contains(needless, fixed) {
 				t.Fatalf("Needless(%v), keeping %d = %v, %v", rules, fixed, needless, err)
 			}

@@ -56,6 +56,9 @@ func (b *Budget) Spend(steps int) error {
 	return nil
 }
 
+// Left returns the steps that b still has. It is negative once b has run out.
+func (b *Budget) Left() int { return b.left }
+
 // prepare returns the model, ready for a question under ctx.
 func (p *Prover) prepare(ctx context.Context) (*model, error) {
 	if p.model != nil {

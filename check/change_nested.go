@@ -57,6 +57,11 @@ func directories(ctx context.Context, host opencode.Host, base *opencode.Host) (
 		}
 	}
 	slices.Sort(dirs)
+	host.FS = shareListings(host.FS)
+	if base != nil {
+		base = new(*base)
+		base.FS = shareListings(base.FS)
+	}
 	var places []place
 	for _, dir := range slices.Concat([]string{top}, slices.Compact(dirs)) {
 		p := place{after: host}

@@ -76,7 +76,8 @@ type Change struct {
 // whole machine it is all proven for the bare checkout too. Fixes are then proven
 // together, so that a second Mend has nothing to do. A waived finding is left alone.
 //
-// The errors are those of [Run]. An ID that no finding has is one too.
+// The errors are those of [Run]. An ID that no finding has is one too, and so is
+// more to prove than the budget of a run allows ([rulespool.ErrLimit]).
 func Mend(ctx context.Context, host opencode.Host, o MendOptions) (*Plan, error) {
 	t, err := load(host)
 	if err != nil {
@@ -90,7 +91,7 @@ func Mend(ctx context.Context, host opencode.Host, o MendOptions) (*Plan, error)
 		return nil, errors.New("check: simplifying changes no verdict, so it cannot make a claim hold")
 	}
 	if o.Simplify {
-		return m.simplify(ctx, d)
+		return m.orLimit(m.simplify(ctx, d))
 	}
 	found, err := m.inspect(ctx, d)
 	if err != nil {
@@ -99,7 +100,15 @@ func Mend(ctx context.Context, host opencode.Host, o MendOptions) (*Plan, error)
 	if err := m.checkOnly(found); err != nil {
 		return nil, err
 	}
-	return m.plan(ctx, d, m.wanted(d, found))
+	return m.orLimit(m.plan(ctx, d, m.wanted(d, found)))
+}
+
+// orLimit refuses a plan that ran out of budget, as a second run could then find more to do.
+func (m *mender) orLimit(plan *Plan, err error) (*Plan, error) {
+	if m.isSpent() {
+		return nil, errMendLimit
+	}
+	return plan, err
 }
 
 // checkOnly refuses an ID that no finding has.
@@ -159,7 +168,7 @@ func (m *mender) proveEach(ctx context.Context, d *draft, wanted []proposal) (re
 		if m.isWaived(p.ID) || !named && (p.Severity == Note || len(p.intents) == 0) {
 			continue
 		}
-		if m.work > maxAloneWork && !named {
+		if len(ready) > 0 && !named && !m.canProveAlone() {
 			p.amendments, ready = p.intents[0], append(ready, p)
 			continue
 		}
@@ -185,12 +194,12 @@ func (f *Finding) leave(reason string) {
 	f.Related = append(slices.Clip(f.Related), Related{Message: "not mended: " + text.Line(reason)})
 }
 
-// together applies as many of the first fixes as hold together, and returns them. If the first was
-// proven, alone is the draft with it. Several may loosen only what each was shown to loosen.
+// together applies as many of the first fixes as hold together, and returns them. The first is
+// proven, and alone is the draft with it. Several may loosen only what each was shown to loosen.
 func (m *mender) together(ctx context.Context, d *draft, ready []*proposal, alone *draft) (*draft, []*proposal, error) {
 	after, n := d, len(ready)
 	for ; n > 0; n /= 2 {
-		if n == 1 && alone != nil {
+		if n == 1 {
 			after = alone
 			break
 		}
@@ -209,7 +218,7 @@ func (m *mender) together(ctx context.Context, d *draft, ready []*proposal, alon
 		case i < n:
 			p.Fix = &Fix{Message: "mended with many others"}
 		default:
-			p.leave(string(errTooMuch))
+			p.leave("its fix could not be proven together with the others")
 		}
 	}
 	return after, ready[:n], nil

@@ -59,7 +59,7 @@ func newDraft(ctx context.Context, t *target, asCheck bool) (*draft, error) {
 			return nil, err
 		}
 		if i > 0 || asCheck || !looksTheSame(t, other) {
-			d.scenes = append(d.scenes, &scene{target: newTarget(other.project), nested: i > 0})
+			d.scenes = append(d.scenes, &scene{target: t.sibling(other.project), nested: i > 0})
 		}
 	}
 	return d, nil
@@ -120,6 +120,9 @@ func (d *draft) reader(name string) *scene {
 // amend returns the edits that make some amendments, whose origins are those of one scene.
 func (d *draft) amend(scene int, amendments []opencode.Amendment) ([]Edit, error) {
 	s := d.scenes[scene]
+	if s.budget.Spend(stepsPerParsed*s.size()) != nil {
+		return nil, errTooMuch
+	}
 	made, err := s.project.Amend(amendments...)
 	if err != nil {
 		return nil, s.refusal(err)
@@ -157,18 +160,27 @@ func (d *draft) with(edits []Edit) (*draft, error) {
 	}
 	for i, s := range d.scenes {
 		edited := func(file string) bool { return byFile[s.fileName(file)] != nil }
-		if !creates && !slices.ContainsFunc(s.project.Sources(), edited) {
+		touched, work := creates || slices.ContainsFunc(s.project.Sources(), edited), 1+len(s.findings)
+		if touched {
+			work += s.weight()
+		}
+		if s.budget.Spend(stepsPerLoaded*work) != nil {
+			return nil, errTooMuch
+		}
+		if !touched {
 			continue
 		}
 		texts := map[string]string{}
 		for name, content := range next.texts {
-			texts[s.originName(name)] = content
+			if _, isRead := s.project.Text(s.originName(name)); isRead || creates {
+				texts[s.originName(name)] = content
+			}
 		}
 		project, err := s.project.WithTexts(texts)
 		if err != nil {
 			return nil, refusal("the edited files would not load: " + strings.TrimPrefix(err.Error(), "opencode: "))
 		}
-		next.scenes[i] = &scene{target: newTarget(project), nested: s.nested}
+		next.scenes[i] = &scene{target: s.sibling(project), nested: s.nested}
 	}
 	return next, nil
 }

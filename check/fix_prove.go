@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/analysis"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -20,17 +22,22 @@ func isRefusal(err error) bool {
 	return ok
 }
 
-// The bounds on proofs. Work is counted in the rules of the projects that are loaded and compared.
+// The bounds on proofs. One budget of steps pays for all the drafts of a run.
 const (
-	maxFollowUps = 4      // further mends of what one mend leaves or uncovers
-	maxAloneWork = 80_000 // after which fixes are only proven together
-	maxProofWork = 250_000
+	maxFollowUps   = 4 // further mends of what one mend leaves or uncovers
+	stepsPerMend   = 64_000_000
+	stepsReserved  = 34_000_000 // of those, for proving fixes together
+	stepsPerLoaded = 100        // for each rule of a draft
+	stepsPerParsed = 2          // for each byte of the files that are to be amended
 )
 
 const (
-	errTooMuch refusal = "there was too much else to prove; mend the rest, and run fix again"
+	errTooMuch refusal = "there was too much else to prove"
 	errUncured refusal = "the edits that were tried do not cure it"
 )
+
+var errMendLimit = fmt.Errorf("check: the work of proving the fixes is %w of one run: "+
+	"name a few findings with -only, or look for very many rules, agents or wildcards", rulespool.ErrLimit)
 
 // A mender proves fixes.
 type mender struct {
@@ -38,8 +45,15 @@ type mender struct {
 	want   expectations
 	only   []string // the IDs that were named, if any
 	gaps   bool     // those that audit names count as findings
-	work   int
+
+	budget  *analysis.Budget
+	dearest int // the most steps that one finding's proof has taken
 }
+
+// canProveAlone reports whether one more fix can have a proof of its own, and leave enough for the joint one.
+func (m *mender) canProveAlone() bool { return m.budget.Left()-m.dearest >= stepsReserved }
+
+func (m *mender) isSpent() bool { return m.budget.Left() < 0 }
 
 // A proposal is a finding, and one way to mend it.
 type proposal struct {
@@ -65,7 +79,7 @@ func (t *target) prove(ctx context.Context, findings []Finding, claims ...Claim)
 	}
 	m.gaps = slices.ContainsFunc(findings, func(f Finding) bool { return slices.Contains(gapCodes, f.Code) })
 	for i, f := range findings {
-		if m.work > maxAloneWork {
+		if !m.canProveAlone() {
 			break
 		}
 		p := proposal{Finding: f}
@@ -78,12 +92,15 @@ func (t *target) prove(ctx context.Context, findings []Finding, claims ...Claim)
 	return nil
 }
 
+// newMender returns a mender and its first draft. It gives t its budget, so t must not have searched yet.
 func newMender(ctx context.Context, t *target, claims []Claim, only ...string) (*mender, *draft, error) {
 	want, err := readExpectations(t.host)
 	if err != nil {
 		return nil, nil, err
 	}
 	m := &mender{claims: slices.Concat(want.claims, claims), want: want, only: only, gaps: len(only) > 0}
+	m.budget = analysis.NewBudget(stepsPerMend)
+	t.budget = m.budget
 	d, err := newDraft(ctx, t, len(m.claims)+len(want.waivers)+len(only) > 0)
 	return m, d, err
 }
@@ -165,6 +182,12 @@ func (m *mender) inspectScene(ctx context.Context, s *scene, first bool) ([]Find
 // takes as much of one as does, and only then one that loosens, unless the finding was named.
 // It fills in p, and returns the draft with that fix. If nothing holds, the error is a refusal.
 func (m *mender) prove(ctx context.Context, d *draft, p *proposal) (*draft, error) {
+	if m.isSpent() {
+		return nil, errTooMuch
+	}
+	left := m.budget.Left()
+	defer func() { m.dearest = max(m.dearest, left-m.budget.Left()) }()
+
 	var best *draft
 	var reason error
 	for candidate := range d.candidates(*p) {
@@ -189,6 +212,9 @@ func (m *mender) prove(ctx context.Context, d *draft, p *proposal) (*draft, erro
 		if !fix.Loosens {
 			break
 		}
+	}
+	if m.isSpent() { // a better candidate may have gone untried
+		return nil, errTooMuch
 	}
 	if best == nil {
 		return nil, cmp.Or[error](reason, refusal("no edit is known for it"))
@@ -278,9 +304,6 @@ func unfinished(p proposal, group []proposal) refusal {
 // apply makes the amendments of some proposals, and says what they do. Where two
 // scenes would edit one file, the later is left out: its findings then remain.
 func (m *mender) apply(d *draft, group []proposal) (after *draft, deeds []string, err error) {
-	if m.work > maxProofWork {
-		return nil, nil, errTooMuch
-	}
 	byScene := make([][]opencode.Amendment, len(d.scenes))
 	for _, p := range group {
 		byScene[p.scene] = append(byScene[p.scene], p.amendments...)
@@ -307,32 +330,28 @@ func (m *mender) apply(d *draft, group []proposal) (after *draft, deeds []string
 		return nil, nil, errUncured
 	}
 	after, err = d.with(edits)
-	if err != nil {
-		return nil, nil, err
-	}
-	for i, s := range after.scenes {
-		if s != d.scenes[i] {
-			m.work += s.weight()
-		}
-		m.work += 1 + len(d.scenes[i].findings)
-	}
-	return after, deeds, nil
+	return after, deeds, err
 }
 
 // weight is about the work of loading and checking a project, in rules.
 func (t *target) weight() int {
 	const bytesPerRule, builtIn = 50, 50
-	size := 0
-	for _, content := range texts(t) {
-		size += len(content)
-	}
 	shared := len(t.project.PolicyRules()) + builtIn
 	for _, r := range t.project.Written() {
 		if r.Agent == "" {
 			shared++
 		}
 	}
-	return size/bytesPerRule + shared*len(t.distinctAgents())/2
+	return t.size()/bytesPerRule + shared*len(t.distinctAgents())/2
+}
+
+// size returns the bytes in a project's files.
+func (t *target) size() int {
+	size := 0
+	for _, content := range texts(t) {
+		size += len(content)
+	}
+	return size
 }
 
 // outstanding returns the findings that keep a fix from being whole: those that it was to mend, and new ones.

@@ -112,6 +112,9 @@ func (a *adviser) accept(w wish) bool {
 	if why == "" {
 		why = a.wayAround(w)
 	}
+	if why == "" && !a.mender.canProveAlone() {
+		why = string(errTooMuch)
+	}
 	var fix *Fix
 	if why == "" {
 		_, fix, why = a.prove(w)

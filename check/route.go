@@ -133,7 +133,7 @@ func (s *scout) sheet(a actor) *sheet {
 	sh := &sheet{hasShell: toolcall.Withholder(a.session.Snapshot(), "shell").IsZero() && s.project.AbsentTools()["shell"] == ""}
 	sh.rules, _ = s.project.Rules(agent) // it exists
 	s.sheets[agent] = sh
-	s.spend(stepsPerRule * len(sh.rules))
+	s.spend(stepsPerKeptRule * len(sh.rules)) // for this copy, and for the index that its first request builds
 
 	seen, done := map[string]bool{}, !sh.hasShell
 	for _, r := range slices.Backward(sh.rules) {

@@ -34,7 +34,7 @@ func sampleOf(r rulespool.Rule) string {
 	case r.Action == "webfetch" && strings.HasPrefix(pattern, "*"):
 		pattern = "https://" + strings.TrimPrefix(pattern, "*://")
 	}
-	return strings.NewReplacer("*", "x", "?", "x").Replace(pattern)
+	return strings.ReplaceAll(strings.ReplaceAll(pattern, "*", "x"), "?", "x")
 }
 
 // probeOf returns the plainest call that a rule matches.

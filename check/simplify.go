@@ -227,7 +227,8 @@ func (x sieve) removable(ctx context.Context, rules []opencode.Rule, mayGo func(
 	}
 	var gone map[int]bool
 	for _, list := range slices.CompactFunc([][]rulespool.Rule{away, here}, slices.Equal) {
-		indexes, err := analysis.Needless(ctx, list, x.host.Platform, func(i int) bool { return !mayGo(i) || gone != nil && !gone[i] })
+		keep := func(i int) bool { return !mayGo(i) || gone != nil && !gone[i] }
+		indexes, err := analysis.Needless(ctx, list, x.host.Platform, keep, x.budget)
 		if err != nil {
 			return nil, err
 		}

@@ -16,6 +16,7 @@ import (
 type target struct {
 	project  *opencode.Project
 	host     opencode.Host
+	last     session.Session // lends its workspace to the next, so that the disk is searched once
 	acting   []actor
 	reaches  map[string][]actor // by the agent that they start from
 	children map[childKey]session.Session
@@ -56,9 +57,25 @@ func newTarget(project *opencode.Project) *target {
 	}
 }
 
+// sibling returns a target for another project, which draws on the budget of t.
+func (t *target) sibling(project *opencode.Project) *target {
+	other := newTarget(project)
+	other.budget = t.budget
+	return other
+}
+
 // actor returns the named agent, or the default one for "", at the top level.
 func (t *target) actor(agent string) (actor, error) {
-	s, err := session.New(t.project, agent)
+	var s session.Session
+	var err error
+	if t.last.Project() == nil {
+		s, err = session.New(t.project, agent)
+	} else {
+		s, err = t.last.WithAgent(agent)
+	}
+	if err == nil {
+		t.last = s
+	}
 	return actor{session: s.WithSaved(rulespool.EmptyLayer()), agent: s.Agent(), start: rulespool.Allow}, err
 }
 
@@ -80,14 +97,7 @@ func (t *target) actors() []actor {
 				break
 			}
 		}
-		var a actor
-		if len(t.acting) == 0 {
-			a, _ = t.actor(agent.ID) // the agent exists
-		} else {
-			a = t.acting[0] // it shares the workspace
-			a.session, _ = a.session.WithAgent(agent.ID)
-			a.agent = agent.ID
-		}
+		a, _ := t.actor(agent.ID) // the agent exists
 		t.acting = append(t.acting, a)
 	}
 	return t.acting

@@ -8,6 +8,8 @@ import (
 	"path"
 	"strings"
 	"syscall"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/rulespool/rulespool"
 )
@@ -73,6 +75,7 @@ type outcome struct {
 type listing struct {
 	entries []fs.DirEntry
 	folded  map[string][]fs.DirEntry // by their names in upper case
+	scans   int                      // for a name, before there was folded
 	err     error
 }
 
@@ -303,7 +306,12 @@ func (f *Finder) List(folder *File) ([]fs.DirEntry, error) {
 
 // Alike returns the entries of a folder whose names differ from name only in case, if at all.
 func (f *Finder) Alike(folder *File, name string) []fs.DirEntry {
+	const scansBeforeIndex = 16 // a load asks few names of most folders
 	l := f.list(folder)
+	if l.scans < scansBeforeIndex {
+		l.scans++
+		return scanFor(l.entries, strings.ToUpper(name))
+	}
 	if l.folded == nil {
 		l.folded = make(map[string][]fs.DirEntry, len(l.entries))
 		for _, e := range l.entries {
@@ -312,6 +320,18 @@ func (f *Finder) Alike(folder *File, name string) []fs.DirEntry {
 		}
 	}
 	return l.folded[strings.ToUpper(name)]
+}
+
+// scanFor returns the entries whose name in upper case is key.
+func scanFor(entries []fs.DirEntry, key string) (alike []fs.DirEntry) {
+	want, _ := utf8.DecodeRuneInString(key)
+	for _, e := range entries {
+		first, _ := utf8.DecodeRuneInString(e.Name())
+		if unicode.ToUpper(first) == want && strings.ToUpper(e.Name()) == key {
+			alike = append(alike, e)
+		}
+	}
+	return alike
 }
 
 func (f *Finder) list(folder *File) *listing {
