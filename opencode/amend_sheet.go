@@ -143,7 +143,7 @@ func (p *Project) filledIn() []Rule {
 			continue
 		}
 		s := readSheet(source.file, text)
-		for _, r := range slices.Concat(p.Written(), p.policyRules) {
+		for _, r := range slices.Concat(p.Written(), p.policies.all) {
 			if r.Origin.File != source.file || strings.Trim(r.Resource, "* ") == "" {
 				continue
 			}

@@ -59,9 +59,7 @@ func (l *loader) project() (*Project, error) {
 func (l *loader) newProject(agents []*agent, top []Rule) *Project {
 	p := &Project{loaded: l, top: top}
 	p.setAgents(agents)
-	p.policyRules = l.policyRules()
-	p.toolPolicies = policiesFor(toolUse, p.policyRules)
-	p.policies = labelled(p.toolPolicies)
+	p.policies = newPolicySet(l.policyRules())
 	p.absentTools = l.absentTools()
 	p.servers = p.findServers()
 	p.skills = sync.OnceValues(p.findSkills)

@@ -10,25 +10,37 @@ import (
 	"github.com/rulespool/rulespool/internal/text"
 )
 
+// A policySet is a project's policies, in each form that they are wanted in.
+type policySet struct {
+	all     []Rule // of every kind, from weakest to strongest
+	toolUse []Rule // the rules of layer, with their origins
+	layer   rulespool.Layer
+}
+
+func newPolicySet(all []Rule) policySet {
+	rules := policiesFor(toolUse, all)
+	return policySet{all: all, toolUse: rules, layer: labelled(rules)}
+}
+
 // Policies returns the tool.use policies as one list in which the last match
 // wins: an allow for everything, then the sources from weakest to strongest.
 // Each has the action "tool.use", and a pattern for text such as "shell:git push".
 // The layer is labelled with origins.
-func (p *Project) Policies() rulespool.Layer { return p.policies }
+func (p *Project) Policies() rulespool.Layer { return p.policies.layer }
 
 // Policy returns the policy at ref's index in [Project.Policies], with its origin.
 // It is the zero Rule if there is none.
 func (p *Project) Policy(ref rulespool.RuleRef) Rule {
-	if ref.Index < 0 || ref.Index >= len(p.toolPolicies) {
+	if ref.Index < 0 || ref.Index >= len(p.policies.toolUse) {
 		return Rule{}
 	}
-	return p.toolPolicies[ref.Index]
+	return p.policies.toolUse[ref.Index]
 }
 
 // PolicyRules returns the policies of every kind, from weakest to strongest. One
 // written as integration.use on "mcp:x", "skill:x" or "plugin:x" is given in its
 // other form, as mcp.use, skill.use or plugin.use on "x".
-func (p *Project) PolicyRules() []Rule { return slices.Clone(p.policyRules) }
+func (p *Project) PolicyRules() []Rule { return slices.Clone(p.policies.all) }
 
 // Decide is [rulespool.Evaluate] followed by the project's policies. If a policy
 // denies any resource the result is a certain Deny, whatever the layers hold.
@@ -43,7 +55,7 @@ func (p *Project) decide(s rulespool.Snapshot, r rulespool.Request) (rulespool.D
 	if err != nil {
 		return d, nil, err
 	}
-	return policy.Apply(p.policies, s.Platform, r, d)
+	return policy.Apply(p.policies.layer, s.Platform, r, d)
 }
 
 // An Explanation is a decision after policies, with its reasons. Its JSON form is stable.

@@ -91,7 +91,7 @@ func policiesFor(kind string, policies []Rule) []Rule {
 // remover returns a function that says which policy of a kind removes the named
 // skill or server, or gives "" if none does.
 func (p *Project) remover(kind string) func(name string) string {
-	rules := policiesFor(kind, p.policyRules)
+	rules := policiesFor(kind, p.policies.all)
 	s := rulespool.Snapshot{Platform: p.loaded.Platform, Agent: layerOf(rules)}
 	return func(name string) string {
 		winners, err := rulespool.Winners(s, rulespool.Request{Action: kind, Resources: []string{name}})

@@ -12,16 +12,14 @@ import (
 // A Project is the configuration of one directory, as OpenCode understands it.
 // It is immutable and safe to share between goroutines. [Load] makes one.
 type Project struct {
-	loaded       *loader // only read from here on
-	agents       []*agent
-	byID         map[string]*agent
-	top          []Rule // the top-level rules of all sources
-	policyRules  []Rule // of every kind
-	toolPolicies []Rule // the rules of policies, with their origins
-	policies     rulespool.Layer
-	absentTools  map[string]string
-	servers      []Server
-	diagnostics  []Diagnostic
+	loaded      *loader // only read from here on
+	agents      []*agent
+	byID        map[string]*agent
+	top         []Rule // the top-level rules of all sources
+	policies    policySet
+	absentTools map[string]string
+	servers     []Server
+	diagnostics []Diagnostic
 
 	// These are worked out when they are first wanted.
 	skills   func() ([]Skill, error)
@@ -134,7 +132,7 @@ func (p *Project) Origin(ref rulespool.RuleRef) (Origin, bool) {
 
 func (p *Project) originsByLabel() map[string]Origin {
 	origins := map[string]Origin{}
-	for _, r := range slices.Concat(baseRules, p.Written(), p.policyRules) {
+	for _, r := range slices.Concat(baseRules, p.Written(), p.policies.all) {
 		origins[r.Origin.label()] = r.Origin
 	}
 	return origins

@@ -48,8 +48,8 @@ func FromExports(host Host, e Exports) (*Project, error) {
 	}
 	p := l.newProject(agents, files.top)
 	p.diagnostics = files.diagnostics
-	if sameRules(p.policyRules, files.policyRules) {
-		p.policyRules, p.policies = files.policyRules, files.policies
+	if sameRules(p.policies.all, files.policies.all) {
+		p.policies = files.policies
 	}
 	if host.FS == nil {
 		p.shell = p.shellByName

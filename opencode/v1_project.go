@@ -31,7 +31,7 @@ func (p *Project) AsV1(e *V1Export, directory, root, base string) *Project {
 	}
 	old := *p
 	old.setAgents(agents)
-	old.policyRules, old.policies, old.absentTools = nil, rulespool.EmptyLayer(), nil
+	old.policies, old.absentTools = policySet{layer: rulespool.EmptyLayer()}, nil
 	old.skills = sync.OnceValues(func() ([]Skill, error) {
 		skills, err := p.Skills()
 		return slices.DeleteFunc(skills, func(s Skill) bool { return s.Origin.File == "" }), err // those are built into 2.2.5
