@@ -148,7 +148,7 @@ var (
 	// ErrMissingField means JSON that lacks a required field.
 	ErrMissingField = strictjson.ErrMissing
 	// ErrLimit means input past a documented limit, in any package of this module.
-	ErrLimit = errors.New("over the limit")
+	ErrLimit = strictjson.ErrLimit
 )
 
 // A RuleError reports a rule that cannot be used, and where to find it.

@@ -25,7 +25,8 @@ func (p *Project) Excerpt(origin Origin) (line string, column int) {
 
 // An excerpter knows where each key and scalar of a file starts, and whether it may be shown.
 type excerpter struct {
-	lines  [][]rune
+	chars  []rune
+	starts []int32 // of each line in chars, and of the one after the last
 	tokens []token // in order
 }
 
@@ -49,11 +50,16 @@ func newExcerpter(file, raw string) *excerpter {
 	}
 	x.collect(root, "", false, map[*tree.Value]bool{})
 	slices.SortFunc(x.tokens, func(a, b token) int { return comparePos(a.at, b.at) })
-	for line := range strings.SplitSeq(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(content), "\n") {
-		if len(x.tokens) == 0 || len(x.lines) >= x.tokens[len(x.tokens)-1].at.Line {
-			break
+	if len(x.tokens) == 0 {
+		return x
+	}
+	lines := x.tokens[len(x.tokens)-1].at.Line
+	x.chars = []rune(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(content) + "\n")
+	x.starts = make([]int32, 1, lines+1)
+	for i, c := range x.chars {
+		if c == '\n' && len(x.starts) <= lines {
+			x.starts = append(x.starts, int32(i+1))
 		}
-		x.lines = append(x.lines, []rune(line))
 	}
 	return x
 }
@@ -96,10 +102,10 @@ const (
 const elided = '…'
 
 func (x *excerpter) excerpt(line, column int) (string, int) {
-	if line > len(x.lines) {
+	if line >= len(x.starts) {
 		return "", 0
 	}
-	chars := x.lines[line-1]
+	chars := x.chars[x.starts[line-1] : x.starts[line]-1]
 	target := min(max(column-1, 0), len(chars))
 	from, to := max(target-excerptBefore, 0), min(target+excerptAfter, len(chars))
 

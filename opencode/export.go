@@ -18,6 +18,8 @@ import (
 
 const maxExportMiB = 256
 
+var errExportTooLarge = fmt.Errorf("size is %w of %d MiB", rulespool.ErrLimit, maxExportMiB)
+
 // ErrUnknownAgent means an agent that does not exist or is disabled.
 // OpenCode denies such an agent's requests.
 var ErrUnknownAgent = errors.New("unknown agent")
@@ -85,9 +87,9 @@ func readLayer(export []byte, name rulespool.LayerName, pick func(envelope) ([]r
 	if err == nil {
 		rules, err = pick(e)
 	}
-	layer := rulespool.NewLayer(rules...)
+	var layer rulespool.Layer
 	if err == nil {
-		err = validate(layer, name)
+		layer, err = exportedLayer(rules, name)
 	}
 	if err != nil {
 		return rulespool.UnknownLayer(), fmt.Errorf("opencode: %v export: %w", name, err)
@@ -163,7 +165,7 @@ type envelope struct {
 
 func readEnvelope(export []byte) (e envelope, err error) {
 	if len(export) > maxExportMiB<<20 {
-		return e, fmt.Errorf("size is %w of %d MiB", rulespool.ErrLimit, maxExportMiB)
+		return e, errExportTooLarge
 	}
 	if export, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), export); err != nil {
 		return e, err
@@ -228,8 +230,13 @@ func (e envelope) rules(implied rulespool.Effect) ([]rulespool.Rule, error) {
 	rules := make([]rulespool.Rule, len(e.Data.items))
 	for i, it := range e.Data.items {
 		effect := max(it.Effect, implied)
-		if at := slices.Index([]bool{it.Action == nil, it.Resource == nil, effect == 0}, true); at >= 0 {
-			return nil, e.missing(i, []string{"action", "resource", "effect"}[at])
+		switch {
+		case it.Action == nil:
+			return nil, e.missing(i, "action")
+		case it.Resource == nil:
+			return nil, e.missing(i, "resource")
+		case effect == 0:
+			return nil, e.missing(i, "effect")
 		}
 		rules[i] = rulespool.Rule{Action: *it.Action, Resource: *it.Resource, Effect: effect}
 	}
@@ -276,16 +283,20 @@ func (e envelope) agentRules(id string) ([]rulespool.Rule, error) {
 func unknownAgent(id string, ids []string) error {
 	choices := "there are no agents"
 	if len(ids) > 0 {
-		words := make([]string, len(ids))
-		for i, other := range ids {
-			words[i] = text.Word(other)
+		const most = 100
+		var words []string
+		for _, other := range ids[:min(len(ids), most)] {
+			words = append(words, text.Word(fmt.Sprintf("%.200s", other)))
+		}
+		if len(ids) > most {
+			words = append(words, fmt.Sprintf("one of %d more", len(ids)-most))
 		}
 		choices = "want " + text.List(words, "or")
 	}
 	if id == "" {
 		return fmt.Errorf("%w: none is known to be the default: %s", ErrUnknownAgent, choices)
 	}
-	return fmt.Errorf("%w %q: %s", ErrUnknownAgent, id, choices)
+	return fmt.Errorf("%w %s: %s", ErrUnknownAgent, text.Quote(id), choices)
 }
 
 func (e envelope) session() (record, error) {

@@ -41,7 +41,17 @@ func (s *source) parseJSON(content, dir string, how filling) (*tree.Value, *tree
 		return nil, &tree.Error{Err: fmt.Errorf("with {env:} and {file:} filled in, %w", err), Refused: true}
 	}
 	locate := tree.Locate(content)
-	return tree.JSONC(s.tokens.file.text, func(offset int) tree.Pos { return locate(s.tokens.written(offset)) })
+	root, failure := tree.JSONC(s.tokens.file.text, func(offset int) tree.Pos { return locate(s.tokens.written(offset)) })
+	return s.counted(root, failure, jsonMarks(s.tokens.file.text))
+}
+
+// counted returns what a parse of text with so many marks gave, unless that takes the load past its limit.
+func (s *source) counted(root *tree.Value, failure *tree.Error, marks int) (*tree.Value, *tree.Error) {
+	err := s.countMarks(marks)
+	if err != nil && (failure == nil || !failure.Refused) {
+		return nil, &tree.Error{Err: err, Refused: true}
+	}
+	return root, failure
 }
 
 func (s *source) readRoot(root *tree.Value) {

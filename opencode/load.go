@@ -59,7 +59,7 @@ type loader struct {
 	diagnostics []Diagnostic
 	reading     string // the agent whose entry is being read, for diagnostics
 	browserUses []Rule // that allow or ask for the browser
-	made        int    // rules and diagnostics
+	used        tally
 	err         error
 }
 
@@ -73,9 +73,9 @@ func newLoader(host Host) (*loader, error) {
 	case host.Global.Path != "" && (host.Global.FS == nil || !absolute(host.Global.Path)):
 		return nil, errors.New("opencode: the host's Global needs an FS and an absolute Path")
 	case !absolute(l.Home):
-		return nil, fmt.Errorf("opencode: the host's Home is %q: want an absolute path", l.Home)
+		return nil, fmt.Errorf("opencode: the host's Home is %s: want an absolute path", quote(l.Home))
 	case !host.Checkout && !absolute(host.Directory):
-		return nil, fmt.Errorf("opencode: the host's Directory is %q: want an absolute path", host.Directory)
+		return nil, fmt.Errorf("opencode: the host's Directory is %s: want an absolute path", quote(host.Directory))
 	case l.windows && host.Platform != rulespool.Windows:
 		return nil, errors.New("opencode: the host's Directory is a Windows path, but its Platform is not Windows")
 	case host.Checkout:
@@ -93,15 +93,6 @@ func newLoader(host Host) (*loader, error) {
 func (l *loader) fail(at Origin, err error) {
 	if l.err == nil {
 		l.err = failure(at, err)
-	}
-}
-
-// count bounds the memory that a load can take, whatever its aliases and links repeat.
-func (l *loader) count(at Origin, n int) {
-	const most = 1_000_000
-	l.made += n
-	if l.made > most && l.err == nil {
-		l.fail(at, fmt.Errorf("the number of rules and diagnostics is %w of %d", rulespool.ErrLimit, most))
 	}
 }
 

@@ -88,6 +88,7 @@ func (s *source) frontmatter(content string) (v *tree.Value, language string, er
 		return nil, "", &tree.Error{At: start, Err: fmt.Errorf("the frontmatter is JavaScript, so %w", ErrUnknowable), Refused: true}
 	case language == "json":
 		v, err = tree.JSON(matter, tree.Locate(matter))
+		v, err = s.counted(v, err, jsonMarks(matter))
 		return v, "JSON", err
 	case lower != "" && lower != "yaml" && lower != "yml":
 		return nil, "frontmatter", &tree.Error{At: start, Err: errors.New("only yaml or json may follow the opening dashes")}
@@ -98,11 +99,12 @@ func (s *source) frontmatter(content string) (v *tree.Value, language string, er
 
 func (s *source) parseYAML(matter string, retry bool) (*tree.Value, *tree.Error) {
 	v, notes, err := tree.YAML(matter, func(line int) int { return line })
-	repeated := notes.Repeated
+	repeated, marks := notes.Repeated, notes.Marks
 	if err != nil && !err.Refused && retry {
 		if repaired, line := repair(matter); repaired != "" {
 			v, notes, err = tree.YAML(repaired, line)
 			repeated += notes.Repeated
+			marks += notes.Marks
 		}
 	}
 	if err := s.spend(0, repeated); err != nil {
@@ -111,7 +113,7 @@ func (s *source) parseYAML(matter string, retry bool) (*tree.Value, *tree.Error)
 	if notes.Tab != (tree.Pos{}) {
 		s.drop("the line from the field above it", flaw{notes.Tab, "a tab does not indent", "indent with spaces"})
 	}
-	return v, err
+	return s.counted(v, err, marks)
 }
 
 // repair is OpenCode's one retry: each top-level value that is unquoted and holds

@@ -143,9 +143,14 @@ func (s *source) appendV1(rules []Rule, m tree.Member, bad func(flaw)) []Rule {
 	if m.Kind != tree.Object && m.Kind != tree.Date {
 		patterns = []tree.Member{{Key: "*", KeyAt: m.KeyAt, Value: m.Value}}
 	}
+	s.countText(s.at(m.KeyAt), len(patterns), len(m.Key))
+	if s.err != nil {
+		return rules
+	}
 	rules = slices.Grow(rules, len(patterns))
+	name := action.FromV1(m.Key)
 	for _, p := range patterns {
-		r, first := rulespool.Rule{Action: action.FromV1(m.Key), Resource: p.Key}, len(s.diagnostics)
+		r, first := rulespool.Rule{Action: name, Resource: p.Key}, len(s.diagnostics)
 		s.checkRepeat(p)
 		s.mean(first, r)
 		r.Effect = s.effectOf(p.Value, r, bad)
@@ -163,7 +168,8 @@ func (s *source) accept(rules []Rule) {
 			r.Resource = expandHome(r.Resource, s.Home)
 		}
 	}
-	if s.checkLimits(rules); s.err == nil {
+	s.checkLimits(rules)
+	if s.err == nil {
 		s.checkRules(rules)
 	}
 }
@@ -172,7 +178,9 @@ func (s *source) accept(rules []Rule) {
 func (l *loader) checkLimits(rules []Rule) {
 	l.checkLayer(rules)
 	for _, r := range rules {
-		if l.count(r.Origin, 1); l.err == nil && (!utf8.ValidString(r.Action) || !utf8.ValidString(r.Resource)) {
+		l.count(r.Origin, 1)
+		l.countText(r.Origin, 1, len(r.Resource)+len(r.Origin.File)+len(r.Agent)) // a repeated action is counted as it is read
+		if l.err == nil && (!utf8.ValidString(r.Action) || !utf8.ValidString(r.Resource)) {
 			l.fail(r.Origin, errors.New("a pattern holds half a surrogate pair, which a Go string cannot"))
 		}
 	}

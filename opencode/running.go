@@ -41,7 +41,7 @@ func FromExports(host Host, e Exports) (*Project, error) {
 	}
 	l := *files.loaded
 	if e.Config != nil {
-		l.sources = nil
+		l.sources, l.used = nil, tally{}
 		if err := l.readExportedConfig(e.Config); err != nil {
 			return nil, fmt.Errorf("opencode: configuration export: %w", err)
 		}
@@ -96,9 +96,10 @@ func exportedAgents(export []byte, files *Project) ([]*agent, error) {
 		for _, a := range files.agents {
 			agents = append(agents, exportedAgent(a.Agent, rules, files))
 		}
-		return agents, validate(rulespool.NewLayer(rules...), rulespool.Agent)
+		_, err = exportedLayer(rules, rulespool.Agent)
+		return agents, err
 	}
-	if err := e.holds(kindAgents); err != nil {
+	if err := cmp.Or(e.holds(kindAgents), checkListed(len(e.Data.items))); err != nil {
 		return nil, err
 	}
 
@@ -107,7 +108,7 @@ func exportedAgents(export []byte, files *Project) ([]*agent, error) {
 		if it.Permissions == nil {
 			return nil, e.missing(i, "permissions")
 		}
-		if err := validate(rulespool.NewLayer(it.Permissions...), rulespool.Agent); err != nil {
+		if _, err := exportedLayer(it.Permissions, rulespool.Agent); err != nil {
 			return nil, fmt.Errorf("agent %s: %w", quote(it.ID), err)
 		}
 		a := Agent{ID: it.ID, Mode: "primary", Hidden: string(it.Hidden) == "true"}
@@ -150,6 +151,9 @@ func exportedAgent(info Agent, exported []rulespool.Rule, files *Project) *agent
 // readExportedConfig reads the policies and settings of each document. They are
 // already in the order in which the first with a matching policy decides.
 func (l *loader) readExportedConfig(export []byte) error {
+	if len(export) > maxExportMiB<<20 {
+		return errExportTooLarge
+	}
 	root, failure := tree.JSONC(string(export), func(int) tree.Pos { return tree.Pos{} })
 	if failure != nil {
 		return failure.Err
@@ -205,7 +209,11 @@ func readList(kind string, export []byte) ([]listed, error) {
 	if export == nil {
 		return nil, nil
 	}
-	if err := strictjson.UnmarshalKnown(export, &reply); err != nil {
+	err := strictjson.UnmarshalKnown(export, &reply)
+	if err == nil {
+		err = checkListed(len(reply.Data))
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%s export: %w", kind, err)
 	}
 	return reply.Data, nil
@@ -223,10 +231,15 @@ func (p *Project) readExportedLists(e Exports) error {
 		slices.SortFunc(all, func(a, b Skill) int { return cmp.Compare(a.ID, b.ID) })
 		p.skills = func() ([]Skill, error) { return all, nil }
 	}
+	index := map[string]int{}
+	for i, s := range p.servers {
+		index[s.Name] = i
+	}
 	for _, s := range servers {
-		i := slices.IndexFunc(p.servers, func(known Server) bool { return known.Name == s.Name })
-		if i < 0 {
-			i, p.servers = len(p.servers), append(p.servers, Server{Name: s.Name})
+		i, known := index[s.Name]
+		if !known {
+			i = len(p.servers)
+			index[s.Name], p.servers = i, append(p.servers, Server{Name: s.Name})
 		}
 		p.servers[i].Absent, p.servers[i].Disabled = "", false
 		if state := s.Status.Status; state != "connected" && state != "pending" {

@@ -108,7 +108,7 @@ func (e *Error) Error() string {
 	if e.Line > 0 {
 		place += fmt.Sprintf(": line %d, column %d", e.Line, e.Column)
 	}
-	return fmt.Sprintf("toolcall: %s: %v", place, e.Err)
+	return text.Defuse(fmt.Sprintf("toolcall: %s: %v", place, e.Err))
 }
 
 // Unwrap returns the cause.

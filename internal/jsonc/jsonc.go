@@ -14,11 +14,18 @@ import (
 	"github.com/rulespool/rulespool"
 )
 
-// MaxDepth is the limit on nesting.
-const MaxDepth = 200
+// The limits on a text. A value takes some hundreds of bytes once it is parsed,
+// and 2 MiB of the shortest rules have just under maxValues.
+const (
+	MaxDepth  = 200
+	maxValues = 200_000
+)
 
-// ErrTooDeep is the cause of a refusal past [MaxDepth].
-var ErrTooDeep = fmt.Errorf("nesting is %w of %d", rulespool.ErrLimit, MaxDepth)
+// The causes of refusals.
+var (
+	ErrTooDeep = fmt.Errorf("nesting is %w of %d", rulespool.ErrLimit, MaxDepth)
+	errTooMany = fmt.Errorf("the number of values is %w of %d", rulespool.ErrLimit, maxValues)
+)
 
 // An Error reports text that gives no value.
 type Error struct {
@@ -61,17 +68,18 @@ func Parse(text string) (hujson.Value, *Error) {
 }
 
 // prepare returns the text with its comments blanked, because hujson ends them
-// elsewhere than OpenCode does. It also bounds the depth, which hujson does not.
+// elsewhere than OpenCode does. It also applies the limits, as hujson has none.
 func prepare(text string) ([]byte, *Error) {
-	data, depth := []byte(text), 0
+	data, depth, values := []byte(text), 0, 0
 	for i := 0; i < len(data); i++ {
 		switch data[i] {
 		case '"':
 			i = stringEnd(text, i) - 1
 		case '[', '{':
-			if depth++; depth > MaxDepth {
-				return nil, &Error{i, ErrTooDeep}
-			}
+			depth++
+			values++
+		case ',':
+			values++
 		case ']', '}':
 			depth--
 		case '/':
@@ -83,6 +91,12 @@ func prepare(text string) ([]byte, *Error) {
 				data[j] = ' '
 			}
 			i = max(i, end-1)
+		}
+		switch {
+		case depth > MaxDepth:
+			return nil, &Error{i, ErrTooDeep}
+		case values > maxValues:
+			return nil, &Error{i, errTooMany}
 		}
 	}
 	return data, nil

@@ -12,6 +12,9 @@ import (
 // ErrMissing is the cause when a required field is absent.
 var ErrMissing = errors.New("missing field")
 
+// ErrLimit is the module's cause for input past a limit.
+var ErrLimit = errors.New("over the limit")
+
 // An Error reports a value that cannot be read, and where it is.
 type Error struct {
 	Path string // from the top of the document, as in "agent[2].effect"

@@ -19,7 +19,11 @@ func Marshal[T any](v T, indent string) ([]byte, error) {
 		return nil, err
 	}
 	// A CI runner obeys "##[" anywhere in a log. In JSON it can only be in a string.
-	return bytes.ReplaceAll(escapeControls(b.Bytes()), []byte("##["), []byte(`##\u005b`)), nil
+	data, mark := escapeControls(b.Bytes()), []byte("##[")
+	if bytes.Contains(data, mark) {
+		data = bytes.ReplaceAll(data, mark, []byte(`##\u005b`))
+	}
+	return data, nil
 }
 
 // escapeControls escapes the control characters that JSON allows in a string,

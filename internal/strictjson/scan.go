@@ -34,6 +34,15 @@ func (s *scanner) more() bool {
 	return false
 }
 
+// remaining returns the number of items that are left in the open array.
+func (s *scanner) remaining() int {
+	n := 0
+	for ahead := *s; ahead.more(); n++ {
+		ahead.raw()
+	}
+	return n
+}
+
 // raw moves past the next value and returns its text.
 func (s *scanner) raw() []byte {
 	first := s.peek()
@@ -52,12 +61,14 @@ func (s *scanner) raw() []byte {
 			s.raw() // json.Valid bounds the depth
 		}
 	default:
-		for s.pos < len(s.data) && s.data[s.pos] > ' ' && !bytes.ContainsAny(s.data[s.pos:s.pos+1], ",]}") {
+		for s.pos < len(s.data) && !endsLiteral(s.data[s.pos]) {
 			s.pos++
 		}
 	}
 	return s.data[start:s.pos]
 }
+
+func endsLiteral(c byte) bool { return c <= ' ' || c == ',' || c == ']' || c == '}' }
 
 // expect returns an error unless the next value starts with the byte first.
 func (s *scanner) expect(first byte) error {

@@ -32,13 +32,14 @@ func Unmarshal[T any](data []byte, v *T) error {
 // UnmarshalKnown is [Unmarshal] for other programs' formats: it passes over keys
 // that name no field, unless one differs from a field only in case.
 func UnmarshalKnown[T any](data []byte, v *T) error {
-	return unmarshal(decoder{scanner{data: data}, true}, v)
+	return unmarshal(decoder{scanner: scanner{data: data}, skipUnknown: true}, v)
 }
 
 func unmarshal[T any](d decoder, v *T) error {
 	if !json.Valid(d.data) {
 		return &Error{Err: syntaxError(d.data)}
 	}
+	d.room = baseRoom + roomPerByte*int64(len(d.data))
 	var read T
 	if err := d.value(reflect.ValueOf(&read).Elem()); err != nil {
 		return under("", err)
@@ -47,9 +48,17 @@ func unmarshal[T any](d decoder, v *T) error {
 	return nil
 }
 
+// The memory that the arrays of one document may take. No type of this module
+// needs more for what it writes, but "{}" can stand for a struct of any size.
+const (
+	baseRoom    = 32 << 20
+	roomPerByte = 6
+)
+
 type decoder struct {
 	scanner
 	skipUnknown bool
+	room        int64 // the bytes that further arrays may take
 }
 
 func (d *decoder) value(v reflect.Value) error {
@@ -89,12 +98,13 @@ func (d *decoder) array(v reflect.Value) error {
 		return err
 	}
 	d.pos++
-	v.Set(reflect.MakeSlice(v.Type(), 0, 0))
+	n := d.remaining()
+	d.room -= int64(n) * int64(v.Type().Elem().Size())
+	if d.room < 0 {
+		return fmt.Errorf("a list of %d nearly empty items is %w for a text of this size", n, ErrLimit)
+	}
+	v.Set(reflect.MakeSlice(v.Type(), n, n))
 	for i := 0; d.more(); i++ {
-		if i == v.Cap() {
-			v.Grow(max(i, 1))
-		}
-		v.SetLen(i + 1)
 		if err := d.value(v.Index(i)); err != nil {
 			return under(fmt.Sprintf("[%d]", i), err)
 		}

@@ -15,9 +15,11 @@ const (
 )
 
 // Quote is [strconv.Quote], but the result never holds a CI runner's command.
-func Quote(s string) string {
-	return strings.ReplaceAll(strconv.Quote(s), commandMark, `#\x23[`)
-}
+func Quote(s string) string { return Defuse(strconv.Quote(s)) }
+
+// Defuse takes a CI runner's commands out of a message in which users' text stands
+// in Go's quotes, as %q puts it. What the quotes hold keeps its meaning.
+func Defuse(message string) string { return strings.ReplaceAll(message, commandMark, `#\x23[`) }
 
 // Word returns s as it is if it reads as one word, and quoted if not.
 func Word(s string) string {
@@ -36,7 +38,8 @@ func Line(s string) string {
 }
 
 func printable(s string) bool {
-	if strings.HasPrefix(strings.TrimLeft(s, " "), commandStart) || strings.Contains(s, commandMark) {
+	// A colon often follows a name, so one alone is half a command.
+	if strings.HasPrefix(strings.TrimLeft(s, " ")+":", commandStart) || strings.Contains(s, commandMark) {
 		return false
 	}
 	return utf8.ValidString(s) && !strings.ContainsFunc(s, func(r rune) bool { return !strconv.IsPrint(r) })

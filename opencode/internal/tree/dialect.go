@@ -99,6 +99,9 @@ func (r *yamlReader) parse(text string) (*yaml.Node, *Error) {
 	if err != nil {
 		return nil, err
 	}
+	if marks(text) > maxMarks {
+		return nil, refused(Pos{r.line(1), 1}, errTooMany)
+	}
 	if !strings.HasSuffix(text, "\n") {
 		text += "\n"
 	}
@@ -106,7 +109,7 @@ func (r *yamlReader) parse(text string) (*yaml.Node, *Error) {
 	if earlyEnd.MatchString(text) {
 		return nil, unknowable(Pos{r.line(1), 1}, `a leading "..."`)
 	}
-	for ; r.Repeated <= 2*MaxSize; r.Repeated += len(text) {
+	for ; r.Repeated <= 2*MaxSize && r.Marks <= 2*maxMarks; r.Repeated += len(text) {
 		root, failure, err := r.load(text)
 		if failure == nil {
 			return root, err
@@ -186,6 +189,7 @@ func (r *yamlReader) dropTabs() *Error {
 
 // load runs the library, which either fails or gives an answer.
 func (r *yamlReader) load(text string) (*yaml.Node, *yaml.LoadError, *Error) {
+	r.Marks += marks(text)
 	tooDeep := false
 	limits := loaderlimits.New(loaderlimits.DepthFunc(func(depth int, _ *yaml.DepthContext) error {
 		if tooDeep = depth > maxDepth; tooDeep {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
+	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/jsonc"
 )
 
@@ -49,7 +50,7 @@ type jsonReader struct {
 func (r jsonReader) read() (*Value, *Error) {
 	root, err := jsonc.Parse(r.text)
 	if err != nil {
-		return nil, &Error{At: r.locate(err.Offset), Err: err.Err, Refused: errors.Is(err.Err, errTooDeep)}
+		return nil, &Error{At: r.locate(err.Offset), Err: err.Err, Refused: errors.Is(err.Err, rulespool.ErrLimit)}
 	}
 	v := new(Value)
 	return v, r.convert(&root, v)

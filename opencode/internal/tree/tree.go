@@ -18,6 +18,7 @@ import (
 const (
 	MaxSize  = 2 << 20
 	maxDepth = jsonc.MaxDepth
+	maxMarks = 120_000 // in YAML: see [marks]
 )
 
 // The causes of refusals.
@@ -25,8 +26,22 @@ var (
 	ErrTooLarge   = fmt.Errorf("size is %w of 2 MiB", rulespool.ErrLimit)
 	ErrUnknowable = errors.New("the rules cannot be known from the files")
 	errTooDeep    = jsonc.ErrTooDeep
+	errTooMany    = fmt.Errorf("the number of lines and separators is %w of %d", rulespool.ErrLimit, maxMarks)
 	errProto      = fmt.Errorf("an object under __proto__ can supply hidden fields, so %w", ErrUnknowable)
 )
+
+// marks counts the characters of YAML text that could start or end a value. That
+// bounds the cost of a parse before the library, which cannot be stopped, begins it.
+func marks(text string) int {
+	n := 0
+	for i := range len(text) {
+		switch text[i] {
+		case '\n', ',', ':', '?', '-', '[', '{':
+			n++
+		}
+	}
+	return n
+}
 
 // A Pos is a line and a column in characters, both from 1.
 type Pos struct{ Line, Column int }

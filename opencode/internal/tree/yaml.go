@@ -12,6 +12,7 @@ import (
 type Notes struct {
 	Tab      Pos // the first tab that failed to indent a line, if any did
 	Repeated int // the bytes that were read again, for aliases or for mending
+	Marks    int // those of the text, for each time that it was parsed: see [marks]
 }
 
 // YAML reads one document as OpenCode reads frontmatter. line gives the number
