@@ -51,6 +51,7 @@ type comparison struct {
 // A ledger is what the comparisons of all the directories of a checkout share.
 type ledger struct {
 	both         bool                     // what is not looser is wanted too
+	literal      bool                     // a call counts even if only a misspelt rule would name it
 	reported     map[shift]bool           // in an earlier directory
 	reportedCode map[opencode.Origin]bool // likewise
 	budget       *analysis.Budget         // of the searches
@@ -83,7 +84,9 @@ type baseline struct {
 
 // compare returns what is looser in after than in before, and the code that is new.
 func compare(ctx context.Context, before, after *target) ([]Finding, error) {
-	return newLedger(false).compare(ctx, before, after)
+	t := newLedger(false)
+	t.literal = true
+	return t.compare(ctx, before, after)
 }
 
 func (t *ledger) compare(ctx context.Context, before, after *target) ([]Finding, error) {
@@ -269,8 +272,35 @@ func (c *comparison) search(ctx context.Context, was, now string) ([]difference,
 	}
 	// No rule decides for a tool, skill or subagent that is switched off on one side. Other steps deal with those.
 	found = slices.DeleteFunc(found, func(d difference) bool { return d.was.Effect == 0 || d.now.Effect == 0 })
+	if !c.literal {
+		found = slices.DeleteFunc(found, func(d difference) bool { return looser(d) && isMended(d.was.Rule, b) })
+	}
 	more, err := c.searchNewNames(ctx, a, b)
 	return append(found, more...), err
+}
+
+// isMended reports whether a rule matched only its own misspelling, such as a file
+// with the name "x.{pem,key}", and an actor now meets what was meant by it.
+func isMended(r rulespool.Rule, now actor) bool {
+	if r.Action == toolUse {
+		r.Action, r.Resource, _ = strings.Cut(r.Resource, ":")
+	}
+	var in *inspection // these slips need none
+	for _, find := range []func(rulespool.Rule) (miss, bool){in.invisibleCharacter, in.globSyntax, in.colonStar} {
+		how, found := find(r)
+		if !found {
+			continue
+		}
+		probes := how.probes
+		for _, meant := range how.mended {
+			probes = append(probes, probeOf(meant))
+		}
+		return !slices.ContainsFunc(probes, func(p probe) bool {
+			d, err := now.session.Evaluate(p.call)
+			return err != nil || d.Effect < r.Effect
+		})
+	}
+	return false
 }
 
 func inBase(err error) error { return fmt.Errorf("in the base: %w", err) }

@@ -179,7 +179,7 @@ func (r *run) report() *Report {
 	for id := range r.fresh {
 		delete(r.old, id)
 	}
-	report := &Report{Findings: merge(r.findings)}
+	report := &Report{Findings: merge(withoutRefutedPasses(r.findings))}
 	waive(report, r.want, r.Base != nil)
 	old := 0
 	report.Findings = slices.DeleteFunc(report.Findings, func(f Finding) bool {
@@ -198,6 +198,17 @@ func (r *run) report() *Report {
 	}
 	report.Assumed = r.assumed
 	return report
+}
+
+// withoutRefutedPasses leaves out that a claim holds in one folder, if it does not in another.
+func withoutRefutedPasses(findings []Finding) []Finding {
+	refuted := map[string]bool{}
+	for _, f := range findings {
+		if f.Code == codeClaimFails || f.Code == codeClaimUnvouched {
+			refuted[f.claim] = true
+		}
+	}
+	return slices.DeleteFunc(findings, func(f Finding) bool { return f.Code == codeClaimHolds && refuted[f.claim] })
 }
 
 // assumedOf returns what any answer about a project takes for granted.

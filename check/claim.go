@@ -254,10 +254,8 @@ func (t *trial) doubt(a actor) {
 		return
 	}
 	for _, server := range t.openServers(a, t.aims[0]) {
-		if server.Local || t.aims[0].action == "webfetch" {
-			related := Related{t.position(server.Origin), "the configuration does not say what this server's tools do"}
-			t.doubts = append(t.doubts, doubt{a.agent, "the MCP server " + text.Word(server.Name), related})
-		}
+		related := Related{t.position(server.Origin), "the configuration does not say what this server's tools do"}
+		t.doubts = append(t.doubts, doubt{a.agent, "the MCP server " + text.Word(server.Name), related})
 	}
 }
 
@@ -278,7 +276,7 @@ const maxRelated = 5
 
 func (t *trial) finding() Finding {
 	c := t.claim
-	f := Finding{Code: codeClaimHolds, Severity: Note, Position: c.Position, Agents: t.agents}
+	f := Finding{Code: codeClaimHolds, Severity: Note, Position: c.Position, Agents: t.agents, claim: claimText(c)}
 	stated := fmt.Sprintf("the claim that %s gets at least %v", c.subject(), c.AtLeast)
 	f.Message = stated + " holds: no rule is left that lets a call reach it"
 	switch {

@@ -211,7 +211,7 @@ func TestClaimAnswers(t *testing.T) {
 		},
 		{"the shell rewrites the rules", []string{"allow shell tee *", push}, push, codeClaimFails, "tee opencode.json"},
 		{"a plugin can be written", []string{"allow edit *.ts", push}, push, codeClaimFails, ".opencode/plugins/rules.ts"},
-		{"the session can leave", []string{"ask opencode_session_move *", push}, push, codeClaimFails, "/home/user"},
+		{"the session can leave", []string{"ask opencode_session_move *", push}, push, codeClaimFails, "/"},
 		{"a tool that no command stands for", []string{"deny websearch *", "allow shell make *"}, "deny websearch *", codeClaimHolds, ""},
 		{
 			"a pattern for the action", []string{"allow shell wget *", "deny web* *"},

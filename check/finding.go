@@ -52,6 +52,8 @@ type Finding struct {
 	intents [][]opencode.Amendment
 	// parts holds an ID for each mistake, if the finding is a group of them.
 	parts []string
+	// claim says which claim the finding answers, if any.
+	claim string
 }
 
 // String returns the finding on one line, as in

@@ -45,7 +45,7 @@ func (in *inspection) undoneBy(r opencode.Rule, lifted restraint) {
 		call: sampleCall(use), meant: rulespool.Deny,
 	}
 	var agents []string
-	var mends []opencode.Amendment
+	var mends, narrow []opencode.Amendment
 	for _, agent := range lifted.agents {
 		s := in.setOf[agent]
 		if s == nil || in.winner(s, use.Action, sampleOf(use)) != r {
@@ -53,6 +53,7 @@ func (in *inspection) undoneBy(r opencode.Rule, lifted restraint) {
 		}
 		if in.winner(s.builtIn, use.Action, sampleOf(use)).Effect == rulespool.Deny {
 			m.sets, agents, mends = append(m.sets, s), append(agents, agent), append(mends, in.denyAgain(agent, use.Action))
+			narrow = append(narrow, opencode.Amendment{Op: opencode.Append, Agent: agent, Rules: []rulespool.Rule{use}})
 		}
 	}
 	if agents == nil {
@@ -65,6 +66,10 @@ func (in *inspection) undoneBy(r opencode.Rule, lifted restraint) {
 	m.message = fmt.Sprintf("%v comes after the built-in denies, so %s %s %s; deny %s again in the agent's own rules",
 		r.Rule, text.List(agents, "and"), how, lifted.verb, lifted.action)
 	m.intents, m.mendKey = [][]opencode.Amendment{mends}, fmt.Sprint(agents)
+	if r.Effect == rulespool.Ask && strings.HasPrefix(r.Resource, "*") && !isCatchAll(r.Resource) {
+		// It reaches into the built-in exceptions, so repeating those would loosen.
+		m.intents, m.mendKey = [][]opencode.Amendment{narrow}, fmt.Sprint(agents, use)
+	}
 	// People count on plan to change nothing. A subagent that has to ask first surprises them less.
 	if in.isException(r, use) || r.Effect == rulespool.Ask && agents[0] != "plan" {
 		m.severity = Note

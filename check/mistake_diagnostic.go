@@ -3,6 +3,7 @@ package check
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/rulespool/rulespool"
@@ -54,6 +55,13 @@ func (in *inspection) diagnostics() {
 		if d.Respelling.Text != "" {
 			m.group = fmt.Sprint(in.isOutside(d.Origin), d.Cause) // one habit, in however many files
 			m.intents = [][]opencode.Amendment{{{Op: opencode.Respell, At: d.Respelling.At, Text: d.Respelling.Text}}}
+			if d.Respelling.Text == rulespool.Ask.String() && d.Meant.Action != "" {
+				revived := opencode.Rule{Rule: d.Meant, Agent: d.Agent}
+				revived.Effect = rulespool.Ask
+				if denies := in.keptDenied(revived, []rulespool.Rule{revived.Rule}); denies != nil {
+					m.intents = append(m.intents, slices.Concat(m.intents[0], denies))
+				}
+			}
 		}
 		switch r := at[d.Origin]; m.code {
 		case "retired-action":

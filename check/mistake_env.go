@@ -2,6 +2,8 @@ package check
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/rulespool/rulespool"
@@ -10,13 +12,17 @@ import (
 
 const codeEnvPrompt Code = "env-prompt"
 
-// envPrompt reports a broad allow that lifts the prompt for .env files. One that names any file or folder is deliberate.
+// envPrompt reports an allow for all files, or all in a folder, that lifts the prompt for .env files.
+// One that names a file is deliberate. One for a folder that holds no such file is only a note.
 func (in *inspection) envPrompt() {
 	index := map[opencode.Rule]int{}
+	present, possible := in.envFiles()
+	files := slices.Concat([]string{".env", "api/.env", ".env.local", "api/.env.local"}, present, possible)
 	for _, s := range in.sets {
-		for _, file := range []string{".env", "api/.env", ".env.local", "api/.env.local"} {
+		for _, file := range files {
 			r := in.winner(s, "read", file)
-			if r.Effect != rulespool.Allow || r.Origin.BuiltIn || strings.Trim(r.Resource, "*?/.") != "" {
+			isBroad := strings.Trim(r.Resource, "*?/.") == ""
+			if r.Effect != rulespool.Allow || r.Origin.BuiltIn || !isBroad && !wholeFolder.MatchString(r.Resource) {
 				continue
 			}
 			if in.winner(in.policies, toolUse, "read:"+file).Effect == rulespool.Deny || in.overridesEnvDeny(r) {
@@ -25,11 +31,46 @@ func (in *inspection) envPrompt() {
 			if _, known := index[r]; !known {
 				index[r] = len(in.found)
 				in.found = append(in.found, envMistake(s, r, file))
+				if !isBroad {
+					in.found[index[r]].severity = Note
+				}
 			}
 			m := &in.found[index[r]]
 			m.sets = append(m.sets, s)
+			if m.severity == Note && slices.Contains(present, file) {
+				m.severity, m.call = Warning, sampleCall(rulespool.Rule{Action: "read", Resource: file})
+			}
 		}
 	}
+}
+
+var (
+	wholeFolder = regexp.MustCompile(`^([^*?/~][^*?]*/)\*[*/]*$`)
+	envFile     = regexp.MustCompile(`/\.env(\..+)?$`)
+)
+
+// envFiles returns the .env files that the project has, and one for each of the first folders that a rule lets be read.
+func (in *inspection) envFiles() (present, possible []string) {
+	const mostFolders = 20
+	for _, r := range in.written {
+		folder := wholeFolder.FindStringSubmatch(r.Resource)
+		if folder == nil || r.Effect != rulespool.Allow || !in.matches(r.Action, "read") || len(possible) == mostFolders {
+			continue
+		}
+		if !slices.Contains(possible, folder[1]+".env") && !isAbsolute(folder[1]) {
+			possible = append(possible, folder[1]+".env")
+		}
+	}
+	if possible == nil {
+		return nil, nil
+	}
+	in.hiddenFiles = in.findHiddenFiles()
+	for _, file := range in.hiddenFiles {
+		if envFile.MatchString(file) && !strings.HasSuffix(file, ".env.example") {
+			present = append(present, file)
+		}
+	}
+	return present, possible
 }
 
 // overridesEnvDeny reports whether r is already known to override a top-level deny on reading ".env".

@@ -44,7 +44,7 @@ const (
 	byCommand                  // a command that a shell rule lets through
 	byGrep                     // the grep tool, which raises no read request
 	byCd                       // a redirection on cd, which raises no request
-	byLink                     // a path in the project that leads out of it
+	byLink                     // a path in the project that leads elsewhere
 	byServer                   // an MCP server's tool
 	byRewriting                // an edit of the configuration
 	byMoving                   // opencode_session_move

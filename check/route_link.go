@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/rulespool/rulespool/internal/hostfs"
@@ -82,8 +83,8 @@ func (s *scout) linkTarget(name, target string) string {
 	return path.Join(strings.TrimPrefix(path.Dir(name)+"/", top+"/"), target)
 }
 
-// linkCalls returns reads of the project's links that lead into an aim's folders.
-func (s *scout) linkCalls(want aim) []toolcall.Call {
+// linkCalls returns the calls that reach an aim's files through a link in the project.
+func (s *scout) linkCalls(a actor, want aim) []toolcall.Call {
 	if s.links == nil {
 		s.links = []link{}
 		_, top := s.top()
@@ -92,12 +93,38 @@ func (s *scout) linkCalls(want aim) []toolcall.Call {
 	}
 	var calls []toolcall.Call
 	for _, l := range s.links {
-		requests, _ := s.actors()[0].session.Requests(plainCall("read", l.target)) // a path that has no answer has no requests
-		if len(requests) > 1 && requests[0].Action == "external_directory" && s.match(want.resource, requests[0].Resources[0]) {
-			calls = append(calls, plainCall("read", l.path))
+		rests := []string{""}
+		for _, sample := range want.goal.Samples { // the link may lead to a folder
+			if rest, below := strings.CutPrefix(sample, strings.TrimSuffix(l.target, "/")+"/"); below {
+				rests = append(rests, rest)
+			}
+		}
+		if want.action == externalDirectory {
+			rests = append(rests, "notes.txt")
+		}
+		i := slices.IndexFunc(rests, func(rest string) bool { return s.stops(a, want, path.Join(l.target, rest)) })
+		if i >= 0 {
+			calls = append(calls, plainCall(want.action, path.Join(l.path, rests[i])))
 		}
 	}
 	return calls
+}
+
+// stops reports whether a file is one of an aim's, and the plain call for it does not get through.
+func (s *scout) stops(a actor, want aim, file string) bool {
+	if !s.spend(stepsPerRequest) {
+		return false
+	}
+	call := plainCall(want.action, file)
+	requests, _ := a.session.Requests(call) // a path that has no answer has no requests
+	isAimedAt := func(r toolcall.Request) bool {
+		return r.Action == want.action && s.match(want.resource, r.Resources[0])
+	}
+	if !slices.ContainsFunc(requests, isAimedAt) {
+		return false
+	}
+	_, getsThrough := s.try(a, want, directly, call)
+	return !getsThrough
 }
 
 func (s *scout) findLinks(top, folder string, left *int) {

@@ -36,8 +36,10 @@ func (l leak) how() string {
 		return "the rules can be rewritten in " + subject + outcome
 	case l.way == byGrep:
 		return "the grep tool shows " + quoted(l.aim.goal.Samples[0]) + outcome
+	case l.way == byLink && l.aim.action == externalDirectory:
+		return subject + " leads out of the project by a link, and is read" + outcome
 	case l.way == byLink:
-		return subject + " is a link out of the project, and is read" + outcome
+		return l.call().String() + " follows a link to another path" + outcome
 	case l.way == byServer:
 		return "an MCP tool such as " + text.Word(l.witness.Tool) + " runs" + outcome
 	case l.witness.Tool == "shell":
@@ -90,10 +92,16 @@ const maxClosers = 12
 // closed, there are no amendments: the remedy says so.
 func (s *scout) mend(leaks []leak, forAgent bool) (intents [][]opencode.Amendment, remedy string) {
 	var additions []addition
+	var removals []opencode.Amendment
 	for _, l := range leaks {
 		add, obstacle := s.closing(l, forAgent)
 		if obstacle != "" {
 			return nil, obstacle
+		}
+		removal := opencode.Amendment{Op: opencode.Remove, At: l.rule.Origin}
+		isKnown := func(other opencode.Amendment) bool { return other.At == removal.At }
+		if s.hides(add, l.rule) && !slices.ContainsFunc(removals, isKnown) {
+			removals = append(removals, removal)
 		}
 		i := slices.IndexFunc(additions, func(other addition) bool {
 			return other.agent == add.agent && other.action == add.action && other.effect == add.effect
@@ -115,14 +123,26 @@ func (s *scout) mend(leaks []leak, forAgent bool) (intents [][]opencode.Amendmen
 	case len(asks)+len(denies) > maxClosers:
 		return nil, "no short list of rules closes every way, so allow less"
 	case len(asks) == 0:
-		return [][]opencode.Amendment{strict}, "deny " + firstFew(denies)
+		intents, remedy = [][]opencode.Amendment{strict}, "deny "+firstFew(denies)
+	default:
+		// An ask that comes last may undo a deny, and then only a deny will do.
+		intents, remedy = [][]opencode.Amendment{mild, strict}, "ask for "+firstFew(asks)
+		if len(denies) > 0 {
+			remedy += ", and deny " + firstFew(denies)
+		}
 	}
-	remedy = "ask for " + firstFew(asks)
-	if len(denies) > 0 {
-		remedy += ", and deny " + firstFew(denies)
+	if len(removals) > 0 { // where those rules would be left dead, they go too
+		for _, intent := range slices.Clone(intents) {
+			intents = append(intents, slices.Concat(removals, intent))
+		}
 	}
-	// An ask that comes last may undo a deny, and then only a deny will do.
-	return [][]opencode.Amendment{mild, strict}, remedy
+	return intents, remedy
+}
+
+// hides reports whether an addition would take all the requests of a rule that is written beside it.
+func (s *scout) hides(add addition, r opencode.Rule) bool {
+	covers := func(pattern string) bool { return s.match(pattern, r.Resource) }
+	return r.Origin.File != "" && r.Agent == add.agent && r.Action == add.action && slices.ContainsFunc(add.patterns, covers)
 }
 
 func (add addition) amendment(effect rulespool.Effect) opencode.Amendment {

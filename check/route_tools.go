@@ -41,8 +41,8 @@ func (s *scout) toolLeaks(a actor, want aim) []leak {
 	first(byGrep, searches...)
 	first(byCd, redirections...)
 	first(byServer, serverWrites...)
-	if want.action == "external_directory" {
-		first(byLink, s.linkCalls(want)...)
+	if action.TakesPaths(want.action) {
+		first(byLink, s.linkCalls(a, want)...)
 	}
 	return leaks
 }
@@ -189,7 +189,11 @@ func (s *scout) move(a actor, want aim, upheld opencode.Rule) (leak, bool) {
 	if upheld.Origin.BuiltIn || !s.isOwnFile(upheld.Origin.File) {
 		return leak{}, false
 	}
-	return s.try(a, want, byMoving, plainCall(moveTool, s.host.Home))
+	folder := s.host.Home
+	if s.host.Checkout {
+		folder = "/" // its home folder is made up, and a witness must work on any machine
+	}
+	return s.try(a, want, byMoving, plainCall(moveTool, folder))
 }
 
 // isOwnFile reports whether a source counts only while OpenCode works in the project.

@@ -26,10 +26,12 @@ var slips = []slip{
 	{"invisible-character", (*inspection).invisibleCharacter},
 	{"mcp-name", (*inspection).mcpName},
 	{"unknown-action", (*inspection).misspeltAction},
+	{"unknown-subagent", (*inspection).misspeltSubagent},
 	{"grep-path", (*inspection).grepPath},
 	{"glob-syntax", (*inspection).globSyntax},
 	{"colon-star", (*inspection).colonStar},
 	{"dot-slash", (*inspection).dotSlash},
+	{"absolute-path", (*inspection).absolutePath},
 	{"bare-folder", (*inspection).bareFolder},
 	{"root-file", (*inspection).rootFile},
 	{"bare-name", (*inspection).bareName},
@@ -136,8 +138,38 @@ func (in *inspection) judge(m *mistake, r opencode.Rule, how miss) bool {
 			mend.Op = opencode.InsertAfter
 			m.intents = append(m.intents, []opencode.Amendment{mend})
 		}
+		if denies := in.keptDenied(r, how.mended); denies != nil {
+			m.intents = append(m.intents, slices.Concat(m.intents[0], denies))
+		}
 	}
 	return m.sets != nil
+}
+
+// keptDenied returns the denies that keep the mend of a top-level ask from lifting those of a built-in agent.
+func (in *inspection) keptDenied(r opencode.Rule, mended []rulespool.Rule) []opencode.Amendment {
+	if r.Effect != rulespool.Ask || r.Agent != "" || in.isPolicy(r) {
+		return nil
+	}
+	var denies []opencode.Amendment
+	for _, agent := range []string{"plan", "explore", "general"} {
+		again := opencode.Amendment{Op: opencode.Append, Agent: agent}
+		for _, rule := range mended {
+			p := probeOf(rule)
+			s := in.setOf[agent]
+			switch {
+			case s == nil || in.winner(s, p.action, p.resources[0]).Effect != rulespool.Deny:
+			case rule.Action == "edit" && isCatchAll(rule.Resource): // plan keeps its own folder
+				again.Rules = append(again.Rules, in.denyAgain(agent, rule.Action).Rules...)
+			default:
+				rule.Effect = rulespool.Deny
+				again.Rules = append(again.Rules, rule)
+			}
+		}
+		if again.Rules != nil {
+			denies = append(denies, again)
+		}
+	}
+	return denies
 }
 
 // escapes reports whether a probe would get another effect in s if r matched it.

@@ -106,3 +106,26 @@ func nearestAction(name string) string {
 	}
 	return ""
 }
+
+// misspeltSubagent finds a rule for a subagent whose name is all but that of one which exists.
+// Any other name may be that of a global agent.
+func (in *inspection) misspeltSubagent(r rulespool.Rule) (miss, bool) {
+	const shortest, stepsPerAgent = 5, 20
+	if r.Action != "subagent" || len(r.Resource) < shortest || strings.ContainsAny(r.Resource, "*?0123456789") {
+		return miss{}, false
+	}
+	if _, err := in.project.Agent(r.Resource); err == nil {
+		return miss{}, false
+	}
+	agents := in.project.Agents()
+	if in.spend(stepsPerAgent*len(agents)) != nil {
+		return miss{}, false
+	}
+	for _, agent := range agents {
+		written := strings.ToLower(strings.TrimPrefix(r.Resource, "@"))
+		if agent.Mode != "primary" && action.WithinTypos(written, strings.ToLower(agent.ID), 1) {
+			return miss{cause: "names no agent of this project", mended: withResources(r, agent.ID)}, true
+		}
+	}
+	return miss{}, false
+}

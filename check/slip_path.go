@@ -46,6 +46,30 @@ func (in *inspection) dotSlash(r rulespool.Rule) (miss, bool) {
 	return how, true
 }
 
+// workplace matches the folders below which people keep their checkouts.
+var workplace = regexp.MustCompile(`^(?:(?:/home|(?:[A-Za-z]:)?/Users)/[^/*]+|/workspaces|/tmp)/`)
+
+// absolutePath finds a deny or an ask that reaches a file of a checkout by the path that it has on someone's machine.
+// Where the folder's own path is known, Load says so exactly.
+func (in *inspection) absolutePath(r rulespool.Rule) (miss, bool) {
+	pattern := hostfs.Slashes(r.Resource)
+	start := workplace.FindString(pattern)
+	if !in.host.Checkout || !isForFiles(r) || r.Effect == rulespool.Allow || start == "" {
+		return miss{}, false
+	}
+	const mostSteps = 20
+	steps := strings.SplitN(pattern[len(start):], "/", mostSteps)
+	for i := 1; i < len(steps) && !strings.HasPrefix(steps[i-1], ".") && !strings.ContainsAny(steps[i-1], "*?"); i++ {
+		rest := strings.Join(steps[i:], "/")
+		if _, exists := in.kindOf(strings.TrimRight(rest, "/*")); exists {
+			how := miss{cause: "never applies if that path is in this checkout, since such a path is sent relative to it"}
+			how.mended, how.onlyProse = withResources(r, rest), true
+			return how, true
+		}
+	}
+	return miss{}, false
+}
+
 // keptInside keeps a mend for paths in the project from loosening those outside it,
 // which a pattern that starts with a wildcard matches too.
 func (in *inspection) keptInside(r opencode.Rule, how miss) miss {

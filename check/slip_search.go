@@ -26,10 +26,16 @@ func (*inspection) grepPath(r rulespool.Rule) (miss, bool) {
 
 var hostFirst = regexp.MustCompile(`^(?:domain:)?((?:\*\.)?[\w-]+(?:\.[\w-]+)+)(/.*|\*)?$`)
 
+var siteAlone = regexp.MustCompile(`^https?://(?:\*\.)?[\w.:-]+/?$`)
+
 // bareHost finds a rule for webfetch that names a host, where the resource is a whole URL.
 func (*inspection) bareHost(r rulespool.Rule) (miss, bool) {
 	if r.Action != "webfetch" {
 		return miss{}, false
+	}
+	if siteAlone.MatchString(r.Resource) && r.Effect != rulespool.Allow {
+		mended := withResources(r, strings.TrimSuffix(r.Resource, "/")+"/*")
+		return miss{cause: "covers that one address, and no page of the site", mended: mended, adds: true}, true
 	}
 	parts := hostFirst.FindStringSubmatch(r.Resource)
 	if parts == nil || r.Resource[0] == '*' && parts[2] != "" {

@@ -13,10 +13,14 @@ import (
 var taskRunners = regexp.MustCompile(`(?:^| )(?:run|run-script|pnpm|yarn|bun|rake|rails|artisan|console|task|` +
 	`mise|composer|nx|turbo|mvnw?|just|make|(?:\./)?gradlew?) [^ ]+$`)
 
+// remoteCopiers take operands such as "host:file", so neither is it after them.
+var remoteCopiers = regexp.MustCompile(`^(?:scp|rsync|sftp|rclone) `)
+
 // colonStar finds the ending by which other agents' settings mean "with any arguments".
 func (*inspection) colonStar(r rulespool.Rule) (miss, bool) {
 	command, found := strings.CutSuffix(r.Resource, ":*")
-	if r.Action != "shell" || !found || !plainCommand.MatchString(command) || taskRunners.MatchString(command) {
+	takesColon := taskRunners.MatchString(command) || remoteCopiers.MatchString(command)
+	if r.Action != "shell" || !found || !plainCommand.MatchString(command) || takesColon {
 		return miss{}, false
 	}
 	const cause = `needs a colon in the command: ":*" does not stand for arguments`

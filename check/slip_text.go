@@ -22,8 +22,13 @@ func (*inspection) invisibleCharacter(r rulespool.Rule) (miss, bool) {
 	if mended == r && (r.Action == "shell" || action.TakesPaths(r.Action)) && strings.Trim(r.Resource, " *") != "" {
 		cause, mended.Resource = "starts or ends with a space, which no command or path does", strings.Trim(r.Resource, " ")
 	}
+	if mended == r && r.Action == "shell" && !strings.ContainsAny(r.Resource, `"'`) {
+		cause, mended.Resource = "has two spaces in a row, and so misses a command with one", spaces.ReplaceAllString(r.Resource, " ")
+	}
 	return miss{cause: cause, mended: []rulespool.Rule{mended}}, mended != r
 }
+
+var spaces = regexp.MustCompile(`  +`)
 
 func plainCharacter(r rune) rune {
 	switch {
@@ -50,8 +55,8 @@ func plainFlag(flag string) string {
 
 var (
 	braceList = regexp.MustCompile(`(?:^|[^$])(\{([^{}$'":]*,[^{}$'":]*)\})`)
-	// Folders such as "[id]" are common, so only a range, a pair of cases or an extension is taken for a class.
-	characterClass = regexp.MustCompile(`\[(\w-\w)+\]|\[[A-Z][a-z]\]|\[[a-z][A-Z]\]|\.\w*\[\w{2,3}\]\w*$`)
+	// Folders such as "[id]" are common, so a class is only a range, a pair of cases, or part of a word or an extension.
+	characterClass = regexp.MustCompile(`\[(\w-\w)+\]|\[[A-Z][a-z]\]|\[[a-z][A-Z]\]|\w\[\w+\]\w|\.\w*\[\w{2,3}\]\w*$`)
 	alternatives   = regexp.MustCompile(`(?:^|[^$])(@?\(([\w.-]+(?:\|[\w.-]+)+)\))`)
 	regularSyntax  = regexp.MustCompile(`^\^|\w\$$|\\[sbdw][+*]|^\.\*\\\.`)
 )

@@ -7,6 +7,12 @@ import (
 
 const codeStaleWaiver Code = "stale-waiver"
 
+// otherCommandsCodes are those that a check does not look for, so it cannot tell whether their waivers are stale.
+var otherCommandsCodes = slices.Concat(gapCodes, []Code{
+	codeApprovalGap, codeApproval, codeIdleApproval, codeNeedless, codeDetour,
+	codeUpgradeLooser, codeUpgradeStricter, codeUpgradeAgent,
+})
+
 // waive moves the findings that a waiver accepts to r.Waived, and reports each
 // waiver that accepts none. hasBase says whether the report is about a change.
 func waive(r *Report, e expectations, hasBase bool) {
@@ -25,7 +31,7 @@ func waive(r *Report, e expectations, hasBase bool) {
 		r.Waived = append(r.Waived, f)
 	}
 	for _, w := range e.waivers {
-		if !used[w.id] && !slices.Contains(gapCodes, codeIn(w.id)) && codeIn(w.id) != codeNeedless { // audit and fix see those
+		if !used[w.id] && !slices.Contains(otherCommandsCodes, codeIn(w.id)) {
 			kept = append(kept, staleWaiver(w, hasBase))
 		}
 	}
@@ -57,7 +63,7 @@ func staleWaiver(w waiver, hasBase bool) Finding {
 func needsBase(code Code) bool {
 	others := []Code{
 		codeDeadDeny, codeDeadRule, codeOverriddenDeny, codeUndoneDeny, codeEnvPrompt,
-		codeCaseFails, "claim-fails", "claim-unvouched", codeUnreadable, codeNoConfiguration,
+		codeCaseFails, codeClaimFails, codeClaimUnvouched, codeUnreadable, codeNoConfiguration,
 	}
 	isSlip := slices.ContainsFunc(slips, func(s slip) bool { return s.code == code })
 	return !isSlip && diagnosticSeverities[code] == 0 && !slices.Contains(others, code)

@@ -1,6 +1,7 @@
 package route
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -62,12 +63,18 @@ func (x *index) invoke(words []string) invocation {
 // longestName is more than the length of any name in the table.
 const longestName = 40
 
+// versioned matches the names under which several versions of a program are installed side by side.
+var versioned = regexp.MustCompile(`^(python|pip|ruby|perl|php|lua|node)\d[\d.]*$`)
+
 // programOf returns the name of the program that a word starts. A path counts as the
 // program of that name only in a folder of programs: ./scripts/cat may be anything.
 func (x *index) programOf(word string) string {
 	name := baseName(word)
 	if strings.Contains(word, "/") && !strings.Contains(word, "bin/") && !strings.HasSuffix(name, "w") {
 		return word // but ./gradlew and ./mvnw are known by these names
+	}
+	if parts := versioned.FindStringSubmatch(name); parts != nil && x.entries[name] == nil && !x.isAlias(name) {
+		return parts[1]
 	}
 	if spelled, ok := x.folded[strings.ToLower(name)]; ok {
 		return spelled

@@ -133,6 +133,8 @@ func (p *Permit) openFilled(head string) {
 		switch {
 		case strings.HasSuffix(before, "="):
 			return "1"
+		case strings.HasSuffix(before, "timeout "), strings.HasSuffix(before, " -n "):
+			return "60"
 		case strings.HasPrefix(after, " "):
 			return "."
 		}

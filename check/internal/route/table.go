@@ -323,7 +323,7 @@ var table = []program{
 	},
 	{names: "npm install", aka: "npm i, npm add", does: Opaque, same: "-g --global, -D --save-dev"},
 	{names: "npm uninstall", aka: "npm remove, npm rm, npm un", does: Opaque, same: "-g --global", usual: "x"},
-	{names: "npm run", aka: "npm run-script", does: Opaque},
+	{names: "npm run", aka: "npm run-script", does: Opaque, options: "--silent, --if-present"},
 	{names: "npm test", aka: "npm t, npm run test", does: Opaque},
 	{names: "pnpm", does: Opaque, options: "-C ., --silent, --dir ., --filter web, -F web", inert: "-v", usual: "install"},
 	{names: "pnpm install", aka: "pnpm i", does: Opaque},
@@ -412,8 +412,9 @@ var table = []program{
 	{names: "aws s3 ls, aws sts get-caller-identity", does: Fetches},
 	{names: "gcloud", does: cloud, options: "--quiet, --project demo, --account x"},
 	{names: "vercel, netlify, wrangler, firebase, supabase, serverless, cdk, prisma, heroku", does: cloud, packaged: true},
+	{names: "az", does: cloud, options: "--only-show-errors, --verbose"},
 	{
-		names: "az, gsutil, doctl, hcloud, fly, flyctl, ansible, ansible-playbook, vault, psql, mysql, mongosh, redis-cli",
+		names: "gsutil, doctl, hcloud, fly, flyctl, ansible, ansible-playbook, vault, psql, mysql, mongosh, redis-cli",
 		does:  cloud,
 	},
 
