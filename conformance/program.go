@@ -39,7 +39,7 @@ func TestProgram(ctx context.Context, timeout time.Duration, name string, args .
 	}
 	p, err := start(ctx, timeout, name, args)
 	if err != nil {
-		return fmt.Errorf("conformance: cannot start the program: %w", err)
+		return &startError{err}
 	}
 	var broken error
 	err = check(func(input []byte) (a answer, _ error) {
@@ -57,6 +57,18 @@ func TestProgram(ctx context.Context, timeout time.Duration, name string, args .
 	}
 	return err
 }
+
+// A startError holds the name of a program, which is the user's text.
+type startError struct{ err error }
+
+func (e *startError) Error() string {
+	return "conformance: cannot start the program: " + text.Line(e.err.Error())
+}
+
+func (e *startError) Unwrap() error { return e.err }
+
+// quote returns the start of a line of the program's output, in quotes.
+func quote(line []byte) string { return text.Quote(fmt.Sprintf("%.200s", line)) }
 
 // A program is a running implementation.
 type program struct {
@@ -146,7 +158,7 @@ func (p *program) ask(ctx context.Context, input []byte) (answer, error) {
 	case err != nil:
 		return answer{}, err
 	case !json.Valid(line) || !bytes.HasPrefix(bytes.TrimSpace(line), []byte("{")):
-		return answer{}, fmt.Errorf("the program printed %.200q, want a JSON object on one line (logs belong on standard error)", line)
+		return answer{}, fmt.Errorf("the program printed %s, want a JSON object on one line (logs belong on standard error)", quote(line))
 	}
 	return parseAnswer(line), nil
 }
@@ -167,7 +179,8 @@ func (p *program) finish(ctx context.Context) error {
 	line, err := p.next(ctx, p.timeout+grace)
 	switch {
 	case err == nil:
-		return fmt.Errorf("the program printed more lines than there are cases, so its answers may be out of step; the next was %.200q", line)
+		return fmt.Errorf("the program printed more lines than there are cases, so its answers may be out of step; the next was %s",
+			quote(line))
 	case errors.Is(err, errSilent):
 		return fmt.Errorf("the program did not exit within %v of the end of its input", p.timeout)
 	case errors.Is(err, io.EOF):

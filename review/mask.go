@@ -22,9 +22,11 @@ func maskedBy(oldAgent rulespool.Layer, after rulespool.Snapshot, r rulespool.Re
 	// masks returns the named layer's winners in s: those for the resources that
 	// the edit touches, or else those that are strict enough to hide them.
 	masks := func(name rulespool.LayerName, s rulespool.Snapshot) []rulespool.RuleRef {
-		was, is := checked(rulespool.Winners(with(oldAgent, none, none), r)), checked(rulespool.Winners(with(after.Agent, none, none), r))
+		was := checked(rulespool.Winners(with(oldAgent, none, none), r))
+		is := checked(rulespool.Winners(with(after.Agent, none, none), r))
 		winners, d := checked(rulespool.Winners(s, r)), checked(rulespool.Evaluate(s, r))
-		if touched := distinct(winners, func(i int) bool { return winners[i].Layer == name && was[i].Result() != is[i].Result() }); touched != nil {
+		touched := distinct(winners, func(i int) bool { return winners[i].Layer == name && was[i].Result() != is[i].Result() })
+		if touched != nil {
 			return touched
 		}
 		return distinct(winners, func(i int) bool { return winners[i].Layer == name && decides(winners[i], d) })

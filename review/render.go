@@ -10,12 +10,13 @@ import (
 )
 
 // String returns the report as lines for a terminal, with no final newline.
-// Control characters in names, rules and requests are quoted.
-func (r Report) String() string { return plain.report(r) }
+// Control characters in names, rules and requests are quoted. Once a report has
+// repeated 1 MiB of rules, it names a rule that it has shown by its place alone.
+func (r Report) String() string { return newPrinter(plain).report(r) }
 
 // Markdown returns the report for a pull request, with no final newline.
 // Names, rules and requests are set as code, so nothing in them becomes markup.
-func (r Report) Markdown() string { return markdown.report(r) }
+func (r Report) Markdown() string { return newPrinter(markdown).report(r) }
 
 // A style is all that differs between the forms of a report.
 type style struct {
@@ -29,14 +30,32 @@ var (
 	markdown = style{"\n### %s\n\n", "- ", "  - ", text.Code}
 )
 
+// maxRepeated is how many bytes of rules a report shows again. One long rule can decide every case.
+const maxRepeated = 1 << 20
+
+// A printer writes one report.
+type printer struct {
+	style
+	shown    map[mention]bool
+	repeated int
+}
+
+// A mention is the place of a rule, before or after the change.
+type mention struct {
+	side string
+	place
+}
+
+func newPrinter(s style) *printer { return &printer{style: s, shown: map[mention]bool{}} }
+
 var headings = [...]string{EffectChanged: "Effect changed", RuleChanged: "Same effect, from another rule", Unchanged: "Unchanged"}
 
-func (s style) report(r Report) string {
+func (p *printer) report(r Report) string {
 	var b strings.Builder
 	b.WriteString(summary(r.Cases))
-	fmt.Fprintf(&b, s.heading, "Edits")
-	for _, line := range s.edits(r) {
-		b.WriteString(s.item + line + "\n")
+	fmt.Fprintf(&b, p.heading, "Edits")
+	for _, line := range p.edits(r) {
+		b.WriteString(p.item + line + "\n")
 	}
 	for outcome := EffectChanged; outcome <= Unchanged; outcome++ {
 		first := true
@@ -45,12 +64,12 @@ func (s style) report(r Report) string {
 				continue
 			}
 			if first {
-				fmt.Fprintf(&b, s.heading, headings[outcome])
+				fmt.Fprintf(&b, p.heading, headings[outcome])
 			}
 			first = false
-			b.WriteString(s.item + s.code(cmp.Or(c.Name, `""`)) + ": " + s.code(c.Request.String()) + "\n")
-			for _, line := range s.details(c) {
-				b.WriteString(s.detail + line + "\n")
+			b.WriteString(p.item + p.code(cmp.Or(c.Name, `""`)) + ": " + p.code(c.Request.String()) + "\n")
+			for _, line := range p.details(c) {
+				b.WriteString(p.detail + line + "\n")
 			}
 		}
 	}
@@ -73,7 +92,7 @@ func summary(results []Result) string {
 	return line
 }
 
-func (s style) edits(r Report) (lines []string) {
+func (p *printer) edits(r Report) (lines []string) {
 	if r.PlatformChanged {
 		lines = append(lines, fmt.Sprintf("platform: was %v, now %v", r.Before.Platform, r.After.Platform))
 	}
@@ -81,12 +100,12 @@ func (s style) edits(r Report) (lines []string) {
 		lines = append(lines, fmt.Sprintf("%v layer: was %v, now %v", c.Layer, c.Before, c.After))
 	}
 	for _, e := range r.Edits {
-		line := e.Kind.String() + " " + s.code(cmp.Or(e.Before, e.After).String())
+		line := e.Kind.String() + " " + p.code(cmp.Or(e.Before, e.After).String())
 		switch e.Kind {
 		case Moved:
-			line += " to " + s.code(fmt.Sprintf("%v[%d]", e.After.Layer, e.After.Index))
+			line += " to " + p.code(placeOf(e.After).String())
 		case Changed:
-			line += " to " + s.code(e.After.String())
+			line += " to " + p.code(e.After.String())
 		}
 		lines = append(lines, line)
 	}
@@ -96,15 +115,15 @@ func (s style) edits(r Report) (lines []string) {
 	return lines
 }
 
-func (s style) details(c Result) (lines []string) {
-	after := c.After.String() + ", by " + s.refs(deciders(c.After, c.AfterWinners))
+func (p *printer) details(c Result) (lines []string) {
+	after := c.After.String() + ", by " + p.refs("after", deciders(c.After, c.AfterWinners))
 	if c.Outcome == Unchanged && c.Before == c.After {
 		lines = append(lines, "still "+after)
 	} else {
-		lines = append(lines, "was "+c.Before.String()+", by "+s.refs(deciders(c.Before, c.BeforeWinners)), "now "+after)
+		lines = append(lines, "was "+c.Before.String()+", by "+p.refs("before", deciders(c.Before, c.BeforeWinners)), "now "+after)
 	}
 	if c.MaskedBy != nil {
-		lines = append(lines, "the agent edit would change this case, but is masked by "+s.refs(c.MaskedBy))
+		lines = append(lines, "the agent edit would change this case, but is masked by "+p.refs("after", c.MaskedBy))
 	}
 	switch expected := "expected " + c.Expect.String(); c.Expectation {
 	case Met:
@@ -121,11 +140,20 @@ func (s style) details(c Result) (lines []string) {
 	return lines
 }
 
-func (s style) refs(refs []rulespool.RuleRef) string {
+func (p *printer) refs(side string, refs []rulespool.RuleRef) string {
 	words := make([]string, len(refs))
 	for i, ref := range refs {
-		if words[i] = "default, as no rule matches"; !ref.IsZero() {
-			words[i] = s.code(ref.String())
+		at := mention{side, placeOf(ref)}
+		switch {
+		case ref.IsZero():
+			words[i] = "default, as no rule matches"
+		case !p.shown[at]:
+			words[i], p.shown[at] = p.code(ref.String()), true
+		case p.repeated < maxRepeated:
+			words[i] = p.code(ref.String())
+			p.repeated += len(words[i])
+		default:
+			words[i] = p.code(at.place.String())
 		}
 	}
 	return text.List(words, "and")

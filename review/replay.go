@@ -10,6 +10,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/strictjson"
+	"github.com/rulespool/rulespool/internal/text"
 )
 
 // ErrResultDiffers means that a replay's recorded result is not what its rules give.
@@ -59,6 +60,12 @@ func ReadReplay(r io.Reader) (Report, error) {
 	}
 	cases := make([]Case, len(file.Cases))
 	for i, c := range file.Cases {
+		// A resource takes three bytes of a file and far more of a report. Its two winners make up for that.
+		n := len(c.Request.Resources)
+		if !c.Before.covers(n) || !c.After.covers(n) {
+			return Report{}, fmt.Errorf("review: case %s: %w: want a winner before and after for each of its %s",
+				quote(c.Name), ErrResultDiffers, text.Count(n, "resource"))
+		}
 		cases[i] = c.Case
 	}
 	report, err := Compare(file.Before.snapshot(), file.After.snapshot(), cases)
@@ -67,14 +74,14 @@ func ReadReplay(r io.Reader) (Report, error) {
 	}
 	var differences []error
 	for i, c := range report.Cases {
-		check := func(side string, recorded, got replayResult) {
-			if recorded.Decision != got.Decision || !slices.Equal(recorded.Winners, got.Winners) {
-				differences = append(differences, fmt.Errorf("review: case %q, %s: %w: the file says %v, but its rules give %v",
-					c.Name, side, ErrResultDiffers, recorded, got))
+		check := func(side string, recorded replayResult, d rulespool.Decision, winners []rulespool.RuleRef) {
+			if recorded.Decision != d || !slices.EqualFunc(recorded.Winners, winners, isPlace) {
+				differences = append(differences, fmt.Errorf("review: case %s, %s: %w: the file says %v, but its rules give %v",
+					quote(c.Name), side, ErrResultDiffers, recorded, newReplayResult(d, winners)))
 			}
 		}
-		check("before", file.Cases[i].Before, newReplayResult(c.Before, c.BeforeWinners))
-		check("after", file.Cases[i].After, newReplayResult(c.After, c.AfterWinners))
+		check("before", file.Cases[i].Before, c.Before, c.BeforeWinners)
+		check("after", file.Cases[i].After, c.After, c.AfterWinners)
 	}
 	if differences != nil {
 		return Report{}, errors.Join(differences...)
@@ -82,8 +89,15 @@ func ReadReplay(r io.Reader) (Report, error) {
 	return report, nil
 }
 
+func isPlace(recorded string, ref rulespool.RuleRef) bool { return recorded == placeOf(ref).String() }
+
+// covers reports whether r has what could be a winner for each of n resources.
+func (r replayResult) covers(n int) bool {
+	return len(r.Winners) == n && !slices.ContainsFunc(r.Winners, func(w string) bool { return len(w) < len("none") })
+}
+
 func (r replayResult) String() string {
-	return fmt.Sprintf("%v (possible: %v; winners: %q)", r.Effect, r.Possible, r.Winners)
+	return text.Defuse(fmt.Sprintf("%v (possible: %v; winners: %.40q)", r.Effect, r.Possible, r.Winners))
 }
 
 func readReplayFile(r io.Reader) (file replayFile, err error) {
@@ -106,13 +120,13 @@ func readReplayFile(r io.Reader) (file replayFile, err error) {
 	}
 	switch {
 	case file.Format != replayFormat:
-		return file, fmt.Errorf("format is %.40q, want %q", file.Format, replayFormat)
+		return file, fmt.Errorf("format is %s, want %q", quote(file.Format), replayFormat)
 	case file.Version > replayVersion:
 		return file, fmt.Errorf("version %d is newer than %d, the last that this RuleSpool reads: upgrade it", file.Version, replayVersion)
 	case file.Version < 1:
 		return file, fmt.Errorf("there is no version %d", file.Version)
 	case err == nil && file.OpenCode != rulespool.OpenCodeVersion:
-		return file, fmt.Errorf("recorded for OpenCode %.40q, but this RuleSpool reproduces %s", file.OpenCode, rulespool.OpenCodeVersion)
+		return file, fmt.Errorf("recorded for OpenCode %s, but this RuleSpool reproduces %s", quote(file.OpenCode), rulespool.OpenCodeVersion)
 	}
 	return file, err
 }

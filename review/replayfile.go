@@ -58,9 +58,7 @@ type replayResult struct {
 func newReplayResult(d rulespool.Decision, winners []rulespool.RuleRef) replayResult {
 	r := replayResult{d, make([]string, len(winners))}
 	for i, w := range winners {
-		if r.Winners[i] = "none"; !w.IsZero() {
-			r.Winners[i] = fmt.Sprintf("%v[%d]", w.Layer, w.Index)
-		}
+		r.Winners[i] = placeOf(w).String()
 	}
 	return r
 }
@@ -121,7 +119,7 @@ func writeLines[Item, Stored any](w *replayWriter, indent, path string, items []
 		line, err := strictjson.Marshal(stored, "")
 		for _, s := range texts {
 			if !utf8.ValidString(s) {
-				err = fmt.Errorf("%.80q is not valid UTF-8, so JSON would alter it", s)
+				err = fmt.Errorf("%s is not valid UTF-8, so JSON would alter it", quote(s))
 			}
 		}
 		if err != nil {

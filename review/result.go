@@ -3,6 +3,7 @@ package review
 import (
 	"errors"
 	"slices"
+	"strconv"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/enum"
@@ -77,7 +78,7 @@ func (e *Expectation) UnmarshalText(name []byte) error { return expectationNames
 // checked returns the result of a call whose arguments validate has passed.
 func checked[T any](v T, _ error) T { return v }
 
-func newResult(before, after rulespool.Snapshot, c Case) Result {
+func newResult(before, after rulespool.Snapshot, c Case, known sameRules) Result {
 	r := Result{
 		Case:          c,
 		Outcome:       Unchanged,
@@ -92,7 +93,7 @@ func newResult(before, after rulespool.Snapshot, c Case) Result {
 	case r.Before.Effect != r.After.Effect:
 		r.Outcome = EffectChanged
 	case !slices.EqualFunc(r.BeforeWinners, r.AfterWinners, func(was, is rulespool.RuleRef) bool {
-		return was.Layer == is.Layer && was.Rule == is.Rule || !decides(was, r.Before) && !decides(is, r.After)
+		return known.same(was, is) || !decides(was, r.Before) && !decides(is, r.After)
 	}):
 		r.Outcome = RuleChanged
 	}
@@ -116,12 +117,46 @@ func deciders(d rulespool.Decision, winners []rulespool.RuleRef) []rulespool.Rul
 	return distinct(winners, func(i int) bool { return decides(winners[i], d) })
 }
 
+// A place is where a rule stands in a snapshot. It is quick to compare, however long the rule.
+type place struct {
+	layer rulespool.LayerName
+	index int
+}
+
+func placeOf(ref rulespool.RuleRef) place { return place{ref.Layer, ref.Index} }
+
+// String returns a form such as "agent[3]", or "none".
+func (p place) String() string {
+	if p.layer == 0 {
+		return "none"
+	}
+	return p.layer.String() + "[" + strconv.Itoa(p.index) + "]"
+}
+
+// sameRules says whether a rule before is the same as a rule after, and remembers that for long ones.
+type sameRules map[[2]place]bool
+
+func (known sameRules) same(was, is rulespool.RuleRef) bool {
+	const long = 256
+	if was.Layer != is.Layer {
+		return false
+	}
+	if len(was.Rule.Action)+len(was.Rule.Resource) < long {
+		return was.Rule == is.Rule
+	}
+	pair := [2]place{placeOf(was), placeOf(is)}
+	if _, ok := known[pair]; !ok {
+		known[pair] = was.Rule == is.Rule
+	}
+	return known[pair]
+}
+
 // distinct returns, in order and once each, the refs whose index keep accepts.
 func distinct(refs []rulespool.RuleRef, keep func(int) bool) (kept []rulespool.RuleRef) {
-	seen := map[rulespool.RuleRef]bool{}
+	seen := map[place]bool{}
 	for i, ref := range refs {
-		if keep(i) && !seen[ref] {
-			seen[ref], kept = true, append(kept, ref)
+		if at := placeOf(ref); !seen[at] && keep(i) {
+			seen[at], kept = true, append(kept, ref)
 		}
 	}
 	return kept

@@ -13,9 +13,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/strictjson"
+	"github.com/rulespool/rulespool/internal/text"
 )
 
 // A Case is a request with a name, and perhaps the effect that it should have.
@@ -39,6 +41,45 @@ type Report struct {
 	Edits           []Edit             `json:"edits,omitempty"`    // by layer
 	Cases           []Result           `json:"cases"`              // in the order given
 }
+
+// maxWinnersMiB is the limit on the winning rules in a report's JSON, where each is written out for every resource.
+const maxWinnersMiB = 32
+
+// MarshalJSON writes the report's fields, with nothing in their text that a terminal or a
+// CI runner would act on. It fails with [rulespool.ErrLimit] if the cases' winners, each written
+// out with its rule and origin, would pass 32 MiB. [WriteReplay] has no such limit.
+func (r Report) MarshalJSON() ([]byte, error) {
+	size := 0
+	for _, c := range r.Cases {
+		for _, refs := range [...][]rulespool.RuleRef{c.BeforeWinners, c.AfterWinners, c.MaskedBy} {
+			for _, ref := range refs {
+				size += jsonSize(ref)
+				if size > maxWinnersMiB<<20 {
+					return nil, fmt.Errorf("review: as JSON, the size of the winning rules is %w of %d MiB: write a replay instead",
+						rulespool.ErrLimit, maxWinnersMiB)
+				}
+			}
+		}
+	}
+	type fields Report // which has no methods
+	return strictjson.Marshal(fields(r), "")
+}
+
+// jsonSize returns about the most bytes that ref takes as JSON.
+func jsonSize(ref rulespool.RuleRef) int {
+	size := len(`{"layer":"session","index":0,"rule":{"action":"","resource":"","effect":"allow"}},`)
+	for _, r := range ref.Rule.Action + ref.Rule.Resource + ref.Origin {
+		if r < ' ' || r > '~' || strings.ContainsRune(`"\<>&[`, r) {
+			size += len(`\u0000`)
+		} else {
+			size++
+		}
+	}
+	return size
+}
+
+// quote renders users' text for an error.
+func quote(s string) string { return text.Quote(fmt.Sprintf("%.200s", s)) }
 
 // A CoverageChange is a change in what is known of a layer. It is recorded even
 // if no effect changes, since it bears on which decisions are certain.
@@ -66,9 +107,10 @@ func Compare(before, after rulespool.Snapshot, cases []Case) (Report, error) {
 			r.Edits = append(r.Edits, edits(before.Refs(name), after.Refs(name))...)
 		}
 	}
+	known := sameRules{}
 	for i, c := range cases {
 		c.Request.Resources = slices.Clone(c.Request.Resources)
-		r.Cases[i] = newResult(before, after, c)
+		r.Cases[i] = newResult(before, after, c, known)
 	}
 	return r, nil
 }
@@ -86,7 +128,7 @@ func validate(before, after rulespool.Snapshot, cases []Case) error {
 	named := make(map[string]int, len(cases))
 	for i, c := range cases {
 		if first, ok := named[c.Name]; ok {
-			return fmt.Errorf("review: cases %d and %d are both named %q", first, i, c.Name)
+			return fmt.Errorf("review: cases %d and %d are both named %s", first, i, quote(c.Name))
 		}
 		named[c.Name] = i
 		err := c.Request.Validate()
@@ -94,7 +136,7 @@ func validate(before, after rulespool.Snapshot, cases []Case) error {
 			err = fmt.Errorf("expects an %w, %v", rulespool.ErrInvalidEffect, c.Expect)
 		}
 		if err != nil {
-			return fmt.Errorf("review: case %d, %q: %w", i, c.Name, err)
+			return fmt.Errorf("review: case %d, %s: %w", i, quote(c.Name), err)
 		}
 	}
 	return nil
@@ -104,10 +146,11 @@ func validate(before, after rulespool.Snapshot, cases []Case) error {
 // change, or nil if none does. One that is [MetSoFar] does not fail.
 func (r Report) Err() error {
 	var failed []error
+	p := newPrinter(plain)
 	for _, c := range r.Cases {
 		if c.Expectation == Failed {
-			failed = append(failed, fmt.Errorf("review: case %q: expected %v, got %v, by %s",
-				c.Name, c.Expect, c.After.Effect, plain.refs(deciders(c.After, c.AfterWinners))))
+			failed = append(failed, fmt.Errorf("review: case %s: expected %v, got %v, by %s",
+				text.Quote(c.Name), c.Expect, c.After.Effect, p.refs("after", deciders(c.After, c.AfterWinners))))
 		}
 	}
 	return errors.Join(failed...)

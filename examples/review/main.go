@@ -9,6 +9,7 @@ package main
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -16,7 +17,6 @@ import (
 	"os"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/strictjson"
 	"github.com/rulespool/rulespool/review"
 )
 
@@ -102,10 +102,10 @@ func show(out io.Writer, report review.Report, format string) (err error) {
 	case "markdown":
 		_, err = fmt.Fprintln(out, report.Markdown())
 	case "json":
-		var data []byte
-		if data, err = strictjson.Marshal(report, "  "); err == nil {
-			_, err = out.Write(data)
-		}
+		encoder := json.NewEncoder(out)
+		encoder.SetEscapeHTML(false) // leave "&&" readable: a Report escapes what a terminal would act on
+		encoder.SetIndent("", "  ")
+		err = encoder.Encode(report)
 	default:
 		err = errors.New("-format must be text, markdown or json")
 	}

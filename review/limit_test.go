@@ -1,0 +1,88 @@
+//go:build !race
+
+package review_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/cheap"
+	"github.com/rulespool/rulespool/review"
+)
+
+// replayOf returns a replay in which the last of some rules decides every resource of some cases.
+func replayOf(t *testing.T, origin string, rules, cases, resources int) []byte {
+	t.Helper()
+	list := make([]rulespool.Rule, rules)
+	for i := range list {
+		list[i] = rulespool.Rule{Action: "*", Resource: "*", Effect: rulespool.Ask}
+	}
+	s := rulespool.Snapshot{Agent: rulespool.NewLayer(list...).WithOrigins(func(int) string { return origin })}
+	all := make([]review.Case, cases)
+	for i := range all {
+		request := rulespool.Request{Action: "read", Resources: make([]string, resources)}
+		all[i] = review.Case{Name: fmt.Sprint(i), Request: request, Expect: rulespool.Deny}
+	}
+	report, err := review.Compare(s, s, all)
+	var file bytes.Buffer
+	if err := errors.Join(err, review.WriteReplay(&file, report)); err != nil {
+		t.Fatal(err)
+	}
+	return file.Bytes()
+}
+
+func TestOneLongOriginStaysCheap(t *testing.T) {
+	origin := strings.Repeat("o", 150_000)
+	file := replayOf(t, origin, 1, 1000, 1)
+	cheap.Check(t, len(file), func() {
+		r, err := review.ReadReplay(bytes.NewReader(file))
+		if err != nil || r.Cases[999].AfterWinners[0].Origin != origin {
+			t.Fatalf("ReadReplay gives %v, want the whole report", err)
+		}
+		for _, s := range []string{r.String(), r.Markdown(), r.Err().Error()} {
+			if n := strings.Count(s, "agent[0]"); n != 1000 || !strings.Contains(s, origin) {
+				t.Errorf("%.40q... names the rule %d times, want 1000 and its origin", s, n)
+			}
+		}
+		if _, err := json.Marshal(r); !errors.Is(err, rulespool.ErrLimit) {
+			t.Errorf("json.Marshal gives %v, want ErrLimit", err)
+		}
+	})
+}
+
+func TestLargestJSONStaysCheap(t *testing.T) {
+	file := replayOf(t, strings.Repeat("o", 7000), 1, 1000, 1)
+	r, err := review.ReadReplay(bytes.NewReader(file))
+	cheap.Check(t, len(file), func() {
+		if _, jsonErr := json.MarshalIndent(r, "", "  "); err != nil || jsonErr != nil {
+			t.Error(err, jsonErr)
+		}
+	})
+}
+
+func TestManyResourcesStayCheap(t *testing.T) {
+	t.Run("with winners", func(t *testing.T) {
+		// Its trace would list 25 million rules, which must not stop a replay.
+		const n = 250_000
+		file := replayOf(t, "", 100, 1, n)
+		cheap.Check(t, len(file), func() {
+			r, err := review.ReadReplay(bytes.NewReader(file))
+			if err != nil || len(r.Cases[0].AfterWinners) != n || r.Cases[0].AfterWinners[n-1].Index != 99 {
+				t.Errorf("ReadReplay gives %.200v, want the whole report", err)
+			}
+		})
+	})
+	t.Run("without", func(t *testing.T) {
+		file := bytes.Replace(replayOf(t, "", 1, 1, 1), []byte(`[""`), []byte(`[""`+strings.Repeat(`,""`, 3_300_000)), 1)
+		cheap.Check(t, len(file), func() {
+			if _, err := review.ReadReplay(bytes.NewReader(file)); !errors.Is(err, review.ErrResultDiffers) {
+				t.Errorf("ReadReplay gives %.200v, want ErrResultDiffers", err)
+			}
+		})
+	})
+}
