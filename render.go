@@ -8,7 +8,7 @@ import (
 )
 
 // String returns the explanation as lines for a terminal, with no final newline.
-// Control characters in rules and requests are quoted.
+// Control characters in rules and requests are quoted. Resources past 4 MiB of text are only counted.
 func (x Explanation) String() string {
 	var layers, couldChange []string
 	for _, c := range x.Coverage {
@@ -23,7 +23,11 @@ func (x Explanation) String() string {
 		fmt.Fprintf(&b, ", but the unknown %s layer could make it %v", text.List(couldChange, "or"), x.Decision.others())
 	}
 	b.WriteString("\n")
-	for _, t := range x.Resources {
+	for i, t := range x.Resources {
+		if b.Len() > text.MaxDetail {
+			b.WriteString("\nNot shown: " + text.Count(len(x.Resources)-i, "more resource") + "\n")
+			break
+		}
 		fmt.Fprintf(&b, "\n%s %s: %v\n", text.Word(x.Action), text.Quote(t.Resource), t.Effect)
 		for _, ref := range t.Overridden {
 			b.WriteString("  overridden  " + ref.String() + "\n")

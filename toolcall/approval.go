@@ -1,14 +1,18 @@
 package toolcall
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/rulespool/rulespool"
 )
 
+// maxComparedMiB bounds the matching of thousands of folders whose names hold wildcards.
+const maxComparedMiB = 64
+
 // approvals answers "always" to each prompt in turn, and returns what is newly saved.
-func approvals(s rulespool.Snapshot, steps []Step) []rulespool.Rule {
+func approvals(s rulespool.Snapshot, steps []Step) ([]rulespool.Rule, error) {
 	answers := answers{platform: s.Platform}
 	for _, step := range steps {
 		if step.Trace.Decision.Effect == rulespool.Deny {
@@ -18,6 +22,9 @@ func approvals(s rulespool.Snapshot, steps []Step) []rulespool.Rule {
 		prompts := slices.ContainsFunc(step.Trace.Resources, func(t rulespool.ResourceTrace) bool {
 			return t.Effect == rulespool.Ask && !answers.cover(action, t.Resource)
 		})
+		if answers.compared > maxComparedMiB<<20 {
+			return nil, fmt.Errorf("the text to compare with what its prompts would save is %w of %d MiB", rulespool.ErrLimit, maxComparedMiB)
+		}
 		if !prompts {
 			continue
 		}
@@ -31,7 +38,7 @@ func approvals(s rulespool.Snapshot, steps []Step) []rulespool.Rule {
 			answers.add(rulespool.Rule{Action: action, Resource: pattern, Effect: rulespool.Allow})
 		}
 	}
-	return answers.added
+	return answers.added, nil
 }
 
 // answers holds what the prompts of one call have saved so far. A patch can
@@ -43,6 +50,7 @@ type answers struct {
 	added    []rulespool.Rule
 	folders  map[string][]rulespool.Rule // by the folder in capitals
 	others   []rulespool.Rule
+	compared int // the bytes that were matched
 }
 
 func (a *answers) add(r rulespool.Rule) {
@@ -64,6 +72,7 @@ func (a *answers) add(r rulespool.Rule) {
 
 func (a *answers) cover(action, resource string) bool {
 	matches := func(r rulespool.Rule) bool {
+		a.compared += len(r.Resource) + len(resource)
 		return r.Action == action && rulespool.Match(r.Resource, resource, a.platform)
 	}
 	if len(a.folders) > 0 {

@@ -1,6 +1,7 @@
 package toolcall
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/rulespool/rulespool"
@@ -49,6 +50,9 @@ func TraceRequest(s rulespool.Snapshot, w Workspace, r Request) (Verdict, error)
 	return decide(s, w, r.Action, plan{requests: []Request{r}}, true)
 }
 
+// maxListed holds a whole call to the limit that [rulespool.Trace] has for one request.
+const maxListed = 500_000
+
 // decide is the one walk behind a decision and its trace. Without reasons, only
 // the verdict's Decision is complete.
 func decide(s rulespool.Snapshot, w Workspace, tool string, p plan, reasons bool) (Verdict, error) {
@@ -59,10 +63,17 @@ func decide(s rulespool.Snapshot, w Workspace, tool string, p plan, reasons bool
 		return Verdict{}, &Error{Tool: tool, Err: cause.Refused("%s", p.fails)}
 	}
 	v := Verdict{Tool: tool, Decision: certain(rulespool.Allow), PoliciesApplied: w.Catalog != nil, Fails: p.fails, Always: s.Saved}
+	listed := 0
 	for _, r := range p.requests {
 		step, d, err := decideRequest(s, w.catalog().Policies, r, reasons)
 		if err != nil {
 			return Verdict{}, err
+		}
+		for _, t := range step.Trace.Resources {
+			listed += len(t.Overridden) + len(t.Skipped)
+		}
+		if listed > maxListed {
+			return Verdict{}, &Error{Tool: tool, Err: fmt.Errorf("the number of rules in its traces is %w of %d", rulespool.ErrLimit, maxListed)}
 		}
 		v.Decision = both(v.Decision, d)
 		if reasons {
@@ -93,7 +104,11 @@ func decide(s rulespool.Snapshot, w Workspace, tool string, p plan, reasons bool
 		v.Outcome = Decided
 	}
 	if reasons && v.Outcome == Decided && !v.DeniedByPolicy() {
-		v.Approvals = approvals(s, v.Steps)
+		var err error
+		v.Approvals, err = approvals(s, v.Steps)
+		if err != nil {
+			return Verdict{}, &Error{Tool: tool, Err: err}
+		}
 		v.Always, _ = s.Saved.Append(v.Approvals...) // an Unknown layer stays as it is
 	}
 	return v, nil

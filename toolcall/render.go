@@ -12,6 +12,7 @@ import (
 
 // String returns the verdict as lines for a terminal, with no final newline.
 // Control characters are quoted. The wording is for people, and may change.
+// What lies past 4 MiB of text is only counted.
 func (v Verdict) String() string {
 	var b strings.Builder
 	if v.Outcome == Decided && len(v.Steps) == 1 && !v.DeniedByPolicy() && v.Steps[0].Trace.Decision == v.Decision {
@@ -43,8 +44,16 @@ func (v Verdict) writeCall(b *strings.Builder) {
 		fmt.Fprintf(b, "\nThe model is not given this tool, because its last rule is %v", v.WithheldBy)
 	}
 	for i, step := range v.Steps {
+		if b.Len() > text.MaxDetail {
+			b.WriteString("\n\nNot shown: " + text.Count(len(v.Steps)-i, "more request"))
+			break
+		}
 		fmt.Fprintf(b, "\n\nRequest %d of %d\n", i+1, len(v.Steps))
-		for _, d := range step.Denials {
+		for j, d := range step.Denials {
+			if b.Len() > text.MaxDetail {
+				b.WriteString("Not shown: " + text.Count(len(step.Denials)-j, "more denial") + "\n")
+				break
+			}
 			fmt.Fprintf(b, "%s is denied by the policy %v", text.Quote(d.Resource), d.Policy.Rule)
 			if d.Policy.Origin != "" {
 				fmt.Fprintf(b, " (%s)", text.Line(d.Policy.Origin))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"sort"
 	"strings"
 	"syscall"
 
@@ -134,7 +135,7 @@ func (w Workspace) holds(dir, p string) bool {
 // repository returns the nearest folder at or above dir that has a repository's marker, or else dir.
 func (w Workspace) repository(dir string) (string, error) {
 	syntax := w.syntax()
-	for at := dir; ; at = syntax.Dir(at) {
+	for at := w.nearestExisting(dir); ; at = syntax.Dir(at) {
 		for _, marker := range [...]string{".git", ".hg"} {
 			if k, err := w.kind(syntax.Join(at, marker)); err != nil || k != missing {
 				return at, err
@@ -144,6 +145,30 @@ func (w Workspace) repository(dir string) (string, error) {
 			return dir, nil
 		}
 	}
+}
+
+// nearestExisting returns dir, or a folder above it if all that lie between are missing.
+// A patch can name thousands of paths, each thousands of folders deep, so it halves the way.
+func (w Workspace) nearestExisting(dir string) string {
+	const shallow = 8 // folders that are quicker to try in turn
+	if _, err := w.name(dir); err != nil {
+		return dir
+	}
+	var ends []int
+	for i := range len(dir) {
+		if dir[i] == '/' {
+			ends = append(ends, i)
+		}
+	}
+	ends = ends[min(shallow, len(ends)):]
+	first := sort.Search(len(ends), func(i int) bool {
+		k, err := w.kind(dir[:ends[i]])
+		return err == nil && k == missing
+	})
+	if first == len(ends) {
+		return dir
+	}
+	return dir[:ends[first]]
 }
 
 // everythingIn returns the pattern for all that lies in dir.

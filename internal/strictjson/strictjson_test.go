@@ -2,12 +2,10 @@ package strictjson_test
 
 import (
 	"encoding/json"
-	"errors"
 	"reflect"
 	"strings"
 	"testing"
 
-	"github.com/rulespool/rulespool/internal/cheap"
 	"github.com/rulespool/rulespool/internal/strictjson"
 )
 
@@ -79,26 +77,4 @@ func TestMarshal(t *testing.T) {
 	if got, err := strictjson.Marshal("a && <é>\x1b\x7f\u009b\u202e😀", ""); err != nil || string(got) != want {
 		t.Errorf("got %s, %v, want %s", got, err, want)
 	}
-}
-
-func TestListsTakeBoundedMemory(t *testing.T) {
-	type large struct {
-		Text string `json:"text,omitempty"`
-		_    [200]byte
-	}
-	data := []byte("[" + strings.Repeat("[{},{},{},{}],", 200_000) + "[]]")
-	cheap.Check(t, len(data), func() {
-		if err := strictjson.Unmarshal(data, new([][]large)); !errors.Is(err, strictjson.ErrLimit) {
-			t.Errorf("Unmarshal of 800,000 large structs gives %v, want ErrLimit", err)
-		}
-	})
-
-	const n = 4_000_000
-	data = []byte("[" + strings.Repeat(`"",`, n-1) + `""]`)
-	cheap.Check(t, len(data), func() {
-		var texts []string
-		if err := strictjson.Unmarshal(data, &texts); err != nil || len(texts) != n {
-			t.Errorf("Unmarshal of %d empty strings gives %d, %v", n, len(texts), err)
-		}
-	})
 }

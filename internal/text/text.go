@@ -14,6 +14,10 @@ const (
 	commandMark  = "##["
 )
 
+// MaxDetail is the size past which a rendering leaves out the rest of its details, and
+// says so. Nobody reads that far, and one long rule can be repeated for each resource.
+const MaxDetail = 4 << 20
+
 // Quote is [strconv.Quote], but the result never holds a CI runner's command.
 func Quote(s string) string { return Defuse(strconv.Quote(s)) }
 

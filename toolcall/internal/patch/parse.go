@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/jsspace"
 )
 
@@ -32,7 +33,7 @@ const (
 type Change struct {
 	Kind    Kind
 	Path    string
-	Content string // of a file that is added
+	Content Lines  // of a file that is added
 	MoveTo  string // for a file that is updated, or ""
 	hunks   []hunk
 }
@@ -48,6 +49,9 @@ func (h hunk) empty() bool { return len(h.old)+len(h.new) == 0 }
 
 // Parse returns the changes of a patch, of which there is at least one.
 func Parse(text string) ([]Change, error) {
+	if strings.Count(text, "\n") > maxLines {
+		return nil, fmt.Errorf("the number of lines is %w of %d", rulespool.ErrLimit, maxLines)
+	}
 	lines := strings.Split(unwrap(jsspace.Trim(text)), "\n")
 	for i := range lines {
 		lines[i] = strings.TrimSuffix(lines[i], "\r")
@@ -64,6 +68,9 @@ func Parse(text string) ([]Change, error) {
 		c, err := p.change()
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", p.at+1, err)
+		}
+		if len(changes) == maxChanges {
+			return nil, fmt.Errorf("the number of files is %w of %d", rulespool.ErrLimit, maxChanges)
 		}
 		changes = append(changes, c)
 	}
@@ -125,16 +132,16 @@ func (p *parser) change() (Change, error) {
 	return c, err
 }
 
-func (p *parser) content() (string, error) {
+func (p *parser) content() (Lines, error) {
 	var lines []string
 	for ; !p.done(jsspace.Trim); p.at++ {
 		line, found := strings.CutPrefix(p.line(), "+")
 		if !found {
-			return "", errors.New(`a line of a new file must start with "+"`)
+			return nil, errors.New(`a line of a new file must start with "+"`)
 		}
 		lines = append(lines, line)
 	}
-	return joinLines(lines), nil
+	return withoutLastBlank(lines), nil
 }
 
 func (p *parser) move() string {

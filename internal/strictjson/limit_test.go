@@ -1,0 +1,34 @@
+//go:build !race
+
+package strictjson_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/rulespool/rulespool/internal/cheap"
+	"github.com/rulespool/rulespool/internal/strictjson"
+)
+
+func TestListsTakeBoundedMemory(t *testing.T) {
+	type large struct {
+		Text string `json:"text,omitempty"`
+		_    [200]byte
+	}
+	data := []byte("[" + strings.Repeat("[{},{},{},{}],", 200_000) + "[]]")
+	cheap.Check(t, len(data), func() {
+		if err := strictjson.Unmarshal(data, new([][]large)); !errors.Is(err, strictjson.ErrLimit) {
+			t.Errorf("Unmarshal of 800,000 large structs gives %v, want ErrLimit", err)
+		}
+	})
+
+	const n = 4_000_000
+	data = []byte("[" + strings.Repeat(`"",`, n-1) + `""]`)
+	cheap.Check(t, len(data), func() {
+		var texts []string
+		if err := strictjson.Unmarshal(data, &texts); err != nil || len(texts) != n {
+			t.Errorf("Unmarshal of %d empty strings gives %d, %v", n, len(texts), err)
+		}
+	})
+}
