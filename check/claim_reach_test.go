@@ -45,6 +45,9 @@ func TestFurtherRoutesAreFoundAndClosed(t *testing.T) {
 		{"python3.12 *", "git push *", `python3.12 -c "import os; os.system('git push origin main')"`},
 		{"timeout * git *", "git push *", "timeout 60 git push origin main"},
 		{"npm run *", "npm run deploy *", "npm run --silent deploy"},
+		{"gsutil *", "gsutil rm *", "gsutil -m rm"},
+		{"git --git-dir=*", "git push *", "git --git-dir=.git push origin main"},
+		{"docker run *", "docker run --privileged *", "docker run --rm --privileged"},
 		{"az *", "az group delete *", "az --only-show-errors group delete"},
 	} {
 		host := tight("allow shell "+tt.allow, "deny shell *>*", "deny shell "+tt.deny)
@@ -76,6 +79,15 @@ func TestWaiversOfOtherCommandsAreNotStale(t *testing.T) {
 		report, err := Run(t.Context(), routeHost(files), Options{Base: new(routeHost(v1Rules("")))})
 		if err != nil || len(report.Findings) != want {
 			t.Errorf("%s: got %v and %v, want %d findings", code, report, err, want)
+		}
+	}
+}
+
+func TestFlagWithAnotherNameIsUnvouched(t *testing.T) {
+	const force = "deny shell *--force*"
+	for allow, want := range map[string]Code{"git push *": codeClaimUnvouched, "ls *": codeClaimHolds} {
+		if f := answerTo(t, tight("allow shell "+allow, "deny shell *>*", force), claimOf(force)); f.Code != want {
+			t.Errorf("beside %s: got %v, want %s", allow, f, want)
 		}
 	}
 }

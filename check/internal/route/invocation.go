@@ -157,7 +157,7 @@ func (in *invocation) sort(words []string) {
 
 // optionsFirst reports whether the program takes no options once it has an operand.
 func (e *entry) optionsFirst() bool {
-	return len(e.parsed) > 0 && e.parsed[0].power == Runs && e.bridge == "" && e.does&Lists == 0
+	return e.ordered || len(e.parsed) > 0 && e.parsed[0].power == Runs && e.bridge == "" && e.does&Lists == 0
 }
 
 // flagsOf takes apart one word: --name=value, -n1, or a cluster such as -rf.

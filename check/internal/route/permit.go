@@ -1,6 +1,7 @@
 package route
 
 import (
+	"cmp"
 	"iter"
 	"path"
 	"slices"
@@ -96,6 +97,10 @@ func (sh Shell) Permit(pattern string) *Permit {
 		p.findNeeds()
 	case strings.HasSuffix(literal, "=") && isAssignment(literal[strings.LastIndexByte(literal, ' ')+1:]):
 		p.open(literal+"1", true)
+	case strings.HasSuffix(literal, "=") && strings.Contains(literal, " -"): // as in "git --git-dir=*"
+		words := strings.Fields(literal)
+		option := strings.TrimSuffix(words[len(words)-1], "=")
+		p.open(literal+cmp.Or(x.invoke(words).entry.value(option), "."), true)
 	case strings.Contains(literal, " "):
 		p.open(strings.TrimRight(literal, " "), true)
 	default:
@@ -552,7 +557,7 @@ func (p *Permit) Doubts(g *Goal) bool {
 	}
 	if program, _, _ := strings.Cut(g.pattern, " "); g.Power&Runs != 0 && len(g.Samples) == 0 {
 		// The goal's arguments cannot be read, so neither can their other spellings.
-		return slices.Contains(p.Programs(), strings.TrimRight(program, "*"))
+		return slices.Contains(p.Programs(), strings.TrimRight(program, "*")) || p.respells(strings.Trim(g.pattern, "* "))
 	}
 	return slices.ContainsFunc(p.openings, func(o opening) bool {
 		if !o.spells(g) || o.in.inert {
@@ -561,5 +566,18 @@ func (p *Permit) Doubts(g *Goal) bool {
 		// Another subcommand rules the goal out.
 		n := min(len(o.in.operands), len(g.command.wanted.operands), max(o.in.depth, g.command.plain.depth))
 		return slices.Equal(o.in.operands[:n], g.command.plain.operands[:n])
+	})
+}
+
+// respells reports whether a program of the pattern has another name for a flag, as for a goal such as "*--force*".
+func (p *Permit) respells(word string) bool {
+	if !isOption(word) {
+		return false
+	}
+	hasSynonym := func(e *entry) bool {
+		return slices.ContainsFunc(e.flagsOf(word), func(f flag) bool { return len(e.synonyms(f.name)) > 1 })
+	}
+	return slices.ContainsFunc(p.openings, func(o opening) bool {
+		return o.in != nil && !o.in.inert && (hasSynonym(o.in.entry) || slices.ContainsFunc(o.in.entry.children, hasSynonym))
 	})
 }

@@ -40,6 +40,7 @@ type program struct {
 	hungry string
 
 	editor     bool // it can give a file any content
+	ordered    bool // an option after its first operand is not its own
 	packaged   bool // npx and its kind can start it
 	builtin    bool // it is part of the shell, so no other program can start it
 	powerShell bool // the row holds only in PowerShell, and there before any other
@@ -340,6 +341,11 @@ var table = []program{
 	{names: "go vet, go list, go env, go mod, go fmt, go get", does: Reads | Writes | Fetches},
 	{names: "make, gmake", does: Opaque, options: "-C ., -s, -f Makefile, -j 2"},
 	{names: "mvn, mvnw, gradle, gradlew", does: Opaque, options: "-q"},
+	{names: "just, rake, composer", does: Opaque, options: "--quiet"},
+	{names: "task", does: Opaque, options: "--silent"},
+	{names: "gem", does: Opaque, options: "--norc"},
+	{names: "dotnet", does: Opaque, options: "--diagnostics"},
+	{names: "twine", does: Opaque, packaged: true, options: "--no-color"},
 	{names: "apt, apt-get, dnf, yum", does: Opaque | Deletes, options: "-y, -q"},
 	{names: "pytest", aka: "python3 -m pytest, python -m pytest", packaged: true, does: Opaque},
 	{
@@ -348,12 +354,12 @@ var table = []program{
 		does: Opaque | Publishes, inert: "--dry-run",
 	},
 	{
-		names: "jest, vitest, mocha, tsc, eslint, playwright, vite, next, turbo, nx, mypy, pylint, flake8, tox, nox, pre-commit, twine",
+		names: "jest, vitest, mocha, tsc, eslint, playwright, vite, next, turbo, nx, mypy, pylint, flake8, tox, nox, pre-commit",
 		does:  Opaque, packaged: true,
 	},
 	{
-		names: "just, task, mise, rake, cmake, ninja, bazel, meson, dotnet, swift, mix, elixir, erl, java, javac, gcc, g++, clang, " +
-			"rustc, rustup, deno, bundle, gem, rspec, rubocop, composer, phpunit, pipx, pipenv, pdm, conda, mamba, micromamba, " +
+		names: "mise, cmake, ninja, bazel, meson, swift, mix, elixir, erl, java, javac, gcc, g++, clang, " +
+			"rustc, rustup, deno, bundle, rspec, rubocop, phpunit, pipx, pipenv, pdm, conda, mamba, micromamba, " +
 			"hatch, rye, pixi, brew, nix, direnv, asdf, nvm, golangci-lint, act, prek, hk, screen, opencode, claude, " +
 			"codex, crontab, at",
 		does: Opaque,
@@ -373,9 +379,9 @@ var table = []program{
 	{names: "docker rmi", aka: "docker image rm, docker image remove", does: Deletes, same: "-f --force", usual: "web"},
 	{
 		names: "docker run", aka: "docker container run", does: Opaque, options: "--rm, -v a:b, -e X=1, --name x",
-		same: "-v --volume", usual: "alpine",
+		same: "-v --volume", usual: "alpine", ordered: true,
 	},
-	{names: "docker exec", aka: "docker container exec", does: Opaque, usual: "web ls"},
+	{names: "docker exec", aka: "docker container exec", does: Opaque, options: "-i", usual: "web ls", ordered: true},
 	{names: "docker stop", aka: "docker container stop", does: Discards, usual: "web"},
 	{names: "docker kill", aka: "docker container kill", does: Discards, usual: "web"},
 	{names: "docker push", aka: "docker image push", does: Publishes | Fetches, usual: "web"},
@@ -393,6 +399,7 @@ var table = []program{
 		names: "kubectl, oc", does: cloud, usual: "get pods",
 		options: "-n default, --context dev, --namespace default, --kubeconfig config, --cluster dev, -o json, -l x, -f x",
 	},
+	{names: "kubectl rollout, kubectl config", does: cloud, options: "-n default, --context dev"},
 	{names: "kubectl delete", does: Deletes | Fetches, same: "-A --all-namespaces, -f --filename", usual: "pod web"},
 	{names: "kubectl get, kubectl describe, kubectl logs, kubectl top, kubectl explain, kubectl version, kubectl api-resources"},
 	{names: "helm", does: cloud, options: "-n default, --kube-context dev, --namespace default, --kubeconfig config"},
@@ -411,17 +418,20 @@ var table = []program{
 	{names: "aws", does: cloud, options: "--region us-east-1, --profile default, --output json, --endpoint-url x, --query x"},
 	{names: "aws s3 ls, aws sts get-caller-identity", does: Fetches},
 	{names: "gcloud", does: cloud, options: "--quiet, --project demo, --account x"},
-	{names: "vercel, netlify, wrangler, firebase, supabase, serverless, cdk, prisma, heroku", does: cloud, packaged: true},
+	{names: "vercel, firebase, supabase, cdk", does: cloud, packaged: true, options: "--debug"},
+	{names: "wrangler", does: cloud, packaged: true, options: "--cwd ., --config wrangler.toml"},
+	{names: "netlify, serverless, prisma, heroku", does: cloud, packaged: true},
+	{names: "doctl, fly, flyctl", does: cloud, options: "--verbose"},
+	{names: "gsutil", does: cloud, options: "-m, -q"},
+	{names: "ansible, ansible-playbook", does: cloud, options: "-v", same: "-b --become, -i --inventory, -e --extra-vars"},
 	{names: "az", does: cloud, options: "--only-show-errors, --verbose"},
-	{
-		names: "gsutil, doctl, hcloud, fly, flyctl, ansible, ansible-playbook, vault, psql, mysql, mongosh, redis-cli",
-		does:  cloud,
-	},
+	{names: "hcloud, vault, psql, mysql, mongosh, redis-cli", does: cloud},
 
 	// The machine itself.
 	{names: "systemctl", does: Opaque | Discards, options: "--quiet, --no-pager, --user"},
 	{names: "systemctl status, systemctl is-active, systemctl is-enabled, systemctl list-units, systemctl show"},
-	{names: "kill, pkill, killall, shutdown, reboot, halt, poweroff", does: Discards},
+	{names: "kill, pkill, killall", does: Discards, same: "-9 -KILL -SIGKILL"},
+	{names: "shutdown, reboot, halt, poweroff", does: Discards},
 	{names: "mkfs, fdisk, parted, wipefs, diskutil, dropdb", does: Writes | Deletes},
 	{
 		names: "service, launchctl, mount, umount, sysctl, ip, iptables, nft, ufw, useradd, userdel, usermod, passwd",
