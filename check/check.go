@@ -131,7 +131,7 @@ func (r *run) checkPlace(ctx context.Context, p place, top bool) error {
 		}
 		found = append(fresh, found...) // the first of each ID speaks for it
 	}
-	r.findings = append(r.findings, found...)
+	r.findings = append(r.findings, after.withPortablePaths(found)...)
 	for _, file := range after.project.Sources() {
 		r.seen[after.fileName(file)] = true
 		r.sources++
@@ -260,7 +260,7 @@ func Diff(ctx context.Context, before, after opencode.Host) (*Report, error) {
 			}
 			found, report.Assumed = append(found, more...), assumedOf(now)
 		}
-		report.Findings = append(report.Findings, found...)
+		report.Findings = append(report.Findings, now.withPortablePaths(found)...)
 	}
 	report.Findings = merge(report.Findings)
 	return report, nil

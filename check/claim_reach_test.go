@@ -91,3 +91,16 @@ func TestFlagWithAnotherNameIsUnvouched(t *testing.T) {
 		}
 	}
 }
+
+func TestWitnessAtHomeHoldsOnAnyMachine(t *testing.T) {
+	for folder, want := range map[string]string{"~/": "~/notes.txt", "/home/user/": "/home/user/notes.txt"} {
+		before := routeRules("ask external_directory *")
+		after := routeRules("ask external_directory *", "allow external_directory "+folder+"*")
+		report, err := Run(t.Context(), after, Options{Base: &before})
+		if err != nil || len(report.Findings) == 0 || subjectOf(report.Findings[0]) != want {
+			t.Fatalf("for %s: got %v and %v, want the witness %s", folder, report, err, want)
+		}
+		after.Home = "/Users/other"
+		checkRouteWitness(t, after, report.Findings[0])
+	}
+}
