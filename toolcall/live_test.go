@@ -24,7 +24,8 @@ import (
 )
 
 // A rig is a real OpenCode whose model is a mock that makes the calls that a
-// test hands it. Its shell has the name of a real one, but runs nothing.
+// test hands it. Its shell has the name of a real one, but runs nothing. Unlike
+// a live.Rig, it makes a hundred calls at once and can reject their prompts.
 type rig struct {
 	t       *testing.T
 	server  *live.Server
@@ -53,10 +54,7 @@ func newRig(t *testing.T, shell string) *rig {
 	stub := shellPath(home, shell)
 	must(t, os.MkdirAll(filepath.Dir(stub), 0o755))
 	must(t, os.WriteFile(stub, []byte("#!/bin/sh\necho stub\n"), 0o755))
-	r.server = live.Start(t, home, "TOOLS="+project.Env["TOOLS"], `OPENCODE_CONFIG_CONTENT={"shell": "`+stub+`",
-		"snapshots": false, "providers": {"mock": {
-		"package": "@opencode/ai/providers/openai-compatible", "settings": {"baseURL": "`+model.URL+`", "apiKey": "none"},
-		"models": {"plain": {"limit": {"context": 99000000}}, "gpt-5": {}}}}}`)
+	r.server = live.Start(t, home, "TOOLS="+project.Env["TOOLS"], "SHELL="+stub, live.ModelSetting(model.URL))
 	if got := r.record([]call{shellCall("echo real")}, askAll, "once"); !strings.HasPrefix(got[0], "stub") {
 		t.Fatalf("the stub is not the shell: %q", got[0])
 	}
@@ -98,50 +96,33 @@ func (r *rig) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 			results[id-int(r.made.Load())] = content
 		}
 	}
-	delta, reason := `{"content": "Done."}`, "stop"
+	var calls []live.ModelCall
 	if len(results) > 0 {
 		r.results <- results
 	} else if len(r.calls) > 0 {
-		var list []string
 		for i, c := range <-r.calls {
-			arguments, _ := json.Marshal(string(c.Input))
-			const form = `{"index": %d, "id": "%d", "type": "function", "function": {"name": %q, "arguments": %s}}`
-			list = append(list, fmt.Sprintf(form, i, int(r.made.Load())+i, c.Tool, arguments))
+			calls = append(calls, live.ModelCall{ID: strconv.Itoa(int(r.made.Load()) + i), ToolCall: c.forModel()})
 		}
-		delta, reason = `{"tool_calls": [`+strings.Join(list, ",")+`]}`, "tool_calls"
 	}
-	w.Header().Set("Content-Type", "text/event-stream")
-	fmt.Fprintf(w, "data: {\"choices\": [{\"index\": 0, \"delta\": %s, \"finish_reason\": %q}]}\n\ndata: [DONE]\n\n", delta, reason)
+	live.Reply(w, calls...)
 }
+
+func (c call) forModel() live.ToolCall { return live.ToolCall{Tool: c.Tool, Input: c.Input} }
 
 var askAll = []rulespool.Rule{{Action: "*", Resource: "*", Effect: rulespool.Ask}}
-
-type prompt struct {
-	ID, Action      string
-	Resources, Save []string
-	Source          struct{ ID string }
-}
 
 // record makes calls in one session, fills in the requests that prompt, and
 // returns the results. A request that can do no harm gets the answer grant. Any
 // other is rejected, which ends the session's other calls too: make it alone.
 func (r *rig) record(calls []call, rules []rulespool.Rule, grant string) map[int]string {
-	directory, model := r.workspace().Directory, "plain"
+	turn := live.Turn{Directory: r.workspace().Directory, Rules: rules, Calls: []live.ToolCall{calls[0].forModel()}}
 	if calls[0].Directory != "" {
-		directory = r.top + calls[0].Directory
+		turn.Directory = r.top + calls[0].Directory
 	}
-	if calls[0].Tool == "patch" {
-		model = "gpt-5"
-	}
-	r.server.Agents(directory)
-	session := "/api/session/" + live.Call[struct{ ID string }](r.server, http.MethodPost, "/api/session", map[string]any{
-		"title": "test", "permissions": rules,
-		"location": map[string]string{"directory": directory}, "model": map[string]string{"providerID": "mock", "id": model},
-	}).ID
 	r.calls <- calls
-	live.Call[struct{}](r.server, http.MethodPost, session+"/prompt", map[string]string{"text": "Go."})
+	session := "/api/session/" + r.server.Send(turn, "Go.")
 	for deadline := time.After(2 * time.Minute); ; {
-		for _, p := range live.Call[[]prompt](r.server, http.MethodGet, session+"/permission", "") {
+		for _, p := range live.Call[[]live.Prompt](r.server, http.MethodGet, session+"/permission", "") {
 			i, err := strconv.Atoi(p.Source.ID)
 			must(r.t, err)
 			i -= int(r.made.Load())

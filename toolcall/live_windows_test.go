@@ -66,9 +66,7 @@ func TestLiveWindows(t *testing.T) {
 	r := &rig{t: t, calls: make(chan []call, 1), results: make(chan map[int]string, 16)}
 	model := httptest.NewServer(r)
 	t.Cleanup(model.Close)
-	r.server = live.Start(t, home, "Elsewhere="+top+`\Other`, `OPENCODE_CONFIG_CONTENT={"snapshots": false, "providers": {"mock": {
-		"package": "@opencode/ai/providers/openai-compatible", "settings": {"baseURL": "`+model.URL+`", "apiKey": "none"},
-		"models": {"plain": {"limit": {"context": 99000000}}, "gpt-5": {}}}}}`)
+	r.server = live.Start(t, home, "Elsewhere="+top+`\Other`, live.ModelSetting(model.URL))
 
 	host, err := opencode.LocalHost(top)
 	must(t, err)

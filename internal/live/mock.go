@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"regexp"
 	"strconv"
+	"strings"
 )
 
 // script keeps calls for the model, and returns the prompt that asks for them.
@@ -46,15 +47,42 @@ func (r *Rig) serveModel(w http.ResponseWriter, req *http.Request) {
 			made++
 		}
 	}
+	if made >= len(calls) {
+		Reply(w)
+		return
+	}
+	Reply(w, ModelCall{fmt.Sprintf("%s-%d-%d", kind, made, script), calls[made]})
+}
+
+// ModelSetting returns the variable that gives a server the provider "mock" at a URL.
+// Its models are "plain", which has edit and write, and "gpt-5", which has patch.
+func ModelSetting(url string) string {
+	return `OPENCODE_CONFIG_CONTENT={"snapshots": false, "providers": {"mock": {
+		"package": "@opencode/ai/providers/openai-compatible", "settings": {"baseURL": "` + url + `", "apiKey": "none"},
+		"models": {"plain": {"limit": {"context": 99000000}}, "gpt-5": {}}}}}`
+}
+
+// A ModelCall is a call, with the ID that its prompts and its result will carry.
+type ModelCall struct {
+	ID string
+	ToolCall
+}
+
+// Reply answers as a model that makes some calls at once or, with none, ends its turn.
+func Reply(w http.ResponseWriter, calls ...ModelCall) {
+	const call = `{"index": %d, "id": %q, "type": "function", "function": {"name": %q, "arguments": %s}}`
+	const chunk = `{"choices": [{"index": 0, "delta": %s, "finish_reason": %q}]}`
+	var list []string
+	for i, c := range calls {
+		arguments, _ := json.Marshal(string(c.Input))
+		list = append(list, fmt.Sprintf(call, i, c.ID, c.Tool, arguments))
+	}
 	delta, reason := `{"content": "Done."}`, "stop"
-	if made < len(calls) {
-		arguments, _ := json.Marshal(string(calls[made].Input))
-		function := fmt.Sprintf(`{"name": %q, "arguments": %s}`, calls[made].Tool, arguments)
-		delta = fmt.Sprintf(`{"tool_calls": [{"index": 0, "id": "%s-%d-%d", "type": "function", "function": %s}]}`, kind, made, script, function)
-		reason = "tool_calls"
+	if len(calls) > 0 {
+		delta, reason = `{"tool_calls": [`+strings.Join(list, ",")+`]}`, "tool_calls"
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
-	fmt.Fprintf(w, "data: {\"choices\": [{\"index\": 0, \"delta\": %s, \"finish_reason\": %q}]}\n\ndata: [DONE]\n\n", delta, reason)
+	fmt.Fprintf(w, "data: "+chunk+"\n\ndata: [DONE]\n\n", delta, reason)
 }
 
 func serveMCP(w http.ResponseWriter, req *http.Request) {
@@ -70,11 +98,11 @@ func serveMCP(w http.ResponseWriter, req *http.Request) {
 	reply := `"error": {"code": -32601, "message": "unknown"}`
 	switch message.Method {
 	case "initialize":
-		reply = fmt.Sprintf(`"result": {"protocolVersion": %q, "serverInfo": {"name": "stub", "version": "1"}, "capabilities": {"tools": {}}}`,
-			message.Params.ProtocolVersion)
+		const server = `"serverInfo": {"name": "stub", "version": "1"}, "capabilities": {"tools": {}}`
+		reply = fmt.Sprintf(`"result": {"protocolVersion": %q, `+server+`}`, message.Params.ProtocolVersion)
 	case "tools/list":
-		const schema = `"description": "A tool.", "inputSchema": {"type": "object"}`
-		reply = `"result": {"tools": [{"name": "get_issue", ` + schema + `}, {"name": "create_issue", ` + schema + `}, {"name": "write_file", ` + schema + `}]}`
+		const tool = `{"name": %q, "description": "A tool.", "inputSchema": {"type": "object"}}`
+		reply = fmt.Sprintf(`"result": {"tools": [`+tool+","+tool+","+tool+`]}`, "get_issue", "create_issue", "write_file")
 	case "tools/call":
 		reply = `"result": {"content": [{"type": "text", "text": "done"}]}`
 	}

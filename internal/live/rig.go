@@ -53,9 +53,7 @@ func NewRig(t testing.TB, home string, env ...string) *Rig {
 	if err := os.WriteFile(shell, []byte("#!/bin/sh\necho stub\n"), 0o755); err != nil {
 		t.Fatal(err)
 	}
-	env = append([]string{"SHELL=" + shell, `OPENCODE_CONFIG_CONTENT={"snapshots": false, "providers": {"mock": {
-		"package": "@opencode/ai/providers/openai-compatible", "settings": {"baseURL": "` + mock.URL + `/v1", "apiKey": "none"},
-		"models": {"plain": {"limit": {"context": 99000000}}, "gpt-5": {}}}}}`}, env...)
+	env = append([]string{"SHELL=" + shell, ModelSetting(mock.URL + "/v1")}, env...)
 	for _, setting := range env {
 		name, value, _ := strings.Cut(setting, "=")
 		r.Env[name] = value
@@ -98,6 +96,12 @@ func (r *Rig) Begin(turn Turn) string {
 		input := fmt.Sprintf(`{"agent": %q, "description": "start", "prompt": %q}`, turn.Via[i], prompt)
 		prompt = r.script([]ToolCall{{"subagent", []byte(input)}}) + "START"
 	}
+	return r.Send(turn, prompt)
+}
+
+// Send gives the mock model a prompt in a new session for a turn, and returns the session's ID.
+func (s *Server) Send(turn Turn, prompt string) string {
+	s.t.Helper()
 	type model struct {
 		ProviderID string `json:"providerID"`
 		ID         string `json:"id"`
@@ -112,9 +116,9 @@ func (r *Rig) Begin(turn Turn) string {
 	if turn.Calls[0].Tool == "patch" {
 		body.Model.ID = "gpt-5"
 	}
-	r.Agents(turn.Directory)
-	id := Call[struct{ ID string }](r.Server, http.MethodPost, "/api/session", body).ID
-	Call[struct{}](r.Server, http.MethodPost, "/api/session/"+id+"/prompt", map[string]string{"text": prompt})
+	s.Agents(turn.Directory)
+	id := Call[struct{ ID string }](s, http.MethodPost, "/api/session", body).ID
+	Call[struct{}](s, http.MethodPost, "/api/session/"+id+"/prompt", map[string]string{"text": prompt})
 	return id
 }
 
@@ -158,7 +162,7 @@ func (r *Rig) Export(session string) []byte {
 }
 
 var (
-	deniedText   = regexp.MustCompile(`Permission denied|Subagent denied|outside the Plan directory|Blocked by configuration policy`)
+	deniedText   = regexp.MustCompile(`(Permission|Subagent) denied|outside the Plan directory|Blocked by configuration policy`)
 	withheldText = regexp.MustCompile(`No tool named|Tool is not available|Unknown tool`)
 )
 
