@@ -100,7 +100,8 @@ func (d *differ) exploreRules(in Scope) {
 	before, after := d.before.configured, d.after.configured
 	configured, isEdited := edited(before, after)
 	saved, _ := edited(d.before.saved, d.after.saved)
-	if len(configured)+len(saved) > 4 { // otherwise it costs more than it saves
+	const fewEdits = 4 // for so few, dropping dead rules costs more than it saves
+	if len(configured)+len(saved) > fewEdits {
 		d.space.DropDead(false)
 	}
 	d.scope = in.enter(d.space, d.before.policies.denies || d.after.policies.denies)

@@ -3,47 +3,11 @@ package analysis
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/witness"
 )
-
-// The causes of this package's errors, for [errors.Is].
-var (
-	// ErrUnknownLayer means a snapshot with a layer that nobody has read.
-	ErrUnknownLayer = errors.New("layer is unknown")
-	// ErrPlatformMismatch means two snapshots on different platforms.
-	ErrPlatformMismatch = errors.New("snapshots are on different platforms")
-	// ErrBudget means that the question is still open, because answering it
-	// would take too much work. It wraps [rulespool.ErrLimit].
-	ErrBudget = fmt.Errorf("search is %w of its work budget: look for rules with many wildcards, or for very many rules and agents",
-		rulespool.ErrLimit)
-)
-
-// check returns an error if nothing can be proved of s.
-func check(s rulespool.Snapshot) error {
-	for name := rulespool.Agent; name <= rulespool.Saved; name++ {
-		if s.Layer(name).State() == rulespool.Unknown {
-			return fmt.Errorf("%v %w: use rulespool.EmptyLayer() to assume that it has no rules", name, ErrUnknownLayer)
-		}
-	}
-	return s.Validate()
-}
-
-// stopped returns the reason that space stopped work, if it did.
-func stopped(space *witness.Space) error {
-	err := space.Err()
-	if errors.Is(err, witness.ErrExhausted) {
-		return ErrBudget
-	}
-	return err
-}
-
-// fail marks an error as this package's.
-func fail(err error) error { return fmt.Errorf("analysis: %w", err) }
 
 // A list is the rules of one stage, of which the last that matches wins.
 // Index 0 stands for no rule: it matches everything, and all others override it.
@@ -115,12 +79,14 @@ type model struct {
 
 // newModel adds s to space, as the first or the second of its snapshots.
 func newModel(space *witness.Space, side int, s rulespool.Snapshot, policies rulespool.Layer) *model {
+	const listsPerModel = 3
+	first := side * listsPerModel
 	return &model{
 		snapshot:   s,
 		space:      space,
-		configured: newList(space, 3*side, s, rulespool.Agent, rulespool.Session),
-		saved:      newList(space, 3*side+1, s, rulespool.Saved),
-		policies:   newPolicyList(space, 3*side+2, s.Platform, policies),
+		configured: newList(space, first, s, rulespool.Agent, rulespool.Session),
+		saved:      newList(space, first+1, s, rulespool.Saved),
+		policies:   newPolicyList(space, first+2, s.Platform, policies),
 	}
 }
 

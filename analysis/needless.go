@@ -13,9 +13,9 @@ import (
 // Whatever rules come before and after that part, every request keeps its effect
 // and the same tools are withheld. So a rule that repeats a default is not needless.
 //
-// No rule that is left could be removed alone, but for those whose index keep
-// accepts. It may be nil. The answer holds on the given platform only, and the
-// part must be unbroken: no other rule may come between two of these.
+// If keep is not nil, a rule stays if keep reports true for its index. Of the other
+// rules that are left, none could be removed alone. The answer holds on the given
+// platform only, and the part must be unbroken: no other rule may come between two of these.
 //
 // If shared is not nil, the search also draws on that.
 //
@@ -29,11 +29,12 @@ func Needless(
 	}
 	p := newPruner(newSpace(ctx, s, shared), s)
 	var needless []int
-	for before := -1; before < len(needless); {
-		before = len(needless)
+	for again := true; again; { // one removal can make an earlier rule needless
+		again = false
 		for i := range rules {
-			if !p.removed[i+1] && (keep == nil || !keep(i)) && p.remove(i+1) {
-				needless = append(needless, i)
+			rank := i + 1 // 0 stands for no rule
+			if !p.removed[rank] && (keep == nil || !keep(i)) && p.remove(rank) {
+				needless, again = append(needless, i), true
 			}
 		}
 		if err := stopped(p.space); err != nil {

@@ -96,12 +96,16 @@ func (t *target) matches(pattern string) bool {
 	return rulespool.Match(pattern, t.resource, t.platform)
 }
 
+func matchesInAnyCase(pattern, value string) bool {
+	return rulespool.Match(pattern, value, rulespool.Windows)
+}
+
 // diagnose returns the first slip that explains why rule misses t, or "".
 func (t *target) diagnose(rule rulespool.Rule) (reason Reason, suggestion string) {
 	ownAction := rulespool.Match(rule.Action, t.action, t.platform)
 	switch {
 	case ownAction && t.matches(rule.Resource):
-	case rulespool.Match(rule.Action, t.action, rulespool.Windows) && rulespool.Match(rule.Resource, t.resource, rulespool.Windows):
+	case matchesInAnyCase(rule.Action, t.action) && matchesInAnyCase(rule.Resource, t.resource):
 		if !t.hasOtherFlag(rule.Resource) {
 			return LetterCase, ""
 		}

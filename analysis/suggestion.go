@@ -63,7 +63,10 @@ func (p *Prover) safeSuggestion(ctx context.Context, t *target, m NearMiss) stri
 
 // stricter returns what treats some request that r matches more strictly than r does.
 func (p *Prover) stricter(ctx context.Context, r rulespool.Rule) ([]Sighting, error) {
-	effects := rulespool.NewEffectSet(r.Effect+1, rulespool.Deny)
+	effects := rulespool.NewEffectSet(rulespool.Deny)
+	if r.Effect == rulespool.Allow {
+		effects = rulespool.NewEffectSet(rulespool.Ask, rulespool.Deny)
+	}
 	return p.FindAll(ctx, Scope{Action: r.Action, Within: []string{r.Resource}}, effects)
 }
 
@@ -81,7 +84,9 @@ func (p *Prover) takesNothing(ctx context.Context, m NearMiss, mended rulespool.
 		later := compareDeciders(decider{ref: &s.Rule}, decider{ref: &m.RuleRef}) > 0
 		switch {
 		case s.ByPolicy, later && inPlace: // it still wins
-		case later, reachesOutside, !s.Rule.IsZero() && !isBroader(s.Rule.Rule.Resource, mended.Resource, m, p.snapshot.Platform):
+		case later, reachesOutside:
+			return false
+		case !s.Rule.IsZero() && !isBroader(s.Rule.Rule.Resource, mended.Resource, m, p.snapshot.Platform):
 			return false
 		}
 	}

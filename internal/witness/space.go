@@ -28,12 +28,12 @@ const outsideList = 6
 
 // The two ranks that are not indexes.
 const (
-	Absent = -1            // below every rule
-	Any    = math.MaxInt32 // above every rule
+	Absent  = -1            // below every rule
+	highest = math.MaxInt32 // above every rule
 )
 
 // Unlimited returns the ranks that no rule exceeds.
-func Unlimited() Ranks { return Ranks{Any, Any, Any, Any, Any, Any, Any} }
+func Unlimited() Ranks { return Ranks{highest, highest, highest, highest, highest, highest, highest} }
 
 // With returns r with the rank for one list replaced.
 func (r Ranks) With(list int, rank int32) Ranks {
