@@ -100,6 +100,36 @@ func ExampleTrace() {
 	// allow <nil>
 }
 
+// A call is as strict as the strictest of its commands.
+func ExampleEvaluate() {
+	s := rulespool.Snapshot{
+		Agent:   rulespool.NewLayer(rulespool.Rule{Action: "shell", Resource: "git *", Effect: rulespool.Allow}),
+		Session: rulespool.EmptyLayer(),
+		Saved:   rulespool.EmptyLayer(),
+	}
+	for _, command := range []string{"git log", "git log | head"} {
+		c := toolcall.Command(command)
+		d, err := toolcall.Evaluate(s, toolcall.Workspace{}, c.Tool, c.Input)
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Printf("%v: %v\n", c, d)
+	}
+	// Output:
+	// shell "git log": allow
+	// shell "git log | head": ask
+}
+
+// An edit is asked about as a write, which needs no file.
+func ExampleNewCall() {
+	c, err := toolcall.NewCall("edit", "main.go")
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(c.Tool, string(c.Input))
+	// Output: write {"content":"","path":"main.go"}
+}
+
 func ExampleError() {
 	_, err := toolcall.Shell(toolcall.Workspace{}, "ls\nalias ll='ls -l'")
 	fmt.Println(err)

@@ -30,8 +30,8 @@ func (in shellInput) requests(w Workspace) ([]Request, error) {
 	}
 	dirs := []target{workdir}
 	n := len(commands)
-	both := make([]string, 2*n)
-	resources, save := both[:0:n], both[n:n]
+	room := make([]string, 2*n) // one allocation, half for each list
+	resources, save := room[:0:n], room[n:n]
 	for _, c := range commands {
 		asks := !c.OnlyMoves
 		for _, d := range c.Directories {

@@ -52,6 +52,7 @@ type Error struct {
 	Err          error
 }
 
+// Error returns the cause alone, since the caller names the place.
 func (e *Error) Error() string { return e.Err.Error() }
 
 // ErrorAt returns an error at an offset of src.

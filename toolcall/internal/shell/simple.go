@@ -154,7 +154,8 @@ func (s *scanner) argument(c *simple, n syntax.Node) {
 			s.unsupported(v.at, "an array here")
 		}
 	} else {
-		s.inArgument = s.dialect == POSIX && len(c.words) > 0 && !declares(c.words[0].raw) && !assigns(s.src[offset(n.Pos()):])
+		s.inArgument = s.dialect == POSIX && len(c.words) > 0 &&
+			!declares(c.words[0].raw) && !assigns(s.src[offset(n.Pos()):])
 		v = s.word(n)
 		s.inArgument = false
 	}

@@ -281,11 +281,16 @@ func (s *scanner) dollar(i int) int {
 
 var escape = regexp.MustCompile(`(?s)\\(?:x[\da-fA-F]{1,2}|u[\da-fA-F]{1,4}|U[\da-fA-F]{1,8}|[0-7]{1,3}|.?)`)
 
+var shortEscapes = map[string]string{
+	`\a`: "\a", `\b`: "\b", `\e`: "\x1b", `\E`: "\x1b", `\f`: "\f", `\n`: "\n", `\r`: "\r", `\t`: "\t", `\v`: "\v",
+	`\\`: `\`, `\'`: "'", `\"`: `"`, `\?`: "?",
+}
+
 // decode returns the text of $'...'.
 func (s *scanner) decode(at int, quoted string) string {
 	return escape.ReplaceAllStringFunc(quoted, func(e string) string {
-		if i := strings.Index(`abeEfnrtv\'"?`, e[1:]); i >= 0 && len(e) == 2 {
-			return "\a\b\x1b\x1b\f\n\r\t\v\\'\"?"[i : i+1]
+		if c, ok := shortEscapes[e]; ok {
+			return c
 		}
 		digits, base := e[1:], 8
 		if len(e) > 2 && among(e[1], "xuU") {
