@@ -156,7 +156,7 @@ var v1Heading = regexp.MustCompile(`^([^\r\n]+) \((primary|subagent|all)\)[ \t\r
 func readV1List(rest []byte) ([]v1Record, error) {
 	var records []v1Record
 	for len(rest) > 0 {
-		line := rest[:len(rest)-len(afterLine(rest))]
+		line := firstLine(rest)
 		heading := v1Heading.FindSubmatch(line)
 		switch {
 		case len(records) == maxV1Agents:
@@ -184,9 +184,12 @@ func readV1List(rest []byte) ([]v1Record, error) {
 	return records, nil
 }
 
-func afterLine(data []byte) []byte {
-	_, rest, _ := bytes.Cut(data, []byte("\n"))
-	return rest
+// firstLine returns the first line of data, with its line end.
+func firstLine(data []byte) []byte {
+	for line := range bytes.Lines(data) {
+		return line
+	}
+	return nil
 }
 
 // Home returns the home folder that the export was made in, with forward slashes,

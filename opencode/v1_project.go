@@ -10,7 +10,7 @@ import (
 )
 
 // AsV1 returns p with the agents of an export and no policies. Their rules are
-// respelt so that a request of 2.2.5 gets the effect that version 1 gave its own.
+// restated so that a request of 2.2.5 gets the effect that version 1 gave its own.
 // The Line of such a rule's origin is its number in the exported list, from 1.
 //
 // OpenCode works in directory, in a project whose top is root. Version 1 names
@@ -21,7 +21,7 @@ func (p *Project) AsV1(e *V1Export, directory, root, base string) *Project {
 	var agents []*agent
 	for _, old := range e.Agents {
 		a := &agent{Agent: Agent{ID: old.Name, Mode: old.Mode}}
-		a.rules = func() []Rule { return respell(old.Rules, zones, p.loaded.Platform) }
+		a.rules = func() []Rule { return inV2Terms(old.Rules, zones, p.loaded.Platform) }
 		agents = append(agents, a)
 	}
 	for _, a := range p.agents {
@@ -64,23 +64,31 @@ func relativePrefix(from, to string) string {
 	from, to = strings.TrimSuffix(from, "/")+"/", strings.TrimSuffix(to, "/")+"/"
 	up := ""
 	for !strings.HasPrefix(to, from) {
-		from, up = from[:strings.LastIndex(from[:len(from)-1], "/")+1], up+"../"
+		from, _ = path.Split(strings.TrimSuffix(from, "/"))
+		up += "../"
 	}
 	return up + to[len(from):]
 }
 
-// respell returns a list of version 1 in the terms of 2.2.5. The rules stay for the
+// inV2Terms returns a list of version 1 in the terms of 2.2.5. The rules stay for the
 // actions that are the same in both, and a whole new list follows for each other one.
-func respell(list []rulespool.Rule, zones []zone, platform rulespool.Platform) []Rule {
+func inV2Terms(list []rulespool.Rule, zones []zone, platform rulespool.Platform) []Rule {
 	numbered := make([]Rule, len(list))
 	for i, r := range list {
 		numbered[i] = Rule{Rule: r, Origin: Origin{Line: i + 1}}
 	}
-	all, whole := slices.Clone(numbered), []zone{{}}
-	for _, a := range []struct {
+	unchanged := []zone{{}}
+	actions := []struct {
 		v1, v2 string
 		zones  []zone
-	}{{"bash", "shell", whole}, {"task", "subagent", whole}, {"read", "read", zones}, {"edit", "edit", zones}} {
+	}{
+		{"bash", "shell", unchanged},
+		{"task", "subagent", unchanged},
+		{"read", "read", zones},
+		{"edit", "edit", zones},
+	}
+	all := slices.Clone(numbered)
+	for _, a := range actions {
 		own := []Rule{{Rule: rulespool.Rule{Resource: "*", Effect: rulespool.Ask}}} // where no rule matches
 		for _, r := range numbered {
 			if !rulespool.Match(r.Action, a.v1, platform) {

@@ -103,3 +103,25 @@ func ExampleServer_Pending() {
 		slog.Info("waiting", "id", p.ID, "agent", p.Session.Agent(), "why", p.Verdict)
 	}
 }
+
+// A session's own rules come last, so they can lift the agent's ask.
+func ExampleResume() {
+	info, err := opencode.ReadSession([]byte(`[{"action": "read", "resource": "*.env", "effect": "allow"}]`))
+	if err != nil {
+		log.Fatal(err)
+	}
+	fresh := shop("build").WithSaved(rulespool.EmptyLayer())
+	resumed, err := session.Resume(fresh.Project(), info)
+	if err != nil {
+		log.Fatal(err)
+	}
+	read, err := toolcall.NewCall("read", ".env")
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(fresh.Evaluate(read))
+	fmt.Println(resumed.Evaluate(read))
+	// Output:
+	// ask <nil>
+	// allow <nil>
+}

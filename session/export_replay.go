@@ -200,7 +200,8 @@ func (st *stage) session(e *Export, c *PastCall, home string) (Session, error) {
 	if a.err != nil {
 		return Session{}, a.err
 	}
-	s := a.session.WithRules(e.Rules).WithSaved(st.start.snapshot.Saved).Past()
+	s := a.session.WithRules(e.Rules).WithSaved(st.start.snapshot.Saved)
+	s.past = true
 	s.depth = 0
 	for id := e.ParentID; id != "" && s.depth < maxAncestors; id = st.parents[id] {
 		s.depth++

@@ -24,8 +24,8 @@ type Session struct {
 	rules     func() []opencode.Rule // of the agent layer, with their origins
 	snapshot  rulespool.Snapshot
 	workspace *workspace
-	depth     int // the number of its ancestors
-	past      bool
+	depth     int  // the number of its ancestors
+	past      bool // its calls once succeeded: see [toolcall.Workspace].Past
 }
 
 // New returns a session as OpenCode starts one for the named agent, or for the
@@ -86,13 +86,6 @@ func (s Session) WithRules(rules rulespool.Layer) Session {
 // WithSaved returns s with other saved approvals.
 func (s Session) WithSaved(saved rulespool.Layer) Session {
 	s.snapshot.Saved = saved
-	return s
-}
-
-// Past returns s for judging calls that once succeeded. They are judged on their
-// requests, whatever has become of their files since.
-func (s Session) Past() Session {
-	s.past = true
 	return s
 }
 

@@ -6,8 +6,8 @@ import "cmp"
 // that rules, the paths of tool calls and skills use.
 const TestHome = "OPENCODE_TEST_HOME"
 
-// Getenv looks a variable up in env. On Windows its name ignores case.
-func (s Syntax) Getenv(env map[string]string, name string) (value string, set bool) {
+// getenv looks a variable up in env. On Windows its name ignores case.
+func (s Syntax) getenv(env map[string]string, name string) (value string, set bool) {
 	value, set = env[name]
 	if set || s == POSIX {
 		return value, set
@@ -21,9 +21,9 @@ func (s Syntax) Getenv(env map[string]string, name string) (value string, set bo
 	return env[found], found != ""
 }
 
-// GetenvAt is [Syntax.Getenv] for a user whose home is known, though env may leave it out.
+// GetenvAt is getenv for a user whose home is known, though env may leave it out.
 func (s Syntax) GetenvAt(home string, env map[string]string, name string) (value string, set bool) {
-	value, set = s.Getenv(env, name)
+	value, set = s.getenv(env, name)
 	if !set && home != "" && s.SameName(name, s.HomeVariable()) {
 		return home, true
 	}
@@ -41,9 +41,9 @@ func (s Syntax) HomeVariable() string {
 // UserHome returns the user's home folder, given OpenCode's. They differ only under
 // [TestHome], which does not move the global folder, "{file:~/x}" or "cd ~".
 func (s Syntax) UserHome(env map[string]string, home string) string {
-	if moved, _ := s.Getenv(env, TestHome); moved == "" {
+	if moved, _ := s.getenv(env, TestHome); moved == "" {
 		return home
 	}
-	usual, _ := s.Getenv(env, s.HomeVariable())
+	usual, _ := s.getenv(env, s.HomeVariable())
 	return cmp.Or(usual, home)
 }

@@ -256,7 +256,8 @@ func (d *Document) Move(it *Item, index int) {
 	n.Insert(index, it)
 }
 
-// TakeComments gives an item the comments of one that has been removed, from any document, unless it stands where it was written.
+// TakeComments gives an item the comments of one that has been removed, from any document,
+// unless it stands where it was written.
 func (it *Item) TakeComments(removed *Item) {
 	if it.placed {
 		return

@@ -181,7 +181,8 @@ func (w *writer) items(n *Node, live []*Item, s style) (wrote bool) {
 		if it.gone {
 			w.leftComments(it, s)
 		} else {
-			w.item(it, s, !s.block && (it != live[len(live)-1] || n.last != nil && n.last.comma > 0))
+			isLast, trailingComma := it == live[len(live)-1], n.last != nil && n.last.comma > 0
+			w.item(it, s, !s.block && (!isLast || trailingComma))
 		}
 	}
 	return wrote
