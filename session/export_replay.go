@@ -104,7 +104,7 @@ func (r Replayed) Trace() (toolcall.Verdict, error) {
 	return v, nil
 }
 
-// Evaluate returns the decision of [Replayed.Trace], with the same errors.
+// Evaluate returns the decision of [Replayed.Trace], with no reasons. Where it fails, so does Trace.
 func (r Replayed) Evaluate() (rulespool.Decision, error) {
 	if r.Call != nil && r.err == nil && r.Call.flaw == nil && !r.hasInner() {
 		return r.Session.Evaluate(r.Call.Call)

@@ -104,10 +104,10 @@ func planInner(w Workspace, members, arguments string) (plan, error) {
 // asJSON puts the keys and the strings of a JavaScript value in double quotes.
 func asJSON(value string) string {
 	return stringOrKey.ReplaceAllStringFunc(strings.TrimSpace(value), func(token string) string {
-		switch {
-		case token[0] == '"':
+		switch token[0] {
+		case '"':
 			return token
-		case token[0] == '\'':
+		case '\'':
 			return `"` + token[1:len(token)-1] + `"`
 		}
 		return `"` + strings.TrimSpace(token[:len(token)-1]) + `":`
