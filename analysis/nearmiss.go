@@ -65,7 +65,8 @@ func (m NearMiss) String() string {
 // the common slips that [Reason] lists, and it usually returns nothing.
 //
 // It leaves out a rule whose work another does: one with the same effect as the
-// winner, unless that matches any resource. An Unknown layer has no near misses.
+// winner, unless that matches any resource. An Unknown layer has no near misses,
+// nor have the later resources of a request with hundreds of them against thousands of rules.
 //
 // A suggestion for an allow or an ask is proven not to open more than it says. It
 // takes no request from a stricter rule, unless that is a broader one which the
@@ -77,6 +78,10 @@ func (m NearMiss) String() string {
 func NearMisses(s rulespool.Snapshot, r rulespool.Request) ([]NearMiss, error) {
 	return (&Prover{snapshot: s, policies: rulespool.EmptyLayer()}).NearMisses(context.Background(), r)
 }
+
+// maxCompared bounds the rules times the bytes of the resources in which near misses are
+// sought. Each resource counts for bytesPerLook more than its length.
+const maxCompared, bytesPerLook = 64_000_000, 100
 
 // NearMisses is like the function [NearMisses], but no suggestion gets around a
 // policy either. It can also return the context's error.
@@ -90,12 +95,13 @@ func (p *Prover) NearMisses(ctx context.Context, r rulespool.Request) ([]NearMis
 	refs := slices.Concat(s.Refs(rulespool.Agent), s.Refs(rulespool.Session), s.Refs(rulespool.Saved))
 	judge := p.forSuggestions()
 	var misses []NearMiss
-	seen := map[string]bool{}
+	seen, left := map[string]bool{}, maxCompared/max(len(refs), 1)
 	for i, resource := range r.Resources {
-		if seen[resource] {
+		if seen[resource] || bytesPerLook+len(resource) > left {
 			continue
 		}
 		seen[resource] = true
+		left -= bytesPerLook + len(resource)
 		t, winner := newTarget(s.Platform, r.Action, resource), winners[i].Rule
 		t.line = r.Resources[max(i-lineReach, 0):min(i+lineReach+1, len(r.Resources))]
 		for _, ref := range refs {

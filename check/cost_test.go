@@ -1,3 +1,5 @@
+//go:build !race
+
 package check
 
 import (
@@ -11,6 +13,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/opencode"
+	"github.com/rulespool/rulespool/toolcall"
 )
 
 // repeated joins n copies of some JSON with commas, each with its number in place of "#".
@@ -93,5 +96,24 @@ func TestNestedFoldersShareListings(t *testing.T) {
 	plan := planFor(t, opencode.Host{FS: files, Home: "/home/user", Directory: ".", Checkout: true}, MendOptions{})
 	if len(plan.Edits) < folders || files.ofTop >= folders {
 		t.Errorf("got %d edits after %d listings of the top folder, want each folder mended after a few", len(plan.Edits), files.ofTop)
+	}
+}
+
+func TestLongCommandsAreExplainedCheaply(t *testing.T) {
+	const mostMiB = 90
+	command := toolcall.Command(strings.ReplaceAll(repeated(4000, "git x#"), ",", " && "))
+	for _, rule := range []string{`"c# *": "deny"`, `"*a?b#*": "deny"`} {
+		loaded, err := load(historyHost(`{"permission": {"bash": {` + repeated(2000, rule) + `}}}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		a, err := loaded.actor("")
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := allocatedMiB(func() { _, err = Explain(t.Context(), a.session, command) })
+		if err != nil || got > mostMiB {
+			t.Errorf("rules like %s: got %v after %d MiB, want an answer within %d MiB", rule, err, got, mostMiB)
+		}
 	}
 }

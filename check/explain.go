@@ -68,7 +68,7 @@ func Explain(ctx context.Context, s session.Session, c toolcall.Call) (*Explanat
 		return nil, err
 	}
 	x.subject = c.String()
-	x.Findings, err = Detours(ctx, s, c)
+	x.Findings, err = detoursOf(ctx, s, c, v)
 	if errors.Is(err, rulespool.ErrLimit) {
 		x.Notes = append(x.Notes, "The rules are too many to tell whether this call goes around a deny.")
 	} else if err != nil {

@@ -26,10 +26,10 @@ type obstacle struct {
 // obstaclesOf returns the parts of a call that give it its effect, each once.
 func obstaclesOf(s session.Session, v toolcall.Verdict) []obstacle {
 	var found []obstacle
-	seen := map[obstacle]bool{}
+	seen := map[string][]int{} // the positions in found, by pattern
 	add := func(o obstacle) {
-		if !seen[o] {
-			seen[o], found = true, append(found, o)
+		if !slices.ContainsFunc(seen[o.pattern], func(i int) bool { return found[i] == o }) {
+			seen[o.pattern], found = append(seen[o.pattern], len(found)), append(found, o)
 		}
 	}
 	if v.Outcome == toolcall.Withheld {
@@ -61,39 +61,57 @@ type census struct {
 	demand  *demand
 }
 
+// An outcome is what a replay keeps of one call's verdict.
+type outcome struct {
+	effect    rulespool.Effect
+	err       error
+	used      []opencode.Origin
+	obstacles []obstacle
+	asks      []rulespool.Request // if it prompts, the requests that do
+}
+
+func outcomeOf(call session.Replayed) outcome {
+	v, err := call.Trace()
+	if err != nil {
+		return outcome{err: err}
+	}
+	o := outcome{effect: v.Decision.Effect, used: usedBy(call.Session, v)}
+	if o.effect != rulespool.Allow {
+		o.obstacles = obstaclesOf(call.Session, v)
+	}
+	for _, step := range v.Steps {
+		if o.effect == rulespool.Ask && step.Trace.Decision.Effect == rulespool.Ask {
+			// A copy, as the resources share their array with the patterns to save.
+			o.asks = append(o.asks, rulespool.Request{Action: step.Request.Action, Resources: slices.Clone(step.Request.Resources)})
+		}
+	}
+	return o
+}
+
 // count replays the calls on today's rules, and fills in the counts, the groups and the unused allows.
 func (h history) count(ctx context.Context, t *target, r *Replay) (census, error) {
 	c := census{demand: newDemand()}
 	groups := newGrouping()
 	used := map[opencode.Origin]bool{}
-	err := h.each(ctx, t, func(i int, call session.Replayed) {
-		v, err := call.Trace()
-		c.effects, c.asks = append(c.effects, v.Decision.Effect), append(c.asks, nil)
-		if err != nil {
-			r.Unanswered++
-			groups.add(groupKey{action: masked(call.Call.Tool), name: reasonOf(err)}, call)
-			return
+	err := judgeEach(ctx, h, t, outcomeOf, func(call session.Replayed, o outcome) {
+		c.effects, c.asks = append(c.effects, o.effect), append(c.asks, o.asks)
+		for _, origin := range o.used {
+			used[origin] = true
 		}
-		markUsed(used, call.Session, v)
-		if v.Decision.Effect == rulespool.Allow {
+		for _, obstacle := range o.obstacles {
+			groups.add(obstacle.key(o.effect, 0), call)
+		}
+		switch o.effect {
+		case rulespool.Allow:
 			r.Allowed++
-			return
-		}
-		obstacles := obstaclesOf(call.Session, v)
-		for _, o := range obstacles {
-			groups.add(o.key(v.Decision.Effect, 0), call)
-		}
-		if v.Decision.Effect == rulespool.Deny {
+		case rulespool.Deny:
 			r.Denied++
-			return
-		}
-		r.Prompts++
-		c.demand.add(obstacles)
-		for _, step := range v.Steps {
-			if step.Trace.Decision.Effect == rulespool.Ask {
-				// A copy, as the resources share their array with the patterns to save.
-				c.asks[i] = append(c.asks[i], rulespool.Request{Action: step.Request.Action, Resources: slices.Clone(step.Request.Resources)})
-			}
+		case rulespool.Ask:
+			r.Prompts++
+			c.demand.add(o.obstacles)
+		default:
+			r.Unanswered++
+			groups.add(groupKey{action: masked(call.Call.Tool), name: reasonOf(o.err)}, call)
 		}
 	})
 	r.Calls, r.Groups = len(c.effects), groups.ranked(t)
@@ -105,10 +123,11 @@ func (h history) count(ctx context.Context, t *target, r *Replay) (census, error
 	return c, err
 }
 
-// markUsed notes the rules that decide a call's requests, approvals aside.
-func markUsed(used map[opencode.Origin]bool, s session.Session, v toolcall.Verdict) {
+// usedBy returns the origins of the rules that decide a call's requests, approvals aside.
+func usedBy(s session.Session, v toolcall.Verdict) []opencode.Origin {
+	var used []opencode.Origin
 	if v.Outcome == toolcall.NoRequest || v.Tool == "execute" {
-		used[s.Rule(s.Snapshot().LastFor(v.Tool)).Origin] = true // it keeps the tool on offer
+		used = append(used, s.Rule(s.Snapshot().LastFor(v.Tool)).Origin) // it keeps the tool on offer
 	}
 	for _, step := range v.Steps {
 		for _, r := range step.Trace.Resources {
@@ -116,9 +135,12 @@ func markUsed(used map[opencode.Origin]bool, s session.Session, v toolcall.Verdi
 			for i := len(r.Overridden) - 1; i >= 0 && winner.Layer == rulespool.Saved; i-- {
 				winner = r.Overridden[i]
 			}
-			used[s.Rule(winner).Origin] = true
+			if origin := s.Rule(winner).Origin; len(used) == 0 || used[len(used)-1] != origin {
+				used = append(used, origin)
+			}
 		}
 	}
+	return used
 }
 
 // reasonOf says why a call has no answer, and quotes nothing of a command.
@@ -196,10 +218,11 @@ func (h history) compare(ctx context.Context, t *target, today census, o History
 // effects returns the effect of each call in a project, or zero for no answer.
 func (h history) effects(ctx context.Context, t *target) ([]rulespool.Effect, error) {
 	var effects []rulespool.Effect
-	err := h.each(ctx, t, func(_ int, call session.Replayed) {
+	effectOf := func(call session.Replayed) rulespool.Effect {
 		d, _ := call.Evaluate() // an error comes with the zero Decision
-		effects = append(effects, d.Effect)
-	})
+		return d.Effect
+	}
+	err := judgeEach(ctx, h, t, effectOf, func(_ session.Replayed, effect rulespool.Effect) { effects = append(effects, effect) })
 	return effects, err
 }
 

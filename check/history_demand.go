@@ -2,7 +2,7 @@ package check
 
 import (
 	"cmp"
-	"fmt"
+	"encoding/binary"
 	"slices"
 
 	"github.com/rulespool/rulespool"
@@ -41,17 +41,24 @@ func (d *demand) add(obstacles []obstacle) {
 	ids := make([]int, len(obstacles))
 	for i, o := range obstacles {
 		w := wish{rulespool.Rule{Action: o.action, Resource: o.pattern, Effect: rulespool.Allow}, o.by}
-		if _, seen := d.ids[w]; !seen {
-			d.ids[w], d.wishes = len(d.wishes), append(d.wishes, w)
+		id, seen := d.ids[w]
+		if !seen {
+			id = len(d.wishes)
+			d.ids[w], d.wishes = id, append(d.wishes, w)
 		}
-		ids[i] = d.ids[w]
+		ids[i] = id
 	}
 	slices.Sort(ids)
-	key := fmt.Sprint(ids)
-	if _, seen := d.index[key]; !seen {
-		d.index[key], d.bundles = len(d.bundles), append(d.bundles, bundle{wishes: ids})
+	var key []byte
+	for _, id := range ids {
+		key = binary.AppendUvarint(key, uint64(id))
 	}
-	d.bundles[d.index[key]].prompts++
+	i, seen := d.index[string(key)]
+	if !seen {
+		i = len(d.bundles)
+		d.index[string(key)], d.bundles = i, append(d.bundles, bundle{wishes: ids})
+	}
+	d.bundles[i].prompts++
 }
 
 // stands reports whether no suggestion may lift an obstacle. Only an ask of everything may be narrowed.

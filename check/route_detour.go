@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/route"
@@ -25,8 +26,16 @@ const codeDetour Code = "detour"
 // [session.Session.Trace], the context's, and [rulespool.ErrLimit].
 func Detours(ctx context.Context, s session.Session, c toolcall.Call) ([]Finding, error) {
 	v, err := s.Trace(c)
-	if err != nil || v.Decision.Effect == rulespool.Deny {
+	if err != nil {
 		return nil, err
+	}
+	return detoursOf(ctx, s, c, v)
+}
+
+// detoursOf is [Detours] for a call whose verdict is known.
+func detoursOf(ctx context.Context, s session.Session, c toolcall.Call, v toolcall.Verdict) ([]Finding, error) {
+	if v.Decision.Effect == rulespool.Deny {
+		return nil, nil
 	}
 	d := &detours{scout: newTarget(s.Project()).scout(ctx), actor: actor{session: s, agent: s.Agent(), start: rulespool.Allow}}
 	switch c.Tool {
@@ -103,18 +112,15 @@ func (d *detours) command(c toolcall.Call, v toolcall.Verdict) {
 	if d.shell.PowerShell {
 		commands = written
 	}
-	var aims []aim
+	aims := sync.OnceValue(func() []aim { return d.denied(d.actor) })
 	for _, command := range commands {
 		for _, act := range d.shell.Acts(command, argument(c, "workdir")) {
-			if act.Power == route.Runs && aims == nil {
-				aims = d.denied(d.actor)
-			}
 			d.act(act, aims, written)
 		}
 	}
 }
 
-func (d *detours) act(act route.Act, aims []aim, written []string) {
+func (d *detours) act(act route.Act, aims func() []aim, written []string) {
 	subject := quoted(act.Subject)
 	switch act.Power {
 	case route.Reads:
@@ -128,7 +134,9 @@ func (d *detours) act(act route.Act, aims []aim, written []string) {
 			d.add(deny, "this looks at "+subject, nil)
 		}
 	case route.Runs:
-		d.run(act, aims, written)
+		if d.spend(stepsPerGlance * len(aims())) {
+			d.run(act, aims(), written)
+		}
 	}
 }
 

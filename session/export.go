@@ -1,6 +1,7 @@
 package session
 
 import (
+	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
@@ -61,6 +62,7 @@ type PastCall struct {
 // It is an error if the text is cut off, is of another kind, is [ErrSanitized] or
 // passes a limit ([rulespool.ErrLimit]). No error quotes the text.
 func ReadExport(r io.Reader) (*Export, error) {
+	r = bufio.NewReaderSize(r, windowSize) // the transformer reads 4 KiB at a time
 	x := &exportReader{scanner: newScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))}
 	if x.peek() != '{' && x.err == nil {
 		x.err = errNoExport

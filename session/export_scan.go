@@ -29,8 +29,10 @@ type scanner struct {
 
 var errCutOff = errors.New("it is cut off: export it again, into a file and not a pipe")
 
+const windowSize = 64 << 10
+
 func newScanner(r io.Reader) *scanner {
-	return &scanner{r: r, window: make([]byte, 0, 64<<10), keeping: -1}
+	return &scanner{r: r, window: make([]byte, 0, windowSize), keeping: -1}
 }
 
 // fail ends the scan with an error at the current line.

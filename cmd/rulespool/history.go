@@ -70,6 +70,7 @@ func runHistory(ctx context.Context, in *invocation) error {
 		return err
 	}
 
+	limitMemory()
 	replay, err := check.History(ctx, host, exports, o)
 	if err != nil {
 		return err
