@@ -138,7 +138,7 @@ func checkSearch(ctx context.Context, dir string, entries, found int) error {
 	case found > maxNested:
 		return fmt.Errorf("check: the number of folders with a configuration is %w of %d", rulespool.ErrLimit, maxNested)
 	case strings.Count(dir, "/") > maxNesting:
-		return fmt.Errorf("check: the nesting of folders in %.80q is %w of %d", dir, rulespool.ErrLimit, maxNesting)
+		return fmt.Errorf("check: the nesting of folders in %s is %w of %d", text.Start(dir, 80), rulespool.ErrLimit, maxNesting)
 	}
 	return ctx.Err()
 }

@@ -67,9 +67,6 @@ func (e *startError) Error() string {
 
 func (e *startError) Unwrap() error { return e.err }
 
-// quote returns the start of a line of the program's output, in quotes.
-func quote(line []byte) string { return text.Quote(fmt.Sprintf("%.200s", line)) }
-
 // A program is a running implementation.
 type program struct {
 	cmd     *exec.Cmd
@@ -158,7 +155,8 @@ func (p *program) ask(ctx context.Context, input []byte) (answer, error) {
 	case err != nil:
 		return answer{}, err
 	case !json.Valid(line) || !bytes.HasPrefix(bytes.TrimSpace(line), []byte("{")):
-		return answer{}, fmt.Errorf("the program printed %s, want a JSON object on one line (logs belong on standard error)", quote(line))
+		return answer{}, fmt.Errorf("the program printed %s, want a JSON object on one line (logs belong on standard error)",
+			text.Start(string(line), 200))
 	}
 	return parseAnswer(line), nil
 }
@@ -180,7 +178,7 @@ func (p *program) finish(ctx context.Context) error {
 	switch {
 	case err == nil:
 		return fmt.Errorf("the program printed more lines than there are cases, so its answers may be out of step; the next was %s",
-			quote(line))
+			text.Start(string(line), 200))
 	case errors.Is(err, errSilent):
 		return fmt.Errorf("the program did not exit within %v of the end of its input", p.timeout)
 	case errors.Is(err, io.EOF):

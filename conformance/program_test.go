@@ -11,6 +11,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -93,6 +94,7 @@ var programs = map[string]func(){
 	},
 	"no newline": func() { serve(os.Stdout, "\n", "") },
 	"garbage":    func() { fmt.Println("\x1b[1mready"); linger() },
+	"commands":   func() { fmt.Fprintln(os.Stderr, "::error::x\n##[error]x"); fmt.Println("##[error]x"); linger() },
 	"bare value": func() { serve(os.Stdout, `{"effect"`, "true\n") },
 	"endless line": func() {
 		for {
@@ -172,6 +174,16 @@ func wantError(t *testing.T, err error, phrases ...string) {
 	for _, phrase := range phrases {
 		if !strings.Contains(got, phrase) {
 			t.Errorf("got %.2000s, want %q in it", got, phrase)
+		}
+	}
+}
+
+func TestProgramCommandsNoRunner(t *testing.T) {
+	command := regexp.MustCompile(`(?m)^\s*::|##\[`)
+	for _, name := range []string{os.Args[0], "./missing\n::error::x ##[error]x"} {
+		err := conformance.TestProgram(t.Context(), conformance.DefaultTimeout, name, "program", "commands")
+		if err == nil || command.MatchString(err.Error()) || !strings.Contains(err.Error(), "error]x") {
+			t.Errorf("%q gives %v, want an error with its text escaped", name, err)
 		}
 	}
 }

@@ -109,3 +109,18 @@ func TestSmallExportsStayCheap(t *testing.T) {
 		})
 	}
 }
+
+func TestExcerptsStayCheap(t *testing.T) {
+	const blanks = 2_000_000
+	content := "{" + strings.Repeat("\n", blanks) + `"permission":"ask"}`
+	files := fstest.MapFS{"p/opencode.json": {Data: []byte(content)}}
+	p, err := opencode.Load(opencode.Host{FS: files, Home: "/h", Directory: "/p"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	cheap.Check(t, len(content), func() {
+		if line, _ := p.Excerpt(opencode.Origin{File: "/p/opencode.json", Line: blanks + 1, Column: 1}); line != `"permission":"ask"}` {
+			t.Errorf("the excerpt is %q, want the last line", line)
+		}
+	})
+}

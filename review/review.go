@@ -79,7 +79,7 @@ func jsonSize(ref rulespool.RuleRef) int {
 }
 
 // quote renders users' text for an error.
-func quote(s string) string { return text.Quote(fmt.Sprintf("%.200s", s)) }
+func quote(s string) string { return text.Start(s, 200) }
 
 // A CoverageChange is a change in what is known of a layer. It is recorded even
 // if no effect changes, since it bears on which decisions are certain.

@@ -13,6 +13,7 @@ import (
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/internal/strictjson"
+	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -83,7 +84,7 @@ func (srv Server) Export(ctx context.Context, id string) (*Export, error) {
 	}
 	e, err := ReadExport(bytes.NewReader(reply))
 	if err != nil {
-		return nil, fmt.Errorf("%.80q: %w", id, err)
+		return nil, fmt.Errorf("%s: %w", text.Start(id, 80), err)
 	}
 	return e, nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/strictjson"
+	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/toolcall"
 )
@@ -102,7 +103,7 @@ func (srv Server) Pending(ctx context.Context, directory string) ([]Pending, err
 		raised := rulespool.Request{Action: r.Action, Resources: r.Resources}
 		v, err := s.TraceRequest(toolcall.Request{Request: raised, Save: append([]string{}, r.Save...)})
 		if err != nil {
-			return nil, fmt.Errorf("session: pending request %.80q: %w", r.ID, err)
+			return nil, fmt.Errorf("session: pending request %s: %w", text.Start(r.ID, 80), err)
 		}
 		pending[i] = Pending{r.ID, r.SessionID, s, v}
 	}
@@ -126,7 +127,7 @@ func (srv Server) host(directory string) (opencode.Host, error) {
 	case path.IsAbs(directory):
 		return opencode.Host{Directory: directory}, nil
 	}
-	return opencode.Host{}, fmt.Errorf("session: the directory %.200q is not an absolute path", directory)
+	return opencode.Host{}, fmt.Errorf("session: the directory %s is not an absolute path", text.Start(directory, 200))
 }
 
 func (srv Server) location(ctx context.Context, host opencode.Host) (location, error) {
@@ -182,7 +183,7 @@ func (srv Server) session(ctx context.Context, id string, locations map[string]l
 	}
 	for s.depth = 0; info.ParentID != ""; s.depth++ {
 		if s.depth == maxAncestors {
-			return Session{}, fmt.Errorf("session: the ancestors of %.80q are %w of %d", id, rulespool.ErrLimit, maxAncestors)
+			return Session{}, fmt.Errorf("session: the ancestors of %s are %w of %d", text.Start(id, 80), rulespool.ErrLimit, maxAncestors)
 		}
 		if info, err = srv.info(ctx, info.ParentID); err != nil {
 			return Session{}, err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/hostfs"
+	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/toolcall"
 )
@@ -107,7 +108,8 @@ func (s Session) Child(agent string) (Session, error) {
 	}
 	if d.Effect == rulespool.Deny {
 		v, _ := s.Trace(start) // only for the message
-		return Session{}, fmt.Errorf("session: %.80q cannot start %.80q: %w: %v", s.agent, agent, ErrDenied, v.LogValue())
+		return Session{}, fmt.Errorf("session: %s cannot start %s: %w: %v",
+			text.Start(s.agent, 80), text.Start(agent, 80), ErrDenied, v.LogValue())
 	}
 	s.depth++
 	return s.WithAgent(agent)

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -69,7 +70,7 @@ func CLI(program string, flags ...string) Server {
 		case strings.Contains(why, "HTTP 503"):
 			return nil, ErrLoading
 		case why != "":
-			return nil, fmt.Errorf("%s api: %.300q", program, why)
+			return nil, fmt.Errorf("%s api: %s", program, text.Start(why, 300))
 		default:
 			return nil, err
 		}

@@ -1,10 +1,12 @@
 package toolcall
 
 import (
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/action"
 	"github.com/rulespool/rulespool/toolcall/internal/cause"
 )
@@ -17,6 +19,8 @@ type executeInput struct {
 }
 
 // The pieces of JavaScript that a plain call is made of, as regular expressions.
+const maxInnerCalls = 10_000
+
 const (
 	jsName   = `[A-Za-z_$][\w$]*`
 	jsString = `"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'`
@@ -52,11 +56,15 @@ func (in executeInput) requests(w Workspace) ([]Request, error) {
 
 func (in executeInput) plan(w Workspace) (plan, error) {
 	var all plan
-	code := in.Code
+	code, calls := in.Code, 0
 	for m := plainCall.FindStringSubmatch(code); m != nil; m = plainCall.FindStringSubmatch(code) {
 		part := func(name string) string { return m[plainCall.SubexpIndex(name)] }
 		if reachesTools.MatchString(stringOrKey.ReplaceAllString(part("arguments"), "")) {
 			break
+		}
+		calls++
+		if calls > maxInnerCalls {
+			return plan{}, fmt.Errorf("the number of calls in the code is %w of %d", rulespool.ErrLimit, maxInnerCalls)
 		}
 		inner, err := planInner(w, part("members"), part("arguments"))
 		if err != nil {

@@ -103,3 +103,16 @@ func TestLargestTracesStayCheap(t *testing.T) {
 		})
 	}
 }
+
+func TestLongInputsStayCheap(t *testing.T) {
+	for tool, input := range map[string]string{
+		"todowrite": `{"todos":[` + strings.Repeat("0,", 5_000_000) + `0]}`,
+		"execute":   `{"code":"` + strings.Repeat("fetch('http://example.com');", 10_001) + `"}`,
+	} {
+		cheap.Check(t, len(input), func() {
+			if _, err := toolcall.Requests(toolcall.Workspace{}, tool, []byte(input)); !errors.Is(err, rulespool.ErrLimit) {
+				t.Errorf("%s gives %.200v, want ErrLimit", tool, err)
+			}
+		})
+	}
+}

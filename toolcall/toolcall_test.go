@@ -118,3 +118,16 @@ func FuzzRequests(f *testing.F) {
 		checkRequests(t, requests, err)
 	})
 }
+
+func TestErrorsHoldNoRunnerCommand(t *testing.T) {
+	for tool, input := range map[string]string{
+		"patch":    `{"patchText":"*** Begin Patch\n##[error]x\n*** End Patch"}`,
+		"read":     `{"path":"/##[error]x"}`,
+		"webfetch": `{"url":"##[error]x"}`,
+	} {
+		_, err := toolcall.Requests(toolcall.Workspace{}, tool, []byte(input))
+		if err == nil || !strings.Contains(err.Error(), `#\x23[error]x`) {
+			t.Errorf("%s %s gives %v, want an error with the text escaped", tool, input, err)
+		}
+	}
+}

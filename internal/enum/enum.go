@@ -48,7 +48,7 @@ func (n *Names[T]) Marshal(v T) ([]byte, error) {
 func (n *Names[T]) Unmarshal(name []byte, v *T) error {
 	i := slices.Index(n.Words, string(name))
 	if i < 0 || len(name) == 0 {
-		return n.refuse(text.Quote(fmt.Sprintf("%.40s", name)))
+		return n.refuse(text.Start(string(name), 40))
 	}
 	*v = T(i)
 	return nil

@@ -3,6 +3,7 @@
 package text
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -20,6 +21,9 @@ const MaxDetail = 4 << 20
 
 // Quote is [strconv.Quote], but the result never holds a CI runner's command.
 func Quote(s string) string { return Defuse(strconv.Quote(s)) }
+
+// Start is [Quote] for the first n characters of s.
+func Start(s string, n int) string { return Quote(fmt.Sprintf("%.*s", n, s)) }
 
 // Defuse takes a CI runner's commands out of a message in which users' text stands
 // in Go's quotes, as %q puts it. What the quotes hold keeps its meaning.
