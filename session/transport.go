@@ -25,6 +25,9 @@ import (
 func HTTP(client *http.Client, address, password string) Server {
 	client = cmp.Or(client, http.DefaultClient)
 	return Server{Get: func(ctx context.Context, route string) ([]byte, error) {
+		if !strings.Contains(address, "://") {
+			return nil, errors.New(`the address must start with "http://" or "https://"`)
+		}
 		req, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(address, "/")+route, nil)
 		if err != nil {
 			return nil, err
@@ -42,6 +45,8 @@ func HTTP(client *http.Client, address, password string) Server {
 			return readReply(resp.Body)
 		case http.StatusServiceUnavailable:
 			return nil, ErrLoading
+		case http.StatusUnauthorized:
+			return nil, errors.New("HTTP 401 Unauthorized: give the server's OPENCODE_SERVER_PASSWORD")
 		}
 		return nil, fmt.Errorf("HTTP %d %s", resp.StatusCode, http.StatusText(resp.StatusCode))
 	}}

@@ -53,7 +53,7 @@ func placeOf(host opencode.Host) toolcall.Workspace {
 // rootOf returns the top of the project. If the search fails it returns "", so
 // that only the calls which need a root fail, each with the cause.
 func rootOf(w toolcall.Workspace) string {
-	if w.Root != "" {
+	if w.Root != "" || w.FS == nil { // a server's disk may be unknown
 		return w.Root
 	}
 	syntax := hostfs.SyntaxFor(w.Platform)
