@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -88,8 +89,7 @@ const maxCompared, bytesPerLook = 64_000_000, 100
 func (p *Prover) NearMisses(ctx context.Context, r rulespool.Request) ([]NearMiss, error) {
 	const lineReach = 8 // how many commands either way a pattern for a whole line may span
 	s := p.snapshot
-	winners, err := rulespool.Winners(s, r)
-	if err != nil {
+	if err := cmp.Or(s.Validate(), r.Validate()); err != nil {
 		return nil, fail(err)
 	}
 	refs := slices.Concat(s.Refs(rulespool.Agent), s.Refs(rulespool.Session), s.Refs(rulespool.Saved))
@@ -102,7 +102,11 @@ func (p *Prover) NearMisses(ctx context.Context, r rulespool.Request) ([]NearMis
 		}
 		seen[resource] = true
 		left -= bytesPerLook + len(resource)
-		t, winner := newTarget(s.Platform, r.Action, resource), winners[i].Rule
+		winners, err := rulespool.Winners(s, rulespool.Request{Action: r.Action, Resources: r.Resources[i : i+1]})
+		if err != nil {
+			return nil, fail(err)
+		}
+		t, winner := newTarget(s.Platform, r.Action, resource), winners[0].Rule
 		t.line = r.Resources[max(i-lineReach, 0):min(i+lineReach+1, len(r.Resources))]
 		for _, ref := range refs {
 			if ref.Rule.Effect == winner.Effect && strings.Trim(winner.Resource, "*") != "" {

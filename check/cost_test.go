@@ -56,7 +56,7 @@ func TestRefusalsAreCheap(t *testing.T) {
 		mostMiB uint64
 	}{
 		{"audit of many agents and rules", audit, crowd(2000, 150, `"x#": "deny"`), 210},
-		{"many plugins", audit, historyHost(`{"plugin": [` + repeated(100_000, `"p#"`) + `]}`), 100},
+		{"many plugins", audit, historyHost(`{"plugin": [` + repeated(100_000, `"p#"`) + `]}`), 200},
 		{"fix of many agents with a mistake each", mend, crowd(100, 2000, `"x# *": "deny", "x#*": "allow"`), 1200},
 	} {
 		var err error

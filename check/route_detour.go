@@ -143,8 +143,12 @@ func (d *detours) act(act route.Act, aims func() []aim, written []string) {
 // run reports the deny that a program's start would meet if it were written plainly.
 func (d *detours) run(act route.Act, aims []aim, written []string) {
 	what := "this runs " + quoted(act.Subject)
-	plain := d.winner(d.actor, "shell", act.Subject)
-	if plain.Effect == rulespool.Deny && !isCatchAll(plain.Resource) && !slices.Contains(written, act.Subject) {
+	isWritten := slices.Contains(written, act.Subject)
+	var plain opencode.Rule
+	if !isWritten || act.Wrapped { // otherwise the rules have seen it as it is
+		plain = d.winner(d.actor, "shell", act.Subject)
+	}
+	if plain.Effect == rulespool.Deny && !isCatchAll(plain.Resource) && !isWritten {
 		d.add(plain, what, nil)
 		return
 	}
@@ -153,7 +157,7 @@ func (d *detours) run(act route.Act, aims []aim, written []string) {
 			continue
 		}
 		r := route.Route{Command: act.Subject, Plain: want.goal.Plainly(act)}
-		if want.deny.Action == policyAction && !slices.Contains(written, act.Subject) {
+		if want.deny.Action == policyAction && !isWritten {
 			r.Command = "" // that a policy matches it makes no exception
 		}
 		if !d.isException(d.actor, want, r) {

@@ -1,12 +1,10 @@
 package opencode
 
 import (
-	"fmt"
 	"io/fs"
 	"path"
 	"strings"
 
-	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/opencode/internal/tree"
 )
 
@@ -33,10 +31,6 @@ func pluginEntry(key string, m tree.Member) (name, options *tree.Value) {
 }
 
 func (s *source) readPlugins(field tree.Member) {
-	if field.Is(tree.Array) && len(field.Members) > maxCode {
-		s.fail(s.at(field.At), fmt.Errorf("the number of plugins is %w of %d", rulespool.ErrLimit, maxCode))
-		return
-	}
 	for _, m := range s.members(field, tree.Array) {
 		name, _ := pluginEntry(field.Key, m)
 		if name == nil {
