@@ -2,6 +2,7 @@ package review_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"log"
 	"strings"
@@ -103,4 +104,19 @@ func ExampleReadReplay() {
 	}`))
 	fmt.Println(err)
 	// Output: review: case "listing", after: recorded result differs: the file says allow (possible: allow; winners: ["none"]), but its rules give ask (possible: ask; winners: ["none"])
+}
+
+func ExampleReport_MarshalJSON() {
+	var s rulespool.Snapshot
+	request := rulespool.Request{Action: "shell", Resources: []string{"echo ##[error]"}}
+	report, err := review.Compare(s, s, []review.Case{{Name: "echo", Request: request}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	data, err := json.Marshal(report)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(bytes.Contains(data, []byte(`"echo ##\u005berror]"`))) // the same text, but no CI runner obeys it
+	// Output: true
 }

@@ -153,7 +153,7 @@ func (p *printer) refs(side string, refs []rulespool.RuleRef) string {
 			words[i] = p.code(ref.String())
 			p.repeated += len(words[i])
 		default:
-			words[i] = p.code(at.place.String())
+			words[i] = p.code(at.String())
 		}
 	}
 	return text.List(words, "and")

@@ -126,7 +126,8 @@ func readReplayFile(r io.Reader) (file replayFile, err error) {
 	case file.Version < 1:
 		return file, fmt.Errorf("there is no version %d", file.Version)
 	case err == nil && file.OpenCode != rulespool.OpenCodeVersion:
-		return file, fmt.Errorf("recorded for OpenCode %s, but this RuleSpool reproduces %s", quote(file.OpenCode), rulespool.OpenCodeVersion)
+		return file, fmt.Errorf("recorded for OpenCode %s, but this RuleSpool reproduces %s",
+			quote(file.OpenCode), rulespool.OpenCodeVersion)
 	}
 	return file, err
 }

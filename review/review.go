@@ -13,9 +13,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/repeat"
 	"github.com/rulespool/rulespool/internal/strictjson"
 	"github.com/rulespool/rulespool/internal/text"
 )
@@ -42,40 +42,21 @@ type Report struct {
 	Cases           []Result           `json:"cases"`              // in the order given
 }
 
-// maxWinnersMiB is the limit on the winning rules in a report's JSON, where each is written out for every resource.
-const maxWinnersMiB = 32
-
 // MarshalJSON writes the report's fields, with nothing in their text that a terminal or a
 // CI runner would act on. It fails with [rulespool.ErrLimit] if the cases' winners, each written
 // out with its rule and origin, would pass 32 MiB. [WriteReplay] has no such limit.
 func (r Report) MarshalJSON() ([]byte, error) {
-	size := 0
+	winners := repeat.Tally{MaxMiB: 32}
 	for _, c := range r.Cases {
-		for _, refs := range [...][]rulespool.RuleRef{c.BeforeWinners, c.AfterWinners, c.MaskedBy} {
-			for _, ref := range refs {
-				size += jsonSize(ref)
-				if size > maxWinnersMiB<<20 {
-					return nil, fmt.Errorf("review: as JSON, the size of the winning rules is %w of %d MiB: write a replay instead",
-						rulespool.ErrLimit, maxWinnersMiB)
-				}
-			}
-		}
+		winners.Add(c.BeforeWinners...)
+		winners.Add(c.AfterWinners...)
+		winners.Add(c.MaskedBy...)
+	}
+	if err := winners.Err(); err != nil {
+		return nil, fmt.Errorf("review: %w: write a replay instead", err)
 	}
 	type fields Report // which has no methods
 	return strictjson.Marshal(fields(r), "")
-}
-
-// jsonSize returns about the most bytes that ref takes as JSON.
-func jsonSize(ref rulespool.RuleRef) int {
-	size := len(`{"layer":"session","index":0,"rule":{"action":"","resource":"","effect":"allow"}},`)
-	for _, r := range ref.Rule.Action + ref.Rule.Resource + ref.Origin {
-		if r < ' ' || r > '~' || strings.ContainsRune(`"\<>&[`, r) {
-			size += len(`\u0000`)
-		} else {
-			size++
-		}
-	}
-	return size
 }
 
 // quote renders users' text for an error.

@@ -23,7 +23,8 @@ func approvals(s rulespool.Snapshot, steps []Step) ([]rulespool.Rule, error) {
 			return t.Effect == rulespool.Ask && !answers.cover(action, t.Resource)
 		})
 		if answers.compared > maxComparedMiB<<20 {
-			return nil, fmt.Errorf("the text to compare with what its prompts would save is %w of %d MiB", rulespool.ErrLimit, maxComparedMiB)
+			return nil, fmt.Errorf("the text to compare with what its prompts would save is %w of %d MiB",
+				rulespool.ErrLimit, maxComparedMiB)
 		}
 		if !prompts {
 			continue

@@ -50,8 +50,38 @@ func TraceRequest(s rulespool.Snapshot, w Workspace, r Request) (Verdict, error)
 	return decide(s, w, r.Action, plan{requests: []Request{r}}, true)
 }
 
-// maxListed holds a whole call to the limit that [rulespool.Trace] has for one request.
-const maxListed = 500_000
+// The limits on the reasons for one call.
+const (
+	maxListed      = 500_000 // as [rulespool.Trace] has for one request
+	maxDecidingMiB = 16      // any account of a call gives the deciding rule for each resource
+)
+
+// A traceSize is what the steps of a call have used of those limits.
+type traceSize struct{ listed, deciding int }
+
+func (s *traceSize) add(step Step) error {
+	for i := range step.Trace.Resources {
+		t := &step.Trace.Resources[i]
+		s.listed += len(t.Overridden) + len(t.Skipped)
+		s.addDeciding(t.Winner)
+	}
+	for _, d := range step.Denials {
+		s.addDeciding(d.Policy)
+	}
+	switch {
+	case s.listed > maxListed:
+		return fmt.Errorf("the number of rules in its traces is %w of %d", rulespool.ErrLimit, maxListed)
+	case s.deciding > maxDecidingMiB<<20:
+		return fmt.Errorf("the size of the rules that decide its resources is %w of %d MiB", rulespool.ErrLimit, maxDecidingMiB)
+	}
+	return nil
+}
+
+func (s *traceSize) addDeciding(ref rulespool.RuleRef) {
+	if s.deciding <= maxDecidingMiB<<20 { // or else it could overflow
+		s.deciding += len(ref.Rule.Action) + len(ref.Rule.Resource) + len(ref.Origin)
+	}
+}
 
 // decide is the one walk behind a decision and its trace. Without reasons, only
 // the verdict's Decision is complete.
@@ -63,20 +93,17 @@ func decide(s rulespool.Snapshot, w Workspace, tool string, p plan, reasons bool
 		return Verdict{}, &Error{Tool: tool, Err: cause.Refused("%s", p.fails)}
 	}
 	v := Verdict{Tool: tool, Decision: certain(rulespool.Allow), PoliciesApplied: w.Catalog != nil, Fails: p.fails, Always: s.Saved}
-	listed := 0
+	var size traceSize
 	for _, r := range p.requests {
 		step, d, err := decideRequest(s, w.catalog().Policies, r, reasons)
 		if err != nil {
 			return Verdict{}, err
 		}
-		for _, t := range step.Trace.Resources {
-			listed += len(t.Overridden) + len(t.Skipped)
-		}
-		if listed > maxListed {
-			return Verdict{}, &Error{Tool: tool, Err: fmt.Errorf("the number of rules in its traces is %w of %d", rulespool.ErrLimit, maxListed)}
-		}
 		v.Decision = both(v.Decision, d)
 		if reasons {
+			if err := size.add(step); err != nil {
+				return Verdict{}, &Error{Tool: tool, Err: err}
+			}
 			v.Steps = append(v.Steps, step)
 		}
 	}

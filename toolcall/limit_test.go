@@ -91,7 +91,7 @@ func TestLargestTracesStayCheap(t *testing.T) {
 	}{
 		{"short rules", eachNumber("a%d;", 625), allowAll("*", 801)},
 		{"long rules", eachNumber("a%d;", 625), allowAll(strings.Repeat("*", 1000), 801)},
-		{"one long rule", eachNumber("a%d;", 10_000), allowAll(strings.Repeat("*", 50_000), 1)},
+		{"one long rule", eachNumber("a%d;", 300), allowAll(strings.Repeat("*", 50_000), 1)},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			cheap.Check(t, len(tt.command), func() {
@@ -99,8 +99,18 @@ func TestLargestTracesStayCheap(t *testing.T) {
 				if s := v.String(); err != nil || !strings.Contains(s, "Not shown: ") || !strings.Contains(s, "Configured rules: allow") {
 					t.Errorf("got %v and %d bytes, want an allow that says what it leaves out", err, len(s))
 				}
+				if _, err := json.Marshal(v); !errors.Is(err, rulespool.ErrLimit) {
+					t.Errorf("json.Marshal gives %v, want ErrLimit", err)
+				}
 			})
 		})
+	}
+}
+
+func TestOneLongRuleForManyCommands(t *testing.T) {
+	_, err := toolcall.TraceShell(allowAll(strings.Repeat("*", 50_000), 1), toolcall.Workspace{}, eachNumber("a%d;", 400))
+	if !errors.Is(err, rulespool.ErrLimit) {
+		t.Errorf("TraceShell gives %v, want ErrLimit", err)
 	}
 }
 

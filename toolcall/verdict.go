@@ -6,6 +6,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/enum"
+	"github.com/rulespool/rulespool/internal/repeat"
 	"github.com/rulespool/rulespool/internal/strictjson"
 )
 
@@ -35,6 +36,27 @@ type Verdict struct {
 	// Always is the saved layer that results: the snapshot's, then Approvals.
 	// It is Unknown if the snapshot's is.
 	Always rulespool.Layer `json:"always"`
+}
+
+// MarshalJSON writes the verdict's fields. It fails with [rulespool.ErrLimit] if the
+// rules of its steps, each written out for every resource that it matches, would pass 12 MiB.
+func (v Verdict) MarshalJSON() ([]byte, error) {
+	rules := repeat.Tally{MaxMiB: 12} // they lie deep, so indenting triples that
+	for _, step := range v.Steps {
+		for _, t := range step.Trace.Resources {
+			rules.Add(t.Winner)
+			rules.Add(t.Overridden...)
+			rules.Add(t.Skipped...)
+		}
+		for _, d := range step.Denials {
+			rules.Add(d.Policy)
+		}
+	}
+	if err := rules.Err(); err != nil {
+		return nil, &Error{Tool: v.Tool, Err: err}
+	}
+	type fields Verdict // which has no methods
+	return strictjson.Marshal(fields(v), "")
 }
 
 // UnmarshalJSON reads what [encoding/json.Marshal] writes for a Verdict.
