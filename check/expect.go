@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/toolcall"
 )
@@ -77,10 +78,7 @@ func readExpectations(host opencode.Host) (expectations, error) {
 		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	}
 	if err != nil {
-		if inner, ok := errors.AsType[*fs.PathError](err); ok {
-			err = inner.Err
-		}
-		return expectations{}, &ExpectationError{Position{File: ExpectationsFile}, err}
+		return expectations{}, &ExpectationError{Position{File: ExpectationsFile}, hostfs.Cause(err)}
 	}
 	return parseExpectations(string(data))
 }

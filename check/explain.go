@@ -63,28 +63,35 @@ func Explain(ctx context.Context, s session.Session, c toolcall.Call) (*Explanat
 	if err != nil {
 		return nil, err
 	}
-	x, err := ExplainVerdict(ctx, s, v)
+	x, err := explain(ctx, s, c, v)
 	if err != nil {
 		return nil, err
 	}
 	x.subject = c.String()
-	x.Findings, err = detoursOf(ctx, s, c, v)
-	if errors.Is(err, rulespool.ErrLimit) {
-		x.Notes = append(x.Notes, "The rules are too many to tell whether this call goes around a deny.")
-	} else if err != nil {
-		return nil, err
-	}
 	return x, nil
 }
 
 // ExplainVerdict explains a verdict that s has given, such as that on a pending request.
+// The denies that it goes around are found only for a shell request, from its resources.
 func ExplainVerdict(ctx context.Context, s session.Session, v toolcall.Verdict) (*Explanation, error) {
+	var c toolcall.Call
+	for _, step := range v.Steps {
+		if step.Request.Action == "shell" {
+			c = toolcall.Command(strings.Join(step.Request.Resources, "\n"))
+		}
+	}
+	return explain(ctx, s, c, v)
+}
+
+// explain explains the verdict v on the call c, which is zero if it is not known.
+func explain(ctx context.Context, s session.Session, c toolcall.Call, v toolcall.Verdict) (*Explanation, error) {
 	if s.Project() == nil || v.Outcome == 0 {
 		return nil, errors.New("check: there is no verdict to explain")
 	}
-	e := explainer{newTarget(s.Project()), s, &Explanation{Decision: v.Decision, Agent: s.Agent(), Call: v, subject: text.Word(v.Tool)}}
+	x := &Explanation{Decision: v.Decision, Agent: s.Agent(), Call: v, subject: text.Word(v.Tool)}
+	e := explainer{newTarget(s.Project()), s, x}
 	if len(v.Steps) == 1 {
-		e.subject = v.Steps[0].Request.Request.String()
+		e.subject = v.Steps[0].Request.String()
 	}
 	e.findReasons()
 	if err := e.findNearMisses(ctx); err != nil {
@@ -93,7 +100,10 @@ func ExplainVerdict(ctx context.Context, s session.Session, v toolcall.Verdict) 
 	e.sortDiagnostics()
 	e.noteApprovals()
 	e.noteSurprises()
-	return e.Explanation, nil
+	if err := e.findDetours(ctx, c); err != nil {
+		return nil, err
+	}
+	return x, nil
 }
 
 // An explainer fills in one Explanation.
@@ -188,6 +198,22 @@ func (e explainer) findNearMisses(ctx context.Context) error {
 	return nil
 }
 
+func (e explainer) findDetours(ctx context.Context, c toolcall.Call) (err error) {
+	if c.Tool == "" || e.Decision.Effect == rulespool.Deny {
+		return nil
+	}
+	if _, unknown := e.target.project.Shell(); unknown != nil && c.Tool == "shell" {
+		e.note("The shell is not known, so it was not checked whether this call goes around a deny.")
+		return nil //nolint:nilerr // the verdict holds without it
+	}
+	e.Findings, err = detoursOf(ctx, e.session, c, e.Call)
+	if errors.Is(err, rulespool.ErrLimit) {
+		e.note("The rules are too many to tell whether this call goes around a deny.")
+		return nil
+	}
+	return err
+}
+
 func (e explainer) sortDiagnostics() {
 	for _, d := range e.target.project.Diagnostics() {
 		if e.bearsOnCall(d) {
@@ -206,6 +232,8 @@ func (e explainer) bearsOnCall(d opencode.Diagnostic) bool {
 	case d.Meant != (rulespool.Rule{}):
 		return e.wouldMeet(d.Meant)
 	case d.Code == "plugin": // one note speaks for them all
+		return false
+	case d.Code == "retired-action": // the rule was meant for a tool that is gone
 		return false
 	case d.Severity >= opencode.Unseen || d.Agent != "":
 		return true // rules are missing, and nobody knows which
@@ -268,8 +296,10 @@ func (e explainer) noteSurprises() {
 		e.note("The project has plugins, which are code that can change any verdict.")
 	}
 	for name, value := range e.target.host.Env {
-		sameName := name == "OPENCODE_PERMISSION" || e.target.host.Platform == rulespool.Windows && strings.EqualFold(name, "OPENCODE_PERMISSION")
-		if sameName && value != "" {
+		if e.target.host.Platform == rulespool.Windows {
+			name = strings.ToUpper(name)
+		}
+		if name == "OPENCODE_PERMISSION" && value != "" {
 			e.note("OPENCODE_PERMISSION is set, but OpenCode " + rulespool.OpenCodeVersion + " ignores it.")
 		}
 	}

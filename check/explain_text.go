@@ -35,6 +35,9 @@ func (x *Explanation) String() string {
 	for _, f := range x.Findings {
 		around = append(around, strings.TrimPrefix(f.Position.String()+": ", ": ")+text.Line(f.Message))
 	}
+	if len(around) > 0 {
+		around = append(around, `To close this way and others, see "rulespool audit".`)
+	}
 	for _, d := range x.Diagnostics {
 		problems = append(problems, d.String())
 	}

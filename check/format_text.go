@@ -91,7 +91,7 @@ func (w *textWriter) finding(f Finding, label string, how style) {
 	const mostExcerpts = 3
 	for i, related := range f.Related {
 		w.line("  " + related.String())
-		if i < mostExcerpts {
+		if i < mostExcerpts && related.Position != f.Position {
 			w.excerpt(related.Position, dim)
 		}
 	}

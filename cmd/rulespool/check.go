@@ -43,6 +43,9 @@ func runCheck(ctx context.Context, in *invocation) error {
 		return writeStarter(in, host, filepath.Join(top, check.ExpectationsFile))
 	case *base != "":
 		before, err := in.checkout(*base, *dir)
+		if errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("%w\n-base takes a folder; for a branch or a commit, use -base-ref", err)
+		}
 		if err != nil {
 			return err
 		}

@@ -41,7 +41,7 @@ func runDiff(ctx context.Context, in *invocation) error {
 
 func diffFolders(ctx context.Context, in *invocation, folders []string, dir string) (*check.Report, error) {
 	if len(folders) != 2 {
-		return nil, fmt.Errorf("got %d arguments, want the folders before and after a change", len(folders))
+		return nil, fmt.Errorf("got %s, want the folders before and after a change", text.Count(len(folders), "argument"))
 	}
 	before, err := in.checkout(folders[0], dir)
 	if err != nil {

@@ -89,7 +89,7 @@ func (f explainFlags) checkQuestion(args []string) error {
 	case len(args) == 0 && (f.raw || f.call || tool.Subject != "" || f.action == "external_directory"):
 		return errors.New("give a command, a path or a resource")
 	case meant != f.action && !f.call && (f.raw || !isTool || f.action == "patch" && !strings.Contains(args[0], "*** Begin Patch")):
-		return fmt.Errorf("no tool asks under the action %q: use -action %s", f.action, meant)
+		return fmt.Errorf("no tool asks under the action %s: use -action %s", text.Quote(f.action), meant)
 	}
 	return nil
 }

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
@@ -23,6 +23,9 @@ func (f explainFlags) start(ctx context.Context, in *invocation) (s session.Sess
 		s, err = f.liveSession(ctx, in)
 	} else {
 		s, err = f.localSession(in)
+	}
+	if errors.Is(err, opencode.ErrUnknownAgent) && f.agent == "" {
+		err = fmt.Errorf("%w\nname one with -agent", err)
 	}
 	if err != nil {
 		return s, nil, err
@@ -117,14 +120,11 @@ func readSaved(name string) (rulespool.Layer, error) {
 // readExport gives the content of a file to read, and names the file in any error.
 func readExport[T any](name string, read func([]byte) (T, error)) (result T, err error) {
 	data, err := readFile(name)
-	if unreadable, ok := errors.AsType[*fs.PathError](err); ok {
-		err = unreadable.Err // the name follows, quoted
-	}
 	if err == nil {
 		result, err = read(data)
 	}
 	if err != nil {
-		err = fmt.Errorf("%s: %w", text.Quote(name), err)
+		err = fmt.Errorf("%s: %w", text.Quote(name), hostfs.Cause(err))
 	}
 	return result, err
 }

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/rulespool/rulespool/check"
+	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
@@ -126,11 +126,8 @@ func readSessions(names []string) ([]*session.Export, error) {
 		}
 		for _, file := range files {
 			e, err := readSession(file)
-			if unreadable, ok := errors.AsType[*fs.PathError](err); ok {
-				err = unreadable.Err // the name follows, quoted
-			}
 			if err != nil {
-				return nil, fmt.Errorf("%s: %w", text.Quote(file), err)
+				return nil, fmt.Errorf("%s: %w", text.Quote(file), hostfs.Cause(err))
 			}
 			exports = append(exports, e)
 		}

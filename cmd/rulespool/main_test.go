@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"testing"
@@ -32,7 +34,7 @@ func status(ts *testscript.TestScript, negated bool, args []string) {
 	}
 	got := 0
 	if err := ts.Exec("rulespool", args[1:]...); err != nil {
-		exit, ok := err.(interface{ ExitCode() int }) //nolint:errorlint // Exec does not wrap
+		exit, ok := errors.AsType[*exec.ExitError](err)
 		if !ok {
 			ts.Fatalf("%v", err)
 		}

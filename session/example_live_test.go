@@ -1,4 +1,4 @@
-package main
+package session_test
 
 import (
 	"os"
@@ -28,7 +28,7 @@ func TestLiveExample(t *testing.T) {
 		time.Sleep(10 * time.Millisecond)
 	}
 	address, password := rig.URL()
-	cmd := exec.CommandContext(t.Context(), "go", "run", ".", address, project)
+	cmd := exec.CommandContext(t.Context(), "go", "run", "../examples/live", address, project)
 	cmd.Env = append(os.Environ(), "OPENCODE_SERVER_PASSWORD="+password)
 	out, err := cmd.CombinedOutput()
 	if want := `shell "make *" ask (a rule of the session)`; err != nil || !strings.Contains(string(out), want) {
