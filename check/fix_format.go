@@ -42,6 +42,8 @@ func (p *Plan) Write(w io.Writer, o WriteOptions) error {
 func (p *Plan) outcome() string {
 	files := someOf(slices.Sorted(maps.Keys(editsByFile(p.Edits))))
 	switch {
+	case len(p.Edits) == 0 && slices.ContainsFunc(p.Findings, func(f Finding) bool { return f.Severity != Note }):
+		return "No edit was made: the findings above are left for you to mend."
 	case len(p.Edits) == 0:
 		return "Nothing to change."
 	case p.applied:
