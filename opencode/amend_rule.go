@@ -185,7 +185,8 @@ func (at spot) rewrite(r ruleText) (spot, error) {
 // rewriteAt writes r beside anchor, and then removes the rule, whose comments r takes.
 func (at spot) rewriteAt(anchor spot, r ruleText, after bool) (spot, error) {
 	added, err := anchor.insert(r, after)
-	if at = at.current(); err != nil || added.item == at.item {
+	at = at.current()
+	if err != nil || added.item == at.item {
 		return added, err
 	}
 	at.Remove(at.item)

@@ -76,7 +76,8 @@ func (p *Project) Code() ([]Code, error) {
 	if v.global != nil {
 		err = cmp.Or(err, v.global.err)
 	}
-	if err = cmp.Or(err, v.here.err); err != nil {
+	err = cmp.Or(err, v.here.err)
+	if err != nil {
 		return nil, err
 	}
 	return v.code, nil
@@ -117,7 +118,8 @@ func (v *inventory) reader(f folder) *scriptReader {
 // add completes c from the text of its setting and the scripts that it runs.
 func (v *inventory) add(c Code, setting string, scripts []script) {
 	if len(v.code) == maxCode {
-		v.here.fail(c.Origin, fmt.Errorf("the number of plugins, servers, snippets and the like is %w of %d", rulespool.ErrLimit, maxCode))
+		err := fmt.Errorf("the number of plugins, servers, snippets and the like is %w of %d", rulespool.ErrLimit, maxCode)
+		v.here.fail(c.Origin, err)
 		return
 	}
 	parts := []string{string(c.Kind), setting}

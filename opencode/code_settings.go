@@ -88,7 +88,8 @@ func (v *inventory) addServers() {
 				dir = v.here.join(dir, cwd.Text)
 			}
 			// The name counts, as rules know the server's tools by it.
-			setting := digest(m.Key, s.spell(m.Get("command").Value), s.spell(m.Get("cwd").Value), s.spellMap(m.Get("environment").Value))
+			command, cwd, env := m.Get("command").Value, m.Get("cwd").Value, m.Get("environment").Value
+			setting := digest(m.Key, s.spell(command), s.spell(cwd), s.spellMap(env))
 			v.add(Code{Kind: LocalServer, Name: m.Key, Origin: at}, setting, v.here.ofProgram(dir, wordsOf(m.Get("command").Value)))
 		}
 	}
