@@ -45,7 +45,8 @@ func (s *source) readEntries(root *tree.Value) {
 			byID[e.id] = e
 		}
 		if _, ok := byID["title"]; !ok && key == "agent" && isV1Model(root.Get("small_model").Value) {
-			order, byID["title"] = append(order, tree.Member{Key: "title"}), entry{id: "title", origin: s.at(root.Get("small_model").KeyAt)}
+			order = append(order, tree.Member{Key: "title"})
+			byID["title"] = entry{id: "title", origin: s.at(root.Get("small_model").KeyAt)}
 		}
 	}
 	for _, m := range tree.Order(order) {
@@ -163,7 +164,8 @@ func (s *source) checkGeneration(agent *tree.Value, v1 bool) {
 	}
 	for _, pair := range foreign {
 		if m := agent.Get(pair[0]); m.Value != nil {
-			s.drop("this field", flaw{m.KeyAt, quote(m.Key) + " has no meaning in a " + kind + " agent", "rewrite it as " + quote(pair[1])})
+			cause := quote(m.Key) + " has no meaning in a " + kind + " agent"
+			s.drop("this field", flaw{m.KeyAt, cause, "rewrite it as " + quote(pair[1])})
 			if m.Kind == tree.Bool || v1 && m.Kind == tree.Object || !v1 && m.Kind == tree.Array { // only its name is wrong
 				s.respell(m.KeyAt, pair[1])
 			}

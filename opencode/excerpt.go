@@ -1,7 +1,6 @@
 package opencode
 
 import (
-	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -49,7 +48,7 @@ func newExcerpter(file, raw string) *excerpter {
 		return x
 	}
 	x.collect(root, "", false, map[*tree.Value]bool{})
-	slices.SortFunc(x.tokens, func(a, b token) int { return comparePos(a.at, b.at) })
+	slices.SortFunc(x.tokens, func(a, b token) int { return a.at.Compare(b.at) })
 	if len(x.tokens) == 0 {
 		return x
 	}
@@ -63,8 +62,6 @@ func newExcerpter(file, raw string) *excerpter {
 	}
 	return x
 }
-
-func comparePos(a, b tree.Pos) int { return cmp.Or(a.Line-b.Line, a.Column-b.Column) }
 
 // plainKeys are the keys, outside rules, whose values hold no secret.
 var plainKeys = []string{"mode", "default_agent", "type", "shell"}
@@ -111,7 +108,7 @@ func (x *excerpter) excerpt(line, column int) (string, int) {
 
 	// next is the first token that starts after from. The one before it reaches into the excerpt.
 	start := tree.Pos{Line: line, Column: from + 1}
-	next, _ := slices.BinarySearchFunc(x.tokens, start, func(t token, at tree.Pos) int { return comparePos(t.at, at) })
+	next, _ := slices.BinarySearchFunc(x.tokens, start, func(t token, at tree.Pos) int { return t.at.Compare(at) })
 	secret := next == 0 || x.tokens[next-1].at.Line < line || x.tokens[next-1].secret
 	var shown []rune
 	if from > 0 {
@@ -119,7 +116,7 @@ func (x *excerpter) excerpt(line, column int) (string, int) {
 	}
 	caret := 0
 	for i := from; i < to; i++ {
-		for ; next < len(x.tokens) && comparePos(x.tokens[next].at, tree.Pos{Line: line, Column: i + 1}) <= 0; next++ {
+		for ; next < len(x.tokens) && x.tokens[next].at.Compare(tree.Pos{Line: line, Column: i + 1}) <= 0; next++ {
 			secret = x.tokens[next].secret
 		}
 		if i == target {

@@ -147,7 +147,8 @@ type payload struct {
 }
 
 func (p *payload) UnmarshalJSON(data []byte) error {
-	if p.array = isArray(data); p.array {
+	p.array = isArray(data)
+	if p.array {
 		return strictjson.UnmarshalKnown(data, &p.items)
 	}
 	p.items = make([]item, 1)
@@ -167,14 +168,16 @@ func readEnvelope(export []byte) (e envelope, err error) {
 	if len(export) > maxExportMiB<<20 {
 		return e, errExportTooLarge
 	}
-	if export, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), export); err != nil {
+	export, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), export)
+	if err != nil {
 		return e, err
 	}
 	if isArray(export) {
 		e.bare = true
 		return e, e.Data.UnmarshalJSON(export)
 	}
-	if err = strictjson.UnmarshalKnown(export, &e); err == nil && (e.Data.items == nil || e.Tag) {
+	err = strictjson.UnmarshalKnown(export, &e)
+	if err == nil && (e.Data.items == nil || e.Tag) {
 		e.Data, e.bare = payload{items: []item{e.item}}, true
 	}
 	return e, err

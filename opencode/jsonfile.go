@@ -20,7 +20,8 @@ func (s *source) readJSON(content, dir string) {
 	}
 	if err != nil && !err.Refused && s.Checkout && len(s.tokens.gaps) > 0 {
 		at := err.At
-		if root, err = s.parseJSON(content, dir, filling{escaped: true, standIn: true}); err == nil {
+		root, err = s.parseJSON(content, dir, filling{escaped: true, standIn: true})
+		if err == nil {
 			s.report(Unseen, s.at(at), "a value from outside the checkout stands outside any string",
 				"OpenCode drops the whole file wherever it is missing", "write the value itself")
 		}
@@ -37,7 +38,8 @@ func (s *source) readJSON(content, dir string) {
 
 func (s *source) parseJSON(content, dir string, how filling) (*tree.Value, *tree.Error) {
 	var err error
-	if s.tokens, err = s.substitute(content, dir, how); err != nil {
+	s.tokens, err = s.substitute(content, dir, how)
+	if err != nil {
 		return nil, &tree.Error{Err: fmt.Errorf("with {env:} and {file:} filled in, %w", err), Refused: true}
 	}
 	locate := tree.Locate(content)

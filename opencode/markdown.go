@@ -43,7 +43,8 @@ func (s *source) readMarkdown(content, id string, primary bool) {
 	}
 	v1 := !slices.ContainsFunc(fields.Members, func(m tree.Member) bool { return slices.Contains(v2OnlyKeys, m.Key) }) &&
 		slices.ContainsFunc(fields.Members, func(m tree.Member) bool { return !slices.Contains(commonKeys, m.Key) })
-	fields.Members = slices.DeleteFunc(fields.Members, func(m tree.Member) bool { return m.Key == "system" || m.Key == "prompt" }) // the body replaces them
+	replacedByBody := func(m tree.Member) bool { return m.Key == "system" || m.Key == "prompt" }
+	fields.Members = slices.DeleteFunc(fields.Members, replacedByBody)
 
 	if e, ok := s.readEntry(tree.Member{Key: id, Value: fields}, v1, wholeFile); ok {
 		if primary {
@@ -58,7 +59,8 @@ func (s *source) checkNoFrontmatter(content string) {
 	if isUTF16(content) {
 		s.drop("any frontmatter", notUTF8)
 	} else if strings.HasPrefix(jsspace.Trim(content), fence) && ruleKeyLine.MatchString(content) {
-		s.drop("the frontmatter", flaw{tree.Pos{Line: 1, Column: 1}, `the first line is not "---"`, "start the file with exactly three dashes"})
+		start := tree.Pos{Line: 1, Column: 1}
+		s.drop("the frontmatter", flaw{start, `the first line is not "---"`, "start the file with exactly three dashes"})
 	}
 }
 
@@ -72,14 +74,15 @@ func (s *source) frontmatter(content string) (v *tree.Value, language string, er
 	if !hasLines && rest != "" {
 		tag = rest[:len(rest)-1]
 	}
-	if language = jsspace.Trim(tag); language != "" {
+	language = jsspace.Trim(tag)
+	if language != "" {
 		rest = rest[len(tag):]
 	}
 	matter, _, closed := strings.Cut(rest, "\n"+fence)
 	start := tree.Pos{Line: 1, Column: 1}
 
 	switch lower := strings.ToLower(language); {
-	case jsspace.Trim(matter) == "" || strings.HasPrefix(jsspace.Trim(matter), "#") && jsspace.Trim(commentLine.ReplaceAllString(matter, "")) == "":
+	case onlyComments(matter):
 		if strings.Contains(language, "\r") {
 			s.drop("the frontmatter", flaw{start, "the lines end in CR alone", "save the file with LF or CRLF"})
 		}
@@ -139,4 +142,10 @@ func repair(matter string) (string, func(int) int) {
 		before, _ := slices.BinarySearch(added, line+1)
 		return line - before
 	}
+}
+
+// onlyComments reports whether frontmatter holds nothing but space and comments.
+func onlyComments(matter string) bool {
+	trimmed := jsspace.Trim(matter)
+	return trimmed == "" || strings.HasPrefix(trimmed, "#") && jsspace.Trim(commentLine.ReplaceAllString(matter, "")) == ""
 }

@@ -80,11 +80,13 @@ func (s *source) v2Rule(v *tree.Value, bad func(flaw)) (r Rule, ok bool) {
 	}
 	var fields [3]tree.Member
 	for i, key := range [...]string{"action", "resource", "effect"} {
-		if fields[i] = v.Get(key); fields[i].Value == nil {
+		fields[i] = v.Get(key)
+		if fields[i].Value == nil {
 			bad(flaw{v.At, "the rule has no " + key, "give it an action, a resource and an effect"})
 			return r, false
 		}
-		if s.checkRepeat(fields[i]); key != "effect" && fields[i].Kind != tree.String {
+		s.checkRepeat(fields[i])
+		if key != "effect" && fields[i].Kind != tree.String {
 			bad(wrongKind("the "+key, fields[i].Value, "text in quotes"))
 			return r, false
 		}

@@ -40,7 +40,8 @@ func replaceTokens(text, prefix string, value func(at int, argument string) (str
 			break
 		}
 		from := next + len(before)
-		if next = from + len(prefix) + len(argument) + 1; argument == "" {
+		next = from + len(prefix) + len(argument) + 1
+		if argument == "" {
 			continue
 		}
 		v, lack := value(from, argument)
@@ -55,7 +56,8 @@ func replaceTokens(text, prefix string, value func(at int, argument string) (str
 		b.WriteString(v)
 		done = next
 	}
-	if x.text = text; done > 0 {
+	x.text = text
+	if done > 0 {
 		x.text = b.String() + text[done:]
 	}
 	if len(x.text) > tree.MaxSize {

@@ -108,7 +108,8 @@ func Enclosures(text string) func(offset int) byte {
 	next, opener := 0, byte(0)
 	return func(offset int) byte {
 		for next < offset {
-			if opener = text[next]; opener == '"' {
+			opener = text[next]
+			if opener == '"' {
 				next = stringEnd(text, next)
 			} else if end := commentEnd(text, next); end < 0 {
 				next = len(text)

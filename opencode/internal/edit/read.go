@@ -208,9 +208,7 @@ func asWritten(v *tree.Value) []tree.Member {
 		}
 	}
 	if v.Kind == tree.Object {
-		slices.SortFunc(members, func(a, b tree.Member) int {
-			return cmp.Or(a.KeyAt.Line-b.KeyAt.Line, a.KeyAt.Column-b.KeyAt.Column)
-		})
+		slices.SortFunc(members, func(a, b tree.Member) int { return a.KeyAt.Compare(b.KeyAt) })
 	}
 	return members
 }

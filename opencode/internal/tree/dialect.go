@@ -26,10 +26,14 @@ var (
 
 	// special matches what the library would reject or take for a line break.
 	// An escaped backslash is matched only to be passed over.
-	special = regexp.MustCompile(`\\\\|\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}|[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x{9f}\x{2028}\x{2029}\x{feff}\x{fffe}\x{ffff}]`)
+	special = regexp.MustCompile(`\\\\|` +
+		`\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}|` + // an escaped surrogate pair
+		`[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x{9f}\x{2028}\x{2029}\x{feff}\x{fffe}\x{ffff}]`)
 
 	// runOn matches a line on which another key follows a quoted or bracketed value.
-	runOn = regexp.MustCompile(`^[\s-]*(` + quotedForm + `|[^"'\s]([^:]|:\S)*)\s*:\s+(` + quotedForm + `|\[.*\]|\{.*\})\s*([^\s:,#'\]}].*:|'.*'\s*:|\?)(\s|$)`)
+	runOn = regexp.MustCompile(`^[\s-]*(` + quotedForm + `|[^"'\s]([^:]|:\S)*)\s*:\s+` + // a key
+		`(` + quotedForm + `|\[.*\]|\{.*\})\s*` + // its value
+		`([^\s:,#'\]}].*:|'.*'\s*:|\?)(\s|$)`) // the next key
 
 	oddAnchor = regexp.MustCompile(`^[\s-]*([^:]*:\s+)?&\S*(:(\s|$)|[^\x00-~])`)
 	oddItem   = regexp.MustCompile(`(^|[\[{,])\s*,`)
@@ -61,7 +65,8 @@ func (r *yamlReader) mask(text string) (string, *Error) {
 		}
 		return string(rune(firstMask + index[s]))
 	})
-	if r.masked != nil && (len(r.masked) > 0xFFFD || strings.Contains(text, `\U0010`) || strings.ContainsFunc(text, func(c rune) bool { return c >= firstMask })) {
+	isMask := func(c rune) bool { return c >= firstMask }
+	if r.masked != nil && (len(r.masked) > 0xFFFD || strings.Contains(text, `\U0010`) || strings.ContainsFunc(text, isMask)) {
 		return "", unknowable(Pos{r.line(1), 1}, "unusual characters")
 	}
 	return masked, nil
@@ -192,7 +197,8 @@ func (r *yamlReader) load(text string) (*yaml.Node, *yaml.LoadError, *Error) {
 	r.Marks += marks(text)
 	tooDeep := false
 	limits := loaderlimits.New(loaderlimits.DepthFunc(func(depth int, _ *yaml.DepthContext) error {
-		if tooDeep = depth > maxDepth; tooDeep {
+		tooDeep = depth > maxDepth
+		if tooDeep {
 			return errTooDeep
 		}
 		return nil
@@ -203,7 +209,8 @@ func (r *yamlReader) load(text string) (*yaml.Node, *yaml.LoadError, *Error) {
 		err = loader.Load(&document)
 	}
 	if err == nil {
-		if err = loader.Load(&second); err == nil {
+		err = loader.Load(&second)
+		if err == nil {
 			return nil, nil, malformed(r.pos(&second), "there is a second YAML document")
 		}
 	}
@@ -229,7 +236,9 @@ func explainYAML(at Pos, message, line string) *Error {
 		return unknowable(at, "this escape")
 	case strings.Index(line+" ", ": ") > longestKey:
 		return unknowable(at, "a very long key")
-	case strings.Contains(message, "mapping keys") || strings.HasPrefix(strings.TrimSpace(line), "? ") || !flow && runOn.MatchString(line):
+	case strings.Contains(message, "mapping keys"),
+		strings.HasPrefix(strings.TrimSpace(line), "? "),
+		!flow && runOn.MatchString(line):
 		return unknowable(at, "a key that follows a value on its line")
 	case flow && oddItem.MatchString(line):
 		return unknowable(at, "a comma with nothing before it")
@@ -261,7 +270,8 @@ func (r *yamlReader) checkKey(mapping, key, value *yaml.Node) *Error {
 		return malformed(r.pos(key), "a key is missing before its colon")
 	case value.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 && value.Column <= key.Column:
 		return malformed(r.pos(value), "a block of text is not indented")
-	case flow && value.Line > key.Line && (value.Value != "" || value.Kind != yaml.ScalarNode) && !strings.Contains(from(line, key.Column), ":"):
+	case flow && value.Line > key.Line && (value.Value != "" || value.Kind != yaml.ScalarNode) &&
+		!strings.Contains(from(line, key.Column), ":"):
 		return unknowable(r.pos(key), "a key that spans lines")
 	}
 	return nil
@@ -311,7 +321,8 @@ func (v *Value) Inexact() *Error {
 // from returns line from the given column on.
 func from(line string, column int) string {
 	for i := range line {
-		if column--; column <= 0 {
+		column--
+		if column <= 0 {
 			return line[i:]
 		}
 	}

@@ -110,7 +110,8 @@ func (r jsonReader) unquote(from *hujson.Value) string {
 	}
 	s := from.Value.(hujson.Literal).String()
 	const replacement = string(utf8.RuneError)
-	if n := strings.Count(s, replacement); n > 0 && n > strings.Count(quoted, replacement)+strings.Count(strings.ToLower(quoted), `\ufffd`) {
+	n := strings.Count(s, replacement)
+	if n > 0 && n > strings.Count(quoted, replacement)+strings.Count(strings.ToLower(quoted), `\ufffd`) {
 		s += "\xff" // one of them stands for half a surrogate pair
 	}
 	return s

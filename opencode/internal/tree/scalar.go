@@ -11,8 +11,10 @@ import (
 // dates. No number ends in an underscore.
 var (
 	integerForm = regexp.MustCompile(`^[-+]?(0b[01_]+|0x[\da-fA-F_]+|0[0-7_]*|[1-9][\d_]*(:[0-5]?\d)*)$`)
-	floatForm   = regexp.MustCompile(`^([-+]?(0|[1-9][\d_]*)(\.[\d_]*)?|\.[\d_]+)([eE][-+]?\d+)?$|^[-+]?\d[\d_]*(:[0-5]?\d)+\.[\d_]*$`)
-	dateForm    = regexp.MustCompile(`^\d{4}-(\d\d-\d\d|\d\d?-\d\d?([Tt]|[ \t]+)\d\d?:\d\d:\d\d(\.\d*)?([ \t]*(Z|[-+]\d\d?(:\d\d)?))?)$`)
+	floatForm   = regexp.MustCompile(`^([-+]?(0|[1-9][\d_]*)(\.[\d_]*)?|\.[\d_]+)([eE][-+]?\d+)?$|` +
+		`^[-+]?\d[\d_]*(:[0-5]?\d)+\.[\d_]*$`)
+	dateForm = regexp.MustCompile(`^\d{4}-(\d\d-\d\d|\d\d?-\d\d?([Tt]|[ \t]+)\d\d?:\d\d:\d\d(\.\d*)?` +
+		`([ \t]*(Z|[-+]\d\d?(:\d\d)?))?)$`)
 )
 
 // plain returns the value of an unquoted YAML scalar.
@@ -45,8 +47,11 @@ func number(s string, integer bool) (n float64) {
 	digits := strings.TrimLeft(strings.ReplaceAll(s, "_", ""), "+-")
 	if integer && digits[0] == '0' {
 		base := 8.0
-		if len(digits) > 1 && digits[1] > '9' {
-			base, digits = map[byte]float64{'b': 2, 'x': 16}[digits[1]], digits[2:]
+		switch {
+		case strings.HasPrefix(digits, "0b"):
+			base, digits = 2, digits[2:]
+		case strings.HasPrefix(digits, "0x"):
+			base, digits = 16, digits[2:]
 		}
 		for _, c := range strings.ToLower(digits) {
 			n = n*base + float64(strings.IndexRune("0123456789abcdef", c))

@@ -46,6 +46,9 @@ func marks(text string) int {
 // A Pos is a line and a column in characters, both from 1.
 type Pos struct{ Line, Column int }
 
+// Compare orders two places of one text.
+func (p Pos) Compare(other Pos) int { return cmp.Or(p.Line-other.Line, p.Column-other.Column) }
+
 // An Error reports text that gives no value.
 type Error struct {
 	At      Pos
@@ -53,6 +56,7 @@ type Error struct {
 	Refused bool // OpenCode may read the text, but this package will not
 }
 
+// Error returns the cause alone, since the caller names the place.
 func (e *Error) Error() string { return fmt.Sprintf("%d:%d: %v", e.At.Line, e.At.Column, e.Err) }
 
 func malformed(at Pos, cause string) *Error { return &Error{At: at, Err: errors.New(cause)} }

@@ -98,7 +98,8 @@ func (r *yamlReader) build(n *yaml.Node, depth int) (*Value, *Error) {
 	case n.Style&quotedStyles != 0:
 		v.Padded = r.padded(n)
 	}
-	if v.At = r.pos(n); v.Kind < Array {
+	v.At = r.pos(n)
+	if v.Kind < Array {
 		depth-- // only collections nest
 	}
 	err = r.spend(n, len(text)+1, depth)
@@ -121,10 +122,13 @@ func (r *yamlReader) build(n *yaml.Node, depth int) (*Value, *Error) {
 	return v, nil
 }
 
+// ownTags gives the tag that leaves a value of each kind as it is.
+var ownTags = map[Kind]string{Null: "!!null", Bool: "!!bool", String: "!!str", Array: "!!seq", Object: "!!map"}
+
 // checkTag accepts an explicit tag only where it changes nothing.
 func checkTag(n *yaml.Node, v *Value) *Error {
 	switch {
-	case n.Tag == [...]string{Null: "!!null", Bool: "!!bool", String: "!!str", Array: "!!seq", Object: "!!map"}[v.Kind]:
+	case n.Tag == ownTags[v.Kind]:
 		return nil
 	case strings.HasPrefix(n.Tag, "!!") || n.Tag == "!":
 		return unknowable(v.At, "this tag")
@@ -144,7 +148,8 @@ func (r *yamlReader) mapping(n *yaml.Node, v *Value, depth int) *Error {
 			return err
 		}
 		m := Member{KeyAt: r.pos(name)}
-		if m.Value, err = r.value(n.Content[i+1], depth+1); err != nil {
+		m.Value, err = r.value(n.Content[i+1], depth+1)
+		if err != nil {
 			return err
 		}
 		if name.Kind == yaml.ScalarNode && name.Style == 0 && name.Value == "<<" {
@@ -153,7 +158,8 @@ func (r *yamlReader) mapping(n *yaml.Node, v *Value, depth int) *Error {
 			}
 			continue
 		}
-		switch m.Key, err = keyText(key, false); {
+		m.Key, err = keyText(key, false)
+		switch {
 		case err != nil:
 			return err
 		case written[m.Key]:
@@ -185,7 +191,8 @@ func (r *yamlReader) merge(v *Value, from Member, written map[string]bool) *Erro
 		if source.Kind == Array {
 			return unknowable(from.KeyAt, "a nested list under <<")
 		}
-		if r.merged += 1 + len(source.Members); r.merged > maxMerged || len(sources) > maxSources {
+		r.merged += 1 + len(source.Members)
+		if r.merged > maxMerged || len(sources) > maxSources {
 			return malformed(from.KeyAt, "<< merges too many keys")
 		}
 		for _, m := range source.Members {
@@ -220,7 +227,8 @@ func keyText(v *Value, item bool) (string, *Error) {
 		parts := make([]string, len(v.Members))
 		for i, m := range v.Members {
 			var err *Error
-			if parts[i], err = keyText(m.Value, true); err != nil {
+			parts[i], err = keyText(m.Value, true)
+			if err != nil {
 				return "", err
 			}
 		}

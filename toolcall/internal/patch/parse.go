@@ -180,7 +180,8 @@ func (p *parser) hunks() ([]hunk, error) {
 			h.atEnd = open
 		default:
 			content := line[min(1, len(line)):]
-			if open = true; !strings.HasPrefix(line, "+") {
+			open = true
+			if !strings.HasPrefix(line, "+") {
 				h.old = append(h.old, content)
 			}
 			if !strings.HasPrefix(line, "-") {
