@@ -21,7 +21,7 @@ const starterTemplate = `{
 
   // Every call of a kind, by whatever route. No agents means all that can act.
   "claims": [
-    // {"action": "shell", "resource": "git push *", "atLeast": "deny", "agents": ["build"]},
+    // {"action": "shell", "resource": "git push *", "atLeast": "ask", "agents": ["build"]},
   ],
 
   // Findings that the team accepts. A report shows them to the reviewer.
