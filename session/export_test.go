@@ -130,16 +130,16 @@ func TestReplayInACopy(t *testing.T) {
 	info := `"location": {"directory": "/old/project/web/gone"}, "subpath": "web/gone"`
 	e := mustRead(t, exportText(info, append(append(calls[:4:4], moved), calls...)...))
 	files := map[string]string{
-		"/work/copy/opencode.json":     `{"permission": {"external_directory": "ask"}}`,
-		"/work/copy/web/opencode.json": `{"permission": {"bash": {"make": "deny"}}}`,
+		"/srv/copy/opencode.json":     `{"permission": {"external_directory": "ask"}}`,
+		"/srv/copy/web/opencode.json": `{"permission": {"bash": {"make": "deny"}}}`,
 	}
 	const want = "allow allow ask allow allow allow ask deny"
 	for _, tt := range []struct{ why, directory, repository string }{
-		{"no repository", "/work/copy", "/elsewhere"},
-		{"within another repository", "/work/copy", "/work"},
-		{"asked from a subfolder", "/work/copy/docs", "/work/copy"},
+		{"no repository", "/srv/copy", "/elsewhere"},
+		{"within another repository", "/srv/copy", "/work"},
+		{"asked from a subfolder", "/srv/copy/docs", "/srv/copy"},
 	} {
-		disk := map[string]string{tt.repository + "/.git/HEAD": "ref: refs/heads/main\n", "/work/copy/docs/a": ""}
+		disk := map[string]string{tt.repository + "/.git/HEAD": "ref: refs/heads/main\n", "/srv/copy/docs/a": ""}
 		disk[tt.repository+"/.git/objects/x"], disk[tt.repository+"/.git/refs/x"] = "", ""
 		for name, content := range files {
 			disk[name] = content
