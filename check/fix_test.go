@@ -476,6 +476,9 @@ func TestApply(t *testing.T) {
 	if err := errors.Join(os.Rename(filepath.Join(dir, ".opencode"), moved), os.Symlink(moved, filepath.Join(dir, ".opencode"))); err != nil {
 		t.Skip(err)
 	}
+	if _, err := os.Readlink(filepath.Join(dir, ".opencode")); err != nil {
+		t.Skip("Wine reports a link as made, and makes none:", err)
+	}
 	if err := plan.Apply(dir); err == nil || !strings.Contains(err.Error(), "link") {
 		t.Errorf("a folder became a link, but got %v", err)
 	}

@@ -69,6 +69,9 @@ func TestLiveRoutes(t *testing.T) {
 			continue
 		}
 
+		if tt.kind == "server" {
+			rig.AwaitServers(directory)
+		}
 		plain := plainCall(claim.Action, sampleOf(rulespool.Rule{Action: claim.Action, Resource: claim.Resource}))
 		turn := live.Turn{Directory: directory, Agent: w.Agent, Calls: []live.ToolCall{{Tool: plain.Tool, Input: plain.Input}}}
 		if got := rig.Try(turn); got.Effect() != rulespool.Deny {

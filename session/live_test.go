@@ -5,7 +5,6 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -75,18 +74,6 @@ func generateCall(t *testing.T, rng *rand.Rand, page string) toolcall.Call {
 	return call
 }
 
-// awaitServers waits until the MCP servers of a directory have their tools.
-func awaitServers(rig *live.Rig, directory string) {
-	rig.Agents(directory)
-	for range 100 {
-		if reply, _ := rig.Do(http.MethodGet, live.In(directory, "/api/mcp"), nil); !strings.Contains(string(reply), `"pending"`) {
-			break
-		}
-		time.Sleep(100 * time.Millisecond)
-	}
-	time.Sleep(1500 * time.Millisecond) // they are registered a little later
-}
-
 // On generated projects, a session from the files and one from the server both foretell each call.
 func TestLiveGeneratedProjects(t *testing.T) {
 	home := realTempDir(t)
@@ -99,7 +86,7 @@ func TestLiveGeneratedProjects(t *testing.T) {
 		config := generateConfig(rng, rig.MCP)
 		writeFiles(t, directory, map[string]string{"opencode.json": config, "README.md": "a\n", "src/a.go": "a\n", "../notes/a.txt": "a\n",
 			"team/lint/SKILL.md": "---\ndescription: Lints\n---\nSteps.\n"})
-		awaitServers(rig, directory)
+		rig.AwaitServers(directory)
 		project, err := opencode.Load(rigHost(t, rig, home, directory))
 		must(t, err)
 		fromFiles, err := session.New(project, "")

@@ -122,6 +122,20 @@ func (s *Server) Send(turn Turn, prompt string) string {
 	return id
 }
 
+// AwaitServers waits until the MCP servers of a directory have their tools.
+func (r *Rig) AwaitServers(directory string) {
+	r.t.Helper()
+	r.Agents(directory)
+	deadline := time.Now().Add(patience)
+	for strings.Contains(string(r.await(In(directory, "/api/mcp"))), `"pending"`) {
+		if time.Now().After(deadline) {
+			r.t.Fatalf("the MCP servers of %s do not connect", directory)
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+	time.Sleep(2 * time.Second) // the tools are registered a little later, and no route lists them
+}
+
 // Pending returns the prompts that wait in a directory.
 func (r *Rig) Pending(directory string) []Prompt {
 	return Call[[]Prompt](r.Server, http.MethodGet, In(directory, "/api/permission/request"), "")
