@@ -24,8 +24,13 @@ type routeSample struct {
 }
 
 func routeSamples(t testing.TB) []routeSample {
+	return readPacked[routeSample](t, "testdata/routes.jsonl.gz")
+}
+
+// readPacked reads a gzipped file that has one JSON value on each line.
+func readPacked[T any](t testing.TB, name string) []T {
 	t.Helper()
-	file, err := os.Open("testdata/routes.jsonl.gz")
+	file, err := os.Open(name)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -34,17 +39,17 @@ func routeSamples(t testing.TB) []routeSample {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var samples []routeSample
+	var all []T
 	for decoder := json.NewDecoder(unzipped); ; {
-		var s routeSample
-		err := decoder.Decode(&s)
+		var value T
+		err := decoder.Decode(&value)
 		if err == io.EOF {
-			return samples
+			return all
 		}
 		if err != nil {
 			t.Fatal(err)
 		}
-		samples = append(samples, s)
+		all = append(all, value)
 	}
 }
 

@@ -56,11 +56,8 @@ func (w *textWriter) line(s string) {
 	if strings.HasPrefix(strings.TrimSpace(s), "::") {
 		s = strings.Replace(s, ":", `\x3a`, 1)
 	}
-	w.WriteString(withoutMark(s) + "\n")
+	w.WriteString(text.Defuse(s) + "\n")
 }
-
-// withoutMark breaks the mark that starts a CI runner's command anywhere in a line.
-func withoutMark(s string) string { return strings.ReplaceAll(s, "##[", `#\x23[`) }
 
 func (w *textWriter) table(rows [][]string) {
 	if len(rows) == 0 {
@@ -126,7 +123,7 @@ func visible(line string) string {
 			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
 		}
 	}
-	return withoutMark(b.String())
+	return text.Defuse(b.String())
 }
 
 // columnsOf returns the width of printable text on a terminal.

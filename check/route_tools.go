@@ -1,7 +1,6 @@
 package check
 
 import (
-	"encoding/json"
 	"path"
 	"regexp"
 	"slices"
@@ -29,13 +28,13 @@ func (s *scout) toolLeaks(a actor, want aim) []leak {
 	var searches, redirections, serverWrites []toolcall.Call
 	for _, file := range want.goal.Samples {
 		if want.action == "read" {
-			searches = append(searches, newCall("grep", map[string]string{"pattern": ".", "path": file}))
+			searches = append(searches, callWith("grep", map[string]string{"pattern": ".", "path": file}))
 		}
 		if want.action == "edit" || want.action == "external_directory" {
 			redirections = append(redirections, toolcall.Command("cd . > "+route.Word(file)))
 		}
 		for _, tool := range s.fileServerTools(want.action) {
-			serverWrites = append(serverWrites, newCall(tool, map[string]string{"path": file}))
+			serverWrites = append(serverWrites, callWith(tool, map[string]string{"path": file}))
 		}
 	}
 	first(byGrep, searches...)
@@ -45,11 +44,6 @@ func (s *scout) toolLeaks(a actor, want aim) []leak {
 		first(byLink, s.linkCalls(a, want)...)
 	}
 	return leaks
-}
-
-func newCall(tool string, input map[string]string) toolcall.Call {
-	data, _ := json.Marshal(input) // strings always can be
-	return toolcall.Call{Tool: tool, Input: data}
 }
 
 // fileServer matches the names that people give to MCP servers for files.

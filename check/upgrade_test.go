@@ -1,9 +1,7 @@
 package check
 
 import (
-	"compress/gzip"
 	"encoding/json"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -27,24 +25,7 @@ type recordedUpgrade struct {
 }
 
 func recordedUpgrades(t testing.TB) []recordedUpgrade {
-	file, err := os.Open("testdata/upgrades.jsonl.gz")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer file.Close()
-	lines, err := gzip.NewReader(file)
-	if err != nil {
-		t.Fatal(err)
-	}
-	var all []recordedUpgrade
-	for d := json.NewDecoder(lines); d.More(); {
-		var r recordedUpgrade
-		if err := d.Decode(&r); err != nil {
-			t.Fatal(err)
-		}
-		all = append(all, r)
-	}
-	return all
+	return readPacked[recordedUpgrade](t, "testdata/upgrades.jsonl.gz")
 }
 
 func (r recordedUpgrade) host() opencode.Host {

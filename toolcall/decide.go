@@ -18,7 +18,7 @@ func Evaluate(s rulespool.Snapshot, w Workspace, tool string, input []byte) (rul
 	if err != nil {
 		return rulespool.Decision{}, err
 	}
-	v, err := decide(s, w, tool, p, false)
+	v, err := decide(s, w, tool, p)
 	return v.Decision, err
 }
 
@@ -31,7 +31,7 @@ func Trace(s rulespool.Snapshot, w Workspace, tool string, input []byte) (Verdic
 	if err != nil {
 		return Verdict{}, err
 	}
-	return decide(s, w, tool, p, true)
+	return decide(s, w, tool, p)
 }
 
 // TraceShell is [Trace] for a call of the shell tool that has only a command.
@@ -41,13 +41,13 @@ func TraceShell(s rulespool.Snapshot, w Workspace, command string) (Verdict, err
 	if err != nil {
 		return Verdict{}, err
 	}
-	return decide(s, w, "shell", p, true)
+	return decide(s, w, "shell", p)
 }
 
 // TraceRequest is [Trace] for a request that has already been raised, such as one
 // that a server holds pending. No tool is withheld from it.
 func TraceRequest(s rulespool.Snapshot, w Workspace, r Request) (Verdict, error) {
-	return decide(s, w, r.Action, plan{requests: []Request{r}}, true)
+	return decide(s, w, r.Action, plan{requests: []Request{r}})
 }
 
 // The limits on the reasons for one call.
@@ -83,9 +83,10 @@ func (s *traceSize) addDeciding(ref rulespool.RuleRef) {
 	}
 }
 
-// decide is the one walk behind a decision and its trace. Without reasons, only
-// the verdict's Decision is complete.
-func decide(s rulespool.Snapshot, w Workspace, tool string, p plan, reasons bool) (Verdict, error) {
+// decide is the one walk behind a decision and its trace. If w wants the decision
+// only, no other field of the verdict is complete.
+func decide(s rulespool.Snapshot, w Workspace, tool string, p plan) (Verdict, error) {
+	reasons := !w.decisionOnly
 	if err := s.Validate(); err != nil {
 		return Verdict{}, err
 	}

@@ -46,7 +46,7 @@ type Workspace struct {
 	// alone, though its files may since have moved.
 	Past bool
 
-	decisionOnly bool // saved patterns are not wanted, so the disk is not searched for them
+	decisionOnly bool // no reasons are wanted, nor saved patterns, so the disk is not searched for those
 }
 
 // A Request is a permission request that a tool call raises.
