@@ -2,23 +2,51 @@ package rulespool
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/rulespool/rulespool/internal/strictjson"
 )
 
 // A JSONError reports JSON that cannot be read, in any package of this module.
-// Its Error method gives the place and then the cause, and Unwrap the cause.
-//
-//	type JSONError struct {
-//		Path string // the place, from the top of the document, as in "agent[2].effect"
-//		Err  error  // the cause, for errors.Is
-//	}
 //
 // Reading is strict, because a guess could turn a deny into an allow. A key that
 // is unknown, repeated or in the wrong case is an error, and so are a missing or
 // null field and half a surrogate pair. After an error the target is unchanged.
-type JSONError = strictjson.Error
+type JSONError struct {
+	// Path is the place, from the top of the document, as in "agent[2].effect".
+	// It is empty if the fault is in the document as a whole.
+	Path string
+	// Err is the cause, for [errors.Is].
+	Err error
+}
+
+// Error returns the path, then the cause.
+func (e *JSONError) Error() string {
+	if e.Path == "" {
+		return fmt.Sprint(e.Err)
+	}
+	return fmt.Sprintf("%s: %v", e.Path, e.Err)
+}
+
+// Unwrap returns the cause.
+func (e *JSONError) Unwrap() error { return e.Err }
+
+// The module's one JSON reader cannot import this package, so it is told how to make a JSONError.
+func init() { strictjson.Under = jsonErrorUnder }
+
+// jsonErrorUnder puts step, a field name or an index in brackets, in front of err's path.
+func jsonErrorUnder(step string, err error) error {
+	inner, ok := errors.AsType[*JSONError](err)
+	if !ok {
+		return &JSONError{step, err}
+	}
+	if step != "" && inner.Path != "" && !strings.HasPrefix(inner.Path, "[") {
+		step += "."
+	}
+	return &JSONError{step + inner.Path, inner.Err}
+}
 
 // UnmarshalJSON reads {"action", "resource", "effect"}. All three are required.
 func (r *Rule) UnmarshalJSON(data []byte) error { return strictjson.Unmarshal(data, r) }

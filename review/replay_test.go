@@ -93,6 +93,14 @@ func TestReadReplayRefuses(t *testing.T) {
 	}
 }
 
+func TestReadReplayNamesThePlace(t *testing.T) {
+	file := strings.Replace(version1(t), `"expect":"ask"`, `"expect":1`, 1)
+	_, err := review.ReadReplay(strings.NewReader(file))
+	if e, ok := errors.AsType[*rulespool.JSONError](err); !ok || e.Path != "cases[1].expect" {
+		t.Errorf("got error %v, want a JSONError at cases[1].expect", err)
+	}
+}
+
 type endless struct{}
 
 func (endless) Read(p []byte) (int, error) { return len(p), nil }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"unicode/utf8"
 )
 
@@ -15,34 +14,10 @@ var ErrMissing = errors.New("missing field")
 // ErrLimit is the module's cause for input past a limit.
 var ErrLimit = errors.New("over the limit")
 
-// An Error reports a value that cannot be read, and where it is.
-type Error struct {
-	Path string // from the top of the document, as in "agent[2].effect"
-	Err  error  // the cause, for [errors.Is]
-}
-
-// Error returns the path, then the cause.
-func (e *Error) Error() string {
-	if e.Path == "" {
-		return fmt.Sprint(e.Err)
-	}
-	return fmt.Sprintf("%s: %v", e.Path, e.Err)
-}
-
-// Unwrap returns the cause.
-func (e *Error) Unwrap() error { return e.Err }
-
-// under puts step, a field name or an index in brackets, in front of err's path.
-func under(step string, err error) error {
-	inner, ok := errors.AsType[*Error](err)
-	if !ok {
-		return &Error{step, err}
-	}
-	if step != "" && inner.Path != "" && !strings.HasPrefix(inner.Path, "[") {
-		step += "."
-	}
-	return &Error{step + inner.Path, inner.Err}
-}
+// Under returns err as a *rulespool.JSONError whose path starts with step, which is
+// a field name, an index in brackets or "". Package rulespool defines that type and
+// imports this package, so it is the one to set Under, once, as it is initialized.
+var Under func(step string, err error) error
 
 // syntaxError says where and why data, which is not valid JSON, goes wrong.
 func syntaxError(data []byte) error {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/rulespool/rulespool/internal/cheap"
+	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/strictjson"
 )
 
@@ -18,7 +19,7 @@ func TestListsTakeBoundedMemory(t *testing.T) {
 	}
 	data := []byte("[" + strings.Repeat("[{},{},{},{}],", 200_000) + "[]]")
 	cheap.Check(t, len(data), func() {
-		if err := strictjson.Unmarshal(data, new([][]large)); !errors.Is(err, strictjson.ErrLimit) {
+		if err := strictjson.Unmarshal(data, new([][]large)); !errors.Is(err, rulespool.ErrLimit) {
 			t.Errorf("Unmarshal of 800,000 large structs gives %v, want ErrLimit", err)
 		}
 	})

@@ -24,7 +24,7 @@ import (
 )
 
 // Unmarshal reads data, which must be exactly one JSON value, into *v. A key
-// that names no field is an error. On an error, an [*Error], *v is left as it was.
+// that names no field is an error. Every error is a *rulespool.JSONError, and leaves *v as it was.
 func Unmarshal[T any](data []byte, v *T) error {
 	return unmarshal(decoder{scanner: scanner{data: data}}, v)
 }
@@ -37,12 +37,12 @@ func UnmarshalKnown[T any](data []byte, v *T) error {
 
 func unmarshal[T any](d decoder, v *T) error {
 	if !json.Valid(d.data) {
-		return &Error{Err: syntaxError(d.data)}
+		return Under("", syntaxError(d.data))
 	}
 	d.room = baseRoom + roomPerByte*int64(len(d.data))
 	var read T
 	if err := d.value(reflect.ValueOf(&read).Elem()); err != nil {
-		return under("", err)
+		return Under("", err)
 	}
 	*v = read
 	return nil
@@ -106,7 +106,7 @@ func (d *decoder) array(v reflect.Value) error {
 	v.Set(reflect.MakeSlice(v.Type(), n, n))
 	for i := 0; d.more(); i++ {
 		if err := d.value(v.Index(i)); err != nil {
-			return under(fmt.Sprintf("[%d]", i), err)
+			return Under(fmt.Sprintf("[%d]", i), err)
 		}
 	}
 	return nil
@@ -134,12 +134,12 @@ func (d *decoder) object(v reflect.Value, fields []field) error {
 			err = d.value(v.FieldByIndex(fields[i].index))
 		}
 		if err != nil {
-			return under(text.Word(fmt.Sprintf("%.40s", key)), err)
+			return Under(text.Word(fmt.Sprintf("%.40s", key)), err)
 		}
 	}
 	for i, f := range fields {
 		if f.required && seen&(1<<i) == 0 {
-			return under(f.name, ErrMissing)
+			return Under(f.name, ErrMissing)
 		}
 	}
 	if checked, ok := v.Addr().Interface().(interface{ Validate() error }); ok {
