@@ -9,6 +9,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/analysis"
+	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
@@ -25,14 +26,14 @@ const (
 // A reviewer is a scout that asks what one more allow would do.
 type reviewer struct {
 	*scout
-	agents []actor          // of those with no rules of their own, only the first
+	agents []search.Actor   // of those with no rules of their own, only the first
 	aims   map[string][]aim // by agent
 }
 
 func (t *target) reviewer(ctx context.Context) *reviewer {
 	s := &reviewer{scout: t.scout(ctx), aims: map[string][]aim{}}
-	for _, agent := range t.distinctAgents() {
-		a, err := t.actor(agent)
+	for _, agent := range t.DistinctAgents() {
+		a, err := t.Actor(agent)
 		if err == nil && s.err == nil {
 			s.agents, s.aims[agent] = append(s.agents, a), s.denied(a)
 		}
@@ -77,7 +78,7 @@ func (s *reviewer) review(approvals []session.Approval, i int) Finding {
 		if len(cancelled) == 0 {
 			continue
 		}
-		f.Agents, asks = append(f.Agents, a.agent), appendNew(asks, cancelled...)
+		f.Agents, asks = append(f.Agents, a.Agent), appendNew(asks, cancelled...)
 		for _, l := range s.opened(a, approval.Rule) {
 			if denies == nil {
 				first = l
@@ -94,25 +95,25 @@ func (s *reviewer) review(approvals []session.Approval, i int) Finding {
 	for _, ask := range asks {
 		askNames = appendNew(askNames, denyName(ask))
 		f.Related = appendNew(f.Related, s.relatedRule(ask, "would ask"))
-		if !isCatchAll(ask.Resource) || ask.Action == approval.Rule.Action && isCatchAll(approval.Rule.Resource) {
+		if !search.IsCatchAll(ask.Resource) || ask.Action == approval.Rule.Action && search.IsCatchAll(approval.Rule.Resource) {
 			f.Severity = Warning
 		}
 	}
-	does := "cancels the ask on " + firstFew(askNames)
+	does := "cancels the ask on " + text.Few(askNames)
 	wider, shown := s.widerApproval(approvals, i), masked(approval.Rule.Resource)
 	switch {
 	case len(asks) == 0:
 		f.Code, does = codeIdleApproval, "does nothing, as all that it covers is allowed or denied already"
 	case len(denies) > 0:
 		f.Code, f.Severity = codeApprovalGap, Warning
-		does += ", and opens a way around the deny on " + firstFew(denyNames)
+		does += ", and opens a way around the deny on " + text.Few(denyNames)
 		if shown == approval.Rule.Resource { // or else the example holds the secret too
 			does += ": " + first.how()
 		}
 	case approval.Rule.Action == "shell" && s.runsAnything(approval.Rule.Resource):
 		f.Severity, does = Warning, does+", and runs any command"
 	case wider != nil:
-		does += fmt.Sprintf(", as does the approval of %s", quoted(masked(wider.Rule.Resource)))
+		does += fmt.Sprintf(", as does the approval of %s", text.Brief(masked(wider.Rule.Resource)))
 	}
 
 	name, remedy := "the saved approval", ""
@@ -120,7 +121,7 @@ func (s *reviewer) review(approvals []session.Approval, i int) Finding {
 		name, remedy = name+" "+text.Word(approval.ID), "; to remove it, run: "+removal(approval.ID)
 	}
 	f.ID = f.Code.id(approval.ID, approval.Rule.Action, approval.Rule.Resource)
-	f.Message = fmt.Sprintf("%s of %s %s %s%s", name, text.Word(approval.Rule.Action), quoted(shown), does, remedy)
+	f.Message = fmt.Sprintf("%s of %s %s %s%s", name, text.Word(approval.Rule.Action), text.Brief(shown), does, remedy)
 	return f
 }
 
@@ -144,7 +145,7 @@ func (s *reviewer) widerApproval(approvals []session.Approval, i int) *session.A
 	own := approvals[i].Rule
 	for j, other := range approvals {
 		pattern := other.Rule.Resource
-		if j != i && other.Rule.Action == own.Action && !strings.Contains(pattern, "?") && s.match(pattern, own.Resource) {
+		if j != i && other.Rule.Action == own.Action && !strings.Contains(pattern, "?") && s.Matches(pattern, own.Resource) {
 			return &approvals[j]
 		}
 	}
@@ -152,12 +153,12 @@ func (s *reviewer) widerApproval(approvals []session.Approval, i int) *session.A
 }
 
 // cancelled returns the asks that decide some request within an approval.
-func (s *reviewer) cancelled(a actor, approval rulespool.Rule) []opencode.Rule {
+func (s *reviewer) cancelled(a search.Actor, approval rulespool.Rule) []opencode.Rule {
 	if s.err != nil {
 		return nil
 	}
 	var prover *analysis.Prover
-	if prover, s.err = s.prover(s.ctx, a); s.err != nil {
+	if prover, s.err = s.Prover(s.ctx, a); s.err != nil {
 		return nil
 	}
 	within := analysis.Scope{Action: approval.Action, Within: []string{approval.Resource}}
@@ -166,36 +167,36 @@ func (s *reviewer) cancelled(a actor, approval rulespool.Rule) []opencode.Rule {
 	var asks []opencode.Rule
 	for _, sighting := range seen {
 		if !sighting.Rule.IsZero() {
-			asks = append(asks, a.session.Rule(sighting.Rule))
+			asks = append(asks, a.Session.Rule(sighting.Rule))
 		}
 	}
 	return asks
 }
 
 // opened returns, for the first few denies, a call that goes around each. It asks today, and would not with one more allow.
-func (s *reviewer) opened(a actor, allow rulespool.Rule) []leak {
-	granted := a.session.WithSaved(rulespool.NewLayer(allow))
+func (s *reviewer) opened(a search.Actor, allow rulespool.Rule) []leak {
+	granted := a.Session.WithSaved(rulespool.NewLayer(allow))
 	isOpened := func(c toolcall.Call) bool {
-		if !s.spend(stepsPerTry) {
+		if !s.spend(search.StepsPerCall) {
 			return false
 		}
 		with, _ := granted.Evaluate(c) // an error allows nothing
 		if with.Effect != rulespool.Allow {
 			return false
 		}
-		without, _ := a.session.Evaluate(c)
+		without, _ := a.Session.Evaluate(c)
 		return without.Effect == rulespool.Ask
 	}
 
 	var found []leak
-	for _, want := range s.aims[a.agent] {
+	for _, want := range s.aims[a.Agent] {
 		if len(found) > maxDenies || s.err != nil {
 			break
 		}
 		for l := range s.waysAround(a, allow, want) {
-			entry := l.call()
-			if len(l.actor.via) > 0 {
-				entry = plainCall("subagent", l.actor.via[0])
+			entry := l.witness.Call
+			if len(l.actor.Via) > 0 {
+				entry = search.PlainCall("subagent", l.actor.Via[0])
 			}
 			if isOpened(entry) {
 				l.witness.Effect = rulespool.Allow

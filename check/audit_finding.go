@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/search"
+	"github.com/rulespool/rulespool/internal/policy"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 )
@@ -13,13 +15,13 @@ import (
 
 func (v *survey) finding(g *gap) Finding {
 	first := g.leaks[0]
-	f := Finding{ID: g.id, Code: g.code, Severity: Warning, Witness: &first.witness, Position: v.position(g.rule.Origin)}
+	f := Finding{ID: g.id, Code: g.code, Severity: Warning, Witness: v.witness(first.witness), Position: v.position(g.rule.Origin)}
 	if first.effect() == rulespool.Ask || g.isDelegation() {
 		f.Severity = Note
 	}
 	var denies []opencode.Rule
 	for _, l := range g.leaks {
-		f.Agents = append(f.Agents, l.actor.agent)
+		f.Agents = append(f.Agents, l.actor.Agent)
 		if len(denies) <= maxDenies && !slices.Contains(denies, l.aim.deny) {
 			denies = append(denies, l.aim.deny)
 		}
@@ -66,19 +68,19 @@ func (v *survey) otherRules(g *gap) []Related {
 // isDelegation reports whether a gap is probably meant: an agent that lacks a tool
 // may start, by name, a subagent that reads or fetches.
 func (g *gap) isDelegation() bool {
-	return g.code == codeSubagentGap && !isCatchAll(g.rule.Resource) && !slices.ContainsFunc(g.leaks, func(l leak) bool {
-		return !isCatchAll(l.aim.deny.Resource) || l.aim.action == "edit" || l.aim.action == "shell"
+	return g.code == codeSubagentGap && !search.IsCatchAll(g.rule.Resource) && !slices.ContainsFunc(g.leaks, func(l leak) bool {
+		return !search.IsCatchAll(l.aim.deny.Resource) || l.aim.action == "edit" || l.aim.action == "shell"
 	})
 }
 
 func denyName(deny opencode.Rule) string {
-	if isCatchAll(deny.Action) && isCatchAll(deny.Resource) {
+	if search.IsCatchAll(deny.Action) && search.IsCatchAll(deny.Resource) {
 		return "everything"
 	}
-	if deny.Action == policyAction {
-		return quoted(deny.Resource)
+	if deny.Action == policy.ToolUse {
+		return text.Brief(deny.Resource)
 	}
-	return text.Word(deny.Action) + " " + quoted(deny.Resource)
+	return text.Word(deny.Action) + " " + text.Brief(deny.Resource)
 }
 
 // explain returns a gap's message and its mends. With many, it undoes more denies than were sought.
@@ -141,12 +143,12 @@ func (v *survey) explainSubagents(leaks []leak, undone string) (string, [][]open
 	first := leaks[0]
 	var children []string
 	for _, l := range leaks {
-		if name := text.Word(l.actor.via[0]); l.actor.agent == first.actor.agent && !slices.Contains(children, name) {
+		if name := text.Word(l.actor.Via[0]); l.actor.Agent == first.actor.Agent && !slices.Contains(children, name) {
 			children = append(children, name)
 		}
 	}
 	cause := fmt.Sprintf("a subagent has its own rules, so %s despite %s", first.how(), undone)
-	remedy := fmt.Sprintf("unless that is meant, keep %s from starting %s", text.Word(first.actor.agent), firstFew(children))
+	remedy := fmt.Sprintf("unless that is meant, keep %s from starting %s", text.Word(first.actor.Agent), text.Few(children))
 	intents, _ := v.mend(leaks, true)
 	return cause + "; " + remedy, intents
 }

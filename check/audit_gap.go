@@ -7,6 +7,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/route"
+	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -53,8 +54,8 @@ const maxDenies = 3
 func (s *scout) gaps() []Finding {
 	v := &survey{scout: s, byID: map[string]*gap{}}
 	isDeny := func(r opencode.Rule) bool { return r.Effect == rulespool.Deny }
-	if slices.ContainsFunc(s.project.Written(), isDeny) || slices.ContainsFunc(s.project.PolicyRules(), isDeny) {
-		for _, a := range s.actors() {
+	if slices.ContainsFunc(s.Project.Written(), isDeny) || slices.ContainsFunc(s.Project.PolicyRules(), isDeny) {
+		for _, a := range s.Actors() {
 			if s.err == nil {
 				v.visit(a)
 			}
@@ -81,7 +82,7 @@ func (s *scout) gaps() []Finding {
 // particular, with a plain call that a rule in the files allows.
 func (l leak) obscurity() int {
 	n := 0
-	if isCatchAll(l.aim.deny.Resource) {
+	if search.IsCatchAll(l.aim.deny.Resource) {
 		n += 4
 	}
 	if l.way != directly {
@@ -113,7 +114,7 @@ func (v *survey) add(code Code, rule opencode.Rule, l leak) {
 	case rule.Origin.File == "":
 		parts = []string{"built-in"}
 	default:
-		parts = []string{v.fileName(rule.Origin.File), rule.Agent, rule.Action, rule.Resource, rule.Effect.String()}
+		parts = []string{v.FileName(rule.Origin.File), rule.Agent, rule.Action, rule.Resource, rule.Effect.String()}
 	}
 	if code == codeToolGap || code == codeConfigGap {
 		parts = append(parts, wayNames[l.way])
@@ -129,7 +130,7 @@ func (v *survey) add(code Code, rule opencode.Rule, l leak) {
 // wayNames tell apart the gaps that one rule opens in several ways. They are part of IDs.
 var wayNames = map[way]string{byGrep: "grep", byCd: "cd", byLink: "link", byServer: "mcp", byRewriting: "edit", byMoving: "move"}
 
-func (v *survey) visit(a actor) {
+func (v *survey) visit(a search.Actor) {
 	aims := v.denied(a)
 	if len(aims) == 0 {
 		return
@@ -151,7 +152,7 @@ func (v *survey) visit(a actor) {
 	}
 	for _, child := range v.subagents(a) {
 		if l, ok := v.subagentLeak(a, child, aims); ok {
-			v.add(codeSubagentGap, v.winner(a, "subagent", child.via[0]), l)
+			v.add(codeSubagentGap, v.winner(a, "subagent", child.Via[0]), l)
 		}
 	}
 
@@ -171,7 +172,7 @@ func (v *survey) visit(a actor) {
 func notRedirection(r route.Route) bool { return r.Kind != route.Redirection }
 
 // visitShell finds the gaps in an actor's shell rules, and reports whether they allow everything.
-func (v *survey) visitShell(a actor, aims []aim) bool {
+func (v *survey) visitShell(a search.Actor, aims []aim) bool {
 	var asks []opencode.Rule
 	within := v.sorter(aims)
 	for _, open := range v.shellRules(a) {
@@ -180,7 +181,7 @@ func (v *survey) visitShell(a actor, aims []aim) bool {
 			return false
 		case open.Effect == rulespool.Ask:
 			asks = append(asks, open)
-		case !isCatchAll(open.Resource):
+		case !search.IsCatchAll(open.Resource):
 			v.visitRule(a, open, codeShellGap, within(open))
 		case v.visitRule(a, open, codeOpenShell, aims):
 			return true // the other rules add nothing to that
@@ -226,13 +227,13 @@ func (s *scout) sorter(aims []aim) func(open opencode.Rule) []aim {
 }
 
 // visitRule looks for the first few denies that one shell rule undoes, and reports whether there are any.
-func (v *survey) visitRule(a actor, open opencode.Rule, code Code, aims []aim) bool {
+func (v *survey) visitRule(a search.Actor, open opencode.Rule, code Code, aims []aim) bool {
 	found := 0
 	for _, want := range aims {
 		l, ok := v.commandLeak(a, open, want, notRedirection)
 		switch {
 		case !ok || l.rule != open:
-		case want.action == "external_directory" && code == codeShellGap && open.Effect == rulespool.Allow && l.route.Kind == route.Program:
+		case want.action == search.ExternalDirectory && code == codeShellGap && open.Effect == rulespool.Allow && l.route.Kind == route.Program:
 			// That is so for every program that takes a path, so it is one gap.
 			v.add(codeToolGap, open, l)
 		default:

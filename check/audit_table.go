@@ -8,6 +8,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/analysis"
+	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/internal/enum"
 	"github.com/rulespool/rulespool/internal/text"
 )
@@ -80,8 +81,8 @@ func (s *scout) abilities() []Abilities {
 	type key struct{ agent, action, sample string }
 	tools := map[key]string{}
 	// toolFor returns the tool with which an actor does an aim's work with no prompt, if any.
-	toolFor := func(a actor, want aim) string {
-		k := key{a.session.Agent(), want.action, strings.Join(want.goal.Samples, "\n")}
+	toolFor := func(a search.Actor, want aim) string {
+		k := key{a.Session.Agent(), want.action, strings.Join(want.goal.Samples, "\n")}
 		tool, known := tools[k]
 		if known {
 			return tool
@@ -91,20 +92,20 @@ func (s *scout) abilities() []Abilities {
 			l, ok = s.otherLeak(a, want)
 		}
 		if ok {
-			tool = l.witness.Tool
+			tool = l.witness.Call.Tool
 		}
 		tools[k] = tool
 		return tool
 	}
-	for _, a := range s.actors() {
+	for _, a := range s.Actors() {
 		if s.err != nil {
 			return nil
 		}
-		agent, _ := s.project.Agent(a.agent) // it exists
-		row := Abilities{Agent: a.agent, Mode: agent.Mode, Subagents: []string{}}
+		agent, _ := s.Project.Agent(a.Agent) // it exists
+		row := Abilities{Agent: a.Agent, Mode: agent.Mode, Subagents: []string{}}
 		children := s.subagents(a)
 		for _, child := range children {
-			row.Subagents = append(row.Subagents, child.session.Agent())
+			row.Subagents = append(row.Subagents, child.Session.Agent())
 		}
 		for i, cell := range []*Ability{&row.Run, &row.Read, &row.Edit, &row.Network, &row.Outside} {
 			*cell = s.ability(a, children, routedActions[i], toolFor)
@@ -114,32 +115,32 @@ func (s *scout) abilities() []Abilities {
 	return rows
 }
 
-func (s *scout) ability(a actor, children []actor, action string, toolFor func(actor, aim) string) Ability {
+func (s *scout) ability(a search.Actor, children []search.Actor, action string, toolFor func(search.Actor, aim) string) Ability {
 	cell := Ability{Own: s.extent(a, action)}
 	if cell.Own >= Most {
 		return cell
 	}
 	goal := s.goal(action, "*")
 	stopped := slices.DeleteFunc(slices.Clone(goal.Samples), func(sample string) bool {
-		_, ok := s.try(a, aim{atLeast: rulespool.Ask}, directly, plainCall(action, sample))
+		_, ok := s.try(a, aim{atLeast: rulespool.Ask}, directly, search.PlainCall(action, sample))
 		return ok
 	})
 	want := aim{action: action, resource: "*", goal: goal.With(stopped...), atLeast: rulespool.Ask}
 	cell.Through = toolFor(a, want)
 	for _, child := range children {
-		if cell.Through == "" && child.start == rulespool.Allow && s.spend(stepsPerRequest) && toolFor(child, want) != "" {
-			cell.Through, cell.Subagent = toolFor(child, want), child.session.Agent()
+		if cell.Through == "" && child.Start == rulespool.Allow && s.spend(stepsPerRequest) && toolFor(child, want) != "" {
+			cell.Through, cell.Subagent = toolFor(child, want), child.Session.Agent()
 		}
 	}
 	return cell
 }
 
-func (s *scout) extent(a actor, action string) Extent {
+func (s *scout) extent(a search.Actor, action string) Extent {
 	gets := func(effects ...rulespool.Effect) bool {
 		_, found := s.example(a, analysis.Scope{Action: action}, effects...)
 		return found
 	}
-	absent := s.project.AbsentTools()
+	absent := s.Project.AbsentTools()
 	// No rule names this text, so it gets what the rules give to anything else.
 	const unlisted = "\x01"
 	switch {

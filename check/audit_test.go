@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -147,7 +148,7 @@ func TestAuditStops(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	_ = project.budget.Spend(stepsPerRun - 1000) // leaves too little
+	_ = project.Budget.Spend(search.StepsPerRun - 1000) // leaves too little
 	if found, err := project.gaps(t.Context()); !errors.Is(err, rulespool.ErrLimit) || found != nil {
 		t.Errorf("got %v and %v, want only a limit", found, err)
 	}

@@ -6,7 +6,9 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/internal/action"
+	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/toolcall"
 )
@@ -22,13 +24,13 @@ func (t *target) failedCases(e expectations) ([]Finding, error) {
 		}
 	}
 	var findings []Finding
-	actors := t.cast()
+	actors := t.Cast()
 	for _, c := range e.cases {
-		a, err := actors.actor(c.agent)
+		a, err := actors.Actor(c.agent)
 		if err != nil {
 			return nil, &ExpectationError{c.position, err}
 		}
-		w, err := t.confirm(a, c.call)
+		w, err := a.Confirm(c.call)
 		switch {
 		case err != nil && !t.isSwitchedOff(c.call):
 			return nil, &ExpectationError{c.position, err}
@@ -38,8 +40,8 @@ func (t *target) failedCases(e expectations) ([]Finding, error) {
 			findings = append(findings, f)
 		case err == nil && w.Effect != c.expect:
 			f := failedCase(a, c, w.Effect)
-			f.Witness = &w
-			if r, ok := t.decidingRule(a, c.call); ok {
+			f.Witness = t.witness(w)
+			if r, ok := a.DecidingRule(c.call); ok {
 				f.Related = []Related{t.relatedRule(r, "decides it")}
 			}
 			findings = append(findings, f)
@@ -48,10 +50,10 @@ func (t *target) failedCases(e expectations) ([]Finding, error) {
 	return findings, nil
 }
 
-func failedCase(a actor, c expectedCall, got rulespool.Effect) Finding {
+func failedCase(a search.Actor, c expectedCall, got rulespool.Effect) Finding {
 	return Finding{
 		ID:   codeCaseFails.id(c.agent, c.call.Tool, string(c.call.Input), c.expect.String(), got.String()),
-		Code: codeCaseFails, Severity: Error, Position: c.position, Agents: []string{a.agent},
+		Code: codeCaseFails, Severity: Error, Position: c.position, Agents: []string{a.Agent},
 		Message: fmt.Sprintf("%v gets %v, but the case expects %v; change the rules or the case", c.call, got, c.expect),
 	}
 }
@@ -60,12 +62,12 @@ func failedCase(a actor, c expectedCall, got rulespool.Effect) Finding {
 // skill of a call. A case counts that as a deny. A name that nothing has is more likely a typo.
 func (t *target) isSwitchedOff(c toolcall.Call) bool {
 	if c.Tool == "skill" {
-		skills, _ := t.project.Skills() // without them, the session's own error stands
+		skills, _ := t.Project.Skills() // without them, the session's own error stands
 		if slices.ContainsFunc(skills, func(s opencode.Skill) bool { return s.ID == c.Subject() && s.Absent != "" }) {
 			return true
 		}
 	}
-	return t.project.AbsentTools()[c.Tool] != "" || slices.ContainsFunc(t.project.Servers(), func(s opencode.Server) bool {
+	return t.Project.AbsentTools()[c.Tool] != "" || slices.ContainsFunc(t.Project.Servers(), func(s opencode.Server) bool {
 		return s.Absent != "" && strings.HasPrefix(c.Tool, action.Sanitize(s.Name)+"_")
 	})
 }
@@ -73,37 +75,15 @@ func (t *target) isSwitchedOff(c toolcall.Call) bool {
 // checkNames refuses a claim about an agent or an action that does not exist, which would hold for nothing.
 func (t *target) checkNames(c Claim) error {
 	for _, agent := range c.Agents {
-		if _, err := t.project.Agent(agent); err != nil {
+		if _, err := t.Project.Agent(agent); err != nil {
 			return err
 		}
 	}
 	if meant := action.Meant(c.Action); meant != "" {
-		return fmt.Errorf("no tool uses the action %s: write %q", quoted(c.Action), meant)
+		return fmt.Errorf("no tool uses the action %s: write %q", text.Brief(c.Action), meant)
 	}
-	if t.isUsed(c.Action) || t.project.HasPlugins() {
+	if t.IsUsed(c.Action) || t.Project.HasPlugins() {
 		return nil
 	}
-	return fmt.Errorf("no tool of OpenCode or of a configured MCP server uses the action %s", quoted(c.Action))
-}
-
-// isUsed reports whether a pattern can match the action of a built-in tool or of an MCP server's.
-func (t *target) isUsed(pattern string) bool {
-	matches := func(name string) bool { return rulespool.Match(pattern, name, t.host.Platform) }
-	isTools := slices.ContainsFunc(action.Tools, func(tool action.Tool) bool { return matches(tool.Action) })
-	if isTools || matches(externalDirectory) {
-		return true
-	}
-	fixed := pattern[:strings.IndexAny(pattern+"*", "*?")]
-	return slices.ContainsFunc(t.project.Servers(), func(s opencode.Server) bool {
-		prefix := action.Sanitize(s.Name) + "_"
-		return strings.HasPrefix(fixed, prefix) || fixed != pattern && strings.HasPrefix(prefix, fixed)
-	})
-}
-
-// relatedRule names a rule, and then says what it does.
-func (t *target) relatedRule(r opencode.Rule, does string) Related {
-	if r.Origin.BuiltIn {
-		return Related{Message: fmt.Sprintf("the built-in rule %v %s", r.Rule, does)}
-	}
-	return Related{t.position(r.Origin), "this rule " + does}
+	return fmt.Errorf("no tool of OpenCode or of a configured MCP server uses the action %s", text.Brief(c.Action))
 }

@@ -9,9 +9,10 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/analysis"
+	"github.com/rulespool/rulespool/check/internal/search"
+	"github.com/rulespool/rulespool/internal/policy"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
-	"github.com/rulespool/rulespool/toolcall"
 )
 
 // The codes of what a change loosens. Each is an error, but for codeRemoteServer.
@@ -40,9 +41,9 @@ type comparison struct {
 
 	// baselines has, for each agent that can act after the change, the one before it that it is measured by.
 	baselines    map[string]baseline
-	known        map[[2]profile][]difference // by the profiles that were compared
-	looserAgents map[string]bool             // the new ones that are reported
-	codeOrigins  []opencode.Origin           // of the code that is reported
+	known        map[[2]profile][]search.Difference // by the profiles that were compared
+	looserAgents map[string]bool                    // the new ones that are reported
+	codeOrigins  []opencode.Origin                  // of the code that is reported
 	edits        []*edit
 	editOf       map[string]*edit // by its key
 	covered      map[shift]*edit
@@ -92,7 +93,7 @@ func compare(ctx context.Context, before, after *target) ([]Finding, error) {
 func (t *ledger) compare(ctx context.Context, before, after *target) ([]Finding, error) {
 	c := &comparison{
 		before: newVersion(before), after: newVersion(after), ledger: t,
-		baselines: map[string]baseline{}, known: map[[2]profile][]difference{},
+		baselines: map[string]baseline{}, known: map[[2]profile][]search.Difference{},
 		editOf: map[string]*edit{}, covered: map[shift]*edit{}, looserAgents: map[string]bool{},
 	}
 	steps := []func(context.Context) error{
@@ -143,15 +144,15 @@ type ownedRule struct {
 
 func newVersion(t *target) *version {
 	s := &version{
-		target: t, byID: map[string]opencode.Agent{}, own: map[string][]opencode.Rule{}, policies: t.project.PolicyRules(),
+		target: t, byID: map[string]opencode.Agent{}, own: map[string][]opencode.Rule{}, policies: t.Project.PolicyRules(),
 		rules: map[ownedRule]bool{}, counts: map[[2]string]int{},
 	}
-	for _, agent := range t.project.Agents() {
+	for _, agent := range t.Project.Agents() {
 		if !agent.Internal {
 			s.acting, s.byID[agent.ID] = append(s.acting, agent), agent
 		}
 	}
-	written := t.project.Written()
+	written := t.Project.Written()
 	for _, r := range written {
 		s.own[r.Agent] = append(s.own[r.Agent], r)
 	}
@@ -162,7 +163,7 @@ func newVersion(t *target) *version {
 			s.counts[[2]string{r.Origin.File, r.Agent}]++
 		}
 	}
-	s.shared = spell(s.own[""]) + spell(s.policies) + strings.Join(slices.Sorted(maps.Keys(t.project.AbsentTools())), " ")
+	s.shared = spell(s.own[""]) + spell(s.policies) + strings.Join(slices.Sorted(maps.Keys(t.Project.AbsentTools())), " ")
 	return s
 }
 
@@ -217,7 +218,7 @@ func (s *version) defaultAgent() string {
 
 // startsNone reports whether an agent is only ever a subagent, at a depth where it can start no other.
 func (s *version) startsNone(agent string) bool {
-	return s.byID[agent].Mode == "subagent" && s.project.SubagentDepth() <= 1
+	return s.byID[agent].Mode == "subagent" && s.Project.SubagentDepth() <= 1
 }
 
 // place returns the first of some origins that is in a file, or else the last file that is read.
@@ -227,7 +228,7 @@ func (s *version) place(origins ...opencode.Origin) Position {
 			return s.position(origin)
 		}
 	}
-	for _, file := range slices.Backward(s.project.Sources()) {
+	for _, file := range slices.Backward(s.Project.Sources()) {
 		if !strings.HasSuffix(file, ".md") {
 			return s.position(opencode.Origin{File: file})
 		}
@@ -237,7 +238,7 @@ func (s *version) place(origins ...opencode.Origin) Position {
 
 // differences returns the calls that the agent now treats otherwise than the agent was did.
 // Their witnesses are for now, at the top level.
-func (c *comparison) differences(ctx context.Context, was, now string) ([]difference, error) {
+func (c *comparison) differences(ctx context.Context, was, now string) ([]search.Difference, error) {
 	key := [2]profile{c.before.profile(was), c.after.profile(now)}
 	found, ok := c.known[key]
 	if !ok && (c.before.shared != c.after.shared || c.before.spellOwn(was) != c.after.spellOwn(now)) {
@@ -249,31 +250,31 @@ func (c *comparison) differences(ctx context.Context, was, now string) ([]differ
 	c.known[key] = found
 	found = slices.Clone(found)
 	for i := range found {
-		found[i].witness.Agent = now
+		found[i].Witness.Agent = now
 	}
 	return found, c.spend(len(found) / 2)
 }
 
-func (c *comparison) search(ctx context.Context, was, now string) ([]difference, error) {
+func (c *comparison) search(ctx context.Context, was, now string) ([]search.Difference, error) {
 	if err := c.spend(c.before.size(was) + c.after.size(now)); err != nil {
 		return nil, err
 	}
-	a, err := c.before.actor(was)
+	a, err := c.before.Actor(was)
 	if err != nil {
 		return nil, err
 	}
-	b, err := c.after.actor(now)
+	b, err := c.after.Actor(now)
 	if err != nil {
 		return nil, err
 	}
-	found, err := differences(ctx, c.before.target, c.after.target, a, b)
+	found, err := search.Differences(ctx, c.before.Target, c.after.Target, a, b)
 	if err != nil {
 		return nil, err
 	}
 	// No rule decides for a tool, skill or subagent that is switched off on one side. Other steps deal with those.
-	found = slices.DeleteFunc(found, func(d difference) bool { return d.was.Effect == 0 || d.now.Effect == 0 })
+	found = slices.DeleteFunc(found, func(d search.Difference) bool { return d.Was.Effect == 0 || d.Now.Effect == 0 })
 	if !c.literal {
-		found = slices.DeleteFunc(found, func(d difference) bool { return looser(d) && isMended(d.was.Rule, b) })
+		found = slices.DeleteFunc(found, func(d search.Difference) bool { return d.Looser() && isMended(d.Was.Rule, b) })
 	}
 	more, err := c.searchNewNames(ctx, a, b)
 	return append(found, more...), err
@@ -281,8 +282,8 @@ func (c *comparison) search(ctx context.Context, was, now string) ([]difference,
 
 // isMended reports whether a rule matched only its own misspelling, such as a file
 // with the name "x.{pem,key}", and an actor now meets what was meant by it.
-func isMended(r rulespool.Rule, now actor) bool {
-	if r.Action == toolUse {
+func isMended(r rulespool.Rule, now search.Actor) bool {
+	if r.Action == policy.ToolUse {
 		r.Action, r.Resource, _ = strings.Cut(r.Resource, ":")
 	}
 	var in *inspection // these slips need none
@@ -296,7 +297,7 @@ func isMended(r rulespool.Rule, now actor) bool {
 			probes = append(probes, probeOf(meant))
 		}
 		return !slices.ContainsFunc(probes, func(p probe) bool {
-			d, err := now.session.Evaluate(p.call)
+			d, err := now.Session.Evaluate(p.call)
 			return err != nil || d.Effect < r.Effect
 		})
 	}
@@ -305,27 +306,16 @@ func isMended(r rulespool.Rule, now actor) bool {
 
 func inBase(err error) error { return fmt.Errorf("in the base: %w", err) }
 
-func looser(d difference) bool { return d.after < d.before }
-
-// effectOf returns what happens to a call by an actor, its start included. A call that fails is denied.
-func effectOf(a actor, w Witness) rulespool.Effect {
-	d, err := a.session.Evaluate(toolcall.Call{Tool: w.Tool, Input: w.Input})
-	if err != nil {
-		return rulespool.Deny
-	}
-	return max(a.start, d.Effect)
-}
-
 // callText names the call of a difference for people.
-func callText(d difference) string {
-	if d.witness.Tool == "" {
-		return d.request.String()
+func callText(d search.Difference) string {
+	if d.Witness.Call.Tool == "" {
+		return d.Request.String()
 	}
-	subject := toolcall.Call{Tool: d.witness.Tool, Input: d.witness.Input}.Subject()
+	subject := d.Witness.Call.Subject()
 	if subject == "" {
-		return text.Word(d.witness.Tool)
+		return text.Word(d.Witness.Call.Tool)
 	}
-	return text.Word(d.witness.Tool) + " " + text.Quote(subject)
+	return text.Word(d.Witness.Call.Tool) + " " + text.Quote(subject)
 }
 
 // report adds a finding. Its remedy is for a check, where it has to be acted on.

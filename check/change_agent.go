@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 )
@@ -78,22 +79,22 @@ func (c *comparison) compareNewAgent(ctx context.Context, agent opencode.Agent, 
 }
 
 // ownOrigin returns the origin of the rule that decides a difference, if it is the agent's own.
-func ownOrigin(d difference, agent opencode.Agent) opencode.Origin {
-	if d.now.Agent != agent.ID {
+func ownOrigin(d search.Difference, agent opencode.Agent) opencode.Origin {
+	if d.Now.Agent != agent.ID {
 		return opencode.Origin{}
 	}
-	return d.now.Origin
+	return d.Now.Origin
 }
 
 // gains returns what the agent now can do and the agent was could not, beyond what an edit to other agents explains.
-func (c *comparison) gains(ctx context.Context, was, now string) ([]difference, error) {
+func (c *comparison) gains(ctx context.Context, was, now string) ([]search.Difference, error) {
 	found, err := c.differences(ctx, was, now)
-	return slices.DeleteFunc(found, func(d difference) bool {
-		if looser(d) && c.covered[shiftOf(d)] != nil {
+	return slices.DeleteFunc(found, func(d search.Difference) bool {
+		if d.Looser() && c.covered[shiftOf(d)] != nil {
 			c.record(d, now)
 			return true
 		}
-		return !looser(d) || c.reported[shiftOf(d)] || givesNothing(d.request.Action) && c.after.startsNone(now)
+		return !d.Looser() || c.reported[shiftOf(d)] || givesNothing(d.Request.Action) && c.after.startsNone(now)
 	}), err
 }
 
@@ -107,7 +108,7 @@ func (c *comparison) compareDefaults(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	at := c.after.place(c.after.project.Setting("default_agent"))
+	at := c.after.place(c.after.Project.Setting("default_agent"))
 	message := fmt.Sprintf("sessions now start in %s and not in %s", text.Word(now), text.Word(was))
 	if len(more) == 0 || c.looserAgents[now] {
 		c.note(codeChanged, at, message, now)
@@ -149,15 +150,15 @@ func (c *comparison) describeAgents() {
 			c.note(codeTightened, Position{File: c.before.place(old.Origin).File}, "the agent "+text.Word(old.ID)+" is gone", old.ID)
 		}
 	}
-	if was, now := c.before.project.SubagentDepth(), c.after.project.SubagentDepth(); was != now {
+	if was, now := c.before.Project.SubagentDepth(), c.after.Project.SubagentDepth(); was != now {
 		c.note(codeChanged, c.after.place(c.depthOrigin()), fmt.Sprintf("the depth of subagents goes from %d to %d", was, now))
 	}
 }
 
 // depthOrigin returns where the depth of subagents is set, if it has changed.
 func (c *comparison) depthOrigin() opencode.Origin {
-	if c.before.project.SubagentDepth() == c.after.project.SubagentDepth() {
+	if c.before.Project.SubagentDepth() == c.after.Project.SubagentDepth() {
 		return opencode.Origin{}
 	}
-	return c.after.project.Setting("experimental", "subagent_depth")
+	return c.after.Project.Setting("experimental", "subagent_depth")
 }

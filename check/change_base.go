@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/internal/text"
 )
 
@@ -77,12 +78,12 @@ func (r *run) addChange(ctx context.Context, before, after *target, found []Find
 
 // assumeNoGlobal names the new rules that would override a global configuration, which was not read.
 func (r *run) assumeNoGlobal(before, after *target) {
-	if !after.host.Checkout || after.host.Global.Path != "" || r.overrides {
+	if !after.Host.Checkout || after.Host.Global.Path != "" || r.overrides {
 		return
 	}
 	had := newVersion(before).rules
 	var places []string
-	for _, rule := range after.project.Written() {
+	for _, rule := range after.Project.Written() {
 		if rule.Effect != rulespool.Deny && !had[ownedRule{rule.Agent, rule.Rule}] {
 			places = append(places, rule.Origin.String())
 		}
@@ -126,32 +127,32 @@ func openedRoutes(ctx context.Context, before, after *target, changes []Finding)
 // effectOfWitness returns what t does with a witness from another project. The
 // default agent stands in for one that t lacks, and a subagent that it lacks is passed over.
 func (t *target) effectOfWitness(w Witness) rulespool.Effect {
-	a, err := t.actor(w.Agent)
+	a, err := t.Actor(w.Agent)
 	if err != nil {
-		a, err = t.actor("")
+		a, err = t.Actor("")
 	}
 	if err != nil {
 		return rulespool.Deny
 	}
 	for _, subagent := range w.Via {
-		if _, err := t.project.Agent(subagent); err != nil {
+		if _, err := t.Project.Agent(subagent); err != nil {
 			return t.mildestEffect(a, w)
 		}
-		child, ok := a.child(subagent)
+		child, ok := a.Child(subagent)
 		if !ok {
 			return rulespool.Deny
 		}
 		a = child
 	}
-	return effectOf(a, w)
+	return a.Effect(w.call())
 }
 
 // mildestEffect returns the least strict effect that a call has for a, or for a subagent within its reach.
-func (t *target) mildestEffect(a actor, w Witness) rulespool.Effect {
-	top, _ := t.actor(a.agent) // it exists
+func (t *target) mildestEffect(a search.Actor, w Witness) rulespool.Effect {
+	top, _ := t.Actor(a.Agent) // it exists
 	effect := rulespool.Deny
-	for _, other := range t.reach(top) {
-		effect = min(effect, effectOf(other, w))
+	for _, other := range t.Reach(top) {
+		effect = min(effect, other.Effect(w.call()))
 	}
 	return effect
 }

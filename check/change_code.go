@@ -14,11 +14,11 @@ import (
 // compareCode reports what runs without asking, or comes from outside the checkout, and did not before.
 // Code that has only moved or been renamed is the same code.
 func (c *comparison) compareCode(context.Context) error {
-	before, err := c.before.project.Code()
+	before, err := c.before.Project.Code()
 	if err != nil {
 		return inBase(err)
 	}
-	after, err := c.after.project.Code()
+	after, err := c.after.Project.Code()
 	if err != nil {
 		return err
 	}
@@ -59,7 +59,7 @@ func (c *comparison) compareCode(context.Context) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(gone)) {
 		for _, old := range gone[name] {
-			at := Position{File: c.before.fileName(old.Origin.File)}
+			at := Position{File: c.before.FileName(old.Origin.File)}
 			if old.Kind != opencode.OutsideLink && old.Kind != opencode.OutsideValue {
 				c.note(codeChanged, at, name+" is gone")
 				continue

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 )
@@ -19,15 +20,15 @@ type shift struct {
 	wasFile, nowFile string
 }
 
-func shiftOf(d difference) shift {
-	return shift{ownedRule{d.was.Agent, d.was.Rule}, ownedRule{d.now.Agent, d.now.Rule}, d.was.Origin.File, d.now.Origin.File}
+func shiftOf(d search.Difference) shift {
+	return shift{ownedRule{d.Was.Agent, d.Was.Rule}, ownedRule{d.Now.Agent, d.Now.Rule}, d.Was.Origin.File, d.Now.Origin.File}
 }
 
 // An edit is one thing that was done to the rules, and what it does in one direction.
 type edit struct {
 	key, cause, remedy string
 	position           Position
-	differences        []difference // one for each shift
+	differences        []search.Difference // one for each shift
 	agents             []string
 }
 
@@ -55,15 +56,15 @@ func (c *comparison) attribute(ctx context.Context, was, now string) error {
 }
 
 // record adds a difference to its edit. The agent is "" for a policy.
-func (c *comparison) record(d difference, agent string) {
+func (c *comparison) record(d search.Difference, agent string) {
 	s := shiftOf(d)
-	if c.reported[s] || !looser(d) && !c.both {
+	if c.reported[s] || !d.Looser() && !c.both {
 		return
 	}
 	e := c.covered[s]
 	if e == nil {
 		e = c.editFor(d)
-		e.key = fmt.Sprint(looser(d), e.key)
+		e.key = fmt.Sprint(d.Looser(), e.key)
 		if c.editOf[e.key] == nil {
 			c.editOf[e.key], c.edits = e, append(c.edits, e)
 		}
@@ -76,31 +77,31 @@ func (c *comparison) record(d difference, agent string) {
 }
 
 // editFor says what was done to make a difference.
-func (c *comparison) editFor(d difference) *edit {
+func (c *comparison) editFor(d search.Difference) *edit {
 	s := shiftOf(d)
 	added := s.nowFile != "" && !c.before.rules[s.now]
 	removed := s.wasFile != "" && !c.after.rules[s.was]
-	wasFile := c.before.fileName(s.wasFile)
-	e := &edit{position: c.after.place(d.now.Origin, c.after.byID[d.witness.Agent].Origin)}
+	wasFile := c.before.FileName(s.wasFile)
+	e := &edit{position: c.after.place(d.Now.Origin, c.after.byID[d.Witness.Agent].Origin)}
 	if removed && !added {
 		e.position, e.remedy = Position{File: wasFile}, "put it back"
 	}
 	switch {
-	case added && removed && d.was.Action == d.now.Action && d.was.Resource == d.now.Resource:
-		e.key = fmt.Sprint("changed ", s.now, c.after.fileName(s.nowFile))
-		e.cause, e.remedy = fmt.Sprintf("%s takes the place of one that said %v", ruleText(d.now), d.was.Effect), "change it back"
+	case added && removed && d.Was.Action == d.Now.Action && d.Was.Resource == d.Now.Resource:
+		e.key = fmt.Sprint("changed ", s.now, c.after.FileName(s.nowFile))
+		e.cause, e.remedy = fmt.Sprintf("%s takes the place of one that said %v", ruleText(d.Now), d.Was.Effect), "change it back"
 	case added:
-		e.key = fmt.Sprint("added ", s.now, c.after.fileName(s.nowFile))
-		e.cause, e.remedy = ruleText(d.now)+" is new", "narrow it or move it earlier"
+		e.key = fmt.Sprint("added ", s.now, c.after.FileName(s.nowFile))
+		e.cause, e.remedy = ruleText(d.Now)+" is new", "narrow it or move it earlier"
 	case removed && c.after.count(s.wasFile, "") == 0 && c.before.count(s.wasFile, "") > 1:
 		e.key, e.cause, e.remedy = "emptied "+wasFile, "all the rules of this file are gone", "put them back"
-	case removed && c.after.count(s.wasFile, d.was.Agent) == 0 && c.before.count(s.wasFile, d.was.Agent) > 1:
-		e.key = fmt.Sprint("emptied ", wasFile, " of ", d.was.Agent)
-		e.cause, e.remedy = "all the rules for "+text.Word(d.was.Agent)+" in this file are gone", "put them back"
+	case removed && c.after.count(s.wasFile, d.Was.Agent) == 0 && c.before.count(s.wasFile, d.Was.Agent) > 1:
+		e.key = fmt.Sprint("emptied ", wasFile, " of ", d.Was.Agent)
+		e.cause, e.remedy = "all the rules for "+text.Word(d.Was.Agent)+" in this file are gone", "put them back"
 	case removed:
-		e.key, e.cause = fmt.Sprint("removed ", s.was, wasFile), ruleText(d.was)+" is gone"
-	case s.wasFile == "" && d.was.Agent != "" || s.nowFile == "" && d.now.Agent != "":
-		agent := cmp.Or(d.was.Agent, d.now.Agent)
+		e.key, e.cause = fmt.Sprint("removed ", s.was, wasFile), ruleText(d.Was)+" is gone"
+	case s.wasFile == "" && d.Was.Agent != "" || s.nowFile == "" && d.Now.Agent != "":
+		agent := cmp.Or(d.Was.Agent, d.Now.Agent)
 		e.key, e.cause = "built in "+agent, "the built-in rules of "+text.Word(agent)+" are back"
 		if !c.after.byID[agent].Origin.BuiltIn {
 			e.cause = text.Word(agent) + " has lost its built-in rules"
@@ -109,8 +110,8 @@ func (c *comparison) editFor(d difference) *edit {
 	case s.wasFile == "" || s.nowFile == "":
 		e.key, e.cause, e.remedy = "built in", "a built-in rule comes or goes with its plugin", "restore the list of plugins"
 	default:
-		e.key = fmt.Sprint("moved ", d.now.Agent, c.after.fileName(s.nowFile))
-		e.cause, e.remedy = ruleText(d.now)+" now wins over "+d.was.String(), "restore their order"
+		e.key = fmt.Sprint("moved ", d.Now.Agent, c.after.FileName(s.nowFile))
+		e.cause, e.remedy = ruleText(d.Now)+" now wins over "+d.Was.String(), "restore their order"
 	}
 	return e
 }
@@ -124,7 +125,7 @@ func ruleText(r opencode.Rule) string {
 
 func (c *comparison) editFinding(e *edit) Finding {
 	code, severity := codeLoosened, Error
-	if !looser(e.differences[0]) {
+	if !e.differences[0].Looser() {
 		code, severity = codeTightened, Note
 	}
 	f := c.differenceFinding(code, e.differences, e.key)
@@ -135,26 +136,26 @@ func (c *comparison) editFinding(e *edit) Finding {
 
 // differenceFinding returns an error whose message says what happens to the worst of
 // some calls. Its ID holds them all, so that a waiver accepts no more than was reviewed.
-func (c *comparison) differenceFinding(code Code, all []difference, identity ...string) Finding {
+func (c *comparison) differenceFinding(code Code, all []search.Difference, identity ...string) Finding {
 	const mostRelated = 8
-	distance := func(d difference) int {
-		if d.unproven {
+	distance := func(d search.Difference) int {
+		if d.Unproven {
 			return 0
 		}
-		return max(int(d.before)-int(d.after), int(d.after)-int(d.before))
+		return max(int(d.Before)-int(d.After), int(d.After)-int(d.Before))
 	}
-	slices.SortStableFunc(all, func(a, b difference) int {
+	slices.SortStableFunc(all, func(a, b search.Difference) int {
 		return cmp.Or(cmp.Compare(distance(b), distance(a)), cmp.Compare(weight(b), weight(a)))
 	})
 	shifts := make([]string, len(all))
 	for i, d := range all {
-		shifts[i] = fmt.Sprint(d.was.Agent, d.was.Rule, d.now.Agent, d.now.Rule)
+		shifts[i] = fmt.Sprint(d.Was.Agent, d.Was.Rule, d.Now.Agent, d.Now.Rule)
 	}
 	slices.Sort(shifts)
 
 	// Agents with other built-in rules give the same call more than once.
 	told := map[string]bool{}
-	all = slices.DeleteFunc(slices.Clone(all), func(d difference) bool {
+	all = slices.DeleteFunc(slices.Clone(all), func(d search.Difference) bool {
 		again := told[changeText(d)]
 		told[changeText(d)] = true
 		return again
@@ -164,28 +165,26 @@ func (c *comparison) differenceFinding(code Code, all []difference, identity ...
 	if len(all) > 1 {
 		f.Message += " (and " + text.Count(len(all)-1, "more kind") + " of call)"
 	}
-	if worst.witness.Tool != "" {
-		f.Witness = &worst.witness
-	}
+	f.Witness = c.after.witness(worst.Witness)
 	for i, d := range all[:min(len(all), mostRelated)] {
-		r := Related{c.before.position(d.was.Origin), "before, " + ruleText(d.was) + " decided"}
-		if d.was.Origin.File == "" {
-			r.Message = "before, the built-in rule " + d.was.String() + " decided"
+		r := Related{c.before.position(d.Was.Origin), "before, " + ruleText(d.Was) + " decided"}
+		if d.Was.Origin.File == "" {
+			r.Message = "before, the built-in rule " + d.Was.String() + " decided"
 		}
 		if i > 0 {
 			r.Message = changeText(d) + "; " + r.Message
 		}
-		if d.was.Origin.File == "" && d.now.Origin != worst.now.Origin {
-			r.Position = c.after.position(d.now.Origin)
+		if d.Was.Origin.File == "" && d.Now.Origin != worst.Now.Origin {
+			r.Position = c.after.position(d.Now.Origin)
 		}
 		f.Related = append(f.Related, r)
 	}
 	return f
 }
 
-func changeText(d difference) string {
-	if d.unproven {
-		return fmt.Sprintf("%s goes from %v to %v, if a tool can ask for it", callText(d), d.before, d.after)
+func changeText(d search.Difference) string {
+	if d.Unproven {
+		return fmt.Sprintf("%s goes from %v to %v, if a tool can ask for it", callText(d), d.Before, d.After)
 	}
-	return fmt.Sprintf("%s goes from %v to %v", callText(d), d.before, d.after)
+	return fmt.Sprintf("%s goes from %v to %v", callText(d), d.Before, d.After)
 }

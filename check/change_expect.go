@@ -9,7 +9,6 @@ import (
 	"github.com/rulespool/rulespool/analysis"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
-	"github.com/rulespool/rulespool/toolcall"
 )
 
 // The codes of what a change takes out of rulespool.jsonc.
@@ -87,15 +86,15 @@ func (r *run) markOldClaims(ctx context.Context, before, after *target, claims [
 
 // plainlyBreaks reports whether a witness is a call that one of the caller's own claims names.
 func (r *run) plainlyBreaks(t *target, w Witness) bool {
-	a, err := t.actor(w.Agent)
+	a, err := t.Actor(w.Agent)
 	if err != nil {
 		return false
 	}
-	requests, _ := a.session.Requests(toolcall.Call{Tool: w.Tool, Input: w.Input})
+	requests, _ := a.Session.Requests(w.call())
 	for _, claim := range r.Claims {
-		names := func(resource string) bool { return rulespool.Match(claim.Resource, resource, t.host.Platform) }
+		names := func(resource string) bool { return t.Matches(claim.Resource, resource) }
 		for _, request := range requests {
-			if rulespool.Match(claim.Action, request.Action, t.host.Platform) && slices.ContainsFunc(request.Resources, names) {
+			if t.Matches(claim.Action, request.Action) && slices.ContainsFunc(request.Resources, names) {
 				return true
 			}
 		}
@@ -109,7 +108,7 @@ func thatApply(t *target, claims []Claim) []Claim {
 	for _, claim := range claims {
 		named := len(claim.Agents) > 0
 		claim.Agents = slices.DeleteFunc(slices.Clone(claim.Agents), func(id string) bool {
-			_, err := t.project.Agent(id)
+			_, err := t.Project.Agent(id)
 			return err != nil
 		})
 		if (!named || len(claim.Agents) > 0) && t.checkNames(claim) == nil {
@@ -151,7 +150,7 @@ func uncovered(ctx context.Context, claims, others []Claim, t *target) ([]Claim,
 // covers reports whether claims say together all that one claim says of an agent, or of all agents for "".
 func covers(ctx context.Context, claims []Claim, claim Claim, agent string, t *target) (bool, error) {
 	rules := []rulespool.Rule{{Action: "*", Resource: "*", Effect: rulespool.Allow}}
-	_, err := t.project.Agent(agent)
+	_, err := t.Project.Agent(agent)
 	gone := agent != "" && err != nil // then the claim may follow it to its new name
 	for _, c := range claims {
 		if c.AtLeast >= claim.AtLeast && (len(c.Agents) == 0 || gone || slices.Contains(c.Agents, agent)) {
@@ -159,13 +158,10 @@ func covers(ctx context.Context, claims []Claim, claim Claim, agent string, t *t
 		}
 	}
 	const stepsPerClaim = 100
-	if err := t.budget.Spend(stepsPerClaim * len(claims)); err != nil {
+	if err := t.Budget.Spend(stepsPerClaim * len(claims)); err != nil {
 		return false, err
 	}
-	s := rulespool.Snapshot{
-		Platform: t.host.Platform, Agent: rulespool.NewLayer(rules...), Session: rulespool.EmptyLayer(), Saved: rulespool.EmptyLayer(),
-	}
-	_, open, err := analysis.Find(ctx, s, claim.Action, claim.Resource, rulespool.Allow)
+	_, open, err := analysis.Find(ctx, t.SnapshotOf(rules...), claim.Action, claim.Resource, rulespool.Allow)
 	return !open, err
 }
 
@@ -228,7 +224,7 @@ func diffExpectations(ctx context.Context, before opencode.Host, after *target) 
 	if err != nil {
 		return nil, inBase(err)
 	}
-	now, err := readExpectations(after.host)
+	now, err := readExpectations(after.Host)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 )
@@ -36,7 +37,7 @@ func directories(ctx context.Context, host opencode.Host, base *opencode.Host) (
 	if !host.Checkout || host.FS == nil || base != nil && (!base.Checkout || base.FS == nil) {
 		return []place{{after: host, before: base}}, nil
 	}
-	top := path.Clean(strings.ReplaceAll(host.Directory, `\`, "/"))
+	top := path.Clean(hostfs.Slashes(host.Directory))
 	others := map[string]bool{}
 	dirs, err := configured(ctx, host.FS, top, others)
 	if err != nil {
@@ -156,8 +157,8 @@ func (t *ledger) load(host opencode.Host) (*target, error) {
 		return nil, err
 	}
 	t.loads++
-	t.budget = cmp.Or(t.budget, loaded.budget)
-	loaded.budget = t.budget
+	t.budget = cmp.Or(t.budget, loaded.Budget)
+	loaded.Budget = t.budget
 	if t.loads <= 2 { // the limits of Load bound the first folder
 		return loaded, nil
 	}
@@ -189,13 +190,13 @@ func (t *ledger) loadBase(p place, after *target) (*target, error) {
 // sameRules reports whether two projects have the same files, and the same rules from what those include.
 func sameRules(a, b *target) bool {
 	return slices.Equal(texts(a), texts(b)) &&
-		slices.Equal(a.project.Written(), b.project.Written()) && slices.Equal(a.project.Diagnostics(), b.project.Diagnostics())
+		slices.Equal(a.Project.Written(), b.Project.Written()) && slices.Equal(a.Project.Diagnostics(), b.Project.Diagnostics())
 }
 
 func texts(t *target) []string {
 	var all []string
-	for _, file := range t.project.Sources() {
-		content, _ := t.project.Text(file)
+	for _, file := range t.Project.Sources() {
+		content, _ := t.Project.Text(file)
 		all = append(all, content)
 	}
 	return all

@@ -2,14 +2,13 @@ package check
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/analysis"
+	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/internal/action"
 	"github.com/rulespool/rulespool/internal/policy"
-	"github.com/rulespool/rulespool/opencode"
 )
 
 // comparePolicies compares the policies of every kind by themselves. One that is
@@ -21,9 +20,8 @@ func (c *comparison) comparePolicies(ctx context.Context) error {
 	if err := c.spend(len(c.before.policies) + len(c.after.policies)); err != nil {
 		return err
 	}
-	was, before := c.before.policyList()
-	now, after := c.after.policyList()
-	changes, err := analysis.Diff(ctx, before, after)
+	was, now := c.before.PolicyList(), c.after.PolicyList()
+	changes, err := analysis.Diff(ctx, c.before.SnapshotOf(search.Bare(was)...), c.after.SnapshotOf(search.Bare(now)...))
 	if err != nil {
 		return err
 	}
@@ -35,13 +33,13 @@ func (c *comparison) comparePolicies(ctx context.Context) error {
 		shown[s.was], shown[s.now] = true, true
 	}
 	for _, change := range changes {
-		d := difference{
-			before: change.Before, after: change.After, request: change.Witness,
-			was: was[change.BeforeRule.Index], now: now[change.AfterRule.Index],
+		d := search.Difference{
+			Before: change.Before, After: change.After, Request: change.Witness,
+			Was: was[change.BeforeRule.Index], Now: now[change.AfterRule.Index],
 		}
-		denier, holder := d.now, c.after
-		if looser(d) {
-			denier, holder = d.was, c.before
+		denier, holder := d.Now, c.after
+		if d.Looser() {
+			denier, holder = d.Was, c.before
 		}
 		if shown[ownedRule{rule: denier.Rule}] {
 			continue
@@ -55,19 +53,6 @@ func (c *comparison) comparePolicies(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// policyList returns the policies after an allow for everything, as rules and as a snapshot.
-func (s *version) policyList() ([]opencode.Rule, rulespool.Snapshot) {
-	everything := opencode.Rule{Rule: rulespool.Rule{Action: "*", Resource: "*", Effect: rulespool.Allow}}
-	list := slices.Concat([]opencode.Rule{everything}, s.policies)
-	rules := make([]rulespool.Rule, len(list))
-	for i, r := range list {
-		rules[i] = r.Rule
-	}
-	return list, rulespool.Snapshot{
-		Platform: s.host.Platform, Agent: rulespool.NewLayer(rules...), Session: rulespool.EmptyLayer(), Saved: rulespool.EmptyLayer(),
-	}
 }
 
 // canMatch reports whether a policy can match anything that happens. A tool that
@@ -85,11 +70,11 @@ func (s *version) canMatch(ctx context.Context, p rulespool.Rule) (bool, error) 
 	case name == "skill" || name == "subagent" || len(s.acting) == 0:
 		return true, nil
 	}
-	a, err := s.actor(s.acting[0].ID)
+	a, err := s.Actor(s.acting[0].ID)
 	if err != nil {
 		return false, err
 	}
 	anyEffect := rulespool.NewEffectSet(rulespool.Allow, rulespool.Ask, rulespool.Deny)
-	calls, err := s.find(ctx, a, query{action: name, match: []string{resource}, effects: anyEffect})
+	calls, err := s.Find(ctx, a, search.Query{Action: name, Match: []string{resource}, Effects: anyEffect})
 	return len(calls) > 0, err
 }

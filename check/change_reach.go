@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/internal/text"
-	"github.com/rulespool/rulespool/toolcall"
 )
 
 // This file finds the subagents through which an agent can do more than it could.
@@ -17,7 +17,7 @@ import (
 
 // A gain is what some agents can newly do through one subagent.
 type gain struct {
-	example difference
+	example search.Difference
 	proven  bool // the example is beyond all that the agent could reach before
 	parents []string
 }
@@ -67,7 +67,7 @@ func (s *version) spellSubagents() string {
 		}
 	}
 	slices.Sort(ids)
-	return fmt.Sprintf("%d %q", s.project.SubagentDepth(), ids)
+	return fmt.Sprintf("%d %q", s.Project.SubagentDepth(), ids)
 }
 
 func (s *version) subagentSizes() (sum int) {
@@ -90,14 +90,14 @@ func (c *comparison) anyOwnRulesDiffer() bool {
 }
 
 // reachOf returns an agent at the top level and all that it can start, and counts the work.
-func (c *comparison) reachOf(s *version, agent string) ([]actor, error) {
-	a, err := s.actor(agent)
+func (c *comparison) reachOf(s *version, agent string) ([]search.Actor, error) {
+	a, err := s.Actor(agent)
 	if err != nil {
 		return nil, err
 	}
-	all := s.reach(a)
+	all := s.Reach(a)
 	starters := 1
-	if s.project.SubagentDepth() > 1 {
+	if s.Project.SubagentDepth() > 1 {
 		starters = len(all)
 	}
 	return all, c.spend(s.size(agent) + starters*len(s.acting)/4 + 2*len(all))
@@ -113,16 +113,16 @@ func (c *comparison) gainsByReach(ctx context.Context, was, now string) (map[str
 	if err != nil {
 		return nil, err
 	}
-	reached := map[string]actor{}
+	reached := map[string]search.Actor{}
 	for _, a := range could {
-		reached[a.session.Agent()] = a
+		reached[a.Session.Agent()] = a
 	}
 	gains := map[string]gain{}
 	for _, a := range can[1:] {
-		subagent := a.session.Agent()
+		subagent := a.Session.Agent()
 		b := c.baselines[subagent]
 		old, wasReached := reached[b.agent]
-		if b.same && wasReached && old.start <= a.start || c.looserAgents[subagent] || c.startLoosened(could[0], can[0], a.via[0]) {
+		if b.same && wasReached && old.Start <= a.Start || c.looserAgents[subagent] || c.startLoosened(could[0], can[0], a.Via[0]) {
 			continue
 		}
 		g, found, err := c.gainBy(ctx, could, a)
@@ -138,31 +138,31 @@ func (c *comparison) gainsByReach(ctx context.Context, was, now string) (map[str
 
 // startLoosened reports whether a rule that has changed lets an agent start a subagent more freely.
 // That is a finding of its own.
-func (c *comparison) startLoosened(was, now actor, subagent string) bool {
-	call, _ := toolcall.NewCall("subagent", subagent) // the tool has a subject
-	before, errBefore := was.session.Evaluate(call)
-	after, errAfter := now.session.Evaluate(call)
+func (c *comparison) startLoosened(was, now search.Actor, subagent string) bool {
+	call := search.PlainCall("subagent", subagent)
+	before, errBefore := was.Session.Evaluate(call)
+	after, errAfter := now.Session.Evaluate(call)
 	return errBefore == nil && errAfter == nil && after.Effect < before.Effect
 }
 
 // gainBy looks for a call that the subagent a can make, and none of could could.
 // There is none of an action if one of them alone could do all of it that a can.
-func (c *comparison) gainBy(ctx context.Context, could []actor, a actor) (g gain, found bool, err error) {
-	var open map[string]difference // by action
-	var candidates []difference
+func (c *comparison) gainBy(ctx context.Context, could []search.Actor, a search.Actor) (g gain, found bool, err error) {
+	var open map[string]search.Difference // by action
+	var candidates []search.Difference
 	for _, old := range could {
-		if old.start > a.start {
+		if old.Start > a.Start {
 			continue
 		}
-		more, err := c.differences(ctx, old.session.Agent(), a.session.Agent())
+		more, err := c.differences(ctx, old.Session.Agent(), a.Session.Agent())
 		if err != nil {
 			return gain{}, false, err
 		}
-		still := map[string]difference{}
+		still := map[string]search.Difference{}
 		for _, d := range more {
-			_, wasOpen := open[d.request.Action]
-			if max(d.after, a.start) < d.before && !givesNothing(d.request.Action) && (open == nil || wasOpen) && c.covered[shiftOf(d)] == nil {
-				still[d.request.Action], candidates = d, append(candidates, d)
+			_, wasOpen := open[d.Request.Action]
+			if max(d.After, a.Start) < d.Before && !givesNothing(d.Request.Action) && (open == nil || wasOpen) && c.covered[shiftOf(d)] == nil {
+				still[d.Request.Action], candidates = d, append(candidates, d)
 			}
 		}
 		if open = still; len(open) == 0 {
@@ -170,14 +170,14 @@ func (c *comparison) gainBy(ctx context.Context, could []actor, a actor) (g gain
 		}
 	}
 	for _, d := range candidates {
-		if _, ok := open[d.request.Action]; !ok {
+		if _, ok := open[d.Request.Action]; !ok {
 			continue
 		}
-		d.witness.Agent, d.witness.Via, d.after = a.agent, a.via, max(d.after, a.start)
+		d.Witness.Agent, d.Witness.Via, d.After = a.Agent, a.Via, max(d.After, a.Start)
 		if err := c.spend(len(could)); err != nil {
 			return gain{}, false, err
 		}
-		beyond := !d.unproven && !slices.ContainsFunc(could, func(old actor) bool { return effectOf(old, d.witness) <= d.after })
+		beyond := !d.Unproven && !slices.ContainsFunc(could, func(old search.Actor) bool { return old.Effect(d.Witness.Call) <= d.After })
 		if !found || beyond && !g.proven || beyond && weight(d) > weight(g.example) {
 			g, found = gain{example: d, proven: beyond}, true
 		}
@@ -192,8 +192,8 @@ func givesNothing(action string) bool {
 }
 
 // weight says how much a call matters to a reviewer, to choose an example.
-func weight(d difference) int {
-	return slices.Index([]string{"webfetch", "read", "edit", "shell"}, d.request.Action)
+func weight(d search.Difference) int {
+	return slices.Index([]string{"webfetch", "read", "edit", "shell"}, d.Request.Action)
 }
 
 func (c *comparison) reportGain(subagent string, g *gain) {
@@ -201,18 +201,18 @@ func (c *comparison) reportGain(subagent string, g *gain) {
 	slices.Sort(g.parents)
 	f := Finding{
 		ID:   codeWiderReach.id(subagent, strings.Join(g.parents, "\x00"), c.after.spellOwn(subagent)),
-		Code: codeWiderReach, Severity: Error, Agents: g.parents, Witness: &d.witness,
+		Code: codeWiderReach, Severity: Error, Agents: g.parents, Witness: c.after.witness(d.Witness),
 		Position: c.after.place(c.depthOrigin(), c.after.byID[subagent].Origin),
 	}
-	parent := text.Word(d.witness.Agent)
-	f.Message = fmt.Sprintf("%s can now start %s, through which %s gets %v", parent, text.Word(subagent), callText(d), d.after)
+	parent := text.Word(d.Witness.Agent)
+	f.Message = fmt.Sprintf("%s can now start %s, through which %s gets %v", parent, text.Word(subagent), callText(d), d.After)
 	if !g.proven {
 		f.Severity, f.Witness = Warning, nil
 		f.Message = fmt.Sprintf("%s can now start %s, whose %s rules are looser than those of any one agent that it could use; compare them",
-			parent, text.Word(subagent), text.Word(d.request.Action))
+			parent, text.Word(subagent), text.Word(d.Request.Action))
 	}
-	if d.now.Origin.File != "" {
-		f.Related = []Related{{c.after.position(d.now.Origin), ruleText(d.now) + " decides for " + text.Word(subagent)}}
+	if d.Now.Origin.File != "" {
+		f.Related = []Related{{c.after.position(d.Now.Origin), ruleText(d.Now) + " decides for " + text.Word(subagent)}}
 	}
 	c.report(f, "deny subagent "+text.Quote(subagent)+" to the stricter agents")
 }

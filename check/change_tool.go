@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/internal/action"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
@@ -17,7 +18,7 @@ import (
 // compareTools reports OpenCode's own tools that a setting has switched on or off.
 // The tools of one plugin come and go together, so they are one finding.
 func (c *comparison) compareTools(ctx context.Context) error {
-	wasOff, nowOff := c.before.project.AbsentTools(), c.after.project.AbsentTools()
+	wasOff, nowOff := c.before.Project.AbsentTools(), c.after.Project.AbsentTools()
 	var plugins []string
 	on, off := map[string][]action.Tool{}, map[string][]string{}
 	for _, tool := range action.Tools {
@@ -33,7 +34,7 @@ func (c *comparison) compareTools(ctx context.Context) error {
 	}
 	for _, plugin := range plugins {
 		if names := off[plugin]; len(names) > 0 {
-			c.note(codeTightened, c.after.place(c.after.project.Setting("plugins")), "a setting switches off "+text.List(names, "and"))
+			c.note(codeTightened, c.after.place(c.after.Project.Setting("plugins")), "a setting switches off "+text.List(names, "and"))
 		}
 		if tools := on[plugin]; len(tools) > 0 {
 			if err := c.reportTools(ctx, tools); err != nil {
@@ -54,7 +55,7 @@ func (c *comparison) reportTools(ctx context.Context, tools []action.Tool) error
 		}
 	}
 	f.ID, f.Message = codeToolOn.id(names...), "the settings now switch on "+text.List(names, "and")
-	f.Position = c.after.place(c.after.project.Setting("experimental", tools[0].Experiment))
+	f.Position = c.after.place(c.after.Project.Setting("experimental", tools[0].Experiment))
 	if len(f.Agents) == 0 || tools[0].Name == "todowrite" { // a list of things to do does nothing
 		c.note(codeChanged, f.Position, f.Message)
 	} else {
@@ -69,22 +70,22 @@ func (c *comparison) addUsers(ctx context.Context, f *Finding, tool action.Tool)
 	for _, agent := range c.after.acting {
 		key := c.after.profile(agent.ID)
 		if _, known := usable[key]; !known {
-			a, err := c.after.actor(agent.ID)
+			a, err := c.after.Actor(agent.ID)
 			if err == nil {
 				err = c.spend(c.after.size(agent.ID))
 			}
 			if err != nil {
 				return err
 			}
-			usable[key] = toolcall.Withholder(a.session.Snapshot(), tool.Action).IsZero()
+			usable[key] = toolcall.Withholder(a.Session.Snapshot(), tool.Action).IsZero()
 			if usable[key] && f.Witness == nil {
 				effects := rulespool.NewEffectSet(rulespool.Allow, rulespool.Ask)
-				calls, err := c.after.find(ctx, a, query{action: tool.Action, effects: effects})
+				calls, err := c.after.Find(ctx, a, search.Query{Action: tool.Action, Effects: effects})
 				if err != nil {
 					return err
 				}
-				if len(calls) > 0 && !calls[0].unproven {
-					f.Witness = &calls[0].witness
+				if len(calls) > 0 && !calls[0].Unproven {
+					f.Witness = c.after.witness(calls[0].Witness)
 				}
 			}
 		}
@@ -96,7 +97,7 @@ func (c *comparison) addUsers(ctx context.Context, f *Finding, tool action.Tool)
 }
 
 // searchNewNames returns the calls of new MCP servers and skills that b's rules treat less strictly than a's would have.
-func (c *comparison) searchNewNames(ctx context.Context, a, b actor) ([]difference, error) {
+func (c *comparison) searchNewNames(ctx context.Context, a, b search.Actor) ([]search.Difference, error) {
 	had, err := c.before.namedCalls()
 	if err != nil {
 		return nil, inBase(err)
@@ -105,23 +106,23 @@ func (c *comparison) searchNewNames(ctx context.Context, a, b actor) ([]differen
 	if err != nil {
 		return nil, err
 	}
-	var found []difference
+	var found []search.Difference
 	for _, name := range slices.Sorted(maps.Keys(has)) {
 		if _, old := had[name]; old {
 			continue
 		}
-		calls, err := c.after.find(ctx, b, has[name])
+		calls, err := c.after.Find(ctx, b, has[name])
 		if err != nil {
 			return nil, err
 		}
 		for _, call := range calls {
-			winners, err := rulespool.Winners(a.session.Snapshot(), call.request) // policies are compared by themselves
+			winners, err := rulespool.Winners(a.Session.Snapshot(), call.Request) // policies are compared by themselves
 			if err != nil {
 				return nil, err
 			}
-			if was := a.session.Rule(winners[0]); was.Effect > call.witness.Effect && !call.unproven {
-				found = append(found, difference{
-					before: was.Effect, after: call.witness.Effect, was: was, now: call.rule, witness: call.witness, request: call.request,
+			if was := a.Session.Rule(winners[0]); was.Effect > call.Witness.Effect && !call.Unproven {
+				found = append(found, search.Difference{
+					Before: was.Effect, After: call.Witness.Effect, Was: was, Now: call.Rule, Witness: call.Witness, Request: call.Request,
 				})
 			}
 		}
@@ -130,15 +131,15 @@ func (c *comparison) searchNewNames(ctx context.Context, a, b actor) ([]differen
 }
 
 // namedCalls returns a query for what is not denied of each MCP server and each skill.
-func (s *version) namedCalls() (map[string]query, error) {
+func (s *version) namedCalls() (map[string]search.Query, error) {
 	effects := rulespool.NewEffectSet(rulespool.Allow, rulespool.Ask)
-	queries := map[string]query{}
-	for _, server := range s.project.Servers() {
-		queries["server "+server.Name] = query{action: action.Sanitize(server.Name) + "_*", effects: effects}
+	queries := map[string]search.Query{}
+	for _, server := range s.Project.Servers() {
+		queries["server "+server.Name] = search.Query{Action: action.Sanitize(server.Name) + "_*", Effects: effects}
 	}
-	skills, err := s.project.Skills()
+	skills, err := s.Project.Skills()
 	for _, skill := range skills {
-		queries["skill "+skill.ID] = query{action: "skill", match: []string{skill.ID}, effects: effects}
+		queries["skill "+skill.ID] = search.Query{Action: "skill", Match: []string{skill.ID}, Effects: effects}
 	}
 	return queries, err
 }
@@ -146,19 +147,19 @@ func (s *version) namedCalls() (map[string]query, error) {
 // compareUnknown warns of a deny or ask that is gone, for an MCP tool, skill or subagent
 // that this project lacks. No call shows that, but a global configuration may define one.
 func (c *comparison) compareUnknown(context.Context) error {
-	skills, err := c.before.project.Skills()
-	if err != nil || c.after.host.Global.Path != "" || !c.after.host.Checkout {
+	skills, err := c.before.Project.Skills()
+	if err != nil || c.after.Host.Global.Path != "" || !c.after.Host.Checkout {
 		return err
 	}
-	for _, r := range c.before.project.Written() {
+	for _, r := range c.before.Project.Written() {
 		_, acts := c.after.byID[r.Agent]
 		stays := c.after.rules[ownedRule{r.Agent, r.Rule}] || c.after.rules[ownedRule{"", r.Rule}]
 		if r.Effect == rulespool.Allow || stays || !acts && r.Agent != "" {
 			continue
 		}
-		names := func(id string) bool { return rulespool.Match(r.Resource, id, c.before.host.Platform) }
+		names := func(id string) bool { return c.before.Matches(r.Resource, id) }
 		unknown := r.Resource == "*" && serverTool.MatchString(r.Action) && r.Action != "doom_loop" &&
-			!strings.HasPrefix(r.Action, "mcp__") && action.Meant(r.Action) == "" && !c.before.isUsed(r.Action)
+			!strings.HasPrefix(r.Action, "mcp__") && action.Meant(r.Action) == "" && !c.before.IsUsed(r.Action)
 		switch r.Action {
 		case "skill":
 			unknown = !slices.ContainsFunc(skills, func(s opencode.Skill) bool { return names(s.ID) })
@@ -166,7 +167,7 @@ func (c *comparison) compareUnknown(context.Context) error {
 			unknown = !slices.ContainsFunc(c.before.acting, func(a opencode.Agent) bool { return names(a.ID) })
 		}
 		if unknown {
-			file := c.before.fileName(r.Origin.File)
+			file := c.before.FileName(r.Origin.File)
 			c.report(Finding{
 				ID:   codeLoosened.id("unknown", file, r.Agent, r.String()),
 				Code: codeLoosened, Severity: Warning, Position: Position{File: file},

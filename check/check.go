@@ -132,8 +132,8 @@ func (r *run) checkPlace(ctx context.Context, p place, top bool) error {
 		found = append(fresh, found...) // the first of each ID speaks for it
 	}
 	r.findings = append(r.findings, after.withPortablePaths(found)...)
-	for _, file := range after.project.Sources() {
-		r.seen[after.fileName(file)] = true
+	for _, file := range after.Project.Sources() {
+		r.seen[after.FileName(file)] = true
 		r.sources++
 	}
 	return nil
@@ -213,8 +213,8 @@ func withoutRefutedPasses(findings []Finding) []Finding {
 
 // assumedOf returns what any answer about a project takes for granted.
 func assumedOf(t *target) []string {
-	assumed := append(slices.Clone(assumptions), "no rules from "+text.List(t.project.NotRead(), "or"))
-	if t.project.HasPlugins() {
+	assumed := append(slices.Clone(assumptions), "no rules from "+text.List(t.Project.NotRead(), "or"))
+	if t.Project.HasPlugins() {
 		assumed = append(assumed, "the plugins change no rule or verdict")
 	}
 	return assumed
@@ -265,3 +265,6 @@ func Diff(ctx context.Context, before, after opencode.Host) (*Report, error) {
 	report.Findings = merge(report.Findings)
 	return report, nil
 }
+
+// What every report takes for granted.
+var assumptions = []string{"no saved approvals", "no session rules"}

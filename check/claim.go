@@ -10,6 +10,8 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/route"
+	"github.com/rulespool/rulespool/check/internal/search"
+	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/toolcall"
@@ -63,14 +65,7 @@ func (t *target) failedClaims(ctx context.Context, claims []Claim) (findings []F
 	return findings, assumed, nil
 }
 
-func (c Claim) subject() string { return text.Word(c.Action) + " " + quoted(c.Resource) }
-
-func milderThan(e rulespool.Effect) rulespool.EffectSet {
-	if e == rulespool.Deny {
-		return rulespool.NewEffectSet(rulespool.Allow, rulespool.Ask)
-	}
-	return rulespool.NewEffectSet(rulespool.Allow)
-}
+func (c Claim) subject() string { return text.Word(c.Action) + " " + text.Brief(c.Resource) }
 
 // A trial is one claim, and what was found against it.
 type trial struct {
@@ -94,38 +89,38 @@ func (s *scout) tryClaim(c Claim) *trial {
 	t := &trial{scout: s, claim: c}
 	resource := c.Resource
 	if rest, found := strings.CutPrefix(resource, "~/"); found && slices.Contains(expandedActions, c.Action) {
-		resource = strings.ReplaceAll(s.host.Home, `\`, "/") + "/" + rest // as in a rule
+		resource = hostfs.Slashes(s.Host.Home) + "/" + rest // as in a rule
 	}
 	if c.Action == "read" || c.Action == "edit" {
 		resource = strings.TrimPrefix(resource, "./") // no tool writes a path so, but that is what it means
 	}
 	for _, action := range routedActions {
-		if s.match(c.Action, action) {
+		if s.Matches(c.Action, action) {
 			t.aims = append(t.aims, aim{action: action, resource: resource, goal: s.goal(action, resource), atLeast: c.AtLeast})
 		}
 	}
 	whole := aim{action: c.Action, resource: resource, atLeast: c.AtLeast}
 
-	var actors []actor
+	var actors []search.Actor
 	if len(c.Agents) == 0 {
-		actors = s.actors() // every subagent is among them
+		actors = s.Actors() // every subagent is among them
 	}
 	for _, name := range c.Agents {
-		a, _ := s.actor(name) // the names have been checked
+		a, _ := s.Actor(name) // the names have been checked
 		actors = append(append(actors, a), s.subagents(a)...)
 	}
 	for _, a := range actors {
 		if s.err != nil {
 			break
 		}
-		if !slices.Contains(t.agents[max(0, len(t.agents)-1):], a.agent) {
-			t.agents = append(t.agents, a.agent)
+		if !slices.Contains(t.agents[max(0, len(t.agents)-1):], a.Agent) {
+			t.agents = append(t.agents, a.Agent)
 		}
 		t.hasShell = t.hasShell || s.sheet(a).hasShell
 		t.add(a, t.search(a, whole))
 	}
 	for _, a := range actors {
-		if len(t.leaks) == 0 && a.start < c.AtLeast {
+		if len(t.leaks) == 0 && a.Start < c.AtLeast {
 			t.doubt(a)
 		}
 	}
@@ -133,21 +128,21 @@ func (s *scout) tryClaim(c Claim) *trial {
 }
 
 // expandedActions are those in whose rules a leading "~/" is the home folder.
-var expandedActions = []string{"read", "edit", "external_directory"}
+var expandedActions = []string{"read", "edit", search.ExternalDirectory}
 
 // add records an actor's leaks. Behind a start that asks, they only cast doubt on a claim of a prompt.
-func (t *trial) add(a actor, leaks []leak) {
-	if a.start < t.claim.AtLeast {
+func (t *trial) add(a search.Actor, leaks []leak) {
+	if a.Start < t.claim.AtLeast {
 		t.leaks = append(t.leaks, leaks...)
 	} else if len(leaks) > 0 {
-		child := a.session.Agent()
-		message := fmt.Sprintf("starting %s asks, but then %v", text.Word(child), leaks[0].witness)
-		t.doubts = append(t.doubts, doubt{a.agent, "the subagent " + text.Word(child), Related{Message: message}})
+		child := a.Session.Agent()
+		message := fmt.Sprintf("starting %s asks, but then %v", text.Word(child), t.witness(leaks[0].witness))
+		t.doubts = append(t.doubts, doubt{a.Agent, "the subagent " + text.Word(child), Related{Message: message}})
 	}
 }
 
 // search returns an actor's leaks: at least one for each rule that lets something through.
-func (t *trial) search(a actor, whole aim) []leak {
+func (t *trial) search(a search.Actor, whole aim) []leak {
 	leaks := t.plainLeaks(a, whole)
 	for _, want := range t.aims {
 		for _, open := range t.shellRules(a) {
@@ -181,58 +176,58 @@ func (t *trial) search(a actor, whole aim) []leak {
 }
 
 // plainLeaks returns the calls that the claim's own patterns name and that get through.
-func (t *trial) plainLeaks(a actor, whole aim) []leak {
+func (t *trial) plainLeaks(a search.Actor, whole aim) []leak {
 	var leaks []leak
 	for _, want := range t.aims {
 		if l, ok := t.plainLeak(a, want); ok {
 			leaks = append(leaks, l)
 		}
 	}
-	named := query{action: whole.action, match: []string{whole.resource}, effects: milderThan(whole.atLeast)}
+	named := search.Query{Action: whole.action, Match: []string{whole.resource}, Effects: search.MilderThan(whole.atLeast)}
 	for _, seen := range t.sightings(a, named) {
-		if seen.unproven {
-			does := fmt.Sprintf("lets %s through, and such a call was neither found nor ruled out", quoted(seen.request.Resources[0]))
-			t.doubts = append(t.doubts, doubt{a.agent, quoted(seen.rule.Resource), t.relatedRule(seen.rule, does)})
+		if seen.Unproven {
+			does := fmt.Sprintf("lets %s through, and such a call was neither found nor ruled out", text.Brief(seen.Request.Resources[0]))
+			t.doubts = append(t.doubts, doubt{a.Agent, text.Brief(seen.Rule.Resource), t.relatedRule(seen.Rule, does)})
 			continue
 		}
-		leaks = append(leaks, leak{way: directly, aim: whole, actor: a, witness: seen.witness, rule: seen.rule})
+		leaks = append(leaks, leak{way: directly, aim: whole, actor: a, witness: seen.Witness, rule: seen.Rule})
 	}
 	return leaks
 }
 
-func (s *scout) sightings(a actor, q query) []sighting {
+func (s *scout) sightings(a search.Actor, q search.Query) []search.Sighting {
 	if s.err != nil {
 		return nil
 	}
-	var found []sighting
-	found, s.err = s.find(s.ctx, a, q)
+	var found []search.Sighting
+	found, s.err = s.Find(s.ctx, a, q)
 	return found
 }
 
 // upholder returns the rule or policy that stops the claim's plainest call.
 // Where none is found it stands for the project's own files.
-func (t *trial) upholder(a actor, whole aim) opencode.Rule {
+func (t *trial) upholder(a search.Actor, whole aim) opencode.Rule {
 	var call toolcall.Call
 	for _, want := range t.aims {
 		if call.Tool == "" && len(want.goal.Samples) > 0 {
-			call = plainCall(want.action, want.goal.Samples[0])
+			call = search.PlainCall(want.action, want.goal.Samples[0])
 		}
 	}
 	if call.Tool == "" {
 		strict := rulespool.NewEffectSet(whole.atLeast, rulespool.Deny)
-		stopped := t.sightings(a, query{action: whole.action, match: []string{whole.resource}, effects: strict})
+		stopped := t.sightings(a, search.Query{Action: whole.action, Match: []string{whole.resource}, Effects: strict})
 		if len(stopped) == 0 {
 			return opencode.Rule{}
 		}
-		return stopped[0].rule
+		return stopped[0].Rule
 	}
-	t.spend(stepsPerTry)
-	rule, _ := t.decidingRule(a, call)
+	t.spend(search.StepsPerCall)
+	rule, _ := a.DecidingRule(call)
 	return rule
 }
 
 // doubt records the allows and the servers that might reach the claim's aims.
-func (t *trial) doubt(a actor) {
+func (t *trial) doubt(a search.Actor) {
 	live := map[opencode.Rule]bool{}
 	for _, open := range t.shellRules(a) {
 		permit := t.permit(open.Resource)
@@ -242,12 +237,12 @@ func (t *trial) doubt(a actor) {
 		}
 		if len(live) == 0 {
 			live[opencode.Rule{}] = true
-			for _, seen := range t.sightings(a, query{action: "shell", effects: milderThan(t.claim.AtLeast)}) {
-				live[seen.rule] = true
+			for _, seen := range t.sightings(a, search.Query{Action: "shell", Effects: search.MilderThan(t.claim.AtLeast)}) {
+				live[seen.Rule] = true
 			}
 		}
 		if live[open] {
-			t.doubts = append(t.doubts, doubt{a.agent, quoted(open.Resource), t.relatedRule(open, whyDoubted(permit, t.aims[i]))})
+			t.doubts = append(t.doubts, doubt{a.Agent, text.Brief(open.Resource), t.relatedRule(open, whyDoubted(permit, t.aims[i]))})
 		}
 	}
 	if len(t.aims) == 0 {
@@ -255,7 +250,7 @@ func (t *trial) doubt(a actor) {
 	}
 	for _, server := range t.openServers(a, t.aims[0]) {
 		related := Related{t.position(server.Origin), "the configuration does not say what this server's tools do"}
-		t.doubts = append(t.doubts, doubt{a.agent, "the MCP server " + text.Word(server.Name), related})
+		t.doubts = append(t.doubts, doubt{a.Agent, "the MCP server " + text.Word(server.Name), related})
 	}
 }
 
@@ -297,18 +292,18 @@ func (t *trial) describeLeaks(f *Finding, stated string) {
 	slices.SortStableFunc(t.leaks, func(a, b leak) int {
 		return cmp.Or(
 			cmp.Compare(a.way/byRewriting, b.way/byRewriting), cmp.Compare(a.effect(), b.effect()),
-			cmp.Compare(a.way, b.way), cmp.Compare(a.route.Kind, b.route.Kind), cmp.Compare(len(a.actor.via), len(b.actor.via)),
+			cmp.Compare(a.way, b.way), cmp.Compare(a.route.Kind, b.route.Kind), cmp.Compare(len(a.actor.Via), len(b.actor.Via)),
 		)
 	})
 	first := t.leaks[0]
-	f.Witness, f.Agents = &first.witness, nil
+	f.Witness, f.Agents = t.witness(first.witness), nil
 	type cause struct {
 		way  way
 		rule opencode.Rule
 	}
 	seen := map[cause]bool{}
 	for _, l := range t.leaks {
-		f.Agents = append(f.Agents, l.actor.agent)
+		f.Agents = append(f.Agents, l.actor.Agent)
 		if !seen[cause{l.way, l.rule}] && len(f.Related) < maxRelated {
 			f.Related = append(f.Related, t.relatedLeak(l))
 		}
@@ -337,13 +332,5 @@ func (t *trial) describeDoubts(f *Finding, stated string) {
 	}
 	f.Position = cmp.Or(f.Position, f.Related[0].Position)
 	f.Message = fmt.Sprintf("%s holds against the known routes, but nothing vouches for %s; if that is not trusted, allow less",
-		stated, firstFew(names))
-}
-
-// firstFew lists the first few names, and counts the rest.
-func firstFew(names []string) string {
-	if len(names) > maxRelated {
-		names = append(slices.Clip(names[:maxRelated-1]), fmt.Sprintf("%d more", len(names)-maxRelated+1))
-	}
-	return text.List(names, "and")
+		stated, text.Few(names))
 }

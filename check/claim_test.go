@@ -112,7 +112,7 @@ func checkRouteWitness(t testing.TB, host opencode.Host, f Finding) {
 	if err != nil {
 		t.Fatalf("%v: %v", w, err)
 	}
-	d, err := s.Evaluate(callOf(*w))
+	d, err := s.Evaluate(w.call())
 	if err != nil || d.Effect != w.Effect || d.Effect == rulespool.Deny {
 		t.Errorf("%v: a session gives %v and %v", w, d, err)
 	}
@@ -122,7 +122,7 @@ func subjectOf(f Finding) string {
 	if f.Witness == nil {
 		return ""
 	}
-	return callOf(*f.Witness).Subject()
+	return f.Witness.call().Subject()
 }
 
 func TestRouteSamples(t *testing.T) {

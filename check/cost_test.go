@@ -107,11 +107,11 @@ func TestLongCommandsAreExplainedCheaply(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		a, err := loaded.actor("")
+		a, err := loaded.Actor("")
 		if err != nil {
 			t.Fatal(err)
 		}
-		got := allocatedMiB(func() { _, err = Explain(t.Context(), a.session, command) })
+		got := allocatedMiB(func() { _, err = Explain(t.Context(), a.Session, command) })
 		if err != nil || got > mostMiB {
 			t.Errorf("rules like %s: got %v after %d MiB, want an answer within %d MiB", rule, err, got, mostMiB)
 		}

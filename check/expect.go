@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/toolcall"
@@ -88,7 +89,7 @@ func expectationsName(host opencode.Host) string {
 	if host.Checkout {
 		return ExpectationsFile
 	}
-	return path.Join(directoryName(host), ExpectationsFile)
+	return path.Join(search.DirectoryName(host), ExpectationsFile)
 }
 
 // readPlainFile follows no link, which could lead out of a checkout, and waits on no pipe.

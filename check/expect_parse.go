@@ -94,7 +94,7 @@ func (p *expectationParser) expectedCall(v *hujson.Value) expectedCall {
 	var err error
 	c.call, err = toolcall.NewCall(tool, p.text(input, "input"))
 	if err != nil {
-		p.fail(input.StartOffset, `%s is no built-in tool that takes text: correct "tool", or give its arguments in braces`, quoted(tool))
+		p.fail(input.StartOffset, `%s is no built-in tool that takes text: correct "tool", or give its arguments in braces`, text.Brief(tool))
 	}
 	return c
 }
@@ -132,10 +132,10 @@ func (p *expectationParser) object(v *hujson.Value, want shape) fields {
 		key := m.Name.Value.(hujson.Literal).String()
 		switch {
 		case !slices.Contains(keys, key):
-			p.fail(m.Name.StartOffset, "unknown key %s in %s: want %s", quoted(key), want.name, text.List(keys, "or"))
+			p.fail(m.Name.StartOffset, "unknown key %s in %s: want %s", text.Brief(key), want.name, text.List(keys, "or"))
 			return nil
 		case found[key] != nil:
-			p.fail(m.Name.StartOffset, "the key %s is repeated", quoted(key))
+			p.fail(m.Name.StartOffset, "the key %s is repeated", text.Brief(key))
 			return nil
 		}
 		found[key] = &object.Members[i].Value
@@ -159,7 +159,7 @@ func (p *expectationParser) checkKeysDiffer(v *hujson.Value) {
 		for _, m := range object.Members {
 			key := m.Name.Value.(hujson.Literal).String()
 			if seen[key] {
-				p.fail(m.Name.StartOffset, "the key %s is repeated", quoted(key))
+				p.fail(m.Name.StartOffset, "the key %s is repeated", text.Brief(key))
 			}
 			seen[key] = true
 		}
@@ -209,7 +209,7 @@ func (p *expectationParser) effect(v *hujson.Value, key string, choices ...rules
 		if written == effect.String() {
 			return effect
 		}
-		names = append(names, quoted(effect.String()))
+		names = append(names, text.Brief(effect.String()))
 	}
 	p.fail(v.StartOffset, "want %s for %q", text.List(names, "or"), key)
 	return 0
@@ -231,13 +231,4 @@ func (p *expectationParser) position(offset int) Position {
 	}
 	at := p.locate(offset)
 	return Position{ExpectationsFile, at.Line, at.Column, head + strings.ToValidUTF8(tail, ""), utf8.RuneCountInString(head) + 1}
-}
-
-// quoted renders a name or a pattern for a message, and shortens a very long one.
-func quoted(s string) string {
-	const longest = 200
-	if len(s) > longest {
-		return text.Quote(strings.ToValidUTF8(s[:longest], "")) + "..."
-	}
-	return text.Quote(s)
 }

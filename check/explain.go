@@ -155,7 +155,7 @@ func (e explainer) reason(action string, t rulespool.ResourceTrace, policy rules
 		if r.By != nil {
 			r.Over = append(r.Over, *r.By)
 		}
-		origin := e.target.project.Policy(policy).Origin
+		origin := e.target.Project.Policy(policy).Origin
 		r.Effect, r.By = rulespool.Deny, &Cited{policy.Rule, "policy", e.target.position(origin)}
 	}
 	for _, refs := range [][]rulespool.RuleRef{t.Skipped, t.Overridden} {
@@ -177,7 +177,7 @@ func (e explainer) findNearMisses(ctx context.Context) error {
 			*layer = rulespool.EmptyLayer()
 		}
 	}
-	prover, err := analysis.NewProver(s, e.target.project.Policies(), nil)
+	prover, err := analysis.NewProver(s, e.target.Project.Policies(), nil)
 	if err != nil {
 		return err
 	}
@@ -202,7 +202,7 @@ func (e explainer) findDetours(ctx context.Context, c toolcall.Call) (err error)
 	if c.Tool == "" || e.Decision.Effect == rulespool.Deny {
 		return nil
 	}
-	if _, unknown := e.target.project.Shell(); unknown != nil && c.Tool == "shell" {
+	if _, unknown := e.target.Project.Shell(); unknown != nil && c.Tool == "shell" {
 		e.note("The shell is not known, so it was not checked whether this call goes around a deny.")
 		return nil //nolint:nilerr // the verdict holds without it
 	}
@@ -215,9 +215,9 @@ func (e explainer) findDetours(ctx context.Context, c toolcall.Call) (err error)
 }
 
 func (e explainer) sortDiagnostics() {
-	for _, d := range e.target.project.Diagnostics() {
+	for _, d := range e.target.Project.Diagnostics() {
 		if e.bearsOnCall(d) {
-			d.Origin.File = e.target.fileName(d.Origin.File)
+			d.Origin.File = e.target.FileName(d.Origin.File)
 			e.Diagnostics = append(e.Diagnostics, d)
 		} else {
 			e.OtherDiagnostics++
@@ -238,7 +238,7 @@ func (e explainer) bearsOnCall(d opencode.Diagnostic) bool {
 	case d.Severity >= opencode.Unseen || d.Agent != "":
 		return true // rules are missing, and nobody knows which
 	}
-	place := Position{File: e.target.fileName(d.Origin.File), Line: d.Origin.Line}
+	place := Position{File: e.target.FileName(d.Origin.File), Line: d.Origin.Line}
 	return slices.ContainsFunc(e.Reasons, func(r Reason) bool {
 		return r.By != nil && r.By.Position.File == place.File && r.By.Position.Line == place.Line
 	})
@@ -246,7 +246,7 @@ func (e explainer) bearsOnCall(d opencode.Diagnostic) bool {
 
 // wouldMeet reports whether a rule would match a resource of the call, or withhold its tool.
 func (e explainer) wouldMeet(rule rulespool.Rule) bool {
-	platform := e.target.host.Platform
+	platform := e.target.Host.Platform
 	tool, _ := action.Named(e.Call.Tool)
 	if rule.Resource == "*" && rulespool.Match(rule.Action, cmp.Or(tool.Action, e.Call.Tool), platform) {
 		return true
@@ -292,11 +292,11 @@ func (e explainer) noteSurprises() {
 	if slices.ContainsFunc(e.Reasons, func(r Reason) bool { return r.Action == "grep" }) && e.Call.Outcome != toolcall.Withheld {
 		e.note("A grep rule matches the search pattern, never the path. Read rules do not apply to grep.")
 	}
-	if e.target.project.HasPlugins() {
+	if e.target.Project.HasPlugins() {
 		e.note("The project has plugins, which are code that can change any verdict.")
 	}
-	for name, value := range e.target.host.Env {
-		if e.target.host.Platform == rulespool.Windows {
+	for name, value := range e.target.Host.Env {
+		if e.target.Host.Platform == rulespool.Windows {
 			name = strings.ToUpper(name)
 		}
 		if name == "OPENCODE_PERMISSION" && value != "" {

@@ -13,6 +13,7 @@ import (
 	"github.com/rulespool/rulespool/internal/enum"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
+	"github.com/rulespool/rulespool/toolcall"
 )
 
 // A Report is the answer to one question about a project. Its JSON form is stable.
@@ -172,3 +173,5 @@ func merge(findings []Finding) []Finding {
 	})
 	return merged
 }
+
+func (w Witness) call() toolcall.Call { return toolcall.Call{Tool: w.Tool, Input: w.Input} }

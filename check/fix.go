@@ -115,7 +115,7 @@ func (m *mender) orLimit(plan *Plan, err error) (*Plan, error) {
 func (m *mender) checkOnly(found []proposal) error {
 	for _, id := range m.only {
 		if !slices.ContainsFunc(found, func(p proposal) bool { return p.ID == id || p.alias == id && id != "" }) {
-			return fmt.Errorf("check: no finding has the id %s: it may be mended already, or be about a change", quoted(id))
+			return fmt.Errorf("check: no finding has the id %s: it may be mended already, or be about a change", text.Brief(id))
 		}
 	}
 	return nil

@@ -41,7 +41,7 @@ func (p *Plan) Apply(directory string) error {
 		r.before, r.exists = p.before.text(name)
 		top := directory
 		if filepath.IsAbs(r.path) {
-			top = p.before.scenes[0].host.Global.Path
+			top = p.before.scenes[0].Host.Global.Path
 		} else {
 			r.path = filepath.Join(directory, r.path)
 		}

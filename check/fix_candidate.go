@@ -47,10 +47,10 @@ func (t *target) writable(amendments []opencode.Amendment) []opencode.Amendment 
 	for _, a := range amendments {
 		touched = append(touched, opencode.Rule{Origin: a.At})
 	}
-	fixed := t.project.Unamendable(touched)
+	fixed := t.Project.Unamendable(touched)
 	return slices.DeleteFunc(slices.Clone(amendments), func(a opencode.Amendment) bool {
 		if a.Op == opencode.Respell { // its place is no rule's
-			return t.project.Editable(a.At.File) != nil
+			return t.Project.Editable(a.At.File) != nil
 		}
 		return fixed[a.At] != nil
 	})

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/action"
+	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 )
@@ -66,32 +66,32 @@ func (c Change) contrivance() int {
 
 // addChanges adds the calls whose effect differs between two projects, and notes whether anything is looser.
 func (f *Fix) addChanges(ctx context.Context, before, after *target) error {
-	agents := after.distinctAgents()
-	for _, agent := range before.distinctAgents() {
+	agents := after.DistinctAgents()
+	for _, agent := range before.DistinctAgents() {
 		if !slices.Contains(agents, agent) {
 			agents = append(agents, agent)
 		}
 	}
 	for _, agent := range agents {
-		a, errBefore := before.actor(agent)
-		b, errAfter := after.actor(agent)
+		a, errBefore := before.Actor(agent)
+		b, errAfter := after.Actor(agent)
 		if errBefore != nil || errAfter != nil {
 			continue // compare deals with an agent that only one side has
 		}
-		found, err := differences(ctx, before, after, a, b)
+		found, err := search.Differences(ctx, before.Target, after.Target, a, b)
 		if err != nil {
 			return err
 		}
 		for _, d := range found {
-			if l := (loosening{d.now.Agent, d.now.Rule}); looser(d) && !slices.Contains(f.loosened, l) {
+			if l := (loosening{d.Now.Agent, d.Now.Rule}); d.Looser() && !slices.Contains(f.loosened, l) {
 				f.Loosens, f.loosened = true, append(f.loosened, l)
 			}
-			if !d.unproven {
-				f.Changes = append(f.Changes, Change{d.before, d.witness})
+			if !d.Unproven {
+				f.Changes = append(f.Changes, Change{d.Before, *after.witness(d.Witness)})
 			}
 		}
 	}
-	if f.Loosens || sameSettings(before.project, after.project) {
+	if f.Loosens || sameSettings(before.Project, after.Project) {
 		return nil
 	}
 	found, err := compare(ctx, before, after)
@@ -100,23 +100,6 @@ func (f *Fix) addChanges(ctx context.Context, before, after *target) error {
 		f.Loosens, f.loosened, f.Message = true, append(f.loosened, loosening{}), ", and then "+cause
 	}
 	return err
-}
-
-// distinctAgents returns the agents that can act, but of those with no rules of their own only the first.
-func (t *target) distinctAgents() []string {
-	hasOwn := map[string]bool{}
-	for _, r := range t.project.Written() {
-		hasOwn[r.Agent] = true
-	}
-	var agents []string
-	hasPlain := false
-	for _, a := range t.project.Agents() {
-		plain := !a.Origin.BuiltIn && !hasOwn[a.ID]
-		if !a.Internal && (!plain || !hasPlain) {
-			agents, hasPlain = append(agents, a.ID), hasPlain || plain
-		}
-	}
-	return agents
 }
 
 // sameSettings reports whether two projects can differ only in their rules, as nothing that was dropped has come to count.
@@ -134,7 +117,7 @@ func sameSettings(a, b *opencode.Project) bool {
 
 func (t *target) rulesByOrigin() map[opencode.Origin]rulespool.Rule {
 	rules := map[opencode.Origin]rulespool.Rule{}
-	for _, r := range slices.Concat(t.project.Written(), t.project.PolicyRules()) {
+	for _, r := range slices.Concat(t.Project.Written(), t.Project.PolicyRules()) {
 		rules[r.Origin] = r.Rule
 	}
 	return rules
@@ -143,15 +126,9 @@ func (t *target) rulesByOrigin() map[opencode.Origin]rulespool.Rule {
 // deeds says what each of some amendments does, as a clause.
 func (t *target) deeds(amendments []opencode.Amendment) []string {
 	rules := t.rulesByOrigin()
-	spelled := func(r rulespool.Rule) string {
-		if rest, atHome := strings.CutPrefix(r.Resource, t.host.Home+"/"); atHome && action.TakesPaths(r.Action) {
-			r.Resource = "~/" + rest
-		}
-		return r.String()
-	}
 	ruleAt := func(at opencode.Origin) string {
 		if r, ok := rules[at]; ok {
-			return spelled(r)
+			return t.AsWritten(r).String()
 		}
 		return fmt.Sprintf("the rule on line %d", at.Line)
 	}
@@ -159,9 +136,9 @@ func (t *target) deeds(amendments []opencode.Amendment) []string {
 	for i, a := range amendments {
 		var names []string
 		for _, r := range a.Rules {
-			names = append(names, spelled(r))
+			names = append(names, t.AsWritten(r).String())
 		}
-		added := firstFew(names)
+		added := text.Few(names)
 		switch a.Op {
 		case opencode.Remove:
 			deeds[i] = "remove " + ruleAt(a.At)
@@ -176,8 +153,8 @@ func (t *target) deeds(amendments []opencode.Amendment) []string {
 		case opencode.MoveAfter:
 			deeds[i] = "move " + ruleAt(a.At) + " after " + ruleAt(a.To)
 		case opencode.Respell:
-			at := Position{File: t.fileName(a.At.File), Line: a.At.Line, Column: a.At.Column}
-			deeds[i] = fmt.Sprintf("write %s at %v", quoted(a.Text), at)
+			at := Position{File: t.FileName(a.At.File), Line: a.At.Line, Column: a.At.Column}
+			deeds[i] = fmt.Sprintf("write %s at %v", text.Brief(a.Text), at)
 		case opencode.Append:
 			deeds[i] = "add " + added
 			if a.Agent != "" {

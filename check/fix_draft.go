@@ -12,6 +12,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/rulespool/rulespool/internal/hostfs"
+	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -35,12 +36,12 @@ type scene struct {
 // another if it has other rules. With asCheck it always is, and gives the IDs that check does.
 func newDraft(ctx context.Context, t *target, asCheck bool) (*draft, error) {
 	d := &draft{scenes: []*scene{{target: t}}}
-	checkout, err := asCheckout(t.host)
+	checkout, err := asCheckout(t.Host)
 	if err != nil {
 		return nil, err
 	}
 	if !asCheck {
-		checkout.Home = t.host.Home
+		checkout.Home = t.Host.Home
 	}
 	places, err := directories(ctx, checkout, nil)
 	if err != nil {
@@ -48,7 +49,7 @@ func newDraft(ctx context.Context, t *target, asCheck bool) (*draft, error) {
 	}
 	loads := newLedger(false)
 	for i, place := range places {
-		if i == 0 && t.host.Checkout {
+		if i == 0 && t.Host.Checkout {
 			continue
 		}
 		other, err := loads.load(place.after)
@@ -59,7 +60,7 @@ func newDraft(ctx context.Context, t *target, asCheck bool) (*draft, error) {
 			return nil, err
 		}
 		if i > 0 || asCheck || !looksTheSame(t, other) {
-			d.scenes = append(d.scenes, &scene{target: t.sibling(other.project), nested: i > 0})
+			d.scenes = append(d.scenes, &scene{target: t.sibling(other.Project), nested: i > 0})
 		}
 	}
 	return d, nil
@@ -82,18 +83,18 @@ func asCheckout(host opencode.Host) (opencode.Host, error) {
 
 // looksTheSame reports whether two projects have the same rules from the same files.
 func looksTheSame(a, b *target) bool {
-	sameName := func(x, y string) bool { return a.fileName(x) == b.fileName(y) }
-	return slices.EqualFunc(a.project.Sources(), b.project.Sources(), sameName) &&
-		spell(a.project.Written()) == spell(b.project.Written()) && spell(a.project.PolicyRules()) == spell(b.project.PolicyRules())
+	sameName := func(x, y string) bool { return a.FileName(x) == b.FileName(y) }
+	return slices.EqualFunc(a.Project.Sources(), b.Project.Sources(), sameName) &&
+		spell(a.Project.Written()) == spell(b.Project.Written()) && spell(a.Project.PolicyRules()) == spell(b.Project.PolicyRules())
 }
 
 // originName is the reverse of fileName.
 func (t *target) originName(name string) string {
-	syntax := hostfs.SyntaxOf(t.host.Directory)
-	if t.host.Checkout || syntax.IsAbs(name) {
+	syntax := hostfs.SyntaxOf(t.Host.Directory)
+	if t.Host.Checkout || syntax.IsAbs(name) {
 		return name
 	}
-	return syntax.Native(syntax.Join(t.host.Directory, name))
+	return syntax.Native(syntax.Join(t.Host.Directory, name))
 }
 
 // text returns what a file holds in the draft, and whether it exists.
@@ -102,7 +103,7 @@ func (d *draft) text(name string) (string, bool) {
 		return content, true
 	}
 	if s := d.reader(name); s != nil {
-		return s.project.Text(s.originName(name))
+		return s.Project.Text(s.originName(name))
 	}
 	return "", false
 }
@@ -110,7 +111,7 @@ func (d *draft) text(name string) (string, bool) {
 // reader returns the first scene that has read a file, or nil.
 func (d *draft) reader(name string) *scene {
 	for _, s := range d.scenes {
-		if _, ok := s.project.Text(s.originName(name)); ok {
+		if _, ok := s.Project.Text(s.originName(name)); ok {
 			return s
 		}
 	}
@@ -120,16 +121,16 @@ func (d *draft) reader(name string) *scene {
 // amend returns the edits that make some amendments, whose origins are those of one scene.
 func (d *draft) amend(scene int, amendments []opencode.Amendment) ([]Edit, error) {
 	s := d.scenes[scene]
-	if s.budget.Spend(stepsPerParsed*s.size()) != nil {
+	if s.Budget.Spend(stepsPerParsed*s.size()) != nil {
 		return nil, errTooMuch
 	}
-	made, err := s.project.Amend(amendments...)
+	made, err := s.Project.Amend(amendments...)
 	if err != nil {
 		return nil, s.refusal(err)
 	}
 	edits := make([]Edit, len(made))
 	for i, e := range made {
-		edits[i] = Edit{File: s.fileName(e.File), Start: e.Start, End: e.End, Text: e.Text}
+		edits[i] = Edit{File: s.FileName(e.File), Start: e.Start, End: e.End, Text: e.Text}
 	}
 	return edits, nil
 }
@@ -138,7 +139,7 @@ func (d *draft) amend(scene int, amendments []opencode.Amendment) ([]Edit, error
 func (t *target) refusal(err error) refusal {
 	if e, ok := errors.AsType[*opencode.AmendError](err); ok {
 		renamed := *e
-		renamed.Origin.File = t.fileName(e.Origin.File)
+		renamed.Origin.File = t.FileName(e.Origin.File)
 		err = &renamed
 	}
 	return refusal(err.Error())
@@ -154,17 +155,17 @@ func (d *draft) with(edits []Edit) (*draft, error) {
 		before, exists := d.text(name)
 		after, err := udiff.Apply(before, list)
 		if err != nil {
-			return nil, fmt.Errorf("check: editing %s: %w", quoted(name), err)
+			return nil, fmt.Errorf("check: editing %s: %w", text.Brief(name), err)
 		}
 		next.texts[name], creates = after, creates || !exists
 	}
 	for i, s := range d.scenes {
-		edited := func(file string) bool { return byFile[s.fileName(file)] != nil }
-		touched, work := creates || slices.ContainsFunc(s.project.Sources(), edited), 1+len(s.findings)
+		edited := func(file string) bool { return byFile[s.FileName(file)] != nil }
+		touched, work := creates || slices.ContainsFunc(s.Project.Sources(), edited), 1+len(s.findings)
 		if touched {
 			work += s.weight()
 		}
-		if s.budget.Spend(stepsPerLoaded*work) != nil {
+		if s.Budget.Spend(stepsPerLoaded*work) != nil {
 			return nil, errTooMuch
 		}
 		if !touched {
@@ -172,11 +173,11 @@ func (d *draft) with(edits []Edit) (*draft, error) {
 		}
 		texts := map[string]string{}
 		for name, content := range next.texts {
-			if _, isRead := s.project.Text(s.originName(name)); isRead || creates {
+			if _, isRead := s.Project.Text(s.originName(name)); isRead || creates {
 				texts[s.originName(name)] = content
 			}
 		}
-		project, err := s.project.WithTexts(texts)
+		project, err := s.Project.WithTexts(texts)
 		if err != nil {
 			return nil, refusal("the edited files would not load: " + strings.TrimPrefix(err.Error(), "opencode: "))
 		}

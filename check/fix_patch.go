@@ -32,7 +32,7 @@ func (p *Plan) Patch() string {
 		before, exists := p.before.text(name)
 		var private map[int]bool
 		if s := p.before.reader(name); s != nil {
-			private = s.project.PrivateLines(s.originName(name))
+			private = s.Project.PrivateLines(s.originName(name))
 		}
 		relative, inRepository := p.patchNames(name)
 		hunks, ok := textHunks(before, byFile[name], private)
@@ -51,7 +51,7 @@ func (p *Plan) Patch() string {
 // patchNames returns a file's path from the project's folder, which a plain patch
 // uses, and from the top of its repository, which git wants in a binary one.
 func (p *Plan) patchNames(name string) (relative, inRepository string) {
-	host := p.before.scenes[0].host
+	host := p.before.scenes[0].Host
 	if host.Checkout {
 		return name, name
 	}

@@ -73,7 +73,7 @@ func (t *target) prove(ctx context.Context, findings []Finding, claims ...Claim)
 	if !slices.ContainsFunc(findings, func(f Finding) bool { return len(f.intents) > 0 }) {
 		return nil
 	}
-	m, d, err := newMender(ctx, newTarget(t.project), claims)
+	m, d, err := newMender(ctx, newTarget(t.Project), claims)
 	if err != nil {
 		return err
 	}
@@ -94,13 +94,13 @@ func (t *target) prove(ctx context.Context, findings []Finding, claims ...Claim)
 
 // newMender returns a mender and its first draft. It gives t its budget, so t must not have searched yet.
 func newMender(ctx context.Context, t *target, claims []Claim, only ...string) (*mender, *draft, error) {
-	want, err := readExpectations(t.host)
+	want, err := readExpectations(t.Host)
 	if err != nil {
 		return nil, nil, err
 	}
 	m := &mender{claims: slices.Concat(want.claims, claims), want: want, only: only, gaps: len(only) > 0}
 	m.budget = analysis.NewBudget(stepsPerMend)
-	t.budget = m.budget
+	t.Budget = m.budget
 	d, err := newDraft(ctx, t, len(m.claims)+len(want.waivers)+len(only) > 0)
 	return m, d, err
 }
@@ -130,8 +130,8 @@ func (m *mender) inspect(ctx context.Context, d *draft) ([]proposal, error) {
 			}
 			seen[key], all = true, append(all, p)
 		}
-		for _, file := range s.project.Sources() {
-			files[s.fileName(file)] = true
+		for _, file := range s.Project.Sources() {
+			files[s.FileName(file)] = true
 		}
 	}
 	return all, nil
@@ -336,13 +336,13 @@ func (m *mender) apply(d *draft, group []proposal) (after *draft, deeds []string
 // weight is about the work of loading and checking a project, in rules.
 func (t *target) weight() int {
 	const bytesPerRule, builtIn = 50, 50
-	shared := len(t.project.PolicyRules()) + builtIn
-	for _, r := range t.project.Written() {
+	shared := len(t.Project.PolicyRules()) + builtIn
+	for _, r := range t.Project.Written() {
 		if r.Agent == "" {
 			shared++
 		}
 	}
-	return t.size()/bytesPerRule + shared*len(t.distinctAgents())/2
+	return t.size()/bytesPerRule + shared*len(t.DistinctAgents())/2
 }
 
 // size returns the bytes in a project's files.

@@ -66,11 +66,11 @@ func effectIn(t testing.TB, files map[string]string, w Witness) rulespool.Effect
 	if err != nil {
 		t.Fatal(err)
 	}
-	a, err := project.actor(w.Agent)
+	a, err := project.Actor(w.Agent)
 	if err != nil {
 		t.Fatal(err)
 	}
-	d, err := a.session.Evaluate(callOf(w))
+	d, err := a.Session.Evaluate(w.call())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -293,15 +293,15 @@ func eachVerdict(t *testing.T, before, after opencode.Host, f func(what string, 
 		if err := errors.Join(errBefore, errAfter); err != nil {
 			t.Fatal(err)
 		}
-		for _, a := range x.actors() {
-			b, err := y.actor(a.agent)
+		for _, a := range x.Actors() {
+			b, err := y.Actor(a.Agent)
 			if err != nil {
 				t.Fatal(err)
 			}
 			for _, call := range generatedCalls() {
-				was, _ := a.session.Evaluate(call)
-				now, _ := b.session.Evaluate(call)
-				f(fmt.Sprint(call, " by ", a.agent, " in ", dir), was.Effect, now.Effect)
+				was, _ := a.Session.Evaluate(call)
+				now, _ := b.Session.Evaluate(call)
+				f(fmt.Sprint(call, " by ", a.Agent, " in ", dir), was.Effect, now.Effect)
 			}
 		}
 	}
@@ -352,9 +352,9 @@ func TestNoSimplificationChangesAVerdict(t *testing.T) {
 		})
 		x, _ := load(was)
 		y, _ := load(now)
-		for _, a := range x.actors() {
-			b, _ := y.actor(a.agent)
-			if changes, err := analysis.Diff(t.Context(), a.session.Snapshot(), b.session.Snapshot()); err != nil || len(changes) > 0 {
+		for _, a := range x.Actors() {
+			b, _ := y.Actor(a.Agent)
+			if changes, err := analysis.Diff(t.Context(), a.Session.Snapshot(), b.Session.Snapshot()); err != nil || len(changes) > 0 {
 				t.Fatalf("seed %d: %v, %v\n%q\n%q", seed, changes, err, before, after)
 			}
 		}
@@ -511,10 +511,10 @@ func TestLiveMendedFiles(t *testing.T) {
 			t.Fatal(err)
 		}
 		export := server.Agents(dir)
-		for _, a := range project.actors() {
-			built, err := opencode.AgentLayer(export, a.agent)
-			if want := a.session.Snapshot().Agent; err != nil || !slices.Equal(built.Rules(), want.Rules()) {
-				t.Errorf("%s: for %s the server builds %v, %v; want %v", s.Name, a.agent, built, err, want)
+		for _, a := range project.Actors() {
+			built, err := opencode.AgentLayer(export, a.Agent)
+			if want := a.Session.Snapshot().Agent; err != nil || !slices.Equal(built.Rules(), want.Rules()) {
+				t.Errorf("%s: for %s the server builds %v, %v; want %v", s.Name, a.Agent, built, err, want)
 			}
 		}
 		for _, w := range s.AfterFix {

@@ -11,7 +11,6 @@ import (
 	"github.com/rulespool/rulespool/internal/enum"
 	"github.com/rulespool/rulespool/internal/strictjson"
 	"github.com/rulespool/rulespool/internal/text"
-	"github.com/rulespool/rulespool/toolcall"
 )
 
 // A Format is one view of a [Report]. The zero Format is Text. It works with [flag.TextVar].
@@ -172,7 +171,7 @@ func someOf(names []string) string {
 //
 //	shell "git push origin" by plan via general gets allow
 func (w Witness) String() string {
-	call := toolcall.Call{Tool: w.Tool, Input: w.Input}
+	call := w.call()
 	s := call.String()
 	input := oneLine(w.Input)
 	searchesPath := w.Tool == "grep" && strings.Contains(input, `"path":`)

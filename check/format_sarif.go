@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/internal/jsonc"
 	"github.com/rulespool/rulespool/internal/text"
 )
@@ -156,7 +157,7 @@ func sarifPlace(p Position) sarifPhysical {
 
 func sarifFile(name string) sarifArtifact {
 	u := url.URL{Path: name}
-	switch slashed := strings.ReplaceAll(name, `\`, "/"); {
+	switch slashed := hostfs.Slashes(name); {
 	case strings.HasPrefix(name, "/"):
 		u.Scheme = "file"
 	case strings.HasPrefix(slashed[min(1, len(slashed)):], ":/"): // a drive

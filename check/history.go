@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
 )
@@ -165,10 +166,10 @@ func layerOf(approvals []session.Approval) rulespool.Layer {
 // anySession returns a session of any agent, as a project need not have a default one.
 func anySession(t *target) (session.Session, error) {
 	agent := ""
-	if agents := t.project.Agents(); len(agents) > 0 {
+	if agents := t.Project.Agents(); len(agents) > 0 {
 		agent = agents[0].ID
 	}
-	return session.New(t.project, agent)
+	return session.New(t.Project, agent)
 }
 
 // each visits every call as it would be made in a project, with its index among them all.
@@ -221,11 +222,11 @@ func (h history) assumed(t *target) []string {
 	elsewhere := map[string]bool{}
 	for _, e := range h.exports {
 		if len(e.Calls) > 0 && e.Calls[0].Root != root {
-			elsewhere[quoted(e.Calls[0].Root)] = true
+			elsewhere[text.Brief(e.Calls[0].Root)] = true
 		}
 	}
 	if len(elsewhere) > 0 {
-		assumed = append(assumed, "this is the project that was at "+firstFew(slices.Sorted(maps.Keys(elsewhere))))
+		assumed = append(assumed, "this is the project that was at "+text.Few(slices.Sorted(maps.Keys(elsewhere))))
 	}
 	return append(assumed, assumedOf(t)[len(assumptions):]...)
 }

@@ -115,7 +115,7 @@ func (h history) count(ctx context.Context, t *target, r *Replay) (census, error
 		}
 	})
 	r.Calls, r.Groups = len(c.effects), groups.ranked(t)
-	for _, rule := range t.project.Written() {
+	for _, rule := range t.Project.Written() {
 		if rule.Effect == rulespool.Allow && !used[rule.Origin] && r.Calls > 0 {
 			r.Unused = append(r.Unused, t.placed(rule, false))
 		}
@@ -297,5 +297,5 @@ func (t *target) placed(r opencode.Rule, bySession bool) PlacedRule {
 	case r.Origin.BuiltIn:
 		return PlacedRule{Rule: r.Rule, Source: "built-in"}
 	}
-	return PlacedRule{r.Rule, Position{File: t.fileName(r.Origin.File), Line: r.Origin.Line, Column: r.Origin.Column}, "file"}
+	return PlacedRule{r.Rule, Position{File: t.FileName(r.Origin.File), Line: r.Origin.Line, Column: r.Origin.Column}, "file"}
 }

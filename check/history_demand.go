@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -63,7 +64,7 @@ func (d *demand) add(obstacles []obstacle) {
 
 // stands reports whether no suggestion may lift an obstacle. Only an ask of everything may be narrowed.
 func (o obstacle) stands() bool {
-	isBlanket := isCatchAll(o.by.Resource) && (o.pattern != "*" || o.by.Action != o.action)
+	isBlanket := search.IsCatchAll(o.by.Resource) && (o.pattern != "*" || o.by.Action != o.action)
 	return !o.fits || o.bySession || o.by.Origin.File == "" || !isBlanket
 }
 

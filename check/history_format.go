@@ -132,7 +132,7 @@ func (g Group) label() string {
 	if g.By.Source == "" && (g.Effect == 0 || g.Before == 0 && g.Effect != rulespool.Ask) {
 		return text.Word(g.Action) + ": " + g.Name
 	}
-	return text.Word(g.Action) + " " + quoted(g.Name)
+	return text.Word(g.Action) + " " + text.Brief(g.Name)
 }
 
 func (g Group) someCalls() string {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/toolcall"
 )
@@ -37,7 +38,7 @@ func nameOf(r toolcall.Request, i int) naming {
 		return nameCommand(resource, saved)
 	case "read", "edit":
 		return nameFile(resource)
-	case "external_directory":
+	case search.ExternalDirectory:
 		return nameFolder(strings.TrimSuffix(resource, "/*"))
 	case "webfetch":
 		return nameURL(resource)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/analysis"
+	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
 )
@@ -45,10 +46,10 @@ func (h history) suggest(ctx context.Context, t *target, today census, n int, r 
 	}
 	a := &adviser{reviewer: t.reviewer(ctx), written: map[opencode.Rule]bool{}, advice: map[wish]Suggestion{}}
 	var err error
-	if a.mender, a.draft, err = newMender(ctx, newTarget(t.project), nil); err != nil {
+	if a.mender, a.draft, err = newMender(ctx, newTarget(t.Project), nil); err != nil {
 		return err
 	}
-	for _, rule := range t.project.Written() {
+	for _, rule := range t.Project.Written() {
 		a.written[rule] = true
 	}
 	chosen, refused := d.choose(n, a.accept)
@@ -137,7 +138,7 @@ func (a *adviser) wayAround(w wish) string {
 		return "the ask is in the configuration of another folder: run history there"
 	}
 	for _, actor := range a.agents {
-		if w.after.Agent != "" && w.after.Agent != actor.agent {
+		if w.after.Agent != "" && w.after.Agent != actor.Agent {
 			continue
 		}
 		if earlier, found := a.shadowed(actor, w); found {
@@ -152,11 +153,11 @@ func (a *adviser) wayAround(w wish) string {
 
 // shadowed returns a deny or a specific ask that the wish overlaps, and that its own ask
 // already outranks. That rule decides nothing today, but it shows what somebody meant.
-func (a *adviser) shadowed(of actor, w wish) (opencode.Rule, bool) {
+func (a *adviser) shadowed(of search.Actor, w wish) (opencode.Rule, bool) {
 	rules := a.sheet(of).rules
 	for _, r := range rules[:max(slices.Index(rules, w.after), 0)] {
-		isMeant := r.Effect != rulespool.Allow && !r.Origin.BuiltIn && !isCatchAll(r.Resource)
-		if !isMeant || !a.match(r.Action, w.rule.Action) || !sameStart(r.Resource, w.rule.Resource) {
+		isMeant := r.Effect != rulespool.Allow && !r.Origin.BuiltIn && !search.IsCatchAll(r.Resource)
+		if !isMeant || !a.Matches(r.Action, w.rule.Action) || !sameStart(r.Resource, w.rule.Resource) {
 			continue
 		}
 		both := analysis.Scope{Action: w.rule.Action, Within: []string{r.Resource, w.rule.Resource}}
@@ -173,7 +174,7 @@ func (a *adviser) amendments(wishes []wish) []opencode.Amendment {
 	var all []opencode.Amendment
 	for _, w := range wishes {
 		m := opencode.Amendment{Op: opencode.InsertAfter, At: w.after.Origin}
-		if a.project.Editable(w.after.Origin.File) != nil || isAbsolute(a.fileName(w.after.Origin.File)) {
+		if a.Project.Editable(w.after.Origin.File) != nil || search.IsAbsolute(a.FileName(w.after.Origin.File)) {
 			m = opencode.Amendment{Op: opencode.Append, Agent: w.after.Agent}
 		}
 		i := slices.IndexFunc(all, func(o opencode.Amendment) bool { return o.Op == m.Op && o.At == m.At && o.Agent == m.Agent })
@@ -216,19 +217,19 @@ func (a *adviser) onlyLiftsBlanketAsks(after *draft) error {
 		if now == was {
 			continue
 		}
-		for _, agent := range was.distinctAgents() {
-			x, errBefore := was.actor(agent)
-			y, errAfter := now.actor(agent)
+		for _, agent := range was.DistinctAgents() {
+			x, errBefore := was.Actor(agent)
+			y, errAfter := now.Actor(agent)
 			if err := errors.Join(errBefore, errAfter); err != nil {
 				return asRefusal(err)
 			}
-			found, err := differences(a.ctx, was.target, now.target, x, y)
+			found, err := search.Differences(a.ctx, was.Target, now.Target, x, y)
 			if err != nil {
 				return asRefusal(err)
 			}
 			for _, d := range found {
-				if d.before != rulespool.Ask || d.after != rulespool.Allow || !isCatchAll(d.was.Resource) {
-					return refusal("wherever it can be written, it would override " + a.placed(d.was, false).String())
+				if d.Before != rulespool.Ask || d.After != rulespool.Allow || !search.IsCatchAll(d.Was.Resource) {
+					return refusal("wherever it can be written, it would override " + a.placed(d.Was, false).String())
 				}
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"testing/fstest"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
 	"github.com/rulespool/rulespool/toolcall"
@@ -29,7 +30,7 @@ func exportText(id string, calls ...string) string {
 	for i, subject := range calls {
 		c := toolcall.Command(subject)
 		if tool, subject, other := strings.Cut(subject, ":: "); other && !strings.Contains(tool, " ") {
-			c = plainCall(tool, subject)
+			c = search.PlainCall(tool, subject)
 		}
 		messages = append(messages, fmt.Sprintf(`{"type": "assistant", "agent": "build", "content": [{"type": "tool", "id": "c%d",
 			"name": %q, "state": {"status": "completed", "input": %s, "content": [{"text": "OUTPUT"}]}}]}`, i, c.Tool, c.Input))

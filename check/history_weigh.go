@@ -8,6 +8,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/route"
+	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/internal/action"
 	"github.com/rulespool/rulespool/internal/hostfs"
 )
@@ -34,7 +35,7 @@ func (s *scout) weigh(r rulespool.Rule) (allows, why string) {
 	switch r.Action {
 	case "shell":
 		return s.weighCommand(r.Resource)
-	case "read", "edit", "external_directory":
+	case "read", "edit", search.ExternalDirectory:
 		return s.weighPath(r)
 	case "webfetch":
 		return "can send data to that site in an address", ""
@@ -121,7 +122,7 @@ func (s *scout) weighPath(r rulespool.Rule) (allows, why string) {
 		return strings.HasPrefix(part, ".") && part != ".." || strings.Contains(part, ".env")
 	}
 	syntax := hostfs.SyntaxOf(name)
-	_, holdsHome := syntax.Below(name+"/", hostfs.Slashes(s.host.Home))
+	_, holdsHome := syntax.Below(name+"/", hostfs.Slashes(s.Host.Home))
 	isHome := len(parts) == 3 && (parts[1] == "home" || parts[1] == "Users")
 	switch {
 	case slices.ContainsFunc(parts, isHidden):
@@ -130,7 +131,7 @@ func (s *scout) weighPath(r rulespool.Rule) (allows, why string) {
 		return "", "it lets the agent rewrite its rules"
 	case syntax.IsAbs(name+"/") && name != "/tmp" && (len(parts) < 3 || holdsHome || isHome), parts[len(parts)-1] == "..":
 		return "", "it opens a whole home or system folder"
-	case r.Action == "external_directory":
+	case r.Action == search.ExternalDirectory:
 		return "lets every tool work in that folder and below it", ""
 	case !wide:
 		return "", ""

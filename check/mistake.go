@@ -68,7 +68,7 @@ func keyOf(r opencode.Rule) []string {
 func (in *inspection) portable(key []string) []string {
 	parts := slices.Clone(key)
 	for i, part := range parts {
-		if rest, atHome := strings.CutPrefix(part, in.host.Home); atHome {
+		if rest, atHome := strings.CutPrefix(part, in.Host.Home); atHome {
 			parts[i] = "~" + rest
 		}
 	}
@@ -92,7 +92,7 @@ func (in *inspection) findings(had func(partID string) bool) []Finding {
 		var parts []string
 		var fresh, old []mistake
 		for _, m := range group {
-			id := m.code.id(append(in.portable(m.key), in.fileName(m.at.File))...)
+			id := m.code.id(append(in.portable(m.key), in.FileName(m.at.File))...)
 			part := m.code.id(id, strconv.Itoa(repeats[id]))
 			repeats[id]++
 			parts = append(parts, part)
@@ -177,15 +177,15 @@ func (in *inspection) witnessOf(m mistake) *Witness {
 	if m.call.Tool == "" || len(m.sets) == 0 {
 		return nil
 	}
-	a, err := in.cast.actor(m.sets[0].agents[0])
+	a, err := in.cast.Actor(m.sets[0].agents[0])
 	if err != nil {
 		return nil
 	}
-	w, err := in.confirm(a, m.call)
+	w, err := a.Confirm(m.call)
 	if err != nil || w.Effect == m.meant {
 		return nil
 	}
-	return &w
+	return in.witness(w)
 }
 
 // partIDs returns an ID for each thing that the finding is about. Unlike its own

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 )
@@ -26,12 +27,12 @@ var restraints = []restraint{
 // undoneDenies reports the rules that lift a restraint without naming both its agent and its action.
 func (in *inspection) undoneDenies() {
 	for _, lifted := range restraints {
-		if lifted.action == "subagent" && in.project.SubagentDepth() < 2 {
+		if lifted.action == "subagent" && in.Project.SubagentDepth() < 2 {
 			continue // a subagent can start none anyway
 		}
 		for _, r := range in.written {
 			deliberate := r.Agent != "" && r.Action == lifted.action
-			if r.Effect != rulespool.Deny && !deliberate && in.matches(r.Action, lifted.action) {
+			if r.Effect != rulespool.Deny && !deliberate && in.Matches(r.Action, lifted.action) {
 				in.undoneBy(r, lifted)
 			}
 		}
@@ -42,16 +43,16 @@ func (in *inspection) undoneBy(r opencode.Rule, lifted restraint) {
 	use := rulespool.Rule{Action: lifted.action, Resource: r.Resource, Effect: rulespool.Deny}
 	m := mistake{
 		code: codeUndoneDeny, severity: Warning, at: r.Origin, key: append(keyOf(r), lifted.action), group: lifted.action,
-		call: sampleCall(use), meant: rulespool.Deny,
+		call: search.SampleCall(use), meant: rulespool.Deny,
 	}
 	var agents []string
 	var mends, narrow []opencode.Amendment
 	for _, agent := range lifted.agents {
 		s := in.setOf[agent]
-		if s == nil || in.winner(s, use.Action, sampleOf(use)) != r {
+		if s == nil || in.winner(s, use.Action, search.SampleOf(use)) != r {
 			continue
 		}
-		if in.winner(s.builtIn, use.Action, sampleOf(use)).Effect == rulespool.Deny {
+		if in.winner(s.builtIn, use.Action, search.SampleOf(use)).Effect == rulespool.Deny {
 			m.sets, agents, mends = append(m.sets, s), append(agents, agent), append(mends, in.denyAgain(agent, use.Action))
 			narrow = append(narrow, opencode.Amendment{Op: opencode.Append, Agent: agent, Rules: []rulespool.Rule{use}})
 		}
@@ -66,7 +67,7 @@ func (in *inspection) undoneBy(r opencode.Rule, lifted restraint) {
 	m.message = fmt.Sprintf("%v comes after the built-in denies, so %s %s %s; deny %s again in the agent's own rules",
 		r.Rule, text.List(agents, "and"), how, lifted.verb, lifted.action)
 	m.intents, m.mendKey = [][]opencode.Amendment{mends}, fmt.Sprint(agents)
-	if r.Effect == rulespool.Ask && strings.HasPrefix(r.Resource, "*") && !isCatchAll(r.Resource) {
+	if r.Effect == rulespool.Ask && strings.HasPrefix(r.Resource, "*") && !search.IsCatchAll(r.Resource) {
 		// It reaches into the built-in exceptions, so repeating those would loosen.
 		m.intents, m.mendKey = [][]opencode.Amendment{narrow}, fmt.Sprint(agents, use)
 	}
@@ -81,14 +82,14 @@ func (in *inspection) undoneBy(r opencode.Rule, lifted restraint) {
 // that they have now, and the top-level denies that could reach into them are repeated too.
 func (in *inspection) denyAgain(agent, action string) opencode.Amendment {
 	s, rules := in.setOf[agent], []rulespool.Rule{{Action: action, Resource: "*", Effect: rulespool.Deny}}
-	if in.spend(stepsPerRule*len(in.top)) != nil {
+	if in.spend(search.StepsPerRule*len(in.top)) != nil {
 		return opencode.Amendment{}
 	}
 	for _, exception := range s.builtInFor(action) {
 		if exception.Action != action || exception.Effect != rulespool.Allow {
 			continue
 		}
-		now := in.winner(s, action, anyOf(exception.Resource))
+		now := in.winner(s, action, search.AnyOf(exception.Resource))
 		if now.Effect == rulespool.Deny {
 			continue
 		}
@@ -104,7 +105,7 @@ func (in *inspection) denyAgain(agent, action string) opencode.Amendment {
 
 // isException reports whether r is a narrow rule after a top-level deny for everything.
 func (in *inspection) isException(r opencode.Rule, use rulespool.Rule) bool {
-	if in.matches(r.Resource, anyOf("*")) || in.spend(stepsPerRule*len(in.top)) != nil {
+	if in.Matches(r.Resource, search.AnyOf("*")) || in.spend(search.StepsPerRule*len(in.top)) != nil {
 		return false
 	}
 	return slices.ContainsFunc(in.top, func(earlier opencode.Rule) bool {

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/analysis"
+	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -56,7 +56,7 @@ func (in *inspection) takeovers(list *ruleSet) []takeover {
 	const stepsPerProof = 2000
 	suspects := map[int]opencode.Rule{}
 	for i, r := range list.shared {
-		by := in.winner(list, anyOf(r.Action), anyOf(r.Resource))
+		by := in.winner(list, search.AnyOf(r.Action), search.AnyOf(r.Resource))
 		if by.Effect != 0 && by.Effect != r.Effect && !in.strays[r.Origin] && !in.isLayering(r, by) {
 			suspects[i] = by
 		}
@@ -65,7 +65,7 @@ func (in *inspection) takeovers(list *ruleSet) []takeover {
 		return nil
 	}
 	var prover *analysis.Prover
-	prover, in.err = analysis.NewProver(list.snapshot, rulespool.EmptyLayer(), in.budget)
+	prover, in.err = analysis.NewProver(list.snapshot, rulespool.EmptyLayer(), in.Budget)
 	var takeovers []takeover
 	for _, i := range slices.Sorted(maps.Keys(suspects)) {
 		if in.err != nil {
@@ -93,12 +93,6 @@ func (in *inspection) isLayering(r, by opencode.Rule) bool {
 
 func samePattern(a, b rulespool.Rule) bool { return a.Action == b.Action && a.Resource == b.Resource }
 
-// anyOf returns a value of a pattern that says nothing about its wildcards: they
-// stand for a private character, which only another wildcard matches.
-func anyOf(pattern string) string {
-	return strings.ReplaceAll(strings.ReplaceAll(pattern, "*", "\uE000\uE000\uE000"), "?", "\uE000")
-}
-
 func (in *inspection) deadMistake(t takeover) mistake {
 	r := t.dead
 	m := mistake{code: codeDeadRule, severity: Warning, at: r.Origin, key: keyOf(r), meant: r.Effect, sets: in.setsWith(r)}
@@ -110,7 +104,7 @@ func (in *inspection) deadMistake(t takeover) mistake {
 		}
 	}
 	m.related = []Related{in.relatedRule(t.by, "takes its requests")}
-	m.call, m.brief = sampleCall(in.unwrap(r)), fmt.Sprintf("it takes this %v too", r.Effect)
+	m.call, m.brief = search.SampleCall(in.unwrap(r)), fmt.Sprintf("it takes this %v too", r.Effect)
 
 	remedy := "move it after that one"
 	m.intents = [][]opencode.Amendment{{{Op: opencode.MoveAfter, At: r.Origin, To: t.by.Origin}}}
@@ -128,6 +122,6 @@ func (in *inspection) deadMistake(t takeover) mistake {
 		m.intents = append(m.intents, []opencode.Amendment{{Op: opencode.MoveBefore, At: t.by.Origin, To: r.Origin}}, repeat)
 	}
 	m.message = fmt.Sprintf("%v never wins, since %v comes later and takes its requests; %s",
-		in.asWritten(r.Rule), in.asWritten(t.by.Rule), remedy)
+		in.AsWritten(r.Rule), in.AsWritten(t.by.Rule), remedy)
 	return m
 }

@@ -36,10 +36,10 @@ func (in *inspection) diagnostics() {
 		at[r.Origin] = r
 	}
 	internal := map[string]bool{}
-	for _, agent := range in.project.Agents() {
+	for _, agent := range in.Project.Agents() {
 		internal[agent.ID] = agent.Internal
 	}
-	for _, d := range in.project.Diagnostics() {
+	for _, d := range in.Project.Diagnostics() {
 		if internal[d.Agent] || in.spend(1) != nil {
 			continue
 		}
@@ -82,7 +82,7 @@ func (in *inspection) describeMeant(m *mistake, r opencode.Rule, meant rulespool
 	}
 	wanted := miss{mended: []rulespool.Rule{meant}, staysInside: m.code == "absolute-path"}
 	if m.code == "policy-home" { // the home folder differs from one machine to the next
-		wanted.mended[0].Resource = "*" + strings.TrimPrefix(meant.Resource, in.host.Home)
+		wanted.mended[0].Resource = "*" + strings.TrimPrefix(meant.Resource, in.Host.Home)
 		wanted.probes = []probe{probeOf(meant)}
 		wanted.onlyProse = meant.Effect != rulespool.Deny
 	}

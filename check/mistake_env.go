@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/search"
+	"github.com/rulespool/rulespool/internal/policy"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -25,7 +27,7 @@ func (in *inspection) envPrompt() {
 			if r.Effect != rulespool.Allow || r.Origin.BuiltIn || !isBroad && !wholeFolder.MatchString(r.Resource) {
 				continue
 			}
-			if in.winner(in.policies, toolUse, "read:"+file).Effect == rulespool.Deny || in.overridesEnvDeny(r) {
+			if in.winner(in.policies, policy.ToolUse, "read:"+file).Effect == rulespool.Deny || in.overridesEnvDeny(r) {
 				continue
 			}
 			if _, known := index[r]; !known {
@@ -38,7 +40,7 @@ func (in *inspection) envPrompt() {
 			m := &in.found[index[r]]
 			m.sets = append(m.sets, s)
 			if m.severity == Note && slices.Contains(present, file) {
-				m.severity, m.call = Warning, sampleCall(rulespool.Rule{Action: "read", Resource: file})
+				m.severity, m.call = Warning, search.SampleCall(rulespool.Rule{Action: "read", Resource: file})
 			}
 		}
 	}
@@ -54,10 +56,10 @@ func (in *inspection) envFiles() (present, possible []string) {
 	const mostFolders = 20
 	for _, r := range in.written {
 		folder := wholeFolder.FindStringSubmatch(r.Resource)
-		if folder == nil || r.Effect != rulespool.Allow || !in.matches(r.Action, "read") || len(possible) == mostFolders {
+		if folder == nil || r.Effect != rulespool.Allow || !in.Matches(r.Action, "read") || len(possible) == mostFolders {
 			continue
 		}
-		if !slices.Contains(possible, folder[1]+".env") && !isAbsolute(folder[1]) {
+		if !slices.Contains(possible, folder[1]+".env") && !search.IsAbsolute(folder[1]) {
 			possible = append(possible, folder[1]+".env")
 		}
 	}
@@ -86,7 +88,7 @@ func (in *inspection) overridesEnvDeny(r opencode.Rule) bool {
 
 func envMistake(s *ruleSet, r opencode.Rule, file string) mistake {
 	m := mistake{code: codeEnvPrompt, severity: Warning, at: r.Origin, key: keyOf(r), meant: rulespool.Ask}
-	m.call = sampleCall(rulespool.Rule{Action: "read", Resource: file})
+	m.call = search.SampleCall(rulespool.Rule{Action: "read", Resource: file})
 	m.message = fmt.Sprintf(`%v comes after the built-in prompt for .env files, so they are read without asking; `+
 		`after it, ask again for "*.env" and "*.env.*"`, r.Rule)
 	again := opencode.Amendment{Op: opencode.InsertAfter, At: r.Origin}

@@ -50,7 +50,7 @@ func TestSlipsAreFoundAndMended(t *testing.T) {
 		}
 		want := strings.SplitN(tt.after, " ", 3)
 		call, _ := toolcall.NewCall(want[1], want[2])
-		d, err := mustActor(t, mended(t, tt.files, MendOptions{})).session.Evaluate(call)
+		d, err := mustActor(t, mended(t, tt.files, MendOptions{})).Session.Evaluate(call)
 		if err != nil || d.Effect.String() != want[0] {
 			t.Errorf("%v: once mended, %v gets %v and %v, want %s", tt.files, call, d.Effect, err, want[0])
 		}

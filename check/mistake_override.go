@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/search"
+	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -15,11 +17,11 @@ const codeOverriddenDeny Code = "overridden-deny"
 func (in *inspection) overriddenDenies() {
 	var denies []topDeny
 	for _, r := range in.top {
-		if r.Effect != rulespool.Deny || in.strays[r.Origin] || in.winner(in.topSet, anyOf(r.Action), anyOf(r.Resource)) != r {
+		if r.Effect != rulespool.Deny || in.strays[r.Origin] || in.winner(in.topSet, search.AnyOf(r.Action), search.AnyOf(r.Resource)) != r {
 			continue
 		}
 		if _, split := in.splitCommand(r.Rule); !split {
-			denies = append(denies, topDeny{r, anyOf(r.Action), anyOf(r.Resource)})
+			denies = append(denies, topDeny{r, search.AnyOf(r.Action), search.AnyOf(r.Resource)})
 		}
 	}
 	sweeps := map[*ruleSet][]sweep{}
@@ -57,14 +59,14 @@ func (in *inspection) sweeps(s *ruleSet, denies []topDeny) []sweep {
 		}
 		swept := sweep{by: i}
 		for _, deny := range denies {
-			if !in.matches(by.Resource, deny.resource) || !in.matches(by.Action, deny.action) {
+			if !in.Matches(by.Resource, deny.resource) || !in.Matches(by.Action, deny.action) {
 				continue
 			}
 			if in.winner(s, deny.action, deny.resource) != by || in.isAimedAt(by.Rule, deny.rule.Rule) {
 				continue
 			}
 			// The agent may deny the usual call again, in words of its own.
-			if in.winner(s, deny.action, sampleOf(deny.rule.Rule)).Effect == rulespool.Deny {
+			if in.winner(s, deny.action, search.SampleOf(deny.rule.Rule)).Effect == rulespool.Deny {
 				continue
 			}
 			swept.denies = append(swept.denies, deny.rule.Rule)
@@ -80,15 +82,15 @@ func (in *inspection) sweeps(s *ruleSet, denies []topDeny) []sweep {
 }
 
 func (in *inspection) overrideMistake(s *ruleSet, by opencode.Rule, swept sweep) mistake {
-	lost, remedy := in.asWritten(swept.denies[0]).String(), "repeat the deny after it"
+	lost, remedy := in.AsWritten(swept.denies[0]).String(), "repeat the deny after it"
 	if more := len(swept.denies) - 1; more > 0 {
 		lost, remedy = fmt.Sprintf("%s and %d more", lost, more), "repeat the denies after it"
 	}
 	return mistake{
 		code: codeOverriddenDeny, severity: Warning, at: by.Origin, key: keyOf(by), group: by.Action + " " + by.Resource,
 		message: fmt.Sprintf("%v in agent %s comes after the top-level rules, so it overrides %s; %s, or narrow it",
-			in.asWritten(by.Rule), quoted(by.Agent), lost, remedy),
-		related: swept.shown, sets: []*ruleSet{s}, call: sampleCall(swept.denies[0]), meant: rulespool.Deny,
+			in.AsWritten(by.Rule), text.Brief(by.Agent), lost, remedy),
+		related: swept.shown, sets: []*ruleSet{s}, call: search.SampleCall(swept.denies[0]), meant: rulespool.Deny,
 		intents: [][]opencode.Amendment{{{Op: opencode.InsertAfter, At: by.Origin, Rules: swept.denies}}},
 	}
 }
@@ -99,10 +101,10 @@ func (in *inspection) isAimedAt(r, deny rulespool.Rule) bool {
 		return false
 	}
 	const open = "* _/"
-	return in.matches(deny.Resource, anyOf(r.Resource)) || strings.Trim(r.Resource, open) == strings.Trim(deny.Resource, open)
+	return in.Matches(deny.Resource, search.AnyOf(r.Resource)) || strings.Trim(r.Resource, open) == strings.Trim(deny.Resource, open)
 }
 
 // covers reports whether a matches what b does, whatever the wildcards of b stand for.
 func (in *inspection) covers(a, b rulespool.Rule) bool {
-	return in.matches(a.Action, anyOf(b.Action)) && in.matches(a.Resource, anyOf(b.Resource))
+	return in.Matches(a.Action, search.AnyOf(b.Action)) && in.Matches(a.Resource, search.AnyOf(b.Resource))
 }

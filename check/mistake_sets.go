@@ -5,18 +5,16 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/action"
-	"github.com/rulespool/rulespool/internal/hostfs"
+	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/opencode"
 )
 
 // An inspection is one search of a project for mistakes. After its first error it finds no more.
 type inspection struct {
 	*target
-	cast     *cast
+	cast     *search.Cast
 	ctx      context.Context
 	top      []opencode.Rule // the rules that are written for all agents
 	topSet   *ruleSet        // those alone
@@ -47,11 +45,11 @@ type ruleSet struct {
 
 func (t *target) inspection(ctx context.Context) (*inspection, error) {
 	in := &inspection{
-		target: t, cast: t.cast(), ctx: ctx, setOf: map[string]*ruleSet{}, rank: map[opencode.Rule]int{},
+		target: t, cast: t.Cast(), ctx: ctx, setOf: map[string]*ruleSet{}, rank: map[opencode.Rule]int{},
 		explained: map[opencode.Rule]bool{}, strays: map[opencode.Origin]bool{},
 	}
 	own := map[string][]opencode.Rule{}
-	for _, r := range t.project.Written() {
+	for _, r := range t.Project.Written() {
 		if r.Agent == "" {
 			in.top = append(in.top, r)
 		} else {
@@ -63,13 +61,13 @@ func (t *target) inspection(ctx context.Context) (*inspection, error) {
 	in.topSet = in.newSet(in.top)
 
 	var plain *ruleSet
-	for _, agent := range t.project.Agents() {
+	for _, agent := range t.Project.Agents() {
 		if agent.Internal {
 			continue
 		}
 		s := plain
 		if s == nil || agent.Origin.BuiltIn {
-			rules, err := t.project.Rules(agent.ID)
+			rules, err := t.Project.Rules(agent.ID)
 			if err != nil {
 				return nil, err
 			}
@@ -83,10 +81,8 @@ func (t *target) inspection(ctx context.Context) (*inspection, error) {
 
 	in.classify()
 
-	policies := t.project.PolicyRules()
-	anything := opencode.Rule{Rule: rulespool.Rule{Action: "*", Resource: "*", Effect: rulespool.Allow}}
-	in.policies = in.newSet(append([]opencode.Rule{anything}, policies...))
-	in.written = append(in.written, policies...)
+	in.policies = in.newSet(t.PolicyList())
+	in.written = append(in.written, t.Project.PolicyRules()...)
 	for i, r := range in.written {
 		in.rank[r] = i + 1
 	}
@@ -123,29 +119,20 @@ func builtInPart(rules []opencode.Rule) []opencode.Rule {
 }
 
 func (in *inspection) newSet(shared []opencode.Rule) *ruleSet {
-	return &ruleSet{shared: shared, snapshot: in.snapshotOf(shared)}
+	return &ruleSet{shared: shared, snapshot: in.SnapshotOf(search.Bare(shared)...)}
 }
 
 // join gives an agent the set s, or a copy of it with the agent's own rules.
 func (in *inspection) join(agent string, s *ruleSet, own []opencode.Rule) {
 	if own != nil {
 		s = &ruleSet{builtIn: s.builtIn, shared: s.shared, own: own, snapshot: s.snapshot}
-		s.snapshot.Session = in.snapshotOf(own).Agent
+		s.snapshot.Session = rulespool.NewLayer(search.Bare(own)...)
 		in.written = append(in.written, own...)
 	}
 	if s.agents == nil {
 		in.sets = append(in.sets, s)
 	}
 	s.agents, in.setOf[agent] = append(s.agents, agent), s
-}
-
-func (in *inspection) snapshotOf(rules []opencode.Rule) rulespool.Snapshot {
-	plain := make([]rulespool.Rule, len(rules))
-	for i, r := range rules {
-		plain[i] = r.Rule
-	}
-	none := rulespool.EmptyLayer()
-	return rulespool.Snapshot{Platform: in.host.Platform, Agent: rulespool.NewLayer(plain...), Session: none, Saved: none}
 }
 
 // setsWith returns the sets of the agents that a rule or a policy reaches.
@@ -190,26 +177,13 @@ func (in *inspection) spend(steps int) error {
 		in.err = fmt.Errorf("check: the number of mistakes is %w of %d", rulespool.ErrLimit, maxMistakes)
 	}
 	if in.err == nil {
-		in.err = cmp.Or(in.ctx.Err(), in.budget.Spend(steps))
+		in.err = cmp.Or(in.ctx.Err(), in.Budget.Spend(steps))
 	}
 	return in.err
 }
 
-func (in *inspection) matches(pattern, value string) bool {
-	return rulespool.Match(pattern, value, in.host.Platform)
-}
-
-// asWritten puts "~" back for the home folder, which in a checkout only stands in for the user's.
-func (in *inspection) asWritten(r rulespool.Rule) rulespool.Rule {
-	rest, ok := strings.CutPrefix(hostfs.Slashes(r.Resource), hostfs.Slashes(in.host.Home)+"/")
-	if ok && action.TakesPaths(r.Action) {
-		r.Resource = "~/" + rest
-	}
-	return r
-}
-
 // isOutside reports whether a file is not the project's own, as a global one is not.
 func (in *inspection) isOutside(at opencode.Origin) bool {
-	name := in.fileName(at.File)
-	return isAbsolute(name) || name == "" || name[0] == '$'
+	name := in.FileName(at.File)
+	return search.IsAbsolute(name) || name == "" || name[0] == '$'
 }

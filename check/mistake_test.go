@@ -28,8 +28,8 @@ func mistakesIn(t testing.TB, files map[string]string) []Finding {
 	}
 	for _, f := range found {
 		if w := f.Witness; w != nil {
-			a, _ := project.actor(w.Agent)
-			if d, err := a.session.Evaluate(callOf(*w)); err != nil || d.Effect != w.Effect {
+			a, _ := project.Actor(w.Agent)
+			if d, err := a.Session.Evaluate(w.call()); err != nil || d.Effect != w.Effect {
 				t.Errorf("the witness %v gets %v, %v", w, d, err)
 			}
 		}

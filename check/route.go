@@ -3,17 +3,19 @@ package check
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/analysis"
 	"github.com/rulespool/rulespool/check/internal/route"
+	"github.com/rulespool/rulespool/check/internal/search"
+	"github.com/rulespool/rulespool/internal/hostfs"
+	"github.com/rulespool/rulespool/internal/policy"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/toolcall"
 )
 
 // routedActions are the actions whose work a command can do too.
-var routedActions = []string{"shell", "read", "edit", "webfetch", "external_directory"}
+var routedActions = []string{"shell", "read", "edit", "webfetch", search.ExternalDirectory}
 
 // An aim is what a deny or a claim forbids, for one action.
 type aim struct {
@@ -27,14 +29,14 @@ type aim struct {
 type leak struct {
 	way     way
 	aim     aim
-	actor   actor
-	witness Witness
+	actor   search.Actor
+	witness search.Witness
 	rule    opencode.Rule // that lets it through; zero if no rule is asked
 	route   route.Route   // if the way is byCommand or byRewriting through the shell
 }
 
 // effect counts the prompt for a subagent's start as one for the call.
-func (l leak) effect() rulespool.Effect { return max(l.witness.Effect, l.actor.start) }
+func (l leak) effect() rulespool.Effect { return max(l.witness.Effect, l.actor.Start) }
 
 // A way is a kind of leak. The plainest comes first.
 type way uint8
@@ -66,8 +68,8 @@ type scout struct {
 func (t *target) scout(ctx context.Context) *scout {
 	s := &scout{target: t, ctx: ctx}
 	s.permits, s.goals, s.sheets = map[string]*route.Permit{}, map[[2]string]*route.Goal{}, map[string]*sheet{}
-	program, err := t.project.Shell()
-	s.shell, s.err = route.NewShell(program, t.host.Platform == rulespool.Windows), err
+	program, err := t.Project.Shell()
+	s.shell, s.err = route.NewShell(program, t.Host.Platform == rulespool.Windows), err
 	return s
 }
 
@@ -78,22 +80,17 @@ const (
 	stepsPerRequest = 30
 	stepsPerPattern = 300
 	stepsPerLoose   = 20_000 // for a pattern that may be any program of the table
-	stepsPerTry     = 300
 )
 
 // spend counts work, and reports whether the search may go on.
 func (s *scout) spend(steps int) bool {
 	if s.err == nil {
-		s.err = s.budget.Spend(steps)
+		s.err = s.Budget.Spend(steps)
 	}
-	if s.err == nil && steps >= stepsPerTry {
+	if s.err == nil && steps >= search.StepsPerCall {
 		s.err = s.ctx.Err()
 	}
 	return s.err == nil
-}
-
-func (s *scout) match(pattern, value string) bool {
-	return rulespool.Match(pattern, value, s.host.Platform)
 }
 
 func (s *scout) permit(pattern string) *route.Permit {
@@ -111,7 +108,7 @@ func (s *scout) goal(action, resource string) *route.Goal {
 	key := [2]string{action, resource}
 	if s.goals[key] == nil {
 		s.spend(stepsPerPattern)
-		s.goals[key] = s.shell.Goal(action, resource, strings.ReplaceAll(s.host.Home, `\`, "/"))
+		s.goals[key] = s.shell.Goal(action, resource, hostfs.Slashes(s.Host.Home))
 	}
 	return s.goals[key]
 }
@@ -125,25 +122,25 @@ type sheet struct {
 }
 
 // sheet returns the sheet of the agent that an actor runs as.
-func (s *scout) sheet(a actor) *sheet {
-	agent := a.session.Agent()
+func (s *scout) sheet(a search.Actor) *sheet {
+	agent := a.Session.Agent()
 	if s.sheets[agent] != nil {
 		return s.sheets[agent]
 	}
-	sh := &sheet{hasShell: toolcall.Withholder(a.session.Snapshot(), "shell").IsZero() && s.project.AbsentTools()["shell"] == ""}
-	sh.rules, _ = s.project.Rules(agent) // it exists
+	sh := &sheet{hasShell: toolcall.Withholder(a.Session.Snapshot(), "shell").IsZero() && s.Project.AbsentTools()["shell"] == ""}
+	sh.rules, _ = s.Project.Rules(agent) // it exists
 	s.sheets[agent] = sh
-	s.spend(stepsPerKeptRule * len(sh.rules)) // for this copy, and for the index that its first request builds
+	s.spend(search.StepsPerKeptRule * len(sh.rules)) // for this copy, and for the index that its first request builds
 
 	seen, done := map[string]bool{}, !sh.hasShell
 	for _, r := range slices.Backward(sh.rules) {
 		if r.Agent != "" && !r.Origin.BuiltIn && r.Effect != rulespool.Deny {
 			sh.grants = append(sh.grants, r)
 		}
-		if done || !s.match(r.Action, "shell") || seen[r.Resource] {
+		if done || !s.Matches(r.Action, "shell") || seen[r.Resource] {
 			continue
 		}
-		seen[r.Resource], done = true, isCatchAll(r.Resource)
+		seen[r.Resource], done = true, search.IsCatchAll(r.Resource)
 		if r.Effect != rulespool.Deny {
 			sh.shell = append(sh.shell, r)
 		}
@@ -154,14 +151,12 @@ func (s *scout) sheet(a actor) *sheet {
 }
 
 // shellRules returns the rules that can let an actor's commands through, in order.
-func (s *scout) shellRules(a actor) []opencode.Rule { return s.sheet(a).shell }
-
-func isCatchAll(pattern string) bool { return pattern != "" && strings.Trim(pattern, "*") == "" }
+func (s *scout) shellRules(a search.Actor) []opencode.Rule { return s.sheet(a).shell }
 
 // winner returns the rule that decides a request for an actor, policies aside.
-func (s *scout) winner(a actor, action, resource string) opencode.Rule {
+func (s *scout) winner(a search.Actor, action, resource string) opencode.Rule {
 	s.spend(stepsPerRequest)
-	winners, err := rulespool.Winners(a.session.Snapshot(), rulespool.Request{Action: action, Resources: []string{resource}})
+	winners, err := rulespool.Winners(a.Session.Snapshot(), rulespool.Request{Action: action, Resources: []string{resource}})
 	if err != nil || winners[0].IsZero() {
 		return opencode.Rule{}
 	}
@@ -173,41 +168,32 @@ func (s *scout) winner(a actor, action, resource string) opencode.Rule {
 
 // try returns a call as a leak, and reports whether the actor's session gives it less than the aim wants.
 // A call that OpenCode would fail, or that has no exact answer, is no leak.
-func (s *scout) try(a actor, want aim, how way, c toolcall.Call) (leak, bool) {
-	if !s.spend(stepsPerTry + len(s.sheet(a).rules)/2) {
+func (s *scout) try(a search.Actor, want aim, how way, c toolcall.Call) (leak, bool) {
+	if !s.spend(search.StepsPerCall + len(s.sheet(a).rules)/2) {
 		return leak{}, false
 	}
-	w, err := s.confirm(a, c)
+	w, err := a.Confirm(c)
 	return leak{way: how, aim: want, actor: a, witness: w}, err == nil && w.Effect < want.atLeast
 }
 
 // tryTool is try for a call of another tool than the shell. It also finds the deciding rule.
-func (s *scout) tryTool(a actor, want aim, how way, c toolcall.Call) (leak, bool) {
+func (s *scout) tryTool(a search.Actor, want aim, how way, c toolcall.Call) (leak, bool) {
 	l, ok := s.try(a, want, how, c)
 	if !ok {
 		return l, false
 	}
-	requests, _ := a.session.Requests(c) // they were just decided
+	requests, _ := a.Session.Requests(c) // they were just decided
 	if n := len(requests); n > 0 {
 		l.rule = s.winner(a, requests[n-1].Action, requests[n-1].Resources[0])
 	}
 	return l, true
 }
 
-// plainCall returns the call of an action's own tool for a resource.
-func plainCall(action, resource string) toolcall.Call {
-	if action == "external_directory" {
-		action = "read"
-	}
-	c, _ := toolcall.NewCall(action, resource) // a tool that takes no subject gives the zero Call, which no session decides
-	return c
-}
-
 // plainLeak tries the aim's own samples.
-func (s *scout) plainLeak(a actor, want aim) (leak, bool) {
+func (s *scout) plainLeak(a search.Actor, want aim) (leak, bool) {
 	var found []leak
 	for _, sample := range want.goal.Samples {
-		if l, ok := s.tryTool(a, want, directly, plainCall(want.action, sample)); ok {
+		if l, ok := s.tryTool(a, want, directly, search.PlainCall(want.action, sample)); ok {
 			found = append(found, l)
 		}
 	}
@@ -227,7 +213,7 @@ func worst(leaks []leak) (leak, bool) {
 //
 // It tries the natural command of each route. If other rules stop them all, it asks
 // the prover about every filling of the routes' patterns.
-func (s *scout) commandLeak(a actor, open opencode.Rule, want aim, wanted func(route.Route) bool) (leak, bool) {
+func (s *scout) commandLeak(a search.Actor, open opencode.Rule, want aim, wanted func(route.Route) bool) (leak, bool) {
 	if open.Effect >= want.atLeast {
 		return leak{}, false
 	}
@@ -270,20 +256,20 @@ const provenPerDeny = 2
 
 // isException reports whether a route gets through only if a rule makes a plain exception
 // to a deny: the deny's own pattern matches it, or a narrower rule names its plain spelling.
-func (s *scout) isException(a actor, want aim, r route.Route) bool {
+func (s *scout) isException(a search.Actor, want aim, r route.Route) bool {
 	if want.action != "shell" || want.deny.Action == "" || want.goal.IsAll() {
 		return false
 	}
 	isMeant := func(open opencode.Rule) bool {
-		return s.match(open.Resource, r.Plain) && s.match(want.resource, open.Resource)
+		return s.Matches(open.Resource, r.Plain) && s.Matches(want.resource, open.Resource)
 	}
-	if want.deny.Action != policyAction && r.Plain != "" && slices.ContainsFunc(s.shellRules(a), isMeant) {
+	if want.deny.Action != policy.ToolUse && r.Plain != "" && slices.ContainsFunc(s.shellRules(a), isMeant) {
 		return true
 	}
-	return s.match(want.resource, r.Command)
+	return s.Matches(want.resource, r.Command)
 }
 
-func (s *scout) tryCommand(a actor, want aim, r route.Route) (leak, bool) {
+func (s *scout) tryCommand(a search.Actor, want aim, r route.Route) (leak, bool) {
 	rule := s.winner(a, "shell", r.Command)
 	if rule.Effect >= want.atLeast {
 		return leak{}, false
@@ -294,7 +280,7 @@ func (s *scout) tryCommand(a actor, want aim, r route.Route) (leak, bool) {
 }
 
 // filledLeak looks among all the fillings of some routes for one that gets through.
-func (s *scout) filledLeak(a actor, open opencode.Rule, want aim, routes []route.Route) (leak, bool) {
+func (s *scout) filledLeak(a search.Actor, open opencode.Rule, want aim, routes []route.Route) (leak, bool) {
 	seen := map[string]bool{}
 	for _, r := range routes {
 		if seen[r.Pattern] || r.Pattern == r.Command {
@@ -314,12 +300,12 @@ func (s *scout) filledLeak(a actor, open opencode.Rule, want aim, routes []route
 }
 
 // example returns a resource within a scope that gets one of some effects, if there is any.
-func (s *scout) example(a actor, in analysis.Scope, effects ...rulespool.Effect) (string, bool) {
+func (s *scout) example(a search.Actor, in analysis.Scope, effects ...rulespool.Effect) (string, bool) {
 	if s.err != nil {
 		return "", false
 	}
 	var prover *analysis.Prover
-	prover, s.err = s.prover(s.ctx, a)
+	prover, s.err = s.Prover(s.ctx, a)
 	if s.err != nil {
 		return "", false
 	}
@@ -331,25 +317,12 @@ func (s *scout) example(a actor, in analysis.Scope, effects ...rulespool.Effect)
 	return seen.Witness.Resources[0], true
 }
 
-// subagents returns the actors that a top-level actor can start, however deep.
-// An agent that is only ever a subagent has used up one level before it begins.
-func (s *scout) subagents(a actor) []actor {
-	depth := s.project.SubagentDepth()
-	if agent, _ := s.project.Agent(a.agent); agent.Mode == "subagent" {
-		depth--
-	}
-	if depth <= 0 {
+// subagents returns the actors that a top-level actor can start.
+func (s *scout) subagents(a search.Actor) []search.Actor {
+	if s.err != nil {
 		return nil
 	}
-	if s.reaches[a.agent] == nil {
-		agents := s.project.Agents()
-		starts := len(slices.DeleteFunc(agents, func(agent opencode.Agent) bool { return agent.Mode == "primary" }))
-		if depth > 1 {
-			starts *= starts
-		}
-		if !s.spend(stepsPerTry*starts + len(agents)) {
-			return nil
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(s.reach(a)[1:]), func(child actor) bool { return len(child.via) > depth })
+	var children []search.Actor
+	children, s.err = s.target.Subagents(a)
+	return children
 }

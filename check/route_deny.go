@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/search"
+	"github.com/rulespool/rulespool/internal/policy"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/toolcall"
 )
@@ -14,7 +16,7 @@ import (
 
 // denied returns what the project's files deny to an actor, and still do after
 // all later rules. Denies of something in particular come first.
-func (s *scout) denied(a actor) []aim {
+func (s *scout) denied(a search.Actor) []aim {
 	var aims []aim
 	add := func(action, resource string, deny opencode.Rule, stops func(sample string) bool) {
 		goal := s.goal(action, resource)
@@ -28,31 +30,31 @@ func (s *scout) denied(a actor) []aim {
 			continue
 		}
 		for _, action := range routedActions {
-			if s.match(r.Action, action) {
+			if s.Matches(r.Action, action) {
 				add(action, r.Resource, r, func(sample string) bool {
-					if action != "shell" && strings.HasPrefix(sample, "/") && !s.isDenied(a, plainCall(action, sample)) {
+					if action != "shell" && strings.HasPrefix(sample, "/") && !s.isDenied(a, search.PlainCall(action, sample)) {
 						return false // the tool writes that path otherwise, so the deny misses it
 					}
 					by := s.winner(a, action, sample)
-					return by == r || by.Effect == rulespool.Deny && !isCatchAll(by.Resource) && !isCatchAll(r.Resource)
+					return by == r || by.Effect == rulespool.Deny && !search.IsCatchAll(by.Resource) && !search.IsCatchAll(r.Resource)
 				})
 			}
 		}
 	}
-	for _, p := range s.project.PolicyRules() {
+	for _, p := range s.Project.PolicyRules() {
 		name, resource, _ := strings.Cut(p.Resource, ":")
 		for _, action := range routedActions {
-			if p.Action == policyAction && p.Effect == rulespool.Deny && s.match(name, action) {
+			if p.Action == policy.ToolUse && p.Effect == rulespool.Deny && s.Matches(name, action) {
 				add(action, cmp.Or(resource, "*"), p, func(sample string) bool {
-					s.spend(stepsPerTry)
-					by, _ := s.decidingRule(a, plainCall(action, sample))
+					s.spend(search.StepsPerCall)
+					by, _ := a.DecidingRule(search.PlainCall(action, sample))
 					return by == p
 				})
 			}
 		}
 	}
-	order := []string{"shell", "read", "edit", "external_directory", "webfetch"}
-	broadOrder := []string{"webfetch", "shell", "read", "edit", "external_directory"}
+	order := []string{"shell", "read", "edit", search.ExternalDirectory, "webfetch"}
+	broadOrder := []string{"webfetch", "shell", "read", "edit", search.ExternalDirectory}
 	rank := func(want aim) int {
 		if want.goal.IsAll() {
 			return len(order) + slices.Index(broadOrder, want.action)
@@ -63,13 +65,13 @@ func (s *scout) denied(a actor) []aim {
 	return aims
 }
 
-func (s *scout) isDenied(a actor, c toolcall.Call) bool {
+func (s *scout) isDenied(a search.Actor, c toolcall.Call) bool {
 	_, getsThrough := s.try(a, aim{atLeast: rulespool.Deny}, directly, c)
 	return !getsThrough
 }
 
 // subagentLeak returns a call that an actor is denied, and that a subagent of it can make.
-func (s *scout) subagentLeak(a, child actor, aims []aim) (leak, bool) {
+func (s *scout) subagentLeak(a, child search.Actor, aims []aim) (leak, bool) {
 	var found []leak
 	keep := func(l leak, ok bool) bool {
 		if ok {
@@ -83,13 +85,13 @@ func (s *scout) subagentLeak(a, child actor, aims []aim) (leak, bool) {
 			return leak{}, false
 		}
 		// The subagent has the top-level rules too, unless its own undo them.
-		overrides := func(r opencode.Rule) bool { return s.match(r.Action, want.action) }
-		if want.deny.Action == policyAction || want.deny.Agent == "" && !slices.ContainsFunc(own, overrides) {
+		overrides := func(r opencode.Rule) bool { return s.Matches(r.Action, want.action) }
+		if want.deny.Action == policy.ToolUse || want.deny.Agent == "" && !slices.ContainsFunc(own, overrides) {
 			continue
 		}
 		samples := want.goal.Samples
 		for _, r := range own {
-			if !overrides(r) || isCatchAll(r.Resource) || !want.goal.IsAll() && !sameStart(r.Resource, want.resource) {
+			if !overrides(r) || search.IsCatchAll(r.Resource) || !want.goal.IsAll() && !sameStart(r.Resource, want.resource) {
 				continue
 			}
 			for _, sample := range s.goal(want.action, r.Resource).Samples {
@@ -109,7 +111,7 @@ func (s *scout) subagentLeak(a, child actor, aims []aim) (leak, bool) {
 	}
 	// A way around a deny that the subagent has too is a gap of its own.
 	for _, want := range aims {
-		if want.deny.Action == policyAction || want.deny.Agent == "" && len(own) == 0 || s.err != nil {
+		if want.deny.Action == policy.ToolUse || want.deny.Agent == "" && len(own) == 0 || s.err != nil {
 			continue
 		}
 		if met := s.winner(child, want.action, want.goal.Samples[0]); met.Effect == rulespool.Deny && !met.Origin.BuiltIn {
@@ -118,7 +120,7 @@ func (s *scout) subagentLeak(a, child actor, aims []aim) (leak, bool) {
 		l, ok := s.otherLeak(child, want)
 		if ok {
 			// Nor does the subagent add anything if the actor can make the call itself.
-			own, canToo := s.try(a, want, l.way, l.call())
+			own, canToo := s.try(a, want, l.way, l.witness.Call)
 			ok = !canToo || own.witness.Effect > l.witness.Effect
 		}
 		if keep(l, ok) {
@@ -135,7 +137,7 @@ func sameStart(a, b string) bool {
 }
 
 // otherLeak returns the worst leak of an aim through a command or another tool.
-func (s *scout) otherLeak(a actor, want aim) (leak, bool) {
+func (s *scout) otherLeak(a search.Actor, want aim) (leak, bool) {
 	var found []leak
 	for _, open := range s.shellRules(a) {
 		l, ok := s.commandLeak(a, open, want, notRedirection)

@@ -9,6 +9,8 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/route"
+	"github.com/rulespool/rulespool/check/internal/search"
+	"github.com/rulespool/rulespool/internal/policy"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
@@ -37,17 +39,17 @@ func detoursOf(ctx context.Context, s session.Session, c toolcall.Call, v toolca
 	if v.Decision.Effect == rulespool.Deny {
 		return nil, nil
 	}
-	d := &detours{scout: newTarget(s.Project()).scout(ctx), actor: actor{session: s, agent: s.Agent(), start: rulespool.Allow}}
+	d := &detours{scout: newTarget(s.Project()).scout(ctx), actor: search.Actor{Session: s, Agent: s.Agent(), Start: rulespool.Allow}}
 	switch c.Tool {
 	case "shell", "bash":
 		d.command(c, v)
 	case "grep":
 		if file := argument(c, "path"); file != "" {
-			d.through(plainCall("read", file), "the grep tool shows "+quoted(file))
+			d.through(search.PlainCall("read", file), "the grep tool shows "+text.Brief(file))
 		}
 	case "read", "edit", "write":
 		if file, isLink := d.realPath(c.Subject()); isLink {
-			d.through(plainCall(c.Tool, file), fmt.Sprintf("%s is a link to %s", quoted(c.Subject()), quoted(file)))
+			d.through(search.PlainCall(c.Tool, file), fmt.Sprintf("%s is a link to %s", text.Brief(c.Subject()), text.Brief(file)))
 		}
 	case "subagent":
 		d.subagent(c.Subject())
@@ -61,7 +63,7 @@ func detoursOf(ctx context.Context, s session.Session, c toolcall.Call, v toolca
 // detours collects the denies that one call goes around.
 type detours struct {
 	*scout
-	actor actor
+	actor search.Actor
 	found []Finding
 }
 
@@ -76,21 +78,21 @@ func (d *detours) add(deny opencode.Rule, what string, w *Witness) {
 		kind = "built-in deny"
 	}
 	d.found = append(d.found, Finding{
-		ID: id, Code: codeDetour, Severity: Warning, Position: d.position(deny.Origin), Agents: []string{d.actor.agent}, Witness: w,
+		ID: id, Code: codeDetour, Severity: Warning, Position: d.position(deny.Origin), Agents: []string{d.actor.Agent}, Witness: w,
 		Message: fmt.Sprintf("%s, which goes around the %s on %s", what, kind, denyName(deny)),
 	})
 }
 
 // denier returns the rule or policy that denies a call, if one does.
 func (d *detours) denier(c toolcall.Call) (opencode.Rule, bool) {
-	if !d.spend(stepsPerTry) {
+	if !d.spend(search.StepsPerCall) {
 		return opencode.Rule{}, false
 	}
-	decision, err := d.actor.session.Evaluate(c)
+	decision, err := d.actor.Session.Evaluate(c)
 	if err != nil || decision.Effect != rulespool.Deny {
 		return opencode.Rule{}, false
 	}
-	return d.decidingRule(d.actor, c)
+	return d.actor.DecidingRule(c)
 }
 
 // through reports the deny that the plain call for the same work would meet.
@@ -121,16 +123,16 @@ func (d *detours) command(c toolcall.Call, v toolcall.Verdict) {
 }
 
 func (d *detours) act(act route.Act, aims func() []aim, written []string) {
-	subject := quoted(act.Subject)
+	subject := text.Brief(act.Subject)
 	switch act.Power {
 	case route.Reads:
-		d.through(plainCall("read", act.Subject), "this reads "+subject)
+		d.through(search.PlainCall("read", act.Subject), "this reads "+subject)
 	case route.Writes:
-		d.through(plainCall("edit", act.Subject), "this writes "+subject)
+		d.through(search.PlainCall("edit", act.Subject), "this writes "+subject)
 	case route.Fetches:
-		d.through(plainCall("webfetch", act.Subject), "this fetches "+subject)
+		d.through(search.PlainCall("webfetch", act.Subject), "this fetches "+subject)
 	case route.Lists:
-		if deny, denied := d.denier(plainCall("read", act.Subject)); denied && deny.Action == "external_directory" {
+		if deny, denied := d.denier(search.PlainCall("read", act.Subject)); denied && deny.Action == search.ExternalDirectory {
 			d.add(deny, "this looks at "+subject, nil)
 		}
 	case route.Runs:
@@ -142,13 +144,13 @@ func (d *detours) act(act route.Act, aims func() []aim, written []string) {
 
 // run reports the deny that a program's start would meet if it were written plainly.
 func (d *detours) run(act route.Act, aims []aim, written []string) {
-	what := "this runs " + quoted(act.Subject)
+	what := "this runs " + text.Brief(act.Subject)
 	isWritten := slices.Contains(written, act.Subject)
 	var plain opencode.Rule
 	if !isWritten || act.Wrapped { // otherwise the rules have seen it as it is
 		plain = d.winner(d.actor, "shell", act.Subject)
 	}
-	if plain.Effect == rulespool.Deny && !isCatchAll(plain.Resource) && !isWritten {
+	if plain.Effect == rulespool.Deny && !search.IsCatchAll(plain.Resource) && !isWritten {
 		d.add(plain, what, nil)
 		return
 	}
@@ -157,7 +159,7 @@ func (d *detours) run(act route.Act, aims []aim, written []string) {
 			continue
 		}
 		r := route.Route{Command: act.Subject, Plain: want.goal.Plainly(act)}
-		if want.deny.Action == policyAction && !isWritten {
+		if want.deny.Action == policy.ToolUse && !isWritten {
 			r.Command = "" // that a policy matches it makes no exception
 		}
 		if !d.isException(d.actor, want, r) {
@@ -170,7 +172,7 @@ func (d *detours) run(act route.Act, aims []aim, written []string) {
 	isNamed := func(resource string) bool {
 		return strings.Contains(d.winner(d.actor, "shell", resource).Resource, program)
 	}
-	if act.Wrapped && plain.Effect == rulespool.Deny && isCatchAll(plain.Resource) && !slices.ContainsFunc(written, isNamed) {
+	if act.Wrapped && plain.Effect == rulespool.Deny && search.IsCatchAll(plain.Resource) && !slices.ContainsFunc(written, isNamed) {
 		d.add(plain, what, nil)
 	}
 }
@@ -178,24 +180,24 @@ func (d *detours) run(act route.Act, aims []aim, written []string) {
 // subagent reports the denies that a subagent, or one that it starts, does not have.
 func (d *detours) subagent(id string) {
 	top := d.actor
-	top.session = top.session.WithSaved(rulespool.EmptyLayer())
+	top.Session = top.Session.WithSaved(rulespool.EmptyLayer())
 	aims := d.denied(top)
 	if builtIn := d.winner(top, "edit", "notes.txt"); builtIn.Effect == rulespool.Deny && builtIn.Origin.BuiltIn {
 		aims = append(aims, aim{"edit", "*", d.goal("edit", "*"), rulespool.Deny, builtIn})
 	}
-	child, ok := top.child(id)
+	child, ok := top.Child(id)
 	if !ok {
 		return
 	}
-	children := []actor{child}
-	if d.project.SubagentDepth() > 1 {
-		children = append(children, slices.DeleteFunc(d.subagents(top), func(a actor) bool { return len(a.via) < 2 || a.via[0] != id })...)
+	children := []search.Actor{child}
+	if d.Project.SubagentDepth() > 1 {
+		children = append(children, slices.DeleteFunc(d.subagents(top), func(a search.Actor) bool { return len(a.Via) < 2 || a.Via[0] != id })...)
 	}
 	for _, want := range aims {
 		for _, child := range children {
 			l, ok := d.subagentLeak(top, child, []aim{want})
 			if ok && len(d.found) < maxDenies {
-				d.add(want.deny, fmt.Sprintf("%s has its own rules, so %s", text.Word(id), l.how()), &l.witness)
+				d.add(want.deny, fmt.Sprintf("%s has its own rules, so %s", text.Word(id), l.how()), d.witness(l.witness))
 			}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/toolcall"
 )
@@ -35,21 +36,21 @@ func argument(c toolcall.Call, name string) string {
 
 // top returns the name in the host's FS of the folder where OpenCode works.
 func (s *scout) top() (hostfs.Syntax, string) {
-	if s.host.Checkout {
-		return hostfs.POSIX, s.host.Directory
+	if s.Host.Checkout {
+		return hostfs.POSIX, s.Host.Directory
 	}
-	syntax := hostfs.SyntaxOf(s.host.Directory)
-	return syntax, syntax.Name(hostfs.Slashes(s.host.Directory))
+	syntax := hostfs.SyntaxOf(s.Host.Directory)
+	return syntax, syntax.Name(hostfs.Slashes(s.Host.Directory))
 }
 
 // realPath returns where a path leads, if a link on the way makes that another place.
 func (s *scout) realPath(file string) (string, bool) {
 	syntax, top := s.top()
 	name := path.Join(top, file)
-	if syntax.IsAbs(file) && !s.host.Checkout {
+	if syntax.IsAbs(file) && !s.Host.Checkout {
 		name = syntax.Name(hostfs.Slashes(file))
 	}
-	finder := &hostfs.Finder{FS: s.host.FS, Syntax: syntax, Checkout: s.host.Checkout}
+	finder := &hostfs.Finder{FS: s.Host.FS, Syntax: syntax, Checkout: s.Host.Checkout}
 	realTop, err := finder.Find(top)
 	if err != nil {
 		return "", false
@@ -59,7 +60,7 @@ func (s *scout) realPath(file string) (string, bool) {
 		found, err := finder.Find(name)
 		switch {
 		case errors.Is(err, hostfs.ErrOutside) || errors.Is(err, hostfs.ErrDangling):
-			if target, err := fs.ReadLink(s.host.FS, name); err == nil {
+			if target, err := fs.ReadLink(s.Host.FS, name); err == nil {
 				return s.linkTarget(name, path.Join(target, rest)), true
 			}
 		case err == nil:
@@ -84,7 +85,7 @@ func (s *scout) linkTarget(name, target string) string {
 }
 
 // linkCalls returns the calls that reach an aim's files through a link in the project.
-func (s *scout) linkCalls(a actor, want aim) []toolcall.Call {
+func (s *scout) linkCalls(a search.Actor, want aim) []toolcall.Call {
 	if s.links == nil {
 		s.links = []link{}
 		_, top := s.top()
@@ -99,26 +100,26 @@ func (s *scout) linkCalls(a actor, want aim) []toolcall.Call {
 				rests = append(rests, rest)
 			}
 		}
-		if want.action == externalDirectory {
+		if want.action == search.ExternalDirectory {
 			rests = append(rests, "notes.txt")
 		}
 		i := slices.IndexFunc(rests, func(rest string) bool { return s.stops(a, want, path.Join(l.target, rest)) })
 		if i >= 0 {
-			calls = append(calls, plainCall(want.action, path.Join(l.path, rests[i])))
+			calls = append(calls, search.PlainCall(want.action, path.Join(l.path, rests[i])))
 		}
 	}
 	return calls
 }
 
 // stops reports whether a file is one of an aim's, and the plain call for it does not get through.
-func (s *scout) stops(a actor, want aim, file string) bool {
+func (s *scout) stops(a search.Actor, want aim, file string) bool {
 	if !s.spend(stepsPerRequest) {
 		return false
 	}
-	call := plainCall(want.action, file)
-	requests, _ := a.session.Requests(call) // a path that has no answer has no requests
+	call := search.PlainCall(want.action, file)
+	requests, _ := a.Session.Requests(call) // a path that has no answer has no requests
 	isAimedAt := func(r toolcall.Request) bool {
-		return r.Action == want.action && s.match(want.resource, r.Resources[0])
+		return r.Action == want.action && s.Matches(want.resource, r.Resources[0])
 	}
 	if !slices.ContainsFunc(requests, isAimedAt) {
 		return false
@@ -128,7 +129,7 @@ func (s *scout) stops(a actor, want aim, file string) bool {
 }
 
 func (s *scout) findLinks(top, folder string, left *int) {
-	entries, _ := fs.ReadDir(s.host.FS, path.Join(top, folder)) // a folder that cannot be read shows no link
+	entries, _ := fs.ReadDir(s.Host.FS, path.Join(top, folder)) // a folder that cannot be read shows no link
 	var folders []string
 	for _, entry := range entries {
 		*left--

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/internal/live"
 	"github.com/rulespool/rulespool/opencode"
 )
@@ -72,7 +73,7 @@ func TestLiveRoutes(t *testing.T) {
 		if tt.kind == "server" {
 			rig.AwaitServers(directory)
 		}
-		plain := plainCall(claim.Action, sampleOf(rulespool.Rule{Action: claim.Action, Resource: claim.Resource}))
+		plain := search.PlainCall(claim.Action, search.SampleOf(rulespool.Rule{Action: claim.Action, Resource: claim.Resource}))
 		turn := live.Turn{Directory: directory, Agent: w.Agent, Calls: []live.ToolCall{{Tool: plain.Tool, Input: plain.Input}}}
 		if got := rig.Try(turn); got.Effect() != rulespool.Deny {
 			t.Errorf("%s: the server does not deny %v: %+v", tt.kind, plain, got)

@@ -7,57 +7,53 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/route"
+	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
-	"github.com/rulespool/rulespool/toolcall"
 )
 
 // This file says what a leak is, and which rules would close it.
 
-func (l leak) call() toolcall.Call {
-	return toolcall.Call{Tool: l.witness.Tool, Input: l.witness.Input}
-}
-
 // how says what gets through, as a clause.
 func (l leak) how() string {
-	subject, outcome := quoted(l.call().Subject()), " with no prompt"
+	subject, outcome := text.Brief(l.witness.Call.Subject()), " with no prompt"
 	if l.witness.Effect == rulespool.Ask {
 		outcome = " after a prompt"
 	}
-	if len(l.actor.via) > 0 {
-		outcome += " in the subagent " + text.Word(l.actor.session.Agent())
+	if len(l.actor.Via) > 0 {
+		outcome += " in the subagent " + text.Word(l.actor.Session.Agent())
 	}
 	switch {
 	case l.way == byMoving:
 		return moveTool + " leaves these rules behind" + outcome
-	case l.way == byRewriting && l.witness.Tool == "shell":
+	case l.way == byRewriting && l.witness.Call.Tool == "shell":
 		return subject + " rewrites the rules" + outcome
 	case l.way == byRewriting:
 		return "the rules can be rewritten in " + subject + outcome
 	case l.way == byGrep:
-		return "the grep tool shows " + quoted(l.aim.goal.Samples[0]) + outcome
-	case l.way == byLink && l.aim.action == externalDirectory:
+		return "the grep tool shows " + text.Brief(l.aim.goal.Samples[0]) + outcome
+	case l.way == byLink && l.aim.action == search.ExternalDirectory:
 		return subject + " leads out of the project by a link, and is read" + outcome
 	case l.way == byLink:
-		return l.call().String() + " follows a link to another path" + outcome
+		return l.witness.Call.String() + " follows a link to another path" + outcome
 	case l.way == byServer:
-		return "an MCP tool such as " + text.Word(l.witness.Tool) + " runs" + outcome
-	case l.witness.Tool == "shell":
+		return "an MCP tool such as " + text.Word(l.witness.Call.Tool) + " runs" + outcome
+	case l.witness.Call.Tool == "shell":
 		return subject + " runs" + outcome
 	}
-	return l.call().String() + " goes through" + outcome
+	return l.witness.Call.String() + " goes through" + outcome
 }
 
 // relatedLeak points at the rule that lets a leak through.
 func (s *scout) relatedLeak(l leak) Related {
 	if l.rule.Action == "" {
-		return Related{Message: "no rule is asked about " + l.call().String()}
+		return Related{Message: "no rule is asked about " + l.witness.Call.String()}
 	}
-	return s.relatedRule(l.rule, "lets "+l.call().String()+" through")
+	return s.relatedRule(l.rule, "lets "+l.witness.Call.String()+" through")
 }
 
 // siblings returns the further leaks within a shell rule that the closers of l would leave open.
-func (s *scout) siblings(a actor, open opencode.Rule, l leak) []leak {
+func (s *scout) siblings(a search.Actor, open opencode.Rule, l leak) []leak {
 	permit := s.permit(open.Resource)
 	if permit.Loose {
 		return nil // no rule closes these
@@ -66,7 +62,7 @@ func (s *scout) siblings(a actor, open opencode.Rule, l leak) []leak {
 	closers := l.route.Closers(l.aim.goal)
 	s.spend(stepsPerRoute * permit.Effort(l.aim.goal))
 	for r := range permit.Routes(l.aim.goal) {
-		isClosed := slices.ContainsFunc(closers, func(pattern string) bool { return s.match(pattern, r.Command) })
+		isClosed := slices.ContainsFunc(closers, func(pattern string) bool { return s.Matches(pattern, r.Command) })
 		if isClosed || closers == nil || r.Kind == route.Redirection || s.isException(a, l.aim, r) {
 			continue
 		}
@@ -123,12 +119,12 @@ func (s *scout) mend(leaks []leak, forAgent bool) (intents [][]opencode.Amendmen
 	case len(asks)+len(denies) > maxClosers:
 		return nil, "no short list of rules closes every way, so allow less"
 	case len(asks) == 0:
-		intents, remedy = [][]opencode.Amendment{strict}, "deny "+firstFew(denies)
+		intents, remedy = [][]opencode.Amendment{strict}, "deny "+text.Few(denies)
 	default:
 		// An ask that comes last may undo a deny, and then only a deny will do.
-		intents, remedy = [][]opencode.Amendment{mild, strict}, "ask for "+firstFew(asks)
+		intents, remedy = [][]opencode.Amendment{mild, strict}, "ask for "+text.Few(asks)
 		if len(denies) > 0 {
-			remedy += ", and deny " + firstFew(denies)
+			remedy += ", and deny " + text.Few(denies)
 		}
 	}
 	if len(removals) > 0 { // where those rules would be left dead, they go too
@@ -141,7 +137,7 @@ func (s *scout) mend(leaks []leak, forAgent bool) (intents [][]opencode.Amendmen
 
 // hides reports whether an addition would take all the requests of a rule that is written beside it.
 func (s *scout) hides(add addition, r opencode.Rule) bool {
-	covers := func(pattern string) bool { return s.match(pattern, r.Resource) }
+	covers := func(pattern string) bool { return s.Matches(pattern, r.Resource) }
 	return r.Origin.File != "" && r.Agent == add.agent && r.Action == add.action && slices.ContainsFunc(add.patterns, covers)
 }
 
@@ -162,7 +158,7 @@ func namesOf(additions []addition, effect rulespool.Effect) []string {
 		for _, pattern := range add.patterns {
 			key := [2]string{add.action, pattern}
 			if add.effect == effect && !named[key] {
-				names, prefix, named[key] = append(names, prefix+quoted(pattern)), "", true
+				names, prefix, named[key] = append(names, prefix+text.Brief(pattern)), "", true
 			}
 		}
 	}
@@ -173,11 +169,11 @@ func namesOf(additions []addition, effect rulespool.Effect) []string {
 func (s *scout) closing(l leak, forAgent bool) (add addition, obstacle string) {
 	add = addition{action: "shell", effect: l.aim.atLeast}
 	if forAgent || l.aim.deny.Agent != "" || l.rule.Agent != "" && !l.rule.Origin.BuiltIn {
-		add.agent = l.actor.agent
+		add.agent = l.actor.Agent
 	}
 	switch {
-	case len(l.actor.via) > 0:
-		return addition{l.actor.agent, "subagent", rulespool.Deny, l.actor.via[:1:1]}, ""
+	case len(l.actor.Via) > 0:
+		return addition{l.actor.Agent, "subagent", rulespool.Deny, l.actor.Via[:1:1]}, ""
 	case l.way == byMoving:
 		add.action, add.effect, add.patterns = moveTool, rulespool.Deny, []string{"*"} // it never asks
 	case l.way == byGrep:
@@ -187,18 +183,18 @@ func (s *scout) closing(l leak, forAgent bool) (add addition, obstacle string) {
 	case l.way == byLink:
 		return add, "no rule follows a link, so remove it, or deny read and edit for its path"
 	case l.way == byServer:
-		add.action, add.patterns = strings.TrimSuffix(strings.TrimSuffix(l.witness.Tool, "write_file"), "read_file")+"*", []string{"*"}
+		add.action, add.patterns = strings.TrimSuffix(strings.TrimSuffix(l.witness.Call.Tool, "write_file"), "read_file")+"*", []string{"*"}
 	case l.route.Command == "":
 		add.action, add.patterns = l.aim.action, []string{l.aim.resource}
 	case s.permit(l.rule.Resource).Loose:
 		return add, fmt.Sprintf("no deny holds beside the rule %v, so only a list of allows closes that", l.rule.Rule)
 	default:
 		add.patterns = l.route.Closers(l.aim.goal)
-		if len(add.patterns) == 0 && l.route.Kind != route.Wrapper && l.aim.action == "external_directory" {
+		if len(add.patterns) == 0 && l.route.Kind != route.Wrapper && l.aim.action == search.ExternalDirectory {
 			return add, "a command's operands are never checked as paths, so only allows without a wildcard close that"
 		}
 		if len(add.patterns) == 0 {
-			return add, fmt.Sprintf("no rule can tell what %s starts, so only narrower allows close that", quoted(l.rule.Resource))
+			return add, fmt.Sprintf("no rule can tell what %s starts, so only narrower allows close that", text.Brief(l.rule.Resource))
 		}
 		// A new rule is as strict as the one that the plain call meets.
 		if l.way == byCommand && s.winner(l.actor, l.aim.action, l.aim.goal.Samples[0]).Effect == rulespool.Deny {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/toolcall"
 )
 
@@ -50,8 +51,8 @@ func TestMendsMakeClaimsHold(t *testing.T) {
 			before, after := mustActor(t, sample.Files), mustActor(t, files)
 			changed := 0
 			for _, command := range commands {
-				was, _ := before.session.Evaluate(toolcall.Command(command)) // some have no exact answer
-				now, _ := after.session.Evaluate(toolcall.Command(command))
+				was, _ := before.Session.Evaluate(toolcall.Command(command)) // some have no exact answer
+				now, _ := after.Session.Evaluate(toolcall.Command(command))
 				if was.Effect == rulespool.Allow && now.Effect != rulespool.Allow {
 					changed++
 					t.Logf("%q now gets %v", command, now.Effect)
@@ -64,13 +65,13 @@ func TestMendsMakeClaimsHold(t *testing.T) {
 	}
 }
 
-func mustActor(t *testing.T, files map[string]string) actor {
+func mustActor(t *testing.T, files map[string]string) search.Actor {
 	t.Helper()
 	project, err := load(routeHost(files))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return project.actors()[0]
+	return project.Actors()[0]
 }
 
 func TestMendsCloseGaps(t *testing.T) {

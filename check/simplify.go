@@ -107,10 +107,10 @@ func needlessIn(ctx context.Context, d *draft) ([]proposal, error) {
 	var found []proposal
 	seen := map[string]bool{}
 	for i, s := range d.scenes {
-		rules, policies := rulesByFile(s.project.Written()), rulesByFile(s.project.PolicyRules())
+		rules, policies := rulesByFile(s.Project.Written()), rulesByFile(s.Project.PolicyRules())
 		x := sieve{target: s.target, later: map[string][]opencode.Rule{}}
-		for _, file := range slices.Backward(s.project.Sources()) {
-			name := s.fileName(file)
+		for _, file := range slices.Backward(s.Project.Sources()) {
+			name := s.FileName(file)
 			if seen[name] {
 				continue
 			}
@@ -146,13 +146,13 @@ type sieve struct {
 // sift returns the finding about one file, which is zero if the file needs all its rules.
 func (x sieve) sift(ctx context.Context, file string, rules, policies []opencode.Rule) (proposal, error) {
 	all := slices.Concat(rules, policies)
-	obstacle := x.project.Editable(file)
+	obstacle := x.Project.Editable(file)
 	var fixed map[opencode.Origin]error
 	if obstacle == nil {
-		fixed = x.project.Unamendable(all)
+		fixed = x.Project.Unamendable(all)
 	}
 	later := x.later
-	if name := x.fileName(file); obstacle != nil || hostfs.SyntaxOf(name).IsAbs(name) {
+	if name := x.FileName(file); obstacle != nil || hostfs.SyntaxOf(name).IsAbs(name) {
 		later = map[string][]opencode.Rule{} // the file serves other projects too, and is not there for all who use this one
 	}
 	removals, err := x.needless(ctx, runsOf(rules, fixed), later)
@@ -172,7 +172,7 @@ func (x sieve) sift(ctx context.Context, file string, rules, policies []opencode
 	removals = slices.Compact(removals)
 
 	p := proposal{Finding: Finding{
-		ID: codeNeedless.id(x.fileName(file)), Code: codeNeedless, Severity: Note, Position: Position{File: x.fileName(file)},
+		ID: codeNeedless.id(x.FileName(file)), Code: codeNeedless, Severity: Note, Position: Position{File: x.FileName(file)},
 		Message: fmt.Sprintf("no verdict depends on %d of its %s, whatever comes before them", len(removals), text.Count(len(all), "rule")),
 	}}
 	if obstacle != nil {
@@ -221,14 +221,14 @@ func (x sieve) removable(ctx context.Context, rules []opencode.Rule, mayGo func(
 	here, away := make([]rulespool.Rule, len(rules)), make([]rulespool.Rule, len(rules))
 	for i, r := range rules {
 		here[i], away[i] = r.Rule, r.Rule
-		if rest, atHome := strings.CutPrefix(r.Resource, x.host.Home); atHome && action.TakesPaths(r.Action) {
+		if rest, atHome := strings.CutPrefix(r.Resource, x.Host.Home); atHome && action.TakesPaths(r.Action) {
 			away[i].Resource = elsewhere + rest
 		}
 	}
 	var gone map[int]bool
 	for _, list := range slices.CompactFunc([][]rulespool.Rule{away, here}, slices.Equal) {
 		keep := func(i int) bool { return !mayGo(i) || gone != nil && !gone[i] }
-		indexes, err := analysis.Needless(ctx, list, x.host.Platform, keep, x.budget)
+		indexes, err := analysis.Needless(ctx, list, x.Host.Platform, keep, x.Budget)
 		if err != nil {
 			return nil, err
 		}
@@ -244,8 +244,8 @@ func (x sieve) removable(ctx context.Context, rules []opencode.Rule, mayGo func(
 // Other such repeats must stay, since a global rule for that agent would come between the two.
 func (x sieve) leftovers(ctx context.Context, file string, fixed map[opencode.Origin]error) ([]opencode.Origin, error) {
 	retired := map[string]map[opencode.Origin]bool{} // by agent
-	for _, d := range x.project.Diagnostics() {
-		if d.Code == "retired-action" && d.Agent != "" && d.Origin.File == file && fixed[d.Origin] == nil && !x.project.HasPlugins() {
+	for _, d := range x.Project.Diagnostics() {
+		if d.Code == "retired-action" && d.Agent != "" && d.Origin.File == file && fixed[d.Origin] == nil && !x.Project.HasPlugins() {
 			if retired[d.Agent] == nil {
 				retired[d.Agent] = map[opencode.Origin]bool{}
 			}
@@ -254,7 +254,7 @@ func (x sieve) leftovers(ctx context.Context, file string, fixed map[opencode.Or
 	}
 	var removals []opencode.Origin
 	for agent, origins := range retired {
-		rules, _ := x.project.Rules(agent) // a disabled agent has none
+		rules, _ := x.Project.Rules(agent) // a disabled agent has none
 		rules = slices.DeleteFunc(rules, func(r opencode.Rule) bool {
 			return r.Origin.BuiltIn || action.IsKnown(r.Action) || r.Agent == "" && r.Origin.File != file
 		})

@@ -6,13 +6,12 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/internal/policy"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/toolcall"
 )
-
-const toolUse = policy.ToolUse
 
 // A slip is a way to write a rule that misses what its author meant.
 type slip struct {
@@ -83,7 +82,7 @@ func (in *inspection) slips() {
 			m := mistake{code: s.code, severity: Warning, at: r.Origin, key: keyOf(r)}
 			m.group = fmt.Sprint(in.isOutside(r.Origin), r.Effect == rulespool.Allow)
 			if in.judge(&m, r, how) {
-				m.message = fmt.Sprintf("%v %s; %s", in.asWritten(r.Rule), how.cause, in.remedy(r, how))
+				m.message = fmt.Sprintf("%v %s; %s", in.AsWritten(r.Rule), how.cause, in.remedy(r, how))
 				in.found = append(in.found, m)
 				break
 			}
@@ -114,8 +113,8 @@ func (in *inspection) judge(m *mistake, r opencode.Rule, how miss) bool {
 	probes := how.probes
 	for _, mended := range how.mended {
 		if how.probes == nil {
-			filled := withResources(mended, stars.ReplaceAllString(mended.Resource, "x"))[0]
-			probes = append(probes, probeOf(mended), probeOf(filled))
+			plain := withResources(mended, search.Filled(mended.Resource))[0]
+			probes = append(probes, probeOf(mended), probeOf(plain))
 		}
 	}
 	for _, s := range in.setsWith(r) {
@@ -158,7 +157,7 @@ func (in *inspection) keptDenied(r opencode.Rule, mended []rulespool.Rule) []ope
 			s := in.setOf[agent]
 			switch {
 			case s == nil || in.winner(s, p.action, p.resources[0]).Effect != rulespool.Deny:
-			case rule.Action == "edit" && isCatchAll(rule.Resource): // plan keeps its own folder
+			case rule.Action == "edit" && search.IsCatchAll(rule.Resource): // plan keeps its own folder
 				again.Rules = append(again.Rules, in.denyAgain(agent, rule.Action).Rules...)
 			default:
 				rule.Effect = rulespool.Deny
@@ -178,7 +177,7 @@ func (in *inspection) escapes(s *ruleSet, r opencode.Rule, p probe) bool {
 	for _, resource := range p.resources {
 		by := in.winner(s, p.action, resource)
 		if in.isPolicy(r) {
-			by = in.winner(in.policies, toolUse, p.action+":"+resource)
+			by = in.winner(in.policies, policy.ToolUse, p.action+":"+resource)
 		}
 		restrains := by.Origin.BuiltIn && by.Agent != "" && by.Effect > r.Effect // as plan's deny, which should stay
 		if in.rank[by] > in.rank[r] || restrains || slices.Contains(p.meantBy, in.unwrap(by).Resource) {
@@ -196,9 +195,9 @@ func (in *inspection) remedy(r opencode.Rule, how miss) string {
 	var patterns []string
 	for _, mended := range in.wrap(r, how.mended) {
 		if mended.Action != r.Action {
-			patterns = append(patterns, quoted(mended.Action))
+			patterns = append(patterns, text.Brief(mended.Action))
 		} else {
-			patterns = append(patterns, quoted(in.asWritten(mended).Resource))
+			patterns = append(patterns, text.Brief(in.AsWritten(mended).Resource))
 		}
 	}
 	const most = 6
@@ -221,7 +220,7 @@ func (in *inspection) unwrap(r opencode.Rule) rulespool.Rule {
 	if !ok && strings.HasSuffix(action, "*") {
 		resource, ok = "*", true
 	}
-	if !ok || r.Action != toolUse {
+	if !ok || r.Action != policy.ToolUse {
 		return rulespool.Rule{Effect: r.Effect}
 	}
 	return rulespool.Rule{Action: action, Resource: resource, Effect: r.Effect}
@@ -234,7 +233,7 @@ func (in *inspection) wrap(r opencode.Rule, rules []rulespool.Rule) []rulespool.
 	}
 	policies := make([]rulespool.Rule, len(rules))
 	for i, rule := range rules {
-		policies[i] = rulespool.Rule{Action: toolUse, Resource: rule.Action + ":" + rule.Resource, Effect: rule.Effect}
+		policies[i] = rulespool.Rule{Action: policy.ToolUse, Resource: rule.Action + ":" + rule.Resource, Effect: rule.Effect}
 	}
 	return policies
 }
@@ -246,4 +245,9 @@ func withResources(r rulespool.Rule, patterns ...string) []rulespool.Rule {
 		rules[i] = rulespool.Rule{Action: r.Action, Resource: pattern, Effect: r.Effect}
 	}
 	return rules
+}
+
+// probeOf returns the plainest call that a rule matches.
+func probeOf(r rulespool.Rule) probe {
+	return probe{call: search.SampleCall(r), action: search.AnyOf(r.Action), resources: []string{search.SampleOf(r)}}
 }

@@ -16,11 +16,11 @@ func (in *inspection) mcpName(r rulespool.Rule) (miss, bool) {
 		return miss{}, false
 	}
 	const stepsPerServer = 20
-	if in.spend(stepsPerServer*len(in.project.Servers())) != nil {
+	if in.spend(stepsPerServer*len(in.Project.Servers())) != nil {
 		return miss{}, false
 	}
 	names := in.serverActionsMeant(r.Action)
-	if parts := otherMCPName.FindStringSubmatch(r.Action); names == nil && parts != nil && !in.isUsed(r.Action) && parts[1] != "*" {
+	if parts := otherMCPName.FindStringSubmatch(r.Action); names == nil && parts != nil && !in.IsUsed(r.Action) && parts[1] != "*" {
 		names = []string{serverAction(parts[1], parts[2])} // the server may be a global one
 	}
 	how := miss{cause: `names no tool: an MCP tool asks under "server_tool"`}
@@ -32,11 +32,11 @@ func (in *inspection) mcpName(r rulespool.Rule) (miss, bool) {
 
 // serverActionsMeant returns the actions of configured servers that written gets wrong.
 func (in *inspection) serverActionsMeant(written string) []string {
-	used := in.isUsed(written)
+	used := in.IsUsed(written)
 	rest, prefixed := strings.CutPrefix(written, "mcp")
 	rest = strings.TrimLeft(rest, "_.:/")
 	var names []string
-	for _, server := range in.project.Servers() {
+	for _, server := range in.Project.Servers() {
 		if prefixed && !used && strings.Trim(rest, "*_") == "" {
 			names = append(names, serverAction(server.Name, ""))
 			continue
@@ -77,7 +77,7 @@ func serverAction(server, tool string) string {
 
 // misspeltAction finds a list of actions in one rule, and a name that is all but a built-in one.
 func (in *inspection) misspeltAction(r rulespool.Rule) (miss, bool) {
-	if r.Action == "" || action.IsKnown(r.Action) || in.isUsed(r.Action) {
+	if r.Action == "" || action.IsKnown(r.Action) || in.IsUsed(r.Action) {
 		return miss{}, false
 	}
 	how := miss{cause: "names an action that no tool uses"}
@@ -114,10 +114,10 @@ func (in *inspection) misspeltSubagent(r rulespool.Rule) (miss, bool) {
 	if r.Action != "subagent" || len(r.Resource) < shortest || strings.ContainsAny(r.Resource, "*?0123456789") {
 		return miss{}, false
 	}
-	if _, err := in.project.Agent(r.Resource); err == nil {
+	if _, err := in.Project.Agent(r.Resource); err == nil {
 		return miss{}, false
 	}
-	agents := in.project.Agents()
+	agents := in.Project.Agents()
 	if in.spend(stepsPerAgent*len(agents)) != nil {
 		return miss{}, false
 	}

@@ -8,8 +8,10 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/internal/action"
 	"github.com/rulespool/rulespool/internal/hostfs"
+	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -54,7 +56,7 @@ var workplace = regexp.MustCompile(`^(?:(?:/home|(?:[A-Za-z]:)?/Users)/[^/*]+|/w
 func (in *inspection) absolutePath(r rulespool.Rule) (miss, bool) {
 	pattern := hostfs.Slashes(r.Resource)
 	start := workplace.FindString(pattern)
-	if !in.host.Checkout || !isForFiles(r) || r.Effect == rulespool.Allow || start == "" {
+	if !in.Host.Checkout || !isForFiles(r) || r.Effect == rulespool.Allow || start == "" {
 		return miss{}, false
 	}
 	const mostSteps = 20
@@ -82,21 +84,21 @@ func (in *inspection) keptInside(r opencode.Rule, how miss) miss {
 	for _, earlier := range in.written[:in.rank[r]-1] {
 		plain := in.unwrap(earlier)
 		bears := in.isPolicy(earlier) == in.isPolicy(r) && (earlier.Agent == "" || r.Agent == earlier.Agent)
-		if !bears || !in.matches(plain.Action, name) || !isOpen(plain) && !isAbsolute(plain.Resource) {
+		if !bears || !in.Matches(plain.Action, name) || !isOpen(plain) && !search.IsAbsolute(plain.Resource) {
 			continue
 		}
 		guarded = guarded || plain.Effect > r.Effect
-		allDenied = plain.Effect == rulespool.Deny && (allDenied || in.matches(plain.Resource, anyOf("*")))
+		allDenied = plain.Effect == rulespool.Deny && (allDenied || in.Matches(plain.Resource, search.AnyOf("*")))
 	}
 	switch pattern := how.mended[0].Resource; {
 	case allDenied && !in.isPolicy(r):
 		how.probes = []probe{probeOf(how.mended[0])}
-		how.remedy = "write " + quoted(pattern) + `, and after it deny "/*" and "?:/*" so that outside paths stay denied`
+		how.remedy = "write " + text.Brief(pattern) + `, and after it deny "/*" and "?:/*" so that outside paths stay denied`
 		how.mended = append(how.mended, withResources(rulespool.Rule{Action: name, Effect: rulespool.Deny}, "/*", "?:/*")...)
 	case guarded:
 		how.onlyProse = true
 		how.remedy = "a pattern that starts with a wildcard covers outside paths too, so name the project's folders, as in " +
-			quoted("src/"+pattern)
+			text.Brief("src/"+pattern)
 	}
 	return how
 }
@@ -117,11 +119,11 @@ func (in *inspection) bareFolder(r rulespool.Rule) (miss, bool) {
 	switch {
 	case folder != pattern:
 		how.cause = "matches nothing, since no path is sent with a final slash"
-	case r.Action == externalDirectory:
+	case r.Action == search.ExternalDirectory:
 		how.cause = `matches nothing, since this action asks for a folder and "/*"`
 		if path.Ext(name) != "" && path.Ext(name) != name {
 			how.onlyProse, how.remedy = true, "no rule here can name one file: use read and edit for that"
-			how.probes = []probe{{call: sampleCall(r), action: r.Action, resources: []string{path.Dir(folder) + "/*"}}}
+			how.probes = []probe{{call: search.SampleCall(r), action: r.Action, resources: []string{path.Dir(folder) + "/*"}}}
 		}
 	case isFolder || !exists && slices.Contains(usualFolders, name):
 		// To read a folder lists it, which is all that an allow may be for.
@@ -140,14 +142,14 @@ func (in *inspection) kindOf(relative string) (isFolder, exists bool) {
 	if !fs.ValidPath(relative) || relative == "." {
 		return false, false
 	}
-	name := directoryName(in.host)
+	name := search.DirectoryName(in.Host)
 	isFolder = true
 	for step := range strings.SplitSeq(relative, "/") {
 		name = path.Join(name, step)
 		if !isFolder {
 			return false, false
 		}
-		info, err := fs.Lstat(in.host.FS, name)
+		info, err := fs.Lstat(in.Host.FS, name)
 		if err != nil {
 			return false, false
 		}
@@ -181,7 +183,7 @@ func (*inspection) rootFile(r rulespool.Rule) (miss, bool) {
 		return miss{}, false
 	}
 	mended := withResources(r, patterns...)
-	cause := "misses " + quoted(sampleOf(mended[0])) + `, since "**/" needs a slash`
+	cause := "misses " + text.Brief(search.SampleOf(mended[0])) + `, since "**/" needs a slash`
 	return miss{cause: cause, mended: mended, adds: true}, true
 }
 
@@ -194,8 +196,8 @@ func (in *inspection) bareName(r rulespool.Rule) (miss, bool) {
 		in.hiddenFiles = in.findHiddenFiles()
 	}
 	for _, file := range in.hiddenFiles {
-		if in.matches(r.Resource, path.Base(file)) && !in.matches(r.Resource, file) {
-			how := miss{cause: "misses " + quoted(file) + ", since a pattern must cover the whole path", adds: true}
+		if in.Matches(r.Resource, path.Base(file)) && !in.Matches(r.Resource, file) {
+			how := miss{cause: "misses " + text.Brief(file) + ", since a pattern must cover the whole path", adds: true}
 			how.mended, how.probes = withResources(r, "*/"+r.Resource), []probe{probeOf(withResources(r, file)[0])}
 			return how, true
 		}
@@ -208,7 +210,7 @@ func (in *inspection) findHiddenFiles() []string {
 	const mostFolders, mostFiles = 100, 100
 	files, folders := []string{}, []string{"."}
 	for i := 0; i < min(len(folders), mostFolders); i++ {
-		entries, _ := fs.ReadDir(in.host.FS, path.Join(directoryName(in.host), folders[i])) // what cannot be listed shows nothing
+		entries, _ := fs.ReadDir(in.Host.FS, path.Join(search.DirectoryName(in.Host), folders[i])) // what cannot be listed shows nothing
 		for _, e := range entries {
 			switch hidden := e.Name()[0] == '.'; {
 			case e.IsDir() && !hidden && !slices.Contains(usualFolders, e.Name()):
@@ -220,13 +222,3 @@ func (in *inspection) findHiddenFiles() []string {
 	}
 	return files
 }
-
-// directoryName returns the name in host.FS of the folder that OpenCode works in.
-func directoryName(host opencode.Host) string {
-	if host.Checkout {
-		return host.Directory
-	}
-	return hostfs.SyntaxOf(host.Directory).Name(host.Directory)
-}
-
-func isAbsolute(name string) bool { return hostfs.SyntaxOf(name).IsAbs(name) }

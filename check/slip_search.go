@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/search"
 )
 
 var likePath = regexp.MustCompile(`/|^\**\.\w[\w.]*\**$|^[\w*-]+\.[a-z]{2,5}$`)
@@ -18,8 +19,8 @@ func (*inspection) grepPath(r rulespool.Rule) (miss, bool) {
 		cause:  "is matched against the text that is searched for, and never against the path",
 		remedy: `no rule can keep grep from one file: decide it for "*"`,
 	}
-	file := sampleOf(rulespool.Rule{Resource: strings.TrimPrefix(r.Resource, "**/")})
-	call := callWith("grep", map[string]string{"pattern": "=", "path": file})
+	file := search.SampleOf(rulespool.Rule{Resource: strings.TrimPrefix(r.Resource, "**/")})
+	call := search.CallWith("grep", map[string]string{"pattern": "=", "path": file})
 	how.probes = []probe{{call: call, action: "grep", resources: []string{"="}}}
 	return how, true
 }

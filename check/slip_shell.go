@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/search"
+	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/toolcall"
 )
 
@@ -60,13 +62,13 @@ func (*inspection) bareProgram(r rulespool.Rule) (miss, bool) {
 // silentCommand finds a deny or an ask for a command such as "cd" or "export", which raises no request.
 func (in *inspection) silentCommand(r rulespool.Rule) (miss, bool) {
 	program, _, _ := strings.Cut(strings.TrimRight(r.Resource, "*"), " ")
-	if r.Effect == rulespool.Allow || !slices.Contains(cdWords, program) && !slices.Contains(declarations, program) {
+	if r.Effect == rulespool.Allow || !search.IsSilent(program) {
 		return miss{}, false
 	}
 	p, unseen := in.unseenCommand(r)
 	how := miss{cause: "misses the plain command, which raises no request", probes: []probe{p}}
 	how.remedy = "do not count on it: only a final deny of the whole shell stops that command"
-	if slices.Contains(cdWords, program) {
+	if search.IsCd(program) {
 		how.remedy = "decide outside folders with external_directory"
 	}
 	return how, unseen
@@ -85,7 +87,7 @@ func (in *inspection) splitCommand(r rulespool.Rule) (miss, bool) {
 	how.remedy = "write a rule for each command"
 	if last := len(p.resources) - 1; last > 0 && r.Effect != rulespool.Allow && slices.Contains(shells, p.resources[last]) {
 		how.mended, how.adds = withResources(r, p.resources[last]), true
-		how.remedy = "add " + quoted(p.resources[last]) + ", which matches the shell at the end of a pipe"
+		how.remedy = "add " + text.Brief(p.resources[last]) + ", which matches the shell at the end of a pipe"
 	}
 	return how, true
 }
@@ -95,16 +97,16 @@ func (in *inspection) unseenCommand(r rulespool.Rule) (probe, bool) {
 	if r.Action != "shell" || len(in.sets) == 0 {
 		return probe{}, false
 	}
-	a, err := in.cast.actor(in.sets[0].agents[0])
-	if err != nil || in.spend(stepsPerCall) != nil {
+	a, err := in.cast.Actor(in.sets[0].agents[0])
+	if err != nil || in.spend(search.StepsPerCall) != nil {
 		return probe{}, false
 	}
-	p := probe{call: toolcall.Command(sampleOf(r)), action: "shell"}
-	requests, err := a.session.Requests(p.call)
+	p := probe{call: toolcall.Command(search.SampleOf(r)), action: "shell"}
+	requests, err := a.Session.Requests(p.call)
 	for _, request := range requests {
 		if request.Action == "shell" {
 			p.resources = append(p.resources, request.Resources...)
 		}
 	}
-	return p, err == nil && !slices.ContainsFunc(p.resources, func(resource string) bool { return in.matches(r.Resource, resource) })
+	return p, err == nil && !slices.ContainsFunc(p.resources, func(resource string) bool { return in.Matches(r.Resource, resource) })
 }

@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/internal/action"
 )
 
@@ -80,7 +81,7 @@ func (*inspection) globSyntax(r rulespool.Rule) (miss, bool) {
 		unsaid = strings.NewReplacer(".*", "*", `\.`, ".", `\s+`, " ").Replace(strings.Trim(unsaid, "^$"))
 	case isPath && strings.HasPrefix(r.Resource, "!"):
 		how.cause, how.remedy = `starts with "!", which does not negate a pattern`, "write a later rule with the other effect"
-		how.probes = []probe{{action: r.Action, resources: []string{anyOf("*")}}, {action: r.Action, resources: []string{unsaid[1:]}}}
+		how.probes = []probe{{action: r.Action, resources: []string{search.AnyOf("*")}}, {action: r.Action, resources: []string{unsaid[1:]}}}
 		return how, true
 	default:
 		return miss{}, false

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/internal/action"
 	"github.com/rulespool/rulespool/internal/strictjson"
 	"github.com/rulespool/rulespool/opencode"
@@ -41,8 +42,8 @@ func Starter(host opencode.Host) ([]byte, error) {
 		return nil, err
 	}
 	var cases []string
-	actors, tries := t.cast(), 0
-	for _, r := range t.project.Written() {
+	actors, tries := t.Cast(), 0
+	for _, r := range t.Project.Written() {
 		if r.Effect != rulespool.Deny || len(cases) == mostCases || tries == mostTries {
 			continue
 		}
@@ -55,15 +56,15 @@ func Starter(host opencode.Host) ([]byte, error) {
 }
 
 // starterCase returns the line of a case that a deny decides.
-func (t *target) starterCase(actors *cast, r opencode.Rule) (string, bool) {
+func (t *target) starterCase(actors *search.Cast, r opencode.Rule) (string, bool) {
 	tool, _ := action.Named(r.Action)
-	a, err := actors.actor(r.Agent)
+	a, err := actors.Actor(r.Agent)
 	if err != nil || tool.Subject == "" {
 		return "", false
 	}
-	subject := sampleOf(r.Rule)
+	subject := search.SampleOf(r.Rule)
 	call, _ := toolcall.NewCall(tool.Name, subject) // the tool has a subject
-	if by, _ := t.decidingRule(a, call); by != r {
+	if by, _ := a.DecidingRule(call); by != r {
 		return "", false
 	}
 	field := func(key, value string) string {

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/search"
+	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 )
@@ -24,7 +26,7 @@ const (
 // v1Actions gives the name in version 1 of each of OpenCode's own actions that is compared.
 var v1Actions = map[string]string{
 	"shell": "bash", "subagent": "task", "read": "read", "edit": "edit", "glob": "glob", "grep": "grep", "skill": "skill",
-	"webfetch": "webfetch", "websearch": "websearch", "question": "question", externalDirectory: externalDirectory,
+	"webfetch": "webfetch", "websearch": "websearch", "question": "question", search.ExternalDirectory: search.ExternalDirectory,
 }
 
 var upgradeAssumptions = []string{
@@ -57,7 +59,7 @@ func Upgrade(ctx context.Context, export *opencode.V1Export, host opencode.Host)
 	slices.SortStableFunc(causes, func(a, b *cause) int {
 		return cmp.Or(
 			cmp.Compare(b.finding.Severity, a.finding.Severity),
-			cmp.Compare(a.step(), b.step()),
+			cmp.Compare(a.Step(), b.Step()),
 		)
 	})
 	findings, err := u.withFixes(ctx, causes)
@@ -100,7 +102,7 @@ func newUpgrade(export *opencode.V1Export, host opencode.Host) (*upgrade, error)
 	case home == "": // no rule names it
 	case strings.HasPrefix(home, "/") == (host.Platform == rulespool.Windows):
 		return nil, fmt.Errorf("check: the export's home folder %s is not one for the platform %v; name the other platform",
-			quoted(home), host.Platform)
+			text.Brief(home), host.Platform)
 	case host.Checkout:
 		host.Home = home
 	}
@@ -109,15 +111,15 @@ func newUpgrade(export *opencode.V1Export, host opencode.Host) (*upgrade, error)
 	if err != nil {
 		return nil, err
 	}
-	first, err := u.after.actor(u.anyAgent())
+	first, err := u.after.Actor(u.anyAgent())
 	if err != nil {
 		return nil, err
 	}
-	directory, root := first.session.Directory()
+	directory, root := first.Session.Directory()
 	if root == "" || root == "/" {
 		root = directory
 	}
-	directory, root = strings.ReplaceAll(directory, `\`, "/"), strings.ReplaceAll(root, `\`, "/")
+	directory, root = hostfs.Slashes(directory), hostfs.Slashes(root)
 	base := root
 	if hadNoRepository(export) {
 		base = root[:strings.Index(root, "/")+1]
@@ -128,8 +130,8 @@ func newUpgrade(export *opencode.V1Export, host opencode.Host) (*upgrade, error)
 	if export.Partial {
 		u.assumed = append(u.assumed, "only "+text.Word(export.Agents[0].Name)+" matters (the export has no other agent)")
 	}
-	u.before = newTarget(u.after.project.AsV1(export, directory, root, base))
-	u.before.budget = u.after.budget
+	u.before = newTarget(u.after.Project.AsV1(export, directory, root, base))
+	u.before.Budget = u.after.Budget
 	u.pairAgents()
 	return u, nil
 }
@@ -158,7 +160,7 @@ func homeByRules(export *opencode.V1Export, host opencode.Host) string {
 }
 
 func (u *upgrade) anyAgent() string {
-	for _, a := range u.after.project.Agents() {
+	for _, a := range u.after.Project.Agents() {
 		return a.ID
 	}
 	return ""

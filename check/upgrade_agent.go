@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
-	"github.com/rulespool/rulespool/toolcall"
 )
 
 var nameKey = regexp.MustCompile(`\bname["']?\s*:\s*["']?([^"'\r\n]+)`)
@@ -18,10 +18,10 @@ var nameKey = regexp.MustCompile(`\bname["']?\s*:\s*["']?([^"'\r\n]+)`)
 // pairAgents finds each exported agent in 2.2.5, which ignores the key "name" that renames one in version 1.
 func (u *upgrade) pairAgents() {
 	byName := map[string]opencode.Agent{}
-	for _, a := range u.after.project.Agents() {
+	for _, a := range u.after.Project.Agents() {
 		byName[a.ID] = a
 	}
-	for _, a := range u.after.project.Agents() {
+	for _, a := range u.after.Project.Agents() {
 		if u.exported(a.ID) {
 			continue
 		}
@@ -42,11 +42,11 @@ func (u *upgrade) exported(name string) bool {
 
 // nameInV1 returns the value of the first key "name" in an agent's entry, if the export has such an agent.
 func (u *upgrade) nameInV1(a opencode.Agent) string {
-	content, _ := u.after.project.Text(a.Origin.File)
+	content, _ := u.after.Project.Text(a.Origin.File)
 	end := len(content)
 	if !strings.HasSuffix(a.Origin.File, ".md") {
 		end = 0
-		for _, other := range u.after.project.Agents() {
+		for _, other := range u.after.Project.Agents() {
 			if other.Origin.File == a.Origin.File && other.Origin.Line > a.Origin.Line && (end == 0 || other.Origin.Line < end) {
 				end = other.Origin.Line
 			}
@@ -68,7 +68,7 @@ func (u *upgrade) nameInV1(a opencode.Agent) string {
 	return ""
 }
 
-type actorPair struct{ old, now actor }
+type actorPair struct{ old, now search.Actor }
 
 // agentFindings returns the agents that come, go, or change their name or mode.
 func (u *upgrade) agentFindings() ([]Finding, error) {
@@ -80,7 +80,7 @@ func (u *upgrade) agentFindings() ([]Finding, error) {
 			changed = append(changed, p)
 		}
 	}
-	for _, a := range u.after.project.Agents() {
+	for _, a := range u.after.Project.Agents() {
 		if a.Internal {
 			hasOld[a.ID] = true
 		} else if !hasNow[a.ID] && !u.export.Partial {
@@ -95,8 +95,8 @@ func (u *upgrade) agentFindings() ([]Finding, error) {
 	var parents []actorPair
 	for _, p := range u.pairs {
 		if p.old.Mode != "subagent" && len(changed) > 0 {
-			old, _ := u.before.actor(p.old.Name) // both agents exist
-			now, _ := u.after.actor(p.now.ID)
+			old, _ := u.before.Actor(p.old.Name) // both agents exist
+			now, _ := u.after.Actor(p.now.ID)
 			parents = append(parents, actorPair{old, now})
 		}
 	}
@@ -139,19 +139,19 @@ func (u *upgrade) addStarts(f *Finding, child agentPair, parents []actorPair) er
 	var clause string
 	loosest := int(rulespool.Deny)
 	for _, p := range parents {
-		if err := u.after.budget.Spend(stepsPerCall); err != nil {
+		if err := u.after.Budget.Spend(search.StepsPerCall); err != nil {
 			return err
 		}
 		before, after := starts(p.old, child.old.Name, child.old.Mode), starts(p.now, child.now.ID, child.now.Mode)
 		if before == after {
 			continue
 		}
-		f.Agents = append(f.Agents, p.now.agent)
+		f.Agents = append(f.Agents, p.now.Agent)
 		if step := int(after) - int(before); step < loosest {
-			call, _ := toolcall.NewCall("subagent", cmp.Or(child.now.ID, child.old.Name)) // the tool has a subject
+			call := search.PlainCall("subagent", cmp.Or(child.now.ID, child.old.Name))
 			loosest, f.Witness = step, nil
-			if w, err := u.after.confirm(p.now, call); err == nil { // otherwise OpenCode fails the call, which shows nothing
-				f.Witness = &w
+			if w, err := p.now.Confirm(call); err == nil { // otherwise OpenCode fails the call, which shows nothing
+				f.Witness = u.after.witness(w)
 			}
 			clause = fmt.Sprintf("starting %s goes from %v to %v: ", text.Word(call.Subject()), before, after)
 		}
@@ -165,10 +165,9 @@ func (u *upgrade) addStarts(f *Finding, child agentPair, parents []actorPair) er
 }
 
 // starts returns the effect of an actor's call to start an agent. One that cannot be started counts as denied.
-func starts(parent actor, child, mode string) rulespool.Effect {
+func starts(parent search.Actor, child, mode string) rulespool.Effect {
 	if child == "" || mode == "primary" {
 		return rulespool.Deny
 	}
-	call, _ := toolcall.NewCall("subagent", child) // the tool has a subject
-	return effectOf(parent, Witness{Tool: call.Tool, Input: call.Input})
+	return parent.Effect(search.PlainCall("subagent", child))
 }

@@ -6,20 +6,23 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/internal/action"
+	"github.com/rulespool/rulespool/internal/hostfs"
+	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 )
 
 // A cause is one reason why the versions disagree, with the agents that have it.
 type cause struct {
-	difference                // the one that speaks for it
-	old        rulespool.Rule // the rule that decided that in version 1; zero if none did
-	wakes      string         // why the rule that decides now did nothing in version 1, if that is so
-	key        causeKey
-	folded     []causeKey // of the other causes that it stands for
-	pairs      []agentPair
-	resources  []string // of the rules that decide now
-	finding    Finding
+	search.Difference                // the one that speaks for it
+	old               rulespool.Rule // the rule that decided that in version 1; zero if none did
+	wakes             string         // why the rule that decides now did nothing in version 1, if that is so
+	key               causeKey
+	folded            []causeKey // of the other causes that it stands for
+	pairs             []agentPair
+	resources         []string // of the rules that decide now
+	finding           Finding
 }
 
 // A causeKey is the same for all the differences of a cause.
@@ -29,16 +32,13 @@ type causeKey struct {
 	looser   bool
 }
 
-// step is negative for a call that becomes looser, and largest in size between allow and deny.
-func (d difference) step() int { return int(d.after) - int(d.before) }
-
 // clarity ranks the differences of one cause: a proven one, then one on a file, then the larger step.
-func (d difference) clarity() int {
-	if d.unproven {
+func clarity(d search.Difference) int {
+	if d.Unproven {
 		return 0
 	}
-	rank := max(d.step(), -d.step())
-	if d.witness.Tool == "read" || d.witness.Tool == "write" {
+	rank := max(d.Step(), -d.Step())
+	if d.Witness.Call.Tool == "read" || d.Witness.Call.Tool == "write" {
 		rank += 2
 	}
 	return rank
@@ -63,14 +63,14 @@ func (u *upgrade) causes(ctx context.Context, after *target, pairs []agentPair) 
 				c = one
 				byKey[c.key], all = c, append(all, c)
 			}
-			if d.clarity() > c.clarity() {
-				c.difference, c.old = d, one.old
+			if clarity(d) > clarity(c.Difference) {
+				c.Difference, c.old = d, one.old
 			}
 			if len(c.pairs) == 0 || c.pairs[len(c.pairs)-1].now.ID != p.now.ID {
 				c.pairs = append(c.pairs, p)
 			}
-			if !slices.Contains(c.resources, d.now.Resource) {
-				c.resources = append(c.resources, d.now.Resource)
+			if !slices.Contains(c.resources, d.Now.Resource) {
+				c.resources = append(c.resources, d.Now.Resource)
 			}
 		}
 	}
@@ -83,12 +83,12 @@ func fold(causes []*cause) []*cause {
 	const crowd = 6
 	groups := map[opencode.Rule][]*cause{}
 	for _, c := range causes {
-		if !c.key.looser && c.now.Origin.File != "" {
-			groups[c.now] = append(groups[c.now], c)
+		if !c.key.looser && c.Now.Origin.File != "" {
+			groups[c.Now] = append(groups[c.Now], c)
 		}
 	}
 	return slices.DeleteFunc(causes, func(c *cause) bool {
-		group := groups[c.now]
+		group := groups[c.Now]
 		if c.key.looser || len(group) < crowd || c == group[0] {
 			return false
 		}
@@ -103,19 +103,19 @@ func fold(causes []*cause) []*cause {
 	})
 }
 
-func newCause(after *target, p agentPair, d difference) *cause {
-	c := &cause{difference: d, wakes: whyAsleep(after, p.old, d)}
-	if number := d.was.Origin.Line; number > 0 {
+func newCause(after *target, p agentPair, d search.Difference) *cause {
+	c := &cause{Difference: d, wakes: whyAsleep(after, p.old, d)}
+	if number := d.Was.Origin.Line; number > 0 {
 		c.old = p.old.Rules[number-1]
 	}
-	c.key = causeKey{action: d.request.Action, old: c.old, now: d.now.Rule, looser: looser(d)}
-	if c.wakes != "" && d.now.Resource != "*" || d.now.Effect == 0 { // whichever rule decided before
+	c.key = causeKey{action: d.Request.Action, old: c.old, now: d.Now.Rule, looser: d.Looser()}
+	if c.wakes != "" && d.Now.Resource != "*" || d.Now.Effect == 0 { // whichever rule decided before
 		c.key.old = rulespool.Rule{}
 	}
-	if d.now.Origin.File != "" && c.old.Resource == "*" { // agents spell their catch-all in several ways
+	if d.Now.Origin.File != "" && c.old.Resource == "*" { // agents spell their catch-all in several ways
 		c.key.old = rulespool.Rule{}
 	}
-	if d.now.Origin.BuiltIn { // one default takes several rules, and agents spell it in several ways
+	if d.Now.Origin.BuiltIn { // one default takes several rules, and agents spell it in several ways
 		c.key.now = rulespool.Rule{}
 	}
 	return c
@@ -124,12 +124,12 @@ func newCause(after *target, p agentPair, d difference) *cause {
 const homeIsExpanded = "version 1 expands ~ and $HOME in every rule, and 2.2.5 only in rules for paths"
 
 // whyAsleep says why the rule that now decides a call did nothing in version 1, or returns "".
-func whyAsleep(after *target, old opencode.V1Agent, d difference) string {
-	now := d.now.Rule
-	if d.now.Origin.File == "" {
+func whyAsleep(after *target, old opencode.V1Agent, d search.Difference) string {
+	now := d.Now.Rule
+	if d.Now.Origin.File == "" {
 		return ""
 	}
-	if slices.Contains(after.project.PolicyRules(), d.now) {
+	if slices.Contains(after.Project.PolicyRules(), d.Now) {
 		return "version 1 ignores policies"
 	}
 	for _, r := range slices.Backward(old.Rules) {
@@ -137,40 +137,40 @@ func whyAsleep(after *target, old opencode.V1Agent, d difference) string {
 			continue
 		}
 		if name := v1Actions[now.Action]; name != "" && r.Action != name {
-			return "version 1 ignores the key " + quoted(r.Action) + ", which 2.2.5 reads as " + now.String()
+			return "version 1 ignores the key " + text.Brief(r.Action) + ", which 2.2.5 reads as " + now.String()
 		}
 		break
 	}
-	if !action.TakesPaths(d.request.Action) && (strings.HasPrefix(now.Resource, "~/") || strings.HasPrefix(now.Resource, "$HOME")) {
+	if !action.TakesPaths(d.Request.Action) && (strings.HasPrefix(now.Resource, "~/") || strings.HasPrefix(now.Resource, "$HOME")) {
 		return homeIsExpanded
 	}
-	isAbsolute := strings.HasPrefix(now.Resource, "/") || strings.HasPrefix(now.Resource, after.host.Home)
-	if isAbsolute && (d.request.Action == "read" || d.request.Action == "edit") {
+	isAbsolute := strings.HasPrefix(now.Resource, "/") || strings.HasPrefix(now.Resource, after.Host.Home)
+	if isAbsolute && (d.Request.Action == "read" || d.Request.Action == "edit") {
 		return "version 1 names every file by a relative path, so " + now.String() + " matched nothing"
 	}
 	return ""
 }
 
-func (u *upgrade) differences(ctx context.Context, after *target, p agentPair) ([]difference, error) {
-	a, err := u.before.actor(p.old.Name)
+func (u *upgrade) differences(ctx context.Context, after *target, p agentPair) ([]search.Difference, error) {
+	a, err := u.before.Actor(p.old.Name)
 	if err != nil {
 		return nil, err
 	}
-	b, err := after.actor(p.now.ID)
+	b, err := after.Actor(p.now.ID)
 	if err != nil {
 		return nil, err
 	}
-	if err := after.budget.Spend(stepsPerKeptRule * len(p.old.Rules)); err != nil {
+	if err := after.Budget.Spend(search.StepsPerKeptRule * len(p.old.Rules)); err != nil {
 		return nil, err
 	}
-	return differences(ctx, u.before, after, a, b)
+	return search.Differences(ctx, u.before.Target, after.Target, a, b)
 }
 
 // isCompared reports whether version 1 had the call of a difference, and went by the agent's rules for it.
-func isCompared(p agentPair, d difference) bool {
-	switch name := d.request.Action; name {
+func isCompared(p agentPair, d search.Difference) bool {
+	switch name := d.Request.Action; name {
 	case "question": // version 1 offers that tool or withholds it, and never asks
-		return d.before == rulespool.Deny || d.after == rulespool.Deny
+		return d.Before == rulespool.Deny || d.After == rulespool.Deny
 	case "subagent": // a subagent starts no other unless it has a rule for that
 		return p.old.Mode != "subagent" || slices.ContainsFunc(p.old.Rules, func(r rulespool.Rule) bool { return r.Action == "task" })
 	default:
@@ -183,7 +183,7 @@ func isPlumbing(a opencode.V1Agent, r rulespool.Rule) bool {
 	if r.Effect != rulespool.Allow {
 		return false
 	}
-	resource := strings.ReplaceAll(r.Resource, `\`, "/")
+	resource := hostfs.Slashes(r.Resource)
 	for _, own := range []string{"/opencode/tool-output/*", "/opencode/plans/*", "/opencode/plans/*.md"} {
 		if strings.HasSuffix(resource, own) {
 			return true
@@ -191,5 +191,5 @@ func isPlumbing(a opencode.V1Agent, r rulespool.Rule) bool {
 	}
 	// The others are built in ahead of the first deny.
 	end := slices.IndexFunc(a.Rules, func(other rulespool.Rule) bool { return other.Effect == rulespool.Deny })
-	return r.Action == externalDirectory && end > 0 && a.Rules[end].Action == "question" && slices.Contains(a.Rules[:end], r)
+	return r.Action == search.ExternalDirectory && end > 0 && a.Rules[end].Action == "question" && slices.Contains(a.Rules[:end], r)
 }

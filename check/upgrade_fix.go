@@ -9,6 +9,8 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/analysis"
+	"github.com/rulespool/rulespool/check/internal/search"
+	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -31,7 +33,7 @@ func (u *upgrade) withFixes(ctx context.Context, causes []*cause) ([]Finding, er
 			}
 		}
 	}
-	m, d, err := newMender(ctx, newTarget(u.after.project), nil)
+	m, d, err := newMender(ctx, newTarget(u.after.Project), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +62,7 @@ func (u *upgrade) withFixes(ctx context.Context, causes []*cause) ([]Finding, er
 func byHand(fix *Fix) []Related {
 	var steps []Related
 	for _, e := range fix.Edits {
-		written := quoted(e.Text)
+		written := text.Brief(e.Text)
 		if !strings.HasSuffix(e.File, ".md") { // JSON can go on one line
 			written = ""
 			for line := range strings.Lines(e.Text) {
@@ -146,9 +148,9 @@ func proposalOf(c *cause, amendments []opencode.Amendment) proposal {
 
 // checkRestored refuses a draft in which one of some agents still has a cause, or has a new one.
 func (r *restorer) checkRestored(ctx context.Context, c *cause, edited *draft, pairs []agentPair) error {
-	after := newTarget(edited.scenes[0].project)
-	after.budget, r.before.budget = r.budget, r.budget
-	defer func() { r.before.budget = r.after.budget }()
+	after := newTarget(edited.scenes[0].Project)
+	after.Budget, r.before.Budget = r.budget, r.budget
+	defer func() { r.before.Budget = r.after.Budget }()
 
 	left, err := r.causes(ctx, after, pairs)
 	for _, l := range left {
@@ -157,10 +159,10 @@ func (r *restorer) checkRestored(ctx context.Context, c *cause, edited *draft, p
 			return errUncured
 		}
 	}
-	if err != nil || c.unproven {
+	if err != nil || c.Unproven {
 		return err
 	}
-	a, err := after.actor(c.witness.Agent)
+	a, err := after.Actor(c.Witness.Agent)
 	if err != nil || c.stillShown(a) {
 		return errUncured
 	}
@@ -169,19 +171,19 @@ func (r *restorer) checkRestored(ctx context.Context, c *cause, edited *draft, p
 
 // stillShown reports whether the witness of a cause is as far as ever from its old effect. It may
 // come only part of the way, where another cause bears on the same call.
-func (c *cause) stillShown(a actor) bool {
-	effect := effectOf(a, c.witness)
-	return effect < min(c.before, c.after) || effect > max(c.before, c.after) || effect == c.after
+func (c *cause) stillShown(a search.Actor) bool {
+	effect := a.Effect(c.Witness.Call)
+	return effect < min(c.Before, c.After) || effect > max(c.Before, c.After) || effect == c.After
 }
 
 // candidates returns the amendments that might restore a cause, the smallest first.
 func (r *restorer) candidates(c *cause) [][]opencode.Amendment {
-	if c.now.Effect == 0 {
+	if c.Now.Effect == 0 {
 		return nil
 	}
 	// A change at the top level reaches the agents that a partial export cannot vouch for.
-	mayEdit := c.now.Origin.File != "" && (c.now.Agent != "" || !r.export.Partial)
-	old := rulespool.Rule{Action: c.request.Action, Resource: c.was.Resource, Effect: c.was.Effect}
+	mayEdit := c.Now.Origin.File != "" && (c.Now.Agent != "" || !r.export.Partial)
+	old := rulespool.Rule{Action: c.Request.Action, Resource: c.Was.Resource, Effect: c.Was.Effect}
 	if strings.HasPrefix(c.old.Resource, "*") { // it matches alike in both versions
 		old.Resource = c.old.Resource
 	}
@@ -225,9 +227,9 @@ func (r *restorer) candidates(c *cause) [][]opencode.Amendment {
 // removal takes out the rule that now decides, wherever the agents of a cause have it.
 func (r *restorer) removal(c *cause) []opencode.Amendment {
 	var amendments []opencode.Amendment
-	for _, rule := range slices.Concat(r.after.project.Written(), r.after.project.PolicyRules()) {
+	for _, rule := range slices.Concat(r.after.Project.Written(), r.after.Project.PolicyRules()) {
 		owns := func(p agentPair) bool { return p.now.ID == rule.Agent }
-		if rule.Rule == c.now.Rule && (rule.Agent == c.now.Agent || slices.ContainsFunc(c.pairs, owns)) {
+		if rule.Rule == c.Now.Rule && (rule.Agent == c.Now.Agent || slices.ContainsFunc(c.pairs, owns)) {
 			amendments = append(amendments, opencode.Amendment{Op: opencode.Remove, At: rule.Origin, Agent: rule.Agent})
 		}
 	}
@@ -236,8 +238,8 @@ func (r *restorer) removal(c *cause) []opencode.Amendment {
 
 // firstWritten returns the first rule at the top level for the action of a cause.
 func (r *restorer) firstWritten(c *cause) (opencode.Origin, bool) {
-	for _, rule := range r.after.project.Written() {
-		if rule.Agent == "" && rule.Action == c.request.Action {
+	for _, rule := range r.after.Project.Written() {
+		if rule.Agent == "" && rule.Action == c.Request.Action {
 			return rule.Origin, true
 		}
 	}
@@ -249,13 +251,13 @@ func (r *restorer) fromRule(c *cause) []rulespool.Rule {
 	agent := c.pairs[0].old
 	var rules []rulespool.Rule
 	for _, rule := range agent.Rules {
-		applies := rulespool.Match(rule.Action, v1Actions[c.request.Action], r.after.host.Platform) && !isPlumbing(agent, rule)
+		applies := r.after.Matches(rule.Action, v1Actions[c.Request.Action]) && !isPlumbing(agent, rule)
 		if rule == c.old {
 			rules = rules[:0]
 		} else if len(rules) == 0 || !applies {
 			continue
 		}
-		rule.Action = c.request.Action
+		rule.Action = c.Request.Action
 		rules = append(rules, rule)
 	}
 	return rules

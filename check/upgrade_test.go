@@ -72,8 +72,8 @@ func TestUpgradeRecorded(t *testing.T) {
 					if !u.exported(c.Agent) {
 						continue
 					}
-					old, _ := u.before.actor(c.Agent)
-					if got := effectOf(old, Witness{Tool: c.Tool, Input: c.Input}); got != c.V1 {
+					old, _ := u.before.Actor(c.Agent)
+					if got := old.Effect(toolcall.Call{Tool: c.Tool, Input: c.Input}); got != c.V1 {
 						t.Errorf("%s %s by %s: version 1 gives %v, not %v", c.Tool, c.Input, c.Agent, c.V1, got)
 					}
 					shows := func(f Finding) bool {

@@ -3,6 +3,8 @@ package check
 import (
 	"regexp"
 	"slices"
+
+	"github.com/rulespool/rulespool/internal/text"
 )
 
 const codeStaleWaiver Code = "stale-waiver"
@@ -50,10 +52,10 @@ func codeIn(id string) Code {
 
 func staleWaiver(w waiver, hasBase bool) Finding {
 	f := Finding{ID: codeStaleWaiver.id(w.id), Code: codeStaleWaiver, Severity: Warning, Position: w.position}
-	f.Message = "no finding has the id " + quoted(w.id) + ", so this waiver accepts nothing; remove it"
+	f.Message = "no finding has the id " + text.Brief(w.id) + ", so this waiver accepts nothing; remove it"
 	if code := codeIn(w.id); code != "" && !hasBase && needsBase(code) {
 		f.Severity = Note
-		f.Message = "the waiver for " + quoted(w.id) + " accepts nothing in a check without a base; " +
+		f.Message = "the waiver for " + text.Brief(w.id) + " accepts nothing in a check without a base; " +
 			"remove it once its change is merged"
 	}
 	return f

@@ -4,6 +4,7 @@ package text
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -90,4 +91,22 @@ func Count(n int, noun string) string {
 		noun += "s"
 	}
 	return strconv.Itoa(n) + " " + noun
+}
+
+// Brief is [Quote] for a name or a pattern in a message. It cuts a very long one short.
+func Brief(s string) string {
+	const longest = 200
+	if len(s) > longest {
+		return Quote(strings.ToValidUTF8(s[:longest], "")) + "..."
+	}
+	return Quote(s)
+}
+
+// Few is [List] with "and" for the first few words. It counts the rest.
+func Few(words []string) string {
+	const most = 5
+	if len(words) > most {
+		words = append(slices.Clip(words[:most-1]), fmt.Sprintf("%d more", len(words)-most+1))
+	}
+	return List(words, "and")
 }

@@ -1,4 +1,4 @@
-package check
+package search
 
 import (
 	"encoding/json"
@@ -21,7 +21,7 @@ import (
 
 // searchTarget loads a checkout from lines such as "deny shell git push *", "policy
 // deny tool.use shell:rm *", "in src/app" for the directory, "on windows", and members of the JSON object.
-func searchTarget(tb testing.TB, lines ...string) (*target, actor) {
+func searchTarget(tb testing.TB, lines ...string) (*Target, Actor) {
 	tb.Helper()
 	host := opencode.Host{Home: "/home/user", Directory: ".", Checkout: true}
 	rules, policies := []map[string]string{}, []map[string]string{}
@@ -46,11 +46,12 @@ func searchTarget(tb testing.TB, lines ...string) (*target, actor) {
 	policyText, _ := json.Marshal(policies)
 	config := fmt.Sprintf(`{%s "permissions": %s, "experimental": {"policies": %s}}`, members, ruleText, policyText)
 	host.FS = fstest.MapFS{"opencode.json": {Data: []byte(config)}, "src/app/main.go": {}}
-	loaded, err := load(host)
+	project, err := opencode.Load(host)
 	if err != nil {
 		tb.Fatal(err)
 	}
-	a, err := loaded.actor("")
+	loaded := NewTarget(project)
+	a, err := loaded.Actor("")
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -62,12 +63,10 @@ const (
 	noFetch   = `"plugins": ["-opencode.tool.webfetch"]`
 )
 
-func callOf(w Witness) toolcall.Call { return toolcall.Call{Tool: w.Tool, Input: w.Input} }
-
-func checkWitness(t *testing.T, a actor, w Witness, want rulespool.Effect) {
+func checkWitness(t *testing.T, a Actor, w Witness, want rulespool.Effect) {
 	t.Helper()
-	if d, err := a.session.Evaluate(callOf(w)); err != nil || d.Effect != want {
-		t.Errorf("%v gets %v, %v, want %v", callOf(w), d, err, want)
+	if d, err := a.Session.Evaluate(w.Call); err != nil || d.Effect != want {
+		t.Errorf("%v gets %v, %v, want %v", w.Call, d, err, want)
 	}
 }
 
@@ -157,15 +156,15 @@ func TestFindGivesRealCalls(t *testing.T) {
 		if err := effect.UnmarshalText([]byte(words[0])); err != nil {
 			t.Fatal(err)
 		}
-		sightings, err := loaded.find(t.Context(), a, query{action: words[1], match: words[2:], effects: rulespool.NewEffectSet(effect)})
+		sightings, err := loaded.Find(t.Context(), a, Query{Action: words[1], Match: words[2:], Effects: rulespool.NewEffectSet(effect)})
 		var got []string
 		for _, s := range sightings {
-			if s.unproven {
-				got = append(got, "unproven "+s.request.String())
+			if s.Unproven {
+				got = append(got, "unproven "+s.Request.String())
 				continue
 			}
-			got = append(got, callOf(s.witness).String())
-			checkWitness(t, a, s.witness, effect)
+			got = append(got, s.Witness.Call.String())
+			checkWitness(t, a, s.Witness, effect)
 		}
 		if err != nil || strings.Join(got, ", ") != tt.want {
 			t.Errorf("find(%q) with %q = %s, %v, want %s", tt.query, tt.lines, got, err, tt.want)
@@ -207,10 +206,10 @@ func TestDifferencesAreRealCalls(t *testing.T) {
 	} {
 		before, a := searchTarget(t, tt.before...)
 		after, b := searchTarget(t, tt.after...)
-		found, err := differences(t.Context(), before, after, a, b)
+		found, err := Differences(t.Context(), before, after, a, b)
 		var got []string
 		for _, d := range found {
-			got = append(got, fmt.Sprintf("%v %v to %v", callOf(d.witness), d.before, d.after))
+			got = append(got, fmt.Sprintf("%v %v to %v", d.Witness.Call, d.Before, d.After))
 		}
 		if diff := cmp.Diff(tt.want, got); diff != "" || err != nil {
 			t.Errorf("differences from %q to %q: %v (-want +got):\n%s", tt.before, tt.after, err, diff)
@@ -222,8 +221,8 @@ func TestUnprovenDifferenceIsKept(t *testing.T) {
 	const onlyEdit = `"plugins": ["-opencode.tool.write", "-opencode.tool.patch"]`
 	before, a := searchTarget(t, onlyEdit, "deny edit not-yet-there")
 	after, b := searchTarget(t, onlyEdit)
-	found, err := differences(t.Context(), before, after, a, b)
-	if err != nil || len(found) != 1 || !found[0].unproven || found[0].witness.Tool != "" || found[0].was.Origin.Line != 1 {
+	found, err := Differences(t.Context(), before, after, a, b)
+	if err != nil || len(found) != 1 || !found[0].Unproven || found[0].Witness.Call.Tool != "" || found[0].Was.Origin.Line != 1 {
 		t.Errorf("differences = %+v, %v, want one that is unproven", found, err)
 	}
 }
@@ -274,17 +273,17 @@ func TestSearchesMissNoCall(t *testing.T) {
 		edited := slices.Insert(slices.Clone(lines), 2+r.IntN(len(lines)-1), sampleRule(r))
 		before, a := searchTarget(t, lines...)
 		after, b := searchTarget(t, edited...)
-		found, err := differences(t.Context(), before, after, a, b)
+		found, err := Differences(t.Context(), before, after, a, b)
 		if err != nil {
 			t.Fatal(err)
 		}
 		for _, d := range found {
-			if d.unproven {
-				t.Errorf("unproven: %v", d.request)
+			if d.Unproven {
+				t.Errorf("unproven: %v", d.Request)
 				continue
 			}
-			checkWitness(t, a, d.witness, d.before)
-			checkWitness(t, b, d.witness, d.after)
+			checkWitness(t, a, d.Witness, d.Before)
+			checkWitness(t, b, d.Witness, d.After)
 		}
 		for tool, subjects := range sampleCalls {
 			for _, subject := range subjects {
@@ -298,26 +297,26 @@ func TestSearchesMissNoCall(t *testing.T) {
 	}
 }
 
-func checkCallIsCovered(t *testing.T, after *target, a, b actor, call toolcall.Call, found []difference) {
+func checkCallIsCovered(t *testing.T, after *Target, a, b Actor, call toolcall.Call, found []Difference) {
 	t.Helper()
-	was, _ := a.session.Evaluate(call)
-	now, err := b.session.Evaluate(call)
+	was, _ := a.Session.Evaluate(call)
+	now, err := b.Session.Evaluate(call)
 	if err != nil {
 		t.Fatal(err)
 	}
-	sameWay := func(d difference) bool { return (d.after < d.before) == (now.Effect < was.Effect) }
+	sameWay := func(d Difference) bool { return (d.After < d.Before) == (now.Effect < was.Effect) }
 	if was.Effect != now.Effect && !slices.ContainsFunc(found, sameWay) {
 		t.Errorf("missed the change of %v from %v to %v", call, was, now)
 	}
-	requests, _ := b.session.Requests(call)
+	requests, _ := b.Session.Requests(call)
 	if len(requests) == 0 || now.Effect == rulespool.Deny {
 		return
 	}
 	for _, request := range requests {
 		effects := rulespool.NewEffectSet(rulespool.Allow, now.Effect)
-		sightings, err := after.find(t.Context(), b, query{action: request.Action, effects: effects})
-		winners, _ := rulespool.Winners(b.session.Snapshot(), request.Request)
-		if !slices.ContainsFunc(sightings, func(s sighting) bool { return s.rule.Rule == winners[0].Rule && !s.unproven }) {
+		sightings, err := after.Find(t.Context(), b, Query{Action: request.Action, Effects: effects})
+		winners, _ := rulespool.Winners(b.Session.Snapshot(), request.Request)
+		if !slices.ContainsFunc(sightings, func(s Sighting) bool { return s.Rule.Rule == winners[0].Rule && !s.Unproven }) {
 			t.Errorf("find(%s, %v): %v, missed the rule %v of %v", request.Action, effects, err, winners[0], call)
 		}
 	}
@@ -333,18 +332,18 @@ func FuzzFind(f *testing.F) {
 		if len(pattern) > 40 || !utf8.ValidString(pattern) {
 			t.Skip()
 		}
-		fresh := newTarget(loaded.project)
+		fresh := NewTarget(loaded.Project)
 		for _, tool := range []string{"shell", "read", "webfetch"} {
-			sightings, err := fresh.find(t.Context(), a, query{action: tool, match: []string{pattern}, effects: rulespool.NewEffectSet(rulespool.Allow)})
+			sightings, err := fresh.Find(t.Context(), a, Query{Action: tool, Match: []string{pattern}, Effects: rulespool.NewEffectSet(rulespool.Allow)})
 			if err != nil {
 				t.Fatal(err)
 			}
 			for _, s := range sightings {
-				if !s.unproven {
-					checkWitness(t, a, s.witness, rulespool.Allow)
+				if !s.Unproven {
+					checkWitness(t, a, s.Witness, rulespool.Allow)
 				}
-				if !rulespool.Match(pattern, s.request.Resources[0], rulespool.POSIX) {
-					t.Errorf("find(%q) gives %v", pattern, s.request)
+				if !rulespool.Match(pattern, s.Request.Resources[0], rulespool.POSIX) {
+					t.Errorf("find(%q) gives %v", pattern, s.Request)
 				}
 			}
 		}
@@ -360,19 +359,19 @@ func TestSearchesShareWork(t *testing.T) {
 		agents = append(agents, fmt.Sprintf(`"a%d": {"permission": {"edit": {"folder%[1]d/*": "deny"}}}`, i))
 	}
 	loaded, _ := searchTarget(t, append(lines, `"agent": {`+strings.Join(agents, ",")+"}")...)
-	denies := query{action: "shell", effects: rulespool.NewEffectSet(rulespool.Deny)}
-	for _, a := range loaded.actors() {
-		if sightings, err := loaded.find(t.Context(), a, denies); err != nil || len(sightings) != 500 || sightings[0].witness.Agent != a.agent {
-			t.Fatalf("find for %s = %d sightings, %v", a.agent, len(sightings), err)
+	denies := Query{Action: "shell", Effects: rulespool.NewEffectSet(rulespool.Deny)}
+	for _, a := range loaded.Actors() {
+		if sightings, err := loaded.Find(t.Context(), a, denies); err != nil || len(sightings) != 500 || sightings[0].Witness.Agent != a.Agent {
+			t.Fatalf("find for %s = %d sightings, %v", a.Agent, len(sightings), err)
 		}
 	}
 	if n := len(loaded.cache.examples); n != 2 { // explore has shell rules of its own
-		t.Errorf("%d agents took %d searches, want 2", len(loaded.actors()), n)
+		t.Errorf("%d agents took %d searches, want 2", len(loaded.Actors()), n)
 	}
 
-	poor := newTarget(loaded.project)
-	poor.budget = analysis.NewBudget(100_000)
-	if sightings, err := poor.find(t.Context(), poor.actors()[0], denies); sightings != nil || !errors.Is(err, rulespool.ErrLimit) {
+	poor := NewTarget(loaded.Project)
+	poor.Budget = analysis.NewBudget(100_000)
+	if sightings, err := poor.Find(t.Context(), poor.Actors()[0], denies); sightings != nil || !errors.Is(err, rulespool.ErrLimit) {
 		t.Errorf("find with a small budget = %d sightings, %v", len(sightings), err)
 	}
 }

@@ -1,4 +1,4 @@
-package check
+package search
 
 import (
 	"slices"
@@ -184,3 +184,9 @@ func (s commandSyntax) Marks() string {
 	}
 	return ` $"'`
 }
+
+// IsSilent reports whether a program, such as cd or export, raises no request when it is used plainly.
+func IsSilent(program string) bool { return IsCd(program) || slices.Contains(declarations, program) }
+
+// IsCd reports whether a program changes the directory.
+func IsCd(program string) bool { return slices.Contains(cdWords, program) }

@@ -1,4 +1,4 @@
-package check
+package search
 
 import (
 	"cmp"
@@ -11,27 +11,27 @@ import (
 	"github.com/rulespool/rulespool/toolcall"
 )
 
-// A difference is a call whose effect differs between two actors.
-type difference struct {
-	before, after rulespool.Effect // of the whole call; Deny where its tool does not exist
-	// was and now are the rules or policies that decide request. One is zero where
+// A Difference is a call whose effect differs between two actors.
+type Difference struct {
+	Before, After rulespool.Effect // of the whole call; Deny where its tool does not exist
+	// Was and now are the rules or policies that decide request. One is zero where
 	// no rule matches, or the tool does not exist. For a call that raises no
 	// request, they are the last rules for its action.
-	was, now opencode.Rule
-	witness  Witness // the second actor's
-	request  rulespool.Request
-	// unproven means that the request differs as text, and that a call which raises
+	Was, Now opencode.Rule
+	Witness  Witness // the second actor's
+	Request  rulespool.Request
+	// Unproven means that the request differs as text, and that a call which raises
 	// it was neither found nor ruled out. The witness has no call.
-	unproven bool
+	Unproven bool
 }
 
-// differences returns calls that a tool can really make and that get one effect
+// Differences returns calls that a tool can really make and that get one effect
 // from a, in before, and another from b, in after: one for each action and pair
 // of deciding rules, the loosened ones first. If there are none, no call differs.
 //
 // It leaves out the subagents, skills and MCP servers that only one project
 // defines, and the effect of starting the actors. It draws on the budget of after.
-func differences(ctx context.Context, before, after *target, a, b actor) ([]difference, error) {
+func Differences(ctx context.Context, before, after *Target, a, b Actor) ([]Difference, error) {
 	earlier, err := before.families(a)
 	if err != nil {
 		return nil, err
@@ -40,7 +40,7 @@ func differences(ctx context.Context, before, after *target, a, b actor) ([]diff
 	if err != nil {
 		return nil, err
 	}
-	var all []difference
+	var all []Difference
 	for _, f := range families {
 		i := slices.IndexFunc(earlier, func(old *family) bool { return old.action == f.action && old.inExecute == f.inExecute })
 		if i < 0 || earlier[i].absent && f.absent {
@@ -60,14 +60,14 @@ func differences(ctx context.Context, before, after *target, a, b actor) ([]diff
 			return nil, err
 		}
 		for _, e := range examples {
-			all = append(all, difference{
-				before: e.effects[0], after: e.effects[1], was: was.rule(e, e.absent[0]), now: now.rule(e, e.absent[1]),
-				witness: now.witness(e, e.effects[1]), request: e.request, unproven: e.unproven,
+			all = append(all, Difference{
+				Before: e.effects[0], After: e.effects[1], Was: was.rule(e, e.absent[0]), Now: now.rule(e, e.absent[1]),
+				Witness: now.witness(e, e.effects[1]), Request: e.request, Unproven: e.unproven,
 			})
 		}
 	}
-	slices.SortStableFunc(all, func(x, y difference) int {
-		return cmp.Compare(cmp.Compare(x.after, x.before), cmp.Compare(y.after, y.before))
+	slices.SortStableFunc(all, func(x, y Difference) int {
+		return cmp.Compare(cmp.Compare(x.After, x.Before), cmp.Compare(y.After, y.Before))
 	})
 	return all, ctx.Err()
 }
@@ -75,12 +75,12 @@ func differences(ctx context.Context, before, after *target, a, b actor) ([]diff
 // differingCalls is differences for one family.
 func differingCalls(ctx context.Context, was, now side) ([]example, error) {
 	same := was.absent == now.absent && was.own.snapshot.Agent.Equal(now.own.snapshot.Agent) &&
-		was.project.Policies().Equal(now.project.Policies())
+		was.Project.Policies().Equal(now.Project.Policies())
 	listed := differingListed(was, now, same)
 	if same {
 		return listed, nil
 	}
-	from, err := analysis.NewProver(was.own.snapshot, was.project.Policies(), now.budget)
+	from, err := analysis.NewProver(was.own.snapshot, was.Project.Policies(), now.Budget)
 	if err != nil {
 		return nil, err
 	}
@@ -147,3 +147,9 @@ func compareListed(was, now side, earlier, later listedCall) (example, [2]ruling
 		absent:  [2]bool{was.absent || earlier.absent, now.absent || later.absent},
 	}, [2]ruling{wasBy, nowBy}
 }
+
+// Step is negative for a call that becomes looser, and largest in size between allow and deny.
+func (d Difference) Step() int { return int(d.After) - int(d.Before) }
+
+// Looser reports whether the call is treated less strictly afterwards.
+func (d Difference) Looser() bool { return d.After < d.Before }

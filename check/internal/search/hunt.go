@@ -1,4 +1,4 @@
-package check
+package search
 
 import (
 	"context"
@@ -77,7 +77,7 @@ func (h *hunt) run(ctx context.Context, actions []string) ([]example, error) {
 			h.add(r, example{request: r.witness, effects: effects, unproven: true})
 		}
 	}
-	return h.examples, h.sides[len(h.sides)-1].budget.Spend(0)
+	return h.examples, h.sides[len(h.sides)-1].Budget.Spend(0)
 }
 
 func (h *hunt) scope(in analysis.Scope) analysis.Scope {
@@ -146,7 +146,7 @@ func (h *hunt) pursueOutside(ctx context.Context) error {
 		return err
 	}
 	for i, s := range h.sides {
-		for _, g := range gates(s.other.snapshot.Agent.Rules(), s.project.Policies().Rules()) {
+		for _, g := range gates(s.other.snapshot.Agent.Rules(), s.Project.Policies().Rules()) {
 			worth := func(r region) bool {
 				effects := h.effects(r)
 				effects[i] = max(effects[i], g.rule.Effect)
@@ -198,7 +198,7 @@ func (h *hunt) realise(ctx context.Context, r region) (attempt, error) {
 // holds reports whether a request is in a region, and within the question.
 func (h *hunt) holds(r region, request rulespool.Request) bool {
 	for i, s := range h.sides {
-		if !inScope(h.within, request, s.host.Platform) || s.ruling(request) != r.rulings[i] {
+		if !inScope(h.within, request, s.Host.Platform) || s.ruling(request) != r.rulings[i] {
 			return false
 		}
 	}
@@ -217,7 +217,7 @@ func inScope(in analysis.Scope, r rulespool.Request, platform rulespool.Platform
 func (h *hunt) try(r region, call toolcall.Call) attempt {
 	e := example{call: call}
 	mild := h.sides[r.mildest(len(h.sides))]
-	requests, err := mild.actor.session.Requests(call)
+	requests, err := mild.actor.Session.Requests(call)
 	neverRuns := errors.Is(err, toolcall.ErrRefused) || errors.Is(err, toolcall.ErrSyntax)
 	if neverRuns && call.Tool != "edit" { // an edit is refused until someone makes the file
 		return failed
@@ -251,7 +251,7 @@ func (h *hunt) try(r region, call toolcall.Call) attempt {
 
 // calls returns the calls that could raise a request of a region.
 func (h *hunt) calls(ctx context.Context, r region, request rulespool.Request) ([]toolcall.Call, error) {
-	if h.family.action != externalDirectory {
+	if h.family.action != ExternalDirectory {
 		return []toolcall.Call{h.sides[r.mildest(len(h.sides))].family.callFor(request)}, nil
 	}
 	var calls []toolcall.Call
@@ -276,7 +276,7 @@ func (h *hunt) calls(ctx context.Context, r region, request rulespool.Request) (
 // region, such as the given one, and whose own request gets effect.
 func (h *hunt) carriers(ctx context.Context, r region, folder, name string, effect rulespool.Effect) ([]toolcall.Call, error) {
 	mild := h.sides[r.mildest(len(h.sides))]
-	s, err := mild.side(mild.actor, mild.target.family(name))
+	s, err := mild.side(mild.actor, mild.Target.family(name))
 	if err != nil || s.absent {
 		return nil, err
 	}
@@ -303,7 +303,7 @@ func (h *hunt) carriers(ctx context.Context, r region, folder, name string, effe
 	case s.family.outside != nil:
 		return []toolcall.Call{s.family.callFor(seen.Witness)}, nil
 	}
-	return []toolcall.Call{callWith(name, map[string]string{"pattern": seen.Witness.Resources[0], "path": folder})}, nil
+	return []toolcall.Call{CallWith(name, map[string]string{"pattern": seen.Witness.Resources[0], "path": folder})}, nil
 }
 
 // paths returns scopes that all hold the files in the folders of a region of external_directory.

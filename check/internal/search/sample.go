@@ -1,11 +1,11 @@
-package check
+package search
 
 import (
+	"encoding/json"
 	"regexp"
 	"strings"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/toolcall"
 )
 
@@ -14,8 +14,8 @@ var (
 	openName = regexp.MustCompile(`\pL\*$`)
 )
 
-// sampleOf returns the plainest resource that a rule matches: the one that its author would think of.
-func sampleOf(r rulespool.Rule) string {
+// SampleOf returns the plainest resource that a rule matches: the one that its author would think of.
+func SampleOf(r rulespool.Rule) string {
 	pattern := stars.ReplaceAllString(r.Resource, "*")
 	switch {
 	case r.Action == "shell" && len(pattern) > 1:
@@ -37,20 +37,15 @@ func sampleOf(r rulespool.Rule) string {
 	return strings.ReplaceAll(strings.ReplaceAll(pattern, "*", "x"), "?", "x")
 }
 
-// probeOf returns the plainest call that a rule matches.
-func probeOf(r rulespool.Rule) probe {
-	return probe{call: sampleCall(r), action: anyOf(r.Action), resources: []string{sampleOf(r)}}
-}
-
-// sampleCall returns a call that should raise the sample of a rule, or the zero Call.
-func sampleCall(r rulespool.Rule) toolcall.Call {
-	tool, subject := strings.ReplaceAll(r.Action, "*", "x"), sampleOf(r)
+// SampleCall returns a call that should raise the sample of a rule, or the zero Call.
+func SampleCall(r rulespool.Rule) toolcall.Call {
+	tool, subject := strings.ReplaceAll(r.Action, "*", "x"), SampleOf(r)
 	switch {
 	case r.Action == "*":
 		tool = "read"
-	case r.Action == externalDirectory && subject == "x":
+	case r.Action == ExternalDirectory && subject == "x":
 		tool, subject = "read", "/tmp/x"
-	case r.Action == externalDirectory:
+	case r.Action == ExternalDirectory:
 		tool = "read"
 	case r.Resource == "*" && r.Action == "subagent":
 		subject = "general"
@@ -64,24 +59,27 @@ func sampleCall(r rulespool.Rule) toolcall.Call {
 	return call
 }
 
-// decidingRule returns the rule or policy that gives a call its effect, if one does.
-func (t *target) decidingRule(a actor, c toolcall.Call) (opencode.Rule, bool) {
-	v, err := a.session.Trace(c)
-	if err != nil {
-		return opencode.Rule{}, false
-	}
-	if v.Outcome == toolcall.Withheld {
-		return a.session.Rule(v.WithheldBy), true
-	}
-	for _, step := range v.Steps {
-		if len(step.Denials) > 0 {
-			return t.project.Policy(step.Denials[0].Policy), true
-		}
-		for _, resource := range step.Trace.Resources {
-			if resource.Effect == v.Decision.Effect && !resource.Winner.IsZero() {
-				return a.session.Rule(resource.Winner), true
-			}
-		}
-	}
-	return opencode.Rule{}, false
+// AnyOf returns a value of a pattern that says nothing about its wildcards: they
+// stand for a private character, which only another wildcard matches.
+func AnyOf(pattern string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(pattern, "*", "\uE000\uE000\uE000"), "?", "\uE000")
 }
+
+func IsCatchAll(pattern string) bool { return pattern != "" && strings.Trim(pattern, "*") == "" }
+
+// PlainCall returns the call of an action's own tool for a resource.
+func PlainCall(action, resource string) toolcall.Call {
+	if action == "external_directory" {
+		action = "read"
+	}
+	c, _ := toolcall.NewCall(action, resource) // a tool that takes no subject gives the zero Call, which no session decides
+	return c
+}
+
+func CallWith(tool string, arguments map[string]string) toolcall.Call {
+	input, _ := json.Marshal(arguments) // strings always can be
+	return toolcall.Call{Tool: tool, Input: input}
+}
+
+// Filled returns a pattern with an x for each run of stars.
+func Filled(pattern string) string { return stars.ReplaceAllString(pattern, "x") }

@@ -1,7 +1,6 @@
-package check
+package search
 
 import (
-	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,7 +34,7 @@ type listedCall struct {
 	absent   bool
 }
 
-const externalDirectory = "external_directory"
+const ExternalDirectory = "external_directory"
 
 var urls = analysis.Scope{Syntax: urlSyntax{scheme: "https://"}}
 
@@ -48,12 +47,12 @@ var silentSubjects = map[string]string{
 }
 
 // families returns every family of the project, those that are absent included. Any actor will do.
-func (t *target) families(a actor) ([]*family, error) {
+func (t *Target) families(a Actor) ([]*family, error) {
 	if t.cache.families != nil {
 		return t.cache.families, nil
 	}
 	var all []*family
-	absent, paths := t.project.AbsentTools(), newPathScopes(a.session)
+	absent, paths := t.Project.AbsentTools(), newPathScopes(a.Session)
 	for _, tool := range action.Tools {
 		if tool.Name != tool.Action { // it is another tool of the edit family
 			continue
@@ -71,8 +70,8 @@ func (t *target) families(a actor) ([]*family, error) {
 	if absent["webfetch"] != "" { // code in execute can still fetch
 		all = append(all, &family{action: "webfetch", tool: "execute", inExecute: true, scopes: []analysis.Scope{urls}})
 	}
-	all = append(all, &family{action: externalDirectory, scopes: []analysis.Scope{paths.folders}})
-	for _, server := range t.project.Servers() {
+	all = append(all, &family{action: ExternalDirectory, scopes: []analysis.Scope{paths.folders}})
+	for _, server := range t.Project.Servers() {
 		f := &family{action: action.Sanitize(server.Name) + "_?*", absent: server.Absent != "", isServer: true}
 		f.scopes = []analysis.Scope{{Syntax: starSyntax(false)}}
 		if i := slices.IndexFunc(all, func(other *family) bool { return other.action == f.action }); i >= 0 {
@@ -96,7 +95,7 @@ func editingTool(absent map[string]string) string {
 }
 
 // describe fills in the calls of f, which is the family of one of OpenCode's own tools.
-func (t *target) describe(f *family, tool action.Tool, paths pathScopes) error {
+func (t *Target) describe(f *family, tool action.Tool, paths pathScopes) error {
 	list := func(subject string, absent bool) {
 		call, _ := toolcall.NewCall(tool.Name, subject) // only a tool that has a subject is given one
 		l := listedCall{call: call, resource: "*", silent: !tool.Asks, absent: absent || f.absent}
@@ -107,8 +106,8 @@ func (t *target) describe(f *family, tool action.Tool, paths pathScopes) error {
 	}
 	switch tool.Name {
 	case "shell":
-		shell, _ := t.project.Shell() // without one, the session confirms no command
-		name := hostfs.SyntaxFor(t.host.Platform).Program(shell)
+		shell, _ := t.Project.Shell() // without one, the session confirms no command
+		name := hostfs.SyntaxFor(t.Host.Platform).Program(shell)
 		f.scopes = []analysis.Scope{{Syntax: commandSyntax{powerShell: name == "pwsh" || name == "powershell"}}}
 	case "read", "edit":
 		f.scopes, f.outside = []analysis.Scope{paths.inside}, &paths.outside
@@ -119,23 +118,21 @@ func (t *target) describe(f *family, tool action.Tool, paths pathScopes) error {
 	case "experimental_image_generate":
 		f.scopes = []analysis.Scope{{Within: []string{"?*/?*"}}}
 	case "skill":
-		skills, err := t.project.Skills()
+		skills, err := t.Project.Skills()
 		for _, skill := range skills {
 			list(skill.ID, skill.Absent != "")
 		}
 		return err
 	case "subagent":
-		for _, agent := range t.project.Agents() {
-			if agent.Mode != "primary" {
-				list(agent.ID, false)
-			}
+		for _, id := range t.subagentIDs() {
+			list(id, false)
 		}
 	case "opencode_list_mcp_resources":
-		for _, server := range t.project.Servers() {
+		for _, server := range t.Project.Servers() {
 			list(server.Name, server.Absent != "")
 		}
 	case "opencode_read_mcp_resource":
-		for _, server := range t.project.Servers() {
+		for _, server := range t.Project.Servers() {
 			if server.Absent == "" {
 				f.scopes = append(f.scopes, analysis.Scope{Within: []string{server.Name + ":?*"}})
 			}
@@ -151,26 +148,21 @@ func (f *family) callFor(r rulespool.Request) toolcall.Call {
 	subject := r.Resources[0]
 	switch f.tool {
 	case "": // a server's
-		return callWith(r.Action, map[string]string{})
+		return CallWith(r.Action, map[string]string{})
 	case "execute":
 		subject = "return await fetch(" + strconv.Quote(subject) + ")"
 	case "patch":
 		subject = "*** Begin Patch\n*** Add File: " + subject + "\n+\n*** End Patch"
 	case "edit":
-		return callWith("edit", map[string]string{"path": subject, "oldString": "a", "newString": "b"})
+		return CallWith("edit", map[string]string{"path": subject, "oldString": "a", "newString": "b"})
 	case "opencode_read_mcp_resource":
 		server, uri, _ := strings.Cut(subject, ":")
-		return callWith(f.tool, map[string]string{"server": server, "uri": uri})
+		return CallWith(f.tool, map[string]string{"server": server, "uri": uri})
 	case "experimental_image_generate":
 		subject = ""
 	}
 	call, _ := toolcall.NewCall(f.tool, subject) // each of the other tools has a subject
 	return call
-}
-
-func callWith(tool string, arguments map[string]string) toolcall.Call {
-	input, _ := json.Marshal(arguments) // strings always can be
-	return toolcall.Call{Tool: tool, Input: input}
 }
 
 // everyday holds resources to try where any would do.
@@ -181,7 +173,7 @@ var everyday = map[string][]string{
 	"glob":            {"**/*.md"},
 	"grep":            {"TODO"},
 	"websearch":       {"release notes"},
-	externalDirectory: {"/tmp/*", "/etc/*", "/opt/*"},
+	ExternalDirectory: {"/tmp/*", "/etc/*", "/opt/*"},
 }
 
 // spellings returns requests that read better than a witness of the search, whose

@@ -1,4 +1,4 @@
-package check
+package search
 
 import (
 	"slices"
@@ -11,8 +11,8 @@ import (
 
 // A side is an actor as it meets one family of calls.
 type side struct {
-	*target
-	actor  actor
+	*Target
+	actor  Actor
 	family *family
 	absent bool  // the actor lacks the family, or is too deep to start a subagent
 	whole  *view // the actor's rules
@@ -20,27 +20,27 @@ type side struct {
 	other  *view // those for the other requests that its calls can raise; nil if there are none
 }
 
-func (t *target) side(a actor, f *family) (side, error) {
-	s := side{target: t, actor: a, family: f}
+func (t *Target) side(a Actor, f *family) (side, error) {
+	s := side{Target: t, actor: a, family: f}
 	var err error
 	s.whole, err = t.view(a)
 	if err != nil {
 		return side{}, err
 	}
-	s.absent = s.whole.lacks(f) || f.action == "subagent" && len(a.via) >= t.project.SubagentDepth()
+	s.absent = s.whole.lacks(f) || f.action == "subagent" && len(a.Via) >= t.Project.SubagentDepth()
 	s.own, err = t.part(s.whole, f)
 	switch {
 	case err != nil:
-	case f.action == externalDirectory:
+	case f.action == ExternalDirectory:
 		s.other = s.whole
 	case f.action == "shell", f.outside != nil:
-		s.other, err = t.part(s.whole, t.family(externalDirectory))
+		s.other, err = t.part(s.whole, t.family(ExternalDirectory))
 	}
 	return s, err
 }
 
 // family returns the first family with an action, or nil. It must follow a call of families.
-func (t *target) family(action string) *family {
+func (t *Target) family(action string) *family {
 	i := slices.IndexFunc(t.cache.families, func(f *family) bool { return f.action == action })
 	if i < 0 {
 		return nil
@@ -71,9 +71,9 @@ func (r ruling) effect() rulespool.Effect {
 }
 
 // decider returns what decides a request with one resource among some rules, and whether it is a policy.
-func (t *target) decider(rules rulespool.Snapshot, r rulespool.Request) (rulespool.RuleRef, bool) {
+func (t *Target) decider(rules rulespool.Snapshot, r rulespool.Request) (rulespool.RuleRef, bool) {
 	// A prover has accepted the rules and the policies, so neither call can fail.
-	_, denials, _ := policy.Apply(t.project.Policies(), rules.Platform, r, rulespool.Decision{})
+	_, denials, _ := policy.Apply(t.Project.Policies(), rules.Platform, r, rulespool.Decision{})
 	if len(denials) > 0 {
 		return denials[0].Policy, true
 	}
@@ -94,13 +94,13 @@ func (s side) rule(e example, absent bool) opencode.Rule {
 		return opencode.Rule{}
 	}
 	if e.silent {
-		return s.actor.session.Rule(s.whole.snapshot.LastFor(e.request.Action))
+		return s.actor.Session.Rule(s.whole.snapshot.LastFor(e.request.Action))
 	}
 	ref, byPolicy := s.decider(s.whole.snapshot, e.request)
 	if byPolicy {
-		return s.project.Policy(ref)
+		return s.Project.Policy(ref)
 	}
-	return s.actor.session.Rule(ref)
+	return s.actor.Session.Rule(ref)
 }
 
 // evaluate returns the effect that the actor's session gives a call. One that does not exist counts as denied.
@@ -108,10 +108,10 @@ func (s side) evaluate(c toolcall.Call) (rulespool.Effect, error) {
 	if s.absent {
 		return rulespool.Deny, nil
 	}
-	if err := s.budget.Spend(stepsPerCall + len(c.Input)); err != nil {
+	if err := s.Budget.Spend(StepsPerCall + len(c.Input)); err != nil {
 		return 0, err
 	}
-	d, err := s.actor.session.Evaluate(c)
+	d, err := s.actor.Session.Evaluate(c)
 	return d.Effect, err
 }
 
@@ -141,9 +141,8 @@ func (s side) request(l listedCall) rulespool.Request {
 
 // witness returns the actor's witness of an example. That of an unproven one has no call.
 func (s side) witness(e example, effect rulespool.Effect) Witness {
-	w := s.target.witness(s.actor, e.call, effect)
 	if e.unproven {
-		w.Tool, w.Input = "", nil
+		return s.actor.Witness(toolcall.Call{}, effect)
 	}
-	return w
+	return s.actor.Witness(e.call, effect)
 }

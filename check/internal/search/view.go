@@ -1,4 +1,4 @@
-package check
+package search
 
 import (
 	"context"
@@ -12,10 +12,10 @@ import (
 
 // The budget of a run, and the price of the work that analysis does not count.
 const (
-	stepsPerRun      = 40_000_000
-	stepsPerRule     = 4   // of reading one rule of an agent
-	stepsPerKeptRule = 100 // of holding it, with its origin
-	stepsPerCall     = 300 // of asking a session
+	StepsPerRun      = 40_000_000
+	StepsPerRule     = 4   // of reading one rule of an agent
+	StepsPerKeptRule = 100 // of holding it, with its origin
+	StepsPerCall     = 300 // of asking a session
 )
 
 // A searchCache holds what a target's searches have in common. Its zero value is empty.
@@ -37,10 +37,10 @@ type view struct {
 
 var viewSeed = maphash.MakeSeed()
 
-// prover returns the prover of an actor's rules and the project's policies. It
+// Prover returns the prover of an actor's rules and the project's policies. It
 // speaks of text, not of calls. Agents with equal rules share it, so take a
 // rule's origin from a.session.Rule.
-func (t *target) prover(ctx context.Context, a actor) (*analysis.Prover, error) {
+func (t *Target) Prover(ctx context.Context, a Actor) (*analysis.Prover, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -52,34 +52,34 @@ func (t *target) prover(ctx context.Context, a actor) (*analysis.Prover, error) 
 }
 
 // view returns the whole list of an actor.
-func (t *target) view(a actor) (*view, error) {
-	if v := t.cache.byAgent[a.session.Agent()]; v != nil {
+func (t *Target) view(a Actor) (*view, error) {
+	if v := t.cache.byAgent[a.Session.Agent()]; v != nil {
 		return v, nil
 	}
-	layer := a.session.Snapshot().Agent
+	layer := a.Session.Snapshot().Agent
 	v, err := t.intern(layer, layer.Rules())
 	if err != nil {
 		return nil, err
 	}
-	t.cache.byAgent[a.session.Agent()] = v
+	t.cache.byAgent[a.Session.Agent()] = v
 	return v, nil
 }
 
 // part returns the rules of whole that can match a call of a family. If it lacks
 // the family, that is one rule which denies everything.
-func (t *target) part(whole *view, f *family) (*view, error) {
+func (t *Target) part(whole *view, f *family) (*view, error) {
 	if v := whole.parts[f]; v != nil {
 		return v, nil
 	}
 	rules := whole.snapshot.Agent.Rules()
-	if err := t.budget.Spend(len(rules)); err != nil {
+	if err := t.Budget.Spend(len(rules)); err != nil {
 		return nil, err
 	}
 	rules = slices.DeleteFunc(rules, func(r rulespool.Rule) bool {
 		if f.isServer {
-			return !rulespool.Match(r.Resource, "*", t.host.Platform)
+			return !t.Matches(r.Resource, "*")
 		}
-		return !rulespool.Match(r.Action, f.action, t.host.Platform)
+		return !t.Matches(r.Action, f.action)
 	})
 	if whole.lacks(f) {
 		rules = []rulespool.Rule{{Action: "*", Resource: "*", Effect: rulespool.Deny}}
@@ -98,8 +98,8 @@ func (v *view) lacks(f *family) bool {
 }
 
 // intern returns the one view of a layer, whose rules are given.
-func (t *target) intern(layer rulespool.Layer, rules []rulespool.Rule) (*view, error) {
-	if err := t.budget.Spend(stepsPerRule * len(rules)); err != nil {
+func (t *Target) intern(layer rulespool.Layer, rules []rulespool.Rule) (*view, error) {
+	if err := t.Budget.Spend(StepsPerRule * len(rules)); err != nil {
 		return nil, err
 	}
 	if t.cache.byHash == nil {
@@ -114,9 +114,9 @@ func (t *target) intern(layer rulespool.Layer, rules []rulespool.Rule) (*view, e
 			return v, nil
 		}
 	}
-	none := rulespool.EmptyLayer()
-	s := rulespool.Snapshot{Platform: t.host.Platform, Agent: layer, Session: none, Saved: none}
-	prover, err := analysis.NewProver(s, t.project.Policies(), t.budget)
+	s := t.SnapshotOf()
+	s.Agent = layer // which may have its index already
+	prover, err := analysis.NewProver(s, t.Project.Policies(), t.Budget)
 	if err != nil {
 		return nil, err
 	}

@@ -1,4 +1,4 @@
-package check
+package search
 
 import (
 	"path"
@@ -61,7 +61,7 @@ func gates(rules, policies []rulespool.Rule) []gate {
 		if p.Effect != rulespool.Deny { // it may cancel those before it
 			break
 		}
-		if folders, found := strings.CutPrefix(p.Resource, externalDirectory+":"); found {
+		if folders, found := strings.CutPrefix(p.Resource, ExternalDirectory+":"); found {
 			blocked = append(blocked, pathsIn(folders)...)
 		}
 	}
