@@ -1,10 +1,10 @@
 package check
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
+	"github.com/rulespool/rulespool/check/internal/leak"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
 )
@@ -36,24 +36,22 @@ func Audit(ctx context.Context, host opencode.Host, o AuditOptions) (*Report, er
 	if err != nil {
 		return nil, err
 	}
-	s := t.scout(ctx)
-	r := &Report{Findings: s.gaps(), Agents: s.abilities()}
-	if s.err != nil {
-		return nil, s.err
+	s := leak.NewScout(ctx, t.Target)
+	gaps, err := t.gaps(s)
+	if err != nil {
+		return nil, err
+	}
+	agents, err := abilities(s)
+	if err != nil {
+		return nil, err
 	}
 	reviews, err := t.reviewApprovals(ctx, o.Saved)
 	if err != nil {
 		return nil, err
 	}
-	r.Findings = append(reviews, r.Findings...)
-	slices.SortStableFunc(r.Findings, func(a, b Finding) int { return cmp.Compare(b.Severity, a.Severity) })
-	for _, w := range expected.waivers {
-		if i := slices.IndexFunc(r.Findings, func(f Finding) bool { return f.ID == w.id }); i >= 0 {
-			r.Findings[i].Because = w.because
-			r.Waived = append(r.Waived, r.Findings[i])
-			r.Findings = slices.Delete(r.Findings, i, i+1)
-		}
-	}
+	r := &Report{Agents: agents, Findings: append(reviews, gaps...)}
+	slices.SortStableFunc(r.Findings, worstFirst)
+	r.Findings, r.Waived = expected.waive(r.Findings)
 	if o.Fixes {
 		if err := t.prove(ctx, r.Findings[:min(len(r.Findings), maxProvenGaps)]); err != nil {
 			return nil, err
@@ -65,3 +63,32 @@ func Audit(ctx context.Context, host opencode.Host, o AuditOptions) (*Report, er
 	}
 	return r, nil
 }
+
+// gaps returns a finding for each rule that lets calls past the denies in the
+// project's files, the worst first. None is an error.
+func (t *target) gaps(s *leak.Scout) ([]Finding, error) {
+	var findings []Finding
+	for _, g := range s.Gaps() {
+		code := Code(g.Code)
+		f := Finding{ID: code.id(g.Key...), Code: code, Severity: Warning, Witness: t.witness(g.Leaks[0].Witness)}
+		if g.IsMinor() {
+			f.Severity = Note
+		}
+		f.Message, f.intents = s.Explain(g)
+		at, remarks := g.Places()
+		f.Position = t.position(at)
+		for _, remark := range remarks {
+			f.Related = append(f.Related, t.related(remark))
+		}
+		for _, l := range g.Leaks {
+			f.Agents = append(f.Agents, l.Actor.Agent)
+		}
+		f.Agents = sortedOnce(f.Agents)
+		findings = append(findings, f)
+	}
+	slices.SortStableFunc(findings, worstFirst)
+	return findings, s.Err
+}
+
+// isGap reports whether a code is that of a gap.
+func (c Code) isGap() bool { return slices.Contains(leak.GapCodes, string(c)) }

@@ -48,7 +48,7 @@ func ExampleParseClaim() {
 	// Output: claim-fails shell "git -C . push origin main" by build gets allow
 }
 
-func ExampleDetours() {
+func ExampleExplain() {
 	project, err := opencode.Load(checkoutWith(noPush))
 	if err != nil {
 		log.Fatal(err)
@@ -57,10 +57,10 @@ func ExampleDetours() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	found, err := check.Detours(context.Background(), s, toolcall.Command("git -C web push"))
+	x, err := check.Explain(context.Background(), s, toolcall.Command("git -C web push"))
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(found[0])
+	fmt.Println(x.Findings[0])
 	// Output: opencode.json:2:61: warning: this runs "git -C web push", which goes around the deny on shell "git push *" [detour]
 }

@@ -2,12 +2,12 @@ package check
 
 import (
 	"errors"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/analysis"
+	"github.com/rulespool/rulespool/check/internal/leak"
 	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/internal/enum"
 	"github.com/rulespool/rulespool/internal/text"
@@ -76,68 +76,38 @@ func (e Extent) MarshalText() ([]byte, error) { return extentNames.Marshal(e) }
 // UnmarshalText reads what MarshalText writes.
 func (e *Extent) UnmarshalText(name []byte) error { return extentNames.Unmarshal(name, e) }
 
-func (s *scout) abilities() []Abilities {
+// abilities returns a row for each agent that can act.
+func abilities(s *leak.Scout) ([]Abilities, error) {
 	var rows []Abilities
-	type key struct{ agent, action, sample string }
-	tools := map[key]string{}
-	// toolFor returns the tool with which an actor does an aim's work with no prompt, if any.
-	toolFor := func(a search.Actor, want aim) string {
-		k := key{a.Session.Agent(), want.action, strings.Join(want.goal.Samples, "\n")}
-		tool, known := tools[k]
-		if known {
-			return tool
-		}
-		l, ok := s.plainLeak(a, want)
-		if !ok {
-			l, ok = s.otherLeak(a, want)
-		}
-		if ok {
-			tool = l.witness.Call.Tool
-		}
-		tools[k] = tool
-		return tool
-	}
 	for _, a := range s.Actors() {
-		if s.err != nil {
-			return nil
-		}
 		agent, _ := s.Project.Agent(a.Agent) // it exists
-		row := Abilities{Agent: a.Agent, Mode: agent.Mode, Subagents: []string{}}
-		children := s.subagents(a)
+		children := s.Subagents(a)
+		ability := func(action string) Ability {
+			cell := Ability{Own: extent(s, a, action)}
+			if cell.Own < Most {
+				cell.Through, cell.Subagent = s.Beyond(a, children, action)
+			}
+			return cell
+		}
+		row := Abilities{
+			Agent: a.Agent, Mode: agent.Mode, Subagents: []string{},
+			Run: ability("shell"), Read: ability("read"), Edit: ability("edit"),
+			Network: ability("webfetch"), Outside: ability(search.ExternalDirectory),
+		}
 		for _, child := range children {
 			row.Subagents = append(row.Subagents, child.Session.Agent())
 		}
-		for i, cell := range []*Ability{&row.Run, &row.Read, &row.Edit, &row.Network, &row.Outside} {
-			*cell = s.ability(a, children, routedActions[i], toolFor)
+		if s.Err != nil {
+			return nil, s.Err
 		}
 		rows = append(rows, row)
 	}
-	return rows
+	return rows, nil
 }
 
-func (s *scout) ability(a search.Actor, children []search.Actor, action string, toolFor func(search.Actor, aim) string) Ability {
-	cell := Ability{Own: s.extent(a, action)}
-	if cell.Own >= Most {
-		return cell
-	}
-	goal := s.goal(action, "*")
-	stopped := slices.DeleteFunc(slices.Clone(goal.Samples), func(sample string) bool {
-		_, ok := s.try(a, aim{atLeast: rulespool.Ask}, directly, search.PlainCall(action, sample))
-		return ok
-	})
-	want := aim{action: action, resource: "*", goal: goal.With(stopped...), atLeast: rulespool.Ask}
-	cell.Through = toolFor(a, want)
-	for _, child := range children {
-		if cell.Through == "" && child.Start == rulespool.Allow && s.spend(stepsPerRequest) && toolFor(child, want) != "" {
-			cell.Through, cell.Subagent = toolFor(child, want), child.Session.Agent()
-		}
-	}
-	return cell
-}
-
-func (s *scout) extent(a search.Actor, action string) Extent {
+func extent(s *leak.Scout, a search.Actor, action string) Extent {
 	gets := func(effects ...rulespool.Effect) bool {
-		_, found := s.example(a, analysis.Scope{Action: action}, effects...)
+		_, found := s.Example(a, analysis.Scope{Action: action}, effects...)
 		return found
 	}
 	absent := s.Project.AbsentTools()
@@ -152,7 +122,7 @@ func (s *scout) extent(a search.Actor, action string) Extent {
 		return Asks
 	case !gets(rulespool.Ask, rulespool.Deny):
 		return All
-	case s.winner(a, action, unlisted).Effect == rulespool.Allow:
+	case s.Winner(a, action, unlisted).Effect == rulespool.Allow:
 		return Most
 	}
 	return Some

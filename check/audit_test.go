@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/leak"
 	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/opencode"
 )
@@ -86,7 +87,7 @@ func TestAuditIDsAndWaivers(t *testing.T) {
 	waiver := fmt.Sprintf(`{"waivers": [{"id": %q, "because": "the tests need it"}]}`, first.ID)
 	host.FS.(fstest.MapFS)[ExpectationsFile] = &fstest.MapFile{Data: []byte(waiver)}
 	r := auditOf(t, host)
-	if len(r.Waived) != 1 || r.Waived[0].Position.Line == first.Position.Line || r.Findings[0].Code != codeToolGap {
+	if len(r.Waived) != 1 || r.Waived[0].Position.Line == first.Position.Line || r.Findings[0].Code != leak.CodeToolGap {
 		t.Errorf("got %v and the waived %v, want %v waived on its new line", r.Findings, r.Waived, first)
 	}
 }
@@ -149,7 +150,7 @@ func TestAuditStops(t *testing.T) {
 		t.Fatal(err)
 	}
 	_ = project.Budget.Spend(search.StepsPerRun - 1000) // leaves too little
-	if found, err := project.gaps(t.Context()); !errors.Is(err, rulespool.ErrLimit) || found != nil {
+	if found, err := project.gaps(leak.NewScout(t.Context(), project.Target)); !errors.Is(err, rulespool.ErrLimit) || found != nil {
 		t.Errorf("got %v and %v, want only a limit", found, err)
 	}
 }

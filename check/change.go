@@ -9,8 +9,8 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/analysis"
+	"github.com/rulespool/rulespool/check/internal/mistake"
 	"github.com/rulespool/rulespool/check/internal/search"
-	"github.com/rulespool/rulespool/internal/policy"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 )
@@ -274,34 +274,10 @@ func (c *comparison) search(ctx context.Context, was, now string) ([]search.Diff
 	// No rule decides for a tool, skill or subagent that is switched off on one side. Other steps deal with those.
 	found = slices.DeleteFunc(found, func(d search.Difference) bool { return d.Was.Effect == 0 || d.Now.Effect == 0 })
 	if !c.literal {
-		found = slices.DeleteFunc(found, func(d search.Difference) bool { return d.Looser() && isMended(d.Was.Rule, b) })
+		found = slices.DeleteFunc(found, func(d search.Difference) bool { return d.Looser() && mistake.IsMended(d.Was.Rule, b) })
 	}
 	more, err := c.searchNewNames(ctx, a, b)
 	return append(found, more...), err
-}
-
-// isMended reports whether a rule matched only its own misspelling, such as a file
-// with the name "x.{pem,key}", and an actor now meets what was meant by it.
-func isMended(r rulespool.Rule, now search.Actor) bool {
-	if r.Action == policy.ToolUse {
-		r.Action, r.Resource, _ = strings.Cut(r.Resource, ":")
-	}
-	var in *inspection // these slips need none
-	for _, find := range []func(rulespool.Rule) (miss, bool){in.invisibleCharacter, in.globSyntax, in.colonStar} {
-		how, found := find(r)
-		if !found {
-			continue
-		}
-		probes := how.probes
-		for _, meant := range how.mended {
-			probes = append(probes, probeOf(meant))
-		}
-		return !slices.ContainsFunc(probes, func(p probe) bool {
-			d, err := now.Session.Evaluate(p.call)
-			return err != nil || d.Effect < r.Effect
-		})
-	}
-	return false
 }
 
 func inBase(err error) error { return fmt.Errorf("in the base: %w", err) }

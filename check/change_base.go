@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/leak"
 	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/internal/text"
 )
@@ -105,7 +106,7 @@ func openedRoutes(ctx context.Context, before, after *target, changes []Finding)
 	if newVersion(after).sizes() > maxWork/4 {
 		return nil, errWork
 	}
-	gaps, err := after.gaps(ctx)
+	gaps, err := after.gaps(leak.NewScout(ctx, after.Target))
 	if err != nil {
 		return nil, err
 	}

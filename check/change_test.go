@@ -110,7 +110,7 @@ func replayWitness(host opencode.Host, w check.Witness) (rulespool.Effect, error
 	if err != nil {
 		return 0, err
 	}
-	d, err := s.Evaluate(w.call())
+	d, err := s.Evaluate(toolcall.Call{Tool: w.Tool, Input: w.Input})
 	return d.Effect, err
 }
 

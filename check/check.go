@@ -166,7 +166,7 @@ func (r *run) newMistakes(ctx context.Context, before, after *target, top bool) 
 // mistakes returns a project's mistakes, but for those in files that were checked
 // from a directory above. Cases are about the directory that was asked for.
 func (r *run) mistakes(ctx context.Context, t *target, e expectations, top bool, had map[string]Severity) ([]Finding, error) {
-	found, err := t.mistakesSince(ctx, func(part string) bool { return had[part] != 0 })
+	found, err := t.mistakes(ctx, had)
 	if err != nil || !top {
 		return slices.DeleteFunc(found, func(f Finding) bool { return f.Position.File == "" || r.seen[f.Position.File] }), err
 	}
@@ -179,8 +179,8 @@ func (r *run) report() *Report {
 	for id := range r.fresh {
 		delete(r.old, id)
 	}
-	report := &Report{Findings: merge(withoutRefutedPasses(r.findings))}
-	waive(report, r.want, r.Base != nil)
+	kept, waived := r.want.waive(merge(withoutRefutedPasses(r.findings)))
+	report := &Report{Findings: merge(append(kept, r.want.staleWaivers(waived, r.Base != nil)...)), Waived: waived}
 	old := 0
 	report.Findings = slices.DeleteFunc(report.Findings, func(f Finding) bool {
 		if r.old[f.ID] && f.Severity > Note {

@@ -3,7 +3,6 @@ package check
 import (
 	"bytes"
 	"fmt"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -16,6 +15,7 @@ import (
 	"github.com/sebdah/goldie/v2"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/mistake"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
 )
@@ -154,12 +154,8 @@ func TestCodesPage(t *testing.T) {
 }
 
 func TestEachMistakeHasASample(t *testing.T) {
-	codes := slices.Collect(maps.Keys(diagnosticSeverities))
-	for _, s := range slips {
-		codes = append(codes, s.code)
-	}
-	for _, code := range codes {
-		if _, err := os.Stat("testdata/codes/" + string(code) + ".txtar"); err != nil {
+	for _, code := range mistake.Codes() {
+		if _, err := os.Stat("testdata/codes/" + code + ".txtar"); err != nil {
 			t.Error(err)
 		}
 	}

@@ -4,17 +4,21 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/analysis"
+	"github.com/rulespool/rulespool/check/internal/leak"
 	"github.com/rulespool/rulespool/internal/action"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
 	"github.com/rulespool/rulespool/toolcall"
 )
+
+const codeDetour Code = "detour"
 
 // An Explanation is the verdict on one call, with what a person needs to act on it.
 // Its JSON form is stable.
@@ -26,7 +30,9 @@ type Explanation struct {
 	Call    toolcall.Verdict `json:"call"`
 	// NearMisses holds the user's own rules that were probably meant to match.
 	NearMisses []analysis.NearMiss `json:"nearMisses,omitempty"`
-	// Findings holds the denies that the call goes around.
+	// Findings holds a warning for each deny that the call goes around: the call is not denied, but does
+	// what the deny forbids. That is so for "git -C . push" beside a deny on "git push *", for "cat .env" beside
+	// one on reading that file, for a path that is a link to a denied one, and for the start of a looser subagent.
 	Findings []Finding `json:"findings,omitempty"`
 	// Diagnostics holds the problems of the configuration that bear on the call,
 	// and OtherDiagnostics counts the rest.
@@ -198,7 +204,7 @@ func (e explainer) findNearMisses(ctx context.Context) error {
 	return nil
 }
 
-func (e explainer) findDetours(ctx context.Context, c toolcall.Call) (err error) {
+func (e explainer) findDetours(ctx context.Context, c toolcall.Call) error {
 	if c.Tool == "" || e.Decision.Effect == rulespool.Deny {
 		return nil
 	}
@@ -206,10 +212,21 @@ func (e explainer) findDetours(ctx context.Context, c toolcall.Call) (err error)
 		e.note("The shell is not known, so it was not checked whether this call goes around a deny.")
 		return nil //nolint:nilerr // the verdict holds without it
 	}
-	e.Findings, err = detoursOf(ctx, e.session, c, e.Call)
+	detours, err := leak.Detours(ctx, e.session, c, e.Call)
 	if errors.Is(err, rulespool.ErrLimit) {
 		e.note("The rules are too many to tell whether this call goes around a deny.")
 		return nil
+	}
+	for _, d := range detours {
+		kind := "deny"
+		if d.Deny.Origin.BuiltIn {
+			kind = "built-in deny"
+		}
+		e.Findings = append(e.Findings, Finding{
+			ID: codeDetour.id(d.Deny.Agent, d.Deny.Action, d.Deny.Resource), Code: codeDetour, Severity: Warning,
+			Message:  fmt.Sprintf("%s, which goes around the %s on %s", d.Deed, kind, leak.DenyName(d.Deny)),
+			Position: e.target.position(d.Deny.Origin), Agents: []string{e.Agent}, Witness: e.target.witness(d.Witness),
+		})
 	}
 	return err
 }

@@ -175,3 +175,26 @@ func merge(findings []Finding) []Finding {
 }
 
 func (w Witness) call() toolcall.Call { return toolcall.Call{Tool: w.Tool, Input: w.Input} }
+
+// partIDs returns an ID for each thing that the finding is about. Unlike its own
+// ID, they stay the same when it comes to be about more things, or fewer.
+func (f *Finding) partIDs() []string {
+	if f.parts == nil {
+		return []string{f.ID}
+	}
+	return f.parts
+}
+
+// sortedOnce returns names in order, each once.
+func sortedOnce(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
+
+// worstFirst orders findings by their severity alone.
+func worstFirst(a, b Finding) int { return cmp.Compare(b.Severity, a.Severity) }
+
+func setOf(ids []string) map[string]bool {
+	set := make(map[string]bool, len(ids))
+	for _, id := range ids {
+		set[id] = true
+	}
+	return set
+}

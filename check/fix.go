@@ -272,10 +272,7 @@ func (m *mender) finish(p *Plan) {
 			p.Mends = append(p.Mends, f.ID)
 		}
 	}
-	before, after := &Report{Findings: p.Findings}, &Report{Findings: p.left}
-	for _, r := range []*Report{before, after} {
-		waive(r, m.want, false)
-		r.Findings = slices.DeleteFunc(r.Findings, func(f Finding) bool { return f.Code == codeStaleWaiver }) // that is for check to say
-	}
-	p.Findings, p.Waived, p.left = before.Findings, before.Waived, after.Findings
+	p.Findings, p.Waived = m.want.waive(p.Findings)
+	p.left, _ = m.want.waive(p.left)
+	p.Findings, p.left = merge(p.Findings), merge(p.left)
 }

@@ -1,29 +1,21 @@
 package check
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
+	"iter"
 	"maps"
-	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/natefinch/atomic"
-
-	"github.com/rulespool/rulespool/internal/text"
+	"github.com/rulespool/rulespool/check/internal/patch"
+	"github.com/rulespool/rulespool/internal/hostfs"
 )
 
 // ErrChanged means that a file is no longer as it was when its fixes were proven.
-var ErrChanged = errors.New("it has changed since it was read; run fix again")
-
-// A rewrite is one file that a Plan changes.
-type rewrite struct {
-	path, before, after string
-	exists              bool
-}
+var ErrChanged = patch.ErrChanged
 
 // Apply writes the edits to this machine's disk, where the project lies in directory.
 // The plan then describes the new files: what it has mended moves from Findings to Fixed.
@@ -35,31 +27,22 @@ func (p *Plan) Apply(directory string) error {
 	if p.applied {
 		return nil
 	}
-	var rewrites []rewrite
-	for _, name := range slices.Sorted(maps.Keys(editsByFile(p.Edits))) {
-		r := rewrite{path: filepath.FromSlash(name), after: p.after.texts[name]}
-		r.before, r.exists = p.before.text(name)
-		top := directory
-		if filepath.IsAbs(r.path) {
-			top = p.before.scenes[0].Host.Global.Path
+	var rewrites []patch.Rewrite
+	for name, f := range p.files() {
+		r := patch.Rewrite{File: f, Path: filepath.FromSlash(name), Top: directory}
+		if filepath.IsAbs(r.Path) {
+			r.Top = p.before.scenes[0].Host.Global.Path
 		} else {
-			r.path = filepath.Join(directory, r.path)
-		}
-		if err := r.check(filepath.Clean(top)); err != nil {
-			return fmt.Errorf("check: %s: %w", text.Word(r.path), err)
+			r.Path = filepath.Join(directory, r.Path)
 		}
 		rewrites = append(rewrites, r)
 	}
-	for i, r := range rewrites {
-		if err := r.write(); err != nil {
-			for _, written := range rewrites[:i] {
-				err = errors.Join(err, written.undo())
-			}
-			return fmt.Errorf("check: writing %s: %w", text.Word(r.path), err)
-		}
+	if err := patch.WriteAll(rewrites); err != nil {
+		return fmt.Errorf("check: %w", err)
 	}
+	mended := setOf(p.Mends)
 	for _, f := range p.Findings {
-		if slices.Contains(p.Mends, f.ID) {
+		if mended[f.ID] {
 			p.Fixed = append(p.Fixed, f)
 		}
 	}
@@ -67,49 +50,54 @@ func (p *Plan) Apply(directory string) error {
 	return nil
 }
 
-// check returns an error unless the file is as it was read, with no link between top and it.
-func (r rewrite) check(top string) error {
-	for name := r.path; name != top && name != filepath.Dir(name); name = filepath.Dir(name) {
-		info, err := os.Lstat(name)
-		if err == nil && !info.Mode().IsRegular() && !info.IsDir() {
-			return errors.New("it is reached through a link, or is no plain file")
+// files yields the files that the plan changes, by their names in order.
+func (p *Plan) files() iter.Seq2[string, patch.File] {
+	return func(yield func(string, patch.File) bool) {
+		byFile := editsByFile(p.Edits)
+		for _, name := range slices.Sorted(maps.Keys(byFile)) {
+			before, exists := p.before.text(name)
+			if !yield(name, patch.File{Before: before, After: p.after.texts[name], Exists: exists, Edits: byFile[name]}) {
+				return
+			}
 		}
 	}
-	file, err := os.Open(r.path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist) && !r.exists:
-		return nil
-	case errors.Is(err, fs.ErrNotExist):
-		return ErrChanged
-	case err != nil:
-		return err
-	}
-	defer file.Close()
-	now, err := io.ReadAll(io.LimitReader(file, int64(len(r.before))+1))
-	if err == nil && (!r.exists || string(now) != r.before) {
-		return ErrChanged
-	}
-	return err
 }
 
-func (r rewrite) write() error {
-	if r.exists {
-		return atomic.WriteFile(r.path, strings.NewReader(r.after))
+// Patch returns the edits as a patch that "git apply" takes in the project's folder, or "" if there are none.
+//
+// Configuration holds API keys, so a line that may hold one is not shown as context. If git
+// would need such a line, as in a file of one line, the file gets a binary patch that only has the new text.
+func (p *Plan) Patch() string {
+	var b strings.Builder
+	for name, f := range p.files() {
+		var private map[int]bool
+		if s := p.before.reader(name); s != nil {
+			private = s.Project.PrivateLines(s.originName(name))
+		}
+		relative, inRepository := p.patchNames(name)
+		b.WriteString(f.Diff(relative, inRepository, private))
 	}
-	// An empty file claims the name, and gives the new one the usual mode.
-	claim, err := os.OpenFile(r.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(claim.Close(), atomic.WriteFile(r.path, strings.NewReader(r.after))); err != nil {
-		return errors.Join(err, r.undo())
-	}
-	return nil
+	return b.String()
 }
 
-func (r rewrite) undo() error {
-	if r.exists {
-		return atomic.WriteFile(r.path, strings.NewReader(r.before))
+// patchNames returns a file's path from the project's folder, which a plain patch
+// uses, and from the top of its repository, which git wants in a binary one.
+func (p *Plan) patchNames(name string) (relative, inRepository string) {
+	host := p.before.scenes[0].Host
+	if host.Checkout {
+		return name, name
 	}
-	return os.Remove(r.path)
+	syntax := hostfs.SyntaxOf(host.Directory)
+	directory := syntax.Resolve("", host.Directory)
+	file, top := syntax.Resolve(directory, name), directory
+	for dir := directory; ; dir = syntax.Dir(dir) {
+		if _, err := fs.Lstat(host.FS, path.Join(syntax.Name(dir), ".git")); err == nil {
+			top = dir
+			break
+		}
+		if dir == syntax.Dir(dir) {
+			break
+		}
+	}
+	return syntax.Relative(directory, file), syntax.Relative(top, file)
 }

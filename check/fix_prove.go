@@ -9,6 +9,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/analysis"
+	"github.com/rulespool/rulespool/check/internal/leak"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -77,7 +78,7 @@ func (t *target) prove(ctx context.Context, findings []Finding, claims ...Claim)
 	if err != nil {
 		return err
 	}
-	m.gaps = slices.ContainsFunc(findings, func(f Finding) bool { return slices.Contains(gapCodes, f.Code) })
+	m.gaps = slices.ContainsFunc(findings, func(f Finding) bool { return f.Code.isGap() })
 	for i, f := range findings {
 		if !m.canProveAlone() {
 			break
@@ -157,7 +158,7 @@ func (m *mender) isNamed(p proposal) bool {
 }
 
 func (m *mender) inspectScene(ctx context.Context, s *scene, first bool) ([]Finding, error) {
-	found, err := s.mistakes(ctx)
+	found, err := s.mistakes(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -173,7 +174,7 @@ func (m *mender) inspectScene(ctx context.Context, s *scene, first bool) ([]Find
 		claims, _, err = s.failedClaims(ctx, stated)
 	}
 	if err == nil && first && m.gaps {
-		gaps, err = s.gaps(ctx)
+		gaps, err = s.gaps(leak.NewScout(ctx, s.Target))
 	}
 	return slices.Concat(found, cases, claims, gaps), err
 }
@@ -370,7 +371,7 @@ func (m *mender) outstanding(earlier, mended, found []proposal) []proposal {
 		}
 		remains := slices.ContainsFunc(p.partIDs(), func(id string) bool { return targets[id] })
 		isNew := slices.ContainsFunc(p.partIDs(), func(id string) bool { return !known[id] })
-		matters := p.Severity == Error || p.Severity == Warning && !revives && !slices.Contains(gapCodes, p.Code)
+		matters := p.Severity == Error || p.Severity == Warning && !revives && !p.Code.isGap()
 		return !remains && (!isNew || !matters || m.isWaived(p.ID))
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"iter"
 	"maps"
 	"slices"
 
@@ -172,25 +173,14 @@ func anySession(t *target) (session.Session, error) {
 	return session.New(t.Project, agent)
 }
 
-// each visits every call as it would be made in a project, with its index among them all.
-func (h history) each(ctx context.Context, t *target, visit func(i int, call session.Replayed)) error {
+// calls returns every call as it would be made in a project.
+func (h history) calls(t *target) (iter.Seq[session.Replayed], error) {
 	s, err := anySession(t)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	s = s.WithSaved(h.saved)
-	if err := s.Snapshot().Validate(); err != nil {
-		return err
-	}
-	i := 0
-	for call := range s.Replay(h.exports...) {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		visit(i, call)
-		i++
-	}
-	return nil
+	return s.Replay(h.exports...), s.Snapshot().Validate()
 }
 
 func (h history) missing() []string {

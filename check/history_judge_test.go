@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/past"
 	"github.com/rulespool/rulespool/session"
 )
 
@@ -29,9 +30,13 @@ func TestRepeatedCommandsAreJudgedOnce(t *testing.T) {
 
 	var judged atomic.Int64
 	var got []rulespool.Effect
-	err = judgeEach(t.Context(), h, loaded, func(call session.Replayed) rulespool.Effect {
+	replay, err := h.calls(loaded)
+	if err != nil {
+		t.Fatal(err)
+	}
+	err = past.Judge(t.Context(), replay, func(call session.Replayed) rulespool.Effect {
 		judged.Add(1)
-		return outcomeOf(call).effect
+		return past.OutcomeOf(call).Effect
 	}, func(_ session.Replayed, effect rulespool.Effect) { got = append(got, effect) })
 	want := slices.Concat(
 		slices.Repeat([]rulespool.Effect{rulespool.Allow, rulespool.Ask}, 2*rounds),

@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/analysis"
+	"github.com/rulespool/rulespool/check/internal/leak"
+	"github.com/rulespool/rulespool/check/internal/past"
 	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/opencode"
-	"github.com/rulespool/rulespool/session"
 )
 
 // A Suggestion is an allow that would save prompts.
@@ -31,20 +31,22 @@ type Suggestion struct {
 
 // An adviser decides which wishes are safe, and proves them.
 type adviser struct {
-	*reviewer
-	mender  *mender
-	draft   *draft
-	written map[opencode.Rule]bool
-	advice  map[wish]Suggestion
+	*target
+	reviewer *leak.Reviewer
+	ctx      context.Context
+	mender   *mender
+	draft    *draft
+	written  map[opencode.Rule]bool
+	advice   map[past.Wish]Suggestion
 }
 
 // suggest fills in up to n suggestions, and the plan that writes them.
 func (h history) suggest(ctx context.Context, t *target, today census, n int, r *Replay) error {
 	d := today.demand
-	if n < 0 || len(d.bundles) == 0 {
+	if n < 0 || d.IsEmpty() {
 		return nil
 	}
-	a := &adviser{reviewer: t.reviewer(ctx), written: map[opencode.Rule]bool{}, advice: map[wish]Suggestion{}}
+	a := &adviser{target: t, ctx: ctx, reviewer: leak.NewReviewer(ctx, t.Target), written: map[opencode.Rule]bool{}, advice: map[past.Wish]Suggestion{}}
 	var err error
 	if a.mender, a.draft, err = newMender(ctx, newTarget(t.Project), nil); err != nil {
 		return err
@@ -52,28 +54,28 @@ func (h history) suggest(ctx context.Context, t *target, today census, n int, r 
 	for _, rule := range t.Project.Written() {
 		a.written[rule] = true
 	}
-	chosen, refused := d.choose(n, a.accept)
-	chosen = bySaving(chosen, d.saved(chosen))
+	chosen, refused := d.Choose(n, a.accept)
+	chosen = past.BySaving(chosen, d.Saved(chosen))
 	after := a.draft
-	for len(chosen) > 0 && a.err == nil {
+	for len(chosen) > 0 && a.reviewer.Err == nil {
 		var why string
-		if after, _, why = a.prove(d.pick(chosen)...); why == "" {
+		if after, _, why = a.prove(d.Pick(chosen)...); why == "" {
 			break
 		}
-		for _, w := range d.pick(chosen[len(chosen)/2:]) {
+		for _, w := range d.Pick(chosen[len(chosen)/2:]) {
 			a.hold(w, "it could not be proven together with the others: "+why)
 		}
 		refused, chosen = append(refused, chosen[len(chosen)/2:]...), chosen[:len(chosen)/2]
-		chosen = bySaving(chosen, d.saved(chosen))
+		chosen = past.BySaving(chosen, d.Saved(chosen))
 	}
-	if a.err != nil {
-		return a.err
+	if a.reviewer.Err != nil {
+		return a.reviewer.Err
 	}
 
-	saved := d.saved(chosen)
+	saved := d.Saved(chosen)
 	list := func(ids []int) (all []Suggestion) {
-		for _, id := range bySaving(ids, saved) {
-			s := a.advice[d.wishes[id]]
+		for _, id := range past.BySaving(ids, saved) {
+			s := a.advice[d.Wish(id)]
 			s.Saves = saved[id]
 			all = append(all, s)
 		}
@@ -85,31 +87,36 @@ func (h history) suggest(ctx context.Context, t *target, today census, n int, r 
 	}
 	r.Edits = after.editsSince(a.draft)
 	r.plan = &Plan{Edits: r.Edits, before: a.draft, after: after}
-	return h.each(ctx, after.scenes[0].target, func(i int, call session.Replayed) {
+	r.Saves, err = h.saves(ctx, after.scenes[0].target, today)
+	return err
+}
+
+// saves counts the calls that prompt today, and that would not in a project with more allows.
+func (h history) saves(ctx context.Context, t *target, today census) (int, error) {
+	calls, err := h.calls(t)
+	if err != nil {
+		return 0, err
+	}
+	saves, i := 0, 0
+	for call := range calls {
 		remains := func(asked rulespool.Request) bool {
 			d, _ := rulespool.Evaluate(call.Session.Snapshot(), asked) // an error allows nothing
 			return d.Effect != rulespool.Allow
 		}
-		if asks := today.asks[i]; asks != nil && !slices.ContainsFunc(asks, remains) {
-			r.Saves++
+		if today.asks[i] != nil && !slices.ContainsFunc(today.asks[i], remains) {
+			saves++
 		}
-	})
-}
-
-func (d *demand) pick(ids []int) []wish {
-	wishes := make([]wish, len(ids))
-	for i, id := range ids {
-		wishes[i] = d.wishes[id]
+		i++
 	}
-	return wishes
+	return saves, ctx.Err()
 }
 
 // accept reports whether a wish is safe and proven, and keeps what is to be said of it.
-func (a *adviser) accept(w wish) bool {
-	if a.err != nil {
+func (a *adviser) accept(w past.Wish) bool {
+	if a.reviewer.Err != nil {
 		return false
 	}
-	allows, why := a.weigh(w.rule)
+	allows, why := past.Weigh(w.Rule, a.reviewer.Permit, a.Host.Home)
 	if why == "" {
 		why = a.wayAround(w)
 	}
@@ -124,65 +131,48 @@ func (a *adviser) accept(w wish) bool {
 		a.hold(w, why)
 		return false
 	}
-	a.advice[w] = Suggestion{Rule: w.rule, After: a.placed(w.after, false), Agent: w.after.Agent, Note: allows, Fix: fix}
+	a.advice[w] = Suggestion{Rule: w.Rule, After: a.placed(w.After, false), Agent: w.After.Agent, Note: allows, Fix: fix}
 	return true
 }
 
-func (a *adviser) hold(w wish, why string) {
-	a.advice[w] = Suggestion{Rule: w.rule, After: a.placed(w.after, false), Agent: w.after.Agent, Note: why}
+func (a *adviser) hold(w past.Wish, why string) {
+	a.advice[w] = Suggestion{Rule: w.Rule, After: a.placed(w.After, false), Agent: w.After.Agent, Note: why}
 }
 
 // wayAround says which rule a wish would override or open a way around, for any agent that it reaches.
-func (a *adviser) wayAround(w wish) string {
-	if !a.written[w.after] {
+func (a *adviser) wayAround(w past.Wish) string {
+	if !a.written[w.After] {
 		return "the ask is in the configuration of another folder: run history there"
 	}
-	for _, actor := range a.agents {
-		if w.after.Agent != "" && w.after.Agent != actor.Agent {
+	for _, actor := range a.reviewer.Agents {
+		if w.After.Agent != "" && w.After.Agent != actor.Agent {
 			continue
 		}
-		if earlier, found := a.shadowed(actor, w); found {
+		if earlier, found := a.reviewer.Shadowed(actor, w.Rule, w.After); found {
 			return "it would override " + a.placed(earlier, false).String()
 		}
-		if leaks := a.opened(actor, w.rule); len(leaks) > 0 {
-			return fmt.Sprintf("%s despite the deny on %s", leaks[0].how(), denyName(leaks[0].aim.deny))
+		if leaks := a.reviewer.Opened(actor, w.Rule); len(leaks) > 0 {
+			return fmt.Sprintf("%s despite the deny on %s", leaks[0].How(), leak.DenyName(leaks[0].Aim.Deny))
 		}
 	}
 	return ""
 }
 
-// shadowed returns a deny or a specific ask that the wish overlaps, and that its own ask
-// already outranks. That rule decides nothing today, but it shows what somebody meant.
-func (a *adviser) shadowed(of search.Actor, w wish) (opencode.Rule, bool) {
-	rules := a.sheet(of).rules
-	for _, r := range rules[:max(slices.Index(rules, w.after), 0)] {
-		isMeant := r.Effect != rulespool.Allow && !r.Origin.BuiltIn && !search.IsCatchAll(r.Resource)
-		if !isMeant || !a.Matches(r.Action, w.rule.Action) || !sameStart(r.Resource, w.rule.Resource) {
-			continue
-		}
-		both := analysis.Scope{Action: w.rule.Action, Within: []string{r.Resource, w.rule.Resource}}
-		if _, found := a.example(of, both, rulespool.Ask); found {
-			return r, true
-		}
-	}
-	return opencode.Rule{}, false
-}
-
 // amendments puts each wish just after its ask, where every later rule still outranks it.
 // If that file is not the project's, the wish goes last in one that is.
-func (a *adviser) amendments(wishes []wish) []opencode.Amendment {
+func (a *adviser) amendments(wishes []past.Wish) []opencode.Amendment {
 	var all []opencode.Amendment
 	for _, w := range wishes {
-		m := opencode.Amendment{Op: opencode.InsertAfter, At: w.after.Origin}
-		if a.Project.Editable(w.after.Origin.File) != nil || search.IsAbsolute(a.FileName(w.after.Origin.File)) {
-			m = opencode.Amendment{Op: opencode.Append, Agent: w.after.Agent}
+		m := opencode.Amendment{Op: opencode.InsertAfter, At: w.After.Origin}
+		if a.Project.Editable(w.After.Origin.File) != nil || search.IsAbsolute(a.FileName(w.After.Origin.File)) {
+			m = opencode.Amendment{Op: opencode.Append, Agent: w.After.Agent}
 		}
 		i := slices.IndexFunc(all, func(o opencode.Amendment) bool { return o.Op == m.Op && o.At == m.At && o.Agent == m.Agent })
 		if i < 0 {
 			i, all = len(all), append(all, m)
 		}
-		all[i].Rules = append(all[i].Rules, w.rule)
-		if folder, wide := strings.CutSuffix(w.rule.Resource, "/*"); wide && w.rule.Action == "read" {
+		all[i].Rules = append(all[i].Rules, w.Rule)
+		if folder, wide := strings.CutSuffix(w.Rule.Resource, "/*"); wide && w.Rule.Action == "read" {
 			for _, secrets := range []string{"/*.env", "/*.env.*"} { // as OpenCode's own rules do
 				all[i].Rules = append(all[i].Rules, rulespool.Rule{Action: "read", Resource: folder + secrets, Effect: rulespool.Ask})
 			}
@@ -192,7 +182,7 @@ func (a *adviser) amendments(wishes []wish) []opencode.Amendment {
 }
 
 // prove returns the files with some wishes added, or else why they cannot be.
-func (a *adviser) prove(wishes ...wish) (after *draft, fix *Fix, why string) {
+func (a *adviser) prove(wishes ...past.Wish) (after *draft, fix *Fix, why string) {
 	p := &proposal{Finding: Finding{intents: [][]opencode.Amendment{a.amendments(wishes)}}}
 	after, err := a.mender.prove(a.ctx, a.draft, p)
 	if err == nil && len(after.steps) > 1 {
@@ -202,7 +192,7 @@ func (a *adviser) prove(wishes ...wish) (after *draft, fix *Fix, why string) {
 		err = a.onlyLiftsBlanketAsks(after)
 	}
 	if _, refused := errors.AsType[refusal](err); err != nil && !refused {
-		a.err = err
+		a.reviewer.Err = err
 	}
 	if err != nil {
 		return nil, nil, err.Error()

@@ -185,19 +185,6 @@ func TestReplayHoldsNoSecret(t *testing.T) {
 	}
 }
 
-func FuzzNameCommand(f *testing.F) {
-	for _, command := range []string{"git status -s", "uv run python -m pytest", "A=1 ls", "make  x", "bun run ./a.ts"} {
-		f.Add(command, "x y *")
-	}
-	f.Fuzz(func(t *testing.T, command, saved string) {
-		n := nameCommand(command, saved)
-		isOdd := strings.ContainsAny(strings.TrimSuffix(n.pattern, " *"), "*?=@'")
-		if n.fits && (isOdd || !rulespool.Match(n.pattern, command, rulespool.POSIX)) {
-			t.Errorf("%q is named %q", command, n.pattern)
-		}
-	})
-}
-
 func TestReplayChanges(t *testing.T) {
 	before := historyHost(`{"permission": {"bash": {"ls *": "ask", "git push *": "deny", "*": "allow", "cat *": "ask"}}}`)
 	plan, err := Mend(t.Context(), before, MendOptions{})

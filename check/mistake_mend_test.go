@@ -31,11 +31,11 @@ func TestSlipsAreFoundAndMended(t *testing.T) {
 		{v1Rules(`"task": {"releaser": "deny"}`), "", ""},
 		{v1Rules(`"edit": {"/Users/a/code/app/vendor/*": "deny"}`, "vendor/a.go"), "absolute-path", ""},
 		{v1Rules(`"edit": {"~/.config/app/vendor/*": "deny", "/usr/lib/vendor/*": "deny"}`, "vendor/a.go"), "", ""},
-		{v1Rules(`"read": {"src/*": "allow"}`, "src/api/.env"), codeEnvPrompt, "ask read src/api/.env"},
+		{v1Rules(`"read": {"src/*": "allow"}`, "src/api/.env"), "env-prompt", "ask read src/api/.env"},
 		{v1Rules(`"read": {"src/*": "allow"}`, "src/.env.example", "api/.env"), "", ""},
 		{v1Rules(`"read": {"src/.env": "allow"}`, "src/.env"), "", ""},
 		{v1Rules(`"edit": "Ask"`), "dropped", "ask write a.txt"},
-		{v1Rules(`"edit": {"**/go.mod": "ask"}`), codeUndoneDeny, "ask write go.mod"},
+		{v1Rules(`"edit": {"**/go.mod": "ask"}`), "undone-deny", "ask write go.mod"},
 		{v1Rules(`"webfetch": {"example.com": "ask"}, "skill": {"a\u00a0b": "ask"}`), "bare-host", "ask webfetch https://example.com/a"},
 	} {
 		var code Code

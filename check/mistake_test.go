@@ -22,7 +22,7 @@ func mistakesIn(t testing.TB, files map[string]string) []Finding {
 	if err != nil {
 		t.Fatal(err)
 	}
-	found, err := project.mistakes(t.Context())
+	found, err := project.mistakes(t.Context(), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -281,7 +281,7 @@ func TestManyAgentsShareOneFinding(t *testing.T) {
 }
 
 func TestTooManyMistakesAreRefused(t *testing.T) {
-	_, err := Run(t.Context(), routeHost(crowdedConfig(maxMistakes+2, "{}", `"c%d": "Deny"`)), Options{})
+	_, err := Run(t.Context(), routeHost(crowdedConfig(10_002, "{}", `"c%d": "Deny"`)), Options{})
 	if !errors.Is(err, rulespool.ErrLimit) || !strings.Contains(err.Error(), "mistakes") {
 		t.Errorf("got %v, want the limit on mistakes", err)
 	}
@@ -301,7 +301,7 @@ func BenchmarkMistakes(b *testing.B) {
 			for b.Loop() {
 				project, err := load(host)
 				if err == nil {
-					_, err = project.mistakes(b.Context())
+					_, err = project.mistakes(b.Context(), nil)
 				}
 				if err != nil && !errors.Is(err, rulespool.ErrLimit) {
 					b.Fatal(err)

@@ -83,13 +83,13 @@ func TestDetours(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		found, err := Detours(t.Context(), detourSession(t, tt.agent), call)
+		found, err := detoursIn(t, detourSession(t, tt.agent), call)
 		if err != nil || len(found) != min(1, len(tt.want)) || len(found) == 1 && !strings.HasSuffix(found[0].Message, "deny on "+tt.want) {
 			t.Errorf("%s: %v: got %v and %v, want the deny on %q", tt.agent, call, found, err, tt.want)
 		}
 	}
 	search := toolcall.Call{Tool: "grep", Input: []byte(`{"pattern": "KEY", "path": ".env"}`)}
-	if found, err := Detours(t.Context(), detourSession(t, ""), search); err != nil || len(found) != 1 || found[0].Position.Line != 3 {
+	if found, err := detoursIn(t, detourSession(t, ""), search); err != nil || len(found) != 1 || found[0].Position.Line != 3 {
 		t.Errorf("%v: got %v and %v, want the deny on line 3", search, found, err)
 	}
 }
@@ -126,7 +126,7 @@ func realCommands(t *testing.T) []string {
 func TestDetoursOnRealCommands(t *testing.T) {
 	commands, s, mentions := realCommands(t), detourSession(t, ""), 0
 	for _, command := range commands {
-		found, _ := Detours(t.Context(), s, toolcall.Command(command)) // some have no exact answer
+		found, _ := detoursIn(t, s, toolcall.Command(command)) // some have no exact answer
 		for _, f := range found {
 			mentions++
 			t.Log(f.Message)
@@ -136,4 +136,12 @@ func TestDetoursOnRealCommands(t *testing.T) {
 		}
 	}
 	t.Logf("%d mentions in %d commands", mentions, len(commands))
+}
+
+func detoursIn(t *testing.T, s session.Session, c toolcall.Call) ([]Finding, error) {
+	x, err := Explain(t.Context(), s, c)
+	if err != nil {
+		return nil, err
+	}
+	return x.Findings, nil
 }

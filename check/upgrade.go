@@ -71,7 +71,7 @@ func Upgrade(ctx context.Context, export *opencode.V1Export, host opencode.Host)
 		return nil, err
 	}
 	findings = append(findings, agents...)
-	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(b.Severity, a.Severity) })
+	slices.SortStableFunc(findings, worstFirst)
 	return &Report{Findings: findings, Assumed: slices.Concat(assumedOf(u.after), u.assumed, upgradeAssumptions)}, nil
 }
 

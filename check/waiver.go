@@ -4,40 +4,51 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/rulespool/rulespool/check/internal/mistake"
 	"github.com/rulespool/rulespool/internal/text"
 )
 
 const codeStaleWaiver Code = "stale-waiver"
 
-// otherCommandsCodes are those that a check does not look for, so it cannot tell whether their waivers are stale.
-var otherCommandsCodes = slices.Concat(gapCodes, []Code{
-	codeApprovalGap, codeApproval, codeIdleApproval, codeNeedless, codeDetour,
-	codeUpgradeLooser, codeUpgradeStricter, codeUpgradeAgent,
-})
-
-// waive moves the findings that a waiver accepts to r.Waived, and reports each
-// waiver that accepts none. hasBase says whether the report is about a change.
-func waive(r *Report, e expectations, hasBase bool) {
-	reasons, used := map[string]string{}, map[string]bool{}
+// waive parts the findings that a waiver accepts from the rest, and gives them its reason.
+func (e expectations) waive(findings []Finding) (kept, waived []Finding) {
+	reasons := map[string]string{}
 	for _, w := range e.waivers {
 		reasons[w.id] = w.because
 	}
-	var kept []Finding
-	for _, f := range r.Findings {
+	for _, f := range findings {
 		f.Because = reasons[f.ID]
 		if f.Because == "" {
 			kept = append(kept, f)
-			continue
+		} else {
+			waived = append(waived, f)
 		}
+	}
+	return kept, waived
+}
+
+// staleWaivers returns a finding for each waiver that accepted none of a check's. HasBase says whether that was about a change.
+func (e expectations) staleWaivers(waived []Finding, hasBase bool) []Finding {
+	used := map[string]bool{}
+	for _, f := range waived {
 		used[f.ID] = true
-		r.Waived = append(r.Waived, f)
 	}
+	var stale []Finding
 	for _, w := range e.waivers {
-		if !used[w.id] && !slices.Contains(otherCommandsCodes, codeIn(w.id)) {
-			kept = append(kept, staleWaiver(w, hasBase))
+		if !used[w.id] && !isForAnotherCommand(codeIn(w.id)) {
+			stale = append(stale, staleWaiver(w, hasBase))
 		}
 	}
-	r.Findings = merge(kept)
+	return stale
+}
+
+// isForAnotherCommand reports whether a check does not look for a code, and so cannot tell whether its waiver is stale.
+func isForAnotherCommand(code Code) bool {
+	others := []Code{
+		codeApprovalGap, codeApproval, codeIdleApproval, codeNeedless, codeDetour,
+		codeUpgradeLooser, codeUpgradeStricter, codeUpgradeAgent,
+	}
+	return code.isGap() || slices.Contains(others, code)
 }
 
 var findingID = regexp.MustCompile(`^([a-z-]+)-[0-9a-f]{12}$`)
@@ -63,10 +74,6 @@ func staleWaiver(w waiver, hasBase bool) Finding {
 
 // needsBase reports whether only a check with a base can give a code.
 func needsBase(code Code) bool {
-	others := []Code{
-		codeDeadDeny, codeDeadRule, codeOverriddenDeny, codeUndoneDeny, codeEnvPrompt,
-		codeCaseFails, codeClaimFails, codeClaimUnvouched, codeUnreadable, codeNoConfiguration,
-	}
-	isSlip := slices.ContainsFunc(slips, func(s slip) bool { return s.code == code })
-	return !isSlip && diagnosticSeverities[code] == 0 && !slices.Contains(others, code)
+	others := []Code{codeCaseFails, codeClaimFails, codeClaimUnvouched, codeUnreadable, codeNoConfiguration}
+	return !slices.Contains(mistake.Codes(), string(code)) && !slices.Contains(others, code)
 }

@@ -1,0 +1,186 @@
+package leak
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/route"
+	"github.com/rulespool/rulespool/check/internal/search"
+	"github.com/rulespool/rulespool/internal/policy"
+	"github.com/rulespool/rulespool/internal/text"
+	"github.com/rulespool/rulespool/opencode"
+	"github.com/rulespool/rulespool/session"
+	"github.com/rulespool/rulespool/toolcall"
+)
+
+// A Detour is a deny that a call goes around: the call is not denied, but does what the deny forbids.
+type Detour struct {
+	Deny    opencode.Rule
+	Deed    string         // what the call does, as a clause
+	Witness search.Witness // of what a subagent can then do, if the call starts one
+}
+
+// Detours returns the detours of a call that a session does not deny, whose verdict is v. Each deny comes once.
+func Detours(ctx context.Context, s session.Session, c toolcall.Call, v toolcall.Verdict) ([]Detour, error) {
+	d := &tracker{Scout: NewScout(ctx, search.NewTarget(s.Project()))}
+	d.actor = search.Actor{Session: s, Agent: s.Agent(), Start: rulespool.Allow}
+	switch c.Tool {
+	case "shell", "bash":
+		d.command(c, v)
+	case "grep":
+		if file := argument(c, "path"); file != "" {
+			d.through(search.PlainCall("read", file), "the grep tool shows "+text.Brief(file))
+		}
+	case "read", "edit", "write":
+		if file, isLink := d.realPath(c.Subject()); isLink {
+			d.through(search.PlainCall(c.Tool, file), fmt.Sprintf("%s is a link to %s", text.Brief(c.Subject()), text.Brief(file)))
+		}
+	case "subagent":
+		d.subagent(c.Subject())
+	}
+	if d.Err != nil {
+		return nil, d.Err
+	}
+	return d.found, ctx.Err()
+}
+
+// tracker collects the denies that one call goes around.
+type tracker struct {
+	*Scout
+	actor search.Actor
+	found []Detour
+}
+
+// add keeps a detour, unless one around the same deny is known.
+func (d *tracker) add(next Detour) {
+	isSame := func(known Detour) bool {
+		return known.Deny.Agent == next.Deny.Agent && known.Deny.Rule == next.Deny.Rule
+	}
+	if !slices.ContainsFunc(d.found, isSame) {
+		d.found = append(d.found, next)
+	}
+}
+
+// denier returns the rule or policy that denies a call, if one does.
+func (d *tracker) denier(c toolcall.Call) (opencode.Rule, bool) {
+	if !d.spend(search.StepsPerCall) {
+		return opencode.Rule{}, false
+	}
+	decision, err := d.actor.Session.Evaluate(c)
+	if err != nil || decision.Effect != rulespool.Deny {
+		return opencode.Rule{}, false
+	}
+	return d.actor.DecidingRule(c)
+}
+
+// through reports the deny that the plain call for the same work would meet.
+func (d *tracker) through(plain toolcall.Call, deed string) {
+	if deny, denied := d.denier(plain); denied {
+		d.add(Detour{Deny: deny, Deed: deed})
+	}
+}
+
+func (d *tracker) command(c toolcall.Call, v toolcall.Verdict) {
+	command := c.Subject()
+	commands := []string{command}
+	var written []string // the simple commands, as the rules see them
+	for _, step := range v.Steps {
+		if step.Request.Action == "shell" {
+			written = step.Request.Resources
+		}
+	}
+	if d.shell.PowerShell {
+		commands = written
+	}
+	aims := sync.OnceValue(func() []Aim { return d.denied(d.actor) })
+	for _, command := range commands {
+		for _, act := range d.shell.Acts(command, argument(c, "workdir")) {
+			d.act(act, aims, written)
+		}
+	}
+}
+
+func (d *tracker) act(act route.Act, aims func() []Aim, written []string) {
+	subject := text.Brief(act.Subject)
+	switch act.Power {
+	case route.Reads:
+		d.through(search.PlainCall("read", act.Subject), "this reads "+subject)
+	case route.Writes:
+		d.through(search.PlainCall("edit", act.Subject), "this writes "+subject)
+	case route.Fetches:
+		d.through(search.PlainCall("webfetch", act.Subject), "this fetches "+subject)
+	case route.Lists:
+		if deny, denied := d.denier(search.PlainCall("read", act.Subject)); denied && deny.Action == search.ExternalDirectory {
+			d.add(Detour{Deny: deny, Deed: "this looks at " + subject})
+		}
+	case route.Runs:
+		if d.spend(stepsPerGlance * len(aims())) {
+			d.run(act, aims(), written)
+		}
+	}
+}
+
+// run reports the deny that a program's start would meet if it were written plainly.
+func (d *tracker) run(act route.Act, aims []Aim, written []string) {
+	deed := "this runs " + text.Brief(act.Subject)
+	isWritten := slices.Contains(written, act.Subject)
+	var plain opencode.Rule
+	if !isWritten || act.Wrapped { // otherwise the rules have seen it as it is
+		plain = d.Winner(d.actor, "shell", act.Subject)
+	}
+	if plain.Effect == rulespool.Deny && !search.IsCatchAll(plain.Resource) && !isWritten {
+		d.add(Detour{Deny: plain, Deed: deed})
+		return
+	}
+	for _, want := range aims {
+		if want.action != "shell" || want.goal.IsAll() || !want.goal.Reached(act) {
+			continue
+		}
+		r := route.Route{Command: act.Subject, Plain: want.goal.Plainly(act)}
+		if want.Deny.Action == policy.ToolUse && !isWritten {
+			r.Command = "" // that a policy matches it makes no exception
+		}
+		if !d.isException(d.actor, want, r) {
+			d.add(Detour{Deny: want.Deny, Deed: deed})
+			return
+		}
+	}
+	// A deny of all else is only gone around by a wrapper whose rule does not name the command.
+	program, _, _ := strings.Cut(act.Subject, " ")
+	isNamed := func(resource string) bool {
+		return strings.Contains(d.Winner(d.actor, "shell", resource).Resource, program)
+	}
+	if act.Wrapped && plain.Effect == rulespool.Deny && search.IsCatchAll(plain.Resource) && !slices.ContainsFunc(written, isNamed) {
+		d.add(Detour{Deny: plain, Deed: deed})
+	}
+}
+
+// subagent reports the denies that a subagent, or one that it starts, does not have.
+func (d *tracker) subagent(id string) {
+	top := d.actor
+	top.Session = top.Session.WithSaved(rulespool.EmptyLayer())
+	aims := d.denied(top)
+	if builtIn := d.Winner(top, "edit", "notes.txt"); builtIn.Effect == rulespool.Deny && builtIn.Origin.BuiltIn {
+		aims = append(aims, Aim{"edit", "*", d.goal("edit", "*"), rulespool.Deny, builtIn})
+	}
+	child, ok := top.Child(id)
+	if !ok {
+		return
+	}
+	children := []search.Actor{child}
+	if d.Project.SubagentDepth() > 1 {
+		children = append(children, slices.DeleteFunc(d.Subagents(top), func(a search.Actor) bool { return len(a.Via) < 2 || a.Via[0] != id })...)
+	}
+	for _, want := range aims {
+		for _, child := range children {
+			l, ok := d.subagentLeak(top, child, []Aim{want})
+			if ok && len(d.found) < maxDenies {
+				d.add(Detour{want.Deny, text.Word(id) + " has its own rules, so " + l.How(), l.Witness})
+			}
+		}
+	}
+}

@@ -1,0 +1,234 @@
+package leak
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/route"
+	"github.com/rulespool/rulespool/check/internal/search"
+	"github.com/rulespool/rulespool/opencode"
+)
+
+// The codes of the kinds of gap.
+const (
+	codeOpenShell   = "open-shell"
+	CodeShellGap    = "shell-gap"
+	codeSubagentGap = "subagent-gap"
+	CodeToolGap     = "tool-gap"
+	codeConfigGap   = "config-gap"
+)
+
+// GapCodes holds the code of each kind of gap, the worst first.
+var GapCodes = []string{codeOpenShell, CodeShellGap, codeSubagentGap, CodeToolGap, codeConfigGap}
+
+// A Gap is one cause, and its leaks.
+type Gap struct {
+	Code  string
+	Key   []string      // says which one it is, without a line
+	rule  opencode.Rule // that lets things through; zero if no rule is asked
+	Leaks []Leak        // the clearest first
+}
+
+// A survey collects the gaps of a project.
+type survey struct {
+	*Scout
+	found []*Gap
+	byID  map[string]*Gap
+}
+
+// maxDenies is how many of the denies that one rule undoes are named. The search stops at one more.
+const maxDenies = 3
+
+// Gaps returns a gap for each rule that lets calls past the denies in the project's files, the worst kind first.
+func (s *Scout) Gaps() []*Gap {
+	v := &survey{Scout: s, byID: map[string]*Gap{}}
+	isDeny := func(r opencode.Rule) bool { return r.Effect == rulespool.Deny }
+	if slices.ContainsFunc(s.Project.Written(), isDeny) || slices.ContainsFunc(s.Project.PolicyRules(), isDeny) {
+		for _, a := range s.Actors() {
+			if s.Err == nil {
+				v.visit(a)
+			}
+		}
+	}
+	if s.Err != nil {
+		return nil
+	}
+	for _, g := range v.found {
+		slices.SortStableFunc(g.Leaks, func(a, b Leak) int {
+			return cmp.Or(cmp.Compare(a.effect(), b.effect()), cmp.Compare(a.obscurity(), b.obscurity()))
+		})
+	}
+	slices.SortStableFunc(v.found, func(a, b *Gap) int { return cmp.Compare(a.rank(), b.rank()) })
+	return v.found
+}
+
+// obscurity orders the leaks of one gap. The clearest undoes a deny of something in
+// particular, with a plain call that a rule in the files allows.
+func (l Leak) obscurity() int {
+	n := 0
+	if search.IsCatchAll(l.Aim.Deny.Resource) {
+		n += 4
+	}
+	if l.way != directly {
+		n += 2
+	}
+	if l.rule.Origin.BuiltIn {
+		n++
+	}
+	return n
+}
+
+// rank orders gaps by kind. Among shell rules, those that run anything come first.
+func (g *Gap) rank() int {
+	rank := 2 * slices.Index(GapCodes, g.Code)
+	if kind := g.Leaks[0].route.Kind; g.Code == CodeShellGap && kind != route.Wrapper && kind != route.Interpreter {
+		rank++
+	}
+	return rank
+}
+
+// add files a leak under the rule that lets it through.
+func (v *survey) add(code string, rule opencode.Rule, l Leak) {
+	var parts []string
+	switch {
+	case code == CodeShellGap && rule.Effect == rulespool.Ask:
+		parts = []string{"asks"} // one note speaks for all the rules that ask
+	case code == CodeToolGap && l.way == byCommand:
+		parts = []string{"operands"}
+	case rule.Origin.File == "":
+		parts = []string{"built-in"}
+	default:
+		parts = []string{v.FileName(rule.Origin.File), rule.Agent, rule.Action, rule.Resource, rule.Effect.String()}
+	}
+	if code == CodeToolGap || code == codeConfigGap {
+		parts = append(parts, wayNames[l.way])
+	}
+	id := code + "\x00" + strings.Join(parts, "\x00")
+	if v.byID[id] == nil {
+		v.byID[id] = &Gap{Code: code, Key: parts, rule: rule}
+		v.found = append(v.found, v.byID[id])
+	}
+	v.byID[id].Leaks = append(v.byID[id].Leaks, l)
+}
+
+// wayNames tell apart the gaps that one rule opens in several ways. They are part of IDs.
+var wayNames = map[way]string{byGrep: "grep", byCd: "cd", byLink: "link", byServer: "mcp", byRewriting: "edit", byMoving: "move"}
+
+func (v *survey) visit(a search.Actor) {
+	aims := v.denied(a)
+	if len(aims) == 0 {
+		return
+	}
+	isOpen := v.visitShell(a, aims)
+
+	fruitful := map[string]int{} // the aims of each action that have had a leak
+	for _, want := range aims {
+		if want.action == "shell" || want.action == "webfetch" || fruitful[want.action] > maxDenies || v.Err != nil {
+			continue
+		}
+		leaks := v.toolLeaks(a, want)
+		fruitful[want.action] += min(1, len(leaks))
+		for _, l := range leaks {
+			if !isOpen || l.way != byCd {
+				v.add(CodeToolGap, l.rule, l)
+			}
+		}
+	}
+	for _, child := range v.Subagents(a) {
+		if l, ok := v.subagentLeak(a, child, aims); ok {
+			v.add(codeSubagentGap, v.Winner(a, "subagent", child.Via[0]), l)
+		}
+	}
+
+	// These two undo every deny alike, so the first speaks for all.
+	first := aims[max(0, slices.IndexFunc(aims, func(want Aim) bool { return v.isOwnFile(want.Deny.Origin.File) }))]
+	for _, l := range v.rewrites(a, first, first.Deny) {
+		if l.effect() == rulespool.Allow {
+			v.add(codeConfigGap, l.rule, l)
+		}
+	}
+	if l, ok := v.move(a, first, first.Deny); ok {
+		v.add(codeConfigGap, l.rule, l)
+	}
+}
+
+// notRedirection leaves out what every allow that ends in a star permits. One gap speaks for that.
+func notRedirection(r route.Route) bool { return r.Kind != route.Redirection }
+
+// visitShell finds the gaps in an actor's shell rules, and reports whether they allow everything.
+func (v *survey) visitShell(a search.Actor, aims []Aim) bool {
+	var asks []opencode.Rule
+	within := v.sorter(aims)
+	for _, open := range v.shellRules(a) {
+		switch {
+		case v.Err != nil:
+			return false
+		case open.Effect == rulespool.Ask:
+			asks = append(asks, open)
+		case !search.IsCatchAll(open.Resource):
+			v.visitRule(a, open, CodeShellGap, within(open))
+		case v.visitRule(a, open, codeOpenShell, aims):
+			return true // the other rules add nothing to that
+		}
+	}
+	for _, open := range asks {
+		if v.Err != nil || v.visitRule(a, open, CodeShellGap, within(open)) {
+			break
+		}
+	}
+	return false
+}
+
+// sorter returns a function that picks, in order, the aims that a shell rule could
+// reach. That spares trying each of many allows against each of many denies.
+func (s *Scout) sorter(aims []Aim) func(open opencode.Rule) []Aim {
+	byProgram := map[string][]int{}
+	var others []int
+	for i, want := range aims {
+		for _, program := range want.goal.Programs() {
+			byProgram[program] = append(byProgram[program], i)
+		}
+		if want.goal.Programs() == nil {
+			others = append(others, i)
+		}
+	}
+	return func(open opencode.Rule) []Aim {
+		permit := s.Permit(open.Resource)
+		if permit.Powers&route.Runs != 0 {
+			return aims
+		}
+		indexes := slices.Clone(others)
+		for _, program := range permit.Programs() {
+			indexes = append(indexes, byProgram[program]...)
+		}
+		slices.Sort(indexes)
+		var within []Aim
+		for _, i := range slices.Compact(indexes) {
+			within = append(within, aims[i])
+		}
+		return within
+	}
+}
+
+// visitRule looks for the first few denies that one shell rule undoes, and reports whether there are any.
+func (v *survey) visitRule(a search.Actor, open opencode.Rule, code string, aims []Aim) bool {
+	found := 0
+	for _, want := range aims {
+		l, ok := v.commandLeak(a, open, want, notRedirection)
+		switch {
+		case !ok || l.rule != open:
+		case want.action == search.ExternalDirectory && code == CodeShellGap && open.Effect == rulespool.Allow && l.route.Kind == route.Program:
+			// That is so for every program that takes a path, so it is one gap.
+			v.add(CodeToolGap, open, l)
+		default:
+			v.add(code, open, l)
+			found++
+		}
+		if found > maxDenies || v.Err != nil {
+			break
+		}
+	}
+	return found > 0
+}

@@ -1,0 +1,146 @@
+package leak
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/route"
+	"github.com/rulespool/rulespool/check/internal/search"
+	"github.com/rulespool/rulespool/internal/text"
+	"github.com/rulespool/rulespool/opencode"
+)
+
+// This file says which rules would close a leak.
+
+// An addition is the patterns that one agent, or the top level, is to gain for one action.
+type addition struct {
+	agent, action string
+	effect        rulespool.Effect
+	patterns      []string
+}
+
+// maxClosers is the most rules that still make a readable mend.
+const maxClosers = 12
+
+// Mend returns amendments that close some leaks, best first, and the remedy in words.
+// With forAgent, the new rules are for the leaks' agents alone. If some leak cannot be
+// closed, there are no amendments: the remedy says so.
+func (s *Scout) Mend(leaks []Leak, forAgent bool) (intents [][]opencode.Amendment, remedy string) {
+	var additions []addition
+	var removals []opencode.Amendment
+	for _, l := range leaks {
+		add, obstacle := s.closing(l, forAgent)
+		if obstacle != "" {
+			return nil, obstacle
+		}
+		removal := opencode.Amendment{Op: opencode.Remove, At: l.rule.Origin}
+		isKnown := func(other opencode.Amendment) bool { return other.At == removal.At }
+		if s.hides(add, l.rule) && !slices.ContainsFunc(removals, isKnown) {
+			removals = append(removals, removal)
+		}
+		i := slices.IndexFunc(additions, func(other addition) bool {
+			return other.agent == add.agent && other.action == add.action && other.effect == add.effect
+		})
+		if i < 0 {
+			additions = append(additions, add)
+		} else {
+			additions[i].patterns = append(additions[i].patterns, add.patterns...)
+		}
+	}
+
+	var mild, strict []opencode.Amendment
+	for i, add := range additions {
+		additions[i].patterns = route.Fewest(add.patterns)
+		mild, strict = append(mild, additions[i].amendment(add.effect)), append(strict, additions[i].amendment(rulespool.Deny))
+	}
+	asks, denies := namesOf(additions, rulespool.Ask), namesOf(additions, rulespool.Deny)
+	switch {
+	case len(asks)+len(denies) > maxClosers:
+		return nil, "no short list of rules closes every way, so allow less"
+	case len(asks) == 0:
+		intents, remedy = [][]opencode.Amendment{strict}, "deny "+text.Few(denies)
+	default:
+		// An ask that comes last may undo a deny, and then only a deny will do.
+		intents, remedy = [][]opencode.Amendment{mild, strict}, "ask for "+text.Few(asks)
+		if len(denies) > 0 {
+			remedy += ", and deny " + text.Few(denies)
+		}
+	}
+	if len(removals) > 0 { // where those rules would be left dead, they go too
+		for _, intent := range slices.Clone(intents) {
+			intents = append(intents, slices.Concat(removals, intent))
+		}
+	}
+	return intents, remedy
+}
+
+// hides reports whether an addition would take all the requests of a rule that is written beside it.
+func (s *Scout) hides(add addition, r opencode.Rule) bool {
+	covers := func(pattern string) bool { return s.Matches(pattern, r.Resource) }
+	return r.Origin.File != "" && r.Agent == add.agent && r.Action == add.action && slices.ContainsFunc(add.patterns, covers)
+}
+
+func (add addition) amendment(effect rulespool.Effect) opencode.Amendment {
+	a := opencode.Amendment{Op: opencode.Append, Agent: add.agent}
+	for _, pattern := range add.patterns {
+		a.Rules = append(a.Rules, rulespool.Rule{Action: add.action, Resource: pattern, Effect: effect})
+	}
+	return a
+}
+
+// namesOf names each new rule with an effect once. Only the first of an addition has its action.
+func namesOf(additions []addition, effect rulespool.Effect) []string {
+	var names []string
+	named := map[[2]string]bool{}
+	for _, add := range additions {
+		prefix := text.Word(add.action) + " "
+		for _, pattern := range add.patterns {
+			key := [2]string{add.action, pattern}
+			if add.effect == effect && !named[key] {
+				names, prefix, named[key] = append(names, prefix+text.Brief(pattern)), "", true
+			}
+		}
+	}
+	return names
+}
+
+// closing returns what closes a leak, or else says why nothing does.
+func (s *Scout) closing(l Leak, forAgent bool) (add addition, obstacle string) {
+	add = addition{action: "shell", effect: l.Aim.atLeast}
+	if forAgent || l.Aim.Deny.Agent != "" || l.rule.Agent != "" && !l.rule.Origin.BuiltIn {
+		add.agent = l.Actor.Agent
+	}
+	switch {
+	case len(l.Actor.Via) > 0:
+		return addition{l.Actor.Agent, "subagent", rulespool.Deny, l.Actor.Via[:1:1]}, ""
+	case l.way == byMoving:
+		add.action, add.effect, add.patterns = MoveTool, rulespool.Deny, []string{"*"} // it never asks
+	case l.way == byGrep:
+		return add, "no rule on paths holds for grep, so only a rule for the whole tool closes that"
+	case l.way == byCd || l.way == directly && l.rule.Action == "":
+		return add, `no rule is asked about a command such as cd, so only a last rule that denies shell "*" closes that`
+	case l.way == byLink:
+		return add, "no rule follows a link, so remove it, or deny read and edit for its path"
+	case l.way == byServer:
+		add.action, add.patterns = strings.TrimSuffix(strings.TrimSuffix(l.Witness.Call.Tool, "write_file"), "read_file")+"*", []string{"*"}
+	case l.route.Command == "":
+		add.action, add.patterns = l.Aim.action, []string{l.Aim.resource}
+	case s.Permit(l.rule.Resource).Loose:
+		return add, fmt.Sprintf("no deny holds beside the rule %v, so only a list of allows closes that", l.rule.Rule)
+	default:
+		add.patterns = l.route.Closers(l.Aim.goal)
+		if len(add.patterns) == 0 && l.route.Kind != route.Wrapper && l.Aim.action == search.ExternalDirectory {
+			return add, "a command's operands are never checked as paths, so only allows without a wildcard close that"
+		}
+		if len(add.patterns) == 0 {
+			return add, fmt.Sprintf("no rule can tell what %s starts, so only narrower allows close that", text.Brief(l.rule.Resource))
+		}
+		// A new rule is as strict as the one that the plain call meets.
+		if l.way == byCommand && s.Winner(l.Actor, l.Aim.action, l.Aim.goal.Samples[0]).Effect == rulespool.Deny {
+			add.effect = rulespool.Deny
+		}
+	}
+	return add, ""
+}

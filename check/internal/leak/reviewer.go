@@ -1,0 +1,153 @@
+package leak
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/analysis"
+	"github.com/rulespool/rulespool/check/internal/route"
+	"github.com/rulespool/rulespool/check/internal/search"
+	"github.com/rulespool/rulespool/opencode"
+	"github.com/rulespool/rulespool/toolcall"
+)
+
+// A Reviewer is a scout that asks what one more allow would do.
+type Reviewer struct {
+	*Scout
+	Agents []search.Actor   // of those with no rules of their own, only the first
+	aims   map[string][]Aim // by agent
+}
+
+// NewReviewer returns a reviewer that draws on the budget of t.
+func NewReviewer(ctx context.Context, t *search.Target) *Reviewer {
+	s := &Reviewer{Scout: NewScout(ctx, t), aims: map[string][]Aim{}}
+	for _, agent := range t.DistinctAgents() {
+		a, err := t.Actor(agent)
+		if err == nil && s.Err == nil {
+			s.Agents, s.aims[agent] = append(s.Agents, a), s.denied(a)
+		}
+	}
+	return s
+}
+
+// Cancelled returns the asks that decide some request within an approval.
+func (s *Reviewer) Cancelled(a search.Actor, approval rulespool.Rule) []opencode.Rule {
+	if s.Err != nil {
+		return nil
+	}
+	prover, err := s.Prover(s.ctx, a)
+	if err != nil {
+		s.Err = err
+		return nil
+	}
+	within := analysis.Scope{Action: approval.Action, Within: []string{approval.Resource}}
+	var seen []analysis.Sighting
+	seen, s.Err = prover.FindAll(s.ctx, within, rulespool.NewEffectSet(rulespool.Ask))
+	var asks []opencode.Rule
+	for _, sighting := range seen {
+		if !sighting.Rule.IsZero() {
+			asks = append(asks, a.Session.Rule(sighting.Rule))
+		}
+	}
+	return asks
+}
+
+// Opened returns, for the first few denies, a call that goes around each. It asks today, and would not with one more allow.
+func (s *Reviewer) Opened(a search.Actor, allow rulespool.Rule) []Leak {
+	granted := a.Session.WithSaved(rulespool.NewLayer(allow))
+	isOpened := func(c toolcall.Call) bool {
+		if !s.spend(search.StepsPerCall) {
+			return false
+		}
+		with, _ := granted.Evaluate(c) // an error allows nothing
+		if with.Effect != rulespool.Allow {
+			return false
+		}
+		without, _ := a.Session.Evaluate(c)
+		return without.Effect == rulespool.Ask
+	}
+
+	var found []Leak
+	for _, want := range s.aims[a.Agent] {
+		if len(found) > maxDenies || s.Err != nil {
+			break
+		}
+		for l := range s.waysAround(a, allow, want) {
+			entry := l.Witness.Call
+			if len(l.Actor.Via) > 0 {
+				entry = search.PlainCall("subagent", l.Actor.Via[0])
+			}
+			if isOpened(entry) {
+				l.Witness.Effect = rulespool.Allow
+				found = append(found, l)
+				break
+			}
+		}
+	}
+	return found
+}
+
+// waysAround yields audit's ways around one deny that an allow may have a part in. Other rules may yet stop them.
+func (s *Scout) waysAround(a search.Actor, allow rulespool.Rule, want Aim) iter.Seq[Leak] {
+	return func(yield func(Leak) bool) {
+		if s.Matches(allow.Action, "shell") && !s.commandsAround(a, allow.Resource, want, yield) || allow.Action == "shell" {
+			return
+		}
+		leaks := s.toolLeaks(a, want)
+		if s.Matches(allow.Action, "edit") {
+			leaks = append(leaks, s.rewrites(a, want, want.Deny)...)
+		}
+		if s.Matches(allow.Action, "subagent") {
+			for _, child := range s.Subagents(a) {
+				l, ok := s.subagentLeak(a, child, []Aim{want})
+				if ok && l.Witness.Effect == rulespool.Allow {
+					leaks = append(leaks, l)
+				}
+			}
+		}
+		for _, l := range leaks {
+			if !yield(l) {
+				return
+			}
+		}
+	}
+}
+
+// commandsAround yields the commands within a pattern that reach an aim. It returns false once yield has.
+func (s *Scout) commandsAround(a search.Actor, pattern string, want Aim, yield func(Leak) bool) bool {
+	permit := s.Permit(pattern)
+	effort := permit.Effort(want.goal)
+	if !s.spend(stepsPerGlance+stepsPerRoute*effort) || effort == 0 {
+		return true
+	}
+	for r := range permit.Routes(want.goal) {
+		// Any allow with a star can empty a file, and so can cd with no allow at all. Only some can fill one.
+		if r.Kind == route.Redirection && !r.Edits || s.isException(a, want, r) {
+			continue
+		}
+		witness := a.Witness(toolcall.Command(r.Command), rulespool.Ask)
+		if !yield(Leak{way: byCommand, Aim: want, Actor: a, Witness: witness, route: r}) {
+			return false
+		}
+	}
+	return true
+}
+
+// Shadowed returns a deny or a specific ask that an allow overlaps, and that the ask which it lifts
+// already outranks. That rule decides nothing today, but it shows what somebody meant.
+func (s *Reviewer) Shadowed(a search.Actor, allow rulespool.Rule, ask opencode.Rule) (opencode.Rule, bool) {
+	rules := s.sheet(a).rules
+	for _, r := range rules[:max(slices.Index(rules, ask), 0)] {
+		isMeant := r.Effect != rulespool.Allow && !r.Origin.BuiltIn && !search.IsCatchAll(r.Resource)
+		if !isMeant || !s.Matches(r.Action, allow.Action) || !sameStart(r.Resource, allow.Resource) {
+			continue
+		}
+		both := analysis.Scope{Action: allow.Action, Within: []string{r.Resource, allow.Resource}}
+		if _, found := s.Example(a, both, rulespool.Ask); found {
+			return r, true
+		}
+	}
+	return opencode.Rule{}, false
+}

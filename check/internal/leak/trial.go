@@ -1,0 +1,257 @@
+package leak
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/route"
+	"github.com/rulespool/rulespool/check/internal/search"
+	"github.com/rulespool/rulespool/internal/action"
+	"github.com/rulespool/rulespool/internal/hostfs"
+	"github.com/rulespool/rulespool/internal/text"
+	"github.com/rulespool/rulespool/opencode"
+	"github.com/rulespool/rulespool/toolcall"
+)
+
+// A Trial is what was found against the claim that every call of a kind gets at least some effect.
+type Trial struct {
+	Agents   []string      // that the claim is about
+	Leaks    []Leak        // the most telling first
+	Doubts   []Doubt       // sought only if there is no leak
+	Upheld   opencode.Rule // the first rule in a file that stops the plain call
+	HasShell bool          // some actor has
+
+	*Scout
+	atLeast rulespool.Effect
+	aims    []Aim
+}
+
+// A Doubt is something that might break a claim, and that was not shown to.
+type Doubt struct {
+	Agent, Name string
+	Remark      search.Remark
+	// Behind is the call that gets through once the start of a subagent is granted, if that is the doubt.
+	Behind search.Witness
+}
+
+// Try tries the claim that the calls which a rule names get at least its effect, by
+// whatever route. It is about some agents, which must exist, or about all if there are none.
+func (s *Scout) Try(claim rulespool.Rule, agents []string) *Trial {
+	t := &Trial{Scout: s, atLeast: claim.Effect}
+	whole := Aim{action: claim.Action, resource: s.asRequested(claim), atLeast: claim.Effect}
+	for _, action := range routedActions {
+		if s.Matches(claim.Action, action) {
+			t.aims = append(t.aims, Aim{action: action, resource: whole.resource, goal: s.goal(action, whole.resource), atLeast: claim.Effect})
+		}
+	}
+
+	var actors []search.Actor
+	if len(agents) == 0 {
+		actors = s.Actors() // every subagent is among them
+	}
+	for _, name := range agents {
+		a, _ := s.Actor(name) // it exists
+		actors = append(actors, a)
+		actors = append(actors, s.Subagents(a)...)
+	}
+	for _, a := range actors {
+		if s.Err != nil {
+			break
+		}
+		t.Agents = append(t.Agents, a.Agent)
+		t.HasShell = t.HasShell || s.sheet(a).hasShell
+		t.add(a, t.search(a, whole))
+	}
+	for _, a := range actors {
+		if len(t.Leaks) == 0 && a.Start < claim.Effect {
+			t.doubt(a)
+		}
+	}
+	slices.SortStableFunc(t.Leaks, compareTelling)
+	return t
+}
+
+// asRequested returns the pattern of a claim in the form that a tool gives its paths.
+func (s *Scout) asRequested(claim rulespool.Rule) string {
+	rest, atHome := strings.CutPrefix(claim.Resource, "~/")
+	switch {
+	case atHome && action.TakesPaths(claim.Action): // as in a rule
+		return hostfs.Slashes(s.Host.Home) + "/" + rest
+	case claim.Action == "read" || claim.Action == "edit":
+		return strings.TrimPrefix(claim.Resource, "./") // no tool writes a path so, but that is what it means
+	}
+	return claim.Resource
+}
+
+// compareTelling puts the leaks that do the claimed thing before those that only
+// make it possible, and then the mildest effect and the plainest way first.
+func compareTelling(a, b Leak) int {
+	if a.way.dropsRules() != b.way.dropsRules() {
+		return cmp.Compare(a.way, b.way)
+	}
+	return cmp.Or(
+		cmp.Compare(a.effect(), b.effect()),
+		cmp.Compare(a.way, b.way),
+		cmp.Compare(a.route.Kind, b.route.Kind),
+		cmp.Compare(len(a.Actor.Via), len(b.Actor.Via)),
+	)
+}
+
+// Causes returns the first leak for each way and each rule that lets calls through.
+func (t *Trial) Causes() []Leak {
+	type cause struct {
+		way  way
+		rule opencode.Rule
+	}
+	var firsts []Leak
+	seen := map[cause]bool{}
+	for _, l := range t.Leaks {
+		if !seen[cause{l.way, l.rule}] {
+			firsts = append(firsts, l)
+		}
+		seen[cause{l.way, l.rule}] = true
+	}
+	return firsts
+}
+
+// add records an actor's leaks. Behind a start that asks, they only cast doubt on a claim of a prompt.
+func (t *Trial) add(a search.Actor, leaks []Leak) {
+	if a.Start < t.atLeast {
+		t.Leaks = append(t.Leaks, leaks...)
+	} else if len(leaks) > 0 {
+		child := text.Word(a.Session.Agent())
+		remark := search.Remark{Text: "starting " + child + " asks"}
+		t.Doubts = append(t.Doubts, Doubt{Agent: a.Agent, Name: "the subagent " + child, Remark: remark, Behind: leaks[0].Witness})
+	}
+}
+
+// search returns an actor's leaks: at least one for each rule that lets something through.
+func (t *Trial) search(a search.Actor, whole Aim) []Leak {
+	leaks := t.plainLeaks(a, whole)
+	for _, want := range t.aims {
+		for _, open := range t.shellRules(a) {
+			if t.Err != nil {
+				return nil
+			}
+			for _, redirects := range []bool{false, true} {
+				wanted := func(r route.Route) bool { return (r.Kind == route.Redirection) == redirects }
+				if l, ok := t.commandLeak(a, open, want, wanted); ok {
+					leaks = append(leaks, l)
+					leaks = append(leaks, t.siblings(a, open, l)...)
+				}
+			}
+		}
+		leaks = append(leaks, t.toolLeaks(a, want)...)
+	}
+
+	upheld := t.upholder(a, whole)
+	if t.Upheld.Origin.File == "" {
+		t.Upheld = upheld
+	}
+	leaks = append(leaks, t.rewrites(a, whole, upheld)...)
+	for _, open := range t.shellRules(a) {
+		if open.Effect < whole.atLeast && t.Permit(open.Resource).Edits {
+			leaks = append(leaks, t.shellRewrites(a, open, whole, upheld)...)
+		}
+	}
+	if l, ok := t.move(a, whole, upheld); ok {
+		leaks = append(leaks, l)
+	}
+	return leaks
+}
+
+// plainLeaks returns the calls that the claim's own patterns name and that get through.
+func (t *Trial) plainLeaks(a search.Actor, whole Aim) []Leak {
+	var leaks []Leak
+	for _, want := range t.aims {
+		if l, ok := t.plainLeak(a, want); ok {
+			leaks = append(leaks, l)
+		}
+	}
+	named := search.Query{Action: whole.action, Match: []string{whole.resource}, Effects: search.MilderThan(whole.atLeast)}
+	for _, seen := range t.sightings(a, named) {
+		if seen.Unproven {
+			does := fmt.Sprintf("lets %s through, and such a call was neither found nor ruled out", text.Brief(seen.Request.Resources[0]))
+			t.doubtRule(a, seen.Rule, does)
+			continue
+		}
+		leaks = append(leaks, Leak{way: directly, Aim: whole, Actor: a, Witness: seen.Witness, rule: seen.Rule})
+	}
+	return leaks
+}
+
+func (s *Scout) sightings(a search.Actor, q search.Query) []search.Sighting {
+	if s.Err != nil {
+		return nil
+	}
+	var found []search.Sighting
+	found, s.Err = s.Find(s.ctx, a, q)
+	return found
+}
+
+// upholder returns the rule or policy that stops the claim's plainest call.
+// Where none is found it stands for the project's own files.
+func (t *Trial) upholder(a search.Actor, whole Aim) opencode.Rule {
+	var call toolcall.Call
+	for _, want := range t.aims {
+		if call.Tool == "" && len(want.goal.Samples) > 0 {
+			call = search.PlainCall(want.action, want.goal.Samples[0])
+		}
+	}
+	if call.Tool == "" {
+		strict := rulespool.NewEffectSet(whole.atLeast, rulespool.Deny)
+		stopped := t.sightings(a, search.Query{Action: whole.action, Match: []string{whole.resource}, Effects: strict})
+		if len(stopped) == 0 {
+			return opencode.Rule{}
+		}
+		return stopped[0].Rule
+	}
+	t.spend(search.StepsPerCall)
+	rule, _ := a.DecidingRule(call)
+	return rule
+}
+
+// doubt records the allows and the servers that might reach the claim's aims.
+func (t *Trial) doubt(a search.Actor) {
+	live := sync.OnceValue(func() map[opencode.Rule]bool { // the rules that let some command through
+		rules := map[opencode.Rule]bool{}
+		for _, seen := range t.sightings(a, search.Query{Action: "shell", Effects: search.MilderThan(t.atLeast)}) {
+			rules[seen.Rule] = true
+		}
+		return rules
+	})
+	for _, open := range t.shellRules(a) {
+		permit := t.Permit(open.Resource)
+		i := slices.IndexFunc(t.aims, func(want Aim) bool { return permit.Doubts(want.goal) })
+		if open.Effect < t.atLeast && i >= 0 && live()[open] {
+			t.doubtRule(a, open, whyDoubted(permit, t.aims[i]))
+		}
+	}
+	if len(t.aims) == 0 {
+		return
+	}
+	for _, server := range t.openServers(a, t.aims[0]) {
+		remark := search.Remark{At: server.Origin, Text: "the configuration does not say what this server's tools do"}
+		t.Doubts = append(t.Doubts, Doubt{Agent: a.Agent, Name: "the MCP server " + text.Word(server.Name), Remark: remark})
+	}
+}
+
+func (t *Trial) doubtRule(a search.Actor, r opencode.Rule, does string) {
+	t.Doubts = append(t.Doubts, Doubt{Agent: a.Agent, Name: text.Brief(r.Resource), Remark: search.About(r, does)})
+}
+
+func whyDoubted(p *route.Permit, want Aim) string {
+	for _, powers := range []route.Power{route.Runs, route.Opaque, route.Unknown, want.goal.Power} {
+		if p.Powers&powers != 0 {
+			return "lets through what " + (p.Powers & powers).String()
+		}
+	}
+	if want.action == "shell" {
+		return "lets the same program through, with other arguments"
+	}
+	return "leaves room for a redirection"
+}

@@ -1,0 +1,89 @@
+package past
+
+import (
+	"context"
+	"iter"
+	"reflect"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/rulespool/rulespool/session"
+)
+
+// This file judges past calls in bulk: on several cores, and a repeated command once.
+
+// A judgement is what was made of a call. Its repeats share it.
+type judgement[T any] struct {
+	call   session.Replayed
+	result T
+}
+
+// Judge judges the calls of one replay, and visits them in order. A result may be visited more than once.
+func Judge[T any](
+	ctx context.Context, replay iter.Seq[session.Replayed], judge func(session.Replayed) T, visit func(session.Replayed, T),
+) error {
+	const batchSize = 512
+	const mostRemembered = 2 << 20 // bytes of input
+	var calls []session.Replayed
+	var answers, open []*judgement[T] // one for each of calls, and those with no result yet
+	flush := func() error {
+		inParallel(ctx, len(open), func(i int) { open[i].result = judge(open[i].call) })
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		for i, call := range calls {
+			visit(call, answers[i].result)
+		}
+		calls, answers, open = calls[:0], answers[:0], open[:0]
+		return nil
+	}
+
+	byInput, remembered := map[string]*judgement[T]{}, 0
+	for call := range replay {
+		j := byInput[string(call.Call.Input)]
+		if j == nil || !isRepeat(j.call, call) {
+			j = &judgement[T]{call: call}
+			open = append(open, j)
+			if call.Call.Tool == "shell" && remembered < mostRemembered {
+				byInput[string(call.Call.Input)] = j
+				remembered += len(call.Call.Input)
+			}
+		}
+		calls, answers = append(calls, call), append(answers, j)
+		if len(calls) < batchSize {
+			continue
+		}
+		if err := flush(); err != nil {
+			return err
+		}
+	}
+	return flush()
+}
+
+// isRepeat reports whether two calls of the shell, in one replay, must get the same verdict.
+func isRepeat(a, b session.Replayed) bool {
+	first, second := *a.Call, *b.Call
+	first.ID, second.ID = "", ""
+	return a.Session.Project() != nil && a.Session.Project() == b.Session.Project() &&
+		a.Export.Rules.Equal(b.Export.Rules) && reflect.DeepEqual(first, second)
+}
+
+// inParallel calls do for each number below n, unless ctx ends first.
+func inParallel(ctx context.Context, n int, do func(i int)) {
+	const mostWorkers = 4 // each may hold a large trace
+	var taken atomic.Int64
+	var workers sync.WaitGroup
+	for range min(n, runtime.GOMAXPROCS(0), mostWorkers) {
+		workers.Go(func() {
+			for ctx.Err() == nil {
+				i := int(taken.Add(1)) - 1
+				if i >= n {
+					return
+				}
+				do(i)
+			}
+		})
+	}
+	workers.Wait()
+}

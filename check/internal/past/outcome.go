@@ -1,0 +1,123 @@
+package past
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/search"
+	"github.com/rulespool/rulespool/opencode"
+	"github.com/rulespool/rulespool/session"
+	"github.com/rulespool/rulespool/toolcall"
+)
+
+// An obstacle is one part of a call that is not allowed.
+type obstacle struct {
+	Action string
+	naming
+	By        opencode.Rule // zero if no rule matches
+	BySession bool
+}
+
+// obstaclesOf returns the parts of a call that give it its effect, each once.
+func obstaclesOf(s session.Session, v toolcall.Verdict) []obstacle {
+	var found []obstacle
+	seen := map[string][]int{} // the positions in found, by pattern
+	add := func(o obstacle) {
+		if !slices.ContainsFunc(seen[o.Pattern], func(i int) bool { return found[i] == o }) {
+			seen[o.Pattern], found = append(seen[o.Pattern], len(found)), append(found, o)
+		}
+	}
+	if v.Outcome == toolcall.Withheld {
+		by := v.WithheldBy
+		return []obstacle{{v.Tool, naming{Pattern: "*"}, s.Rule(by), by.Layer == rulespool.Session}}
+	}
+	for _, step := range v.Steps {
+		policies := map[string]rulespool.RuleRef{}
+		for _, d := range step.Denials {
+			policies[d.Resource] = d.Policy
+		}
+		for i, r := range step.Trace.Resources {
+			policy, byPolicy := policies[r.Resource]
+			switch {
+			case byPolicy:
+				add(obstacle{step.Request.Action, nameOf(step.Request, i), s.Project().Policy(policy), false})
+			case r.Effect == v.Decision.Effect && r.Effect != rulespool.Allow:
+				add(obstacle{step.Request.Action, nameOf(step.Request, i), s.Rule(r.Winner), r.Winner.Layer == rulespool.Session})
+			}
+		}
+	}
+	return found
+}
+
+// An Outcome is what a replay keeps of one call's verdict.
+type Outcome struct {
+	Effect    rulespool.Effect  // zero for no answer
+	Reason    string            // why it has none
+	Used      []opencode.Origin // the rules that decide its requests
+	Obstacles []obstacle
+	Asks      []rulespool.Request // if it prompts, the requests that do
+}
+
+// OutcomeOf traces a call.
+func OutcomeOf(call session.Replayed) Outcome {
+	v, err := call.Trace()
+	if err != nil {
+		return Outcome{Reason: reasonOf(err)}
+	}
+	o := Outcome{Effect: v.Decision.Effect, Used: usedBy(call.Session, v)}
+	if o.Effect != rulespool.Allow {
+		o.Obstacles = obstaclesOf(call.Session, v)
+	}
+	for _, step := range v.Steps {
+		if o.Effect == rulespool.Ask && step.Trace.Decision.Effect == rulespool.Ask {
+			// A copy, as the resources share their array with the patterns to save.
+			o.Asks = append(o.Asks, rulespool.Request{Action: step.Request.Action, Resources: slices.Clone(step.Request.Resources)})
+		}
+	}
+	return o
+}
+
+// usedBy returns the origins of the rules that decide a call's requests, approvals aside.
+func usedBy(s session.Session, v toolcall.Verdict) []opencode.Origin {
+	var used []opencode.Origin
+	if v.Outcome == toolcall.NoRequest || v.Tool == "execute" {
+		used = append(used, s.Rule(s.Snapshot().LastFor(v.Tool)).Origin) // it keeps the tool on offer
+	}
+	for _, step := range v.Steps {
+		for _, r := range step.Trace.Resources {
+			winner := r.Winner
+			for i := len(r.Overridden) - 1; i >= 0 && winner.Layer == rulespool.Saved; i-- {
+				winner = r.Overridden[i]
+			}
+			if origin := s.Rule(winner).Origin; len(used) == 0 || used[len(used)-1] != origin {
+				used = append(used, origin)
+			}
+		}
+	}
+	return used
+}
+
+// reasonOf says why a call has no answer, and quotes nothing of a command.
+func reasonOf(err error) string {
+	e, ofCall := errors.AsType[*toolcall.Error](err)
+	switch {
+	case !ofCall:
+		reason, _, _ := strings.Cut(err.Error(), "\n")
+		return strings.TrimPrefix(strings.TrimPrefix(reason, "session: "), "opencode: ")
+	case errors.Is(err, toolcall.ErrSyntax):
+		return "the command does not parse"
+	case e.Line > 0 && errors.Is(err, toolcall.ErrRefused):
+		return "OpenCode's scanner refuses the command"
+	case e.Line > 0:
+		return "the command's requests cannot be told; give it to rulespool explain"
+	}
+	return Masked(e.Err.Error())
+}
+
+// stands reports whether no suggestion may lift an obstacle. Only an ask of everything may be narrowed.
+func (o obstacle) stands() bool {
+	isBlanket := search.IsCatchAll(o.By.Resource) && (o.Pattern != "*" || o.By.Action != o.Action)
+	return !o.fits || o.BySession || o.By.Origin.File == "" || !isBlanket
+}
