@@ -111,15 +111,6 @@ func removal(id string) string {
 	return "opencode api DELETE /api/permission/saved/" + strings.ReplaceAll(url.QueryEscape(id), "+", "%20")
 }
 
-func appendNew[T comparable](list []T, more ...T) []T {
-	for _, item := range more {
-		if !slices.Contains(list, item) {
-			list = append(list, item)
-		}
-	}
-	return list
-}
-
 // widerApproval returns another approval that covers all that one does, or nil.
 func (t *target) widerApproval(approvals []session.Approval, i int) *session.Approval {
 	own := approvals[i].Rule

@@ -15,7 +15,6 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/leak"
-	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -87,7 +86,7 @@ func TestAuditIDsAndWaivers(t *testing.T) {
 	waiver := fmt.Sprintf(`{"waivers": [{"id": %q, "because": "the tests need it"}]}`, first.ID)
 	host.FS.(fstest.MapFS)[ExpectationsFile] = &fstest.MapFile{Data: []byte(waiver)}
 	r := auditOf(t, host)
-	if len(r.Waived) != 1 || r.Waived[0].Position.Line == first.Position.Line || r.Findings[0].Code != leak.CodeToolGap {
+	if len(r.Waived) != 1 || r.Waived[0].Position.Line == first.Position.Line || r.Findings[0].Code != "tool-gap" {
 		t.Errorf("got %v and the waived %v, want %v waived on its new line", r.Findings, r.Waived, first)
 	}
 }
@@ -149,7 +148,7 @@ func TestAuditStops(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	_ = project.Budget.Spend(search.StepsPerRun - 1000) // leaves too little
+	_ = project.Budget.Spend(40_000_000 - 1000) // leaves too little
 	if found, err := project.gaps(leak.NewScout(t.Context(), project.Target)); !errors.Is(err, rulespool.ErrLimit) || found != nil {
 		t.Errorf("got %v and %v, want only a limit", found, err)
 	}

@@ -3,12 +3,8 @@ package check
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
-	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/analysis"
 	"github.com/rulespool/rulespool/check/internal/mistake"
 	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/internal/text"
@@ -49,34 +45,6 @@ type comparison struct {
 	covered      map[shift]*edit
 }
 
-// A ledger is what the comparisons of all the directories of a checkout share.
-type ledger struct {
-	both         bool                     // what is not looser is wanted too
-	literal      bool                     // a call counts even if only a misspelt rule would name it
-	reported     map[shift]bool           // in an earlier directory
-	reportedCode map[opencode.Origin]bool // likewise
-	budget       *analysis.Budget         // of the searches
-	work, loads  int
-}
-
-func newLedger(both bool) *ledger {
-	return &ledger{both: both, reported: map[shift]bool{}, reportedCode: map[opencode.Origin]bool{}}
-}
-
-// maxWork bounds the rules in all the lists that one check builds, which is what its time and memory follow.
-const maxWork = 400_000
-
-var errWork = fmt.Errorf("check: the number of rules to compare, over all agents and folders, is %w of %d",
-	rulespool.ErrLimit, maxWork)
-
-func (t *ledger) spend(rules int) error {
-	t.work += rules
-	if t.work > maxWork {
-		return errWork
-	}
-	return nil
-}
-
 // A baseline is the agent before a change that another is measured by.
 type baseline struct {
 	agent string
@@ -85,14 +53,14 @@ type baseline struct {
 
 // compare returns what is looser in after than in before, and the code that is new.
 func compare(ctx context.Context, before, after *target) ([]Finding, error) {
-	t := newLedger(false)
-	t.literal = true
-	return t.compare(ctx, before, after)
+	l := newLedger()
+	l.literal = true
+	return l.compare(ctx, before, after)
 }
 
-func (t *ledger) compare(ctx context.Context, before, after *target) ([]Finding, error) {
+func (l *ledger) compare(ctx context.Context, before, after *target) ([]Finding, error) {
 	c := &comparison{
-		before: newVersion(before), after: newVersion(after), ledger: t,
+		before: newVersion(before), after: newVersion(after), ledger: l,
 		baselines: map[string]baseline{}, known: map[[2]profile][]search.Difference{},
 		editOf: map[string]*edit{}, covered: map[shift]*edit{}, looserAgents: map[string]bool{},
 	}
@@ -105,7 +73,7 @@ func (t *ledger) compare(ctx context.Context, before, after *target) ([]Finding,
 			return nil, err
 		}
 	}
-	if c.both {
+	if c.bothWays {
 		c.describeAgents()
 	}
 	for _, e := range c.edits {
@@ -120,130 +88,15 @@ func (t *ledger) compare(ctx context.Context, before, after *target) ([]Finding,
 	return merge(c.findings), nil
 }
 
-// A profile is the same for two agents of one project if they have the same rules from the same places.
-// It is "" for the agents that have only the shared ones.
-type profile string
-
-// A version is a project before or after a change, indexed for comparing.
-type version struct {
-	*target
-	acting   []opencode.Agent
-	byID     map[string]opencode.Agent
-	own      map[string][]opencode.Rule // what the files give, by agent; "" has the top level
-	policies []opencode.Rule
-	rules    map[ownedRule]bool
-	counts   map[[2]string]int // see count
-	shared   string            // all but an agent's own rules that decides a call
-}
-
-// An ownedRule is a rule, wherever it is written.
-type ownedRule struct {
-	agent string
-	rule  rulespool.Rule
-}
-
-func newVersion(t *target) *version {
-	s := &version{
-		target: t, byID: map[string]opencode.Agent{}, own: map[string][]opencode.Rule{}, policies: t.Project.PolicyRules(),
-		rules: map[ownedRule]bool{}, counts: map[[2]string]int{},
-	}
-	for _, agent := range t.Project.Agents() {
-		if !agent.Internal {
-			s.acting, s.byID[agent.ID] = append(s.acting, agent), agent
-		}
-	}
-	written := t.Project.Written()
-	for _, r := range written {
-		s.own[r.Agent] = append(s.own[r.Agent], r)
-	}
-	for _, r := range slices.Concat(written, s.policies) {
-		s.rules[ownedRule{r.Agent, r.Rule}] = true
-		s.counts[[2]string{r.Origin.File, ""}]++
-		if r.Agent != "" {
-			s.counts[[2]string{r.Origin.File, r.Agent}]++
-		}
-	}
-	s.shared = spell(s.own[""]) + spell(s.policies) + strings.Join(slices.Sorted(maps.Keys(t.Project.AbsentTools())), " ")
-	return s
-}
-
-// count returns how many rules a file gives to one agent, or in all for "".
-func (s *version) count(file, agent string) int { return s.counts[[2]string{file, agent}] }
-
-// spell returns a text that is the same for equal lists of rules.
-func spell(rules []opencode.Rule) string {
-	var b strings.Builder
-	for _, r := range rules {
-		fmt.Fprintf(&b, "%d:%s%d:%s%d", len(r.Action), r.Action, len(r.Resource), r.Resource, r.Effect)
-	}
-	return b.String() + ";"
-}
-
-func (s *version) profile(agent string) profile {
-	if s.byID[agent].Origin.BuiltIn || len(s.own[agent]) > 0 {
-		return profile("agent " + agent)
-	}
-	return ""
-}
-
-// spellOwn returns a text that is the same for agents, on either side, whose own rules are equal.
-func (s *version) spellOwn(agent string) string {
-	if s.byID[agent].Origin.BuiltIn {
-		return "built in " + agent + spell(s.own[agent])
-	}
-	return spell(s.own[agent])
-}
-
-// size is about the length of an agent's list.
-func (s *version) size(agent string) int {
-	const builtIn = 10
-	return builtIn + len(s.own[""]) + len(s.own[agent]) + len(s.policies)
-}
-
-// sizes is about the length of all the agents' lists together.
-func (s *version) sizes() (sum int) {
-	for _, agent := range s.acting {
-		sum += s.size(agent.ID)
-	}
-	return sum
-}
-
-// defaultAgent returns the agent of a session that names none, or "" if there is none.
-func (s *version) defaultAgent() string {
-	if len(s.acting) > 0 && s.acting[0].Default {
-		return s.acting[0].ID
-	}
-	return ""
-}
-
-// startsNone reports whether an agent is only ever a subagent, at a depth where it can start no other.
-func (s *version) startsNone(agent string) bool {
-	return s.byID[agent].Mode == "subagent" && s.Project.SubagentDepth() <= 1
-}
-
-// place returns the first of some origins that is in a file, or else the last file that is read.
-func (s *version) place(origins ...opencode.Origin) Position {
-	for _, origin := range origins {
-		if origin.File != "" {
-			return s.position(origin)
-		}
-	}
-	for _, file := range slices.Backward(s.Project.Sources()) {
-		if !strings.HasSuffix(file, ".md") {
-			return s.position(opencode.Origin{File: file})
-		}
-	}
-	return Position{}
-}
-
 // differences returns the calls that the agent now treats otherwise than the agent was did.
 // Their witnesses are for now, at the top level.
 func (c *comparison) differences(ctx context.Context, was, now string) ([]search.Difference, error) {
 	key := [2]profile{c.before.profile(was), c.after.profile(now)}
 	found, ok := c.known[key]
-	if !ok && (c.before.shared != c.after.shared || c.before.spellOwn(was) != c.after.spellOwn(now)) {
+	if !ok && (c.before.shared != c.after.shared || c.before.fingerprintOwn(was) != c.after.fingerprintOwn(now)) {
 		var err error
-		if found, err = c.search(ctx, was, now); err != nil {
+		found, err = c.search(ctx, was, now)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -300,7 +153,7 @@ func (c *comparison) report(f Finding, remedy string) {
 }
 
 func (c *comparison) withRemedy(f Finding, remedy string) Finding {
-	if !c.both && f.Severity == Error {
+	if !c.bothWays && f.Severity == Error {
 		f.Message += "; " + remedy + ", or accept this with a waiver"
 	}
 	return f
@@ -308,7 +161,7 @@ func (c *comparison) withRemedy(f Finding, remedy string) Finding {
 
 // note adds a difference that is not looser, if those are wanted.
 func (c *comparison) note(code Code, at Position, message string, agents ...string) {
-	if c.both {
+	if c.bothWays {
 		c.findings = append(c.findings, newNote(code, at, message, agents...))
 	}
 }

@@ -16,8 +16,9 @@ func (c *comparison) compareNewAgents(ctx context.Context) error {
 	goneByRules := map[string][]string{}
 	for _, agent := range c.before.acting {
 		if _, stays := c.after.byID[agent.ID]; !stays {
-			rules := c.before.spellOwn(agent.ID)
-			gone, goneByRules[rules] = append(gone, agent.ID), append(goneByRules[rules], agent.ID)
+			rules := c.before.fingerprintOwn(agent.ID)
+			gone = append(gone, agent.ID)
+			goneByRules[rules] = append(goneByRules[rules], agent.ID)
 		}
 	}
 	var fresh []opencode.Agent
@@ -25,13 +26,14 @@ func (c *comparison) compareNewAgents(ctx context.Context) error {
 		if _, existed := c.baselines[agent.ID]; existed {
 			continue
 		}
-		rules := c.after.spellOwn(agent.ID)
+		rules := c.after.fingerprintOwn(agent.ID)
 		if len(goneByRules[rules]) == 0 {
 			fresh = append(fresh, agent)
 			continue
 		}
 		old := goneByRules[rules][0]
-		goneByRules[rules], gone = goneByRules[rules][1:], slices.DeleteFunc(gone, func(id string) bool { return id == old })
+		goneByRules[rules] = goneByRules[rules][1:]
+		gone = slices.DeleteFunc(gone, func(id string) bool { return id == old })
 		c.baselines[agent.ID] = baseline{old, true}
 		if err := c.attribute(ctx, old, agent.ID); err != nil {
 			return err
@@ -48,7 +50,7 @@ func (c *comparison) compareNewAgents(ctx context.Context) error {
 // compareNewAgent reports an agent that can do more than the default one, and than each that is gone.
 func (c *comparison) compareNewAgent(ctx context.Context, agent opencode.Agent, gone *[]string) error {
 	if len(c.before.acting) == 0 {
-		f := Finding{ID: codeLooserAgent.id(agent.ID, c.after.spellOwn(agent.ID)), Code: codeLooserAgent, Severity: Error}
+		f := Finding{ID: codeLooserAgent.id(agent.ID, c.after.fingerprintOwn(agent.ID)), Code: codeLooserAgent, Severity: Error}
 		f.Position, f.Agents = c.after.place(agent.Origin), []string{agent.ID}
 		f.Message = "the agent " + text.Word(agent.ID) + " is new, and there was none to measure it by"
 		c.report(f, "review its rules")
@@ -147,7 +149,8 @@ func (c *comparison) describeAgents() {
 	}
 	for _, old := range c.before.acting {
 		if !stays[old.ID] {
-			c.note(codeTightened, Position{File: c.before.place(old.Origin).File}, "the agent "+text.Word(old.ID)+" is gone", old.ID)
+			at := Position{File: c.before.place(old.Origin).File}
+			c.note(codeTightened, at, "the agent "+text.Word(old.ID)+" is gone", old.ID)
 		}
 	}
 	if was, now := c.before.Project.SubagentDepth(), c.after.Project.SubagentDepth(); was != now {

@@ -79,7 +79,7 @@ func (r *run) addChange(ctx context.Context, before, after *target, found []Find
 
 // assumeNoGlobal names the new rules that would override a global configuration, which was not read.
 func (r *run) assumeNoGlobal(before, after *target) {
-	if !after.Host.Checkout || after.Host.Global.Path != "" || r.overrides {
+	if !after.Host.Checkout || after.Host.Global.Path != "" || r.assumesNoGlobal {
 		return
 	}
 	had := newVersion(before).rules
@@ -96,7 +96,7 @@ func (r *run) assumeNoGlobal(before, after *target) {
 	if len(places) > 1 {
 		which += " or " + text.Count(len(places)-1, "other")
 	}
-	r.overrides = true
+	r.assumesNoGlobal = true
 	r.assume("no stricter global rule that " + which + " would override (give -global to check)")
 }
 

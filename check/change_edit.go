@@ -26,10 +26,11 @@ func shiftOf(d search.Difference) shift {
 
 // An edit is one thing that was done to the rules, and what it does in one direction.
 type edit struct {
-	key, cause, remedy string
-	position           Position
-	differences        []search.Difference // one for each shift
-	agents             []string
+	key           string // is part of the ID that waivers name, so its text must stay as it is
+	cause, remedy string
+	position      Position
+	differences   []search.Difference // one for each shift
+	agents        []string
 }
 
 // compareAgents compares each agent that can act both before and after.
@@ -58,18 +59,21 @@ func (c *comparison) attribute(ctx context.Context, was, now string) error {
 // record adds a difference to its edit. The agent is "" for a policy.
 func (c *comparison) record(d search.Difference, agent string) {
 	s := shiftOf(d)
-	if c.reported[s] || !d.Looser() && !c.both {
+	if c.reported[s] || !d.Looser() && !c.bothWays {
 		return
 	}
 	e := c.covered[s]
 	if e == nil {
 		e = c.editFor(d)
 		e.key = fmt.Sprint(d.Looser(), e.key)
-		if c.editOf[e.key] == nil {
-			c.editOf[e.key], c.edits = e, append(c.edits, e)
+		if known := c.editOf[e.key]; known != nil {
+			e = known
+		} else {
+			c.editOf[e.key] = e
+			c.edits = append(c.edits, e)
 		}
-		e = c.editOf[e.key]
-		c.covered[s], e.differences = e, append(e.differences, d)
+		c.covered[s] = e
+		e.differences = append(e.differences, d)
 	}
 	if agent != "" && (len(e.agents) == 0 || e.agents[len(e.agents)-1] != agent) {
 		e.agents = append(e.agents, agent)
@@ -142,7 +146,7 @@ func (c *comparison) differenceFinding(code Code, all []search.Difference, ident
 		if d.Unproven {
 			return 0
 		}
-		return max(int(d.Before)-int(d.After), int(d.After)-int(d.Before))
+		return max(d.Step(), -d.Step())
 	}
 	slices.SortStableFunc(all, func(a, b search.Difference) int {
 		return cmp.Or(cmp.Compare(distance(b), distance(a)), cmp.Compare(weight(b), weight(a)))

@@ -14,7 +14,7 @@ import (
 // comparePolicies compares the policies of every kind by themselves. One that is
 // gone matters even while rules deny the same calls, as a session can lift those.
 func (c *comparison) comparePolicies(ctx context.Context) error {
-	if spell(c.before.policies) == spell(c.after.policies) {
+	if fingerprint(c.before.policies) == fingerprint(c.after.policies) {
 		return nil
 	}
 	if err := c.spend(len(c.before.policies) + len(c.after.policies)); err != nil {
@@ -57,7 +57,7 @@ func (c *comparison) comparePolicies(ctx context.Context) error {
 
 // canMatch reports whether a policy can match anything that happens. A tool that
 // is not known may come from a server or a plugin elsewhere, so it can.
-func (s *version) canMatch(ctx context.Context, p rulespool.Rule) (bool, error) {
+func (v *version) canMatch(ctx context.Context, p rulespool.Rule) (bool, error) {
 	name, resource, hasResource := strings.Cut(p.Resource, ":")
 	switch {
 	case p.Action != policy.ToolUse || strings.HasPrefix(name, "*"):
@@ -67,14 +67,14 @@ func (s *version) canMatch(ctx context.Context, p rulespool.Rule) (bool, error) 
 		return wild && !strings.Contains(start, " ") && action.Meant(start) == "", nil
 	case !action.IsKnown(name):
 		return action.Meant(name) == "" && !action.IsKnown(strings.ToLower(name)) && !strings.HasPrefix(name, "mcp__"), nil
-	case name == "skill" || name == "subagent" || len(s.acting) == 0:
+	case name == "skill" || name == "subagent" || len(v.acting) == 0:
 		return true, nil
 	}
-	a, err := s.Actor(s.acting[0].ID)
+	a, err := v.Actor(v.acting[0].ID)
 	if err != nil {
 		return false, err
 	}
 	anyEffect := rulespool.NewEffectSet(rulespool.Allow, rulespool.Ask, rulespool.Deny)
-	calls, err := s.Find(ctx, a, search.Query{Action: name, Match: []string{resource}, Effects: anyEffect})
+	calls, err := v.Find(ctx, a, search.Query{Action: name, Match: []string{resource}, Effects: anyEffect})
 	return len(calls) > 0, err
 }

@@ -23,7 +23,7 @@ type gain struct {
 }
 
 func (c *comparison) compareReach(ctx context.Context) error {
-	if c.before.shared == c.after.shared && c.before.spellSubagents() == c.after.spellSubagents() && !c.anyOwnRulesDiffer() {
+	if c.before.shared == c.after.shared && c.before.fingerprintSubagents() == c.after.fingerprintSubagents() && !c.anyOwnRulesDiffer() {
 		return nil
 	}
 	if err := c.spend(c.before.subagentSizes() + c.after.subagentSizes()); err != nil {
@@ -59,30 +59,10 @@ func (c *comparison) compareReach(ctx context.Context) error {
 	return nil
 }
 
-func (s *version) spellSubagents() string {
-	var ids []string
-	for _, agent := range s.acting {
-		if agent.Mode != "primary" {
-			ids = append(ids, agent.ID)
-		}
-	}
-	slices.Sort(ids)
-	return fmt.Sprintf("%d %q", s.Project.SubagentDepth(), ids)
-}
-
-func (s *version) subagentSizes() (sum int) {
-	for _, agent := range s.acting {
-		if agent.Mode != "primary" {
-			sum += s.size(agent.ID)
-		}
-	}
-	return sum
-}
-
 // anyOwnRulesDiffer reports whether some agent's own rules are not those of its baseline.
 func (c *comparison) anyOwnRulesDiffer() bool {
 	for agent, b := range c.baselines {
-		if c.before.spellOwn(b.agent) != c.after.spellOwn(agent) {
+		if c.before.fingerprintOwn(b.agent) != c.after.fingerprintOwn(agent) {
 			return true
 		}
 	}
@@ -90,17 +70,17 @@ func (c *comparison) anyOwnRulesDiffer() bool {
 }
 
 // reachOf returns an agent at the top level and all that it can start, and counts the work.
-func (c *comparison) reachOf(s *version, agent string) ([]search.Actor, error) {
-	a, err := s.Actor(agent)
+func (c *comparison) reachOf(v *version, agent string) ([]search.Actor, error) {
+	a, err := v.Actor(agent)
 	if err != nil {
 		return nil, err
 	}
-	all := s.Reach(a)
+	all := v.Reach(a)
 	starters := 1
-	if s.Project.SubagentDepth() > 1 {
+	if v.Project.SubagentDepth() > 1 {
 		starters = len(all)
 	}
-	return all, c.spend(s.size(agent) + starters*len(s.acting)/4 + 2*len(all))
+	return all, c.spend(v.size(agent) + starters*len(v.acting)/4 + 2*len(all))
 }
 
 // gainsByReach returns, for each subagent, what the agent now gains by it over the agent was.
@@ -122,7 +102,8 @@ func (c *comparison) gainsByReach(ctx context.Context, was, now string) (map[str
 		subagent := a.Session.Agent()
 		b := c.baselines[subagent]
 		old, wasReached := reached[b.agent]
-		if b.same && wasReached && old.Start <= a.Start || c.looserAgents[subagent] || c.startLoosened(could[0], can[0], a.Via[0]) {
+		isOld := b.same && wasReached && old.Start <= a.Start
+		if isOld || c.looserAgents[subagent] || c.startLoosened(could[0], can[0], a.Via[0]) {
 			continue
 		}
 		g, found, err := c.gainBy(ctx, could, a)
@@ -161,11 +142,14 @@ func (c *comparison) gainBy(ctx context.Context, could []search.Actor, a search.
 		still := map[string]search.Difference{}
 		for _, d := range more {
 			_, wasOpen := open[d.Request.Action]
-			if max(d.After, a.Start) < d.Before && !givesNothing(d.Request.Action) && (open == nil || wasOpen) && c.covered[shiftOf(d)] == nil {
-				still[d.Request.Action], candidates = d, append(candidates, d)
+			isGain := max(d.After, a.Start) < d.Before && !givesNothing(d.Request.Action)
+			if isGain && (open == nil || wasOpen) && c.covered[shiftOf(d)] == nil {
+				still[d.Request.Action] = d
+				candidates = append(candidates, d)
 			}
 		}
-		if open = still; len(open) == 0 {
+		open = still
+		if len(open) == 0 {
 			return gain{}, false, nil
 		}
 	}
@@ -177,7 +161,8 @@ func (c *comparison) gainBy(ctx context.Context, could []search.Actor, a search.
 		if err := c.spend(len(could)); err != nil {
 			return gain{}, false, err
 		}
-		beyond := !d.Unproven && !slices.ContainsFunc(could, func(old search.Actor) bool { return old.Effect(d.Witness.Call) <= d.After })
+		couldToo := func(old search.Actor) bool { return old.Effect(d.Witness.Call) <= d.After }
+		beyond := !d.Unproven && !slices.ContainsFunc(could, couldToo)
 		if !found || beyond && !g.proven || beyond && weight(d) > weight(g.example) {
 			g, found = gain{example: d, proven: beyond}, true
 		}
@@ -193,14 +178,16 @@ func givesNothing(action string) bool {
 
 // weight says how much a call matters to a reviewer, to choose an example.
 func weight(d search.Difference) int {
-	return slices.Index([]string{"webfetch", "read", "edit", "shell"}, d.Request.Action)
+	return actionWeights[d.Request.Action]
 }
+
+var actionWeights = map[string]int{"webfetch": 1, "read": 2, "edit": 3, "shell": 4}
 
 func (c *comparison) reportGain(subagent string, g *gain) {
 	d := g.example
 	slices.Sort(g.parents)
 	f := Finding{
-		ID:   codeWiderReach.id(subagent, strings.Join(g.parents, "\x00"), c.after.spellOwn(subagent)),
+		ID:   codeWiderReach.id(subagent, strings.Join(g.parents, "\x00"), c.after.fingerprintOwn(subagent)),
 		Code: codeWiderReach, Severity: Error, Agents: g.parents, Witness: c.after.witness(d.Witness),
 		Position: c.after.place(c.depthOrigin(), c.after.byID[subagent].Origin),
 	}
@@ -208,8 +195,8 @@ func (c *comparison) reportGain(subagent string, g *gain) {
 	f.Message = fmt.Sprintf("%s can now start %s, through which %s gets %v", parent, text.Word(subagent), callText(d), d.After)
 	if !g.proven {
 		f.Severity, f.Witness = Warning, nil
-		f.Message = fmt.Sprintf("%s can now start %s, whose %s rules are looser than those of any one agent that it could use; compare them",
-			parent, text.Word(subagent), text.Word(d.Request.Action))
+		const form = "%s can now start %s, whose %s rules are looser than those of any one agent that it could use; compare them"
+		f.Message = fmt.Sprintf(form, parent, text.Word(subagent), text.Word(d.Request.Action))
 	}
 	if d.Now.Origin.File != "" {
 		f.Related = []Related{{c.after.position(d.Now.Origin), ruleText(d.Now) + " decides for " + text.Word(subagent)}}

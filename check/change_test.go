@@ -495,7 +495,8 @@ func TestProjects(t *testing.T) {
 	for _, name := range names {
 		var record struct{ Files tree }
 		data, err := os.ReadFile(name)
-		if err = errors.Join(err, json.Unmarshal(data, &record)); err != nil {
+		err = errors.Join(err, json.Unmarshal(data, &record))
+		if err != nil {
 			t.Fatal(err)
 		}
 		files := tree{}

@@ -34,7 +34,8 @@ func (c *comparison) compareTools(ctx context.Context) error {
 	}
 	for _, plugin := range plugins {
 		if names := off[plugin]; len(names) > 0 {
-			c.note(codeTightened, c.after.place(c.after.Project.Setting("plugins")), "a setting switches off "+text.List(names, "and"))
+			at := c.after.place(c.after.Project.Setting("plugins"))
+			c.note(codeTightened, at, "a setting switches off "+text.List(names, "and"))
 		}
 		if tools := on[plugin]; len(tools) > 0 {
 			if err := c.reportTools(ctx, tools); err != nil {
@@ -122,7 +123,8 @@ func (c *comparison) searchNewNames(ctx context.Context, a, b search.Actor) ([]s
 			}
 			if was := a.Session.Rule(winners[0]); was.Effect > call.Witness.Effect && !call.Unproven {
 				found = append(found, search.Difference{
-					Before: was.Effect, After: call.Witness.Effect, Was: was, Now: call.Rule, Witness: call.Witness, Request: call.Request,
+					Before: was.Effect, After: call.Witness.Effect, Was: was, Now: call.Rule,
+					Witness: call.Witness, Request: call.Request,
 				})
 			}
 		}
@@ -131,13 +133,13 @@ func (c *comparison) searchNewNames(ctx context.Context, a, b search.Actor) ([]s
 }
 
 // namedCalls returns a query for what is not denied of each MCP server and each skill.
-func (s *version) namedCalls() (map[string]search.Query, error) {
+func (v *version) namedCalls() (map[string]search.Query, error) {
 	effects := rulespool.NewEffectSet(rulespool.Allow, rulespool.Ask)
 	queries := map[string]search.Query{}
-	for _, server := range s.Project.Servers() {
+	for _, server := range v.Project.Servers() {
 		queries["server "+server.Name] = search.Query{Action: action.Sanitize(server.Name) + "_*", Effects: effects}
 	}
-	skills, err := s.Project.Skills()
+	skills, err := v.Project.Skills()
 	for _, skill := range skills {
 		queries["skill "+skill.ID] = search.Query{Action: "skill", Match: []string{skill.ID}, Effects: effects}
 	}
@@ -171,7 +173,8 @@ func (c *comparison) compareUnknown(context.Context) error {
 			c.report(Finding{
 				ID:   codeLoosened.id("unknown", file, r.Agent, r.String()),
 				Code: codeLoosened, Severity: Warning, Position: Position{File: file},
-				Message: ruleText(r) + " is gone; it names nothing in this checkout, but a global configuration may define what it stopped",
+				Message: ruleText(r) + " is gone; it names nothing in this checkout, " +
+					"but a global configuration may define what it stopped",
 			}, "")
 		}
 	}

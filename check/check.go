@@ -37,12 +37,14 @@ type Options struct {
 // An error means that there is no answer: the project cannot be read, a limit
 // was passed ([rulespool.ErrLimit]) or the context ended. See [Report.Failed] for the verdict.
 func Run(ctx context.Context, host opencode.Host, o Options) (*Report, error) {
-	want, err := readExpectations(host)
+	expected, err := readExpectations(host)
 	if err != nil {
 		return nil, err
 	}
-	r := &run{Options: o, want: want, ledger: newLedger(false)}
-	r.old, r.fresh, r.repeats, r.seen = map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}
+	r := &run{
+		Options: o, expected: expected, ledger: newLedger(), seen: map[string]bool{},
+		old: map[string]bool{}, fresh: map[string]bool{}, repeats: map[string]bool{},
+	}
 	if o.Base != nil {
 		r.readBaseExpectations()
 	}
@@ -55,7 +57,7 @@ func Run(ctx context.Context, host opencode.Host, o Options) (*Report, error) {
 			return nil, err
 		}
 	}
-	if r.sources == 0 && o.Base == nil {
+	if len(r.seen) == 0 && o.Base == nil {
 		r.findings = append(r.findings, Finding{
 			ID: codeNoConfiguration.id(), Code: codeNoConfiguration, Severity: Warning,
 			Message: "there is no OpenCode configuration here, so only the built-in rules apply; is this the top of the checkout?",
@@ -67,25 +69,21 @@ func Run(ctx context.Context, host opencode.Host, o Options) (*Report, error) {
 // A run is one call of Run.
 type run struct {
 	Options
-	want, wanted expectations // now, and in the base
-	ledger       *ledger
-	findings     []Finding
-	old          map[string]bool // the IDs of the findings that the base has too
-	fresh        map[string]bool // likewise, of those that are new in some directory, and so not old
-	repeats      map[string]bool // likewise, of those that only repeat another
-	inherited    []Claim         // from the base, which the change drops
-	overrides    bool            // a new rule that would override a global one has been named
-	seen         map[string]bool // the files that an earlier directory has read
-	sources      int
-	assumed      []string
+	expected, baseExpected expectations
+	inherited              []Claim // from the base, which the change drops
+	ledger                 *ledger
+	seen                   map[string]bool // the files that an earlier directory has read
+
+	findings        []Finding
+	old             map[string]bool // the IDs of the findings that the base has too
+	fresh           map[string]bool // likewise, of those that are new in some directory, and so not old
+	repeats         map[string]bool // likewise, of those that only repeat another
+	assumed         []string
+	assumesNoGlobal bool // a new rule that would override a global one has been named
 }
 
 func (r *run) assume(sentences ...string) {
-	for _, s := range sentences {
-		if !slices.Contains(r.assumed, s) {
-			r.assumed = append(r.assumed, s)
-		}
-	}
+	r.assumed = appendNew(r.assumed, sentences...)
 }
 
 func (r *run) checkPlace(ctx context.Context, p place, top bool) error {
@@ -104,7 +102,8 @@ func (r *run) checkPlace(ctx context.Context, p place, top bool) error {
 	if p.before != nil {
 		before, err = r.ledger.loadBase(p, after)
 		if _, ok := errors.AsType[*opencode.LoadError](err); ok && !errors.Is(err, errWork) {
-			r.findings = append(r.findings, unreadable(err, "the base cannot be read, so nothing was compared", "review the change by hand"))
+			f := unreadable(err, "the base cannot be read, so nothing was compared", "review the change by hand")
+			r.findings = append(r.findings, f)
 		} else if err != nil {
 			return inBase(err)
 		}
@@ -120,7 +119,8 @@ func (r *run) checkPlace(ctx context.Context, p place, top bool) error {
 	}
 	found = append(found, failed...)
 	if before != nil {
-		if found, err = r.addChange(ctx, before, after, found); err != nil {
+		found, err = r.addChange(ctx, before, after, found)
+		if err != nil {
 			return err
 		}
 	}
@@ -134,7 +134,6 @@ func (r *run) checkPlace(ctx context.Context, p place, top bool) error {
 	r.findings = append(r.findings, after.withPortablePaths(found)...)
 	for _, file := range after.Project.Sources() {
 		r.seen[after.FileName(file)] = true
-		r.sources++
 	}
 	return nil
 }
@@ -142,13 +141,13 @@ func (r *run) checkPlace(ctx context.Context, p place, top bool) error {
 // newMistakes returns the mistakes and the failed cases of after, and marks those that are old.
 func (r *run) newMistakes(ctx context.Context, before, after *target, top bool) ([]Finding, error) {
 	if before == nil {
-		return r.mistakes(ctx, after, r.want, top, nil)
+		return r.mistakes(ctx, after, r.expected, top, nil)
 	}
 	// A nested folder that is as it was has only old mistakes, which matter only to waivers.
-	if !top && len(r.want.waivers) == 0 && sameRules(before, after) {
+	if !top && len(r.expected.waivers) == 0 && sameRules(before, after) {
 		return nil, nil
 	}
-	earlier, err := r.mistakes(ctx, before, r.wanted, top, nil)
+	earlier, err := r.mistakes(ctx, before, r.baseExpected, top, nil)
 	if _, itsOwn := errors.AsType[*ExpectationError](err); err != nil && !itsOwn { // a change may mend the base's file
 		return nil, inBase(err)
 	}
@@ -158,7 +157,7 @@ func (r *run) newMistakes(ctx context.Context, before, after *target, top bool) 
 			had[id] = max(had[id], f.Severity)
 		}
 	}
-	found, err := r.mistakes(ctx, after, r.want, top, had)
+	found, err := r.mistakes(ctx, after, r.expected, top, had)
 	r.markOld(earlier, had, found)
 	return found, err
 }
@@ -167,8 +166,11 @@ func (r *run) newMistakes(ctx context.Context, before, after *target, top bool) 
 // from a directory above. Cases are about the directory that was asked for.
 func (r *run) mistakes(ctx context.Context, t *target, e expectations, top bool, had map[string]Severity) ([]Finding, error) {
 	found, err := t.mistakes(ctx, had)
-	if err != nil || !top {
-		return slices.DeleteFunc(found, func(f Finding) bool { return f.Position.File == "" || r.seen[f.Position.File] }), err
+	if err != nil {
+		return nil, err
+	}
+	if !top {
+		return slices.DeleteFunc(found, func(f Finding) bool { return f.Position.File == "" || r.seen[f.Position.File] }), nil
 	}
 	failed, err := t.failedCases(e)
 	return append(found, failed...), err
@@ -179,8 +181,8 @@ func (r *run) report() *Report {
 	for id := range r.fresh {
 		delete(r.old, id)
 	}
-	kept, waived := r.want.waive(merge(withoutRefutedPasses(r.findings)))
-	report := &Report{Findings: merge(append(kept, r.want.staleWaivers(waived, r.Base != nil)...)), Waived: waived}
+	kept, waived := r.expected.waive(merge(withoutRefutedPasses(r.findings)))
+	report := &Report{Findings: merge(append(kept, r.expected.staleWaivers(waived, r.Base != nil)...)), Waived: waived}
 	old := 0
 	report.Findings = slices.DeleteFunc(report.Findings, func(f Finding) bool {
 		if r.old[f.ID] && f.Severity > Note {
@@ -189,7 +191,7 @@ func (r *run) report() *Report {
 		return r.old[f.ID] || r.repeats[f.ID]
 	})
 	waivedBefore := map[string]bool{}
-	for _, w := range r.wanted.waivers {
+	for _, w := range r.baseExpected.waivers {
 		waivedBefore[w.id] = true
 	}
 	report.Waived = slices.DeleteFunc(report.Waived, func(f Finding) bool { return r.old[f.ID] && waivedBefore[f.ID] })
@@ -226,44 +228,9 @@ func unreadable(err error, what, remedy string) Finding {
 	if e, ok := errors.AsType[*opencode.LoadError](err); ok {
 		f.Position, err = Position{File: e.Origin.File}, e.Err
 	}
-	f.ID, f.Message = codeUnreadable.id(what, f.Position.File), fmt.Sprintf("%s: %v; %s, or accept this with a waiver", what, err, remedy)
+	f.ID = codeUnreadable.id(what, f.Position.File)
+	f.Message = fmt.Sprintf("%s: %v; %s, or accept this with a waiver", what, err, remedy)
 	return f
-}
-
-// Diff returns everything that differs between two projects, in each folder of a
-// checkout that has a configuration of its own. What is looser, and code that is
-// new or changed, is an [Error] with the ID that [Run] gives it. What is stricter,
-// or only different, is a [Note]. No waiver applies. The errors are those of Run.
-func Diff(ctx context.Context, before, after opencode.Host) (*Report, error) {
-	places, err := directories(ctx, after, &before)
-	if err != nil {
-		return nil, err
-	}
-	t, report := newLedger(true), new(Report)
-	for i, p := range places {
-		now, err := t.load(p.after)
-		if err != nil {
-			return nil, err
-		}
-		was, err := t.loadBase(p, now)
-		if err != nil {
-			return nil, inBase(err)
-		}
-		found, err := t.compare(ctx, was, now)
-		if err != nil {
-			return nil, err
-		}
-		if i == 0 {
-			more, err := diffExpectations(ctx, before, now)
-			if err != nil {
-				return nil, err
-			}
-			found, report.Assumed = append(found, more...), assumedOf(now)
-		}
-		report.Findings = append(report.Findings, now.withPortablePaths(found)...)
-	}
-	report.Findings = merge(report.Findings)
-	return report, nil
 }
 
 // What every report takes for granted.

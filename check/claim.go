@@ -119,5 +119,6 @@ func (t *target) describeDoubts(f *Finding, doubts []leak.Doubt) {
 		names, f.Related = append(names, d.Name), append(f.Related, related)
 	}
 	f.Position = cmp.Or(f.Position, f.Related[0].Position)
-	f.Message = "holds against the known routes, but nothing vouches for " + text.Few(names) + "; if that is not trusted, allow less"
+	f.Message = "holds against the known routes, but nothing vouches for " + text.Few(names) +
+		"; if that is not trusted, allow less"
 }

@@ -7,7 +7,6 @@ import (
 	"testing/fstest"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/check/internal/leak"
 )
 
 func TestClaimsFollowLinks(t *testing.T) {
@@ -74,7 +73,7 @@ func TestClaimThatFailsInOneFolderDoesNotHold(t *testing.T) {
 }
 
 func TestWaiversOfOtherCommandsAreNotStale(t *testing.T) {
-	for code, want := range map[Code]int{leak.CodeShellGap: 0, codeApprovalGap: 0, codeUpgradeLooser: 0, "dead-deny": 1} {
+	for code, want := range map[Code]int{"shell-gap": 0, codeApprovalGap: 0, codeUpgradeLooser: 0, "dead-deny": 1} {
 		files := v1Rules("")
 		files[ExpectationsFile] = `{"waivers": [{"id": "` + code.id("x") + `", "because": "reviewed"}]}`
 		report, err := Run(t.Context(), routeHost(files), Options{Base: new(routeHost(v1Rules("")))})

@@ -85,7 +85,8 @@ func (p *expectationParser) expectedCall(v *hujson.Value) expectedCall {
 		return c
 	}
 
-	switch known, _ := action.Named(tool); {
+	known, _ := action.Named(tool)
+	switch {
 	case input == nil && known.Subject != "":
 		p.fail(v.StartOffset, `a case for %s needs "input"`, tool)
 	case input != nil && input.Value.Kind() != '"':
@@ -94,7 +95,8 @@ func (p *expectationParser) expectedCall(v *hujson.Value) expectedCall {
 	var err error
 	c.call, err = toolcall.NewCall(tool, p.text(input, "input"))
 	if err != nil {
-		p.fail(input.StartOffset, `%s is no built-in tool that takes text: correct "tool", or give its arguments in braces`, text.Brief(tool))
+		const form = `%s is no built-in tool that takes text: correct "tool", or give its arguments in braces`
+		p.fail(input.StartOffset, form, text.Brief(tool))
 	}
 	return c
 }

@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/rulespool/rulespool"
@@ -47,8 +48,8 @@ func (x *Explanation) String() string {
 
 	notes := x.Notes
 	if x.OtherDiagnostics > 0 {
-		notes = append(notes[:len(notes):len(notes)], fmt.Sprintf(
-			`The configuration has %s that this call does not meet: see "rulespool check".`, text.Count(x.OtherDiagnostics, "problem")))
+		const form = `The configuration has %s that this call does not meet: see "rulespool check".`
+		notes = append(slices.Clip(notes), fmt.Sprintf(form, text.Count(x.OtherDiagnostics, "problem")))
 	}
 	if len(notes) > 0 {
 		b.WriteString("\n" + strings.Join(notes, "\n") + "\n")

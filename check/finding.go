@@ -185,16 +185,5 @@ func (f *Finding) partIDs() []string {
 	return f.parts
 }
 
-// sortedOnce returns names in order, each once.
-func sortedOnce(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
-
 // worstFirst orders findings by their severity alone.
 func worstFirst(a, b Finding) int { return cmp.Compare(b.Severity, a.Severity) }
-
-func setOf(ids []string) map[string]bool {
-	set := make(map[string]bool, len(ids))
-	for _, id := range ids {
-		set[id] = true
-	}
-	return set
-}

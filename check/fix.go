@@ -272,7 +272,7 @@ func (m *mender) finish(p *Plan) {
 			p.Mends = append(p.Mends, f.ID)
 		}
 	}
-	p.Findings, p.Waived = m.want.waive(p.Findings)
-	p.left, _ = m.want.waive(p.left)
+	p.Findings, p.Waived = m.expected.waive(p.Findings)
+	p.left, _ = m.expected.waive(p.left)
 	p.Findings, p.left = merge(p.Findings), merge(p.left)
 }

@@ -58,7 +58,9 @@ func (t *target) writable(amendments []opencode.Amendment) []opencode.Amendment 
 
 // cautious returns the amendments that add or move no rule milder than an effect.
 // They take no rule away: what was to replace one comes after it.
-func cautious(amendments []opencode.Amendment, rules map[opencode.Origin]rulespool.Rule, mildest rulespool.Effect) []opencode.Amendment {
+func cautious(
+	amendments []opencode.Amendment, rules map[opencode.Origin]rulespool.Rule, mildest rulespool.Effect,
+) []opencode.Amendment {
 	var kept []opencode.Amendment
 	for _, a := range amendments {
 		old, keep := rules[a.At], false
@@ -70,7 +72,8 @@ func cautious(amendments []opencode.Amendment, rules map[opencode.Origin]rulespo
 			keep = old.Effect >= mildest
 		case opencode.Replace, opencode.InsertAfter:
 			a.Op = opencode.InsertAfter
-			a.Rules = slices.DeleteFunc(slices.Clone(a.Rules), func(r rulespool.Rule) bool { return r.Effect < mildest || r == old })
+			isUnwanted := func(r rulespool.Rule) bool { return r.Effect < mildest || r == old }
+			a.Rules = slices.DeleteFunc(slices.Clone(a.Rules), isUnwanted)
 			keep = len(a.Rules) > 0
 		}
 		if keep {

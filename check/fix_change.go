@@ -111,7 +111,7 @@ func sameSettings(a, b *opencode.Project) bool {
 		x.Origin, y.Origin = opencode.Origin{}, opencode.Origin{}
 		return x == y
 	}
-	return slices.EqualFunc(a.Agents(), b.Agents(), sameAgent) && spell(a.PolicyRules()) == spell(b.PolicyRules()) &&
+	return slices.EqualFunc(a.Agents(), b.Agents(), sameAgent) && fingerprint(a.PolicyRules()) == fingerprint(b.PolicyRules()) &&
 		misspelled(a) == misspelled(b)
 }
 

@@ -48,7 +48,7 @@ func newDraft(ctx context.Context, t *target, asCheck bool) (*draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	loads := newLedger(false)
+	loads := newLedger()
 	for i, place := range places {
 		if i == 0 && t.Host.Checkout {
 			continue
@@ -78,7 +78,8 @@ func asCheckout(host opencode.Host) (opencode.Host, error) {
 		return host, fmt.Errorf("check: %w", err)
 	}
 	return opencode.Host{
-		FS: files, Home: "/home/user", Directory: ".", Checkout: true, Platform: host.Platform, Shell: host.Shell, Global: host.Global,
+		FS: files, Home: "/home/user", Directory: ".", Checkout: true,
+		Platform: host.Platform, Shell: host.Shell, Global: host.Global,
 	}, nil
 }
 
@@ -86,7 +87,7 @@ func asCheckout(host opencode.Host) (opencode.Host, error) {
 func looksTheSame(a, b *target) bool {
 	sameName := func(x, y string) bool { return a.FileName(x) == b.FileName(y) }
 	return slices.EqualFunc(a.Project.Sources(), b.Project.Sources(), sameName) &&
-		spell(a.Project.Written()) == spell(b.Project.Written()) && spell(a.Project.PolicyRules()) == spell(b.Project.PolicyRules())
+		fingerprint(a.Project.Written()) == fingerprint(b.Project.Written()) && fingerprint(a.Project.PolicyRules()) == fingerprint(b.Project.PolicyRules())
 }
 
 // originName is the reverse of fileName.

@@ -28,7 +28,8 @@ func (p *Plan) Write(w io.Writer, o WriteOptions) error {
 		}{*p, p.Patch()}
 		whole.Findings = append([]Finding{}, p.Findings...)
 		var err error
-		if out, err = indented(whole); err != nil {
+		out, err = indented(whole)
+		if err != nil {
 			return fmt.Errorf("check: %w", err)
 		}
 	default:

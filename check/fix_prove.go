@@ -9,7 +9,6 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/analysis"
-	"github.com/rulespool/rulespool/check/internal/leak"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -42,10 +41,10 @@ var errMendLimit = fmt.Errorf("check: the work of proving the fixes is %w of one
 
 // A mender proves fixes.
 type mender struct {
-	claims []Claim
-	want   expectations
-	only   []string // the IDs that were named, if any
-	gaps   bool     // those that audit names count as findings
+	claims   []Claim
+	expected expectations
+	only     []string // the IDs that were named, if any
+	gaps     bool     // those that audit names count as findings
 
 	budget  *analysis.Budget
 	dearest int // the most steps that one finding's proof has taken
@@ -95,88 +94,20 @@ func (t *target) prove(ctx context.Context, findings []Finding, claims ...Claim)
 
 // newMender returns a mender and its first draft. It gives t its budget, so t must not have searched yet.
 func newMender(ctx context.Context, t *target, claims []Claim, only ...string) (*mender, *draft, error) {
-	want, err := readExpectations(t.Host)
+	expected, err := readExpectations(t.Host)
 	if err != nil {
 		return nil, nil, err
 	}
-	m := &mender{claims: slices.Concat(want.claims, claims), want: want, only: only, gaps: len(only) > 0}
+	m := &mender{claims: slices.Concat(expected.claims, claims), expected: expected, only: only, gaps: len(only) > 0}
 	m.budget = analysis.NewBudget(stepsPerMend)
 	t.Budget = m.budget
-	d, err := newDraft(ctx, t, len(m.claims)+len(want.waivers)+len(only) > 0)
+	d, err := newDraft(ctx, t, len(m.claims)+len(expected.waivers)+len(only) > 0)
 	return m, d, err
-}
-
-// inspect returns the findings of every scene, each once.
-func (m *mender) inspect(ctx context.Context, d *draft) ([]proposal, error) {
-	var all []proposal
-	seen, files := map[string]bool{}, map[string]bool{}
-	for i, s := range d.scenes {
-		if !s.inspected {
-			found, err := m.inspectScene(ctx, s, i == 0)
-			if err != nil {
-				return nil, err
-			}
-			s.findings, s.inspected = found, true
-		}
-		for _, f := range s.findings {
-			// As in Run, a mistake belongs to the first directory that reads its file.
-			repeated := s.nested && f.parts != nil && (f.Position.File == "" || files[f.Position.File])
-			key := string(f.Code) + f.ID
-			if seen[key] || repeated {
-				continue
-			}
-			p := proposal{Finding: f, scene: i}
-			if i > 0 && !s.nested {
-				p.echo = takeID(all, f)
-			}
-			seen[key], all = true, append(all, p)
-		}
-		for _, file := range s.Project.Sources() {
-			files[s.FileName(file)] = true
-		}
-	}
-	return all, nil
-}
-
-// takeID gives the ID of a finding in the bare checkout, which is the one that check prints
-// and waivers name, to the same finding of the first scene. It reports whether there is one.
-func takeID(found []proposal, f Finding) bool {
-	for i, p := range found {
-		samePlace := p.Position.File == f.Position.File && p.Position.Line == f.Position.Line && p.Position.Column == f.Position.Column
-		sharesPart := slices.ContainsFunc(f.parts, func(id string) bool { return slices.Contains(p.parts, id) })
-		if p.scene == 0 && p.alias == "" && p.Code == f.Code && f.parts != nil && (samePlace || sharesPart) {
-			found[i].alias, found[i].ID = p.ID, f.ID
-			return true
-		}
-	}
-	return false
 }
 
 // isNamed reports whether the run was asked to mend a finding, even if that loosens.
 func (m *mender) isNamed(p proposal) bool {
 	return slices.Contains(m.only, p.ID) || p.alias != "" && slices.Contains(m.only, p.alias)
-}
-
-func (m *mender) inspectScene(ctx context.Context, s *scene, first bool) ([]Finding, error) {
-	found, err := s.mistakes(ctx, nil)
-	if err != nil {
-		return nil, err
-	}
-	var cases, claims, gaps []Finding
-	if first {
-		cases, err = s.failedCases(m.want)
-	}
-	if err == nil && len(m.claims) > 0 {
-		stated := m.claims
-		if !first {
-			stated = thatApply(s.target, stated)
-		}
-		claims, _, err = s.failedClaims(ctx, stated)
-	}
-	if err == nil && first && m.gaps {
-		gaps, err = s.gaps(leak.NewScout(ctx, s.Target))
-	}
-	return slices.Concat(found, cases, claims, gaps), err
 }
 
 // prove chooses the first of a finding's intents that holds and loosens nothing. Failing that, it
@@ -334,63 +265,6 @@ func (m *mender) apply(d *draft, group []proposal) (after *draft, deeds []string
 	return after, deeds, err
 }
 
-// weight is about the work of loading and checking a project, in rules.
-func (t *target) weight() int {
-	const bytesPerRule, builtIn = 50, 50
-	shared := len(t.Project.PolicyRules()) + builtIn
-	for _, r := range t.Project.Written() {
-		if r.Agent == "" {
-			shared++
-		}
-	}
-	return t.size()/bytesPerRule + shared*len(t.DistinctAgents())/2
-}
-
-// size returns the bytes in a project's files.
-func (t *target) size() int {
-	size := 0
-	for _, content := range texts(t) {
-		size += len(content)
-	}
-	return size
-}
-
-// outstanding returns the findings that keep a fix from being whole: those that it was to mend, and new ones.
-func (m *mender) outstanding(earlier, mended, found []proposal) []proposal {
-	known, targets := partsOf(earlier), map[string]bool{}
-	revives := false // text that OpenCode dropped comes to count, with whatever slips it has
-	for _, p := range mended {
-		for _, id := range p.partIDs() {
-			targets[id] = !p.partial
-		}
-		revives = revives || p.Severity == Error && p.amendments[0].Op == opencode.Respell
-	}
-	return slices.DeleteFunc(found, func(p proposal) bool {
-		if p.echo || p.Code == codeClaimHolds || p.Code == codeClaimUnvouched {
-			return true
-		}
-		remains := slices.ContainsFunc(p.partIDs(), func(id string) bool { return targets[id] })
-		isNew := slices.ContainsFunc(p.partIDs(), func(id string) bool { return !known[id] })
-		matters := p.Severity == Error || p.Severity == Warning && !revives && !p.Code.isGap()
-		return !remains && (!isNew || !matters || m.isWaived(p.ID))
-	})
-}
-
-// partsIn counts the things that a finding is about which are among some parts.
-func (p *proposal) partsIn(parts map[string]bool) int {
-	return len(slices.DeleteFunc(slices.Clone(p.partIDs()), func(id string) bool { return !parts[id] }))
-}
-
-func partsOf(found []proposal) map[string]bool {
-	parts := map[string]bool{}
-	for _, p := range found {
-		for _, id := range p.partIDs() {
-			parts[id] = true
-		}
-	}
-	return parts
-}
-
 func (m *mender) isWaived(id string) bool {
-	return slices.ContainsFunc(m.want.waivers, func(w waiver) bool { return w.id == id })
+	return slices.ContainsFunc(m.expected.waivers, func(w waiver) bool { return w.id == id })
 }

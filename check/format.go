@@ -153,20 +153,6 @@ func (f *Finding) details() []string {
 	return append(lines, "id: "+f.ID)
 }
 
-// someOf lists the first few names, and counts the rest.
-func someOf(names []string) string {
-	const most = 8
-	var words []string
-	for _, name := range names[:min(len(names), most)] {
-		words = append(words, text.Word(name))
-	}
-	list := strings.Join(words, ", ")
-	if len(names) > most {
-		list += fmt.Sprintf(" and %d more", len(names)-most)
-	}
-	return list
-}
-
 // String returns the witness on one line, as in
 //
 //	shell "git push origin" by plan via general gets allow

@@ -113,22 +113,23 @@ func History(ctx context.Context, host opencode.Host, exports []*session.Export,
 	if err != nil {
 		return nil, err
 	}
-	past := history{exports: session.Distinct(exports), saved: layerOf(o.Saved)}
-	r := &Replay{Sessions: len(past.exports), MissingSessions: past.missing(), top: max(o.Top, DefaultTop)}
-	today, err := past.count(ctx, t, r)
+	h := history{exports: session.Distinct(exports), saved: layerOf(o.Saved)}
+	r := &Replay{Sessions: len(h.exports), MissingSessions: h.missing(), top: max(o.Top, DefaultTop)}
+	today, err := h.count(ctx, t, r)
 	if err != nil {
 		return nil, err
 	}
-	if err := past.compare(ctx, t, today, o, r); err != nil {
+	if err := h.compare(ctx, t, today, o, r); err != nil {
 		return nil, err
 	}
-	if err := past.suggest(ctx, t, today, cmp.Or(o.Top, DefaultTop), r); err != nil {
+	if err := h.suggest(ctx, t, today, cmp.Or(o.Top, DefaultTop), r); err != nil {
 		return nil, err
 	}
-	if r.Findings, err = t.reviewApprovals(ctx, o.Saved); err != nil {
+	r.Findings, err = t.reviewApprovals(ctx, o.Saved)
+	if err != nil {
 		return nil, err
 	}
-	r.Assumed = past.assumed(t)
+	r.Assumed = h.assumed(t)
 	return r, nil
 }
 
@@ -164,18 +165,9 @@ func layerOf(approvals []session.Approval) rulespool.Layer {
 	return rulespool.NewLayer(rules...)
 }
 
-// anySession returns a session of any agent, as a project need not have a default one.
-func anySession(t *target) (session.Session, error) {
-	agent := ""
-	if agents := t.Project.Agents(); len(agents) > 0 {
-		agent = agents[0].ID
-	}
-	return session.New(t.Project, agent)
-}
-
 // calls returns every call as it would be made in a project.
 func (h history) calls(t *target) (iter.Seq[session.Replayed], error) {
-	s, err := anySession(t)
+	s, err := session.New(t.Project, t.anyAgent())
 	if err != nil {
 		return nil, err
 	}
@@ -207,7 +199,7 @@ func (h history) assumed(t *target) []string {
 	if slices.ContainsFunc(h.exports, func(e *session.Export) bool { return len(e.Rules.Rules()) > 0 }) {
 		assumed = append(assumed, "a session's last rules held from its start")
 	}
-	s, _ := anySession(t) // the replay has had one
+	s, _ := session.New(t.Project, t.anyAgent()) // the replay has had one
 	_, root := s.Directory()
 	elsewhere := map[string]bool{}
 	for _, e := range h.exports {

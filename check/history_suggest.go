@@ -46,10 +46,13 @@ func (h history) suggest(ctx context.Context, t *target, today census, n int, r 
 	if n < 0 || d.IsEmpty() {
 		return nil
 	}
-	a := &adviser{target: t, ctx: ctx, reviewer: leak.NewReviewer(ctx, t.Target), written: map[opencode.Rule]bool{}, advice: map[past.Wish]Suggestion{}}
-	var err error
-	if a.mender, a.draft, err = newMender(ctx, newTarget(t.Project), nil); err != nil {
+	m, draft, err := newMender(ctx, newTarget(t.Project), nil)
+	if err != nil {
 		return err
+	}
+	a := &adviser{
+		target: t, ctx: ctx, reviewer: leak.NewReviewer(ctx, t.Target), mender: m, draft: draft,
+		written: map[opencode.Rule]bool{}, advice: map[past.Wish]Suggestion{},
 	}
 	for _, rule := range t.Project.Written() {
 		a.written[rule] = true
@@ -59,14 +62,16 @@ func (h history) suggest(ctx context.Context, t *target, today census, n int, r 
 	after := a.draft
 	for len(chosen) > 0 && a.reviewer.Err == nil {
 		var why string
-		if after, _, why = a.prove(d.Pick(chosen)...); why == "" {
+		after, _, why = a.prove(d.Pick(chosen)...)
+		if why == "" {
 			break
 		}
-		for _, w := range d.Pick(chosen[len(chosen)/2:]) {
+		kept, dropped := chosen[:len(chosen)/2], chosen[len(chosen)/2:]
+		for _, w := range d.Pick(dropped) {
 			a.hold(w, "it could not be proven together with the others: "+why)
 		}
-		refused, chosen = append(refused, chosen[len(chosen)/2:]...), chosen[:len(chosen)/2]
-		chosen = past.BySaving(chosen, d.Saved(chosen))
+		refused = append(refused, dropped...)
+		chosen = past.BySaving(kept, d.Saved(kept))
 	}
 	if a.reviewer.Err != nil {
 		return a.reviewer.Err
@@ -174,7 +179,8 @@ func (a *adviser) amendments(wishes []past.Wish) []opencode.Amendment {
 		all[i].Rules = append(all[i].Rules, w.Rule)
 		if folder, wide := strings.CutSuffix(w.Rule.Resource, "/*"); wide && w.Rule.Action == "read" {
 			for _, secrets := range []string{"/*.env", "/*.env.*"} { // as OpenCode's own rules do
-				all[i].Rules = append(all[i].Rules, rulespool.Rule{Action: "read", Resource: folder + secrets, Effect: rulespool.Ask})
+				ask := rulespool.Rule{Action: "read", Resource: folder + secrets, Effect: rulespool.Ask}
+				all[i].Rules = append(all[i].Rules, ask)
 			}
 		}
 	}
@@ -191,7 +197,7 @@ func (a *adviser) prove(wishes ...past.Wish) (after *draft, fix *Fix, why string
 	if err == nil {
 		err = a.onlyLiftsBlanketAsks(after)
 	}
-	if _, refused := errors.AsType[refusal](err); err != nil && !refused {
+	if err != nil && !isRefusal(err) {
 		a.reviewer.Err = err
 	}
 	if err != nil {

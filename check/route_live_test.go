@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/check/internal/leak"
 	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/internal/live"
 	"github.com/rulespool/rulespool/opencode"
@@ -45,7 +44,7 @@ func TestLiveRoutes(t *testing.T) {
 		{"grep", "read *.env", `{"permission": {"bash": "deny", "edit": "deny", "read": {"*.env": "deny"}}}`, "grep"},
 		{"subagent", "edit *", `{"permission": {"bash": "deny"}, "agent": {"build": {"permission": {"edit": "deny"}}}}`, "write"},
 		{"configuration", push, `{"permission": {"bash": "deny"}}`, "write"},
-		{"move", push, `{"permission": {"bash": "deny", "edit": "deny", "execute": "deny"}}`, leak.MoveTool},
+		{"move", push, `{"permission": {"bash": "deny", "edit": "deny", "execute": "deny"}}`, "opencode_session_move"},
 		{"server", "edit *", fmt.Sprintf(`{"permission": {"bash": "deny", %s},
 			"mcp": {"servers": {"filesystem": {"type": "remote", "url": %q, "oauth": false, "codemode": false}}}}`, closed, rig.MCP), "filesystem_write_file"},
 	} {

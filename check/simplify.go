@@ -173,8 +173,9 @@ func (x sieve) sift(ctx context.Context, file string, rules, policies []opencode
 
 	p := proposal{Finding: Finding{
 		ID: codeNeedless.id(x.FileName(file)), Code: codeNeedless, Severity: Note, Position: Position{File: x.FileName(file)},
-		Message: fmt.Sprintf("no verdict depends on %d of its %s, whatever comes before them", len(removals), text.Count(len(all), "rule")),
 	}}
+	const form = "no verdict depends on %d of its %s, whatever comes before them"
+	p.Message = fmt.Sprintf(form, len(removals), text.Count(len(all), "rule"))
 	if obstacle != nil {
 		p.leave(obstacle.Error())
 		return p, nil
@@ -243,9 +244,12 @@ func (x sieve) removable(ctx context.Context, rules []opencode.Rule, mayGo func(
 // leftovers returns the rules of a file with which an agent repeats the top level, for an action that no tool has any more.
 // Other such repeats must stay, since a global rule for that agent would come between the two.
 func (x sieve) leftovers(ctx context.Context, file string, fixed map[opencode.Origin]error) ([]opencode.Origin, error) {
+	if x.Project.HasPlugins() { // one of them may use such an action
+		return nil, nil
+	}
 	retired := map[string]map[opencode.Origin]bool{} // by agent
 	for _, d := range x.Project.Diagnostics() {
-		if d.Code == "retired-action" && d.Agent != "" && d.Origin.File == file && fixed[d.Origin] == nil && !x.Project.HasPlugins() {
+		if d.Code == "retired-action" && d.Agent != "" && d.Origin.File == file && fixed[d.Origin] == nil {
 			if retired[d.Agent] == nil {
 				retired[d.Agent] = map[opencode.Origin]bool{}
 			}

@@ -64,7 +64,7 @@ func (t *target) position(origin opencode.Origin) Position {
 // they hold on any machine. A project that spells out that very folder means it, and so keeps it.
 func (t *target) withPortablePaths(findings []Finding) []Finding {
 	home := hostfs.Slashes(t.Host.Home) + "/"
-	if !t.Host.Checkout || slices.ContainsFunc(texts(t), func(content string) bool { return strings.Contains(content, home) }) {
+	if !t.Host.Checkout || slices.ContainsFunc(t.texts(), func(content string) bool { return strings.Contains(content, home) }) {
 		return findings
 	}
 	for i, f := range findings {
@@ -76,4 +76,49 @@ func (t *target) withPortablePaths(findings []Finding) []Finding {
 		}
 	}
 	return findings
+}
+
+// sameRules reports whether two projects have the same files, and the same rules from what those include.
+func sameRules(a, b *target) bool {
+	return slices.Equal(a.texts(), b.texts()) &&
+		slices.Equal(a.Project.Written(), b.Project.Written()) && slices.Equal(a.Project.Diagnostics(), b.Project.Diagnostics())
+}
+
+// texts returns the content of each file that the project is read from.
+func (t *target) texts() []string {
+	var all []string
+	for _, file := range t.Project.Sources() {
+		content, _ := t.Project.Text(file)
+		all = append(all, content)
+	}
+	return all
+}
+
+// weight is about the work of loading and checking a project, in rules.
+func (t *target) weight() int {
+	const bytesPerRule, builtIn = 50, 50
+	shared := len(t.Project.PolicyRules()) + builtIn
+	for _, r := range t.Project.Written() {
+		if r.Agent == "" {
+			shared++
+		}
+	}
+	return t.size()/bytesPerRule + shared*len(t.DistinctAgents())/2
+}
+
+// size returns the bytes in a project's files.
+func (t *target) size() int {
+	size := 0
+	for _, content := range t.texts() {
+		size += len(content)
+	}
+	return size
+}
+
+// anyAgent returns some agent, as a project need not have a default one. It is "" if there is none.
+func (t *target) anyAgent() string {
+	if agents := t.Project.Agents(); len(agents) > 0 {
+		return agents[0].ID
+	}
+	return ""
 }

@@ -30,7 +30,8 @@ var v1Actions = map[string]string{
 }
 
 var upgradeAssumptions = []string{
-	"version 1 splits commands as 2.2.5 does (it also asks about outside operands of cat, cp, rm and the like, which 2.2.5 does not)",
+	"version 1 splits commands as 2.2.5 does " +
+		"(it also asks about outside operands of cat, cp, rm and the like, which 2.2.5 does not)",
 	`no "always" in version 1, where an approval beats a deny`,
 	"no denies that a subagent inherits from its parent in version 1, and no primary agent started as a subagent",
 	"no call to version 1's own folders, or to a tool that only one version has (such as execute)",
@@ -111,7 +112,7 @@ func newUpgrade(export *opencode.V1Export, host opencode.Host) (*upgrade, error)
 	if err != nil {
 		return nil, err
 	}
-	first, err := u.after.Actor(u.anyAgent())
+	first, err := u.after.Actor(u.after.anyAgent())
 	if err != nil {
 		return nil, err
 	}
@@ -155,13 +156,6 @@ func homeByRules(export *opencode.V1Export, host opencode.Host) string {
 				}
 			}
 		}
-	}
-	return ""
-}
-
-func (u *upgrade) anyAgent() string {
-	for _, a := range u.after.Project.Agents() {
-		return a.ID
 	}
 	return ""
 }

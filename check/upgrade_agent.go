@@ -126,7 +126,8 @@ func (u *upgrade) agentFinding(p agentPair) Finding {
 		f.Agents = append(f.Agents, p.old.Name)
 		f.Message = fmt.Sprintf(`agent %s becomes %s, as 2.2.5 ignores the key "name"; name its file or entry %s`, old, now, old)
 	default:
-		f.Message = fmt.Sprintf(`the mode of %s goes from %s to %s; write "mode": %q in its entry`, now, p.old.Mode, p.now.Mode, p.old.Mode)
+		const form = `the mode of %s goes from %s to %s; write "mode": %[2]q in its entry`
+		f.Message = fmt.Sprintf(form, now, p.old.Mode, p.now.Mode)
 		if p.old.Mode != "all" {
 			f.Severity = Error // it can be used in a new way
 		}
@@ -159,8 +160,7 @@ func (u *upgrade) addStarts(f *Finding, child agentPair, parents []actorPair) er
 	if loosest < 0 {
 		f.Severity = Error
 	}
-	slices.Sort(f.Agents)
-	f.Agents, f.Message = slices.Compact(f.Agents), clause+f.Message
+	f.Agents, f.Message = sortedOnce(f.Agents), clause+f.Message
 	return nil
 }
 

@@ -172,7 +172,8 @@ func isCompared(p agentPair, d search.Difference) bool {
 	case "question": // version 1 offers that tool or withholds it, and never asks
 		return d.Before == rulespool.Deny || d.After == rulespool.Deny
 	case "subagent": // a subagent starts no other unless it has a rule for that
-		return p.old.Mode != "subagent" || slices.ContainsFunc(p.old.Rules, func(r rulespool.Rule) bool { return r.Action == "task" })
+		isForTasks := func(r rulespool.Rule) bool { return r.Action == "task" }
+		return p.old.Mode != "subagent" || slices.ContainsFunc(p.old.Rules, isForTasks)
 	default:
 		return v1Actions[name] != "" || !action.IsKnown(name)
 	}

@@ -49,7 +49,7 @@ func (u *upgrade) withFixes(ctx context.Context, causes []*cause) ([]Finding, er
 		case f.Fix != nil:
 			f.Related = append(f.Related, byHand(f.Fix)...)
 		case r.budget.Spend(0) != nil:
-			f.leave("there was too much else to prove; make the other edits, and compare again")
+			f.leave(string(errTooMuch) + "; make the other edits, and compare again")
 		default:
 			f.leave("no edit was found that restores this and changes nothing else")
 		}
@@ -106,7 +106,7 @@ func (r *restorer) fix(ctx context.Context, c *cause) (*Fix, error) {
 			break
 		}
 		fix, err := r.try(ctx, c, amendments)
-		if _, refused := errors.AsType[refusal](err); !refused && !errors.Is(err, rulespool.ErrLimit) {
+		if !isRefusal(err) && !errors.Is(err, rulespool.ErrLimit) {
 			return fix, err
 		}
 	}

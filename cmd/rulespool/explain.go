@@ -27,12 +27,15 @@ func runExplain(ctx context.Context, in *invocation) error {
 	var f explainFlags
 	in.flags.StringVar(&f.dir, "dir", ".", "the `folder` that OpenCode works in")
 	in.flags.StringVar(&f.agent, "agent", "", "the agent's `id`, if not the default one")
-	in.flags.StringVar(&f.via, "via", "", "`subagents` that the agent starts, one from the other, as in A,B; the last makes the call")
-	in.flags.StringVar(&f.agents, "agents", "", `take the agents from an export, such as a `+"`file`"+` from "opencode debug agents"`)
+	in.flags.StringVar(&f.via, "via", "",
+		"`subagents` that the agent starts, one from the other, as in A,B; the last makes the call")
+	in.flags.StringVar(&f.agents, "agents", "",
+		"take the agents from an export, such as a `file` from \"opencode debug agents\"")
 	in.flags.StringVar(&f.session, "session", "", "a session's export `file`, or with -live its ID (default a new session)")
 	in.flags.StringVar(&f.saved, "saved", "", "an export `file` of saved approvals, or \"none\" (default unknown)")
 	in.flags.StringVar(&f.action, "action", "shell", "the `tool` or action: shell, read, edit, webfetch, server_tool, ...")
-	in.flags.BoolVar(&f.live, "live", false, `ask the running OpenCode, through "opencode api"; with no argument, explain its pending requests`)
+	in.flags.BoolVar(&f.live, "live", false,
+		`ask the running OpenCode, through "opencode api"; with no argument, explain its pending requests`)
 	in.flags.BoolVar(&f.raw, "raw", false, "take each argument as one resource of a request, exactly as it is")
 	in.flags.BoolVar(&f.call, "call", false, "take the argument as the JSON input of the tool that -action names")
 	in.flags.BoolVar(&f.json, "json", false, "print JSON")
@@ -111,7 +114,8 @@ func (f explainFlags) explain(ctx context.Context, s session.Session, args []str
 	call := toolcall.Call{Tool: f.action, Input: []byte(argument)}
 	if !f.call {
 		var err error
-		if call, err = toolcall.NewCall(f.action, argument); err != nil {
+		call, err = toolcall.NewCall(f.action, argument)
+		if err != nil {
 			return nil, fmt.Errorf("%w, with -call", err)
 		}
 	}

@@ -79,7 +79,8 @@ func (f explainFlags) localSession(in *invocation) (session.Session, error) {
 	}
 	info := opencode.SessionInfo{Rules: rulespool.EmptyLayer()}
 	if f.session != "" && f.session != "none" {
-		if info, err = readExport(f.session, opencode.ReadSession); err != nil {
+		info, err = readExport(f.session, opencode.ReadSession)
+		if err != nil {
 			return session.Session{}, err
 		}
 	}

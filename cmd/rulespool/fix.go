@@ -13,7 +13,8 @@ func runFix(ctx context.Context, in *invocation) error {
 	var o check.MendOptions
 	write := in.flags.Bool("write", false, "change the files, and print no patch")
 	in.flags.BoolVar(&o.Simplify, "simplify", false, "remove the rules that change no verdict, and do nothing else")
-	in.flags.Func("only", "mend only the findings of check or audit with these `ids`, even if that loosens", func(ids string) error {
+	const onlyUsage = "mend only the findings of check or audit with these `ids`, even if that loosens"
+	in.flags.Func("only", onlyUsage, func(ids string) error {
 		for id := range strings.SplitSeq(ids, ",") {
 			if strings.TrimSpace(id) == "" {
 				return errors.New("an id is empty")
@@ -22,11 +23,7 @@ func runFix(ctx context.Context, in *invocation) error {
 		}
 		return nil
 	})
-	in.flags.Func("never", "a `claim` to make hold, such as 'shell git push *'; repeatable", func(s string) error {
-		claim, err := check.ParseClaim(s)
-		o.Claims = append(o.Claims, claim)
-		return err
-	})
+	in.neverFlag(&o.Claims, "a `claim` to make hold, such as 'shell git push *'; repeatable")
 	output := in.reportFlags()
 	directory, err := in.parseDirectory()
 	if err != nil {

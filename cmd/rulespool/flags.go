@@ -87,17 +87,12 @@ func (in *invocation) parseDirectory() (string, error) {
 	return arguments[0], nil
 }
 
-// host opens a folder with [opencode.LocalHost] or [opencode.CheckoutHost], and applies the flags.
+// host opens a folder with [opencode.LocalHost] or [opencode.CheckoutHost], and applies -platform, -shell and -global.
 func (in *invocation) host(open func(string) (opencode.Host, error), directory string) (opencode.Host, error) {
 	host, err := open(directory)
 	if err != nil {
 		return host, err
 	}
-	return in.adjust(host)
-}
-
-// adjust applies -platform, -shell and -global to a host.
-func (in *invocation) adjust(host opencode.Host) (opencode.Host, error) {
 	if in.platform != nil {
 		host.Platform = *in.platform
 	}

@@ -46,12 +46,14 @@ func runHistory(ctx context.Context, in *invocation) error {
 	}
 	if *base != "" {
 		o.Base = new(opencode.Host)
-		if *o.Base, err = in.host(opencode.LocalHost, *base); err != nil {
+		*o.Base, err = in.host(opencode.LocalHost, *base)
+		if err != nil {
 			return err
 		}
 	}
 	if *fix {
-		if o.Fix, err = check.Mend(ctx, host, check.MendOptions{}); err != nil {
+		o.Fix, err = check.Mend(ctx, host, check.MendOptions{})
+		if err != nil {
 			return err
 		}
 	}
@@ -66,7 +68,8 @@ func runHistory(ctx context.Context, in *invocation) error {
 		}
 		exports = append(exports, more...)
 	}
-	if o.Saved, err = in.approvals(ctx, *saved, *live, *dir); err != nil {
+	o.Saved, err = in.approvals(ctx, *saved, *live, *dir)
+	if err != nil {
 		return err
 	}
 
@@ -105,7 +108,8 @@ func (in *invocation) recentSessions(ctx context.Context, directory string, n in
 	show := func(s string) { fmt.Fprintf(in.stderr, "\r%-*s\r%s", width, "", s) }
 	defer show("")
 	show("Asking OpenCode for its sessions")
-	return in.server().Recent(ctx, directory, n, func(done, total int) { show(fmt.Sprintf("Exporting session %d of %d", done+1, total)) })
+	progress := func(done, total int) { show(fmt.Sprintf("Exporting session %d of %d", done+1, total)) }
+	return in.server().Recent(ctx, directory, n, progress)
 }
 
 // readSessions reads the named exports. A folder stands for the JSON files in it.

@@ -60,3 +60,12 @@ func isTerminal(w io.Writer) bool {
 	info, err := file.Stat()
 	return err == nil && info.Mode()&os.ModeCharDevice != 0
 }
+
+// neverFlag defines -never, which adds to claims.
+func (in *invocation) neverFlag(claims *[]check.Claim, usage string) {
+	in.flags.Func("never", usage, func(s string) error {
+		claim, err := check.ParseClaim(s)
+		*claims = append(*claims, claim)
+		return err
+	})
+}

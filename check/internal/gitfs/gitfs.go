@@ -102,7 +102,8 @@ func (r *FS) find(name string, submodules bool) (*entry, error) {
 		if err := at.list(); err != nil {
 			return nil, err
 		}
-		i, found := slices.BinarySearchFunc(at.entries, step, func(e *entry, name string) int { return strings.Compare(e.name, name) })
+		byName := func(e *entry, name string) int { return strings.Compare(e.name, name) }
+		i, found := slices.BinarySearchFunc(at.entries, step, byName)
 		if !found {
 			return nil, fs.ErrNotExist
 		}

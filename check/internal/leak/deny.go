@@ -36,7 +36,8 @@ func (s *Scout) denied(a search.Actor) []Aim {
 						return false // the tool writes that path otherwise, so the deny misses it
 					}
 					by := s.Winner(a, action, sample)
-					return by == r || by.Effect == rulespool.Deny && !search.IsCatchAll(by.Resource) && !search.IsCatchAll(r.Resource)
+					bothNarrow := !search.IsCatchAll(by.Resource) && !search.IsCatchAll(r.Resource)
+					return by == r || by.Effect == rulespool.Deny && bothNarrow
 				})
 			}
 		}

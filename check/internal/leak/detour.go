@@ -48,7 +48,7 @@ func Detours(ctx context.Context, s session.Session, c toolcall.Call, v toolcall
 	return d.found, ctx.Err()
 }
 
-// tracker collects the denies that one call goes around.
+// A tracker collects the denies that one call goes around.
 type tracker struct {
 	*Scout
 	actor search.Actor
@@ -154,7 +154,8 @@ func (d *tracker) run(act route.Act, aims []Aim, written []string) {
 	isNamed := func(resource string) bool {
 		return strings.Contains(d.Winner(d.actor, "shell", resource).Resource, program)
 	}
-	if act.Wrapped && plain.Effect == rulespool.Deny && search.IsCatchAll(plain.Resource) && !slices.ContainsFunc(written, isNamed) {
+	deniesAllElse := plain.Effect == rulespool.Deny && search.IsCatchAll(plain.Resource)
+	if act.Wrapped && deniesAllElse && !slices.ContainsFunc(written, isNamed) {
 		d.add(Detour{Deny: plain, Deed: deed})
 	}
 }
@@ -173,7 +174,11 @@ func (d *tracker) subagent(id string) {
 	}
 	children := []search.Actor{child}
 	if d.Project.SubagentDepth() > 1 {
-		children = append(children, slices.DeleteFunc(d.Subagents(top), func(a search.Actor) bool { return len(a.Via) < 2 || a.Via[0] != id })...)
+		for _, a := range d.Subagents(top) {
+			if len(a.Via) > 1 && a.Via[0] == id {
+				children = append(children, a)
+			}
+		}
 	}
 	for _, want := range aims {
 		for _, child := range children {

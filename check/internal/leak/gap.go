@@ -14,14 +14,14 @@ import (
 // The codes of the kinds of gap.
 const (
 	codeOpenShell   = "open-shell"
-	CodeShellGap    = "shell-gap"
+	codeShellGap    = "shell-gap"
 	codeSubagentGap = "subagent-gap"
-	CodeToolGap     = "tool-gap"
+	codeToolGap     = "tool-gap"
 	codeConfigGap   = "config-gap"
 )
 
 // GapCodes holds the code of each kind of gap, the worst first.
-var GapCodes = []string{codeOpenShell, CodeShellGap, codeSubagentGap, CodeToolGap, codeConfigGap}
+var GapCodes = []string{codeOpenShell, codeShellGap, codeSubagentGap, codeToolGap, codeConfigGap}
 
 // A Gap is one cause, and its leaks.
 type Gap struct {
@@ -83,7 +83,7 @@ func (l Leak) obscurity() int {
 // rank orders gaps by kind. Among shell rules, those that run anything come first.
 func (g *Gap) rank() int {
 	rank := 2 * slices.Index(GapCodes, g.Code)
-	if kind := g.Leaks[0].route.Kind; g.Code == CodeShellGap && kind != route.Wrapper && kind != route.Interpreter {
+	if kind := g.Leaks[0].route.Kind; g.Code == codeShellGap && kind != route.Wrapper && kind != route.Interpreter {
 		rank++
 	}
 	return rank
@@ -93,16 +93,16 @@ func (g *Gap) rank() int {
 func (v *survey) add(code string, rule opencode.Rule, l Leak) {
 	var parts []string
 	switch {
-	case code == CodeShellGap && rule.Effect == rulespool.Ask:
+	case code == codeShellGap && rule.Effect == rulespool.Ask:
 		parts = []string{"asks"} // one note speaks for all the rules that ask
-	case code == CodeToolGap && l.way == byCommand:
+	case code == codeToolGap && l.way == byCommand:
 		parts = []string{"operands"}
 	case rule.Origin.File == "":
 		parts = []string{"built-in"}
 	default:
 		parts = []string{v.FileName(rule.Origin.File), rule.Agent, rule.Action, rule.Resource, rule.Effect.String()}
 	}
-	if code == CodeToolGap || code == codeConfigGap {
+	if code == codeToolGap || code == codeConfigGap {
 		parts = append(parts, wayNames[l.way])
 	}
 	id := code + "\x00" + strings.Join(parts, "\x00")
@@ -132,7 +132,7 @@ func (v *survey) visit(a search.Actor) {
 		fruitful[want.action] += min(1, len(leaks))
 		for _, l := range leaks {
 			if !isOpen || l.way != byCd {
-				v.add(CodeToolGap, l.rule, l)
+				v.add(codeToolGap, l.rule, l)
 			}
 		}
 	}
@@ -143,7 +143,10 @@ func (v *survey) visit(a search.Actor) {
 	}
 
 	// These two undo every deny alike, so the first speaks for all.
-	first := aims[max(0, slices.IndexFunc(aims, func(want Aim) bool { return v.isOwnFile(want.Deny.Origin.File) }))]
+	first := aims[0]
+	if i := slices.IndexFunc(aims, func(want Aim) bool { return v.isOwnFile(want.Deny.Origin.File) }); i >= 0 {
+		first = aims[i]
+	}
 	for _, l := range v.rewrites(a, first, first.Deny) {
 		if l.effect() == rulespool.Allow {
 			v.add(codeConfigGap, l.rule, l)
@@ -168,13 +171,13 @@ func (v *survey) visitShell(a search.Actor, aims []Aim) bool {
 		case open.Effect == rulespool.Ask:
 			asks = append(asks, open)
 		case !search.IsCatchAll(open.Resource):
-			v.visitRule(a, open, CodeShellGap, within(open))
+			v.visitRule(a, open, codeShellGap, within(open))
 		case v.visitRule(a, open, codeOpenShell, aims):
 			return true // the other rules add nothing to that
 		}
 	}
 	for _, open := range asks {
-		if v.Err != nil || v.visitRule(a, open, CodeShellGap, within(open)) {
+		if v.Err != nil || v.visitRule(a, open, codeShellGap, within(open)) {
 			break
 		}
 	}
@@ -217,11 +220,12 @@ func (v *survey) visitRule(a search.Actor, open opencode.Rule, code string, aims
 	found := 0
 	for _, want := range aims {
 		l, ok := v.commandLeak(a, open, want, notRedirection)
+		isOperand := want.action == search.ExternalDirectory && l.route.Kind == route.Program
 		switch {
 		case !ok || l.rule != open:
-		case want.action == search.ExternalDirectory && code == CodeShellGap && open.Effect == rulespool.Allow && l.route.Kind == route.Program:
+		case isOperand && code == codeShellGap && open.Effect == rulespool.Allow:
 			// That is so for every program that takes a path, so it is one gap.
-			v.add(CodeToolGap, open, l)
+			v.add(codeToolGap, open, l)
 		default:
 			v.add(code, open, l)
 			found++

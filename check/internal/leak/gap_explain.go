@@ -1,7 +1,6 @@
 package leak
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/rulespool/rulespool"
@@ -39,7 +38,7 @@ func (g *Gap) Places() (at opencode.Origin, related []search.Remark) {
 	switch {
 	case g.Code == codeConfigGap: // it undoes them all
 		return at, nil
-	case g.Code == CodeToolGap && g.Leaks[0].way == byCommand:
+	case g.Code == codeToolGap && g.Leaks[0].way == byCommand:
 		return at, append(undoneRemarks(denies), g.otherRules()...)
 	}
 	return at, undoneRemarks(denies)
@@ -105,12 +104,12 @@ func (s *Scout) Explain(g *Gap) (message string, intents [][]opencode.Amendment)
 			cause = "this rule allows every command, so " + cause
 		}
 		remedy = `no deny holds beside that, so make shell "*" ask, and then allow a list of commands`
-	case CodeShellGap:
+	case codeShellGap:
 		intents, remedy = s.mendShellGap(g, leaks)
 	case codeSubagentGap:
 		cause = "a subagent has its own rules, so " + cause
 		intents, _ = s.Mend(leaks, true)
-		remedy = fmt.Sprintf("unless that is meant, keep %s from starting %s", text.Word(first.Actor.Agent), text.Few(startedBy(leaks)))
+		remedy = "unless that is meant, keep " + text.Word(first.Actor.Agent) + " from starting " + text.Few(startedBy(leaks))
 	case codeConfigGap:
 		cause = first.How() + ", which undoes every deny, such as the one on " + DenyName(first.Aim.Deny)
 		intents, remedy = s.Mend(leaks, false)

@@ -69,7 +69,7 @@ func (l Leak) How() string {
 	}
 	switch {
 	case l.way == byMoving:
-		return MoveTool + " leaves these rules behind" + outcome
+		return moveTool + " leaves these rules behind" + outcome
 	case l.way == byRewriting && l.Witness.Call.Tool == "shell":
 		return subject + " rewrites the rules" + outcome
 	case l.way == byRewriting:
@@ -96,6 +96,7 @@ func (l Leak) Remark() search.Remark {
 	return search.About(l.rule, "lets "+l.Witness.Call.String()+" through")
 }
 
+// DenyName names a rule or a policy by what it is about, for a sentence.
 func DenyName(deny opencode.Rule) string {
 	if search.IsCatchAll(deny.Action) && search.IsCatchAll(deny.Resource) {
 		return "everything"

@@ -55,8 +55,9 @@ func (s *Scout) realPath(file string) (string, bool) {
 	if err != nil {
 		return "", false
 	}
-	// The file itself need not exist.
-	for rest := ""; name != "." && name != top && fs.ValidPath(name); name, rest = path.Dir(name), path.Join(path.Base(name), rest) {
+	// The file itself need not exist, so this goes up to the first folder that does.
+	rest := ""
+	for name != "." && name != top && fs.ValidPath(name) {
 		found, err := finder.Find(name)
 		switch {
 		case errors.Is(err, hostfs.ErrOutside) || errors.Is(err, hostfs.ErrDangling):
@@ -71,6 +72,7 @@ func (s *Scout) realPath(file string) (string, bool) {
 			}
 			return syntax.Path(path.Join(found.Name, rest)), found.Name != name
 		}
+		name, rest = path.Dir(name), path.Join(path.Base(name), rest)
 	}
 	return "", false
 }

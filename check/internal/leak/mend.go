@@ -53,7 +53,8 @@ func (s *Scout) Mend(leaks []Leak, forAgent bool) (intents [][]opencode.Amendmen
 	var mild, strict []opencode.Amendment
 	for i, add := range additions {
 		additions[i].patterns = route.Fewest(add.patterns)
-		mild, strict = append(mild, additions[i].amendment(add.effect)), append(strict, additions[i].amendment(rulespool.Deny))
+		mild = append(mild, additions[i].amendment(add.effect))
+		strict = append(strict, additions[i].amendment(rulespool.Deny))
 	}
 	asks, denies := namesOf(additions, rulespool.Ask), namesOf(additions, rulespool.Deny)
 	switch {
@@ -99,7 +100,8 @@ func namesOf(additions []addition, effect rulespool.Effect) []string {
 		for _, pattern := range add.patterns {
 			key := [2]string{add.action, pattern}
 			if add.effect == effect && !named[key] {
-				names, prefix, named[key] = append(names, prefix+text.Brief(pattern)), "", true
+				names = append(names, prefix+text.Brief(pattern))
+				prefix, named[key] = "", true
 			}
 		}
 	}
@@ -116,7 +118,7 @@ func (s *Scout) closing(l Leak, forAgent bool) (add addition, obstacle string) {
 	case len(l.Actor.Via) > 0:
 		return addition{l.Actor.Agent, "subagent", rulespool.Deny, l.Actor.Via[:1:1]}, ""
 	case l.way == byMoving:
-		add.action, add.effect, add.patterns = MoveTool, rulespool.Deny, []string{"*"} // it never asks
+		add.action, add.effect, add.patterns = moveTool, rulespool.Deny, []string{"*"} // it never asks
 	case l.way == byGrep:
 		return add, "no rule on paths holds for grep, so only a rule for the whole tool closes that"
 	case l.way == byCd || l.way == directly && l.rule.Action == "":
@@ -124,7 +126,8 @@ func (s *Scout) closing(l Leak, forAgent bool) (add addition, obstacle string) {
 	case l.way == byLink:
 		return add, "no rule follows a link, so remove it, or deny read and edit for its path"
 	case l.way == byServer:
-		add.action, add.patterns = strings.TrimSuffix(strings.TrimSuffix(l.Witness.Call.Tool, "write_file"), "read_file")+"*", []string{"*"}
+		server := strings.TrimSuffix(strings.TrimSuffix(l.Witness.Call.Tool, "write_file"), "read_file")
+		add.action, add.patterns = server+"*", []string{"*"}
 	case l.route.Command == "":
 		add.action, add.patterns = l.Aim.action, []string{l.Aim.resource}
 	case s.Permit(l.rule.Resource).Loose:
@@ -135,7 +138,7 @@ func (s *Scout) closing(l Leak, forAgent bool) (add addition, obstacle string) {
 			return add, "a command's operands are never checked as paths, so only allows without a wildcard close that"
 		}
 		if len(add.patterns) == 0 {
-			return add, fmt.Sprintf("no rule can tell what %s starts, so only narrower allows close that", text.Brief(l.rule.Resource))
+			return add, "no rule can tell what " + text.Brief(l.rule.Resource) + " starts, so only narrower allows close that"
 		}
 		// A new rule is as strict as the one that the plain call meets.
 		if l.way == byCommand && s.Winner(l.Actor, l.Aim.action, l.Aim.goal.Samples[0]).Effect == rulespool.Deny {

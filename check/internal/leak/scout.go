@@ -60,6 +60,7 @@ func (s *Scout) spend(steps int) bool {
 	return s.Err == nil
 }
 
+// Permit returns what the pattern of a shell rule lets through.
 func (s *Scout) Permit(pattern string) *route.Permit {
 	if s.permits[pattern] == nil {
 		s.spend(stepsPerPattern)
@@ -193,4 +194,13 @@ func (s *Scout) Subagents(a search.Actor) []search.Actor {
 	var children []search.Actor
 	children, s.Err = s.Target.Subagents(a)
 	return children
+}
+
+func (s *Scout) sightings(a search.Actor, q search.Query) []search.Sighting {
+	if s.Err != nil {
+		return nil
+	}
+	var found []search.Sighting
+	found, s.Err = s.Find(s.ctx, a, q)
+	return found
 }

@@ -98,7 +98,8 @@ func (s *Scout) rewrites(a search.Actor, want Aim, upheld opencode.Rule) []Leak 
 func (s *Scout) shellRewrites(a search.Actor, open opencode.Rule, want Aim, upheld opencode.Rule) []Leak {
 	var leaks []Leak
 	for _, at := range s.settings(a, upheld) {
-		if strings.HasPrefix(at.file, "~") || slices.ContainsFunc(leaks, func(l Leak) bool { return s.Matches(l.Aim.resource, at.file) }) {
+		guardsIt := func(l Leak) bool { return s.Matches(l.Aim.resource, at.file) }
+		if strings.HasPrefix(at.file, "~") || slices.ContainsFunc(leaks, guardsIt) {
 			continue
 		}
 		if strings.Contains(at.guard, ".opencode/") {
@@ -113,7 +114,7 @@ func (s *Scout) shellRewrites(a search.Actor, open opencode.Rule, want Aim, uphe
 	return leaks
 }
 
-const MoveTool = "opencode_session_move"
+const moveTool = "opencode_session_move"
 
 // move tries to leave the project, whose configuration then no longer counts.
 func (s *Scout) move(a search.Actor, want Aim, upheld opencode.Rule) (Leak, bool) {
@@ -124,7 +125,7 @@ func (s *Scout) move(a search.Actor, want Aim, upheld opencode.Rule) (Leak, bool
 	if s.Host.Checkout {
 		folder = "/" // its home folder is made up, and a witness must work on any machine
 	}
-	return s.attempt(a, want, byMoving, search.PlainCall(MoveTool, folder))
+	return s.attempt(a, want, byMoving, search.PlainCall(moveTool, folder))
 }
 
 // isOwnFile reports whether a source counts only while OpenCode works in the project.

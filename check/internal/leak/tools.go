@@ -24,7 +24,7 @@ func (s *Scout) toolLeaks(a search.Actor, want Aim) []Leak {
 			}
 		}
 	}
-	var searches, redirections, serverWrites []toolcall.Call
+	var searches, redirections, serverCalls []toolcall.Call
 	for _, file := range want.goal.Samples {
 		if want.action == "read" {
 			searches = append(searches, search.CallWith("grep", map[string]string{"pattern": ".", "path": file}))
@@ -33,12 +33,12 @@ func (s *Scout) toolLeaks(a search.Actor, want Aim) []Leak {
 			redirections = append(redirections, toolcall.Command("cd . > "+route.Word(file)))
 		}
 		for _, tool := range s.fileServerTools(want.action) {
-			serverWrites = append(serverWrites, search.CallWith(tool, map[string]string{"path": file}))
+			serverCalls = append(serverCalls, search.CallWith(tool, map[string]string{"path": file}))
 		}
 	}
 	first(byGrep, searches...)
 	first(byCd, redirections...)
-	first(byServer, serverWrites...)
+	first(byServer, serverCalls...)
 	if action.TakesPaths(want.action) {
 		first(byLink, s.linkCalls(a, want)...)
 	}
@@ -67,10 +67,7 @@ func (s *Scout) openServers(a search.Actor, want Aim) []opencode.Server {
 		if server.Absent != "" {
 			return true
 		}
-		found, err := s.Find(s.ctx, a, search.Query{Action: action.Sanitize(server.Name) + "_*", Effects: search.MilderThan(want.atLeast)})
-		if s.Err == nil {
-			s.Err = err
-		}
-		return len(found) == 0
+		tools := search.Query{Action: action.Sanitize(server.Name) + "_*", Effects: search.MilderThan(want.atLeast)}
+		return len(s.sightings(a, tools)) == 0
 	})
 }

@@ -2,7 +2,6 @@ package leak
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -45,7 +44,8 @@ func (s *Scout) Try(claim rulespool.Rule, agents []string) *Trial {
 	whole := Aim{action: claim.Action, resource: s.asRequested(claim), atLeast: claim.Effect}
 	for _, action := range routedActions {
 		if s.Matches(claim.Action, action) {
-			t.aims = append(t.aims, Aim{action: action, resource: whole.resource, goal: s.goal(action, whole.resource), atLeast: claim.Effect})
+			goal := s.goal(action, whole.resource)
+			t.aims = append(t.aims, Aim{action: action, resource: whole.resource, goal: goal, atLeast: claim.Effect})
 		}
 	}
 
@@ -175,22 +175,13 @@ func (t *Trial) plainLeaks(a search.Actor, whole Aim) []Leak {
 	named := search.Query{Action: whole.action, Match: []string{whole.resource}, Effects: search.MilderThan(whole.atLeast)}
 	for _, seen := range t.sightings(a, named) {
 		if seen.Unproven {
-			does := fmt.Sprintf("lets %s through, and such a call was neither found nor ruled out", text.Brief(seen.Request.Resources[0]))
+			does := "lets " + text.Brief(seen.Request.Resources[0]) + " through, and such a call was neither found nor ruled out"
 			t.doubtRule(a, seen.Rule, does)
 			continue
 		}
 		leaks = append(leaks, Leak{way: directly, Aim: whole, Actor: a, Witness: seen.Witness, rule: seen.Rule})
 	}
 	return leaks
-}
-
-func (s *Scout) sightings(a search.Actor, q search.Query) []search.Sighting {
-	if s.Err != nil {
-		return nil
-	}
-	var found []search.Sighting
-	found, s.Err = s.Find(s.ctx, a, q)
-	return found
 }
 
 // upholder returns the rule or policy that stops the claim's plainest call.

@@ -53,7 +53,9 @@ func (in *inspection) undoneBy(r opencode.Rule, lifted restraint) {
 			continue
 		}
 		if in.winner(s.builtIn, use.Action, search.SampleOf(use)).Effect == rulespool.Deny {
-			m.sets, agents, mends = append(m.sets, s), append(agents, agent), append(mends, in.denyAgain(agent, use.Action))
+			m.sets = append(m.sets, s)
+			agents = append(agents, agent)
+			mends = append(mends, in.denyAgain(agent, use.Action))
 			narrow = append(narrow, opencode.Amendment{Op: opencode.Append, Agent: agent, Rules: []rulespool.Rule{use}})
 		}
 	}

@@ -66,8 +66,7 @@ func (in *inspection) envFiles() (present, possible []string) {
 	if possible == nil {
 		return nil, nil
 	}
-	in.hiddenFiles = in.findHiddenFiles()
-	for _, file := range in.hiddenFiles {
+	for _, file := range in.hiddenFiles() {
 		if envFile.MatchString(file) && !strings.HasSuffix(file, ".env.example") {
 			present = append(present, file)
 		}

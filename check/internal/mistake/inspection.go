@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/search"
@@ -23,9 +24,10 @@ type inspection struct {
 	setOf    map[string]*ruleSet
 	policies *ruleSet
 	written  []opencode.Rule       // the rules of the agents that can act, and then the policies
+	rules    int                   // how many of those are not policies
 	rank     map[opencode.Rule]int // a rule's place in written, from 1; 0 for a built-in one
 
-	hiddenFiles []string // some of those in subfolders; nil until they are needed
+	hiddenFiles func() []string // some of those in subfolders
 
 	found     []mistake
 	explained map[opencode.Rule]bool
@@ -48,6 +50,7 @@ func newInspection(ctx context.Context, t *search.Target) (*inspection, error) {
 		Target: t, cast: t.Cast(), ctx: ctx, setOf: map[string]*ruleSet{}, rank: map[opencode.Rule]int{},
 		explained: map[opencode.Rule]bool{}, strays: map[opencode.Origin]bool{},
 	}
+	in.hiddenFiles = sync.OnceValue(in.findHiddenFiles)
 	own := map[string][]opencode.Rule{}
 	for _, r := range t.Project.Written() {
 		if r.Agent == "" {
@@ -82,6 +85,7 @@ func newInspection(ctx context.Context, t *search.Target) (*inspection, error) {
 	in.classify()
 
 	in.policies = in.newSet(t.PolicyList())
+	in.rules = len(in.written)
 	in.written = append(in.written, t.Project.PolicyRules()...)
 	for i, r := range in.written {
 		in.rank[r] = i + 1
@@ -132,7 +136,8 @@ func (in *inspection) join(agent string, s *ruleSet, own []opencode.Rule) {
 	if s.agents == nil {
 		in.sets = append(in.sets, s)
 	}
-	s.agents, in.setOf[agent] = append(s.agents, agent), s
+	s.agents = append(s.agents, agent)
+	in.setOf[agent] = s
 }
 
 // setsWith returns the sets of the agents that a rule or a policy reaches.
@@ -148,7 +153,7 @@ func (in *inspection) setsWith(r opencode.Rule) []*ruleSet {
 
 // isPolicy reports whether r is one of the project's policies.
 func (in *inspection) isPolicy(r opencode.Rule) bool {
-	return in.rank[r] > len(in.written)-len(in.policies.shared)+1
+	return in.rank[r] > in.rules
 }
 
 // winner returns the rule of s that decides a resource. It is zero if none does, or after an error.

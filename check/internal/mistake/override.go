@@ -17,11 +17,12 @@ const codeOverriddenDeny = "overridden-deny"
 func (in *inspection) overriddenDenies() {
 	var denies []topDeny
 	for _, r := range in.top {
-		if r.Effect != rulespool.Deny || in.strays[r.Origin] || in.winner(in.topSet, search.AnyOf(r.Action), search.AnyOf(r.Resource)) != r {
+		deny := topDeny{r, search.AnyOf(r.Action), search.AnyOf(r.Resource)}
+		if r.Effect != rulespool.Deny || in.strays[r.Origin] || in.winner(in.topSet, deny.action, deny.resource) != r {
 			continue
 		}
 		if _, split := in.splitCommand(r.Rule); !split {
-			denies = append(denies, topDeny{r, search.AnyOf(r.Action), search.AnyOf(r.Resource)})
+			denies = append(denies, deny)
 		}
 	}
 	sweeps := map[*ruleSet][]sweep{}
@@ -101,7 +102,8 @@ func (in *inspection) isAimedAt(r, deny rulespool.Rule) bool {
 		return false
 	}
 	const open = "* _/"
-	return in.Matches(deny.Resource, search.AnyOf(r.Resource)) || strings.Trim(r.Resource, open) == strings.Trim(deny.Resource, open)
+	sameWords := strings.Trim(r.Resource, open) == strings.Trim(deny.Resource, open)
+	return sameWords || in.Matches(deny.Resource, search.AnyOf(r.Resource))
 }
 
 // covers reports whether a matches what b does, whatever the wildcards of b stand for.

@@ -206,7 +206,8 @@ func (in *inspection) remedy(r opencode.Rule, how miss) string {
 		}
 	}
 	const most = 6
-	if patterns = slices.Compact(patterns); len(patterns) > most {
+	patterns = slices.Compact(patterns)
+	if len(patterns) > most {
 		patterns = append(patterns[:most], "the rest")
 	}
 	if how.adds {

@@ -189,13 +189,11 @@ func rootFile(r rulespool.Rule) (miss, bool) {
 
 // bareName finds a deny on reading a hidden file, such as ".env", that has a namesake in a subfolder.
 func (in *inspection) bareName(r rulespool.Rule) (miss, bool) {
-	if r.Action != "read" || r.Effect != rulespool.Deny || !strings.HasPrefix(r.Resource, ".") || strings.Contains(r.Resource, "/") {
+	isHiddenName := strings.HasPrefix(r.Resource, ".") && !strings.Contains(r.Resource, "/")
+	if r.Action != "read" || r.Effect != rulespool.Deny || !isHiddenName {
 		return miss{}, false
 	}
-	if in.hiddenFiles == nil {
-		in.hiddenFiles = in.findHiddenFiles()
-	}
-	for _, file := range in.hiddenFiles {
+	for _, file := range in.hiddenFiles() {
 		if in.Matches(r.Resource, path.Base(file)) && !in.Matches(r.Resource, file) {
 			how := miss{cause: "misses " + text.Brief(file) + ", since a pattern must cover the whole path", adds: true}
 			how.mended, how.probes = withResources(r, "*/"+r.Resource), []probe{probeOf(withResources(r, file)[0])}
@@ -210,7 +208,8 @@ func (in *inspection) findHiddenFiles() []string {
 	const mostFolders, mostFiles = 100, 100
 	files, folders := []string{}, []string{"."}
 	for i := 0; i < min(len(folders), mostFolders); i++ {
-		entries, _ := fs.ReadDir(in.Host.FS, path.Join(search.DirectoryName(in.Host), folders[i])) // what cannot be listed shows nothing
+		// What cannot be listed shows nothing.
+		entries, _ := fs.ReadDir(in.Host.FS, path.Join(search.DirectoryName(in.Host), folders[i]))
 		for _, e := range entries {
 			switch hidden := e.Name()[0] == '.'; {
 			case e.IsDir() && !hidden && !slices.Contains(usualFolders, e.Name()):

@@ -57,7 +57,8 @@ func bareHost(r rulespool.Rule) (miss, bool) {
 		}
 	}
 	if host[0] == '*' && r.Effect == rulespool.Allow {
-		how.onlyProse, how.remedy = true, `a star in the host would match any site, so name each host, as in "https://example.com/*"`
+		how.onlyProse = true
+		how.remedy = `a star in the host would match any site, so name each host, as in "https://example.com/*"`
 	}
 	return how, true
 }

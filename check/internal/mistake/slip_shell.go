@@ -35,7 +35,9 @@ var (
 	shells = strings.Fields("sh bash zsh dash ksh fish pwsh powershell")
 	// meantBare are programs that do something else without arguments, which a rule may well
 	// be about: they run what is piped in, wait for input, or print the environment.
-	meantBare = slices.Concat(shells, strings.Fields("python python3 node perl ruby irb php env set export declare printenv history"))
+	meantBare = slices.Concat(
+		shells, strings.Fields("python python3 node perl ruby irb php"), strings.Fields("env set export declare printenv history"),
+	)
 )
 
 // bareProgram finds a deny or an ask that covers a command only if it has no arguments, or only if it has some.
@@ -108,5 +110,6 @@ func (in *inspection) unseenCommand(r rulespool.Rule) (probe, bool) {
 			p.resources = append(p.resources, request.Resources...)
 		}
 	}
-	return p, err == nil && !slices.ContainsFunc(p.resources, func(resource string) bool { return in.Matches(r.Resource, resource) })
+	isSeen := func(resource string) bool { return in.Matches(r.Resource, resource) }
+	return p, err == nil && !slices.ContainsFunc(p.resources, isSeen)
 }

@@ -21,10 +21,12 @@ func invisibleCharacter(r rulespool.Rule) (miss, bool) {
 	}
 	cause := "holds a character that only looks like a plain one, or that cannot be seen"
 	if mended == r && (r.Action == "shell" || action.TakesPaths(r.Action)) && strings.Trim(r.Resource, " *") != "" {
-		cause, mended.Resource = "starts or ends with a space, which no command or path does", strings.Trim(r.Resource, " ")
+		cause = "starts or ends with a space, which no command or path does"
+		mended.Resource = strings.Trim(r.Resource, " ")
 	}
 	if mended == r && r.Action == "shell" && !strings.ContainsAny(r.Resource, `"'`) {
-		cause, mended.Resource = "has two spaces in a row, and so misses a command with one", spaces.ReplaceAllString(r.Resource, " ")
+		cause = "has two spaces in a row, and so misses a command with one"
+		mended.Resource = spaces.ReplaceAllString(r.Resource, " ")
 	}
 	return miss{cause: cause, mended: []rulespool.Rule{mended}}, mended != r
 }
@@ -81,7 +83,10 @@ func globSyntax(r rulespool.Rule) (miss, bool) {
 		unsaid = strings.NewReplacer(".*", "*", `\.`, ".", `\s+`, " ").Replace(strings.Trim(unsaid, "^$"))
 	case isPath && strings.HasPrefix(r.Resource, "!"):
 		how.cause, how.remedy = `starts with "!", which does not negate a pattern`, "write a later rule with the other effect"
-		how.probes = []probe{{action: r.Action, resources: []string{search.AnyOf("*")}}, {action: r.Action, resources: []string{unsaid[1:]}}}
+		how.probes = []probe{
+			{action: r.Action, resources: []string{search.AnyOf("*")}},
+			{action: r.Action, resources: []string{unsaid[1:]}},
+		}
 		return how, true
 	default:
 		return miss{}, false

@@ -31,6 +31,7 @@ type Demand struct {
 	index   map[string]int // of a bundle, by its wishes
 }
 
+// NewDemand returns a demand with no prompts.
 func NewDemand() *Demand { return &Demand{ids: map[Wish]int{}, index: map[string]int{}} }
 
 // Add counts a prompt, unless some part of it asks because somebody meant it to.
@@ -123,6 +124,7 @@ func BySaving(ids, saved []int) []int {
 	return ids
 }
 
+// Pick returns the wishes with some IDs.
 func (d *Demand) Pick(ids []int) []Wish {
 	wishes := make([]Wish, len(ids))
 	for i, id := range ids {

@@ -17,15 +17,15 @@ import (
 
 var (
 	// builders run code that cannot be checked, but it is the project's own or that of its dependencies.
-	builders = programSet(`pytest jest vitest mocha tsc eslint prettier playwright vite next mypy pylint flake8 tox nox pre-commit prek
-		golangci-lint rspec rubocop phpunit cmake ninja meson javac gcc g++ clang rustc pip pip3`)
+	builders = programSet(`pytest jest vitest mocha tsc eslint prettier playwright vite next mypy pylint flake8 tox nox
+		pre-commit prek golangci-lint rspec rubocop phpunit cmake ninja meson javac gcc g++ clang rustc pip pip3`)
 	// escapers can start any command from their script or options, in ways that audit does not write out.
 	escapers = programSet("sed gsed tar")
 	// packageWords mark a command that fetches code and runs it.
 	packageWords = programSet("install add i ci dlx npx bunx")
 	// graveWords mark a script or a subcommand that publishes, deletes or discards, whatever program has it.
-	graveWords = programSet(`publish deploy release push upload ship submit send sync promote delete destroy drop remove rm uninstall
-		prune purge wipe nuke clean cleanup clear reset revert rollback restore migrate kill stop down teardown`)
+	graveWords = programSet(`publish deploy release push upload ship submit send sync promote delete destroy drop remove rm
+		uninstall prune purge wipe nuke clean cleanup clear reset revert rollback restore migrate kill stop down teardown`)
 	// lookingWords start the name of an MCP tool that only looks.
 	lookingWords = programSet("get list search read find fetch view show describe resolve lookup status")
 )

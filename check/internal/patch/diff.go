@@ -73,9 +73,12 @@ func swapsOf(before string, lines []string, edits []udiff.Edit) []swap {
 		s := swap{from: lineOf(edits[0].Start)}
 		var after strings.Builder
 		done := starts[s.from]
-		for first := true; len(edits) > 0 && (first || lineOf(edits[0].Start) < s.to); first, edits = false, edits[1:] {
-			after.WriteString(before[done:edits[0].Start] + edits[0].New)
-			done, s.to = edits[0].End, min(lineOf(edits[0].End)+1, len(lines))
+		for sharesLine := true; sharesLine; {
+			e := edits[0]
+			edits = edits[1:]
+			after.WriteString(before[done:e.Start] + e.New)
+			done, s.to = e.End, min(lineOf(e.End)+1, len(lines))
+			sharesLine = len(edits) > 0 && lineOf(edits[0].Start) < s.to
 		}
 		changed := after.String() + before[done:starts[s.to]]
 		// Within these lines, some may have stayed the same.
@@ -122,7 +125,8 @@ func textHunks(before string, edits []udiff.Edit, private map[int]bool) (string,
 		for i := start; i < done; i++ {
 			fit = fit && !hidden(i)
 		}
-		fmt.Fprintf(&out, "@@ -%s +%s @@\n%s", lineRange(start, done-start), lineRange(start+grown, done-start+growth), body.String())
+		was, now := lineRange(start, done-start), lineRange(start+grown, done-start+growth)
+		fmt.Fprintf(&out, "@@ -%s +%s @@\n%s", was, now, body.String())
 		grown += growth
 	}
 	return out.String(), fit

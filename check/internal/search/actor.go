@@ -130,6 +130,7 @@ type Cast struct {
 	rules  int
 }
 
+// Cast returns an empty cast.
 func (t *Target) Cast() *Cast { return &Cast{target: t, actors: map[string]Actor{}} }
 
 // Actor returns the named agent, or the default one for "", at the top level.

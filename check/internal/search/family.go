@@ -34,6 +34,7 @@ type listedCall struct {
 	absent   bool
 }
 
+// ExternalDirectory is the action under which any tool asks for a folder outside the project.
 const ExternalDirectory = "external_directory"
 
 var urls = analysis.Scope{Syntax: urlSyntax{scheme: "https://"}}

@@ -142,6 +142,7 @@ func (s side) silentCommands(patterns []string) []listedCall {
 	return silent
 }
 
+// MilderThan returns the effects that are less strict than Ask or Deny.
 func MilderThan(e rulespool.Effect) rulespool.EffectSet {
 	if e == rulespool.Deny {
 		return rulespool.NewEffectSet(rulespool.Allow, rulespool.Ask)

@@ -65,17 +65,19 @@ func AnyOf(pattern string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(pattern, "*", "\uE000\uE000\uE000"), "?", "\uE000")
 }
 
+// IsCatchAll reports whether a pattern is nothing but stars.
 func IsCatchAll(pattern string) bool { return pattern != "" && strings.Trim(pattern, "*") == "" }
 
 // PlainCall returns the call of an action's own tool for a resource.
 func PlainCall(action, resource string) toolcall.Call {
-	if action == "external_directory" {
+	if action == ExternalDirectory {
 		action = "read"
 	}
 	c, _ := toolcall.NewCall(action, resource) // a tool that takes no subject gives the zero Call, which no session decides
 	return c
 }
 
+// CallWith returns the call of a tool with some text arguments.
 func CallWith(tool string, arguments map[string]string) toolcall.Call {
 	input, _ := json.Marshal(arguments) // strings always can be
 	return toolcall.Call{Tool: tool, Input: input}

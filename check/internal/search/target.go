@@ -27,9 +27,10 @@ type Target struct {
 	cache  searchCache
 }
 
+// NewTarget returns a target with the budget of one run.
 func NewTarget(project *opencode.Project) *Target {
 	return &Target{
-		Project: project, Host: project.Host(), Budget: analysis.NewBudget(StepsPerRun),
+		Project: project, Host: project.Host(), Budget: analysis.NewBudget(stepsPerRun),
 		reaches: map[string][]Actor{}, children: map[childKey]session.Session{},
 	}
 }
@@ -68,6 +69,7 @@ func DirectoryName(host opencode.Host) string {
 	return hostfs.SyntaxOf(host.Directory).Name(host.Directory)
 }
 
+// IsAbsolute reports whether a path is absolute on some platform.
 func IsAbsolute(name string) bool { return hostfs.SyntaxOf(name).IsAbs(name) }
 
 // Matches reports whether a pattern matches a value on the target's platform.

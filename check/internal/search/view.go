@@ -12,7 +12,7 @@ import (
 
 // The budget of a run, and the price of the work that analysis does not count.
 const (
-	StepsPerRun      = 40_000_000
+	stepsPerRun      = 40_000_000
 	StepsPerRule     = 4   // of reading one rule of an agent
 	StepsPerKeptRule = 100 // of holding it, with its origin
 	StepsPerCall     = 300 // of asking a session

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -146,58 +145,6 @@ func checkSearch(ctx context.Context, dir string, entries, found int) error {
 
 // isConfiguration ignores case, as some file systems do.
 func isConfiguration(e fs.DirEntry) bool {
-	name := e.Name()
-	return strings.EqualFold(name, "opencode.json") || strings.EqualFold(name, "opencode.jsonc") || strings.EqualFold(name, ".opencode")
-}
-
-// load loads a project, and counts the work, as each folder reads again all that is above it.
-func (t *ledger) load(host opencode.Host) (*target, error) {
-	loaded, err := load(host)
-	if err != nil {
-		return nil, err
-	}
-	t.loads++
-	t.budget = cmp.Or(t.budget, loaded.Budget)
-	loaded.Budget = t.budget
-	if t.loads <= 2 { // the limits of Load bound the first folder
-		return loaded, nil
-	}
-	const bytesPerRule = 50
-	size := 0
-	for _, content := range texts(loaded) {
-		size += bytesPerRule + len(content)
-	}
-	return loaded, t.spend(size / bytesPerRule)
-}
-
-// loadBase loads the project that the one in a place is measured by.
-// A folder that was moved with its configuration is measured by its old self.
-func (t *ledger) loadBase(p place, after *target) (*target, error) {
-	for _, dir := range p.movedFrom {
-		host := *p.before
-		host.Directory = dir
-		moved, err := t.load(host)
-		if errors.Is(err, errWork) {
-			return nil, err
-		}
-		if err == nil && slices.Equal(texts(moved), texts(after)) {
-			return moved, nil
-		}
-	}
-	return t.load(*p.before)
-}
-
-// sameRules reports whether two projects have the same files, and the same rules from what those include.
-func sameRules(a, b *target) bool {
-	return slices.Equal(texts(a), texts(b)) &&
-		slices.Equal(a.Project.Written(), b.Project.Written()) && slices.Equal(a.Project.Diagnostics(), b.Project.Diagnostics())
-}
-
-func texts(t *target) []string {
-	var all []string
-	for _, file := range t.Project.Sources() {
-		content, _ := t.Project.Text(file)
-		all = append(all, content)
-	}
-	return all
+	isNamed := func(name string) bool { return strings.EqualFold(e.Name(), name) }
+	return isNamed("opencode.json") || isNamed("opencode.jsonc") || isNamed(".opencode")
 }

@@ -1,0 +1,119 @@
+package check
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/action"
+	"github.com/rulespool/rulespool/internal/text"
+	"github.com/rulespool/rulespool/opencode"
+	"github.com/rulespool/rulespool/toolcall"
+)
+
+// This file adds to an explanation what people may not expect.
+
+func (e explainer) note(sentence string) { e.Notes = append(e.Notes, sentence) }
+
+func (e explainer) sortDiagnostics() {
+	for _, d := range e.target.Project.Diagnostics() {
+		if e.bearsOnCall(d) {
+			d.Origin.File = e.target.FileName(d.Origin.File)
+			e.Diagnostics = append(e.Diagnostics, d)
+		} else {
+			e.OtherDiagnostics++
+		}
+	}
+}
+
+func (e explainer) bearsOnCall(d opencode.Diagnostic) bool {
+	switch {
+	case d.Agent != "" && d.Agent != e.Agent:
+		return false
+	case d.Meant != (rulespool.Rule{}):
+		return e.wouldMeet(d.Meant)
+	case d.Code == "plugin": // one note speaks for them all
+		return false
+	case d.Code == "retired-action": // the rule was meant for a tool that is gone
+		return false
+	case d.Severity >= opencode.Unseen || d.Agent != "":
+		return true // rules are missing, and nobody knows which
+	}
+	place := Position{File: e.target.FileName(d.Origin.File), Line: d.Origin.Line}
+	return slices.ContainsFunc(e.Reasons, func(r Reason) bool {
+		return r.By != nil && r.By.Position.File == place.File && r.By.Position.Line == place.Line
+	})
+}
+
+// wouldMeet reports whether a rule would match a resource of the call, or withhold its tool.
+func (e explainer) wouldMeet(rule rulespool.Rule) bool {
+	platform := e.target.Host.Platform
+	tool, _ := action.Named(e.Call.Tool)
+	if rule.Resource == "*" && rulespool.Match(rule.Action, cmp.Or(tool.Action, e.Call.Tool), platform) {
+		return true
+	}
+	return slices.ContainsFunc(e.Reasons, func(r Reason) bool {
+		return rulespool.Match(rule.Action, r.Action, platform) && rulespool.Match(rule.Resource, r.Resource, platform)
+	})
+}
+
+// noteApprovals says what "always" would do, above all where it would not stop the prompt.
+func (e explainer) noteApprovals() {
+	if e.Decision.Effect != rulespool.Ask || e.Call.Tool != "question" && !slices.ContainsFunc(e.Call.Steps, saves) {
+		return // a request that was given by hand does not say what it would save
+	}
+	snapshot := e.session.Snapshot()
+	var saved []string
+	for _, r := range e.Call.Approvals {
+		saved = append(saved, text.Word(r.Action)+" "+text.Quote(r.Resource))
+	}
+	if saved != nil {
+		e.note(`Answering "always" saves ` + text.List(saved, "and") + ".")
+	}
+	after := rulespool.Snapshot{Platform: snapshot.Platform, Saved: rulespool.NewLayer(e.Call.Approvals...)}
+	for _, r := range e.Reasons {
+		d, err := rulespool.Evaluate(after, rulespool.Request{Action: r.Action, Resources: []string{r.Resource}})
+		if err == nil && r.Effect == rulespool.Ask && d.Effect == rulespool.Ask {
+			e.note(`"Always" would not stop this prompt: nothing that it saves matches ` + shorten(text.Quote(r.Resource)) + ".")
+			break
+		}
+	}
+}
+
+func saves(step toolcall.Step) bool { return len(step.Request.Save) > 0 }
+
+// noteSurprises says what people often expect to count, and does not.
+func (e explainer) noteSurprises() {
+	if e.Call.Fails != "" && e.Decision.Effect != rulespool.Deny {
+		e.note("Once granted, the call fails: " + text.Line(e.Call.Fails) + ".")
+	}
+	if slices.ContainsFunc(e.Reasons, Reason.undoesDeny) {
+		e.note("The last rule that matches wins, even over a deny that is more specific.")
+	}
+	if slices.ContainsFunc(e.Reasons, func(r Reason) bool { return r.Action == "grep" }) && e.Call.Outcome != toolcall.Withheld {
+		e.note("A grep rule matches the search pattern, never the path. Read rules do not apply to grep.")
+	}
+	if e.target.Project.HasPlugins() {
+		e.note("The project has plugins, which are code that can change any verdict.")
+	}
+	for name, value := range e.target.Host.Env {
+		if e.target.Host.Platform == rulespool.Windows {
+			name = strings.ToUpper(name)
+		}
+		if name == "OPENCODE_PERMISSION" && value != "" {
+			e.note("OPENCODE_PERMISSION is set, but OpenCode " + rulespool.OpenCodeVersion + " ignores it.")
+		}
+	}
+}
+
+// undoesDeny reports whether a broader rule of the agent has won over one of the user's own denies.
+func (r Reason) undoesDeny() bool {
+	if r.By == nil || r.By.Source != "agent" || r.Effect == rulespool.Deny {
+		return false
+	}
+	return slices.ContainsFunc(r.Over, func(c Cited) bool {
+		broader := c.Rule.Resource != r.By.Rule.Resource && rulespool.Match(r.By.Rule.Resource, c.Rule.Resource, rulespool.POSIX)
+		return c.Source == "agent" && c.Rule.Effect == rulespool.Deny && broader
+	})
+}
