@@ -15,7 +15,7 @@ import (
 	"slices"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/repeat"
+	"github.com/rulespool/rulespool/internal/jsonsize"
 	"github.com/rulespool/rulespool/internal/strictjson"
 	"github.com/rulespool/rulespool/internal/text"
 )
@@ -43,16 +43,18 @@ type Report struct {
 }
 
 // MarshalJSON writes the report's fields, with nothing in their text that a terminal or a
-// CI runner would act on. It fails with [rulespool.ErrLimit] if the cases' winners, each written
-// out with its rule and origin, would pass 32 MiB. [WriteReplay] has no such limit.
+// CI runner would act on. It fails with [rulespool.ErrLimit] if the cases, with each winner's
+// rule and origin written out, would pass 32 MiB. [WriteReplay] has no such limit.
 func (r Report) MarshalJSON() ([]byte, error) {
-	winners := repeat.Tally{MaxMiB: 32}
+	size := jsonsize.Tally{MaxMiB: 32}
 	for _, c := range r.Cases {
-		winners.Add(c.BeforeWinners...)
-		winners.Add(c.AfterWinners...)
-		winners.Add(c.MaskedBy...)
+		size.AddText(c.Name, c.Request.Action)
+		size.AddText(c.Request.Resources...)
+		size.AddRules(c.BeforeWinners...)
+		size.AddRules(c.AfterWinners...)
+		size.AddRules(c.MaskedBy...)
 	}
-	if err := winners.Err(); err != nil {
+	if err := size.Err(); err != nil {
 		return nil, fmt.Errorf("review: %w: write a replay instead", err)
 	}
 	type fields Report // which has no methods

@@ -58,7 +58,8 @@ func (a *answers) add(r rulespool.Rule) {
 	if a.saved[r] {
 		return
 	}
-	a.saved[r], a.added = true, append(a.added, r)
+	a.saved[r] = true
+	a.added = append(a.added, r)
 	folder, isFolder := strings.CutSuffix(r.Resource, "/*")
 	if !isFolder || strings.ContainsAny(folder, `*?\`) {
 		a.others = append(a.others, r)
@@ -71,6 +72,7 @@ func (a *answers) add(r rulespool.Rule) {
 	a.folders[key] = append(a.folders[key], r)
 }
 
+// cover reports whether an earlier answer allows a resource.
 func (a *answers) cover(action, resource string) bool {
 	matches := func(r rulespool.Rule) bool {
 		a.compared += len(r.Resource) + len(resource)

@@ -1,14 +1,14 @@
 package toolcall
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/rulespool/rulespool/toolcall/internal/cause"
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/text"
 )
 
 // Arguments that change no request are still checked, because OpenCode fails a
@@ -21,10 +21,7 @@ type (
 )
 
 func (*flag) UnmarshalJSON(data []byte) error {
-	if s := strings.Trim(string(data), `"`); s != "true" && s != "false" {
-		return fmt.Errorf("got %.40q, want true or false", s)
-	}
-	return nil
+	return checkChoice(strings.Trim(string(data), `"`), "true", "false")
 }
 
 func (*count) UnmarshalJSON(data []byte) error {
@@ -41,8 +38,30 @@ func (*seconds) UnmarshalJSON(data []byte) error {
 
 func checkNumber(data []byte, want string, valid func(float64) bool) error {
 	s := strings.Trim(string(data), `"`)
-	if n, err := strconv.ParseFloat(s, 64); err != nil || strings.ContainsAny(s, "xX_") || n >= 1<<53 || !valid(n) {
+	n, err := strconv.ParseFloat(s, 64)
+	if err != nil || strings.ContainsAny(s, "xX_") || n >= 1<<53 || !valid(n) {
 		return fmt.Errorf("got %.40q, want %s", s, want)
+	}
+	return nil
+}
+
+// These arguments are checked in the same way, and are words.
+type (
+	pageFormat struct{}
+	todoStatus struct{}
+)
+
+func (*pageFormat) UnmarshalText(word []byte) error {
+	return checkChoice(string(word), "text", "markdown", "html")
+}
+
+func (*todoStatus) UnmarshalText(word []byte) error {
+	return checkChoice(string(word), "pending", "in_progress", "completed", "cancelled")
+}
+
+func checkChoice(word string, choices ...string) error {
+	if !slices.Contains(choices, word) {
+		return fmt.Errorf("got %.40q, want %s", word, text.List(choices, "or"))
 	}
 	return nil
 }
@@ -55,16 +74,12 @@ func orEmpty(s *string) string {
 	return *s
 }
 
-// checkUnrepaired returns an error for arguments that only OpenCode's repair of inputs makes valid.
-func checkUnrepaired(data []byte) error {
-	var fields map[string]json.RawMessage
-	if json.Unmarshal(data, &fields) != nil {
-		return nil // reading the arguments says why
-	}
-	for _, key := range []string{"timeout", "offset", "limit", "background", "replaceAll", "hidden", "literal", "caseSensitive"} {
-		if value := fields[key]; bytes.HasPrefix(value, []byte(`"`)) {
-			return cause.Refused("%s is in quotes, and the repair of inputs is switched off", key)
-		}
+// maxArgumentMiB is the limit on an argument that is taken apart, or that becomes a resource.
+const maxArgumentMiB = 1
+
+func checkLength(what, argument string) error {
+	if len(argument) > maxArgumentMiB<<20 {
+		return fmt.Errorf("the %s is %w of %d MiB", what, rulespool.ErrLimit, maxArgumentMiB)
 	}
 	return nil
 }

@@ -56,9 +56,8 @@ func object(fields map[string]string) json.RawMessage {
 // Subject returns the argument that [NewCall] takes, or "" if c has none.
 func (c Call) Subject() string {
 	t, _ := action.Named(c.Tool)
-	var fields map[string]json.RawMessage
 	var subject string
-	if t.Subject == "" || json.Unmarshal(c.Input, &fields) != nil || json.Unmarshal(fields[t.Subject], &subject) != nil {
+	if t.Subject == "" || json.Unmarshal(strictjson.Member(c.Input, t.Subject), &subject) != nil {
 		return ""
 	}
 	return subject
@@ -67,9 +66,15 @@ func (c Call) Subject() string {
 // String returns the tool and its subject on one line, as in
 //
 //	shell "git push origin"
+//
+// It shows at most 4 MiB of the subject.
 func (c Call) String() string {
-	if subject := c.Subject(); subject != "" {
-		return text.Word(c.Tool) + " " + text.Quote(subject)
+	subject := c.Subject()
+	switch {
+	case subject == "":
+		return text.Word(c.Tool)
+	case len(subject) > text.MaxDetail:
+		return text.Word(c.Tool) + " " + text.Quote(subject[:text.MaxDetail]) + "..."
 	}
-	return text.Word(c.Tool)
+	return text.Word(c.Tool) + " " + text.Quote(subject)
 }

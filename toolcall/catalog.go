@@ -55,50 +55,15 @@ func (c *Catalog) checkTool(name string) error {
 	return nil
 }
 
-// named returns the request for the skill or subagent called name, which must be in known.
-func (w Workspace) named(kind, name string, known map[string]string) ([]Request, error) {
-	why, exists := known[name]
-	switch {
-	case w.Past && !exists: // it may have come from a plugin, or be gone
-	case known == nil:
-		return nil, cause.Workspace("Catalog is needed to find the %s %.80q, and package session supplies it", kind, name)
-	case !exists:
-		return nil, w.catalog().unknown(kind, name)
-	case why != "":
-		return nil, cause.Refused("the %s %.80q cannot be used: %s", kind, name, why)
-	}
-	return []Request{newRequest(kind, []string{name}, name)}, nil
-}
+// repairsInputs reports whether OpenCode mends small faults in a call's arguments.
+// The plugin that does so also supplies "bash" as a name for the shell tool.
+func (c *Catalog) repairsInputs() bool { return c.Absent["bash"] == "" }
 
 func (c *Catalog) unknown(kind, name string) error {
 	if c.Partial {
 		return cause.Unsupported("the configuration has no %s %.80q, but a plugin could add it", kind, name)
 	}
 	return cause.Refused("there is no %s %.80q", kind, name)
-}
-
-type skillInput struct {
-	ID string `json:"id"`
-}
-
-func (in skillInput) requests(w Workspace) ([]Request, error) {
-	return w.named("skill", in.ID, w.catalog().Skills)
-}
-
-type subagentInput struct {
-	Agent       string  `json:"agent"`
-	Description string  `json:"description"`
-	Prompt      string  `json:"prompt"`
-	Model       *string `json:"model,omitempty"`
-	SessionID   *string `json:"sessionID,omitempty"`
-	Background  *flag   `json:"background,omitempty"`
-}
-
-func (in subagentInput) requests(w Workspace) ([]Request, error) {
-	if id := orEmpty(in.SessionID); id != "" && !strings.HasPrefix(id, "ses") {
-		return nil, cause.Refused("%.80q is not the ID of a session", id)
-	}
-	return w.named("subagent", in.Agent, w.catalog().Subagents)
 }
 
 // noCatalog stands in where the workspace has none. It rules nothing out.

@@ -13,41 +13,39 @@ import (
 // Trace. But it can answer where Trace cannot: it does not search the disk for what
 // "always" would save, and it lists no rules, so there is no limit on how many match.
 func Evaluate(s rulespool.Snapshot, w Workspace, tool string, input []byte) (rulespool.Decision, error) {
-	w.Platform, w.decisionOnly = max(w.Platform, s.Platform), true
-	p, err := planOf(w, tool, input)
+	p, err := planCall(w.on(s.Platform), tool, input, decisionOnly)
 	if err != nil {
 		return rulespool.Decision{}, err
 	}
-	v, err := decide(s, w, tool, p)
+	v, err := p.decide(s)
 	return v.Decision, err
 }
 
 // Trace decides a whole tool call on a snapshot, and says why. Its errors are
-// those of [Requests] and [rulespool.Trace]. A snapshot for Windows
-// counts as a Workspace on Windows.
+// those of [Requests] and [rulespool.Trace].
 func Trace(s rulespool.Snapshot, w Workspace, tool string, input []byte) (Verdict, error) {
-	w.Platform = max(w.Platform, s.Platform)
-	p, err := planOf(w, tool, input)
+	p, err := planCall(w.on(s.Platform), tool, input, withReasons)
 	if err != nil {
 		return Verdict{}, err
 	}
-	return decide(s, w, tool, p)
+	return p.decide(s)
 }
 
 // TraceShell is [Trace] for a call of the shell tool that has only a command.
 func TraceShell(s rulespool.Snapshot, w Workspace, command string) (Verdict, error) {
-	w.Platform = max(w.Platform, s.Platform)
-	p, err := planCommand(w, command)
+	p, err := planCommand(w.on(s.Platform), command)
 	if err != nil {
 		return Verdict{}, err
 	}
-	return decide(s, w, "shell", p)
+	return p.decide(s)
 }
 
 // TraceRequest is [Trace] for a request that has already been raised, such as one
 // that a server holds pending. No tool is withheld from it.
 func TraceRequest(s rulespool.Snapshot, w Workspace, r Request) (Verdict, error) {
-	return decide(s, w, r.Action, plan{requests: []Request{r}})
+	p := newPlan(w.on(s.Platform), r.Action, withReasons)
+	p.requests = []Request{r}
+	return p.decide(s)
 }
 
 // The limits on the reasons for one call.
@@ -83,27 +81,30 @@ func (s *traceSize) addDeciding(ref rulespool.RuleRef) {
 	}
 }
 
-// decide is the one walk behind a decision and its trace. If w wants the decision
-// only, no other field of the verdict is complete.
-func decide(s rulespool.Snapshot, w Workspace, tool string, p plan) (Verdict, error) {
-	reasons := !w.decisionOnly
+// decide is the one walk behind a decision and its trace. If the plan is for the
+// decision only, no other field of the verdict is complete.
+func (p *plan) decide(s rulespool.Snapshot) (Verdict, error) {
+	s.Platform = p.Platform
 	if err := s.Validate(); err != nil {
 		return Verdict{}, err
 	}
 	if p.fails != "" && len(p.requests) == 0 {
-		return Verdict{}, &Error{Tool: tool, Err: cause.Refused("%s", p.fails)}
+		return Verdict{}, p.failure(cause.Refused("%s", p.fails))
 	}
-	v := Verdict{Tool: tool, Decision: certain(rulespool.Allow), PoliciesApplied: w.Catalog != nil, Fails: p.fails, Always: s.Saved}
+	v := Verdict{
+		Tool: p.tool, Decision: certain(rulespool.Allow), PoliciesApplied: p.Catalog != nil, Fails: p.fails, Always: s.Saved,
+	}
+	reasons := p.detail == withReasons
 	var size traceSize
 	for _, r := range p.requests {
-		step, d, err := decideRequest(s, w.catalog().Policies, r, reasons)
+		step, d, err := p.decideRequest(s, r)
 		if err != nil {
 			return Verdict{}, err
 		}
 		v.Decision = both(v.Decision, d)
 		if reasons {
 			if err := size.add(step); err != nil {
-				return Verdict{}, &Error{Tool: tool, Err: err}
+				return Verdict{}, p.failure(err)
 			}
 			v.Steps = append(v.Steps, step)
 		}
@@ -135,7 +136,7 @@ func decide(s rulespool.Snapshot, w Workspace, tool string, p plan) (Verdict, er
 		var err error
 		v.Approvals, err = approvals(s, v.Steps)
 		if err != nil {
-			return Verdict{}, &Error{Tool: tool, Err: err}
+			return Verdict{}, p.failure(err)
 		}
 		v.Always, _ = s.Saved.Append(v.Approvals...) // an Unknown layer stays as it is
 	}
@@ -143,10 +144,10 @@ func decide(s rulespool.Snapshot, w Workspace, tool string, p plan) (Verdict, er
 }
 
 // decideRequest puts one request to the rules, and then to the policies.
-func decideRequest(s rulespool.Snapshot, policies rulespool.Layer, r Request, reasons bool) (Step, rulespool.Decision, error) {
+func (p *plan) decideRequest(s rulespool.Snapshot, r Request) (Step, rulespool.Decision, error) {
 	step := Step{Request: r}
 	var err error
-	if reasons {
+	if p.detail == withReasons {
 		step.Trace, err = rulespool.Trace(s, r.Request)
 	} else {
 		step.Trace.Decision, err = rulespool.Evaluate(s, r.Request)
@@ -154,7 +155,7 @@ func decideRequest(s rulespool.Snapshot, policies rulespool.Layer, r Request, re
 	if err != nil {
 		return Step{}, rulespool.Decision{}, err
 	}
-	d, denials, err := policy.Apply(policies, s.Platform, r.Request, step.Trace.Decision)
+	d, denials, err := policy.Apply(p.catalog().Policies, s.Platform, r.Request, step.Trace.Decision)
 	for _, denial := range denials {
 		step.Denials = append(step.Denials, Denial(denial))
 	}

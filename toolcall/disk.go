@@ -1,8 +1,10 @@
 package toolcall
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"strings"
 	"syscall"
@@ -12,15 +14,42 @@ import (
 	"github.com/rulespool/rulespool/toolcall/internal/cause"
 )
 
-// This file holds all that looks at a workspace's disk.
-
 // The limits on a path to look at, in bytes. A real disk fails on much more, where FS might not.
 const (
 	maxPath = 4000
 	maxName = 255
 )
 
-// A kind is what lies at a path, once links are followed.
+// The limit on the looks of one call. A long path takes longer, and so counts for more.
+const (
+	maxLooks     = 100_000
+	bytesPerLook = 200
+)
+
+// maxReadMiB is the limit on the files that one call reads.
+const maxReadMiB = 64
+
+// A disk is the FS of a workspace, as one call sees it. A call can name thousands
+// of paths in the same folders, so each is looked at only once.
+type disk struct {
+	finder       hostfs.Finder // holds the FS and its syntax
+	entries      map[string]entry
+	repositories map[string]string // by a folder in them; "" for a folder that is in none
+	looks        int
+	bytesRead    int64
+}
+
+func newDisk(w *Workspace) disk {
+	return disk{finder: hostfs.Finder{FS: w.FS, Syntax: w.syntax(), AnyCase: w.windows()}}
+}
+
+// An entry is what lies at a path, once links are followed.
+type entry struct {
+	kind kind
+	name string // in FS
+}
+
+// A kind is the type of an entry.
 type kind uint8
 
 const (
@@ -32,85 +61,187 @@ const (
 )
 
 // name returns the name in FS of a clean path.
-func (w Workspace) name(p string) (string, error) {
+func (d *disk) name(path string) (string, error) {
 	switch {
-	case w.FS == nil:
-		return "", cause.Workspace("FS is needed to look at %.200q", p)
-	case !w.syntax().IsAbs(p):
-		return "", cause.Workspace("Directory is needed to look at %.200q", p)
-	case strings.Contains(p, "\x00"):
-		return "", cause.Unsupported("the path %.200q has a NUL", p)
-	case len(p) > maxPath:
-		return "", fmt.Errorf("the path %.200q is %w of %d bytes", p, rulespool.ErrLimit, maxPath)
+	case d.finder.FS == nil:
+		return "", cause.Workspace("FS is needed to look at %.200q", path)
+	case !d.finder.Syntax.IsAbs(path):
+		return "", cause.Workspace("Directory is needed to look at %.200q", path)
+	case strings.Contains(path, "\x00"):
+		return "", cause.Unsupported("the path %.200q has a NUL", path)
+	case len(path) > maxPath:
+		return "", fmt.Errorf("the path %.200q is %w of %d bytes", path, rulespool.ErrLimit, maxPath)
 	}
-	for name := range strings.SplitSeq(p, "/") {
+	for name := range strings.SplitSeq(path, "/") {
 		if len(name) > maxName {
 			return "", fmt.Errorf("the file name %.200q is %w of %d bytes", name, rulespool.ErrLimit, maxName)
 		}
 	}
-	return w.syntax().Name(p), nil
+	return d.finder.Syntax.Name(path), nil
 }
 
-// look returns what lies at p, and the name that it has in FS.
-func (w Workspace) look(p string) (kind, string, error) {
-	name, err := w.name(p)
-	if err != nil {
-		return missing, "", err
+func (d *disk) look(path string) (entry, error) {
+	if e, known := d.entries[path]; known {
+		return e, nil
 	}
-	mode := fs.FileMode(0)
-	info, err := fs.Stat(w.FS, name)
+	name, err := d.name(path)
+	if err != nil {
+		return entry{}, err
+	}
+	d.looks += 1 + len(path)/bytesPerLook
+	if d.looks > maxLooks {
+		return entry{}, fmt.Errorf("the number of paths to look at is %w of %d", rulespool.ErrLimit, maxLooks)
+	}
+	e, err := d.stat(name)
+	if err != nil {
+		return entry{}, diskError(path, err)
+	}
+	if d.entries == nil {
+		d.entries = map[string]entry{}
+	}
+	d.entries[path] = e
+	return e, nil
+}
+
+// stat asks FS about a name. On Windows it goes on to look for the name in any case.
+func (d *disk) stat(name string) (entry, error) {
+	var mode fs.FileMode
+	info, err := fs.Stat(d.finder.FS, name)
 	if err == nil {
 		mode = info.Mode().Type()
-	} else if w.windows() && !hostfs.IsSurelyMissing(w.FS, err) {
-		finder := hostfs.Finder{FS: w.FS, Syntax: hostfs.Windows, AnyCase: true}
+	} else if d.finder.AnyCase && !hostfs.IsSurelyMissing(d.finder.FS, err) {
 		var found *hostfs.File
-		found, err = finder.Find(name)
+		found, err = d.finder.Find(name)
 		if err == nil {
 			name, mode = found.Name, found.Mode
 		}
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR):
-		return missing, "", nil
+		return entry{kind: missing}, nil
 	case err != nil:
-		return missing, "", diskError(p, err)
+		return entry{}, err
 	case mode.IsDir():
-		return folder, name, nil
-	case mode&^fs.ModeIrregular == 0: // as is a file that Windows keeps in the cloud
-		return file, name, nil
+		return entry{folder, name}, nil
+	case mode&^fs.ModeIrregular == 0: // a file that Windows keeps in the cloud is irregular
+		return entry{file, name}, nil
 	}
-	return special, name, nil
+	return entry{special, name}, nil
 }
 
-func (w Workspace) kind(p string) (kind, error) {
-	k, _, err := w.look(p)
-	return k, err
+func (d *disk) kind(path string) (kind, error) {
+	e, err := d.look(path)
+	return e.kind, err
 }
 
 // list returns the entries of a folder, or none if there is no such folder.
-func (w Workspace) list(dir string) ([]fs.DirEntry, error) {
-	k, name, err := w.look(dir)
-	if k != folder {
+func (d *disk) list(dir string) ([]fs.DirEntry, error) {
+	e, err := d.look(dir)
+	if e.kind != folder {
 		return nil, err
 	}
-	entries, err := fs.ReadDir(w.FS, name)
+	entries, err := fs.ReadDir(d.finder.FS, e.name)
 	return entries, diskError(dir, err)
 }
 
-// contents returns the text of a path whose kind is file.
-func (w Workspace) contents(p string) (string, error) {
-	_, name, err := w.look(p)
+// open opens a path whose kind is file.
+func (d *disk) open(path string) (fs.File, error) {
+	e, err := d.look(path)
+	if err != nil {
+		return nil, err
+	}
+	f, err := d.finder.FS.Open(e.name)
+	return f, diskError(path, err)
+}
+
+// read returns the text of a path whose kind is file.
+func (d *disk) read(path string) (string, error) {
+	f, err := d.open(path)
 	if err != nil {
 		return "", err
 	}
-	data, err := fs.ReadFile(w.FS, name)
-	return string(data), diskError(p, err)
+	defer f.Close()
+	left := maxReadMiB<<20 - d.bytesRead
+	var content strings.Builder
+	if info, err := f.Stat(); err == nil && info.Size() > 0 {
+		content.Grow(int(min(info.Size(), left+1))) // growing by steps would take twice the memory
+	}
+	n, err := io.Copy(&content, io.LimitReader(f, left+1))
+	if err != nil {
+		return "", diskError(path, err)
+	}
+	if n > left {
+		return "", fmt.Errorf("with %.200q, the size of the files to read is %w of %d MiB", path, rulespool.ErrLimit, maxReadMiB)
+	}
+	d.bytesRead += n
+	return content.String(), nil
+}
+
+// root returns the top of the project that holds a session's directory.
+func (d *disk) root(directory string) (string, error) {
+	if _, err := d.name(directory); err != nil {
+		return "", err
+	}
+	root, err := hostfs.Root(d.finder.FS, d.finder.Syntax, directory)
+	if err != nil {
+		return "", cause.Workspace("Root is needed, as the search for it failed: %w", diskError(directory, err))
+	}
+	return root, nil
+}
+
+// repository returns the nearest folder at or above dir that has a repository's marker, or else dir.
+// Unlike the search for the root, this one does not ask whether Git could use the marker.
+func (d *disk) repository(dir string) (string, error) {
+	if d.repositories == nil {
+		d.repositories = map[string]string{}
+	}
+	top, err := d.nearestMarked(d.nearestExisting(dir))
+	return cmp.Or(top, dir), err
+}
+
+// nearestMarked returns the nearest folder at or above dir that has a repository's marker, or "".
+func (d *disk) nearestMarked(dir string) (top string, err error) {
+	if top, known := d.repositories[dir]; known {
+		return top, nil
+	}
+	syntax := d.finder.Syntax
+	for _, marker := range [...]string{".git", ".hg"} {
+		if k, err := d.kind(syntax.Join(dir, marker)); err != nil || k != missing {
+			return dir, err
+		}
+	}
+	if parent := syntax.Dir(dir); parent != dir {
+		top, err = d.nearestMarked(parent)
+	}
+	if err == nil {
+		d.repositories[dir] = top
+	}
+	return top, err
+}
+
+// nearestExisting returns dir, or the folder above the first one on the way to it that is missing.
+// It starts at the top, so the thousands of folders that can lie below that one cost nothing.
+func (d *disk) nearestExisting(dir string) string {
+	volume, _ := d.finder.Syntax.Split(dir)
+	for end := len(volume) + len("/x"); end <= len(dir); end++ {
+		if end < len(dir) && dir[end] != '/' {
+			continue
+		}
+		k, err := d.kind(dir[:end])
+		if err != nil {
+			break // it matters only if the search for a marker fails too
+		}
+		if k == missing {
+			return d.finder.Syntax.Dir(dir[:end])
+		}
+	}
+	return dir
 }
 
 // diskError restates an error of FS with its path quoted.
-func diskError(p string, err error) error {
+func diskError(path string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("cannot read %.200q: %w", p, hostfs.Cause(err))
+	return fmt.Errorf("cannot read %.200q: %w", path, hostfs.Cause(err))
 }

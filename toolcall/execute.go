@@ -1,6 +1,7 @@
 package toolcall
 
 import (
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -18,9 +19,10 @@ type executeInput struct {
 	Code string `json:"code"`
 }
 
-// The pieces of JavaScript that a plain call is made of, as regular expressions.
-const maxInnerCalls = 10_000
+// maxInnerCalls is the limit on the calls in the code.
+const maxInnerCalls = 1000
 
+// The pieces of JavaScript that a plain call is made of, as regular expressions.
 const (
 	jsName   = `[A-Za-z_$][\w$]*`
 	jsString = `"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'`
@@ -47,77 +49,86 @@ var (
 	reachesTools = regexp.MustCompile(`\b(?:` + jsWaysToTools + `)\b|\\u`)
 	// stringOrKey finds the parts of a value that are only text.
 	stringOrKey = regexp.MustCompile(jsString + `|` + jsName + `\s*:`)
+	// unlikeJSON finds those, and a comma after the last item of an object or an array.
+	unlikeJSON = regexp.MustCompile(stringOrKey.String() + `|,\s*[}\]]`)
 )
 
-func (in executeInput) requests(w Workspace) ([]Request, error) {
-	p, err := in.plan(w)
-	return p.requests, err
-}
-
-func (in executeInput) plan(w Workspace) (plan, error) {
-	var all plan
-	code, calls := in.Code, 0
-	for m := plainCall.FindStringSubmatch(code); m != nil; m = plainCall.FindStringSubmatch(code) {
+func (in executeInput) addTo(p *plan) error {
+	if err := checkLength("code", in.Code); err != nil {
+		return err
+	}
+	code := in.Code
+	for calls, returned := 0, false; !returned; calls++ {
+		m := plainCall.FindStringSubmatch(code)
 		part := func(name string) string { return m[plainCall.SubexpIndex(name)] }
-		if reachesTools.MatchString(stringOrKey.ReplaceAllString(part("arguments"), "")) {
+		if m == nil || reachesTools.MatchString(stringOrKey.ReplaceAllString(part("arguments"), "")) {
 			break
 		}
-		calls++
-		if calls > maxInnerCalls {
-			return plan{}, fmt.Errorf("the number of calls in the code is %w of %d", rulespool.ErrLimit, maxInnerCalls)
+		if calls == maxInnerCalls {
+			return fmt.Errorf("the number of calls in the code is %w of %d", rulespool.ErrLimit, maxInnerCalls)
 		}
-		inner, err := planInner(w, part("members"), part("arguments"))
-		if err != nil {
-			return plan{}, err
+		if err := p.addInnerCall(part("members"), asJSON(part("arguments"))); err != nil {
+			return err
 		}
-		all.needs, all.requests = append(all.needs, inner.needs...), append(all.requests, inner.requests...)
-		if part("return") != "" {
-			return all, nil
-		}
-		code = code[len(m[0]):]
+		code, returned = code[len(m[0]):], part("return") != ""
 	}
+
+	// The rest counts even after a return, whose expression can go on in the next line.
 	if reachesTools.MatchString(code) {
-		return plan{}, cause.Unsupported("which tools this code calls is known only by running it: ask about each by its own name")
+		return cause.Unsupported("which tools this code calls is known only by running it: ask about each by its own name")
 	}
-	return all, nil
+	return nil
 }
 
-// planInner plans one call in the code: of the tool that members name, or of fetch if there are none.
-func planInner(w Workspace, members, arguments string) (plan, error) {
-	arguments = asJSON(arguments)
+// addInnerCall adds one call in the code: of the tool that members name, or of fetch if there are none.
+func (p *plan) addInnerCall(members, arguments string) error {
 	if members == "" {
-		quoted, _ := strconv.QuotedPrefix(arguments)
-		url, err := strconv.Unquote(quoted)
-		if err != nil || strings.Contains(quoted, `\`) || checkURL(url) != nil {
-			return plan{}, cause.Unsupported("the code does not give fetch a plain URL")
-		}
-		return plan{requests: []Request{newRequest("webfetch", []string{url}, "*")}}, nil
+		return p.addFetch(arguments)
 	}
-
 	name := strings.Join(memberName.FindAllString(members, -1), "_")
-	server, ofServer := w.catalog().server(name)
+	server, ofServer := p.catalog().server(name)
 	tool, own := action.Named(name)
 	switch {
-	case ofServer && !server.Direct:
-		return planCall(w, name, []byte("{}"))
+	case ofServer && !server.Direct: // no rule sees its arguments
+		return p.addCall(name, []byte("{}"))
 	case ofServer || own && !tool.InExecute:
-		return plan{}, cause.Refused("the tool %.80q is not inside execute", name)
+		return cause.Refused("the tool %.80q is not inside execute", name)
+	case arguments == "":
+		return p.addCall(name, []byte("{}"))
+	case !json.Valid([]byte(arguments)):
+		return cause.Unsupported("the code does not give the tool %.80q plain arguments", name)
 	}
-	if arguments == "" {
-		arguments = "{}"
-	}
-	return planCall(w, name, []byte(arguments))
+	return p.addCall(name, []byte(arguments))
 }
 
-// asJSON puts the keys and the strings of a JavaScript value in double quotes.
+// addFetch adds a call of fetch, whose first argument must be just a string.
+func (p *plan) addFetch(arguments string) error {
+	quoted, _ := strconv.QuotedPrefix(arguments)
+	url, err := strconv.Unquote(quoted)
+	rest := strings.TrimSpace(arguments[len(quoted):])
+	standsAlone := rest == "" || rest[0] == ','
+	if err != nil || !standsAlone || strings.Contains(quoted, `\`) || checkURL(url) != nil {
+		return cause.Unsupported("the code does not give fetch a plain URL")
+	}
+	p.askOnce("webfetch", url)
+	return nil
+}
+
+// requote turns the inside of single quotes into the inside of double quotes.
+var requote = strings.NewReplacer(`\\`, `\\`, `\"`, `\"`, `\'`, `'`, `"`, `\"`)
+
+// asJSON puts the keys and the strings of a JavaScript value in double quotes, and drops its final commas.
 func asJSON(value string) string {
-	return stringOrKey.ReplaceAllStringFunc(strings.TrimSpace(value), func(token string) string {
+	return unlikeJSON.ReplaceAllStringFunc(strings.TrimSpace(value), func(token string) string {
+		last := len(token) - 1
 		switch token[0] {
 		case '"':
 			return token
 		case '\'':
-			return `"` + token[1:len(token)-1] + `"`
+			return `"` + requote.Replace(token[1:last]) + `"`
+		case ',':
+			return token[last:]
 		}
-		return `"` + strings.TrimSpace(token[:len(token)-1]) + `":`
+		return `"` + strings.TrimSpace(token[:last]) + `":`
 	})
 }

@@ -16,49 +16,60 @@ type readInput struct {
 	Limit  *count `json:"limit,omitempty"`
 }
 
-func (in readInput) requests(w Workspace) ([]Request, error) {
-	t, requests, err := w.reach(in.Path, either)
+func (in readInput) addTo(p *plan) error {
+	t, err := p.reach(in.Path, either)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	requests = append(requests, newRequest("read", []string{t.resource}, "*"))
-	if w.Past {
-		return requests, nil
+	p.askOnce("read", t.resource)
+	if p.Past {
+		return nil
 	}
-	twin, err := w.lookalike(t.path)
-	if twin == "" {
-		return requests, err
+	lookalike, err := p.lookalike(t.path)
+	if err != nil || lookalike == "" {
+		return err
 	}
-	t, err = w.locate(w.Directory, twin)
-	return append(requests, newRequest("read", []string{t.resource}, "*")), err
+	t, err = p.locate(p.Directory, lookalike)
+	if err != nil {
+		return err
+	}
+	p.askOnce("read", t.resource)
+	return nil
 }
 
-var plainer = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\u2018", "'", "\u2019", "'")
-
-// lookalike returns the file that OpenCode goes on to read if p is missing: the
+// lookalike returns the file that OpenCode goes on to read if wanted is missing: the
 // only one beside it whose name differs just in the form of accents, spaces or quotes.
-func (w Workspace) lookalike(p string) (string, error) {
-	dir, name := w.syntax().Dir(p), path.Base(p)
-	// These are all the ASCII characters that have another form.
-	if !strings.ContainsFunc(name, func(r rune) bool { return r >= utf8.RuneSelf || strings.ContainsRune(" 'K;`", r) }) {
+func (p *plan) lookalike(wanted string) (string, error) {
+	dir, name := p.syntax().Dir(wanted), path.Base(wanted)
+	if !strings.ContainsFunc(name, mayHaveOtherForm) {
 		return "", nil
 	}
-	if k, err := w.kind(p); err != nil || k != missing {
+	if k, err := p.disk.kind(wanted); err != nil || k != missing {
 		return "", err
 	}
-	plain := func(name string) string { return plainer.Replace(norm.NFC.String(name)) }
-	entries, err := w.list(dir)
-	want, found := plain(name), ""
+	entries, err := p.disk.list(dir)
+	if err != nil {
+		return "", err
+	}
+	want, found := plainName(name), ""
 	for _, e := range entries {
-		if e.Type().IsRegular() && plain(e.Name()) == want {
+		if e.Type().IsRegular() && plainName(e.Name()) == want {
 			if found != "" {
-				return "", err
+				return "", nil
 			}
-			found = w.syntax().Join(dir, e.Name())
+			found = p.syntax().Join(dir, e.Name())
 		}
 	}
-	return found, err
+	return found, nil
 }
+
+var plainMarks = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\u2018", "'", "\u2019", "'")
+
+func plainName(name string) string { return plainMarks.Replace(norm.NFC.String(name)) }
+
+// mayHaveOtherForm reports whether plainName could turn other text into r, or r into other text.
+// Unicode takes the Kelvin sign for "K", and two Greek marks for ";" and "`".
+func mayHaveOtherForm(r rune) bool { return r >= utf8.RuneSelf || strings.ContainsRune(" 'K;`", r) }
 
 type editInput struct {
 	Path       string `json:"path"`
@@ -67,11 +78,11 @@ type editInput struct {
 	ReplaceAll *flag  `json:"replaceAll,omitempty"`
 }
 
-func (in editInput) requests(w Workspace) ([]Request, error) {
+func (in editInput) addTo(p *plan) error {
 	if in.Old == "" || in.Old == in.New {
-		return nil, cause.Refused("oldString is empty, or the same as newString")
+		return cause.Refused("oldString is empty, or the same as newString")
 	}
-	return w.change(in.Path, true)
+	return p.askToChange(in.Path, true)
 }
 
 type writeInput struct {
@@ -79,25 +90,32 @@ type writeInput struct {
 	Content string `json:"content"`
 }
 
-func (in writeInput) requests(w Workspace) ([]Request, error) { return w.change(in.Path, false) }
+func (in writeInput) addTo(p *plan) error { return p.askToChange(in.Path, false) }
 
-// change returns the requests for changing one file.
-func (w Workspace) change(name string, mustExist bool) ([]Request, error) {
-	t, requests, err := w.reach(name, file)
-	if err == nil && !w.Past {
-		err = w.checkFile(t, mustExist)
+// askToChange adds the requests for changing one file.
+func (p *plan) askToChange(name string, mustExist bool) error {
+	t, err := p.reach(name, file)
+	if err != nil {
+		return err
 	}
-	return append(requests, newRequest("edit", []string{t.resource}, "*")), err
+	p.askOnce("edit", t.resource)
+	if p.Past {
+		return nil
+	}
+	return p.checkFile(t, mustExist)
 }
 
-func (w Workspace) checkFile(t target, mustExist bool) error {
-	switch k, err := w.kind(t.path); {
-	case err != nil || k == file || k == missing && !mustExist:
+func (p *plan) checkFile(t target, mustExist bool) error {
+	k, err := p.disk.kind(t.path)
+	switch {
+	case err != nil:
 		return err
-	case k == missing:
+	case k == missing && mustExist:
 		return cause.Refused("%.200q does not exist", t.resource)
+	case k != missing && k != file:
+		return cause.Refused("%.200q is not a file", t.resource)
 	}
-	return cause.Refused("%.200q is not a file", t.resource)
+	return nil
 }
 
 type globInput struct {
@@ -107,9 +125,12 @@ type globInput struct {
 	Limit   *positive `json:"limit,omitempty"`
 }
 
-func (in globInput) requests(w Workspace) ([]Request, error) {
-	_, requests, err := w.reach(orEmpty(in.Path), folder)
-	return append(requests, newRequest("glob", []string{in.Pattern}, "*")), err
+func (in globInput) addTo(p *plan) error {
+	if _, err := p.reach(orEmpty(in.Path), folder); err != nil {
+		return err
+	}
+	p.askOnce("glob", in.Pattern)
+	return checkLength("pattern", in.Pattern)
 }
 
 type grepInput struct {
@@ -121,10 +142,13 @@ type grepInput struct {
 	Limit         *positive `json:"limit,omitempty"`
 }
 
-func (in grepInput) requests(w Workspace) ([]Request, error) {
+func (in grepInput) addTo(p *plan) error {
 	if in.Pattern == "" {
-		return nil, cause.Refused("the pattern is empty")
+		return cause.Refused("the pattern is empty")
 	}
-	_, requests, err := w.reach(orEmpty(in.Path), either)
-	return append(requests, newRequest("grep", []string{in.Pattern}, "*")), err
+	if _, err := p.reach(orEmpty(in.Path), either); err != nil {
+		return err
+	}
+	p.askOnce("grep", in.Pattern)
+	return checkLength("pattern", in.Pattern)
 }

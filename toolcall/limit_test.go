@@ -115,14 +115,81 @@ func TestOneLongRuleForManyCommands(t *testing.T) {
 }
 
 func TestLongInputsStayCheap(t *testing.T) {
-	for tool, input := range map[string]string{
-		"todowrite": `{"todos":[` + strings.Repeat("0,", 5_000_000) + `0]}`,
-		"execute":   `{"code":"` + strings.Repeat("fetch('http://example.com');", 10_001) + `"}`,
+	const size = 10 << 20
+	long := strings.Repeat("\x7f", size)
+	for _, tt := range []struct{ tool, input string }{
+		{"todowrite", `{"todos":[` + strings.Repeat("0,", size) + `0]}`},
+		{"execute", `{"code":"` + strings.Repeat("fetch('http://example.com');", 1001) + `"}`},
+		{"execute", `{"code":"` + long + `"}`},
+		{"webfetch", `{"url":"http://example.com/` + long + `"}`},
+		{"websearch", `{"query":"` + long + `"}`},
+		{"grep", `{"pattern":"` + long + `"}`},
+		{"read", `{"path":"` + long + `"}`},
 	} {
-		cheap.Check(t, len(input), func() {
-			if _, err := toolcall.Requests(toolcall.Workspace{}, tool, []byte(input)); !errors.Is(err, rulespool.ErrLimit) {
-				t.Errorf("%s gives %.200v, want ErrLimit", tool, err)
+		cheap.Check(t, len(tt.input), func() {
+			if _, err := toolcall.Requests(toolcall.Workspace{}, tt.tool, []byte(tt.input)); !errors.Is(err, rulespool.ErrLimit) {
+				t.Errorf("%s gives %.200v, want ErrLimit", tt.tool, err)
 			}
 		})
+	}
+}
+
+func TestManyKeysStayCheap(t *testing.T) {
+	c := toolcall.Call{Tool: "read", Input: []byte(`{` + eachNumber(`"%x":0,`, 1_000_000) + `"path":"a"}`)}
+	if allocs := testing.AllocsPerRun(1, func() { _ = c.Subject() }); allocs > 100 || c.Subject() != "a" {
+		t.Errorf("Subject gives %q in %v allocations, want a in a few", c.Subject(), allocs)
+	}
+}
+
+// A short command can stand for far more text than it has.
+func TestCommandsThatGrowStayCheap(t *testing.T) {
+	for _, tt := range []struct{ name, shell, command, workdir string }{
+		{"a long workdir", "bash", "cd " + strings.Repeat("a ", 30_000), strings.Repeat("a/", 50_000)},
+		{"an outside workdir", "zsh", "cd " + eachNumber("%d ", 12_000), "/out" + strings.Repeat("/a", 1900)},
+		{"a long variable in one operand", "pwsh", "cd " + strings.Repeat("$env:A", 10_000), "."},
+		{"a long variable in many", "pwsh", "cd " + strings.Repeat("$env:A ", 9000), "."},
+		{"a chain of methods", "pwsh", "$a" + strings.Repeat(".b()", 2000), "."},
+	} {
+		w := project
+		w.Shell, w.Env = tt.shell, map[string]string{"A": strings.Repeat("a", 30_000)}
+		input, _ := json.Marshal(map[string]string{"command": tt.command, "workdir": tt.workdir})
+		cheap.Check(t, len(input), func() {
+			if _, err := toolcall.Trace(allowAll("*", 1), w, "shell", input); !errors.Is(err, rulespool.ErrLimit) {
+				t.Errorf("%s gives %.200v, want ErrLimit", tt.name, err)
+			}
+		})
+	}
+}
+
+func TestEachPathIsLookedAtOnce(t *testing.T) {
+	const depth, files = 100, 1000
+	deep := "out" + strings.Repeat("/a", depth)
+	disk := &countingFS{files: fstest.MapFS{"p/a": {}, deep + "/f": {}, "etc/passwd": {Data: []byte("ann:x:1:1::/out:sh\n")}}}
+	w := toolcall.Workspace{FS: disk, Directory: "/p"} // whose root is to be found
+	patch, _ := json.Marshal(map[string]string{
+		"patchText": "*** Begin Patch\n" + eachNumber("*** Add File: /"+deep+"/%d/f\n", files) + "*** End Patch",
+	})
+	for _, tt := range []struct {
+		call toolcall.Call
+		most int
+	}{
+		{toolcall.Call{Tool: "patch", Input: patch}, files + 4*depth},
+		{toolcall.Command("cd" + strings.Repeat(" ~ann", files)), 20},
+	} {
+		disk.opens = 0
+		if _, err := toolcall.Requests(w, tt.call.Tool, tt.call.Input); err != nil || disk.opens > tt.most {
+			t.Errorf("%s gives %v and asks the disk %d times, want at most %d", tt.call.Tool, err, disk.opens, tt.most)
+		}
+	}
+}
+
+func TestJSONOfManyRequestsIsRefused(t *testing.T) {
+	input, _ := json.Marshal(map[string]string{
+		"patchText": "*** Begin Patch\n" + eachNumber("*** Add File: /out/%d/f\n", 30_000) + "*** End Patch",
+	})
+	v, err := toolcall.Trace(allowAll("*", 0), project, "patch", input)
+	must(t, err)
+	if _, err := json.Marshal(v); !errors.Is(err, rulespool.ErrLimit) {
+		t.Errorf("json.Marshal gives %v, want ErrLimit", err)
 	}
 }

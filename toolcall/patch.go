@@ -3,7 +3,6 @@ package toolcall
 import (
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/toolcall/internal/cause"
@@ -14,36 +13,32 @@ type patchInput struct {
 	Text string `json:"patchText"`
 }
 
-// requests tries the whole patch, since OpenCode asks only about one that applies.
-func (in patchInput) requests(w Workspace) ([]Request, error) {
+// addTo tries the whole patch, since OpenCode asks only about one that applies.
+func (in patchInput) addTo(p *plan) error {
 	changes, err := patch.Parse(in.Text)
 	if errors.Is(err, rulespool.ErrLimit) {
-		return nil, fmt.Errorf("patchText: %w", err)
+		return fmt.Errorf("patchText: %w", err)
 	}
 	if err != nil {
-		return nil, cause.Refused("patchText: %w", err)
+		return cause.Refused("patchText: %w", err)
 	}
-	t := trial{w: w, files: map[string]*patch.Lines{}, named: map[string]bool{}}
+	t := trial{plan: p, files: map[string]*patch.Lines{}, named: map[string]bool{}}
 	for _, c := range changes {
 		if err := t.apply(c); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return append(t.requests, newRequest("edit", t.resources, "*")), nil
+	p.ask("edit", t.resources, "*")
+	return nil
 }
-
-// maxReadMiB is the limit on the files that one patch updates.
-const maxReadMiB = 64
 
 // A trial applies a patch in memory.
 type trial struct {
-	w         Workspace
+	plan      *plan
 	files     map[string]*patch.Lines // those that have changed; nil once deleted
-	named     map[string]bool
+	named     map[string]bool         // the resources, as a set
 	resources []string
-	requests  []Request
 	budget    patch.Budget
-	read      int // bytes
 }
 
 func (t *trial) apply(c patch.Change) error {
@@ -51,26 +46,19 @@ func (t *trial) apply(c patch.Change) error {
 	if err != nil {
 		return err
 	}
-	if t.w.Past {
-		if c.MoveTo != "" {
-			_, err = t.reach(c.MoveTo)
+	var content patch.Lines
+	switch {
+	case t.plan.Past: // it once applied, whatever the files hold now
+	case c.Kind == patch.Add:
+		content = c.Content
+	case c.Kind == patch.Delete:
+		_, err = t.take(from, c.Kind)
+		return err
+	default:
+		content, err = t.update(from, c)
+		if err != nil {
+			return err
 		}
-		return err
-	}
-	if c.Kind == patch.Add {
-		t.files[from.path] = &c.Content
-		return nil
-	}
-	content, err := t.take(from, c.Kind == patch.Update)
-	if err != nil || c.Kind == patch.Delete {
-		return err
-	}
-	content, err = c.Apply(content, &t.budget)
-	if errors.Is(err, rulespool.ErrLimit) {
-		return err
-	}
-	if err != nil {
-		return cause.Refused("the patch does not apply to %.200q: %w", from.resource, err)
 	}
 	to := from
 	if c.MoveTo != "" {
@@ -81,16 +69,29 @@ func (t *trial) apply(c patch.Change) error {
 }
 
 func (t *trial) reach(name string) (target, error) {
-	to, requests, err := t.w.reach(name, file)
-	t.requests = append(t.requests, requests...)
+	to, err := t.plan.reach(name, file)
 	if !t.named[to.resource] {
-		t.named[to.resource], t.resources = true, append(t.resources, to.resource)
+		t.named[to.resource] = true
+		t.resources = append(t.resources, to.resource)
 	}
 	return to, err
 }
 
-// take removes a file, and returns what it held if that is wanted.
-func (t *trial) take(from target, wanted bool) (patch.Lines, error) {
+// update removes a file, and returns what a change makes of its lines.
+func (t *trial) update(from target, c patch.Change) (patch.Lines, error) {
+	content, err := t.take(from, c.Kind)
+	if err != nil {
+		return nil, err
+	}
+	content, err = c.Apply(content, &t.budget)
+	if err != nil && !errors.Is(err, rulespool.ErrLimit) {
+		return nil, cause.Refused("the patch does not apply to %.200q: %w", from.resource, err)
+	}
+	return content, err
+}
+
+// take removes a file. For an update, it returns what the file held.
+func (t *trial) take(from target, purpose patch.Kind) (patch.Lines, error) {
 	content, changed := t.files[from.path]
 	t.files[from.path] = nil
 	if content != nil {
@@ -99,28 +100,19 @@ func (t *trial) take(from target, wanted bool) (patch.Lines, error) {
 	if changed {
 		return nil, cause.Refused("the patch has already removed %.200q", from.resource)
 	}
-	if err := t.w.checkFile(from, true); err != nil {
+	if err := t.plan.checkFile(from, true); err != nil {
 		return nil, err
 	}
-	_, name, err := t.w.look(from.path)
+	if purpose == patch.Delete { // OpenCode reads even a file that it deletes, so that must be possible
+		f, err := t.plan.disk.open(from.path)
+		if err != nil {
+			return nil, err
+		}
+		return nil, diskError(from.path, f.Close())
+	}
+	text, err := t.plan.disk.read(from.path)
 	if err != nil {
 		return nil, err
 	}
-	f, err := t.w.FS.Open(name) // OpenCode reads even a file that it deletes, so that must be possible
-	if err != nil {
-		return nil, diskError(from.path, err)
-	}
-	defer f.Close()
-	if !wanted {
-		return nil, nil
-	}
-	data, err := io.ReadAll(io.LimitReader(f, int64(maxReadMiB<<20-t.read+1)))
-	if err != nil {
-		return nil, diskError(from.path, err)
-	}
-	t.read += len(data)
-	if t.read > maxReadMiB<<20 {
-		return nil, fmt.Errorf("the size of the files that the patch updates is %w of %d MiB", rulespool.ErrLimit, maxReadMiB)
-	}
-	return patch.Split(string(data), &t.budget)
+	return patch.Split(text, &t.budget)
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/enum"
-	"github.com/rulespool/rulespool/internal/repeat"
+	"github.com/rulespool/rulespool/internal/jsonsize"
 	"github.com/rulespool/rulespool/internal/strictjson"
 )
 
@@ -38,21 +38,31 @@ type Verdict struct {
 	Always rulespool.Layer `json:"always"`
 }
 
-// MarshalJSON writes the verdict's fields. It fails with [rulespool.ErrLimit] if the
-// rules of its steps, each written out for every resource that it matches, would pass 12 MiB.
+// MarshalJSON writes the verdict's fields. It fails with [rulespool.ErrLimit] if its
+// steps, with each rule written out for every resource that it matches, would pass 12 MiB.
 func (v Verdict) MarshalJSON() ([]byte, error) {
-	rules := repeat.Tally{MaxMiB: 12} // they lie deep, so indenting triples that
+	const stepFrame, resourceFrame = 400, 50 // about the bytes of their keys
+	size := jsonsize.Tally{MaxMiB: 12}       // they lie deep, so indenting triples that
 	for _, step := range v.Steps {
+		size.AddBytes(stepFrame + resourceFrame*len(step.Trace.Resources))
+		size.AddText(step.Request.Action, step.Trace.Action)
+		size.AddText(step.Request.Resources...)
+		size.AddText(step.Request.Save...)
 		for _, t := range step.Trace.Resources {
-			rules.Add(t.Winner)
-			rules.Add(t.Overridden...)
-			rules.Add(t.Skipped...)
+			size.AddText(t.Resource)
+			size.AddRules(t.Winner)
+			size.AddRules(t.Overridden...)
+			size.AddRules(t.Skipped...)
 		}
 		for _, d := range step.Denials {
-			rules.Add(d.Policy)
+			size.AddText(d.Resource)
+			size.AddRules(d.Policy)
 		}
 	}
-	if err := rules.Err(); err != nil {
+	for _, r := range v.Approvals {
+		size.AddText(r.Resource, r.Resource) // it stands in Always too
+	}
+	if err := size.Err(); err != nil {
 		return nil, &Error{Tool: v.Tool, Err: err}
 	}
 	type fields Verdict // which has no methods

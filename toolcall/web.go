@@ -1,7 +1,6 @@
 package toolcall
 
 import (
-	"fmt"
 	"net/netip"
 	"regexp"
 	"strconv"
@@ -14,28 +13,20 @@ type searchInput struct {
 	Query string `json:"query"`
 }
 
-func (in searchInput) requests(Workspace) ([]Request, error) {
-	return []Request{newRequest("websearch", []string{in.Query}, "*")}, nil
+func (in searchInput) addTo(p *plan) error {
+	p.askOnce("websearch", in.Query)
+	return checkLength("query", in.Query)
 }
 
 type fetchInput struct {
-	URL     string   `json:"url"`
-	Format  format   `json:"format,omitzero"`
-	Timeout *seconds `json:"timeout,omitempty"`
+	URL     string     `json:"url"`
+	Format  pageFormat `json:"format,omitzero"`
+	Timeout *seconds   `json:"timeout,omitempty"`
 }
 
-// A format is checked, and not kept.
-type format struct{}
-
-func (*format) UnmarshalText(name []byte) error {
-	if f := string(name); f != "text" && f != "markdown" && f != "html" {
-		return fmt.Errorf("got %.40q, want text, markdown or html", f)
-	}
-	return nil
-}
-
-func (in fetchInput) requests(Workspace) ([]Request, error) {
-	return []Request{newRequest("webfetch", []string{in.URL}, "*")}, checkURL(in.URL)
+func (in fetchInput) addTo(p *plan) error {
+	p.askOnce("webfetch", in.URL)
+	return checkURL(in.URL)
 }
 
 // OpenCode reads a URL as browsers do, which is not as net/url does. Only the
@@ -53,7 +44,11 @@ var (
 )
 
 func checkURL(url string) error {
-	m := authority.FindStringSubmatch(ignoredInURL.Replace(strings.TrimFunc(url, func(r rune) bool { return r <= ' ' })))
+	if err := checkLength("URL", url); err != nil {
+		return err
+	}
+	trimmed := strings.TrimFunc(url, func(r rune) bool { return r <= ' ' })
+	m := authority.FindStringSubmatch(ignoredInURL.Replace(trimmed))
 	if m == nil || m[1] == "" {
 		return cause.Refused("%.200q is not an http or https URL", url)
 	}

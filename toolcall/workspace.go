@@ -1,8 +1,8 @@
 package toolcall
 
 import (
+	"io/fs"
 	"path"
-	"sort"
 	"strings"
 
 	"github.com/rulespool/rulespool"
@@ -10,15 +10,57 @@ import (
 	"github.com/rulespool/rulespool/toolcall/internal/cause"
 )
 
-func (w Workspace) syntax() hostfs.Syntax { return hostfs.SyntaxFor(w.Platform) }
+// A Workspace is where a call is made. Its paths are absolute.
+//
+// A field that is left out is never guessed: a call whose requests depend on it
+// fails with [ErrWorkspace]. The zero Workspace is enough for any shell command
+// that stays within its directory.
+type Workspace struct {
+	// FS is the whole disk: "home/user/x" in it is /home/user/x, as with os.DirFS("/").
+	// On Windows, "C:/x" is C:\x, with the drive in capitals, and "UNC/server/share/x"
+	// is \\server\share\x. Files are then found in any case, even if FS tells cases
+	// apart. The FS of opencode.LocalHost is such a disk on every system.
+	FS fs.FS
+	// Home is what "~" stands for.
+	Home string
+	// Root is the top of the project. If it is empty, it is looked for in FS, for each
+	// call that needs it: the nearest repository that holds the real path of Directory,
+	// or else that path itself. A worktree whose repository is gone is none.
+	Root string
+	// Directory is the session's directory, which relative paths start from.
+	Directory string
 
-func (w Workspace) windows() bool { return w.Platform == rulespool.Windows }
+	// Shell is the name or path of the shell that OpenCode runs: its "shell"
+	// setting, or else $SHELL. Empty means bash, or on Windows pwsh.
+	Shell string
+	// Platform is the system that OpenCode runs on. On Windows, the paths above start
+	// with a drive or a network share, and may have either kind of slash. If either
+	// this or a snapshot's Platform is Windows, the call is judged as on Windows.
+	Platform rulespool.Platform
+	// Env is OpenCode's environment, from which PowerShell's directories are filled in.
+	Env map[string]string
 
-// env returns the value of one of OpenCode's environment variables, and whether it is set.
-func (w Workspace) env(name string) (string, bool) { return w.syntax().GetenvAt(w.Home, w.Env, name) }
+	// Catalog is what the project knows. Without one there are no policies, and a
+	// call of a skill, a subagent or an MCP tool has no answer.
+	Catalog *Catalog
+	// Past means that the call once succeeded, so that it is judged on its requests
+	// alone, though its files may since have moved.
+	Past bool
+}
+
+func (w *Workspace) syntax() hostfs.Syntax { return hostfs.SyntaxFor(w.Platform) }
+
+func (w *Workspace) windows() bool { return w.Platform == rulespool.Windows }
+
+// on returns w for a snapshot's platform. POSIX is also the zero Platform, which
+// a caller may just have left out, so any other prevails.
+func (w Workspace) on(platform rulespool.Platform) Workspace {
+	w.Platform = max(w.Platform, platform)
+	return w
+}
 
 // userHome returns what "~" and $HOME stand for in a shell command.
-func (w Workspace) userHome() string { return w.syntax().UserHome(w.Env, w.Home) }
+func (w *Workspace) userHome() string { return w.syntax().UserHome(w.Env, w.Home) }
 
 // validate checks the workspace, and cleans its paths.
 func (w *Workspace) validate() error {
@@ -38,35 +80,8 @@ func (w *Workspace) validate() error {
 	return nil
 }
 
-// A target is a path that a call names.
-type target struct {
-	path     string // clean, with forward slashes on Windows; relative only if the workspace has no Directory
-	resource string
-	outside  bool
-}
-
-// locate resolves name from base, by its text alone.
-func (w Workspace) locate(base, name string) (target, error) {
-	p, err := w.resolve(base, name)
-	if err != nil {
-		return target{}, err
-	}
-	if w.Directory == "" {
-		volume, rest := w.syntax().Split(p)
-		if volume != "" || path.IsAbs(rest) || p == ".." || strings.HasPrefix(p, "../") {
-			return target{}, cause.Workspace("Directory is needed for %.200q", p)
-		}
-		return target{path: p, resource: hostfs.Slashes(p)}, nil
-	}
-	inside, err := w.inProject(p)
-	if !inside {
-		return target{path: p, resource: hostfs.Slashes(p), outside: true}, err
-	}
-	return target{path: p, resource: hostfs.Slashes(w.syntax().Relative(w.Directory, p))}, nil
-}
-
 // resolve returns the path that name leads to from base.
-func (w Workspace) resolve(base, name string) (string, error) {
+func (w *Workspace) resolve(base, name string) (string, error) {
 	syntax := w.syntax()
 	name = syntax.WithDrive(name)
 	if name == "~" || strings.HasPrefix(name, "~/") || w.windows() && strings.HasPrefix(name, `~\`) {
@@ -84,7 +99,7 @@ func (w Workspace) resolve(base, name string) (string, error) {
 // dependsOnServer reports whether name is a path such as "C:x" that starts at a folder
 // which only the server's process knows. A server is started in the home folder or in
 // the project. On any other drive, it is at the top.
-func (w Workspace) dependsOnServer(base, name string) bool {
+func (w *Workspace) dependsOnServer(base, name string) bool {
 	drive, rest := w.syntax().Split(name)
 	if drive == "" || path.IsAbs(rest) {
 		return false
@@ -96,119 +111,9 @@ func (w Workspace) dependsOnServer(base, name string) bool {
 	return !isOnDrive(base) && (isOnDrive(w.Home) || isOnDrive(w.Directory))
 }
 
-func (w Workspace) inProject(p string) (bool, error) {
-	if w.holds(w.Directory, p) {
-		return true, nil
-	}
-	root := w.Root
-	if root == "" {
-		if _, err := w.name(w.Directory); err != nil {
-			return false, err
-		}
-		var err error
-		root, err = hostfs.Root(w.FS, w.syntax(), w.Directory)
-		if err != nil {
-			return false, cause.Workspace("Root is needed, as the search for it failed: %w", diskError(w.Directory, err))
-		}
-	}
-	isWholeDisk := root == w.syntax().Dir(root)
-	return !isWholeDisk && w.holds(root, p), nil
-}
-
 // holds reports whether p is dir or lies in it. OpenCode asks whether the way from
 // one to the other is relative, which a way such as "d:/x" is not.
-func (w Workspace) holds(dir, p string) bool {
+func (w *Workspace) holds(dir, p string) bool {
 	way, below := w.syntax().Below(dir, p)
 	return below && !w.syntax().IsAbs(way)
-}
-
-// repository returns the nearest folder at or above dir that has a repository's marker, or else dir.
-func (w Workspace) repository(dir string) (string, error) {
-	syntax := w.syntax()
-	for at := w.nearestExisting(dir); ; at = syntax.Dir(at) {
-		for _, marker := range [...]string{".git", ".hg"} {
-			if k, err := w.kind(syntax.Join(at, marker)); err != nil || k != missing {
-				return at, err
-			}
-		}
-		if at == syntax.Dir(at) {
-			return dir, nil
-		}
-	}
-}
-
-// nearestExisting returns dir, or a folder above it if all that lie between are missing.
-// A patch can name thousands of paths, each thousands of folders deep, so it halves the way.
-func (w Workspace) nearestExisting(dir string) string {
-	const shallow = 8 // folders that are quicker to try in turn
-	if _, err := w.name(dir); err != nil {
-		return dir
-	}
-	var ends []int
-	for i := range len(dir) {
-		if dir[i] == '/' {
-			ends = append(ends, i)
-		}
-	}
-	ends = ends[min(shallow, len(ends)):]
-	first := sort.Search(len(ends), func(i int) bool {
-		k, err := w.kind(dir[:ends[i]])
-		return err == nil && k == missing
-	})
-	if first == len(ends) {
-		return dir
-	}
-	return dir[:ends[first]]
-}
-
-// everythingIn returns the pattern for all that lies in dir.
-func (w Workspace) everythingIn(dir string) string { return hostfs.Slashes(w.syntax().Join(dir, "*")) }
-
-// external returns the request for those of dirs that are outside the project, if any are.
-func (w Workspace) external(dirs ...target) ([]Request, error) {
-	var resources, save []string
-	seen := map[string]bool{}
-	for _, dir := range dirs {
-		if !dir.outside {
-			continue
-		}
-		resource := w.everythingIn(dir.path)
-		if seen[resource] {
-			continue
-		}
-		seen[resource] = true
-		resources = append(resources, resource)
-		if _, err := w.name(dir.path); w.decisionOnly && err == nil {
-			continue
-		}
-		repository, err := w.repository(dir.path)
-		if err != nil {
-			return nil, err
-		}
-		save = append(save, w.everythingIn(repository))
-	}
-	if resources == nil {
-		return nil, nil
-	}
-	return []Request{newRequest("external_directory", resources, save...)}, nil
-}
-
-// reach resolves a path that is of the given kind, and returns any request that comes before using it.
-func (w Workspace) reach(name string, k kind) (target, []Request, error) {
-	t, err := w.locate(w.Directory, name)
-	if err != nil || !t.outside {
-		return t, nil, err
-	}
-	if k == either {
-		k, err = w.kind(t.path)
-		if err != nil {
-			return t, nil, err
-		}
-	}
-	dir := t
-	if k != folder {
-		dir.path = w.syntax().Dir(t.path)
-	}
-	requests, err := w.external(dir)
-	return t, requests, err
 }

@@ -35,6 +35,24 @@ func UnmarshalKnown[T any](data []byte, v *T) error {
 	return unmarshal(decoder{scanner: scanner{data: data}, skipUnknown: true}, v)
 }
 
+// Member returns the text of the last value that an object has for key. It returns
+// nil if there is none, or if data is not a valid object.
+func Member(data []byte, key string) (value []byte) {
+	s := scanner{data: data}
+	if !json.Valid(data) || s.expect('{') != nil {
+		return nil
+	}
+	s.pos++
+	for s.more() {
+		name, err := s.text()
+		raw := s.raw()
+		if err == nil && string(name) == key {
+			value = raw
+		}
+	}
+	return value
+}
+
 func unmarshal[T any](d decoder, v *T) error {
 	if !json.Valid(d.data) {
 		return Under("", syntaxError(d.data))

@@ -120,6 +120,7 @@ func fillIn(path string, lookup Lookup) (string, error) {
 			value, err := lookup(name)
 			if err != nil {
 				failure = err
+				return ""
 			}
 			return value + m[2]
 		})

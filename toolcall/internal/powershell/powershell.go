@@ -24,7 +24,7 @@ const (
 
 // maxWork is our own limit. Each call in a chain of methods repeats the text before
 // it, so the commands of a text can be far longer than the text.
-const maxWork = 1 << 23
+const maxWork = 1 << 21
 
 // Split appends to dst the commands of src that OpenCode asks about, in its order.
 // It looks up only the variables in the directories that they change to.
