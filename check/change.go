@@ -7,7 +7,6 @@ import (
 
 	"github.com/rulespool/rulespool/check/internal/mistake"
 	"github.com/rulespool/rulespool/check/internal/search"
-	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -140,11 +139,7 @@ func callText(d search.Difference) string {
 	if d.Witness.Call.Tool == "" {
 		return d.Request.String()
 	}
-	subject := d.Witness.Call.Subject()
-	if subject == "" {
-		return text.Word(d.Witness.Call.Tool)
-	}
-	return text.Word(d.Witness.Call.Tool) + " " + text.Quote(subject)
+	return d.Witness.Call.String()
 }
 
 // report adds a finding. Its remedy is for a check, where it has to be acted on.

@@ -97,20 +97,16 @@ func codeText(code opencode.Code) string {
 
 // changedScripts says how some code differs from what had its name.
 func changedScripts(old, code opencode.Code) string {
-	const most = 3
 	var files []string
 	for _, file := range slices.Sorted(maps.Keys(code.Scripts)) {
 		if old.Scripts[file] != code.Scripts[file] && file != code.Origin.File {
 			files = append(files, text.Word(file))
 		}
 	}
-	if len(files) > most {
-		files = append(files[:most-1], text.Count(len(files)-most+1, "other file"))
-	}
 	if len(files) == 0 {
 		return "has changed"
 	}
-	return "has changed (see " + text.List(files, "and") + ")"
+	return "has changed (see " + text.First(3, files) + ")"
 }
 
 func (c *comparison) reportCode(code opencode.Code, how string) {

@@ -52,14 +52,6 @@ type Reason struct {
 	Over []Cited `json:"over,omitempty"`
 }
 
-// A Cited is a rule, and where it comes from.
-type Cited struct {
-	Rule rulespool.Rule `json:"rule"`
-	// Source is "agent", "built in", "session", "saved" or "policy".
-	Source   string   `json:"source"`
-	Position Position `json:"position,omitzero"`
-}
-
 // Explain is [session.Session.Trace] for people, and has its errors.
 func Explain(ctx context.Context, s session.Session, c toolcall.Call) (*Explanation, error) {
 	v, err := s.Trace(c)
@@ -117,11 +109,7 @@ type explainer struct {
 }
 
 func (e explainer) cite(ref rulespool.RuleRef) Cited {
-	origin := e.session.Rule(ref).Origin
-	if origin.BuiltIn {
-		return Cited{Rule: ref.Rule, Source: "built in"}
-	}
-	return Cited{ref.Rule, ref.Layer.String(), e.target.position(origin)}
+	return e.target.cite(e.session.Rule(ref), layerSources[ref.Layer])
 }
 
 // maxOver bounds the losing rules that one reason lists. The verdict has them all.
@@ -156,8 +144,7 @@ func (e explainer) reason(action string, t rulespool.ResourceTrace, policy rules
 		if r.By != nil {
 			r.Over = append(r.Over, *r.By)
 		}
-		origin := e.target.Project.Policy(policy).Origin
-		r.Effect, r.By = rulespool.Deny, &Cited{policy.Rule, "policy", e.target.position(origin)}
+		r.Effect, r.By = rulespool.Deny, new(e.target.cite(e.target.Project.Policy(policy), FromPolicy))
 	}
 	for _, refs := range [][]rulespool.RuleRef{t.Skipped, t.Overridden} {
 		for i := len(refs) - 1; i >= 0 && len(r.Over) < maxOver; i-- {
@@ -188,7 +175,7 @@ func (e explainer) findNearMisses(ctx context.Context) error {
 			return err
 		}
 		for _, m := range misses {
-			if cited := e.cite(m.RuleRef); cited.Source != "built in" && m.Layer != rulespool.Saved {
+			if cited := e.cite(m.RuleRef); cited.Source != FromBuiltIn && m.Layer != rulespool.Saved {
 				if cited.Position.File != "" {
 					m.Origin = cited.Position.String()
 				}

@@ -75,7 +75,7 @@ func (e explainer) noteApprovals() {
 	for _, r := range e.Reasons {
 		d, err := rulespool.Evaluate(after, rulespool.Request{Action: r.Action, Resources: []string{r.Resource}})
 		if err == nil && r.Effect == rulespool.Ask && d.Effect == rulespool.Ask {
-			e.note(`"Always" would not stop this prompt: nothing that it saves matches ` + shorten(text.Quote(r.Resource)) + ".")
+			e.note(`"Always" would not stop this prompt: nothing that it saves matches ` + text.Brief(r.Resource) + ".")
 			break
 		}
 	}
@@ -109,11 +109,11 @@ func (e explainer) noteSurprises() {
 
 // undoesDeny reports whether a broader rule of the agent has won over one of the user's own denies.
 func (r Reason) undoesDeny() bool {
-	if r.By == nil || r.By.Source != "agent" || r.Effect == rulespool.Deny {
+	if r.By == nil || r.By.Source != FromAgent || r.Effect == rulespool.Deny {
 		return false
 	}
 	return slices.ContainsFunc(r.Over, func(c Cited) bool {
 		broader := c.Rule.Resource != r.By.Rule.Resource && rulespool.Match(r.By.Rule.Resource, c.Rule.Resource, rulespool.POSIX)
-		return c.Source == "agent" && c.Rule.Effect == rulespool.Deny && broader
+		return c.Source == FromAgent && c.Rule.Effect == rulespool.Deny && broader
 	})
 }

@@ -57,7 +57,7 @@ func (x *Explanation) String() string {
 	return strings.TrimSuffix(b.String(), "\n")
 }
 
-// shorten cuts quoted text that is too long for a heading.
+// shorten cuts a call or a rule that is too long for one line.
 func shorten(s string) string {
 	const longest = 120
 	if len([]rune(s)) <= longest {
@@ -74,7 +74,7 @@ func writeSection(b *strings.Builder, heading string, lines []string) {
 
 // write shows the line of a deciding rule, unless it was shown before, and the rules that it overrode with another effect.
 func (r Reason) write(b *strings.Builder, decides bool, shown map[Position]bool) {
-	fmt.Fprintf(b, "\n%s %s: %v\n", text.Word(r.Action), shorten(text.Quote(r.Resource)), r.Effect)
+	fmt.Fprintf(b, "\n%s %s: %v\n", text.Word(r.Action), text.Brief(r.Resource), r.Effect)
 	if r.By == nil {
 		b.WriteString("  no rule matches, and so the user is asked\n")
 		return
@@ -83,28 +83,14 @@ func (r Reason) write(b *strings.Builder, decides bool, shown map[Position]bool)
 	shown[r.By.Position] = shown[r.By.Position] || decides
 	everything := rulespool.Rule{Action: "*", Resource: "*", Effect: rulespool.Allow}
 	for _, over := range r.Over {
-		if over.Rule.Effect != r.Effect && (over.Source != "built in" || over.Rule != everything) {
+		if over.Rule.Effect != r.Effect && (over.Source != FromBuiltIn || over.Rule != everything) {
 			over.write(b, "over", false)
 		}
 	}
 }
 
 func (c Cited) write(b *strings.Builder, label string, withLine bool) {
-	kind, place := "", c.Position.String()
-	switch c.Source {
-	case "policy":
-		kind = "the policy "
-	case "saved":
-		place = "a saved approval"
-	case "session":
-		place = "a rule of the session"
-	case "built in":
-		place = c.Source
-	}
-	if place != "" {
-		place = " (" + place + ")"
-	}
-	fmt.Fprintf(b, "  %s %s%s%s\n", label, kind, shorten(c.Rule.String()), place)
+	fmt.Fprintf(b, "  %s %v\n", label, c)
 	if withLine && c.Position.Excerpt != "" {
 		line := strings.TrimSpace(strings.ReplaceAll(c.Position.Excerpt, "\t", " "))
 		fmt.Fprintf(b, "  %4d | %s\n", c.Position.Line, text.Line(line))

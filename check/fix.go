@@ -262,7 +262,7 @@ func (p *Plan) record(wanted []proposal, applied []*proposal, round int) {
 
 // finish sets the edits and the findings that they mend, and moves the waived ones aside.
 func (m *mender) finish(p *Plan) {
-	p.Edits, p.Mends = append([]Edit{}, p.after.editsSince(p.before)...), []string{}
+	p.Edits, p.Mends = orEmpty(p.after.editsSince(p.before)), []string{}
 	remains := map[string]bool{}
 	for _, f := range p.left {
 		remains[f.ID] = true

@@ -15,28 +15,16 @@ import (
 func (p *Plan) Write(w io.Writer, o WriteOptions) error {
 	isWantedNote := func(f Finding) bool { return f.Code == codeNeedless || f.Severity == Note && f.Fix != nil }
 	o.Notes = o.Notes || slices.ContainsFunc(p.Findings, isWantedNote)
-	var out string
-	switch o.Format {
-	case Text:
-		out = p.asText(o)
-	case Markdown:
-		out = p.asMarkdown(o)
-	case JSON:
-		whole := struct {
-			Plan
-			Patch string `json:"patch"`
-		}{*p, p.Patch()}
-		whole.Findings = append([]Finding{}, p.Findings...)
-		var err error
-		out, err = indented(whole)
-		if err != nil {
-			return fmt.Errorf("check: %w", err)
-		}
-	default:
-		return p.Report.Write(w, o)
-	}
-	_, err := io.WriteString(w, out)
-	return err
+	return write(w, p, &p.Report, o)
+}
+
+func (p *Plan) asJSON() (string, error) {
+	whole := struct {
+		Plan
+		Patch string `json:"patch"`
+	}{*p, p.Patch()}
+	whole.Findings = orEmpty(p.Findings)
+	return indented(whole)
 }
 
 // outcome says in a sentence what the plan does, or has done.
@@ -72,20 +60,19 @@ func (p *Plan) asText(o WriteOptions) string {
 }
 
 func (p *Plan) asMarkdown(o WriteOptions) string {
-	out := p.Report.asMarkdown(o) + "\n" + prose(p.outcome()) + "\n"
+	parts := []string{p.markdownWithin(commentLimit/2, o), "\n" + prose(p.outcome()) + "\n"}
 	if len(p.Fixed) > 0 {
-		out += "\n#### Mended\n\n"
-		for _, f := range p.Fixed {
-			out += markdownItem(f)
+		parts = append(parts, "\n#### Mended\n\n")
+	}
+	for _, f := range p.Fixed {
+		parts = append(parts, markdownItem(f))
+	}
+	if patch := p.Patch(); patch != "" && !p.applied {
+		fence := "```"
+		for strings.Contains(patch, fence) {
+			fence += fence
 		}
+		parts = append(parts, "\n"+fence+"diff\n"+patch+fence+"\n")
 	}
-	patch := p.Patch()
-	if p.applied || patch == "" {
-		return out
-	}
-	fence := "```"
-	for strings.Contains(patch, fence) {
-		fence += fence
-	}
-	return out + "\n" + fence + "diff\n" + patch + fence + "\n"
+	return fitted(parts, "")
 }

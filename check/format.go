@@ -50,16 +50,26 @@ type WriteOptions struct {
 // Write writes the report in one format, with its findings in their order.
 // Nothing from a project's files can become markup, move a terminal's cursor or
 // command a CI runner.
-func (r *Report) Write(w io.Writer, o WriteOptions) error {
+func (r *Report) Write(w io.Writer, o WriteOptions) error { return write(w, r, r, o) }
+
+// An answer is a [Report], or something more that embeds one.
+type answer interface {
+	asText(WriteOptions) string
+	asMarkdown(WriteOptions) string
+	asJSON() (string, error)
+}
+
+// write writes an answer. The formats for CI have only the findings of its report.
+func write(w io.Writer, a answer, r *Report, o WriteOptions) error {
 	var out string
 	var err error
 	switch o.Format {
 	case Text:
-		out = r.asText(o)
+		out = a.asText(o)
 	case JSON:
-		out, err = r.asJSON()
+		out, err = a.asJSON()
 	case Markdown:
-		out = r.asMarkdown(o)
+		out = a.asMarkdown(o)
 	case SARIF:
 		out, err = indented(r.asSARIF())
 	case GitHub:
@@ -75,9 +85,9 @@ func (r *Report) Write(w io.Writer, o WriteOptions) error {
 }
 
 func (r *Report) asJSON() (string, error) {
-	whole := *r // with lists, and not null, where there is nothing
-	whole.Findings = append([]Finding{}, r.Findings...)
-	whole.Assumed = append([]string{}, r.Assumed...)
+	whole := *r
+	whole.Findings = orEmpty(r.Findings)
+	whole.Assumed = orEmpty(r.Assumed)
 	return indented(whole)
 }
 
@@ -187,6 +197,3 @@ func (r Related) String() string {
 	}
 	return r.Position.String() + ": " + text.Line(r.Message)
 }
-
-// agentRows returns the table of agents: its header, and then a row for each. It is nil if there is none.
-func (r *Report) agentRows() [][]string { return abilityRows(r.Agents) }

@@ -32,7 +32,7 @@ func ExampleReport_Write() {
 	//     1 | {"permission": {"bash": {"git push": "deny"}}}
 	//       |                          ^
 	//   example: shell "git push x" by build gets allow
-	//   agents: build, explore, general, plan
+	//   agents: build, explore, general and plan
 	//   id: bare-program-262750dbcc74
 	//
 	// 1 warning.

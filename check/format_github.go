@@ -17,7 +17,7 @@ var annotationLevels = map[Severity]string{Error: "error", Warning: "warning", N
 
 func (r *Report) asAnnotations(o WriteOptions) string {
 	w := new(textWriter)
-	w.table(r.agentRows())
+	w.table(abilityRows(r.Agents))
 	for _, f := range r.shown(o) {
 		w.WriteString(annotation(annotationLevels[f.Severity], string(f.Code), f))
 	}

@@ -19,8 +19,11 @@ const (
 	wordLimit    = 400
 )
 
-func (r *Report) asMarkdown(o WriteOptions) string {
-	head := "### RuleSpool: " + strings.TrimSuffix(r.summary(o), ".") + "\n\n" + markdownTable(r.agentRows())
+func (r *Report) asMarkdown(o WriteOptions) string { return r.markdownWithin(commentLimit, o) }
+
+// markdownWithin returns the report in at most some bytes.
+func (r *Report) markdownWithin(limit int, o WriteOptions) string {
+	head := "### RuleSpool: " + strings.TrimSuffix(r.summary(o), ".") + "\n\n" + markdownAgents(r.Agents)
 	foot := ""
 	if assumed := r.assumedLine(); assumed != "" {
 		foot = prose(assumed) + "\n"
@@ -30,7 +33,7 @@ func (r *Report) asMarkdown(o WriteOptions) string {
 	shown := r.shown(o)
 	all := slices.Concat(shown, r.Waived)
 	items := make([]string, len(all))
-	room := commentLimit - closingRoom - len(head) - len(foot)
+	room := limit - closingRoom - len(head) - len(foot)
 	tries := 10 // to find a shorter item, once one does not fit
 	for _, wanted := range []func(i int) bool{
 		func(i int) bool { return i < len(shown) && all[i].Severity == Error },
@@ -101,26 +104,50 @@ func markdownItem(f Finding) string {
 	return item
 }
 
-func markdownTable(rows [][]string) string {
-	var b strings.Builder
+// markdownRows returns a line for each row of a table. That of the header has the rule below it.
+func markdownRows(rows [][]string) []string {
+	lines := make([]string, len(rows))
 	for i, row := range rows {
-		line := "|"
+		lines[i] = "|"
 		for _, cell := range row {
-			line += " " + strings.ReplaceAll(prose(cell), "|", `\|`) + " |"
+			lines[i] += " " + strings.ReplaceAll(prose(cell), "|", `\|`) + " |"
 		}
+		lines[i] += "\n"
+		if i == 0 {
+			lines[i] += strings.Repeat("| --- ", len(row)) + "|\n"
+		}
+	}
+	return lines
+}
+
+// markdownAgents returns as much of the table of agents as its share of a comment holds.
+func markdownAgents(agents []Abilities) string {
+	if len(agents) == 0 {
+		return ""
+	}
+	var b strings.Builder
+	lines := markdownRows(abilityRows(agents))
+	for i, line := range lines {
 		if b.Len()+len(line) > tableLimit {
-			fmt.Fprintf(&b, "\nLeft out to fit a comment: %s.\n", text.Count(len(rows)-i, "agent"))
+			fmt.Fprintf(&b, "\nLeft out to fit a comment: %s.\n", text.Count(len(lines)-i, "agent"))
 			break
 		}
-		b.WriteString(line + "\n")
-		if i == 0 {
-			b.WriteString(strings.Repeat("| --- ", len(row)) + "|\n")
+		b.WriteString(line)
+	}
+	return b.String() + "\n"
+}
+
+// fitted joins as many of the first parts as fit in a comment, and then the foot.
+func fitted(parts []string, foot string) string {
+	var b strings.Builder
+	for _, part := range parts {
+		if b.Len()+len(part)+len(foot) > commentLimit-closingRoom {
+			b.WriteString("\nThe rest is left out to fit a comment. The text and JSON formats have it all.\n")
+			break
 		}
+		b.WriteString(part)
 	}
-	if b.Len() > 0 {
-		b.WriteString("\n")
-	}
-	return b.String()
+	return strings.TrimRight(b.String(), "\n") + "\n" + foot
 }
 
 var (

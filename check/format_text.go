@@ -29,7 +29,7 @@ type textWriter struct {
 
 func (r *Report) asText(o WriteOptions) string {
 	w := &textWriter{color: o.Color}
-	w.table(r.agentRows())
+	w.table(abilityRows(r.Agents))
 	for _, f := range r.shown(o) {
 		w.finding(f, f.Severity.String(), severityStyles[f.Severity])
 	}

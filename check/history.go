@@ -52,7 +52,7 @@ type Replay struct {
 	Changed int     `json:"changed"`
 	Changes []Group `json:"changes,omitempty"`
 	// Unused holds the allows in the files that decided no request.
-	Unused []PlacedRule `json:"unused"`
+	Unused []Cited `json:"unused"`
 
 	// Suggestions holds the allows that save the most prompts, and Saves counts those
 	// that they save together. HeldBack holds the ones that are not safe to suggest.
@@ -80,8 +80,8 @@ type Group struct {
 	Effect rulespool.Effect `json:"effect,omitzero"`
 	Before rulespool.Effect `json:"before,omitzero"`
 	// By is the rule or policy that decides. In Changes, it is that of the stricter side.
-	By    PlacedRule `json:"by,omitzero"`
-	Count int        `json:"count"`
+	By    Cited `json:"by,omitzero"`
+	Count int   `json:"count"`
 	// Calls names the first 1,000 of them, or all if they have no answer.
 	Calls []CallID `json:"calls"`
 }
@@ -90,14 +90,6 @@ type Group struct {
 type CallID struct {
 	Session string `json:"session"`
 	Call    string `json:"call"`
-}
-
-// A PlacedRule is a rule, and where it comes from.
-type PlacedRule struct {
-	Rule     rulespool.Rule `json:"rule"`
-	Position Position       `json:"position,omitzero"`
-	// Source is "file", "built-in" or "session".
-	Source string `json:"source"`
 }
 
 // History replays past sessions on a project's rules, as [session.Session.Replay]

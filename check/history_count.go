@@ -50,7 +50,7 @@ func (h history) count(ctx context.Context, t *target, r *Replay) (census, error
 	r.Calls, r.Groups = len(c.effects), groups.ranked(t)
 	for _, rule := range t.Project.Written() {
 		if rule.Effect == rulespool.Allow && !used[rule.Origin] && r.Calls > 0 {
-			r.Unused = append(r.Unused, t.placed(rule, false))
+			r.Unused = append(r.Unused, t.cite(rule, FromAgent))
 		}
 	}
 	return c, err
@@ -60,7 +60,7 @@ type groupKey struct {
 	action, name   string
 	effect, before rulespool.Effect
 	by             opencode.Rule
-	bySession      bool
+	source         Source
 }
 
 // A grouping collects calls by key, in the order that the keys come.
@@ -87,8 +87,15 @@ func (g *grouping) addCall(call session.Replayed, o past.Outcome, effect, before
 		g.add(groupKey{action: past.Masked(call.Call.Tool), name: o.Reason, effect: effect, before: before}, call)
 	}
 	for _, obstacle := range o.Obstacles {
-		g.add(groupKey{obstacle.Action, obstacle.Pattern, effect, before, obstacle.By, obstacle.BySession}, call)
+		g.add(groupKey{obstacle.Action, obstacle.Pattern, effect, before, obstacle.By, sourceOf(obstacle)}, call)
 	}
+}
+
+func sourceOf(o past.Obstacle) Source {
+	if o.ByPolicy {
+		return FromPolicy
+	}
+	return layerSources[o.Layer]
 }
 
 func (g *grouping) add(key groupKey, call session.Replayed) {
@@ -110,28 +117,16 @@ func (g *grouping) add(key groupKey, call session.Replayed) {
 // ranked returns the groups that ask, then those that are denied, then the rest, the largest of each first.
 func (g *grouping) ranked(t *target) []Group {
 	groups := make([]Group, len(g.tallies))
-	placed := map[opencode.Rule]PlacedRule{}
+	cited := map[opencode.Rule]Cited{}
 	for i, key := range g.tallies {
-		if _, known := placed[key.by]; !known {
-			placed[key.by] = t.placed(key.by, key.bySession)
+		if _, known := cited[key.by]; !known {
+			cited[key.by] = t.cite(key.by, key.source)
 		}
-		groups[i] = Group{key.action, key.name, key.effect, key.before, placed[key.by], key.count, key.calls}
+		groups[i] = Group{key.action, key.name, key.effect, key.before, cited[key.by], key.count, key.calls}
 	}
 	order := []rulespool.Effect{rulespool.Ask, rulespool.Deny, rulespool.Allow, 0}
 	slices.SortStableFunc(groups, func(a, b Group) int {
 		return cmp.Or(cmp.Compare(slices.Index(order, a.Effect), slices.Index(order, b.Effect)), cmp.Compare(b.Count, a.Count))
 	})
 	return groups
-}
-
-func (t *target) placed(r opencode.Rule, bySession bool) PlacedRule {
-	switch {
-	case r.Effect == 0:
-		return PlacedRule{}
-	case bySession:
-		return PlacedRule{Rule: r.Rule, Source: "session"}
-	case r.Origin.BuiltIn:
-		return PlacedRule{Rule: r.Rule, Source: "built-in"}
-	}
-	return PlacedRule{r.Rule, Position{File: t.FileName(r.Origin.File), Line: r.Origin.Line, Column: r.Origin.Column}, "file"}
 }

@@ -12,50 +12,18 @@ import (
 	"github.com/rulespool/rulespool/internal/text"
 )
 
-// String returns the rule and where it is, as in
-//
-//	shell "*" ask (opencode.json:5:7)
-func (p PlacedRule) String() string {
-	switch p.Source {
-	case "":
-		return "no rule"
-	case "file":
-		return fmt.Sprintf("%v (%v)", p.Rule, p.Position)
-	}
-	return fmt.Sprintf("%v (%s)", p.Rule, text.Line(p.Source))
-}
-
-// Write writes the replay as [Text], [JSON] or [Markdown]. Unless o.Notes is set, the
-// forms for people show only the largest groups, as many as HistoryOptions.Top or [DefaultTop].
-func (r *Replay) Write(w io.Writer, o WriteOptions) error {
-	var out string
-	var err error
-	switch o.Format {
-	case Text:
-		out = r.asText(o)
-	case Markdown:
-		out = r.asMarkdown(o)
-	case JSON:
-		out, err = r.asJSON()
-	default:
-		err = fmt.Errorf("a replay has no form as %v: want text, json or markdown", o.Format)
-	}
-	if err != nil {
-		return fmt.Errorf("check: %w", err)
-	}
-	_, err = io.WriteString(w, out)
-	return err
-}
+// Write writes the replay in one format, as [Report.Write] does. SARIF and GitHub have only its findings.
+// Unless o.Notes is set, the forms for people show only the largest groups, as many as HistoryOptions.Top or [DefaultTop].
+func (r *Replay) Write(w io.Writer, o WriteOptions) error { return write(w, r, &r.Report, o) }
 
 func (r *Replay) asJSON() (string, error) {
 	whole := struct {
 		Replay
 		Patch string `json:"patch"`
 	}{*r, r.Patch()}
-	// There are lists, and not null, where there is nothing.
-	whole.Groups, whole.Unused = append([]Group{}, r.Groups...), append([]PlacedRule{}, r.Unused...)
-	whole.Suggestions, whole.HeldBack = append([]Suggestion{}, r.Suggestions...), append([]Suggestion{}, r.HeldBack...)
-	whole.Edits, whole.Findings = append([]Edit{}, r.Edits...), append([]Finding{}, r.Findings...)
+	whole.Groups, whole.Unused = orEmpty(r.Groups), orEmpty(r.Unused)
+	whole.Suggestions, whole.HeldBack = orEmpty(r.Suggestions), orEmpty(r.HeldBack)
+	whole.Edits, whole.Findings = orEmpty(r.Edits), orEmpty(r.Findings)
 	return indented(whole)
 }
 
@@ -101,9 +69,11 @@ func (r *Replay) chapters(o WriteOptions) []chapter {
 
 	var changes, unused [][]string
 	for _, g := range r.Changes {
-		changes = append(changes, []string{strconv.Itoa(g.Count), g.label(), effectName(g.Before), effectName(g.Effect), g.By.String()})
+		row := []string{strconv.Itoa(g.Count), g.label(), effectName(g.Before), effectName(g.Effect), g.By.String()}
+		changes = append(changes, row)
 	}
-	add(fmt.Sprintf("Changed %s, %s:", r.compared, text.Count(r.Changed, "call")), changes, "calls", "request", "before", "after", "rule")
+	title := fmt.Sprintf("Changed %s, %s:", r.compared, text.Count(r.Changed, "call"))
+	add(title, changes, "calls", "request", "before", "after", "rule")
 	if r.compared != "" && r.Changed == 0 {
 		all = append(all, chapter{title: "No past call changes " + r.compared + "."})
 	}
@@ -121,11 +91,11 @@ func (r *Replay) chapters(o WriteOptions) []chapter {
 
 func (r *Replay) outcome() string {
 	files := someOf(slices.Sorted(maps.Keys(editsByFile(r.Edits))))
-	saving := fmt.Sprintf("%s would save %d of %s", text.Count(len(r.Suggestions), "rule"), r.Saves, text.Count(r.Prompts, "prompt"))
+	rules, prompts := text.Count(len(r.Suggestions), "rule"), text.Count(r.Prompts, "prompt")
 	if r.Written {
-		return fmt.Sprintf("Added to %s, %s:", files, strings.Replace(saving, "would save", "to save", 1))
+		return fmt.Sprintf("Added to %s, %s to save %d of %s:", files, rules, r.Saves, prompts)
 	}
-	return fmt.Sprintf("%s (-write edits %s):", saving, files)
+	return fmt.Sprintf("%s would save %d of %s (-write edits %s):", rules, r.Saves, prompts, files)
 }
 
 func (g Group) label() string {
@@ -136,15 +106,11 @@ func (g Group) label() string {
 }
 
 func (g Group) someCalls() string {
-	const most = 2
-	var ids []string
-	for _, c := range g.Calls[:min(len(g.Calls), most)] {
-		ids = append(ids, fmt.Sprintf("%s in %s", text.Word(c.Call), text.Word(c.Session)))
+	ids := make([]string, len(g.Calls))
+	for i, c := range g.Calls {
+		ids[i] = text.Word(c.Call) + " in " + text.Word(c.Session)
 	}
-	if len(g.Calls) > most {
-		ids = append(ids, fmt.Sprintf("%d more", len(g.Calls)-most))
-	}
-	return text.List(ids, "and")
+	return text.First(3, ids)
 }
 
 func effectName(e rulespool.Effect) string {
@@ -177,7 +143,8 @@ func (c chapter) heading() string {
 	if c.more == 0 {
 		return c.title
 	}
-	return fmt.Sprintf("%s (the first %d of %d; -notes shows all):", strings.TrimSuffix(c.title, ":"), len(c.rows), len(c.rows)+c.more)
+	const form = "%s (the first %d of %d; -notes shows all):"
+	return fmt.Sprintf(form, strings.TrimSuffix(c.title, ":"), len(c.rows), len(c.rows)+c.more)
 }
 
 func (r *Replay) asText(o WriteOptions) string {
@@ -202,27 +169,11 @@ func (r *Replay) asMarkdown(o WriteOptions) string {
 	parts := []string{"### RuleSpool: " + strings.TrimSuffix(r.headline(), ".") + "\n\n"}
 	for _, c := range r.chapters(o) {
 		parts = append(parts, prose(c.heading())+"\n\n")
-		for i, row := range c.table() {
-			// Each row is a part of its own, so that it can be left out.
-			line := strings.SplitAfter(markdownTable([][]string{row}), "\n")
-			parts = append(parts, line[0])
-			if i == 0 {
-				parts = append(parts, line[1])
-			}
-		}
+		parts = append(parts, markdownRows(c.table())...)
 		parts = append(parts, "\n")
 	}
 	for _, f := range r.Findings {
 		parts = append(parts, markdownItem(f))
 	}
-	foot := "\n" + prose(r.assumedLine()) + "\n"
-	var out strings.Builder
-	for _, part := range parts {
-		if out.Len()+len(part)+len(foot) > commentLimit-closingRoom {
-			out.WriteString("\nThe rest is left out to fit a comment. The text and JSON formats have it all.\n")
-			break
-		}
-		out.WriteString(part)
-	}
-	return strings.TrimRight(out.String(), "\n") + "\n" + foot
+	return fitted(parts, "\n"+prose(r.assumedLine())+"\n")
 }

@@ -18,8 +18,8 @@ import (
 type Suggestion struct {
 	Rule rulespool.Rule `json:"rule"`
 	// After is the ask that it makes an exception to, and Agent is the agent whose own that is, if any.
-	After PlacedRule `json:"after"`
-	Agent string     `json:"agent,omitempty"`
+	After Cited  `json:"after"`
+	Agent string `json:"agent,omitempty"`
 	// Saves counts the past prompts that need it, and no other rule but those suggested.
 	// For one that is held back, it counts all that need it.
 	Saves int `json:"saves"`
@@ -136,12 +136,12 @@ func (a *adviser) accept(w past.Wish) bool {
 		a.hold(w, why)
 		return false
 	}
-	a.advice[w] = Suggestion{Rule: w.Rule, After: a.placed(w.After, false), Agent: w.After.Agent, Note: allows, Fix: fix}
+	a.advice[w] = Suggestion{Rule: w.Rule, After: a.cite(w.After, FromAgent), Agent: w.After.Agent, Note: allows, Fix: fix}
 	return true
 }
 
 func (a *adviser) hold(w past.Wish, why string) {
-	a.advice[w] = Suggestion{Rule: w.Rule, After: a.placed(w.After, false), Agent: w.After.Agent, Note: why}
+	a.advice[w] = Suggestion{Rule: w.Rule, After: a.cite(w.After, FromAgent), Agent: w.After.Agent, Note: why}
 }
 
 // wayAround says which rule a wish would override or open a way around, for any agent that it reaches.
@@ -154,7 +154,7 @@ func (a *adviser) wayAround(w past.Wish) string {
 			continue
 		}
 		if earlier, found := a.reviewer.Shadowed(actor, w.Rule, w.After); found {
-			return "it would override " + a.placed(earlier, false).String()
+			return "it would override " + a.cite(earlier, FromAgent).String()
 		}
 		if leaks := a.reviewer.Opened(actor, w.Rule); len(leaks) > 0 {
 			return fmt.Sprintf("%s despite the deny on %s", leaks[0].How(), leak.DenyName(leaks[0].Aim.Deny))
@@ -225,7 +225,7 @@ func (a *adviser) onlyLiftsBlanketAsks(after *draft) error {
 			}
 			for _, d := range found {
 				if d.Before != rulespool.Ask || d.After != rulespool.Allow || !search.IsCatchAll(d.Was.Resource) {
-					return refusal("wherever it can be written, it would override " + a.placed(d.Was, false).String())
+					return refusal("wherever it can be written, it would override " + a.cite(d.Was, FromAgent).String())
 				}
 			}
 		}

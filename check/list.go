@@ -1,9 +1,7 @@
 package check
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/rulespool/rulespool/internal/text"
 )
@@ -29,16 +27,20 @@ func appendNew[T comparable](list []T, more ...T) []T {
 	return list
 }
 
-// someOf lists the first few names, and counts the rest.
+// someOf lists the first of some names of the user's, and counts the rest.
 func someOf(names []string) string {
 	const most = 8
-	var words []string
-	for _, name := range names[:min(len(names), most)] {
-		words = append(words, text.Word(name))
+	words := make([]string, len(names))
+	for i, name := range names {
+		words[i] = text.Word(name)
 	}
-	list := strings.Join(words, ", ")
-	if len(names) > most {
-		list += fmt.Sprintf(" and %d more", len(names)-most)
+	return text.First(most, words)
+}
+
+// orEmpty returns a list that JSON does not write as null.
+func orEmpty[T any](list []T) []T {
+	if list == nil {
+		return []T{}
 	}
 	return list
 }

@@ -102,11 +102,14 @@ func Brief(s string) string {
 	return Quote(s)
 }
 
-// Few is [List] with "and" for the first few words. It counts the rest.
-func Few(words []string) string {
-	const most = 5
-	if len(words) > most {
-		words = append(slices.Clip(words[:most-1]), fmt.Sprintf("%d more", len(words)-most+1))
+// First is [List] with "and" for at most n words. If there are more, the last counts the rest.
+func First(n int, words []string) string {
+	if len(words) > n {
+		words = append(slices.Clip(words[:n-1]), fmt.Sprintf("%d more", len(words)-n+1))
 	}
 	return List(words, "and")
 }
+
+// Few is [First] for as many words as a sentence can bear.
+func Few(words []string) string { return First(5, words) }
+

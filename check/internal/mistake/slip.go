@@ -205,15 +205,11 @@ func (in *inspection) remedy(r opencode.Rule, how miss) string {
 			patterns = append(patterns, text.Brief(in.AsWritten(mended).Resource))
 		}
 	}
-	const most = 6
-	patterns = slices.Compact(patterns)
-	if len(patterns) > most {
-		patterns = append(patterns[:most], "the rest")
-	}
+	list := text.First(7, slices.Compact(patterns))
 	if how.adds {
-		return "add " + text.List(patterns, "and")
+		return "add " + list
 	}
-	return "write " + text.List(patterns, "and")
+	return "write " + list
 }
 
 // unwrap returns a tool.use policy as the rule that it reads like, and a rule as it is.

@@ -35,8 +35,8 @@ type Demand struct {
 func NewDemand() *Demand { return &Demand{ids: map[Wish]int{}, index: map[string]int{}} }
 
 // Add counts a prompt, unless some part of it asks because somebody meant it to.
-func (d *Demand) Add(obstacles []obstacle) {
-	if len(obstacles) == 0 || slices.ContainsFunc(obstacles, obstacle.stands) {
+func (d *Demand) Add(obstacles []Obstacle) {
+	if len(obstacles) == 0 || slices.ContainsFunc(obstacles, Obstacle.stands) {
 		return
 	}
 	ids := make([]int, len(obstacles))

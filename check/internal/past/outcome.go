@@ -12,26 +12,28 @@ import (
 	"github.com/rulespool/rulespool/toolcall"
 )
 
-// An obstacle is one part of a call that is not allowed.
-type obstacle struct {
+// An Obstacle is one part of a call that is not allowed.
+type Obstacle struct {
 	Action string
 	naming
-	By        opencode.Rule // zero if no rule matches
-	BySession bool
+	By       opencode.Rule       // zero if no rule matches
+	Layer    rulespool.LayerName // that By is in
+	ByPolicy bool
 }
 
 // obstaclesOf returns the parts of a call that give it its effect, each once.
-func obstaclesOf(s session.Session, v toolcall.Verdict) []obstacle {
-	var found []obstacle
+func obstaclesOf(s session.Session, v toolcall.Verdict) []Obstacle {
+	var found []Obstacle
 	seen := map[string][]int{} // the positions in found, by pattern
-	add := func(o obstacle) {
+	add := func(o Obstacle) {
 		if !slices.ContainsFunc(seen[o.Pattern], func(i int) bool { return found[i] == o }) {
-			seen[o.Pattern], found = append(seen[o.Pattern], len(found)), append(found, o)
+			seen[o.Pattern] = append(seen[o.Pattern], len(found))
+			found = append(found, o)
 		}
 	}
 	if v.Outcome == toolcall.Withheld {
 		by := v.WithheldBy
-		return []obstacle{{v.Tool, naming{Pattern: "*"}, s.Rule(by), by.Layer == rulespool.Session}}
+		return []Obstacle{{v.Tool, naming{Pattern: "*"}, s.Rule(by), by.Layer, false}}
 	}
 	for _, step := range v.Steps {
 		policies := map[string]rulespool.RuleRef{}
@@ -42,9 +44,9 @@ func obstaclesOf(s session.Session, v toolcall.Verdict) []obstacle {
 			policy, byPolicy := policies[r.Resource]
 			switch {
 			case byPolicy:
-				add(obstacle{step.Request.Action, nameOf(step.Request, i), s.Project().Policy(policy), false})
+				add(Obstacle{step.Request.Action, nameOf(step.Request, i), s.Project().Policy(policy), 0, true})
 			case r.Effect == v.Decision.Effect && r.Effect != rulespool.Allow:
-				add(obstacle{step.Request.Action, nameOf(step.Request, i), s.Rule(r.Winner), r.Winner.Layer == rulespool.Session})
+				add(Obstacle{step.Request.Action, nameOf(step.Request, i), s.Rule(r.Winner), r.Winner.Layer, false})
 			}
 		}
 	}
@@ -56,7 +58,7 @@ type Outcome struct {
 	Effect    rulespool.Effect  // zero for no answer
 	Reason    string            // why it has none
 	Used      []opencode.Origin // the rules that decide its requests
-	Obstacles []obstacle
+	Obstacles []Obstacle
 	Asks      []rulespool.Request // if it prompts, the requests that do
 }
 
@@ -116,8 +118,8 @@ func reasonOf(err error) string {
 	return Masked(e.Err.Error())
 }
 
-// stands reports whether no suggestion may lift an obstacle. Only an ask of everything may be narrowed.
-func (o obstacle) stands() bool {
+// stands reports whether no suggestion may lift an Obstacle. Only an ask of everything may be narrowed.
+func (o Obstacle) stands() bool {
 	isBlanket := search.IsCatchAll(o.By.Resource) && (o.Pattern != "*" || o.By.Action != o.Action)
-	return !o.fits || o.BySession || o.By.Origin.File == "" || !isBlanket
+	return !o.fits || o.Layer == rulespool.Session || o.By.Origin.File == "" || !isBlanket
 }
