@@ -26,7 +26,11 @@ const (
 	Changed // it has a new effect, or one new pattern in the same place
 )
 
-var editNames = enum.Names[EditKind]{Type: "EditKind", Words: []string{"", "added", "removed", "moved", "changed"}, Invalid: errors.New("invalid edit kind")}
+var editNames = enum.Names[EditKind]{
+	Type:    "EditKind",
+	Words:   []string{"", "added", "removed", "moved", "changed"},
+	Invalid: errors.New("invalid edit kind"),
+}
 
 // String returns "added", "removed", "moved" or "changed".
 func (k EditKind) String() string { return editNames.String(k) }
@@ -71,11 +75,13 @@ func newSide(refs []rulespool.RuleRef, kind EditKind, numbers map[string]int32) 
 	}
 	s := side{make([]key, len(refs)), make([]EditKind, len(refs)), make([]int, len(refs))}
 	for i, ref := range refs {
-		s.keys[i], s.kinds[i] = key{number(ref.Rule.Action), number(ref.Rule.Resource), int32(ref.Rule.Effect), 0}, kind
+		s.keys[i] = key{action: number(ref.Rule.Action), resource: number(ref.Rule.Resource), effect: int32(ref.Rule.Effect)}
+		s.kinds[i] = kind
 	}
 	return s
 }
 
+// countGaps sets the gap of each key, and returns the number of rules that did not stay.
 func (s side) countGaps() (loose int) {
 	for i, kind := range s.kinds {
 		s.keys[i].gap = int32(i - loose)

@@ -1,13 +1,9 @@
 package review
 
 import (
-	"bytes"
-	"cmp"
 	"fmt"
-	"unicode/utf8"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/strictjson"
 )
 
 // The types here are the replay format, which docs/review.md describes. Stored
@@ -17,6 +13,10 @@ const (
 	replayFormat  = "rulespool-replay"
 	replayVersion = 1
 )
+
+const maxReplayBytes = 256 << 20
+
+var errTooLarge = fmt.Errorf("file is %w of 256 MiB", rulespool.ErrLimit)
 
 type replayHeader struct {
 	Format  string `json:"format"`
@@ -52,15 +52,19 @@ type replayCase struct {
 
 type replayResult struct {
 	rulespool.Decision
-	Winners []string `json:"winners"` // by resource: "agent[3]", or "none"
+	Winners []place `json:"winners"` // by resource
 }
 
 func newReplayResult(d rulespool.Decision, winners []rulespool.RuleRef) replayResult {
-	r := replayResult{d, make([]string, len(winners))}
+	r := replayResult{d, make([]place, len(winners))}
 	for i, w := range winners {
-		r.Winners[i] = placeOf(w).String()
+		r.Winners[i] = placeOf(w)
 	}
 	return r
+}
+
+func (r replayResult) String() string {
+	return fmt.Sprintf("%v (possible: %v; winners: %q)", r.Effect, r.Possible, r.Winners)
 }
 
 func (s replaySnapshot) snapshot() rulespool.Snapshot {
@@ -75,65 +79,4 @@ func (s replaySnapshot) snapshot() rulespool.Snapshot {
 		return rulespool.NewLayer(rules...).WithOrigins(func(i int) string { return (*stored)[i].Origin })
 	}
 	return rulespool.Snapshot{Platform: s.Platform, Agent: layer(s.Agent), Session: layer(s.Session), Saved: layer(s.Saved)}
-}
-
-// A replayWriter lays a replayFile out with one rule or case on a line, so that
-// it reads and diffs well. It keeps the first error.
-type replayWriter struct {
-	bytes.Buffer
-	err error
-}
-
-func (w *replayWriter) report(r Report) {
-	fmt.Fprintf(w, "{\n  \"format\": %q,\n  \"version\": %d,\n  \"opencode\": %q,\n", replayFormat, replayVersion, rulespool.OpenCodeVersion)
-	w.snapshot("before", r.Before)
-	w.snapshot("after", r.After)
-	w.WriteString(`  "cases": `)
-	writeLines(w, "  ", "cases", r.Cases, func(c Result) (replayCase, []string) {
-		return replayCase{c.Case, newReplayResult(c.Before, c.BeforeWinners), newReplayResult(c.After, c.AfterWinners)},
-			append([]string{c.Name, c.Request.Action}, c.Request.Resources...)
-	})
-	w.WriteString("\n}\n")
-}
-
-func (w *replayWriter) snapshot(side string, s rulespool.Snapshot) {
-	fmt.Fprintf(w, "  %q: {\n    \"platform\": %q", side, s.Platform)
-	for name := rulespool.Agent; name <= rulespool.Saved; name++ {
-		fmt.Fprintf(w, ",\n    %q: ", name)
-		if s.Layer(name).State() == rulespool.Unknown {
-			w.WriteString("null")
-			continue
-		}
-		writeLines(w, "    ", side+"."+name.String(), s.Refs(name), func(ref rulespool.RuleRef) (replayRule, []string) {
-			return replayRule{ref.Rule, ref.Origin}, []string{ref.Rule.Action, ref.Rule.Resource, ref.Origin}
-		})
-	}
-	w.WriteString("\n  },\n")
-}
-
-// writeLines writes the array at path. store returns an item's stored form, and the users' text in it.
-func writeLines[Item, Stored any](w *replayWriter, indent, path string, items []Item, store func(Item) (Stored, []string)) {
-	w.WriteByte('[')
-	for i, item := range items {
-		stored, texts := store(item)
-		line, err := strictjson.Marshal(stored, "")
-		for _, s := range texts {
-			if !utf8.ValidString(s) {
-				err = fmt.Errorf("%s is not valid UTF-8, so JSON would alter it", quote(s))
-			}
-		}
-		if err != nil {
-			w.err = cmp.Or(w.err, fmt.Errorf("%s[%d]: %w", path, i, err))
-			return
-		}
-		if i > 0 {
-			w.WriteByte(',')
-		}
-		w.WriteString("\n  " + indent)
-		w.Write(bytes.TrimSpace(line))
-	}
-	if len(items) > 0 {
-		w.WriteString("\n" + indent)
-	}
-	w.WriteByte(']')
 }

@@ -3,7 +3,6 @@ package review
 import (
 	"errors"
 	"slices"
-	"strconv"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/enum"
@@ -42,7 +41,11 @@ const (
 	Unchanged
 )
 
-var outcomeNames = enum.Names[Outcome]{Type: "Outcome", Words: []string{"", "effect-changed", "rule-changed", "unchanged"}, Invalid: errors.New("invalid outcome")}
+var outcomeNames = enum.Names[Outcome]{
+	Type:    "Outcome",
+	Words:   []string{"", "effect-changed", "rule-changed", "unchanged"},
+	Invalid: errors.New("invalid outcome"),
+}
 
 // String returns "effect-changed", "rule-changed" or "unchanged".
 func (o Outcome) String() string { return outcomeNames.String(o) }
@@ -64,7 +67,11 @@ const (
 	Failed
 )
 
-var expectationNames = enum.Names[Expectation]{Type: "Expectation", Words: []string{"none", "met", "met-so-far", "failed"}, Invalid: errors.New("invalid expectation")}
+var expectationNames = enum.Names[Expectation]{
+	Type:    "Expectation",
+	Words:   []string{"none", "met", "met-so-far", "failed"},
+	Invalid: errors.New("invalid expectation"),
+}
 
 // String returns "none", "met", "met-so-far" or "failed".
 func (e Expectation) String() string { return expectationNames.String(e) }
@@ -87,14 +94,15 @@ func newResult(before, after rulespool.Snapshot, c Case, known sameRules) Result
 		BeforeWinners: checked(rulespool.Winners(before, c.Request)),
 		AfterWinners:  checked(rulespool.Winners(after, c.Request)),
 		CouldChange:   checked(rulespool.CouldChange(after, c.Request)),
-		MaskedBy:      maskedBy(before.Agent, after, c.Request),
+	}
+	r.MaskedBy = maskedBy(before.Agent, after, c.Request, r.AfterWinners)
+	isAsBefore := func(was, is rulespool.RuleRef) bool {
+		return known.same(was, is) || !decides(was, r.Before) && !decides(is, r.After)
 	}
 	switch {
 	case r.Before.Effect != r.After.Effect:
 		r.Outcome = EffectChanged
-	case !slices.EqualFunc(r.BeforeWinners, r.AfterWinners, func(was, is rulespool.RuleRef) bool {
-		return known.same(was, is) || !decides(was, r.Before) && !decides(is, r.After)
-	}):
+	case !slices.EqualFunc(r.BeforeWinners, r.AfterWinners, isAsBefore):
 		r.Outcome = RuleChanged
 	}
 	switch {
@@ -114,23 +122,13 @@ func decides(winner rulespool.RuleRef, d rulespool.Decision) bool { return winne
 
 // deciders returns, once each, the winners that the request's effect comes from.
 func deciders(d rulespool.Decision, winners []rulespool.RuleRef) []rulespool.RuleRef {
-	return distinct(winners, func(i int) bool { return decides(winners[i], d) })
-}
-
-// A place is where a rule stands in a snapshot. It is quick to compare, however long the rule.
-type place struct {
-	layer rulespool.LayerName
-	index int
-}
-
-func placeOf(ref rulespool.RuleRef) place { return place{ref.Layer, ref.Index} }
-
-// String returns a form such as "agent[3]", or "none".
-func (p place) String() string {
-	if p.layer == 0 {
-		return "none"
+	var set refSet
+	for _, winner := range winners {
+		if decides(winner, d) {
+			set.add(winner)
+		}
 	}
-	return p.layer.String() + "[" + strconv.Itoa(p.index) + "]"
+	return set.refs
 }
 
 // sameRules says whether a rule before is the same as a rule after, and remembers that for long ones.
@@ -149,15 +147,4 @@ func (known sameRules) same(was, is rulespool.RuleRef) bool {
 		known[pair] = was.Rule == is.Rule
 	}
 	return known[pair]
-}
-
-// distinct returns, in order and once each, the refs whose index keep accepts.
-func distinct(refs []rulespool.RuleRef, keep func(int) bool) (kept []rulespool.RuleRef) {
-	seen := map[place]bool{}
-	for i, ref := range refs {
-		if at := placeOf(ref); !seen[at] && keep(i) {
-			seen[at], kept = true, append(kept, ref)
-		}
-	}
-	return kept
 }

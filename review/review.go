@@ -77,10 +77,20 @@ type CoverageChange struct {
 // It is an error to give no cases, two with one name, or input that
 // [rulespool.Evaluate] refuses. A failed expectation is not: see [Report.Err].
 func Compare(before, after rulespool.Snapshot, cases []Case) (Report, error) {
+	r, err := compare(before, after, cases)
+	for i := range r.Cases {
+		request := &r.Cases[i].Request
+		request.Resources = slices.Clone(request.Resources)
+	}
+	return r, err
+}
+
+// compare is Compare, but its report shares the resources of the cases.
+func compare(before, after rulespool.Snapshot, cases []Case) (Report, error) {
 	if err := validate(before, after, cases); err != nil {
 		return Report{}, err
 	}
-	r := Report{Before: before, After: after, PlatformChanged: before.Platform != after.Platform, Cases: make([]Result, len(cases))}
+	r := Report{Before: before, After: after, PlatformChanged: before.Platform != after.Platform}
 	for name := rulespool.Agent; name <= rulespool.Saved; name++ {
 		was, is := before.Layer(name), after.Layer(name)
 		if was.State() != is.State() {
@@ -90,9 +100,9 @@ func Compare(before, after rulespool.Snapshot, cases []Case) (Report, error) {
 			r.Edits = append(r.Edits, edits(before.Refs(name), after.Refs(name))...)
 		}
 	}
+	r.Cases = make([]Result, len(cases))
 	known := sameRules{}
 	for i, c := range cases {
-		c.Request.Resources = slices.Clone(c.Request.Resources)
 		r.Cases[i] = newResult(before, after, c, known)
 	}
 	return r, nil
@@ -133,7 +143,7 @@ func (r Report) Err() error {
 	for _, c := range r.Cases {
 		if c.Expectation == Failed {
 			failed = append(failed, fmt.Errorf("review: case %s: expected %v, got %v, by %s",
-				text.Quote(c.Name), c.Expect, c.After.Effect, p.refs("after", deciders(c.After, c.AfterWinners))))
+				quote(c.Name), c.Expect, c.After.Effect, p.refs("after", deciders(c.After, c.AfterWinners))))
 		}
 	}
 	return errors.Join(failed...)

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rulespool/rulespool/internal/cheap"
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/cheap"
 	"github.com/rulespool/rulespool/internal/strictjson"
 )
 

@@ -2,8 +2,8 @@ package strictjson
 
 import (
 	"bytes"
+	"encoding/hex"
 	"encoding/json"
-	"fmt"
 	"unicode"
 	"unicode/utf8"
 )
@@ -29,19 +29,37 @@ func Marshal[T any](v T, indent string) ([]byte, error) {
 // escapeControls escapes the control characters that JSON allows in a string,
 // but that a terminal or an editor would act on.
 func escapeControls(data []byte) []byte {
-	const del = 0x7F
-	var escaped []byte
-	copied := 0
+	count := 0
+	for rest := data; len(rest) > 0; {
+		i, size := nextControl(rest)
+		count += min(size, 1)
+		rest = rest[i+size:]
+	}
+	if count == 0 {
+		return data
+	}
+	escaped := make([]byte, 0, len(data)+count*len(`u0000`)) // growing by steps would take far more
+	for range count {
+		i, size := nextControl(data)
+		r, _ := utf8.DecodeRune(data[i:])
+		escaped = append(append(escaped, data[:i]...), `\u`...)
+		escaped = hex.AppendEncode(escaped, []byte{byte(r >> 8), byte(r)})
+		data = data[i+size:]
+	}
+	return append(escaped, data...)
+}
+
+// nextControl returns the offset and size of the first such character, or the length of data and 0.
+func nextControl(data []byte) (offset, size int) {
+	const del = 0x7F // encoding/json has escaped those below it
 	for i, c := range data {
 		if c < del {
 			continue
 		}
-		if r, size := utf8.DecodeRune(data[i:]); unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
-			escaped, copied = fmt.Appendf(append(escaped, data[copied:i]...), `\u%04x`, r), i+size
+		r, size := utf8.DecodeRune(data[i:])
+		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+			return i, size
 		}
 	}
-	if escaped == nil {
-		return data
-	}
-	return append(escaped, data[copied:]...)
+	return len(data), 0
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/rulespool/rulespool"
@@ -16,43 +15,11 @@ import (
 // ErrResultDiffers means that a replay's recorded result is not what its rules give.
 var ErrResultDiffers = errors.New("recorded result differs")
 
-const maxReplayBytes = 256 << 20
-
-var errTooLarge = fmt.Errorf("file is %w of 256 MiB", rulespool.ErrLimit)
-
-// WriteReplay writes r as one JSON file that holds both snapshots, with their
-// rules' origins, and the cases with their results. Equal reports give equal bytes.
-//
-// It writes nothing if r holds what [Compare] refuses or text that is not valid
-// UTF-8, or if the file would pass 256 MiB.
-func WriteReplay(w io.Writer, r Report) error {
-	cases := make([]Case, len(r.Cases))
-	for i, c := range r.Cases {
-		cases[i] = c.Case
-	}
-	if err := validate(r.Before, r.After, cases); err != nil {
-		return err
-	}
-	var file replayWriter
-	file.report(r)
-	err := file.err
-	if file.Len() > maxReplayBytes {
-		err = errTooLarge
-	}
-	if err == nil {
-		_, err = file.WriteTo(w)
-	}
-	if err != nil {
-		return fmt.Errorf("review: writing replay: %w", err)
-	}
-	return nil
-}
-
 // ReadReplay reads what [WriteReplay] wrote, and compares the cases again.
 //
 // If any decision or winning rule is not the recorded one, the error wraps
-// [ErrResultDiffers] and names each. A failed expectation is not an error here:
-// see [Report.Err].
+// [ErrResultDiffers] and names each, up to 1,000. A failed expectation is not an
+// error here: see [Report.Err].
 func ReadReplay(r io.Reader) (Report, error) {
 	file, err := readReplayFile(r)
 	if err != nil {
@@ -62,45 +29,61 @@ func ReadReplay(r io.Reader) (Report, error) {
 	for i, c := range file.Cases {
 		// A resource takes three bytes of a file and far more of a report. Its two winners make up for that.
 		n := len(c.Request.Resources)
-		if !c.Before.covers(n) || !c.After.covers(n) {
+		if len(c.Before.Winners) != n || len(c.After.Winners) != n {
 			return Report{}, fmt.Errorf("review: case %s: %w: want a winner before and after for each of its %s",
 				quote(c.Name), ErrResultDiffers, text.Count(n, "resource"))
 		}
 		cases[i] = c.Case
 	}
-	report, err := Compare(file.Before.snapshot(), file.After.snapshot(), cases)
+	report, err := compare(file.Before.snapshot(), file.After.snapshot(), cases)
 	if err != nil {
 		return Report{}, err
 	}
-	var differences []error
-	for i, c := range report.Cases {
-		check := func(side string, recorded replayResult, d rulespool.Decision, winners []rulespool.RuleRef) {
-			if recorded.Decision != d || !slices.EqualFunc(recorded.Winners, winners, isPlace) {
-				differences = append(differences, fmt.Errorf("review: case %s, %s: %w: the file says %v, but its rules give %v",
-					quote(c.Name), side, ErrResultDiffers, recorded, newReplayResult(d, winners)))
-			}
-		}
-		check("before", file.Cases[i].Before, c.Before, c.BeforeWinners)
-		check("after", file.Cases[i].After, c.After, c.AfterWinners)
-	}
-	if differences != nil {
-		return Report{}, errors.Join(differences...)
+	if err := file.checkResults(report); err != nil {
+		return Report{}, err
 	}
 	return report, nil
 }
 
-func isPlace(recorded string, ref rulespool.RuleRef) bool { return recorded == placeOf(ref).String() }
-
-// covers reports whether r has what could be a winner for each of n resources.
-func (r replayResult) covers(n int) bool {
-	return len(r.Winners) == n && !slices.ContainsFunc(r.Winners, func(w string) bool { return len(w) < len("none") })
+// checkResults returns an error that names the recorded results which are not those of report.
+func (file replayFile) checkResults(report Report) error {
+	const maxNamed, maxWinners = 1000, 20
+	var named []error
+	unnamed := 0
+	for i, c := range report.Cases {
+		check := func(side string, recorded replayResult, d rulespool.Decision, winners []rulespool.RuleRef) {
+			same := 0
+			for same < len(winners) && recorded.Winners[same] == placeOf(winners[same]) {
+				same++
+			}
+			if recorded.Decision == d && same == len(winners) {
+				return
+			}
+			if len(named) == maxNamed {
+				unnamed++
+				return
+			}
+			from, to := 0, len(winners)
+			if to > maxWinners { // so show those from the first that differs
+				from = min(same, to-maxWinners)
+				to = from + maxWinners
+				side = fmt.Sprintf("%s, resources %d to %d", side, from, to-1)
+			}
+			says, gives := replayResult{recorded.Decision, recorded.Winners[from:to]}, newReplayResult(d, winners[from:to])
+			named = append(named, fmt.Errorf("review: case %s, %s: %w: the file says %v, but its rules give %v",
+				quote(c.Name), side, ErrResultDiffers, says, gives))
+		}
+		check("before", file.Cases[i].Before, c.Before, c.BeforeWinners)
+		check("after", file.Cases[i].After, c.After, c.AfterWinners)
+	}
+	if unnamed > 0 {
+		named = append(named, fmt.Errorf("review: and %s", text.Count(unnamed, "more result")))
+	}
+	return errors.Join(named...)
 }
 
-func (r replayResult) String() string {
-	return text.Defuse(fmt.Sprintf("%v (possible: %v; winners: %.40q)", r.Effect, r.Possible, r.Winners))
-}
-
-func readReplayFile(r io.Reader) (file replayFile, err error) {
+func readReplayFile(r io.Reader) (replayFile, error) {
+	var file replayFile
 	data, err := io.ReadAll(io.LimitReader(r, maxReplayBytes+1))
 	switch {
 	case err != nil:
@@ -113,7 +96,8 @@ func readReplayFile(r io.Reader) (file replayFile, err error) {
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 
 	// Another format or version may fail in any way, and its header explains that best.
-	if err = strictjson.Unmarshal(data, &file); err != nil {
+	err = strictjson.Unmarshal(data, &file)
+	if err != nil {
 		if err := strictjson.UnmarshalKnown(data, &file.replayHeader); err != nil {
 			return file, fmt.Errorf("not one whole replay file: %w", err)
 		}
@@ -122,7 +106,8 @@ func readReplayFile(r io.Reader) (file replayFile, err error) {
 	case file.Format != replayFormat:
 		return file, fmt.Errorf("format is %s, want %q", quote(file.Format), replayFormat)
 	case file.Version > replayVersion:
-		return file, fmt.Errorf("version %d is newer than %d, the last that this RuleSpool reads: upgrade it", file.Version, replayVersion)
+		return file, fmt.Errorf("version %d is newer than %d, the last that this RuleSpool reads: upgrade it",
+			file.Version, replayVersion)
 	case file.Version < 1:
 		return file, fmt.Errorf("there is no version %d", file.Version)
 	case err == nil && file.OpenCode != rulespool.OpenCodeVersion:
