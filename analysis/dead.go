@@ -50,7 +50,7 @@ func (d DeadRule) String() string {
 // The errors are [ErrUnknownLayer], [ErrBudget], the context's and those of
 // [rulespool.Snapshot.Validate].
 func DeadRules(ctx context.Context, s rulespool.Snapshot) ([]DeadRule, error) {
-	if err := check(s); err != nil {
+	if err := checkProvable(s); err != nil {
 		return nil, fail(err)
 	}
 	s.Saved = rulespool.EmptyLayer()
@@ -62,7 +62,7 @@ func DeadRules(ctx context.Context, s rulespool.Snapshot) ([]DeadRule, error) {
 	var groups [4][]DeadRule
 	fates := map[*witness.Pattern]*fate{}
 	for i, p := range m.configured.patterns {
-		if i == 0 || int(p.Ranks[m.configured.id]) == i {
+		if i == 0 || int(p.Ranks[m.configured.id]) == i { // it stands for no rule, or it still wins
 			continue
 		}
 		if fates[p] == nil {
@@ -86,8 +86,10 @@ func DeadRules(ctx context.Context, s rulespool.Snapshot) ([]DeadRule, error) {
 // group returns the place of d in the order that DeadRules documents.
 func (d *DeadRule) group(strictest rulespool.Effect) int {
 	switch {
+	case d.Weakened() && d.Rule.Effect == rulespool.Deny:
+		return 0
 	case d.Weakened():
-		return int(rulespool.Deny - d.Rule.Effect)
+		return 1
 	case strictest > d.Rule.Effect:
 		return 2
 	}
@@ -106,12 +108,14 @@ func (m *model) fateOf(dead *witness.Pattern) (*fate, error) {
 	l, space := m.configured, m.space
 	for _, p := range l.inOrder(space.Overlapping(l.rules(), dead)) {
 		if space.Exists(l.winning(matching(dead), p)) {
-			takers, f.TakenBy = append(takers, p), append(f.TakenBy, l.ref(p))
+			takers = append(takers, p)
+			f.TakenBy = append(f.TakenBy, l.ref(p))
 			f.strictest = max(f.strictest, l.ref(p).Rule.Effect)
 		}
 	}
 	f.TakenBy = slices.Clip(f.TakenBy)
 
+	// The witness is the most readable one among the takers with the mildest effect.
 	slices.SortStableFunc(takers, func(a, b *witness.Pattern) int {
 		return cmp.Compare(l.ref(a).Rule.Effect, l.ref(b).Rule.Effect)
 	})

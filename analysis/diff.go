@@ -46,14 +46,15 @@ func (c Change) String() string {
 // The errors are [ErrUnknownLayer], [ErrPlatformMismatch], [ErrBudget], the
 // context's and those of [rulespool.Snapshot.Validate].
 func Diff(ctx context.Context, before, after rulespool.Snapshot) ([]Change, error) {
-	if err := check(before); err != nil {
+	if err := checkProvable(before); err != nil {
 		return nil, fail(fmt.Errorf("before: %w", err))
 	}
-	if err := check(after); err != nil {
+	if err := checkProvable(after); err != nil {
 		return nil, fail(fmt.Errorf("after: %w", err))
 	}
 	none := rulespool.EmptyLayer()
-	return (&Prover{snapshot: before, policies: none}).Diff(ctx, &Prover{snapshot: after, policies: none}, Scope{Action: "*"})
+	was, now := &Prover{snapshot: before, policies: none}, &Prover{snapshot: after, policies: none}
+	return was.Diff(ctx, now, Scope{Action: "*"})
 }
 
 // Diff is like the function [Diff], from p to after, for the requests in a scope
@@ -150,7 +151,9 @@ func (d *differ) open(strict, loose *model, strictWinner, looseWinner, only *wit
 	if low >= high && !approvable {
 		return
 	}
-	q := strict.standing(loose.configured.winning(strict.configured.winning(d.scope, strictWinner), looseWinner), high)
+	q := strict.configured.winning(d.scope, strictWinner)
+	q = loose.configured.winning(q, looseWinner)
+	q = strict.standing(q, high)
 	record := func(q witness.Query, by decider) {
 		for q := range strict.policies.passing(q) {
 			for q := range loose.policies.passing(q) {
@@ -209,7 +212,11 @@ func (d *differ) changes() ([]Change, error) {
 	changes := make([]Change, 0, len(d.found))
 	for pair, w := range d.found {
 		was, now := pair[0], pair[1]
-		c := Change{was.ref.Result(), now.ref.Result(), request(w), *was.ref, *now.ref, was.byPolicy, now.byPolicy}
+		c := Change{
+			Witness: request(w),
+			Before:  was.ref.Result(), BeforeRule: *was.ref, BeforeByPolicy: was.byPolicy,
+			After: now.ref.Result(), AfterRule: *now.ref, AfterByPolicy: now.byPolicy,
+		}
 		if err := cmp.Or(d.before.confirm(c.Witness, was), d.after.confirm(c.Witness, now)); err != nil {
 			return nil, err
 		}

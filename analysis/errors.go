@@ -16,12 +16,12 @@ var (
 	ErrPlatformMismatch = errors.New("snapshots are on different platforms")
 	// ErrBudget means that the question is still open, because answering it
 	// would take too much work. It wraps [rulespool.ErrLimit].
-	ErrBudget = fmt.Errorf("search is %w of its work budget: look for rules with many wildcards, or for very many rules and agents",
-		rulespool.ErrLimit)
+	ErrBudget = fmt.Errorf("search is %w of its work budget: "+
+		"look for rules with many wildcards, or for very many rules and agents", rulespool.ErrLimit)
 )
 
-// check returns an error if nothing can be proved of s.
-func check(s rulespool.Snapshot) error {
+// checkProvable returns an error if nothing can be proved of s.
+func checkProvable(s rulespool.Snapshot) error {
 	for name := rulespool.Agent; name <= rulespool.Saved; name++ {
 		if s.Layer(name).State() == rulespool.Unknown {
 			return fmt.Errorf("%v %w: use rulespool.EmptyLayer() to assume that it has no rules", name, ErrUnknownLayer)

@@ -52,9 +52,9 @@ func (m NearMiss) String() string {
 	advice := s.cause
 	switch {
 	case m.Suggestion == m.Resource && s.remedy != changeAction && m.Reason != RelativePath:
-		advice += "; " + addRule + " " + text.Quote(m.Suggestion)
+		advice += "; " + addRule.words + " " + text.Quote(m.Suggestion)
 	case m.Suggestion != "":
-		advice += "; " + s.remedy + " " + text.Quote(m.Suggestion)
+		advice += "; " + s.remedy.words + " " + text.Quote(m.Suggestion)
 	case m.Reason != LetterCase:
 		advice += "; no pattern is suggested, as it could change more than was meant"
 	}
@@ -66,8 +66,8 @@ func (m NearMiss) String() string {
 // the common slips that [Reason] lists, and it usually returns nothing.
 //
 // It leaves out a rule whose work another does: one with the same effect as the
-// winner, unless that matches any resource. An Unknown layer has no near misses,
-// nor have the later resources of a request with hundreds of them against thousands of rules.
+// winner, unless that matches any resource. An Unknown layer has no near misses.
+// The search stops early for hundreds of resources against a thousand rules, or for huge patterns.
 //
 // A suggestion for an allow or an ask is proven not to open more than it says. It
 // takes no request from a stricter rule, unless that is a broader one which the
@@ -80,10 +80,6 @@ func NearMisses(s rulespool.Snapshot, r rulespool.Request) ([]NearMiss, error) {
 	return (&Prover{snapshot: s, policies: rulespool.EmptyLayer()}).NearMisses(context.Background(), r)
 }
 
-// maxCompared bounds the rules times the bytes of the resources in which near misses are
-// sought. Each resource counts for bytesPerLook more than its length.
-const maxCompared, bytesPerLook = 64_000_000, 100
-
 // NearMisses is like the function [NearMisses], but no suggestion gets around a
 // policy either. It can also return the context's error.
 func (p *Prover) NearMisses(ctx context.Context, r rulespool.Request) ([]NearMiss, error) {
@@ -95,34 +91,48 @@ func (p *Prover) NearMisses(ctx context.Context, r rulespool.Request) ([]NearMis
 	refs := slices.Concat(s.Refs(rulespool.Agent), s.Refs(rulespool.Session), s.Refs(rulespool.Saved))
 	judge := p.forSuggestions()
 	var misses []NearMiss
-	seen, left := map[string]bool{}, maxCompared/max(len(refs), 1)
+	seen, budget := map[string]bool{}, NewBudget(stepsPerSearch)
 	for i, resource := range r.Resources {
-		if seen[resource] || bytesPerLook+len(resource) > left {
+		// A resource that is too long is passed over, since shorter ones may follow.
+		if seen[resource] || len(resource) > budget.left/stepsPerByte || ctx.Err() != nil {
 			continue
 		}
 		seen[resource] = true
-		left -= bytesPerLook + len(resource)
+		if !budget.afford(stepsPerByte*len(resource) + len(r.Action) + stepsPerRule*len(refs)) {
+			break
+		}
 		winners, err := rulespool.Winners(s, rulespool.Request{Action: r.Action, Resources: r.Resources[i : i+1]})
 		if err != nil {
 			return nil, fail(err)
 		}
-		t, winner := newTarget(s.Platform, r.Action, resource), winners[0].Rule
+		t := newTarget(s.Platform, r.Action, resource, budget)
 		t.line = r.Resources[max(i-lineReach, 0):min(i+lineReach+1, len(r.Resources))]
-		for _, ref := range refs {
-			if ref.Rule.Effect == winner.Effect && strings.Trim(winner.Resource, "*") != "" {
-				continue
-			}
-			reason, suggestion := t.diagnose(ref.Rule)
-			if reason == "" {
-				continue
-			}
-			m := NearMiss{ref, resource, reason, suggestion}
-			m.Suggestion = judge.safeSuggestion(ctx, t, m)
-			misses = append(misses, m)
-		}
+		misses = append(misses, judge.missesOf(ctx, t, refs, winners[0].Rule)...)
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, fail(err)
 	}
 	return misses, nil
+}
+
+// missesOf returns the near misses of one resource among refs, as far as its budget goes.
+func (p *Prover) missesOf(ctx context.Context, t *target, refs []rulespool.RuleRef, winner rulespool.Rule) []NearMiss {
+	var misses []NearMiss
+	isSpecific := strings.Trim(winner.Resource, "*") != ""
+	for _, ref := range refs {
+		if isSpecific && ref.Rule.Effect == winner.Effect {
+			continue
+		}
+		reason, suggestion := t.diagnose(ref.Rule)
+		if reason == "" {
+			continue
+		}
+		m := NearMiss{ref, t.resource, reason, suggestion}
+		m.Suggestion = p.safeSuggestion(ctx, t, m)
+		if !t.budget.afford(stepsPerMiss) {
+			break
+		}
+		misses = append(misses, m)
+	}
+	return misses
 }

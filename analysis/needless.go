@@ -51,11 +51,11 @@ type pruner struct {
 	removed []bool
 	// Requests go to the last rule that matches them, and tools to the last that
 	// matches their action.
-	requests, tools stage
+	requests, tools contest
 }
 
-// A stage is a list in which only some outcome of the winner matters.
-type stage struct {
+// A contest is a list in which only some outcome of the winner matters.
+type contest struct {
 	*list
 	// earlier and later link the remaining rules that have the same pattern. 0 is none.
 	earlier, later []int
@@ -72,8 +72,8 @@ func newPruner(space *witness.Space, s rulespool.Snapshot) *pruner {
 	return &pruner{
 		space:    space,
 		removed:  make([]bool, len(requests.refs)),
-		requests: newStage(requests, func(r rulespool.Rule) rulespool.Effect { return r.Effect }),
-		tools: newStage(tools, func(r rulespool.Rule) rulespool.Effect {
+		requests: newContest(requests, func(r rulespool.Rule) rulespool.Effect { return r.Effect }),
+		tools: newContest(tools, func(r rulespool.Rule) rulespool.Effect {
 			if r.Resource == "*" && r.Effect == rulespool.Deny {
 				return rulespool.Deny
 			}
@@ -82,14 +82,14 @@ func newPruner(space *witness.Space, s rulespool.Snapshot) *pruner {
 	}
 }
 
-func newStage(l *list, outcome func(rulespool.Rule) rulespool.Effect) stage {
-	s := stage{l, make([]int, len(l.refs)), make([]int, len(l.refs)), outcome}
+func newContest(l *list, outcome func(rulespool.Rule) rulespool.Effect) contest {
+	c := contest{l, make([]int, len(l.refs)), make([]int, len(l.refs)), outcome}
 	last := map[*witness.Pattern]int{}
 	for i, p := range l.patterns {
-		s.earlier[i], s.later[last[p]] = last[p], i
+		c.earlier[i], c.later[last[p]] = last[p], i
 		last[p] = i
 	}
-	return s
+	return c
 }
 
 // remove takes rule i out if that changes nothing, and reports whether it did.
@@ -105,17 +105,17 @@ func (p *pruner) remove(i int) bool {
 
 // needs reports whether rule i wins something that would otherwise go to no rule,
 // or to one with another outcome.
-func (s stage) needs(space *witness.Space, i int) bool {
-	p := s.patterns[i]
-	if s.later[i] != 0 || !space.Exists(s.winning(matching(), p)) {
+func (c contest) needs(space *witness.Space, i int) bool {
+	p := c.patterns[i]
+	if c.later[i] != 0 || !space.Exists(c.winning(matching(), p)) {
 		return false
 	}
-	space.SetRank(p, s.id, s.rankWithout(i))
-	defer space.SetRank(p, s.id, int32(i))
-	for _, heir := range s.inOrder(space.Overlapping(s.all(), p)) {
-		j := int(heir.Ranks[s.id])
-		differs := j == 0 || s.outcome(s.refs[j].Rule) != s.outcome(s.refs[i].Rule)
-		if j < i && differs && space.Exists(s.winning(matching(p), heir)) {
+	space.SetRank(p, c.id, c.rankWithout(i))
+	defer space.SetRank(p, c.id, int32(i))
+	for _, heir := range c.inOrder(space.Overlapping(c.all(), p)) {
+		j := int(heir.Ranks[c.id])
+		differs := j == 0 || c.outcome(c.refs[j].Rule) != c.outcome(c.refs[i].Rule)
+		if j < i && differs && space.Exists(c.winning(matching(p), heir)) {
 			return true
 		}
 	}
@@ -123,17 +123,17 @@ func (s stage) needs(space *witness.Space, i int) bool {
 }
 
 // rankWithout returns the rank that the pattern of rule i, its last, has once that rule is gone.
-func (s stage) rankWithout(i int) int32 {
-	if s.earlier[i] == 0 && s.patterns[i] != s.patterns[0] {
+func (c contest) rankWithout(i int) int32 {
+	if c.earlier[i] == 0 && c.patterns[i] != c.patterns[0] {
 		return witness.Absent
 	}
-	return int32(s.earlier[i])
+	return int32(c.earlier[i])
 }
 
-func (s stage) drop(space *witness.Space, i int) {
-	earlier, later := s.earlier[i], s.later[i]
+func (c contest) drop(space *witness.Space, i int) {
+	earlier, later := c.earlier[i], c.later[i]
 	if later == 0 {
-		space.SetRank(s.patterns[i], s.id, s.rankWithout(i))
+		space.SetRank(c.patterns[i], c.id, c.rankWithout(i))
 	}
-	s.later[earlier], s.earlier[later] = later, earlier
+	c.later[earlier], c.earlier[later] = later, earlier
 }

@@ -29,11 +29,11 @@ type Prover struct {
 //
 // The errors are [ErrUnknownLayer] and those of [rulespool.Snapshot.Validate].
 func NewProver(s rulespool.Snapshot, policies rulespool.Layer, shared *Budget) (*Prover, error) {
-	if err := check(s); err != nil {
+	if err := checkProvable(s); err != nil {
 		return nil, fail(err)
 	}
 	none := rulespool.EmptyLayer()
-	if err := check(rulespool.Snapshot{Agent: policies, Session: none, Saved: none}); err != nil {
+	if err := checkProvable(rulespool.Snapshot{Agent: policies, Session: none, Saved: none}); err != nil {
 		return nil, fail(fmt.Errorf("policies: %w", err))
 	}
 	return &Prover{snapshot: s, policies: policies, budget: shared}, nil
@@ -49,11 +49,16 @@ func NewBudget(steps int) *Budget { return &Budget{steps} }
 
 // Spend counts the caller's own work against b. It returns [ErrBudget] if b has run out.
 func (b *Budget) Spend(steps int) error {
-	b.left -= steps
-	if b.left < 0 {
+	if !b.afford(steps) {
 		return fail(ErrBudget)
 	}
 	return nil
+}
+
+// afford counts steps, and reports whether b had them.
+func (b *Budget) afford(steps int) bool {
+	b.left -= steps
+	return b.left >= 0
 }
 
 // Left returns the steps that b still has. It is negative once b has run out.
@@ -66,6 +71,9 @@ func (p *Prover) prepare(ctx context.Context) (*model, error) {
 		return p.model, nil
 	}
 	space := newSpace(ctx, p.snapshot, p.budget)
+	if err := stopped(space); err != nil { // or else each question would go through all the rules in vain
+		return nil, err
+	}
 	m := newModel(space, 0, p.snapshot, p.policies)
 	if p.budget != nil { // provers that share a budget are all kept, so it must bound their memory too
 		const stepsPerKeptRule = 400

@@ -49,7 +49,7 @@ func (p *Prover) safeSuggestion(ctx context.Context, t *target, m NearMiss) stri
 	// A wildcard in the command's assignments could take a whole other command, and
 	// a part of a line was allowed only beside the others.
 	wider := m.Reason == Assignment && strings.ContainsAny(t.assignments, "*?") || m.Reason == Operator
-	if len(exceptions) == 0 && !wider && p.takesNothing(ctx, m, mended, !strings.HasSuffix(remedy, addRule)) {
+	if len(exceptions) == 0 && !wider && p.takesNothing(ctx, m, mended, !remedy.adds) {
 		return m.Suggestion
 	}
 
@@ -109,7 +109,7 @@ func isBroader(pattern, mended string, m NearMiss, platform rulespool.Platform) 
 func (t *target) isMeantBy(s Sighting) bool {
 	means := func(r rulespool.Rule) bool {
 		reason, _ := t.diagnose(r)
-		return reason != "" || rulespool.Match(r.Action, t.action, t.platform) && t.matches(r.Resource)
+		return reason != "" || t.match(r.Action, t.action) && t.matches(r.Resource)
 	}
 	if !s.ByPolicy {
 		return means(s.Rule.Rule)

@@ -126,8 +126,10 @@ func check(ask func(input []byte) (answer, error)) error {
 			stopped = fmt.Errorf("conformance: stopped at case %d of %d, %s: %w", i+1, len(cases), c.Name, err)
 			break
 		}
-		if want := parseAnswer(c.Want); !want.accepts(got) {
-			failures = append(failures, fmt.Errorf("FAIL %s: %s\n  input %s\n  got   %v\n  want  %v", c.Name, c.About, oneLine(c.Input), got, want))
+		want := parseAnswer(c.Want)
+		if !want.accepts(got) {
+			failures = append(failures, fmt.Errorf("FAIL %s: %s\n  input %s\n  got   %v\n  want  %v",
+				c.Name, c.About, oneLine(c.Input), got, want))
 		}
 	}
 	if stopped == nil && len(failures) > 0 {

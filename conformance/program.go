@@ -47,7 +47,8 @@ func TestProgram(ctx context.Context, timeout time.Duration, name string, args .
 		return a, broken
 	})
 	if broken == nil {
-		if broken = p.finish(ctx); broken != nil {
+		broken = p.finish(ctx)
+		if broken != nil {
 			err = errors.Join(err, fmt.Errorf("conformance: after the last case: %w", broken))
 		}
 	}
@@ -81,11 +82,18 @@ type program struct {
 
 func start(ctx context.Context, timeout time.Duration, name string, args []string) (*program, error) {
 	stdout, w := io.Pipe()
-	p := &program{cmd: exec.CommandContext(ctx, name, args...), timeout: timeout, stdout: stdout, lines: make(chan []byte), exited: make(chan struct{})}
+	p := &program{
+		cmd:     exec.CommandContext(ctx, name, args...),
+		timeout: timeout,
+		stdout:  stdout,
+		lines:   make(chan []byte),
+		exited:  make(chan struct{}),
+	}
 	p.cmd.Stdout, p.cmd.Stderr, p.cmd.WaitDelay = w, &p.stderr, grace
 	ownGroup(p.cmd)
 	var err error
-	if p.stdin, err = p.cmd.StdinPipe(); err != nil {
+	p.stdin, err = p.cmd.StdinPipe()
+	if err != nil {
 		return nil, err
 	}
 	if err := p.cmd.Start(); err != nil {
@@ -165,8 +173,8 @@ func (p *program) ask(ctx context.Context, input []byte) (answer, error) {
 func (p *program) whySilent(ctx context.Context) error {
 	_ = p.stdin.Close()
 	if _, err := p.next(ctx, grace); err == nil {
-		return fmt.Errorf("no answer within %v, but one came once the input was closed: "+
-			"unless it is only slow, the program must read one line at a time, end each answer with a newline and flush it", p.timeout)
+		return fmt.Errorf("no answer within %v, but one came once the input was closed: unless it is only slow, "+
+			"the program must read one line at a time, end each answer with a newline and flush it", p.timeout)
 	}
 	return fmt.Errorf("no answer within %v: the program hangs, or needs a longer timeout", p.timeout)
 }
@@ -177,8 +185,8 @@ func (p *program) finish(ctx context.Context) error {
 	line, err := p.next(ctx, p.timeout+grace)
 	switch {
 	case err == nil:
-		return fmt.Errorf("the program printed more lines than there are cases, so its answers may be out of step; the next was %s",
-			text.Start(string(line), 200))
+		return fmt.Errorf("the program printed more lines than there are cases, "+
+			"so its answers may be out of step; the next was %s", text.Start(string(line), 200))
 	case errors.Is(err, errSilent):
 		return fmt.Errorf("the program did not exit within %v of the end of its input", p.timeout)
 	case errors.Is(err, io.EOF):

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime/debug"
 	"unicode/utf8"
 
 	"github.com/rulespool/rulespool"
@@ -14,6 +15,10 @@ import (
 
 // ErrResultDiffers means that a replay's recorded result is not what its rules give.
 var ErrResultDiffers = errors.New("recorded result differs")
+
+// manyResources is the number past which a file's bytes are given back before its report is
+// made. The report alone can take nine times their size, and they would stay beside it.
+const manyResources = 4_000_000
 
 // ReadReplay reads what [WriteReplay] wrote, and compares the cases again.
 //
@@ -26,6 +31,7 @@ func ReadReplay(r io.Reader) (Report, error) {
 		return Report{}, fmt.Errorf("review: reading replay: %w", err)
 	}
 	cases := make([]Case, len(file.Cases))
+	resources := 0
 	for i, c := range file.Cases {
 		// A resource takes three bytes of a file and far more of a report. Its two winners make up for that.
 		n := len(c.Request.Resources)
@@ -34,6 +40,10 @@ func ReadReplay(r io.Reader) (Report, error) {
 				quote(c.Name), ErrResultDiffers, text.Count(n, "resource"))
 		}
 		cases[i] = c.Case
+		resources += n
+	}
+	if resources > manyResources {
+		debug.FreeOSMemory()
 	}
 	report, err := compare(file.Before.snapshot(), file.After.snapshot(), cases)
 	if err != nil {

@@ -46,7 +46,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (status i
 		fmt.Fprint(stderr, usage)
 		flags.PrintDefaults()
 	}
-	timeout := flags.Duration("timeout", conformance.DefaultTimeout, "how long COMMAND may take over one answer, its start included")
+	timeout := flags.Duration("timeout", conformance.DefaultTimeout,
+		"how long COMMAND may take over one answer, its start included")
 	err := flags.Parse(args)
 	subject := "RuleSpool"
 	switch {
@@ -70,6 +71,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (status i
 		fmt.Fprintln(stderr, err)
 		return 1
 	}
-	fmt.Fprintf(stdout, "ok: %s passes all %d cases for OpenCode %s\n", subject, len(conformance.Cases()), rulespool.OpenCodeVersion)
+	fmt.Fprintf(stdout, "ok: %s passes all %d cases for OpenCode %s\n",
+		subject, len(conformance.Cases()), rulespool.OpenCodeVersion)
 	return 0
 }

@@ -60,7 +60,8 @@ func explain(dir *string, agent, action string, args []string) (string, error) {
 	if dir == nil {
 		w := toolcall.Workspace{FS: os.DirFS("/"), Home: "/home/user", Directory: "/home/user/project"}
 		v, err := toolcall.Trace(sample, w, call.Tool, call.Input)
-		return fmt.Sprintf("Sample rules (for your own, see -h)\n  agent  %v\n  saved  %v\n\n%v", sample.Agent, sample.Saved, v), err
+		rules := fmt.Sprintf("Sample rules (for your own, see -h)\n  agent  %v\n  saved  %v", sample.Agent, sample.Saved)
+		return rules + "\n\n" + v.String(), err
 	}
 
 	project, err := opencode.LoadDirectory(*dir)

@@ -83,16 +83,21 @@ func misplacedException() (review.Report, error) {
 		Session: rulespool.EmptyLayer(),
 		Saved:   rulespool.EmptyLayer(),
 	}
-	draft := shipped
-	var err error
-	if draft.Agent, err = shipped.Agent.Move(0, 1); err != nil {
+	moved, err := shipped.Agent.Move(0, 1)
+	if err != nil {
 		return review.Report{}, err
 	}
+	draft := shipped
+	draft.Agent = moved
 	return review.Compare(shipped, draft, []review.Case{
-		{Name: "signup", Request: rulespool.Request{Action: "skill", Resources: []string{"qa-signup"}}, Expect: rulespool.Allow},
-		{Name: "another skill", Request: rulespool.Request{Action: "skill", Resources: []string{"deploy"}}, Expect: rulespool.Ask},
-		{Name: "source read", Request: rulespool.Request{Action: "read", Resources: []string{"src/main.go"}}, Expect: rulespool.Ask},
+		{Name: "signup", Request: request("skill", "qa-signup"), Expect: rulespool.Allow},
+		{Name: "another skill", Request: request("skill", "deploy"), Expect: rulespool.Ask},
+		{Name: "source read", Request: request("read", "src/main.go"), Expect: rulespool.Ask},
 	})
+}
+
+func request(action, resource string) rulespool.Request {
+	return rulespool.Request{Action: action, Resources: []string{resource}}
 }
 
 func show(out io.Writer, report review.Report, format string) (err error) {

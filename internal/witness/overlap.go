@@ -56,16 +56,18 @@ func (s *Space) skipField(patterns []*Pattern, i int, from []cursor, limit *Rank
 	}
 
 	var past []cursor
+	mark := 2*t.visit + i // each call of Overlapping passes two fields
 	for len(set) > 0 && s.spend(1) {
 		index := set[len(set)-1].node()
 		set = set[:len(set)-1]
 		switch n := &t.nodes[index]; {
-		case n.seen == 2*t.visit+i || !n.ceiling.exceeds(limit):
+		case n.seen == mark || !n.ceiling.exceeds(limit):
 		case index != 0 && n.path[len(n.path)-1] == end && n.inResource == (i == 1):
-			n.seen, past = 2*t.visit+i, append(past, at(index, len(n.path)))
+			n.seen = mark
+			past = append(past, at(index, len(n.path)))
 		case i == 0 && n.inResource: // entered early by follow, and again from past
 		default:
-			n.seen = 2*t.visit + i
+			n.seen = mark
 			for child := n.low; child < n.high; child++ {
 				set = append(set, at(child, 0))
 			}

@@ -114,7 +114,11 @@ func (s *Space) spell() Witness {
 	}
 	slices.Reverse(fields[0])
 	slices.Reverse(fields[1])
-	w := Witness{string(utf16.Decode(fields[0])), string(utf16.Decode(fields[1])), int(x.states[x.goal].penalty / penaltyFlaw)}
+	w := Witness{
+		Action:   string(utf16.Decode(fields[0])),
+		Resource: string(utf16.Decode(fields[1])),
+		Flaws:    int(x.states[x.goal].penalty / penaltyFlaw),
+	}
 	if strings.ContainsFunc(w.Action+w.Resource, func(r rune) bool { return !strconv.IsPrint(r) }) {
 		w.Flaws += penaltyBlank / penaltyFlaw
 	}
@@ -127,7 +131,7 @@ func (s *Space) spell() Witness {
 	if w.Action == string(filler) {
 		usual := []string{"read", "edit", "shell", "glob", "grep", "webfetch", "skill", "subagent"}
 		if strings.Contains(w.Resource, " ") {
-			usual[0], usual[2] = usual[2], usual[0]
+			usual = []string{"shell", "edit", "read", "glob", "grep", "webfetch", "skill", "subagent"}
 		}
 		if i := slices.IndexFunc(usual, fits); i >= 0 {
 			w.Action = usual[i]

@@ -286,11 +286,18 @@ func (x *search) admit(st state, how manner) {
 	default:
 		x.addIfValid(st)
 		if st.unit == '/' && st.literalOf >= 0 { // either slash matches, and a syntax may tell them apart
-			st.spelling = '/' + '\\' - st.spelling
+			st.spelling = otherSlash(st.spelling)
 			st.penalty += penaltyFlaw
 			x.addIfValid(st)
 		}
 	}
+}
+
+func otherSlash(slash uint16) uint16 {
+	if slash == '/' {
+		return '\\'
+	}
+	return '/'
 }
 
 func (x *search) addIfValid(st state) {

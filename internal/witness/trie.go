@@ -73,7 +73,8 @@ func branch(forms []form, depth int, b *budget) node {
 		forms = forms[:size]
 	}
 	first := units[depth]
-	for depth++; b.spend(len(forms)/stepsPerUnit) && units[depth-1] != end && !slices.ContainsFunc(forms, differs); {
+	depth++ // which moves the place that differs looks at
+	for b.spend(len(forms)/stepsPerUnit) && units[depth-1] != end && !slices.ContainsFunc(forms, differs) {
 		depth++
 	}
 	return node{path: units[:depth], forms: forms, first: first}
