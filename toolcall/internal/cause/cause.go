@@ -4,6 +4,8 @@ package cause
 import (
 	"errors"
 	"fmt"
+
+	"github.com/rulespool/rulespool"
 )
 
 // Package toolcall exports and documents these.
@@ -27,4 +29,15 @@ func Unsupported(format string, args ...any) error {
 // Workspace returns an error that wraps [ErrWorkspace].
 func Workspace(format string, args ...any) error {
 	return fmt.Errorf("%w: %w", ErrWorkspace, fmt.Errorf(format, args...))
+}
+
+// Misread returns an error that wraps [ErrUnsupported], for a piece of a command.
+func Misread(what string) error { return Unsupported("OpenCode may refuse or misread %s", what) }
+
+// Syntax returns an error that wraps [ErrSyntax].
+func Syntax(why string) error { return fmt.Errorf("%w: %s", ErrSyntax, why) }
+
+// TooDeep returns an error that wraps [rulespool.ErrLimit], for a command that nests past a number of levels.
+func TooDeep(levels int) error {
+	return fmt.Errorf("nesting is %w of %d levels", rulespool.ErrLimit, levels)
 }

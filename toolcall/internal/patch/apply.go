@@ -15,7 +15,8 @@ type Lines []string
 func Split(content string, b *Budget) (Lines, error) {
 	b.lines += strings.Count(content, "\n")
 	if b.lines > maxLines {
-		return nil, fmt.Errorf("the number of lines in the files that the patch updates is %w of %d", rulespool.ErrLimit, maxLines)
+		return nil, fmt.Errorf("the number of lines in the files that the patch updates is %w of %d",
+			rulespool.ErrLimit, maxLines)
 	}
 	return withoutLastBlank(strings.Split(strings.TrimLeft(content, "\uFEFF"), "\n")), nil
 }
@@ -36,15 +37,19 @@ func (c Change) Apply(lines Lines, b *Budget) (Lines, error) {
 	return withoutLastBlank(changed), nil
 }
 
+// replace applies hunks. It builds only the part from the first that it changes to the last,
+// so that one small update of a long file costs little.
 func (f *file) replace(hunks []hunk) (Lines, error) {
-	var middle, appended []string // the first stands for lines[start:copied]
+	var middle []string   // what becomes of lines[start:copied]
+	var appended []string // by the hunks that replace nothing
 	start, copied, from := -1, 0, 0
 	for i, h := range hunks {
 		if h.after != "" {
-			from = 1 + f.find([]string{h.after}, from, false)
-			if from == 0 {
+			at := f.find([]string{h.after}, from, false)
+			if at < 0 {
 				return nil, fmt.Errorf("hunk %d: no line reads %.80q", i+1, h.after)
 			}
+			from = at + 1
 		}
 		if len(h.old) == 0 {
 			appended = append(appended, h.new...)

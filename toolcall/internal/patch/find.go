@@ -88,7 +88,8 @@ func (f *file) find(want []string, from int, atEnd bool) int {
 		if v.lines == nil {
 			v.lines = f.under(i, f.lines)
 		}
-		if at := v.find(f.under(i, want), from, f.budget); at >= 0 {
+		at := v.find(f.under(i, want), from, f.budget)
+		if at >= 0 {
 			return at
 		}
 	}

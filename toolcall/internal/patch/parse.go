@@ -60,7 +60,8 @@ func Parse(text string) ([]Change, error) {
 		return nil, fmt.Errorf("want %q on the first line and %q on the last", begin, end)
 	}
 	p := parser{lines: lines, at: 1}
-	if id, found := strings.CutPrefix(jsspace.Trim(p.line()), "*** Environment ID:"); found && id != "" {
+	id, found := strings.CutPrefix(jsspace.Trim(p.line()), "*** Environment ID:")
+	if found && id != "" {
 		p.at++
 	}
 	var changes []Change

@@ -75,6 +75,7 @@ var (
 	hiddenGlob = regexp.MustCompile(`(?:^|[/\\])['"]?\.[^/\\]*[*?\[]`)
 
 	// OpenCode fills variables in by their text, even within single quotes, one kind after another.
+	// Each pattern has two groups: the name, and the text after it that is to stay.
 	variables = []*regexp.Regexp{
 		regexp.MustCompile(`(?i)\$\{(env:[^}]+)\}()`),
 		regexp.MustCompile(`(?i)\$(env:[A-Z_]\w*)()`),

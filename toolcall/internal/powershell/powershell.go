@@ -65,7 +65,7 @@ func (s *scanner) survey() {
 		case r >= '\u2013' && r <= '\u2015', r >= '\u2018' && r <= '\u201e', r == 0, r == '\u0085', r == '\ufeff':
 			s.fail(i, cause.Refused("in PowerShell it takes no %+q, even in a string", r))
 		case r == utf8.RuneError && !strings.HasPrefix(s.src[i:], "\uFFFD"):
-			s.fail(i, cause.Unsupported("OpenCode may refuse or misread a byte that is not text"))
+			s.fail(i, cause.Misread("a byte that is not text"))
 		}
 	}
 }
@@ -84,7 +84,7 @@ func (s *scanner) nested(b block) {
 		return
 	}
 	if s.depth == maxDepth {
-		s.fail(open, fmt.Errorf("nesting is %w of %d levels", rulespool.ErrLimit, maxDepth))
+		s.fail(open, cause.TooDeep(maxDepth))
 		return
 	}
 	s.pos++
@@ -144,11 +144,9 @@ func (s *scanner) spend(at, work int) bool {
 	return s.err == nil
 }
 
-func (s *scanner) invalid(at int, why string) { s.fail(at, fmt.Errorf("%w: %s", cause.ErrSyntax, why)) }
+func (s *scanner) invalid(at int, why string) { s.fail(at, cause.Syntax(why)) }
 
-func (s *scanner) unsupported(what string) {
-	s.fail(s.pos, cause.Unsupported("OpenCode may refuse or misread %s", what))
-}
+func (s *scanner) unsupported(what string) { s.fail(s.pos, cause.Misread(what)) }
 
 // fail keeps the first error, and ends the reading.
 func (s *scanner) fail(at int, err error) {

@@ -79,8 +79,8 @@ func (s *scanner) interpolation() {
 // codePoint reads an escape such as `u{2713}.
 func (s *scanner) codePoint() {
 	digits, _, closed := strings.Cut(s.ahead(len("`u{")), "}")
-	if !closed || digits == "" || len(digits) > 5 || strings.Trim(digits, "0123456789abcdefABCDEF") != "" ||
-		strings.EqualFold(strings.TrimLeft(digits, "0"), "2c") { // a comma could carry the statement over
+	isPlain := closed && digits != "" && len(digits) <= 5 && strings.Trim(digits, "0123456789abcdefABCDEF") == ""
+	if !isPlain || strings.EqualFold(strings.TrimLeft(digits, "0"), "2c") { // a comma could carry the statement over
 		s.unsupported("this escape")
 		return
 	}

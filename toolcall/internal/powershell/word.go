@@ -35,7 +35,7 @@ func (s *scanner) body(st *statement) (assigns bool) {
 			return true
 		case c == '`':
 			s.escape(st)
-		case s.redirection(st), s.value(st), s.verbatim(st):
+		case s.redirection(st), s.value(st), s.verbatim(st): // each reads on if it applies
 		default:
 			s.plain(st)
 		}
@@ -128,8 +128,10 @@ func (s *scanner) assignment(st *statement) bool {
 	switch c := s.peek(0); {
 	case c == '=':
 		n = 1
-	case s.peek(1) == '=' && among(c, "+-*/%"), st.closer == ')' && !st.inWord && c|0x20 == 'i' && s.keyword() == "in":
-		n = 2
+	case s.peek(1) == '=' && among(c, "+-*/%"):
+		n = len("+=")
+	case st.closer == ')' && !st.inWord && among(c, "iI") && s.keyword() == "in":
+		n = len("in")
 	default:
 		return false
 	}
@@ -208,10 +210,13 @@ func (s *scanner) verbatim(st *statement) bool {
 
 	from, quoted := s.pos, false
 	for s.pos < len(s.src) && !isLineEnd(s.peek(0)) && (quoted || s.peek(0) != '|' && !s.has("&&")) {
-		quoted = quoted != (s.peek(0) == '"')
+		if s.peek(0) == '"' {
+			quoted = !quoted
+		}
 		s.pos++
 	}
-	if word := jsspace.Trim(s.since(from)); word != "" {
+	word := jsspace.Trim(s.since(from))
+	if word != "" {
 		from += strings.Index(s.src[from:], word)
 		st.to, st.comma = from+len(word), strings.HasSuffix(word, ",")
 		s.words = append(s.words, span{from, st.to})

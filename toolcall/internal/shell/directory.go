@@ -41,7 +41,8 @@ func unwrap(words []word) []word {
 			if option == "--" {
 				break
 			}
-			if rest := strings.TrimLeft(option[1:], "p"); wrapper == "command" && rest != "" && among(rest[0], "vV") {
+			rest := strings.TrimLeft(option[1:], "p")
+			if wrapper == "command" && rest != "" && among(rest[0], "vV") {
 				return nil // it only describes the command
 			}
 		}

@@ -55,7 +55,7 @@ func (s *scanner) expand(n syntax.Node, from, to int, p place) {
 		case s.dialect == POSIX && !inArgument || strings.Contains(raw, "\n"):
 			s.unsupported(from, `this use of "$[...]"`)
 		default:
-			s.arithmetic(n, from+2, to-1, inOldArithm)
+			s.arithmetic(n, from+2, to-1, inOldArithmetic)
 		}
 	case *syntax.ParamExp:
 		s.parameter(n, from, to, p.quoted)

@@ -75,7 +75,8 @@ func (s *scanner) lastLine(at int, word string, indented, continues bool) (from,
 		if content == word && !continued {
 			return at, end
 		}
-		continued = continues && (len(content)-len(strings.TrimRight(content, `\`)))%2 == 1
+		backslashes := len(content) - len(strings.TrimRight(content, `\`))
+		continued = continues && backslashes%2 == 1
 		if content == word || continued && strings.HasPrefix(word, content[:len(content)-1]) {
 			break
 		}

@@ -57,7 +57,7 @@ func (s *scanner) loopWords(loop *syntax.WordIter) {
 	}
 	for _, item := range loop.Items {
 		from, to := s.span(item)
-		s.bind(s.spoken(s.read(item, from, to, p)), stored)
+		s.bind(s.checkWord(s.read(item, from, to, p)), stored)
 	}
 }
 

@@ -130,7 +130,7 @@ func (s *scanner) cases(c *syntax.CaseClause) {
 		var patterns invocation
 		for _, pattern := range item.Patterns {
 			from, to := s.span(pattern)
-			s.label(&patterns, s.spoken(s.read(pattern, from, to, inPattern)))
+			s.label(&patterns, s.checkWord(s.read(pattern, from, to, inPattern)))
 		}
 		s.statements(item.Stmts)
 	}
@@ -161,10 +161,7 @@ func (s *scanner) function(c *syntax.FuncDecl) {
 	if !functionName.MatchString(s.src[from:to]) || isReserved(s.src[from:to]) {
 		s.unsupported(from, "this function name")
 	}
-	first := c.Body
-	for chain, ok := first.Cmd.(*syntax.BinaryCmd); ok; chain, ok = first.Cmd.(*syntax.BinaryCmd) {
-		first = chain.X
-	}
+	first := firstOfChain(c.Body)
 	switch first.Cmd.(type) {
 	case *syntax.Block, *syntax.Subshell, *syntax.IfClause, *syntax.WhileClause, *syntax.ForClause, *syntax.CaseClause,
 		*syntax.ArithmCmd, *syntax.TestClause:
@@ -174,6 +171,14 @@ func (s *scanner) function(c *syntax.FuncDecl) {
 		}
 	}
 	s.unsupported(at, "a function whose body is not a compound command")
+}
+
+// firstOfChain returns the first of the statements that st joins with operators, or else st.
+func firstOfChain(st *syntax.Stmt) *syntax.Stmt {
+	if chain, ok := st.Cmd.(*syntax.BinaryCmd); ok {
+		return firstOfChain(chain.X)
+	}
+	return st
 }
 
 func isReserved(word string) bool {

@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/rulespool/rulespool/toolcall/internal/cause"
 )
 
 // assignment reads a word of the form name=value. Only a prefix has a subscript:
@@ -35,7 +37,7 @@ func (s *scanner) assignment(a *syntax.Assign, prefix bool) value {
 		v.text, v.expands = v.text+s.src[end:to], true
 		s.array(a.Array)
 	}
-	return s.spoken(v)
+	return s.checkWord(v)
 }
 
 func (s *scanner) array(a *syntax.ArrayExpr) {
@@ -78,6 +80,7 @@ func (s *scanner) doubleParentheses(n syntax.Node, open, closing int, p place) {
 	s.arithmetic(n, open+2, closing, p)
 }
 
+// arithmetic reads the text between two offsets as a sum, whose brackets must pair up and count as nesting.
 func (s *scanner) arithmetic(n syntax.Node, from, to int, p place) {
 	v := s.read(n, from, to, p)
 	s.bind(v, computed)
@@ -94,7 +97,7 @@ func (s *scanner) arithmetic(n syntax.Node, from, to int, p place) {
 			square--
 		}
 		if s.depth+round+square > maxDepth {
-			s.tooDeep(from)
+			s.fail(from, cause.TooDeep(maxDepth))
 		}
 		if round < 0 || square < 0 {
 			break

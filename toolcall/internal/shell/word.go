@@ -46,29 +46,29 @@ func (p place) mayQuote() bool { return p == inQuotedBraces || p == inSubscript 
 const metacharacters = " \t\n;&|<>()"
 
 var (
-	inWord         = place{unsafe: metacharacters + `'"`}
-	inPattern      = place{pattern: true, unsafe: metacharacters + `'"`}
-	inArray        = place{unsafe: metacharacters + `'"[`}
-	inTest         = place{pattern: true, unsafe: `;'"`}
-	inBraces       = place{unsafe: `}'"`}
-	inQuotedBraces = place{quoted: true, unsafe: `}'"`}
-	inQuotes       = place{quoted: true, verbatim: true, unsafe: `"`}
-	inHeredoc      = place{quoted: true, verbatim: true}
-	inArithmetic   = place{quoted: true, unsafe: `;#}'"\`}
-	inLoopHeader   = place{quoted: true, unsafe: `#}'"\`}
-	inOldArithm    = place{quoted: true, unsafe: `;#}'"\|&<>()[]` + "\n"}
-	inSubscript    = place{quoted: true, unsafe: `}"'\`}
-	inAssignedKey  = place{quoted: true, unsafe: metacharacters + `'"\`}
+	inWord          = place{unsafe: metacharacters + `'"`}
+	inPattern       = place{pattern: true, unsafe: metacharacters + `'"`}
+	inArray         = place{unsafe: metacharacters + `'"[`}
+	inTest          = place{pattern: true, unsafe: `;'"`}
+	inBraces        = place{unsafe: `}'"`}
+	inQuotedBraces  = place{quoted: true, unsafe: `}'"`}
+	inQuotes        = place{quoted: true, verbatim: true, unsafe: `"`}
+	inHeredoc       = place{quoted: true, verbatim: true}
+	inArithmetic    = place{quoted: true, unsafe: `;#}'"\`}
+	inLoopHeader    = place{quoted: true, unsafe: `#}'"\`}
+	inOldArithmetic = place{quoted: true, unsafe: `;#}'"\|&<>()[]` + "\n"}
+	inSubscript     = place{quoted: true, unsafe: `}"'\`}
+	inAssignedKey   = place{quoted: true, unsafe: metacharacters + `'"\`}
 )
 
 // word reads a word that stands on its own.
 func (s *scanner) word(n syntax.Node) value {
 	from, to := s.span(n)
-	return s.spoken(s.read(n, from, to, inWord))
+	return s.checkWord(s.read(n, from, to, inWord))
 }
 
-// spoken does what is due for each word of a command.
-func (s *scanner) spoken(v value) value {
+// checkWord checks a word of a command, and adds it to the output of any substitution around it.
+func (s *scanner) checkWord(v value) value {
 	if strings.HasPrefix(v.raw, "}") || v.raw == "" {
 		s.unsupported(v.at, `a word that starts with "}"`)
 	}
@@ -83,7 +83,9 @@ func (s *scanner) spoken(v value) value {
 		s.checkVariable(v)
 	}
 	if s.captured {
-		s.output = append(append(append(append(s.output, ' '), v.literal...), ' '), v.output...)
+		for _, part := range [...]string{" ", v.literal, " ", v.output} {
+			s.output = append(s.output, part...)
+		}
 	}
 	return v
 }
@@ -103,6 +105,8 @@ func (s *scanner) read(n syntax.Node, from, to int, p place) value {
 		v.text, v.literal = content, content
 		return v
 	}
+
+	// The value is built on top of the draft, which is then cut back to what it was.
 	text, literal, output, expands := len(s.text), len(s.literal), len(s.output), s.expands
 	s.expands = false
 	s.fill(n, from, to, p)
@@ -133,6 +137,7 @@ func plainText(raw string) (text string, plain bool) {
 	return text, strings.IndexByte(raw[1:], '\'') == len(text)
 }
 
+// fill adds the text between two offsets to the draft, one piece of root after another.
 func (s *scanner) fill(root syntax.Node, from, to int, p place) {
 	syntax.Walk(root, func(n syntax.Node) bool {
 		if s.err != nil {
@@ -174,7 +179,7 @@ func (s *scanner) piece(n syntax.Node, from, to int, p place) {
 		if n.Dollar && p.quoted {
 			s.unsupported(from, `$"..." here`)
 		}
-		if p == inSubscript || p == inOldArithm {
+		if p == inSubscript || p == inOldArithmetic {
 			s.refuse(from, "it takes no double quotes in a subscript")
 		} else if p.quoted && p != inQuotedBraces {
 			inner.unsafe += "()[];}"
