@@ -2,7 +2,7 @@ package opencode
 
 import (
 	"cmp"
-	"path"
+	"errors"
 	"slices"
 	"strings"
 	"unicode/utf16"
@@ -11,12 +11,12 @@ import (
 )
 
 // readAgents reads the markdown agents in the folder called top. A folder of modes has no subfolders.
-func (l *loader) readAgents(top string, modes bool) {
+func (l *loader) readAgents(top string, ofModes bool) {
 	f, err := l.find(top)
 	if !l.exists(top, err) {
 		return
 	}
-	names := l.markdownFiles(nil, top, f, !modes, nil)
+	names := l.markdownFiles(nil, top, f, !ofModes, nil)
 	l.sortAsPaths(names)
 	for _, name := range names {
 		content, err := l.read(name)
@@ -24,18 +24,22 @@ func (l *loader) readAgents(top string, modes bool) {
 			continue
 		}
 		id, before := strings.TrimSuffix(name[len(top)+1:], ".md"), len(l.diagnostics)
-		l.newSource(l.show(name)).readMarkdown(content, id, modes)
+		s := l.newSource(l.show(name))
+		s.readMarkdown(content, id, ofModes)
+		if l.unknowable == skipUnknowable && errors.Is(l.err, ErrUnknowable) {
+			l.err, s.entries = nil, []entry{{id: id, origin: Origin{File: s.file}}}
+		}
 		l.noteLoss(id, before)
 	}
 }
 
 // markdownFiles appends the markdown files in the folder f, which is called dir
 // and lies below the folders in above.
-func (l *loader) markdownFiles(names []string, dir string, f file, recursive bool, above []file) []string {
-	entries, err := l.list(f)
+func (l *loader) markdownFiles(names []string, dir string, f *hostfs.File, recursive bool, above []*hostfs.File) []string {
+	entries, err := l.finder().List(f)
 	switch {
-	case slices.ContainsFunc(above, func(other file) bool { return other.File == f.File }):
-		err = errLinkLoop
+	case slices.Contains(above, f):
+		err = hostfs.ErrLinkLoop
 	case len(above) > hostfs.MaxDepth:
 		err = hostfs.ErrTooDeep
 	}
@@ -44,19 +48,18 @@ func (l *loader) markdownFiles(names []string, dir string, f file, recursive boo
 	}
 	above = append(above, f)
 	for _, e := range entries {
-		isMarkdown := strings.EqualFold(path.Ext(e.Name()), ".md")
-		if !isMarkdown && !recursive {
+		if !isMarkdown(e.Name()) && !recursive {
 			continue
 		}
 		name := dir + "/" + e.Name()
-		entry, err := l.enter(f, e.Name())
+		entry, err := l.finder().Enter(f, e.Name())
 		exists := l.exists(name, cmp.Or(l.spendOnName(name), err))
 		switch {
 		case l.err != nil:
 			return names
-		case exists && entry.mode.IsDir() && recursive:
+		case exists && entry.Mode.IsDir() && recursive:
 			names = l.markdownFiles(names, name, entry, true, above)
-		case exists && !entry.mode.IsDir() && isMarkdown && l.readsExtension(name):
+		case exists && !entry.Mode.IsDir() && isMarkdown(name) && l.readsExtension(name):
 			names = append(names, name)
 		}
 	}

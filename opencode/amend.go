@@ -1,6 +1,7 @@
 package opencode
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -37,11 +38,16 @@ func (e *AmendError) Error() string {
 func (e *AmendError) Unwrap() error { return e.Err }
 
 var (
-	errToken   = errors.New("it comes from {env:} or {file:}, so change it by hand")
-	errOpaque  = errors.New("it is written with a YAML anchor or alias, or in some other unusual way, so change it by hand")
-	errBuiltIn = errors.New("a built-in rule cannot be changed")
-	errGone    = errors.New("another change has removed it")
+	errToken    = errors.New("it comes from {env:} or {file:}, so change it by hand")
+	errOpaque   = errors.New("it is written with a YAML anchor or alias, or in some other unusual way, so change it by hand")
+	errBuiltIn  = errors.New("a built-in rule cannot be changed")
+	errUnparsed = errors.New("the file cannot be parsed, so correct its syntax first")
+	errGone     = errors.New("another change has removed it")
 )
+
+func wrongForm(key string) error {
+	return errors.New(quote(key) + " has the wrong form, so correct it first")
+}
 
 // Amend returns the edits that make some amendments, in order of file and offset.
 // Their origins are all those of p as it is. Amend writes nothing, and proves
@@ -51,7 +57,8 @@ var (
 // has one entry for each action, so there a rule goes as near to its place as it can.
 //
 // The error is an [*AmendError]. Amend leaves alone what comes from {env:}, {file:}
-// or a YAML alias, and a file that [Project.Editable] refuses.
+// or a YAML alias, and a file that [Project.Editable] refuses. Past the limits in
+// docs/configuration.md, the cause is [rulespool.ErrLimit].
 func (p *Project) Amend(amendments ...Amendment) ([]Edit, error) {
 	a := newAmender(p)
 	for _, amendment := range amendments {
@@ -68,17 +75,33 @@ func (p *Project) Amend(amendments ...Amendment) ([]Edit, error) {
 
 // Unamendable returns the reason for each of some rules that [Project.Amend] would leave alone.
 func (p *Project) Unamendable(rules []Rule) map[Origin]error {
-	a, reasons := newAmender(p), map[Origin]error{}
+	byFile := map[Origin][]Origin{}
 	for _, r := range rules {
-		at, err := a.find(r.Origin)
-		if err == nil && at.hasToken() {
-			err = errToken
-		}
-		if err != nil {
-			reasons[r.Origin] = placed(r.Origin, err)
+		file := Origin{File: r.Origin.File, BuiltIn: r.Origin.BuiltIn}
+		byFile[file] = append(byFile[file], r.Origin)
+	}
+	links, reasons := linkCheck{}, map[Origin]error{}
+	for file, origins := range byFile {
+		s, unopened := p.openSheet(file, links)
+		for _, origin := range origins {
+			err := unopened
+			if err == nil {
+				err = s.checkAmendable(origin)
+			}
+			if err != nil {
+				reasons[origin] = placed(origin, err)
+			}
 		}
 	}
 	return reasons
+}
+
+func (s *sheet) checkAmendable(origin Origin) error {
+	at, err := s.find(origin)
+	if err == nil && at.hasToken() {
+		return errToken
+	}
+	return err
 }
 
 // placed returns err as an AmendError, at origin unless it has a place.
@@ -89,25 +112,37 @@ func placed(origin Origin, err error) error {
 	return &AmendError{origin, err}
 }
 
-func newAmender(p *Project) *amender {
-	return &amender{project: p, sheets: map[string]*sheet{}, movedAfter: map[Origin][]spot{}, filledIn: sync.OnceValue(p.filledIn)}
-}
-
 // An amender is one call of Amend.
 type amender struct {
 	project    *Project
 	sheets     map[string]*sheet // by file
 	movedAfter map[Origin][]spot
+	links      linkCheck
+
+	// These count towards the limits.
+	values, work int
+	added        map[*edit.Node]int // the bytes that each holder has gained
+
+	// These are worked out when they are first wanted.
 	filledIn   func() []Rule
+	entries    func() map[string][]*entry
+	lastConfig func() (*sheet, error)
+}
+
+func newAmender(p *Project) *amender {
+	a := &amender{
+		project: p, sheets: map[string]*sheet{}, movedAfter: map[Origin][]spot{},
+		links: linkCheck{}, added: map[*edit.Node]int{},
+	}
+	a.filledIn = sync.OnceValue(p.filledIn)
+	a.entries = sync.OnceValue(p.loaded.entriesByAgent)
+	a.lastConfig = sync.OnceValues(a.openLastConfig)
+	return a
 }
 
 func (a *amender) apply(m Amendment) error {
-	for _, r := range m.Rules {
-		for _, filled := range a.filledIn() {
-			if strings.Contains(r.Resource, strings.Trim(filled.Resource, "* ")) {
-				return &AmendError{filled.Origin, errToken} // to write it out would copy the value
-			}
-		}
+	if err := a.checkNotFilledIn(m.Rules); err != nil {
+		return err
 	}
 	switch m.Op {
 	case Append:
@@ -125,6 +160,9 @@ func (a *amender) apply(m Amendment) error {
 		return errToken
 	}
 	rules := a.asWritten(m.Rules, at.rule().resource)
+	if err := a.spendOnRules(at.holder, rules...); err != nil {
+		return err
+	}
 	switch m.Op {
 	case Remove:
 		at.remove()
@@ -167,6 +205,10 @@ func (a *amender) respell(origin Origin, text string) error {
 	}
 	key, value := s.Key(posOf(origin)), s.Value(posOf(origin))
 	switch {
+	case key.IsGone() || value != nil && value.Owner.IsGone():
+		return errGone
+	case isStarFor(value, text): // this comes first, as a YAML map starts where its first key does
+		s.Collapse(value.Owner, text)
 	case key != nil && s.holdsToken(key.Key):
 		return errToken
 	case key != nil && key.Key != text && key.Parent.Get(text) != nil:
@@ -183,12 +225,24 @@ func (a *amender) respell(origin Origin, text string) error {
 	return nil
 }
 
+// isStarFor reports whether v is a map such as {"*": "deny"}, for which the effect alone can stand.
+func isStarFor(v *edit.Node, effect string) bool {
+	if v == nil || v.Owner == nil || v.Count() != 1 {
+		return false
+	}
+	star := v.Get("*")
+	return isScalar(star) && star.Value.Text == effect
+}
+
 func (a *amender) move(from, to Origin, after bool) error {
 	at, err := a.find(from)
 	if err != nil {
 		return err
 	}
 	anchor, err := a.find(to)
+	if err == nil {
+		err = cmp.Or(a.spendOnRules(anchor.holder, at.rule()), a.spend(bytesPerRule*len(a.movedAfter[to])))
+	}
 	switch {
 	case err != nil:
 		return err
@@ -200,7 +254,10 @@ func (a *amender) move(from, to Origin, after bool) error {
 	}
 	for _, earlier := range slices.Backward(a.movedAfter[to]) { // rules that move to one place keep their order
 		earlier = earlier.current()
-		if !earlier.item.IsGone() && (earlier.item.Parent == at.item.Parent || overlap(earlier.rule().action, at.rule().action)) {
+		if earlier.item.IsGone() {
+			continue
+		}
+		if earlier.item.Parent == at.item.Parent || overlap(earlier.rule().action, at.rule().action) {
 			anchor = earlier
 			break
 		}
@@ -213,6 +270,9 @@ func (a *amender) move(from, to Origin, after bool) error {
 // append adds rules after all the others of an agent, or of the top level for "".
 func (a *amender) append(agent string, rules []ruleText) error {
 	h, err := a.lastHolder(agent)
+	if err == nil {
+		err = a.spendOnRules(h, rules...)
+	}
 	if err != nil {
 		return err
 	}
@@ -222,4 +282,41 @@ func (a *amender) append(agent string, rules []ruleText) error {
 		}
 	}
 	return nil
+}
+
+// checkNotFilledIn returns an error if writing some rules would copy a value that {env:} or {file:} gave another.
+func (a *amender) checkNotFilledIn(rules []rulespool.Rule) error {
+	for _, r := range rules {
+		if err := a.spend(len(a.filledIn()) * (bytesPerRule + len(r.Resource))); err != nil {
+			return err
+		}
+		for _, filled := range a.filledIn() {
+			if strings.Contains(r.Resource, strings.Trim(filled.Resource, "* ")) {
+				return &AmendError{filled.Origin, errToken}
+			}
+		}
+	}
+	return nil
+}
+
+// filledIn returns the rules, in any file, whose resources have text from {env:} or {file:}.
+func (p *Project) filledIn() []Rule {
+	var filled []Rule
+	for _, source := range p.loaded.sources {
+		if source.tokens.count() == 0 {
+			continue
+		}
+		text, _ := p.Text(source.file)
+		s, unread := readSheet(source.file, text)
+		isPlain := func(r Rule) bool {
+			at, err := s.find(r.Origin)
+			return err == nil && !s.holdsToken(at.rule().resource)
+		}
+		for _, r := range source.written() {
+			if strings.Trim(r.Resource, "* ") != "" && (unread != nil || !isPlain(r)) {
+				filled = append(filled, r)
+			}
+		}
+	}
+	return filled
 }

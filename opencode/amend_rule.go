@@ -1,6 +1,7 @@
 package opencode
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/rulespool/rulespool/internal/action"
@@ -36,7 +37,8 @@ func (a *amender) find(origin Origin) (spot, error) {
 
 func (s *sheet) find(origin Origin) (spot, error) {
 	item := s.Key(posOf(origin))
-	if v := s.Value(posOf(origin)); v != nil && v.Kind == edit.Map && v.Owner != nil && v.Owner.Parent.Kind == edit.List {
+	v := s.Value(posOf(origin))
+	if v != nil && v.Kind == edit.Map && v.Owner != nil && v.Owner.Parent.Kind == edit.List {
 		item = v.Owner
 	}
 	for s.standIns[item] != nil {
@@ -70,15 +72,17 @@ func (s *sheet) spotOf(item *edit.Item) (spot, bool) {
 		return at, !slices.ContainsFunc(ruleKeys, func(key string) bool { return !isScalar(item.Value.Get(key)) })
 	case way[0].Key == "tools" && len(way) == 2:
 		at.form = asTool
-	case way[0].Key == "permission" && len(way) <= 3:
-		at.form = asField + ruleForm(len(way)-1)
+	case way[0].Key == "permission" && len(way) == 1:
+		at.form = asField
+	case way[0].Key == "permission" && len(way) == 2:
+		at.form = asEntry
+	case way[0].Key == "permission" && len(way) == 3:
+		at.form = asPattern
 	default:
 		return at, false
 	}
 	return at, isScalar(item)
 }
-
-var ruleKeys = []string{"action", "resource", "effect"}
 
 func isScalar(it *edit.Item) bool { return it != nil && it.Value.Kind == edit.Scalar }
 
@@ -112,7 +116,7 @@ func (at spot) hasToken() bool {
 func (at spot) remove() {
 	in := at.item.Parent
 	for _, hidden := range in.All(at.item.Key) {
-		if hidden.Index() < at.item.Index() {
+		if hidden.WasBefore(at.item) {
 			at.Remove(hidden)
 		}
 	}
@@ -139,7 +143,8 @@ func (at spot) replace(rules []ruleText) error {
 		return nil
 	}
 	old := at.rule()
-	k := max(slices.IndexFunc(rules, func(r ruleText) bool { return r.action == old.action && r.resource == old.resource }), 0)
+	coversSame := func(r ruleText) bool { return r.action == old.action && r.resource == old.resource }
+	k := max(slices.IndexFunc(rules, coversSame), 0)
 	at, err := at.rewrite(rules[k])
 	if err != nil {
 		return err
@@ -154,13 +159,13 @@ func (at spot) replace(rules []ruleText) error {
 func (at spot) rewrite(r ruleText) (spot, error) {
 	old, item := at.rule(), at.item
 	if at.form == asElement {
-		for i, text := range []string{r.action, r.resource, r.effect} {
-			item.Value.Get(ruleKeys[i]).Value.Set(text)
-		}
+		item.Value.Get("action").Value.Set(r.action)
+		item.Value.Get("resource").Value.Set(r.resource)
+		item.Value.Get("effect").Value.Set(r.effect)
 		return at, nil
 	}
 	entry := at.entry()
-	alone := at.form == asEntry || at.form == asPattern && len(item.Parent.Items()) == 1
+	alone := at.form == asEntry || at.form == asPattern && item.Parent.Count() == 1
 	name := v1Names(r.action)[0]
 	if r.action != old.action && action.FromV1(name) == r.action && alone && isFree(entry, name) && at.tool(name) == nil {
 		entry.Rename(name)
@@ -248,9 +253,7 @@ func newElement(r ruleText) *edit.Item {
 
 // indexBeside returns the index just after or just before an item. A repeated key stands where it is first written.
 func indexBeside(it *edit.Item, after bool) int {
-	if all := it.Parent.All(it.Key); len(all) > 0 {
-		it = all[0]
-	}
+	it = cmp.Or(it.Parent.First(it.Key), it)
 	if after {
 		return it.Index() + 1
 	}
@@ -260,6 +263,7 @@ func indexBeside(it *edit.Item, after bool) int {
 // move puts the rule just after or just before another, and returns it.
 func (at spot) move(anchor spot, after bool) (spot, error) {
 	r, sameParent := at.rule(), at.item.Parent == anchor.item.Parent
+	amongEntries := anchor.entry() != nil && at.item.Parent == anchor.entry().Parent
 	switch {
 	case at.item == anchor.item:
 		return at, nil
@@ -268,20 +272,8 @@ func (at spot) move(anchor spot, after bool) (spot, error) {
 		return at, nil
 	case at.form == asPattern && sameParent:
 		return at, at.moveKey(at.item, anchor.item, after)
-	case at.form == asEntry && anchor.form >= asEntry && at.item.Parent == anchor.entry().Parent && r.action != anchor.rule().action:
+	case at.form == asEntry && amongEntries && r.action != anchor.rule().action:
 		return at, at.moveKey(at.item, anchor.entry(), after)
 	}
 	return at.rewriteAt(anchor, r, after)
-}
-
-// append adds a rule after all the others of the holder.
-func (h holder) append(r ruleText) error {
-	if h.isV1() {
-		return h.appendV1(r)
-	}
-	list, err := h.field(h.node, "permissions", edit.List)
-	if err == nil {
-		list.Append(newElement(r))
-	}
-	return err
 }

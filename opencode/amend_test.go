@@ -262,6 +262,49 @@ func TestAmend(t *testing.T) {
 	}
 }
 
+func TestRespellingsMendWhatIsDropped(t *testing.T) {
+	for _, tt := range []struct{ have, want files }{
+		{
+			config(`{"permissions": [{"Action": "shell", "pattern": "rm *", "efect": "deny"}]}`),
+			config(`{"permissions": [{"action": "shell", "resource": "rm *", "effect": "deny"}]}`),
+		},
+		{
+			markdown("permissions:\n  - resources: x\n    action: edit\n    effect: deny"),
+			markdown("permissions:\n  - resource: x\n    action: edit\n    effect: deny"),
+		},
+		{
+			markdown("permission:\n  websearch:\n    \"*\": deny # never\n  edit: ask"),
+			markdown("permission:\n  websearch: deny # never\n  edit: ask"),
+		},
+		{
+			config("{\"agent\": {\"a\": {\"permission\": {\n  \"question\": { // why\n    \"*\": \"ask\"\n  },\n  \"edit\": \"ask\"\n}}}}"),
+			config("{\"agent\": {\"a\": {\"permission\": {\n  \"question\": \"ask\", // why\n  \"edit\": \"ask\"\n}}}}"),
+		},
+	} {
+		p := must(opencode.Load(checkout(tt.have)))
+		var amendments []opencode.Amendment
+		for _, d := range p.Diagnostics() {
+			amendments = append(amendments, opencode.Amendment{Op: opencode.Respell, At: d.Respelling.At, Text: d.Respelling.Text})
+		}
+		got := edited(p, must(p.Amend(slices.Concat(amendments, amendments)...))) // a second time changes nothing more
+		if diff := cmp.Diff(tt.want, got); diff != "" {
+			t.Errorf("%q (-want +got):\n%s", tt.have, diff)
+		}
+		if left := must(p.WithTexts(got)).Diagnostics(); len(left) > 0 {
+			t.Errorf("%q still has %v", got, left)
+		}
+	}
+}
+
+func TestAmendReadsMarkdownInAnyCase(t *testing.T) {
+	host := checkout(files{".opencode/agents/a.MD": "---\npermission: ask\n---\n"})
+	host.Platform = rulespool.Windows
+	p := must(opencode.Load(host))
+	if reasons := p.Unamendable(p.Written()); len(p.Written()) != 1 || len(reasons) > 0 {
+		t.Errorf("of %v, Unamendable gives %v, want one rule and no reason", p.Written(), reasons)
+	}
+}
+
 func TestAmendRefuses(t *testing.T) {
 	const deny = `{"permission": {"bash": {"rm *": "deny"}}}`
 	for _, tt := range []struct {

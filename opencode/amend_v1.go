@@ -7,6 +7,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/action"
+	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/opencode/internal/edit"
 	"github.com/rulespool/rulespool/opencode/internal/tree"
 )
@@ -34,8 +35,20 @@ func v1Names(name string) []string {
 
 // overlap reports whether two patterns may match the same action.
 func overlap(a, b string) bool {
-	bothWild := strings.ContainsAny(a, "*?") && strings.ContainsAny(b, "*?")
-	return bothWild || rulespool.Match(a, b, rulespool.POSIX) || rulespool.Match(b, a, rulespool.POSIX)
+	aWild, bWild := isWild(a), isWild(b)
+	switch {
+	case aWild && bWild:
+		return true
+	case aWild:
+		return rulespool.Match(a, b, rulespool.POSIX)
+	case bWild:
+		return rulespool.Match(b, a, rulespool.POSIX)
+	}
+	return hostfs.Slashes(a) == hostfs.Slashes(b)
+}
+
+func isWild(pattern string) bool {
+	return strings.Contains(pattern, "*") || strings.Contains(pattern, "?")
 }
 
 // isFree reports whether an item can take another key, and stay where it is.
@@ -88,7 +101,7 @@ func (s *sheet) expand(it *edit.Item) error {
 	case s.holdsToken(s.Source(it)):
 		return errToken
 	case it.Value.Text == "":
-		return errors.New(quote(it.Key) + " has the wrong form, so correct it first")
+		return wrongForm(it.Key)
 	}
 	s.standIns[it] = s.Expand(it, "*")
 	return nil
@@ -173,20 +186,19 @@ func (h holder) insertAmong(entries *edit.Node, index int, r ruleText, after boo
 // side. Each is clear if no entry that may match the action comes between.
 func neighbours(entries *edit.Node, index int, name string) (earlier, later *edit.Item, clearBefore, clearAfter bool) {
 	clearAfter = true
-	seen := map[string]bool{}
 	for i, it := range entries.Indexed() {
-		if seen[it.Key] {
+		its := action.FromV1(it.Key)
+		if its != name && !overlap(its, name) || it != entries.First(it.Key) {
 			continue
 		}
-		seen[it.Key] = true
-		switch its := action.FromV1(it.Key); {
+		switch {
 		case its == name && i < index:
 			earlier, clearBefore = entries.Get(it.Key), true
 		case its == name:
 			return earlier, entries.Get(it.Key), clearBefore, clearAfter
-		case overlap(its, name) && i < index:
+		case i < index:
 			clearBefore = false
-		case overlap(its, name):
+		default:
 			clearAfter = false
 		}
 	}
@@ -236,7 +248,7 @@ func (h holder) insertInto(entry *edit.Item, r ruleText, atEnd bool) (spot, erro
 }
 
 func (h holder) checkPattern(entry *edit.Item, r ruleText) error {
-	if h.inAgent && slices.Contains([]string{"question", "websearch", "doom_loop"}, entry.Key) {
+	if h.inAgent && slices.Contains(withoutPatterns, entry.Key) {
 		return errors.New(entry.Key + " takes no patterns in a V1 agent")
 	}
 	return checkKey(r.resource)

@@ -24,5 +24,5 @@ const (
 	MoveBefore                 // move it to just before To
 	MoveAfter                  // move it to just after To
 	Append                     // add Rules after all the others of Agent
-	Respell                    // write Text for a key or a value, such as "deny" for "Deny"
+	Respell                    // write Text for a key or a value, such as "deny" for "Deny" or for {"*": "deny"}
 )

@@ -3,17 +3,14 @@ package opencode
 import (
 	"slices"
 	"sync"
-
-	"github.com/rulespool/rulespool"
 )
 
-// An agent's list is built when it is first wanted, so that many agents do not
-// multiply the top-level rules.
+// An agent's list is built when it is wanted, so that many agents do not multiply the top-level rules.
 type agent struct {
 	Agent
 	builtIn, own []Rule
 	rules        func() []Rule
-	layer        func() rulespool.Layer
+	err          error // why it has no list, if a limit was passed in making one
 }
 
 // project applies the sources in order.
@@ -61,9 +58,10 @@ func (l *loader) newProject(agents []*agent, top []Rule) *Project {
 	p.setAgents(agents)
 	p.policies = newPolicySet(l.policyRules())
 	p.absentTools = l.absentTools()
+	p.subagentDepth = l.subagentDepth()
 	p.servers = p.findServers()
 	p.skills = sync.OnceValues(p.findSkills)
-	p.shell = sync.OnceValues(p.findShell)
+	p.shell = sync.OnceValues(func() (string, error) { return p.findShell(), nil })
 	p.origins = sync.OnceValue(p.originsByLabel)
 	p.excerpts = new(sync.Map)
 	return p
@@ -71,10 +69,12 @@ func (l *loader) newProject(agents []*agent, top []Rule) *Project {
 
 func (p *Project) setAgents(agents []*agent) {
 	p.agents, p.byID = agents, make(map[string]*agent, len(agents))
-	for _, a := range agents {
-		p.byID[a.ID] = a
-		a.layer = sync.OnceValue(func() rulespool.Layer { return labelled(a.rules()) })
+	ids := make([]string, len(agents))
+	for i, a := range agents {
+		p.byID[a.ID], ids[i] = a, a.ID
 	}
+	p.layers = new(layerCache)
+	p.choices = sync.OnceValue(func() string { return agentChoices(ids) })
 }
 
 // applyEntries returns the agents that exist in the end, in order of creation.

@@ -68,7 +68,8 @@ func (p *Project) Code() ([]Code, error) {
 	if l.switchedOff("opencode.config.command") == nil {
 		v.addCommands()
 	}
-	if m, s := l.lastSetting("shell", someText.fits); s != nil && l.switchedOff("opencode.config.shell") == nil {
+	m, s := l.shellSetting()
+	if s != nil {
 		scripts := v.here.ofProgram(l.directory, []string{m.Text})
 		v.add(Code{Kind: ShellProgram, Origin: s.at(m.KeyAt)}, newDocument(s).spell(m.Value), scripts)
 	}
@@ -186,19 +187,4 @@ func wordsOf(list *tree.Value) []string {
 		words[i] = m.Text
 	}
 	return words
-}
-
-// Setting returns where a setting other than rules and agents was last written, as
-// in Setting("experimental", "subagent_depth"). It is the zero Origin if none was.
-func (p *Project) Setting(keys ...string) Origin {
-	for _, s := range slices.Backward(p.loaded.sources) {
-		m := tree.Member{Value: s.settings}
-		for _, key := range keys {
-			m = m.Get(key)
-		}
-		if m.Value != nil {
-			return s.at(m.KeyAt)
-		}
-	}
-	return Origin{}
 }

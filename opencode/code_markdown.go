@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/opencode/internal/tree"
 )
 
@@ -27,12 +28,10 @@ func (v *inventory) addSkills() error {
 	return err
 }
 
-var scriptFence = regexp.MustCompile(`(?i)^\x{feff}?---[\t\v\f\p{Zs}\x{feff}]*(js|javascript)[\s\v\p{Zs}\x{feff}]*\n`)
-
 func (v *inventory) addFrontmatter(file, content string) {
-	if scriptFence.MatchString(content) {
-		matter, _, _ := strings.Cut(withLineFeeds(content), "\n"+fence)
-		v.add(Code{Kind: Frontmatter, Origin: Origin{File: file}}, matter, nil)
+	h, _ := headOf(withLineFeeds(content))
+	if h.isScript() {
+		v.add(Code{Kind: Frontmatter, Origin: Origin{File: file}}, h.matter, nil)
 	}
 }
 
@@ -47,12 +46,12 @@ func (v *inventory) addCommands() {
 			if !template.Is(tree.String) {
 				continue
 			}
-			for _, found := range snippet.FindAllStringSubmatch(template.Text, -1) {
-				setting := found[1]
-				if s.tokens.unseen(template.Value) {
-					setting += s.spell(template.Value)
-				}
-				v.addSnippet(m.Key, s.at(m.KeyAt), setting, found[1])
+			unseen := "" // a token without a value may stand in any of the snippets
+			if s.tokens.unseen(template.Value) {
+				unseen = s.spell(template.Value)
+			}
+			for _, found := range snippet.FindAllStringSubmatch(template.Text, maxCode+1) {
+				v.addSnippet(m.Key, s.at(m.KeyAt), found[1]+unseen, found[1])
 			}
 		}
 	}
@@ -63,7 +62,8 @@ func (v *inventory) addCommands() {
 }
 
 func (v *inventory) addSnippet(name string, at Origin, setting, command string) {
-	v.add(Code{Kind: Snippet, Name: name, Origin: at}, withLineFeeds(setting), v.here.ofCommand(v.here.directory, command))
+	scripts := v.here.ofCommand(v.here.directory, command)
+	v.add(Code{Kind: Snippet, Name: name, Origin: at}, withLineFeeds(setting), scripts)
 }
 
 func (v *inventory) addCommandFiles(r *scriptReader, top string) {
@@ -79,11 +79,11 @@ func (v *inventory) addCommandFiles(r *scriptReader, top string) {
 			continue
 		}
 		v.addFrontmatter(r.show(name), content)
-		body, line := 0, 1
-		if strings.HasPrefix(content, fence) && !strings.HasPrefix(content, fence+"-") {
+		body := 0
+		if _, hasHead := headOf(content); hasHead {
 			body = strings.Index(content, "\n"+fence) + 1
 		}
-		line += strings.Count(content[:body], "\n")
+		line := 1 + strings.Count(content[:body], "\n")
 		for rest := content[body:]; v.here.err == nil; {
 			span := snippet.FindStringSubmatchIndex(rest)
 			if span == nil {
@@ -96,7 +96,7 @@ func (v *inventory) addCommandFiles(r *scriptReader, top string) {
 		}
 	}
 	for _, d := range r.diagnostics {
-		if _, err := r.find(d.Origin.File); errors.Is(err, errOutside) {
+		if _, err := r.find(d.Origin.File); errors.Is(err, hostfs.ErrOutside) {
 			v.addLink(d.Origin.File)
 		}
 	}

@@ -2,10 +2,10 @@ package opencode
 
 import (
 	"errors"
-	"io/fs"
 	"slices"
 	"strings"
 
+	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/internal/jsonc"
 	"github.com/rulespool/rulespool/opencode/internal/tree"
 )
@@ -48,42 +48,29 @@ func (v *inventory) addLink(name string) {
 
 // wayOut returns the links by which name leaves the checkout, or "" if none leads it out.
 func (l *loader) wayOut(name string) string {
-	if _, err := l.find(name); !errors.Is(err, errOutside) {
-		return ""
+	targets, err := l.finder().Links(name)
+	switch {
+	case errors.Is(err, hostfs.ErrOutside):
+		return strings.Join(targets, "\x00")
+	case errors.Is(err, hostfs.ErrTooManySteps):
+		l.fail(Origin{File: l.show(name)}, err)
 	}
-	fresh := l.folderAt(".").open()
-	log := &linkLog{FS: l.FS}
-	fresh.FS = log
-	_, _ = fresh.find(name)
-	return strings.Join(log.targets, "\x00")
-}
-
-// A linkLog is a file system that notes the target of each link that is read.
-type linkLog struct {
-	fs.FS
-	targets []string
-}
-
-func (l *linkLog) Lstat(name string) (fs.FileInfo, error) { return fs.Lstat(l.FS, name) }
-
-func (l *linkLog) ReadLink(name string) (string, error) {
-	target, err := fs.ReadLink(l.FS, name)
-	l.targets = append(l.targets, target)
-	return target, err
+	return ""
 }
 
 // addValues adds each {env:} and {file:} that can change the rules or what runs.
 // One in another string, such as an API key or a prompt, is left out.
 func (v *inventory) addValues(s document, unseen map[Origin]bool) {
 	places := map[int]place{}
-	if root, err := tree.JSONC(s.tokens.file.text, func(int) tree.Pos { return tree.Pos{} }); err == nil {
+	root, err := tree.JSONC(s.tokens.file.text, tree.Nowhere)
+	if err == nil {
 		s.findPlaces(root, "", places)
 	}
 	within := jsonc.Enclosures(s.written)
 	for _, g := range s.tokens.gaps {
 		p, inString := places[g.offset], within(g.offset) != 0
 		decides := p.isKey || p.key == "type" || p.key == "template" && g.isFile
-		if !errors.Is(g.lack, errOutside) || inString && !decides && !unseen[s.at(g.at)] {
+		if !errors.Is(g.lack, hostfs.ErrOutside) || inString && !decides && !unseen[s.at(g.at)] {
 			continue
 		}
 		token, _, _ := strings.Cut(s.written[g.offset:], "}")

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/hostfs"
 )
 
 // This file finds the files that some Code runs. No reading can find them all: it
@@ -36,7 +37,7 @@ func (r *scriptReader) search(visit func()) []script {
 
 // ofCommand returns the scripts of shell text that runs in the folder called dir.
 func (r *scriptReader) ofCommand(dir, text string) []script {
-	return r.search(func() { r.visitCommands(dir, splitCommands(text)) })
+	return r.search(func() { r.visitText(dir, text) })
 }
 
 // ofProgram is ofCommand for a program and its arguments.
@@ -68,7 +69,8 @@ func setOf(words string) map[string]bool {
 }
 
 var (
-	scriptExtensions = setOf(".js .mjs .cjs .jsx .ts .mts .cts .tsx .node .wasm .py .rb .pl .php .go .jar .sh .bash .zsh .ps1 .cmd .bat")
+	scriptExtensions = setOf(`.js .mjs .cjs .jsx .ts .mts .cts .tsx .node .wasm
+		.py .rb .pl .php .go .jar .sh .bash .zsh .ps1 .cmd .bat`)
 	moduleExtensions = []string{"", ".ts", ".js", ".tsx", ".jsx", ".mjs", ".cjs", ".mts", ".json", "/index.ts", "/index.js"}
 	// runners are the programs that run a file which their arguments name.
 	runners = setOf(`sh bash zsh dash ksh source . pwsh powershell cmd node nodejs bun deno tsx ts-node
@@ -80,6 +82,16 @@ var (
 	// prefixWord matches what may come before a program: a keyword, a wrapper, its option or an assignment.
 	prefixWord = regexp.MustCompile(`^(if|then|else|do|!|\{|exec|env|time|timeout|nice|nohup|sudo|xargs|\d+[smh]?|-.*|\w+=.*)$`)
 )
+
+// searchedPerStep is how much text a regular expression reads in the time of one step through a folder.
+const searchedPerStep = 4
+
+// visitText is visitCommands for shell text.
+func (r *scriptReader) visitText(dir, text string) {
+	if r.exists(dir, r.spend(len(text)/searchedPerStep, 0)) {
+		r.visitCommands(dir, splitCommands(text))
+	}
+}
 
 // visitCommands visits the programs of some commands, and the files that they give to a runner.
 func (r *scriptReader) visitCommands(dir string, commands [][]string) {
@@ -115,7 +127,7 @@ func (r *scriptReader) visitCommand(dir string, words []string) {
 			r.visitPython(dir, dir, word)
 			running = false
 		case running && strings.HasPrefix(previous, "-") && strings.HasSuffix(previous, "c"):
-			r.visitCommands(dir, splitCommands(word))
+			r.visitText(dir, word)
 		case i == 2 && words[0] == "go" && previous == "run":
 			r.visit(dir, r.join(dir, word), true)
 		case (running || isProgram) && r.visit(dir, r.join(dir, word), false):
@@ -143,9 +155,10 @@ func (r *scriptReader) visitPackageScript(dir, name string) {
 	}
 	r.seen[key] = true
 	for _, stage := range []string{"pre" + name, name, "post" + name} {
-		if text, ok := f.tasks[stage]; ok && r.exists(file, r.spend(len(text), 0)) {
+		text, ok := f.tasks[stage]
+		if ok && r.exists(file, r.spend(len(text), 0)) {
 			r.found = append(r.found, script{r.show(file), digest(text)})
-			r.visitCommands(dir, splitCommands(text))
+			r.visitText(dir, text)
 		}
 	}
 }
@@ -165,42 +178,42 @@ func (r *scriptReader) visit(dir, name string, folders bool) bool {
 		return false
 	}
 	at, err := r.find(name)
-	if errors.Is(err, rulespool.ErrLimit) && !errors.Is(err, errLinkLoop) {
+	if errors.Is(err, rulespool.ErrLimit) && !errors.Is(err, hostfs.ErrLinkLoop) {
 		r.fail(Origin{File: r.show(name)}, err)
 	}
 	switch {
-	case errors.Is(err, errOutside):
+	case errors.Is(err, hostfs.ErrOutside):
 		way := r.wayOut(name)
 		if way != "" {
 			r.found = append(r.found, script{r.show(name), digest(way)})
 		}
 		return way != ""
-	case err != nil || at.mode.IsDir() && !folders:
+	case err != nil || at.Mode.IsDir() && !folders:
 		return false
-	case r.seen[at.real]:
+	case r.seen[at.Name]:
 		return true
 	}
-	r.seen[at.real] = true
-	if at.mode.IsDir() {
+	r.seen[at.Name] = true
+	if at.Mode.IsDir() {
 		r.visitFolder(dir, at)
 		return true
 	}
-	f := r.file(at.real)
+	f := r.file(at.Name)
 	if f != nil {
 		r.found = append(r.found, script{r.show(name), f.digest})
-		r.visitNamed(dir, at.real, f)
+		r.visitNamed(dir, at.Name, f)
 	}
 	return f != nil
 }
 
-func (r *scriptReader) visitFolder(dir string, f file) {
-	entries, err := r.list(f)
-	if !r.exists(f.real, err) {
+func (r *scriptReader) visitFolder(dir string, f *hostfs.File) {
+	entries, err := r.finder().List(f)
+	if !r.exists(f.Name, err) {
 		return
 	}
 	for _, e := range entries {
 		if scriptExtensions[path.Ext(e.Name())] || e.Name() == "package.json" || !e.Type().IsRegular() {
-			r.visit(dir, path.Join(f.real, e.Name()), true)
+			r.visit(dir, path.Join(f.Name, e.Name()), true)
 		}
 	}
 }
@@ -228,15 +241,24 @@ func (r *scriptReader) file(name string) *scriptFile {
 	if known {
 		return f
 	}
-	if at, err := r.find(name); err == nil && at.mode.IsRegular() {
-		content, err := readScript(r.FS, at.real)
-		if err == nil {
-			err = r.spend(1, len(content)/4) // a digest is quicker than a parse
-		}
-		if r.exists(name, err) {
-			f = parseScript(name, content)
-		}
+	at, err := r.find(name)
+	if err == nil && at.Mode.IsRegular() {
+		f = r.parse(name, at)
 	}
 	r.files[name] = f
+	return f
+}
+
+// parse reads the script called name, or returns nil if it cannot.
+func (r *scriptReader) parse(name string, at *hostfs.File) *scriptFile {
+	content, err := readScript(r.FS, at.Name)
+	if !r.exists(name, err) {
+		return nil
+	}
+	f := parseScript(name, content)
+	// A digest is quicker than a parse, so its bytes count for less.
+	if !r.exists(name, r.spend(1+f.searched/searchedPerStep, len(content)/4)) {
+		return nil
+	}
 	return f
 }

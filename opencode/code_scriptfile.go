@@ -20,6 +20,7 @@ type scriptFile struct {
 	commands               [][]string        // of a shell script
 	imports, pythonImports []string          // the first are JavaScript's relative ones
 	tasks                  map[string]string // the "scripts" of a package.json
+	searched               int               // the bytes that a regular expression has read
 }
 
 func readScript(files fs.FS, name string) (string, error) {
@@ -41,7 +42,7 @@ func withLineFeeds(text string) string { return strings.ReplaceAll(text, "\r\n",
 
 var (
 	shellToken   = regexp.MustCompile("(?m)\"[^\"\n]*\"|'[^'\n]*'|^[ \t]*#.*|[;&|\n`]|[^\\s;&|()`\"']+")
-	pythonImport = regexp.MustCompile(`(?m)^[ \t]*(?:from|import)[ \t]+\.?(\w[\w.]*)`)
+	pythonImport = regexp.MustCompile(`^(?:from|import)[ \t]+\.?(\w[\w.]*)`)
 )
 
 func parseScript(name, content string) *scriptFile {
@@ -57,10 +58,17 @@ func parseScript(name, content string) *scriptFile {
 		f.imports = relativeImports(content)
 	case len(content) > longestWritten:
 	case ext == ".sh" || ext == ".bash" || strings.HasPrefix(firstLine, "#!") && strings.HasSuffix(firstLine, "sh"):
-		f.commands = splitCommands(content)
+		f.commands, f.searched = splitCommands(content), len(content)
 	case ext == ".py":
-		for _, m := range pythonImport.FindAllStringSubmatch(content, -1) {
-			f.pythonImports = append(f.pythonImports, m[1])
+		for line := range strings.Lines(content) {
+			line = strings.TrimLeft(line, " \t")
+			if !strings.HasPrefix(line, "from") && !strings.HasPrefix(line, "import") {
+				continue
+			}
+			f.searched += len(line)
+			if m := pythonImport.FindStringSubmatch(line); m != nil {
+				f.pythonImports = append(f.pythonImports, m[1])
+			}
 		}
 	}
 	return f

@@ -90,7 +90,7 @@ func (v *inventory) addServers() {
 			// The name counts, as rules know the server's tools by it.
 			command, cwd, env := m.Get("command").Value, m.Get("cwd").Value, m.Get("environment").Value
 			setting := digest(m.Key, s.spell(command), s.spell(cwd), s.spellMap(env))
-			v.add(Code{Kind: LocalServer, Name: m.Key, Origin: at}, setting, v.here.ofProgram(dir, wordsOf(m.Get("command").Value)))
+			v.add(Code{Kind: LocalServer, Name: m.Key, Origin: at}, setting, v.here.ofProgram(dir, wordsOf(command)))
 		}
 	}
 }

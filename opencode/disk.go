@@ -13,24 +13,16 @@ import (
 	"github.com/rulespool/rulespool/opencode/internal/tree"
 )
 
-// maxTotalMiB limits a whole load, as links can repeat a file without end.
-const maxTotalMiB = 64
-
-var (
-	errOutside  = hostfs.ErrOutside
-	errDangling = hostfs.ErrDangling
-	errLinkLoop = hostfs.ErrLinkLoop
-	errNotFile  = errors.New("not a regular file")
-)
+var errNotFile = errors.New("not a regular file")
 
 // A disk reads a host's files.
 type disk struct {
 	Host
-	confined bool              // FS is a checkout, which no path may leave
-	windows  bool              // the names in FS have drives
-	found    *hostfs.Finder    // nil until it is first needed
-	texts    map[string]string // the bytes of each file that was read, by the name that origins give it
-	bytes    int
+	confined      bool              // FS is a checkout, which no path may leave
+	windows       bool              // the names in FS have drives
+	found         *hostfs.Finder    // nil until it is first needed
+	texts         map[string]string // the bytes of each file that was read, by the name that origins give it
+	opened, bytes int               // see maxFiles and maxTotalMiB
 }
 
 func newDisk(host Host) disk {
@@ -38,10 +30,24 @@ func newDisk(host Host) disk {
 	return disk{Host: host, confined: host.Checkout, windows: windows, texts: map[string]string{}}
 }
 
+// files returns the host's FS. The host of [FromExports] need not have one.
+func (d *disk) files() fs.FS {
+	if d.FS == nil {
+		return noFS{}
+	}
+	return d.FS
+}
+
+var errNoFS = errors.New("the host has no FS")
+
+type noFS struct{}
+
+func (noFS) Open(string) (fs.File, error) { return nil, errNoFS }
+
 func (d *disk) finder() *hostfs.Finder {
 	if d.found == nil {
 		d.found = &hostfs.Finder{
-			FS: d.FS, Syntax: d.layout(), Checkout: d.confined,
+			FS: d.files(), Syntax: d.layout(), Checkout: d.confined,
 			AnyCase: d.Platform == rulespool.Windows, ReadLimit: tree.MaxSize + 1,
 		}
 	}
@@ -50,54 +56,32 @@ func (d *disk) finder() *hostfs.Finder {
 
 // A folder is a place that a project can look at again after it has loaded.
 type folder struct {
-	disk disk
+	disk *disk // which is never used itself: see open
 	name string
 }
 
 func (d *disk) folderAt(name string) folder {
-	return folder{disk{Host: d.Host, confined: d.confined, windows: d.windows}, name}
+	return folder{&disk{Host: d.Host, confined: d.confined, windows: d.windows}, name}
 }
 
 // open returns a loader for the folder's disk that shares nothing with any other.
 func (f folder) open() *loader {
-	l := &loader{disk: f.disk, directory: f.name}
+	l := &loader{disk: *f.disk, directory: f.name}
 	l.texts = map[string]string{}
 	return l
 }
 
-// A file is what a name leads to.
-type file struct {
-	*hostfs.File
-	real string // a name without links
-	mode fs.FileMode
-}
-
-func asFile(f *hostfs.File, err error) (file, error) {
-	if err != nil {
-		return file{}, err
-	}
-	return file{f, f.Name, f.Mode}, nil
-}
-
-// find follows name. Its errors include fs.ErrNotExist and errOutside.
-func (d *disk) find(name string) (file, error) { return asFile(d.finder().Find(name)) }
-
-// enter is find for one entry of a folder.
-func (d *disk) enter(folder file, entry string) (file, error) {
-	return asFile(d.finder().Enter(folder.File, entry))
-}
-
-// list returns the entries of a folder in order, or none if f is not one.
-func (d *disk) list(f file) ([]fs.DirEntry, error) { return d.finder().List(f.File) }
+// find follows name. Its errors include fs.ErrNotExist and hostfs.ErrOutside.
+func (d *disk) find(name string) (*hostfs.File, error) { return d.finder().Find(name) }
 
 // realName returns name without links. It is name itself if that leads nowhere,
 // or on Windows if it differs only in case: OpenCode then tells the two apart.
 func (d *disk) realName(name string) string {
 	f, err := d.find(name)
-	if err != nil || d.Platform == rulespool.Windows && strings.EqualFold(f.real, name) {
+	if err != nil || d.Platform == rulespool.Windows && strings.EqualFold(f.Name, name) {
 		return name
 	}
-	return f.real
+	return f.Name
 }
 
 // spend counts work against the limits of a load.
@@ -144,10 +128,13 @@ func (d *disk) readBytes(name string) (string, error) {
 	switch {
 	case err != nil:
 		return "", err
-	case !d.confined && f.real == "dev/null":
+	case !d.confined && f.Name == "dev/null":
 		return "", nil
-	case f.mode&^fs.ModeIrregular != 0:
+	case f.Mode&^fs.ModeIrregular != 0:
 		return "", errNotFile
+	case d.opened == maxFiles:
+		return "", fmt.Errorf("the number of files is %w of %d", rulespool.ErrLimit, maxFiles)
 	}
-	return d.finder().Read(f.File)
+	d.opened++
+	return d.finder().Read(f)
 }

@@ -1,6 +1,7 @@
 package opencode
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/rulespool/rulespool/opencode/internal/tree"
@@ -20,7 +21,7 @@ type entry struct {
 func (s *source) readEntries(root *tree.Value) {
 	var order []tree.Member
 	byID := map[string]entry{}
-	for _, key := range []string{"agent", "mode", "agents"} {
+	for _, key := range agentKeys {
 		field := root.Get(key)
 		s.reading = ""
 		s.checkRepeat(field)
@@ -36,7 +37,8 @@ func (s *source) readEntries(root *tree.Value) {
 			if key == "mode" {
 				e.mode = "primary"
 			}
-			if earlier, replaces := byID[e.id]; !replaces {
+			earlier, replaces := byID[e.id]
+			if !replaces {
 				order = append(order, m)
 			} else if len(earlier.rules) > 0 || earlier.disabled {
 				s.report(Dropped, earlier.origin, "agent "+quote(e.id)+" is also under "+quote(key),
@@ -76,7 +78,10 @@ func (s *source) addEntry(e entry) {
 // readEntry reads the agent m. If it has a flaw, OpenCode drops what lost names.
 func (s *source) readEntry(m tree.Member, v1 bool, lost string) (e entry, ok bool) {
 	ok = true
-	bad := func(f flaw) { ok = false; s.drop(lost, f) }
+	bad := func(f flaw) {
+		ok = false
+		s.drop(lost, f)
+	}
 	if m.Kind != tree.Object {
 		bad(wrongKind("the agent", m.Value, "a map"))
 		return e, false
@@ -94,11 +99,12 @@ func (s *source) readEntry(m tree.Member, v1 bool, lost string) (e entry, ok boo
 			}
 		}
 	}
-	if list := m.Get("permissions"); v1 || !list.Is(tree.Object) { // or else that one key is all that makes it V2
+	// With a map under "permissions", the name of that key is the one mistake.
+	if v1 || !m.Get("permissions").Is(tree.Object) {
 		s.checkGeneration(m.Value, v1)
 	}
 	s.checkStrayKeys(m.Value)
-	if field := m.Get("mode"); field.Value != nil && aMode.fits(field.Value) {
+	if field := m.Get("mode"); isMode(field.Value) {
 		e.mode = field.Text
 	}
 	if field := m.Get("hidden"); field.Is(tree.Bool) {
@@ -124,7 +130,8 @@ func (s *source) checkForms(agent *tree.Value, forms map[string]form, bad func(f
 			bad(flaw{field.At, field.Key + " holds an {env:} or {file:} without a value", "write " + form.want})
 		case field.Kind == tree.String && field.Key != "permissions" || field.Kind == tree.Number && field.Key == "steps":
 			bad(flaw{field.At, field.Key + " has an invalid value", "write " + form.want})
-			if lower := strings.ToLower(field.Text); field.Key == "mode" && form.fits(&tree.Value{Kind: tree.String, Text: lower}) {
+			lower := strings.ToLower(field.Text)
+			if field.Key == "mode" && slices.Contains(modes, lower) {
 				s.respell(field.At, lower)
 			}
 		default:
@@ -132,6 +139,9 @@ func (s *source) checkForms(agent *tree.Value, forms map[string]form, bad func(f
 		}
 	}
 }
+
+// withoutPatterns are the keys of a V1 agent's "permission" that take only an effect.
+var withoutPatterns = []string{"question", "websearch", "doom_loop"}
 
 // v1AgentRules reads "tools" and "permission" into one map, as only an agent's are.
 func (s *source) v1AgentRules(agent *tree.Value, bad func(flaw)) (rules []Rule) {
@@ -145,8 +155,12 @@ func (s *source) v1AgentRules(agent *tree.Value, bad func(flaw)) (rules []Rule) 
 		}
 	}
 	for _, m := range s.permissionMap(s.ruleField(agent, "permission"), bad) {
-		if isMap(m.Value) && (m.Key == "question" || m.Key == "websearch" || m.Key == "doom_loop") {
+		if isMap(m.Value) && slices.Contains(withoutPatterns, m.Key) {
 			bad(flaw{m.At, m.Key + " takes no patterns in an agent", "write " + anEffect})
+			star := m.Get("*")
+			if len(m.Members) == 1 && star.Value != nil && effects[star.Text] != 0 {
+				s.respell(m.At, star.Text)
+			}
 		}
 		merged = append(merged, m)
 	}
@@ -158,17 +172,22 @@ func (s *source) v1AgentRules(agent *tree.Value, bad func(flaw)) (rules []Rule) 
 
 // checkGeneration reports the fields that would bear on rules in the other generation.
 func (s *source) checkGeneration(agent *tree.Value, v1 bool) {
-	kind, foreign := "V2", [][2]string{{"permission", "permissions"}, {"tools", "permissions"}, {"disable", "disabled"}}
+	type rename struct{ foreign, own string }
+	kind, renames := "V2", []rename{{"permission", "permissions"}, {"tools", "permissions"}, {"disable", "disabled"}}
 	if v1 {
-		kind, foreign = "V1", [][2]string{{"permissions", "permission"}, {"disabled", "disable"}}
+		kind, renames = "V1", []rename{{"permissions", "permission"}, {"disabled", "disable"}}
 	}
-	for _, pair := range foreign {
-		if m := agent.Get(pair[0]); m.Value != nil {
+	for _, field := range renames {
+		if m := agent.Get(field.foreign); m.Value != nil {
 			cause := quote(m.Key) + " has no meaning in a " + kind + " agent"
-			s.drop("this field", flaw{m.KeyAt, cause, "rewrite it as " + quote(pair[1])})
-			if m.Kind == tree.Bool || v1 && m.Kind == tree.Object || !v1 && m.Kind == tree.Array { // only its name is wrong
-				s.respell(m.KeyAt, pair[1])
+			s.drop("this field", flaw{m.KeyAt, cause, "rewrite it as " + quote(field.own)})
+			onlyMisnamed := m.Kind == tree.Bool || v1 && m.Kind == tree.Object || !v1 && m.Kind == tree.Array
+			if onlyMisnamed {
+				s.respell(m.KeyAt, field.own)
 			}
 		}
 	}
 }
+
+// agentKeys are the fields of a JSON file that hold agents.
+var agentKeys = []string{"agent", "mode", "agents"}

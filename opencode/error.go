@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/rulespool/rulespool/internal/hostfs"
+	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode/internal/tree"
 )
 
@@ -33,4 +34,45 @@ func (e *LoadError) Unwrap() error { return e.Err }
 // failure returns a LoadError that names no path but at's.
 func failure(at Origin, err error) error {
 	return &LoadError{at, hostfs.Cause(err)}
+}
+
+// ErrUnknownAgent means an agent that does not exist or is disabled.
+// OpenCode denies such an agent's requests.
+var ErrUnknownAgent = errors.New("unknown agent")
+
+// An unknownAgentError is ErrUnknownAgent for one name. Its text is put together
+// only when it is wanted, as a replay can meet a great many names.
+type unknownAgentError struct {
+	prefix, id string
+	choices    string // see agentChoices
+	cause      string // or "" if the files give none
+}
+
+func (e *unknownAgentError) Error() string {
+	message := fmt.Sprintf("%s%v %s: %s", e.prefix, ErrUnknownAgent, text.Quote(e.id), e.choices)
+	if e.id == "" {
+		message = fmt.Sprintf("%s%v: none is known to be the default: %s", e.prefix, ErrUnknownAgent, e.choices)
+	}
+	if e.cause != "" {
+		message += "\n" + e.cause
+	}
+	return message
+}
+
+func (e *unknownAgentError) Unwrap() error { return ErrUnknownAgent }
+
+// agentChoices says which agents there are to choose from.
+func agentChoices(ids []string) string {
+	const most = 100
+	if len(ids) == 0 {
+		return "there are no agents"
+	}
+	var words []string
+	for _, id := range ids[:min(len(ids), most)] {
+		words = append(words, text.Word(fmt.Sprintf("%.200s", id)))
+	}
+	if len(ids) > most {
+		words = append(words, fmt.Sprintf("one of %d more", len(ids)-most))
+	}
+	return "want " + text.List(words, "or")
 }

@@ -1,24 +1,26 @@
 package opencode
 
 import (
-	"path"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/rulespool/rulespool/internal/jsonc"
 	"github.com/rulespool/rulespool/opencode/internal/tree"
 )
 
 // Excerpt returns the line of a file that origin points at, for people, and the
 // column of origin within it. Configuration holds secrets, so a value that is not
 // part of a rule is left out, as is the far part of a long line. The line is ""
-// if there is none or its file does not parse. It may hold control characters.
+// if there is none, or if its file does not parse or is JSON with too many values
+// for [Project.Amend]. It may hold control characters.
 func (p *Project) Excerpt(origin Origin) (line string, column int) {
 	raw, known := p.Text(origin.File)
 	if !known || origin.Line < 1 {
 		return "", 0
 	}
-	cached, _ := p.excerpts.LoadOrStore(origin.File, sync.OnceValue(func() *excerpter { return newExcerpter(origin.File, raw) }))
+	read := sync.OnceValue(func() *excerpter { return newExcerpter(origin.File, raw) })
+	cached, _ := p.excerpts.LoadOrStore(origin.File, read)
 	return cached.(func() *excerpter)().excerpt(origin.Line, origin.Column)
 }
 
@@ -38,9 +40,11 @@ func newExcerpter(file, raw string) *excerpter {
 	content, _ := decodeUTF8(raw) // it replaces what it cannot decode
 	var root *tree.Value
 	var err *tree.Error
-	if strings.EqualFold(path.Ext(file), ".md") {
-		root, _, err = (&source{loader: new(loader)}).frontmatter(content)
-	} else {
+	switch {
+	case isMarkdown(file):
+		front := parseFrontmatter(content)
+		root, err = front.value, front.err
+	case jsonc.Count(content) <= maxSheetValues:
 		root, err = tree.JSONC(content, tree.Locate(content))
 	}
 	x := new(excerpter)
@@ -73,8 +77,7 @@ func (x *excerpter) collect(v *tree.Value, key string, inRules bool, seen map[*t
 	}
 	seen[v] = true
 	if v.Kind != tree.Object && v.Kind != tree.Array {
-		// One misplaced brace can put an API key among the rules, so even there only their own values show.
-		ofRule := inRules && (key == "action" || key == "resource") || effects[strings.ToLower(strings.TrimSpace(v.Text))] != 0
+		ofRule := inRules && isRulePattern(key) || isEffectWord(v.Text)
 		plain := v.Kind == tree.Bool || v.Kind == tree.Null || key == "subagent_depth" || slices.Contains(plainKeys, key)
 		x.tokens = append(x.tokens, token{v.At, !ofRule && !plain})
 		return
@@ -86,7 +89,7 @@ func (x *excerpter) collect(v *tree.Value, key string, inRules bool, seen map[*t
 		if m.Replaces != (tree.Pos{}) { // the tree has lost the earlier value, and what it held
 			x.tokens = append(x.tokens, token{m.Replaces, true})
 		}
-		x.collect(m.Value, m.Key, inRules || m.Key == "permissions" || m.Key == "permission" || m.Key == "policies", seen)
+		x.collect(m.Value, m.Key, inRules || slices.Contains(listFields, m.Key), seen)
 	}
 }
 

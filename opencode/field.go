@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 
+	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/opencode/internal/tree"
 )
 
@@ -53,7 +54,7 @@ func (s *source) checkGaps(start, end int) {
 			token, absent, remedy = "{file:}", "names no file", "correct the path"
 		}
 		switch {
-		case errors.Is(g.lack, errOutside):
+		case errors.Is(g.lack, hostfs.ErrOutside):
 			s.report(Unseen, s.at(g.at), "this "+token+" lies outside the checkout",
 				"it is read as empty, and the real rules may differ", "write the value itself")
 		case errors.Is(g.lack, fs.ErrNotExist) || errors.Is(g.lack, errNotFile):
@@ -62,5 +63,22 @@ func (s *source) checkGaps(start, end int) {
 		default:
 			s.fail(s.at(g.at), g.lack)
 		}
+	}
+}
+
+// refuseField passes on the flaw of a field of OpenCode's own that is of the wrong kind.
+func (s *source) refuseField(field tree.Member, want string, bad func(flaw)) {
+	f, key := wrongKind(field.Key, field.Value, want), ""
+	switch {
+	case field.Key == "permission" && field.Kind == tree.Array:
+		f.remedy, key = `a list of rules goes under "permissions"`, "permissions"
+	case field.Key == "permissions" && (field.Kind == tree.Object || field.Kind == tree.String):
+		f.remedy, key = `a map of rules goes under "permission"`, "permission"
+	case field.Key == "color" && field.Kind == tree.Null:
+		f.remedy = `write the colour in quotes, as in "#ff0000"`
+	}
+	bad(f)
+	if key != "" {
+		s.respell(field.KeyAt, key)
 	}
 }

@@ -50,3 +50,7 @@ func (s *source) dropUnparsed(language string, err *tree.Error) {
 		s.drop(wholeFile, flaw{err.At, fmt.Sprintf("the %s is broken (%v)", language, err.Err), "correct the syntax"})
 	}
 }
+
+func wrongKind(what string, v *tree.Value, want string) flaw {
+	return flaw{v.At, what + " is " + v.Kind.String(), "write " + want}
+}

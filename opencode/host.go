@@ -127,11 +127,11 @@ func (h Host) withOwnHome() Host {
 		h.Home = windowsCheckoutHome
 	}
 	h.Home = h.asWritten(h.Home)
+	h.Env = maps.Clone(h.Env)
 	if h.Checkout {
 		return h
 	}
 
-	h.Env = maps.Clone(h.Env)
 	if syntax != hostfs.SyntaxOf(h.Directory) {
 		delete(h.Env, "HOME") // this is another system's environment, and Windows seldom has one
 	}

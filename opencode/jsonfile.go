@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/rulespool/rulespool/internal/jsonc"
 	"github.com/rulespool/rulespool/opencode/internal/tree"
 )
 
@@ -42,18 +43,12 @@ func (s *source) parseJSON(content, dir string, how filling) (*tree.Value, *tree
 	if err != nil {
 		return nil, &tree.Error{Err: fmt.Errorf("with {env:} and {file:} filled in, %w", err), Refused: true}
 	}
-	locate := tree.Locate(content)
-	root, failure := tree.JSONC(s.tokens.file.text, func(offset int) tree.Pos { return locate(s.tokens.written(offset)) })
-	return s.counted(root, failure, jsonMarks(s.tokens.file.text))
-}
-
-// counted returns what a parse of text with so many marks gave, unless that takes the load past its limit.
-func (s *source) counted(root *tree.Value, failure *tree.Error, marks int) (*tree.Value, *tree.Error) {
-	err := s.countMarks(marks)
-	if err != nil && (failure == nil || !failure.Refused) {
-		return nil, &tree.Error{Err: err, Refused: true}
+	s.countMarks(Origin{File: s.file}, s.tokens.count()+jsonc.Count(s.tokens.file.text))
+	if s.err != nil {
+		return nil, &tree.Error{Err: s.err, Refused: true}
 	}
-	return root, failure
+	locate := tree.Locate(content)
+	return tree.JSONC(s.tokens.file.text, func(offset int) tree.Pos { return locate(s.tokens.written(offset)) })
 }
 
 func (s *source) readRoot(root *tree.Value) {
@@ -69,11 +64,13 @@ func (s *source) readRoot(root *tree.Value) {
 	}
 	s.accept(s.rules)
 	s.readEntries(root)
+	s.checkRepeatedExperiments(root.Get("experimental"))
 	s.readPolicies(s.ruleField(root.Get("experimental").Value, "policies"))
 	s.readPolicies(s.ruleField(root, "policies"))
 	s.readPlugins(root.Get("plugin"))
 	s.readPlugins(root.Get("plugins"))
-	if m := s.ruleField(root, "default_agent"); m.Is(tree.String) {
+	m := s.ruleField(root, "default_agent")
+	if m.Is(tree.String) {
 		s.defaultAgent = &entry{id: m.Text, origin: s.at(m.At)}
 	} else if m.Value != nil {
 		s.drop("this setting", wrongKind(m.Key, m.Value, "text"))
@@ -81,6 +78,15 @@ func (s *source) readRoot(root *tree.Value) {
 	s.readSettings(root)
 	s.checkStrayKeys(root)
 	s.checkKeys(root)
+}
+
+// checkRepeatedExperiments reports an "experimental" block whose policies a later block replaces.
+func (s *source) checkRepeatedExperiments(block tree.Member) {
+	for m := &block; m.Earlier != nil; m = m.Earlier {
+		if policies := m.Earlier.Get("policies"); policies.Is(tree.Array) && len(policies.Members) > 0 {
+			s.checkRepeat(*m)
+		}
+	}
 }
 
 // keyDepths says for each top-level field how many levels of keys below it bear on rules.

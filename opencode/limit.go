@@ -1,8 +1,9 @@
 package opencode
 
 import (
+	"errors"
 	"fmt"
-	"strings"
+	"unicode/utf8"
 
 	"github.com/rulespool/rulespool"
 )
@@ -11,8 +12,11 @@ import (
 // links and long names repeat, and however many files share the work.
 const (
 	maxMade        = 500_000 // rules, agents and servers
+	maxFiles       = 20_000
 	maxDiagnostics = 50_000
-	maxMarks       = 500_000 // separators in JSON and YAML, each of which may stand for a value
+	maxMarks       = 250_000 // separators in JSON and YAML, each of which may stand for a value, and tokens
+	maxMatterMiB   = 8       // of frontmatter, which takes far longer to parse than to read
+	maxTotalMiB    = 64      // of files, which links can repeat without end
 	maxTextMiB     = 32      // of rules and diagnostics, each with its own copy of its action, file and agent
 )
 
@@ -23,12 +27,13 @@ var errTooMuchText = fmt.Errorf("written out one by one, the size of the rules i
 
 // A tally is what a load has used of its limits.
 type tally struct {
-	made, marks int
-	text        int64
+	made, marks, matter int
+	text                int64
 }
 
-// count counts n rules, agents or servers.
+// count counts n rules, agents or servers. Each may come to be labelled with its origin.
 func (l *loader) count(at Origin, n int) {
+	l.countText(at, n, len(at.File))
 	l.used.made += n
 	if l.used.made > maxMade && l.err == nil {
 		l.fail(at, fmt.Errorf("the number of rules and agents is %w of %d", rulespool.ErrLimit, maxMade))
@@ -51,31 +56,21 @@ func (l *loader) countDiagnostic(d *Diagnostic) {
 	}
 }
 
-// countMarks counts the separators of a text that is parsed.
-func (l *loader) countMarks(n int) error {
+// countMarks counts the separators or the tokens of a text.
+func (l *loader) countMarks(at Origin, n int) {
 	l.used.marks += n
 	if l.used.marks > maxMarks {
-		return fmt.Errorf("the number of values in all files is %w of %d", rulespool.ErrLimit, maxMarks)
+		l.fail(at, fmt.Errorf("the number of values in all files is %w of %d", rulespool.ErrLimit, maxMarks))
 	}
-	return nil
 }
 
-// jsonMarks returns the most values that JSON text can hold, besides its root.
-func jsonMarks(text string) int {
-	return strings.Count(text, ",") + strings.Count(text, "[") + strings.Count(text, "{")
-}
-
-// exportedLayer returns exported rules as a layer, and an error unless it can be the named one.
-func exportedLayer(rules []rulespool.Rule, name rulespool.LayerName) (rulespool.Layer, error) {
-	size := 0
-	for _, r := range rules {
-		size += len(r.Action) + len(r.Resource)
+// countFrontmatter counts the work that parsing some frontmatter took.
+func (l *loader) countFrontmatter(at Origin, front frontmatter) {
+	l.countMarks(at, front.Marks)
+	l.used.matter += front.Bytes
+	if l.used.matter > maxMatterMiB<<20 {
+		l.fail(at, fmt.Errorf("the size of all frontmatter is %w of %d MiB", rulespool.ErrLimit, maxMatterMiB))
 	}
-	if size > maxTextMiB<<20 {
-		return rulespool.UnknownLayer(), errTooMuchText
-	}
-	layer := rulespool.NewLayer(rules...)
-	return layer, validate(layer, name)
 }
 
 // checkListed returns an error if an export lists too many things.
@@ -84,4 +79,23 @@ func checkListed(n int) error {
 		return fmt.Errorf("a list of %d items is %w of %d", n, rulespool.ErrLimit, maxListed)
 	}
 	return nil
+}
+
+// checkLimits fails the load unless a layer can hold rules.
+func (l *loader) checkLimits(rules []Rule) {
+	l.checkLayer(rules)
+	for _, r := range rules {
+		l.count(r.Origin, 1)
+		l.countText(r.Origin, 1, len(r.Resource)+len(r.Agent)) // a repeated action is counted as it is read
+		if l.err == nil && (!utf8.ValidString(r.Action) || !utf8.ValidString(r.Resource)) {
+			l.fail(r.Origin, errors.New("a pattern holds half a surrogate pair, which a Go string cannot"))
+		}
+	}
+}
+
+func (l *loader) checkLayer(rules []Rule) {
+	tooBig, ok := errors.AsType[*rulespool.RuleError](validate(layerOf(rules), rulespool.Agent))
+	if ok {
+		l.fail(rules[tooBig.Index].Origin, tooBig.Err)
+	}
 }

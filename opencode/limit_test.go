@@ -5,6 +5,7 @@ package opencode_test
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -33,6 +34,16 @@ func TestSmallFilesStayCheap(t *testing.T) {
 	for i := range 40 {
 		many[fmt.Sprintf(".opencode/agents/%d.md", i)] = front("x: " + listOf("2", 100_000))
 	}
+	linked := func(content string) map[string]string {
+		f := map[string]string{"real": content}
+		for i := range 30 {
+			f[fmt.Sprintf(".opencode/agents/%d.md", i)] = "-> ../../real"
+		}
+		return f
+	}
+	tokens := `{"x":"` + strings.Repeat("{env:a}", 200_000) + `"}`
+	removed := `{"policies":[{"action":"mcp.use","resource":"` + strings.Repeat("*", 50_000) + `","effect":"deny"}],"mcp":{` +
+		numbered(`"%d":{"type":"remote","url":""}`, 5_000) + `}}`
 	for _, tt := range []struct {
 		name  string
 		files map[string]string
@@ -50,16 +61,18 @@ func TestSmallFilesStayCheap(t *testing.T) {
 		{"YAML numbers", map[string]string{agent: front("x: " + listOf("2", 1_000_000))}, rulespool.ErrLimit, false},
 		{"YAML lines", map[string]string{agent: front("x:\n" + strings.Repeat("- 2\n", 500_000))}, rulespool.ErrLimit, false},
 		{name: "YAML numbers within the limit", files: map[string]string{agent: front("x: " + listOf("2", 119_000))}},
+		{"tokens in two files", map[string]string{config: tokens, ".opencode/" + config: tokens}, rulespool.ErrLimit, false},
+		{"links to long frontmatter", linked(front("x: " + strings.Repeat("a", 1_000_000))), rulespool.ErrLimit, false},
+		{name: "a long policy removes many servers", files: map[string]string{config: removed}},
 		{"numbers in many files", many, rulespool.ErrLimit, true},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			files, size := fstest.MapFS{}, 0
-			for name, content := range tt.files {
-				files["p/"+name] = &fstest.MapFile{Data: []byte(content)}
+			host, size := machine(tt.files), 0
+			for _, content := range tt.files {
 				size += len(content)
 			}
 			load := func() {
-				_, err := opencode.Load(opencode.Host{FS: files, Home: "/h", Directory: "/p"})
+				_, err := opencode.Load(host)
 				if !errors.Is(err, tt.err) {
 					t.Errorf("Load gives %.200v, want %v", err, tt.err)
 				}
@@ -121,6 +134,83 @@ func TestExcerptsStayCheap(t *testing.T) {
 	cheap.Check(t, len(content), func() {
 		if line, _ := p.Excerpt(opencode.Origin{File: "/p/opencode.json", Line: blanks + 1, Column: 1}); line != `"permission":"ask"}` {
 			t.Errorf("the excerpt is %q, want the last line", line)
+		}
+	})
+}
+
+func TestLayersOfManyAgentsAreNotAllKept(t *testing.T) {
+	const n = 1500
+	p := must(opencode.Load(machine(config(
+		`{"permission":{"bash":{` + numbered(`"a%d":"ask"`, n) + `}},"agent":{` + numbered(`"a%d":{}`, n) + `}}`))))
+	first := must(p.Snapshot("")).Agent
+	if again := must(p.Snapshot("")).Agent; again != first {
+		t.Error("a second Snapshot has another layer")
+	}
+	for _, a := range p.Agents() {
+		must(p.Snapshot(a.ID))
+	}
+	var memory runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&memory)
+	if kept := memory.HeapAlloc >> 20; kept > 100 {
+		t.Errorf("%d MiB are kept, want at most 100", kept)
+	}
+	if !must(p.Snapshot("")).Agent.Equal(first) {
+		t.Error("a layer that is made anew differs")
+	}
+}
+
+func TestAmendStaysCheap(t *testing.T) {
+	patterns := func(format string, n int) string { return `{"permission":{"bash":{` + numbered(format, n) + `}}}` }
+	for _, tt := range []struct {
+		name, text string
+		op         opencode.Op
+		err        error
+	}{
+		{"remove every rule", patterns(`"a%d":"ask"`, 40_000), opencode.Remove, nil},
+		{"remove a repeated key", patterns(`"a":"ask"/*%d*/`, 20_000), opencode.Remove, nil},
+		{"replace every rule", patterns(`"a%d":"ask"`, 40_000), opencode.Replace, rulespool.ErrLimit},
+		{"append as many", patterns(`"a%d":"ask"`, 40_000), opencode.Append, rulespool.ErrLimit},
+		{"append to each agent", `{"agent":{` + numbered(`"a%d":{"permission":"ask"}`, 10_000) + `}}`, opencode.Append, nil},
+		{"a file too large", patterns(`"a%d":"ask"`, 60_000), opencode.Remove, rulespool.ErrLimit},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			p := must(opencode.Load(checkout(config(tt.text))))
+			var amendments []opencode.Amendment
+			for _, r := range p.Written() {
+				a := opencode.Amendment{Op: tt.op, At: r.Origin, Agent: r.Agent}
+				if tt.op != opencode.Remove {
+					a.Rules = []rulespool.Rule{{Action: "shell", Resource: r.Resource + " x", Effect: rulespool.Deny}}
+				}
+				amendments = append(amendments, a)
+			}
+			cheap.Check(t, len(tt.text), func() {
+				if _, err := p.Amend(amendments...); !errors.Is(err, tt.err) {
+					t.Errorf("Amend gives %v, want %v", err, tt.err)
+				}
+			})
+		})
+	}
+}
+
+func TestCodeStaysCheap(t *testing.T) {
+	text := `{"command":{"a":{"template":"{env:a}` + strings.Repeat("!`a`", 400_000) + `"}}}`
+	p := must(opencode.Load(checkout(config(text))))
+	cheap.Check(t, len(text), func() {
+		if _, err := p.Code(); !errors.Is(err, rulespool.ErrLimit) {
+			t.Errorf("Code gives %v, want ErrLimit", err)
+		}
+	})
+}
+
+func TestV1StaysCheap(t *testing.T) {
+	rules := numbered(`{"permission":"*","pattern":"*?*?*?*?*?*?*?*?*%d`+strings.Repeat("a", 50_000)+`","action":"ask"}`, 50)
+	text := `{"name":"a","mode":"all","permission":[` + rules + `]}`
+	p := must(opencode.Load(machine(nil)))
+	cheap.Check(t, len(text), func() {
+		old := p.AsV1(must(opencode.ReadV1(strings.NewReader(text))), "/home/user/p/a/b", "/home/user/p", "/")
+		if _, err := old.Snapshot("a"); !errors.Is(err, rulespool.ErrLimit) {
+			t.Errorf("Snapshot gives %v, want ErrLimit", err)
 		}
 	})
 }

@@ -1,13 +1,9 @@
 package opencode
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
-	"slices"
-	"strings"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/hostfs"
@@ -20,7 +16,7 @@ import (
 // with a [*LoadError], on a file that exists but cannot be read, on
 // [ErrUnknowable], and on [rulespool.ErrLimit]: a file may have 2 MiB and be
 // nested 200 deep, and an agent's rules must fit a layer.
-func Load(host Host) (*Project, error) { return load(host, map[string]string{}) }
+func Load(host Host) (*Project, error) { return load(host, map[string]string{}, refuseUnknowable) }
 
 // LoadDirectory is [Load] on [LocalHost]: it reads what OpenCode would read if it
 // were started in directory, on this machine.
@@ -32,13 +28,21 @@ func LoadDirectory(directory string) (*Project, error) {
 	return Load(host)
 }
 
-// load is Load, with texts standing in for the files that they are keyed by.
-func load(host Host, texts map[string]string) (*Project, error) {
+// An unknowableAgents says what a load does with a markdown agent that is [ErrUnknowable].
+type unknowableAgents uint8
+
+const (
+	refuseUnknowable unknowableAgents = iota
+	skipUnknowable                    // an export gives its rules, and it holds no policy or setting
+)
+
+// load is Load, with texts standing in for the files that they are keyed by. It adds those that it reads.
+func load(host Host, texts map[string]string, unknowable unknowableAgents) (*Project, error) {
 	l, err := newLoader(host)
 	if err != nil {
 		return nil, err
 	}
-	l.texts = texts
+	l.texts, l.unknowable = texts, unknowable
 	l.readAll()
 	l.found = nil // a project keeps its loader, but looks at the disk afresh
 	if l.err != nil {
@@ -51,6 +55,7 @@ func load(host Host, texts map[string]string) (*Project, error) {
 type loader struct {
 	disk
 	directory   string // the name of Host.Directory
+	unknowable  unknowableAgents
 	sources     []*source
 	folders     []folder          // the configuration folders that exist, in order
 	walk        []string          // the folders that the project's own files were looked for in
@@ -69,7 +74,7 @@ func newLoader(host Host) (*loader, error) {
 	absolute := func(p string) bool { return hostfs.SyntaxOf(p).IsAbs(p) }
 	switch {
 	case host.FS == nil:
-		return nil, errors.New("opencode: the host has no FS")
+		return nil, fmt.Errorf("opencode: %w", errNoFS)
 	case host.Global.Path != "" && (host.Global.FS == nil || !absolute(host.Global.Path)):
 		return nil, errors.New("opencode: the host's Global needs an FS and an absolute Path")
 	case !absolute(l.Home):
@@ -80,7 +85,7 @@ func newLoader(host Host) (*loader, error) {
 		return nil, errors.New("opencode: the host's Directory is a Windows path, but its Platform is not Windows")
 	case host.Checkout:
 		f, err := l.find(l.directory)
-		if err == nil && !f.mode.IsDir() {
+		if err == nil && !f.Mode.IsDir() {
 			err = errNotFolder
 		}
 		if err != nil {
@@ -100,149 +105,14 @@ func (l *loader) fail(at Origin, err error) {
 // It deals with every cause but absence.
 func (l *loader) exists(name string, err error) bool {
 	switch {
-	case errors.Is(err, errOutside):
+	case errors.Is(err, hostfs.ErrOutside):
 		l.report(Unseen, Origin{File: l.show(name)}, "this leads outside the checkout",
 			"any rules there are missing", "keep the files in the checkout")
-	case errors.Is(err, errDangling):
+	case errors.Is(err, hostfs.ErrDangling):
 		l.report(Dropped, Origin{File: l.show(name)}, "this link leads nowhere",
 			"OpenCode reads nothing from it", "correct or remove it")
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		l.fail(Origin{File: l.show(name)}, err)
 	}
 	return err == nil && l.err == nil
-}
-
-var configNames = []string{"opencode.json", "opencode.jsonc"}
-
-// contentVariable is the name in origins of the configuration that the environment holds.
-const contentVariable = "$OPENCODE_CONFIG_CONTENT"
-
-// readAll reads every source, in OpenCode's order.
-func (l *loader) readAll() {
-	if l.Checkout {
-		l.readGivenGlobal()
-		l.readWalk(nil)
-		return
-	}
-	usual := cmp.Or(l.setting("XDG_CONFIG_HOME"), l.userHome()+"/.config") + "/opencode"
-	global := l.join(l.directory, cmp.Or(l.Global.Path, l.setting("OPENCODE_CONFIG_DIR"), usual))
-	system := "/etc/opencode"
-	if l.Platform == rulespool.Windows {
-		system = cmp.Or(l.setting("ProgramData"), `C:\ProgramData`) + `\opencode`
-	}
-	system = l.join(l.directory, cmp.Or(l.SystemDirectory, system))
-
-	l.readFolder(global)
-	if explicit := l.setting("OPENCODE_CONFIG"); explicit != "" {
-		l.readConfig(l.join(l.directory, explicit))
-	}
-	here := l.realName(l.directory)
-	if here != l.realName(global) && here != l.realName(system) && !l.projectDisabled() {
-		l.readWalk(l.notOfTheProject(global, system))
-	}
-	if content := l.setting("OPENCODE_CONFIG_CONTENT"); content != "" {
-		l.texts[contentVariable] = content
-		l.newSource(contentVariable).readJSON(strings.ToValidUTF8(content, "\uFFFD"), l.directory)
-	}
-	first := len(l.sources)
-	l.readFolder(system)
-	for _, s := range l.sources[first:] {
-		s.system = true
-	}
-}
-
-// notOfTheProject returns the real names that the walk passes over: the given
-// configuration folders, their JSON files, and the user's folders for other tools.
-func (l *loader) notOfTheProject(folders ...string) []string {
-	names := []string{l.join(".", l.Home+"/.claude"), l.join(".", l.Home+"/.agents")}
-	for _, dir := range folders {
-		names = append(names, dir, path.Join(dir, configNames[0]), path.Join(dir, configNames[1]))
-	}
-	for i, name := range names {
-		names[i] = l.realName(name)
-	}
-	return names
-}
-
-// readGivenGlobal reads the global folder that comes with a checkout, from its own disk.
-func (l *loader) readGivenGlobal() {
-	if l.Global.Path == "" {
-		return
-	}
-	checkout := l.disk
-	l.FS, l.found = l.Global.FS, nil
-	l.confined, l.windows = false, hostfs.SyntaxOf(l.Global.Path) == hostfs.Windows
-	l.readFolder(l.join(".", l.Global.Path))
-	l.disk = checkout
-}
-
-func (l *loader) projectDisabled() bool {
-	value, set := l.env("OPENCODE_CONFIG_PROJECT_DISABLE")
-	if !set {
-		value = l.setting("OPENCODE_DISABLE_PROJECT_CONFIG")
-	}
-	return isTrue(value)
-}
-
-func isTrue(setting string) bool { return setting == "1" || strings.EqualFold(setting, "true") }
-
-// readWalk reads the folders from the top down to the working directory, except
-// for whatever leads to one of the real names in skip.
-func (l *loader) readWalk(skip []string) {
-	l.walk = l.foldersDownTo(l.directory)
-	visit := func(dir, base string, read func(string)) {
-		if skip == nil || !slices.Contains(skip, l.realName(path.Join(dir, base))) {
-			read(l.entryCalled(dir, base))
-		}
-	}
-	for _, dir := range l.walk {
-		for _, base := range configNames {
-			visit(dir, base, l.readConfig)
-		}
-	}
-	for _, dir := range l.walk {
-		visit(dir, ".opencode", l.readFolder)
-	}
-}
-
-// foldersDownTo returns the names of the folders from the top of the disk, or of the checkout, down to dir.
-func (l *loader) foldersDownTo(dir string) []string {
-	folders := []string{dir}
-	for dir != "." && dir != l.join(dir, "..") {
-		dir = l.join(dir, "..")
-		folders = append(folders, dir)
-	}
-	slices.Reverse(folders)
-	return folders
-}
-
-func (l *loader) readConfig(name string) {
-	content, err := l.read(name)
-	if l.exists(name, err) {
-		l.newSource(l.show(name)).readJSON(content, path.Dir(name))
-	}
-}
-
-// readFolder reads a configuration folder: its JSON, its agents and its plugins.
-func (l *loader) readFolder(dir string) {
-	f, err := l.find(dir)
-	if !l.exists(dir, err) || !f.mode.IsDir() {
-		return
-	}
-	l.folders = append(l.folders, l.folderAt(dir))
-	for _, base := range configNames {
-		l.readConfig(l.entryCalled(dir, base))
-	}
-	for _, base := range []string{"agent", "agents"} {
-		l.readAgents(l.entryCalled(dir, base), false)
-	}
-	for _, base := range []string{"mode", "modes"} {
-		l.readAgents(l.entryCalled(dir, base), true)
-	}
-	for _, base := range []string{"plugin", "plugins"} {
-		l.findPlugins(l.entryCalled(dir, base))
-	}
-	for _, base := range []string{"skill", "skills", "command", "commands"} {
-		l.entryCalled(dir, base) // they are read later, but a name in another case is reported now
-	}
 }

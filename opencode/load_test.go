@@ -118,6 +118,10 @@ func TestDiagnostics(t *testing.T) {
 		{policy("tool.use", "curl https://*", "deny"), `ineffective…"action:resource"`},
 		{config(`{"permision": {"bash": "deny"}}`), `dropped: there is no field "permision"…write "permission"`},
 		{markdown("premissions: []"), `dropped: there is no field "premissions"…write "permissions"`},
+		{config(`{"permissions": [{"action": "a", "resources": "b", "effect": "deny"}]}`), `:1:18: dropped…write "resource" for "resources"`},
+		{config(`{"permissions": [{"action": "a", "resources": ["b"], "effect": "deny"}]}`), "dropped: the rule has no resource…give it"},
+		{config(`{"experimental": {"policies": [{}]}, "experimental": {}}`), ":1:2: dropped: the key is repeated"},
+		{config(`{"experimental": {"todo": true}, "experimental": {}}`), ""},
 		{config(`{"policy": []}`), `dropped: there is no field "policy"…write "policies"`},
 		{policy("tool.use", "git push *", "deny"), `ineffective…"action:resource"`},
 		{policy("tool.use", "read:~/.ssh/*", "deny"), "ineffective: ~"},
@@ -369,5 +373,16 @@ func TestAbsolutePatternInsideTheProject(t *testing.T) {
 	got := must(opencode.Load(host)).Diagnostics()
 	if len(got) != 1 || got[0].Severity != opencode.Ineffective || got[0].Remedy != `write "**"` {
 		t.Errorf("got %v, want one that offers the relative pattern", got)
+	}
+}
+
+// A project is shared between goroutines, so loading another from it must leave it as it was.
+func TestInLeavesTheProjectAlone(t *testing.T) {
+	p := must(opencode.Load(checkout(files{"api/opencode.json": askFor("a")})))
+	if got := must(p.In("api")).Written(); len(got) != 1 {
+		t.Errorf("In(api) has the rules %v, want one", got)
+	}
+	if _, read := p.Text("api/opencode.json"); read {
+		t.Error("after In(api), the first project has the text of a file that it never read")
 	}
 }

@@ -18,10 +18,10 @@ func (l *loader) entryCalled(dir, base string) string {
 	if err != nil {
 		return path.Join(dir, base)
 	}
-	alike := l.finder().Alike(f.File, base)
+	alike := l.finder().Alike(f, base)
 	chosen := base
 	if len(alike) > 0 && !slices.ContainsFunc(alike, func(e fs.DirEntry) bool { return e.Name() == base }) {
-		if _, err := l.enter(f, base); err == nil { // the system ignores case
+		if _, err := l.finder().Enter(f, base); err == nil { // the system ignores case
 			chosen = alike[0].Name()
 		}
 	}

@@ -66,3 +66,9 @@ func expandHome(resource, home string) string {
 	}
 	return resource
 }
+
+// belowHome returns a resource that starts with the home folder, with "~" in its place.
+func belowHome(resource, home string) (string, bool) {
+	rest, ok := strings.CutPrefix(hostfs.Slashes(resource), hostfs.Slashes(home))
+	return "~" + rest, ok && len(home) > 1 && expandHome("~"+rest, home) == resource
+}

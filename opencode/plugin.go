@@ -93,7 +93,7 @@ func (l *loader) pluginsIn(dir string) (names []string) {
 	var entries []fs.DirEntry
 	f, err := l.find(dir)
 	if err == nil {
-		entries, err = l.list(f)
+		entries, err = l.finder().List(f)
 	}
 	if !l.exists(dir, err) {
 		return nil

@@ -93,12 +93,16 @@ func policiesFor(kind string, policies []Rule) []Rule {
 func (p *Project) remover(kind string) func(name string) string {
 	rules := policiesFor(kind, p.policies.all)
 	s := rulespool.Snapshot{Platform: p.loaded.Platform, Agent: layerOf(rules)}
+	reasons := map[int]string{} // by rule, since one long policy can remove thousands of names
 	return func(name string) string {
 		winners, err := rulespool.Winners(s, rulespool.Request{Action: kind, Resources: []string{name}})
 		if err != nil || winners[0].Rule.Effect != rulespool.Deny { // Load has checked the rules
 			return ""
 		}
-		by := rules[winners[0].Index]
-		return "the policy " + by.String() + " removes it (" + by.Origin.String() + ")"
+		i := winners[0].Index
+		if reasons[i] == "" {
+			reasons[i] = "the policy " + rules[i].String() + " removes it (" + rules[i].Origin.String() + ")"
+		}
+		return reasons[i]
 	}
 }

@@ -1,7 +1,6 @@
 package opencode
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -12,16 +11,19 @@ import (
 // A Project is the configuration of one directory, as OpenCode understands it.
 // It is immutable and safe to share between goroutines. [Load] makes one.
 type Project struct {
-	loaded      *loader // only read from here on
-	agents      []*agent
-	byID        map[string]*agent
-	top         []Rule // the top-level rules of all sources
-	policies    policySet
-	absentTools map[string]string
-	servers     []Server
-	diagnostics []Diagnostic
+	loaded        *loader // only read from here on
+	agents        []*agent
+	byID          map[string]*agent
+	top           []Rule // the top-level rules of all sources
+	policies      policySet
+	absentTools   map[string]string
+	servers       []Server
+	subagentDepth int
+	diagnostics   []Diagnostic
 
 	// These are worked out when they are first wanted.
+	layers   *layerCache
+	choices  func() string // the agents, as the error for an unknown one lists them
 	skills   func() ([]Skill, error)
 	shell    func() (string, error)
 	origins  func() map[string]Origin
@@ -82,25 +84,23 @@ func (p *Project) agent(id string) (*agent, error) {
 	if a := p.byID[id]; a != nil {
 		return a, nil
 	}
-	var ids []string
-	for _, other := range p.agents {
-		ids = append(ids, other.ID)
-	}
-	if why := p.loaded.lostAgents[id]; why != "" {
-		return nil, fmt.Errorf("opencode: %w\n%s", unknownAgent(id, ids), why)
-	}
-	return nil, fmt.Errorf("opencode: %w", unknownAgent(id, ids))
+	return nil, &unknownAgentError{prefix: "opencode: ", id: id, choices: p.choices(), cause: p.loaded.lostAgents[id]}
 }
 
 // Snapshot returns the rules of the named agent, or of the default one for "".
-// The agent layer is labelled with origins, and is the same value on every call.
 // The session and saved layers are Unknown. The error is that of [Project.Agent].
+//
+// The agent layer is labelled with origins, and is the same value on every call.
+// Only a project whose layers pass 32 MiB together makes an equal one anew.
 func (p *Project) Snapshot(agent string) (rulespool.Snapshot, error) {
 	a, err := p.agent(agent)
 	if err != nil {
 		return rulespool.Snapshot{}, err
 	}
-	return rulespool.Snapshot{Platform: p.loaded.Platform, Agent: a.layer()}, nil
+	if a.err != nil {
+		return rulespool.Snapshot{}, a.err
+	}
+	return rulespool.Snapshot{Platform: p.loaded.Platform, Agent: p.layers.layer(a)}, nil
 }
 
 // Rules returns the rules of the agent layer of [Project.Snapshot], in the same
@@ -110,7 +110,7 @@ func (p *Project) Rules(agent string) ([]Rule, error) {
 	if err != nil {
 		return nil, err
 	}
-	return a.rules(), nil
+	return a.rules(), a.err
 }
 
 // Written returns each rule that the files give, once: those at the top level,
@@ -167,7 +167,7 @@ func (p *Project) Text(file string) (string, bool) {
 func (p *Project) WithTexts(texts map[string]string) (*Project, error) {
 	all := maps.Clone(p.loaded.texts)
 	maps.Copy(all, texts)
-	return load(p.loaded.Host, all)
+	return load(p.loaded.Host, all, refuseUnknowable)
 }
 
 // In loads the files for another directory of the same host, with any texts that
@@ -175,7 +175,7 @@ func (p *Project) WithTexts(texts map[string]string) (*Project, error) {
 func (p *Project) In(directory string) (*Project, error) {
 	host := p.loaded.Host
 	host.Directory = directory
-	return load(host, p.loaded.texts)
+	return load(host, maps.Clone(p.loaded.texts), refuseUnknowable)
 }
 
 // NotRead names, for people, the kinds of source that OpenCode also reads but that

@@ -1,10 +1,8 @@
 package opencode
 
 import (
-	"errors"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/action"
@@ -19,27 +17,6 @@ var effects = map[string]rulespool.Effect{"allow": rulespool.Allow, "ask": rules
 
 const anEffect = `"allow", "ask" or "deny"`
 
-func wrongKind(what string, v *tree.Value, want string) flaw {
-	return flaw{v.At, what + " is " + v.Kind.String(), "write " + want}
-}
-
-// refuseField passes on the flaw of a field of OpenCode's own that is of the wrong kind.
-func (s *source) refuseField(field tree.Member, want string, bad func(flaw)) {
-	f, key := wrongKind(field.Key, field.Value, want), ""
-	switch {
-	case field.Key == "permission" && field.Kind == tree.Array:
-		f.remedy, key = `a list of rules goes under "permissions"`, "permissions"
-	case field.Key == "permissions" && (field.Kind == tree.Object || field.Kind == tree.String):
-		f.remedy, key = `a map of rules goes under "permission"`, "permission"
-	case field.Key == "color" && field.Kind == tree.Null:
-		f.remedy = `write the colour in quotes, as in "#ff0000"`
-	}
-	bad(f)
-	if key != "" {
-		s.respell(field.KeyAt, key)
-	}
-}
-
 // effectsMeant gives the effects of the words that people write for them, in lower case.
 var effectsMeant = map[string]string{
 	"allow": "allow", "allowed": "allow", "ask": "ask", "prompt": "ask", "confirm": "ask",
@@ -49,7 +26,8 @@ var effectsMeant = map[string]string{
 // effectOf returns the effect that v names for the rule r, or 0.
 func (s *source) effectOf(v *tree.Value, r rulespool.Rule, bad func(flaw)) rulespool.Effect {
 	effect := effects[v.Text]
-	if v.Kind == tree.String && effect != 0 || v.End > 0 && s.tokens.unseen(v) { // OpenCode may well see a valid one
+	unseen := v.End > 0 && s.tokens.unseen(v) // OpenCode may well see a valid effect there
+	if effect != 0 || unseen {
 		return effect
 	}
 	first, meant := len(s.diagnostics), effectsMeant[strings.ToLower(jsspace.Trim(v.Text))]
@@ -78,26 +56,52 @@ func (s *source) v2Rule(v *tree.Value, bad func(flaw)) (r Rule, ok bool) {
 		bad(wrongKind("the rule", v, "a map of action, resource and effect"))
 		return r, false
 	}
-	var fields [3]tree.Member
-	for i, key := range [...]string{"action", "resource", "effect"} {
-		fields[i] = v.Get(key)
-		if fields[i].Value == nil {
+	first, misspelt := len(s.diagnostics), false
+	fields := make([]tree.Member, len(ruleKeys))
+	for i, key := range ruleKeys {
+		field := v.Get(key)
+		if field.Value == nil {
+			field = misspelling(v, key)
+		}
+		if field.Value == nil {
 			bad(flaw{v.At, "the rule has no " + key, "give it an action, a resource and an effect"})
 			return r, false
 		}
-		s.checkRepeat(fields[i])
-		if key != "effect" && fields[i].Kind != tree.String {
-			bad(wrongKind("the "+key, fields[i].Value, "text in quotes"))
+		if field.Key != key {
+			misspelt = true
+			bad(flaw{v.At, "the rule has no " + key, "write " + quote(key) + " for " + quote(field.Key)})
+			s.respell(field.KeyAt, key)
+		}
+		s.checkRepeat(field)
+		if key != "effect" && field.Kind != tree.String {
+			bad(wrongKind("the "+key, field.Value, "text in quotes"))
 			return r, false
 		}
-		if err := fields[i].Inexact(); err != nil {
+		if err := field.Inexact(); err != nil && !misspelt {
 			s.fail(s.at(err.At), err.Err)
 		}
+		fields[i] = field
 	}
 	r.Rule = rulespool.Rule{Action: fields[0].Text, Resource: fields[1].Text}
 	r.Effect = s.effectOf(fields[2].Value, r.Rule, bad)
 	r.Origin = s.at(v.At)
-	return r, r.Effect != 0
+	if misspelt && r.Effect != 0 {
+		s.mean(first, r.Rule)
+	}
+	return r, r.Effect != 0 && !misspelt
+}
+
+// misspelling returns the member of a rule that was meant as the field called key, if one was.
+// It must hold text, so that the name is all that is wrong with it.
+func misspelling(rule *tree.Value, key string) tree.Member {
+	for _, m := range rule.Members {
+		written := strings.ToLower(m.Key)
+		isNear := action.WithinTypos(written, key, 2) || written == "pattern" && key == "resource"
+		if isNear && m.Kind == tree.String {
+			return m
+		}
+	}
+	return tree.Member{}
 }
 
 func (s *source) appendV2(rules []Rule, v *tree.Value, bad func(flaw)) []Rule {
@@ -166,8 +170,8 @@ func (s *source) appendV1(rules []Rule, m tree.Member, bad func(flaw)) []Rule {
 // accept finishes a list of rules that OpenCode keeps.
 func (s *source) accept(rules []Rule) {
 	for i := range rules {
-		if r := &rules[i]; action.TakesPaths(r.Action) {
-			r.Resource = expandHome(r.Resource, s.Home)
+		if action.TakesPaths(rules[i].Action) {
+			rules[i].Resource = expandHome(rules[i].Resource, s.Home)
 		}
 	}
 	s.checkLimits(rules)
@@ -176,33 +180,5 @@ func (s *source) accept(rules []Rule) {
 	}
 }
 
-// checkLimits fails the load unless a layer can hold rules.
-func (l *loader) checkLimits(rules []Rule) {
-	l.checkLayer(rules)
-	for _, r := range rules {
-		l.count(r.Origin, 1)
-		l.countText(r.Origin, 1, len(r.Resource)+len(r.Origin.File)+len(r.Agent)) // a repeated action is counted as it is read
-		if l.err == nil && (!utf8.ValidString(r.Action) || !utf8.ValidString(r.Resource)) {
-			l.fail(r.Origin, errors.New("a pattern holds half a surrogate pair, which a Go string cannot"))
-		}
-	}
-}
-
-func (l *loader) checkLayer(rules []Rule) {
-	if tooBig, ok := errors.AsType[*rulespool.RuleError](validate(layerOf(rules), rulespool.Agent)); ok {
-		l.fail(rules[tooBig.Index].Origin, tooBig.Err)
-	}
-}
-
-func layerOf(rules []Rule) rulespool.Layer {
-	plain := make([]rulespool.Rule, len(rules))
-	for i, r := range rules {
-		plain[i] = r.Rule
-	}
-	return rulespool.NewLayer(plain...)
-}
-
-// labelled returns rules as a layer that shows their origins.
-func labelled(rules []Rule) rulespool.Layer {
-	return layerOf(rules).WithOrigins(func(i int) string { return rules[i].Origin.label() })
-}
+// ruleKeys are the fields of a V2 rule or a policy.
+var ruleKeys = []string{"action", "resource", "effect"}

@@ -2,7 +2,6 @@ package opencode
 
 import (
 	"cmp"
-	"embed"
 	"errors"
 	"fmt"
 	"slices"
@@ -26,10 +25,11 @@ type Exports struct {
 // plugins and a login have added. A bare array of rules stands for every agent.
 //
 // The host's files give origins as far as they agree with the exports, and the
-// diagnostics. Files that [Load] calls [ErrUnknowable] are passed over, with a
-// diagnostic that their policies are [Unseen] unless there is a Config. The host needs only a
-// Directory and a Platform. With no FS its files are not read, and the shell is
-// known only from the setting or from Host.Shell.
+// diagnostics. A markdown agent that [Load] calls [ErrUnknowable] is passed over.
+// Such a JSON file may hold policies, so it is that error unless there is a Config.
+//
+// The host needs only a Directory and a Platform. With no FS its files are not read:
+// the shell is then known only from the setting or Host.Shell, and skills only from Skills.
 func FromExports(host Host, e Exports) (*Project, error) {
 	files, err := filesBeside(host, e.Config != nil)
 	if err != nil {
@@ -47,12 +47,16 @@ func FromExports(host Host, e Exports) (*Project, error) {
 		}
 	}
 	p := l.newProject(agents, files.top)
+	if l.err != nil {
+		return nil, l.err
+	}
 	p.diagnostics = files.diagnostics
 	if sameRules(p.policies.all, files.policies.all) {
 		p.policies = files.policies
 	}
 	if host.FS == nil {
 		p.shell = p.shellByName
+		p.skills = func() ([]Skill, error) { return nil, errNoSkills }
 	}
 	if err := p.readExportedLists(e); err != nil {
 		return nil, fmt.Errorf("opencode: %w", err)
@@ -60,21 +64,18 @@ func FromExports(host Host, e Exports) (*Project, error) {
 	return p, nil
 }
 
-// filesBeside returns what the host's files give, or else a project that has none.
+var errNoSkills = errors.New("opencode: the host has no FS, so its skills are known only from Exports.Skills")
+
+// filesBeside returns what the host's files give, or a project without files if they cannot be had.
 func filesBeside(host Host, hasConfig bool) (*Project, error) {
-	var unread *LoadError
 	if host.FS != nil {
-		p, err := Load(host)
-		if !errors.Is(err, ErrUnknowable) || !errors.As(err, &unread) {
+		p, err := load(host, map[string]string{}, skipUnknowable)
+		if !errors.Is(err, ErrUnknowable) || !hasConfig {
 			return p, err
 		}
 	}
 	l := &loader{disk: newDisk(host)}
 	l.directory = l.join(".", host.Directory)
-	if unread != nil && !hasConfig {
-		l.report(Unseen, unread.Origin, "this file cannot be read without running it",
-			"no policy or setting of the project is applied, and one could deny a call", "give the server's configuration too")
-	}
 	return l.project()
 }
 
@@ -151,10 +152,11 @@ func exportedAgent(info Agent, exported []rulespool.Rule, files *Project) *agent
 // readExportedConfig reads the policies and settings of each document. They are
 // already in the order in which the first with a matching policy decides.
 func (l *loader) readExportedConfig(export []byte) error {
-	if len(export) > maxExportMiB<<20 {
-		return errExportTooLarge
+	export, err := decodeExport(export)
+	if err != nil {
+		return err
 	}
-	root, failure := tree.JSONC(string(export), func(int) tree.Pos { return tree.Pos{} })
+	root, failure := tree.JSONC(string(export), tree.Nowhere)
 	if failure != nil {
 		return failure.Err
 	}
@@ -182,11 +184,12 @@ func (l *loader) readExportedConfig(export []byte) error {
 // shellByName is the choice of shell on a machine that cannot be looked at, which is that for a checkout.
 func (p *Project) shellByName() (string, error) {
 	l := *p.loaded
-	if setting, _ := l.lastSetting("shell", someText.fits); setting.Value == nil && l.Shell == "" {
+	setting, _ := l.shellSetting()
+	if (setting.Value == nil || setting.Text == "") && l.Shell == "" {
 		return "", errors.New("opencode: a server does not say which shell it uses: name it in Host.Shell")
 	}
-	l.FS, l.Checkout = embed.FS{}, true
-	return (&Project{loaded: &l}).findShell()
+	l.Checkout = true
+	return (&Project{loaded: &l}).findShell(), nil
 }
 
 // A listed is a skill, an MCP server or a plugin, as the API lists it.
@@ -209,7 +212,10 @@ func readList(kind string, export []byte) ([]listed, error) {
 	if export == nil {
 		return nil, nil
 	}
-	err := strictjson.UnmarshalKnown(export, &reply)
+	export, err := decodeExport(export)
+	if err == nil {
+		err = strictjson.UnmarshalKnown(export, &reply)
+	}
 	if err == nil {
 		err = checkListed(len(reply.Data))
 	}
@@ -239,7 +245,8 @@ func (p *Project) readExportedLists(e Exports) error {
 		i, known := index[s.Name]
 		if !known {
 			i = len(p.servers)
-			index[s.Name], p.servers = i, append(p.servers, Server{Name: s.Name})
+			index[s.Name] = i
+			p.servers = append(p.servers, Server{Name: s.Name})
 		}
 		p.servers[i].Absent, p.servers[i].Disabled = "", false
 		if state := s.Status.Status; state != "connected" && state != "pending" {

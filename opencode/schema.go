@@ -42,6 +42,11 @@ func isCount(v *tree.Value) bool {
 	return v.Is(tree.Number) && v.Number > 0 && v.Number < 1<<53 && v.Number == math.Trunc(v.Number)
 }
 
+// modes are the values of an agent's "mode".
+var modes = []string{"primary", "subagent", "all"}
+
+func isMode(v *tree.Value) bool { return v.Is(tree.String) && slices.Contains(modes, v.Text) }
+
 func isRequest(v *tree.Value) bool {
 	headers, body := v.Get("headers").Value, v.Get("body").Value
 	return isMap(v) &&
@@ -71,7 +76,7 @@ var (
 	aBool    = form{"true or false", ofKind(tree.Bool)}
 	aNumber  = form{"a number", isFinite}
 	aCount   = form{"a whole number above 0", isCount}
-	aMode    = form{`"primary", "subagent" or "all"`, matching("primary|subagent|all")}
+	aMode    = form{`"primary", "subagent" or "all"`, isMode}
 )
 
 // The fields of an agent in each generation. Rules are checked as they are read.

@@ -12,7 +12,6 @@ import (
 type Server struct {
 	Name   string
 	Origin Origin
-	Local  bool // it is a program that OpenCode starts
 	Direct bool // its tools are offered to the model one by one, and not inside execute
 	// Absent says, for people, why the server's tools do not exist. It is "" if they do.
 	Absent string
@@ -69,7 +68,7 @@ func (s *source) readServer(m tree.Member, key string, off bool) {
 	if !isServer(m.Value, key) {
 		return
 	}
-	server := Server{Name: m.Key, Origin: s.at(m.KeyAt), Local: m.Get("type").Text == "local"}
+	server := Server{Name: m.Key, Origin: s.at(m.KeyAt)}
 	if field := m.Get("codemode"); field.Value != nil {
 		server.Direct = !field.Bool
 	}

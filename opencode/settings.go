@@ -18,6 +18,7 @@ func (s *source) readSettings(root *tree.Value) {
 	s.settings = &tree.Value{Kind: tree.Object}
 	for _, m := range root.Members {
 		if !slices.Contains(ruleFields, m.Key) {
+			m.Value = new(*m.Value) // the values of one map share their memory, which would keep the rules' trees alive
 			s.settings.Members = append(s.settings.Members, m)
 		}
 	}
@@ -68,8 +69,10 @@ func (l *loader) experiment(key string) *tree.Value {
 
 // SubagentDepth returns how deep subagents may nest. With the default of 1 a
 // subagent cannot start another, and with 0 none can be started.
-func (p *Project) SubagentDepth() int {
-	if v := p.loaded.experiment("subagent_depth"); v != nil {
+func (p *Project) SubagentDepth() int { return p.subagentDepth }
+
+func (l *loader) subagentDepth() int {
+	if v := l.experiment("subagent_depth"); v != nil {
 		return int(min(v.Number, math.MaxInt32))
 	}
 	return 1
@@ -91,7 +94,10 @@ func (l *loader) absentTools() map[string]string {
 				absent[t.Name] = "it needs the setting experimental." + t.Experiment
 			}
 		}
-		if why := l.whyOff(t.Plugin); why != "" && t.Plugin != "" {
+		if t.Plugin == "" {
+			continue
+		}
+		if why := l.whyOff(t.Plugin); why != "" {
 			absent[t.Name] = why
 		}
 	}
@@ -113,4 +119,19 @@ func (l *loader) whyOff(plugin string) string {
 		return "the plugin " + plugin + " is switched off (" + at.String() + ")"
 	}
 	return ""
+}
+
+// Setting returns where a setting other than rules and agents was last written, as
+// in Setting("experimental", "subagent_depth"). It is the zero Origin if none was.
+func (p *Project) Setting(keys ...string) Origin {
+	for _, s := range slices.Backward(p.loaded.sources) {
+		m := tree.Member{Value: s.settings}
+		for _, key := range keys {
+			m = m.Get(key)
+		}
+		if m.Value != nil {
+			return s.at(m.KeyAt)
+		}
+	}
+	return Origin{}
 }

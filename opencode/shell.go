@@ -7,6 +7,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/hostfs"
+	"github.com/rulespool/rulespool/opencode/internal/tree"
 )
 
 // Shell returns the name or path of the shell that runs the project's commands.
@@ -21,12 +22,20 @@ import (
 // fallback is bash, or on Windows pwsh.
 func (p *Project) Shell() (string, error) { return p.shell() }
 
-func (p *Project) findShell() (string, error) {
+// shellSetting returns the "shell" setting that counts, if one does, and its source.
+func (l *loader) shellSetting() (tree.Member, *source) {
+	if l.switchedOff("opencode.config.shell") != nil {
+		return tree.Member{}, nil
+	}
+	return l.lastSetting("shell", someText.fits)
+}
+
+func (p *Project) findShell() string {
 	machine := programs{p.loaded.folderAt(p.loaded.directory).open()}
 	wanted := ""
-	setting, _ := p.loaded.lastSetting("shell", someText.fits)
+	setting, _ := p.loaded.shellSetting()
 	switch {
-	case setting.Value != nil && setting.Text != "" && p.loaded.switchedOff("opencode.config.shell") == nil:
+	case setting.Value != nil && setting.Text != "":
 		wanted = machine.shell(setting.Text)
 	case machine.Shell != "":
 		wanted = machine.Shell
@@ -37,7 +46,7 @@ func (p *Project) findShell() (string, error) {
 	if wanted == "" || name == "fish" || name == "nu" {
 		wanted = machine.fallback()
 	}
-	return wanted, nil
+	return wanted
 }
 
 // programs finds programs on a host as OpenCode does. Its methods return "" for one that is not found.
@@ -141,10 +150,10 @@ func isExecutable(info fs.FileInfo) bool { return info.Mode()&0o111 != 0 || info
 // stat describes the file at the path p, or returns nil if there is none that can be seen.
 func (m programs) stat(p string) fs.FileInfo {
 	f, err := m.find(m.join(m.directory, p))
-	if err != nil || f.mode.IsDir() {
+	if err != nil || f.Mode.IsDir() {
 		return nil
 	}
-	info, err := fs.Stat(m.FS, f.real)
+	info, err := fs.Stat(m.FS, f.Name)
 	if err != nil {
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/opencode/internal/tree"
 )
 
@@ -59,6 +60,7 @@ func (p *Project) findSkills() ([]Skill, error) {
 // skillFolders returns every folder that OpenCode searches for skills.
 func (l *loader) skillFolders() []folder {
 	var folders []folder
+	own := l.folderAt(l.directory).disk
 	if l.switchedOff("opencode.config.compatibility") == nil {
 		kinds := []string{".claude/skills", ".agents/skills"}
 		if isTrue(l.setting("OPENCODE_DISABLE_CLAUDE_CODE")) || isTrue(l.setting("OPENCODE_DISABLE_CLAUDE_CODE_SKILLS")) {
@@ -66,7 +68,7 @@ func (l *loader) skillFolders() []folder {
 		}
 		for _, kind := range kinds {
 			for _, dir := range append([]string{l.join(".", l.Home)}, l.walk...) {
-				folders = append(folders, l.folderAt(path.Join(dir, kind)))
+				folders = append(folders, folder{own, path.Join(dir, kind)})
 			}
 		}
 	}
@@ -92,7 +94,7 @@ func (l *loader) skillFolders() []folder {
 			if rest, ok := strings.CutPrefix(dir, "~/"); ok {
 				dir = l.Home + "/" + rest
 			}
-			folders = append(folders, l.folderAt(l.join(l.directory, dir)))
+			folders = append(folders, folder{own, l.join(l.directory, dir)})
 		}
 	}
 	return folders
@@ -110,7 +112,7 @@ func (l *loader) skillsIn(top string) []Skill {
 	}
 	type visit struct {
 		name   string
-		folder file
+		folder *hostfs.File
 		depth  int
 	}
 	var skills []Skill
@@ -131,7 +133,7 @@ func (l *loader) skillsIn(top string) []Skill {
 		}
 		for _, entry := range folders {
 			name := path.Join(at.name, entry)
-			folder, err := l.enter(at.folder, entry)
+			folder, err := l.finder().Enter(at.folder, entry)
 			if l.searchable(name, cmp.Or(l.spendOnName(name), err)) {
 				queue = append(queue, visit{name, folder, at.depth + 1})
 			}
@@ -143,16 +145,16 @@ func (l *loader) skillsIn(top string) []Skill {
 // searchable reports whether the use of name, which gave err, succeeded. The search
 // for skills passes over what it cannot read, and fails only at a limit of the load.
 func (l *loader) searchable(name string, err error) bool {
-	ofOneFile := errors.Is(err, errLinkLoop) || errors.Is(err, tree.ErrTooLarge)
-	if errors.Is(err, rulespool.ErrLimit) && !ofOneFile && l.err == nil {
+	ofOneFile := errors.Is(err, hostfs.ErrLinkLoop) || errors.Is(err, tree.ErrTooLarge)
+	if errors.Is(err, rulespool.ErrLimit) && !ofOneFile {
 		l.fail(Origin{File: l.show(name)}, err)
 	}
 	return err == nil && l.err == nil
 }
 
 // skillEntries returns what the search for skills sees in the folder f, which is called dir.
-func (l *loader) skillEntries(dir string, f file) (files, folders []string) {
-	entries, err := l.list(f)
+func (l *loader) skillEntries(dir string, f *hostfs.File) (files, folders []string) {
+	entries, err := l.finder().List(f)
 	if !l.searchable(dir, err) {
 		return nil, nil
 	}
@@ -161,12 +163,12 @@ func (l *loader) skillEntries(dir string, f file) (files, folders []string) {
 		if strings.HasPrefix(name, ".") || slices.Contains([]string{"node_modules", "venv", "__pycache__"}, name) {
 			continue
 		}
-		entry, err := l.enter(f, name)
+		entry, err := l.finder().Enter(f, name)
 		switch {
 		case !l.searchable(dir, err):
-		case entry.mode.IsDir():
+		case entry.Mode.IsDir():
 			folders = append(folders, name)
-		case entry.mode.IsRegular():
+		case entry.Mode.IsRegular():
 			files = append(files, name)
 		}
 	}
@@ -188,12 +190,13 @@ func (l *loader) skillFlaw(name string) string {
 	if !l.searchable(name, err) || content == "" {
 		return "its file is empty, or cannot be read"
 	}
-	front, _, broken := (&source{loader: l, file: l.show(name)}).frontmatter(content)
-	if broken != nil {
+	front := parseFrontmatter(content)
+	l.countFrontmatter(Origin{File: l.show(name)}, front)
+	if front.err != nil {
 		return "its frontmatter cannot be read"
 	}
 	for _, key := range []string{"name", "description"} {
-		if m := front.Get(key); m.Value != nil && m.Kind != tree.String {
+		if m := front.value.Get(key); m.Value != nil && m.Kind != tree.String {
 			return "its " + key + " is not text"
 		}
 	}

@@ -1,6 +1,10 @@
 package opencode
 
-import "github.com/rulespool/rulespool/opencode/internal/tree"
+import (
+	"slices"
+
+	"github.com/rulespool/rulespool/opencode/internal/tree"
+)
 
 // A source is one file's contribution to a project.
 type source struct {
@@ -26,3 +30,12 @@ func (l *loader) newSource(file string) *source {
 }
 
 func (s *source) at(p tree.Pos) Origin { return Origin{File: s.file, Line: p.Line, Column: p.Column} }
+
+// written returns all the rules and policies of the source.
+func (s *source) written() []Rule {
+	rules := slices.Concat(s.rules, s.policies)
+	for _, e := range s.entries {
+		rules = append(rules, e.rules...)
+	}
+	return rules
+}

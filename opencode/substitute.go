@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/internal/jsonc"
 	"github.com/rulespool/rulespool/internal/jsspace"
 	"github.com/rulespool/rulespool/internal/strictjson"
@@ -93,6 +94,9 @@ type gap struct {
 	lack   error
 }
 
+// count returns the number of tokens that were replaced.
+func (x *substituted) count() int { return len(x.env.splices) + len(x.file.splices) }
+
 // written returns the offset in the text as written of one in the result.
 func (x *substituted) written(offset int) int { return x.env.before(x.file.before(offset)) }
 
@@ -106,9 +110,10 @@ type filling struct {
 func (l *loader) substitute(text, dir string, how filling) (x substituted, err error) {
 	unseen := unseenValue(text, how)
 	x.env, err = replaceTokens(text, "{env:", func(at int, name string) (string, error) {
-		switch value, set := l.env(name); {
+		value, set := l.env(name)
+		switch {
 		case !set && l.Checkout:
-			return unseen(at), errOutside
+			return unseen(at), hostfs.ErrOutside
 		case !set:
 			return "", fs.ErrNotExist
 		case how.escaped:
@@ -130,7 +135,7 @@ func (l *loader) substitute(text, dir string, how filling) (x substituted, err e
 			p = l.userHome() + "/" + rest
 		}
 		content, err := l.read(l.join(dir, p))
-		if errors.Is(err, errOutside) {
+		if errors.Is(err, hostfs.ErrOutside) {
 			return unseen(at), err
 		}
 		return escape(jsspace.Trim(content)), err
@@ -172,7 +177,7 @@ func (x *substituted) gapsIn(start, end int) []gap {
 
 // unseen reports whether some of v comes from outside the checkout.
 func (x *substituted) unseen(v *tree.Value) bool {
-	return slices.ContainsFunc(x.gapsIn(v.Start, v.End), func(g gap) bool { return errors.Is(g.lack, errOutside) })
+	return slices.ContainsFunc(x.gapsIn(v.Start, v.End), func(g gap) bool { return errors.Is(g.lack, hostfs.ErrOutside) })
 }
 
 // unseenValue returns what stands in for the unseen token at each ascending offset of text.

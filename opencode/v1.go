@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/internal/strictjson"
 )
 
@@ -123,7 +124,7 @@ func (r v1Record) agent() (V1Agent, error) {
 		return V1Agent{}, errV1IsV2
 	case r.Name == "" || len(r.Permission) == 0:
 		return V1Agent{}, errV1Kind
-	case r.Mode != "primary" && r.Mode != "subagent" && r.Mode != "all":
+	case !slices.Contains(modes, r.Mode):
 		return V1Agent{}, fmt.Errorf("agent %s: its mode is not primary, subagent or all", quote(r.Name))
 	}
 	a := V1Agent{Name: r.Name, Mode: r.Mode}
@@ -197,7 +198,7 @@ func firstLine(data []byte) []byte {
 func (e *V1Export) Home() string {
 	for _, a := range e.Agents {
 		for _, r := range a.Rules {
-			home, found := strings.CutSuffix(strings.ReplaceAll(r.Resource, `\`, "/"), "/.local/share/opencode/tool-output/*")
+			home, found := strings.CutSuffix(hostfs.Slashes(r.Resource), "/.local/share/opencode/tool-output/*")
 			if found && r.Action == "external_directory" {
 				return home
 			}

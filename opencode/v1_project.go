@@ -1,6 +1,7 @@
 package opencode
 
 import (
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -16,12 +17,16 @@ import (
 // OpenCode works in directory, in a project whose top is root. Version 1 names
 // files relative to base: the git root, or "/" where there is no repository.
 // All three are absolute, with forward slashes.
+//
+// Once the restated rules pass the limits of [Load], [Project.Snapshot] and
+// [Project.Rules] give [rulespool.ErrLimit] for each further agent.
 func (p *Project) AsV1(e *V1Export, directory, root, base string) *Project {
-	zones := v1Zones(directory, root, base)
+	t := translator{zones: v1Zones(directory, root, base), platform: p.loaded.Platform}
 	var agents []*agent
 	for _, old := range e.Agents {
 		a := &agent{Agent: Agent{ID: old.Name, Mode: old.Mode}}
-		a.rules = func() []Rule { return inV2Terms(old.Rules, zones, p.loaded.Platform) }
+		rules, err := t.inV2Terms(old.Rules)
+		a.rules, a.err = func() []Rule { return slices.Clone(rules) }, err
 		agents = append(agents, a)
 	}
 	for _, a := range p.agents {
@@ -47,7 +52,7 @@ func v1Zones(directory, root, base string) []zone {
 	var zones []zone
 	for at, up := directory, ""; ; at, up = path.Dir(at), up+"../" {
 		zones = append(zones, zone{relativePrefix(base, at), up})
-		if len(at) <= len(root) {
+		if len(at) <= len(root) || at == path.Dir(at) {
 			break
 		}
 	}
@@ -70,9 +75,29 @@ func relativePrefix(from, to string) string {
 	return up + to[len(from):]
 }
 
+// A translator restates the lists of one export. A rule for files becomes several in each zone.
+type translator struct {
+	zones       []zone
+	platform    rulespool.Platform
+	made, bytes int
+}
+
+var errTooMuchV1 = fmt.Errorf("opencode: in the terms of 2.2.5, the rules of version 1 are %w of %d, or of %d MiB",
+	rulespool.ErrLimit, maxMade, maxTextMiB)
+
+// spend counts rules and their text, and reports whether they are within the limits.
+func (t *translator) spend(rules, bytes int) bool {
+	t.made += rules
+	t.bytes += bytes
+	return t.made <= maxMade && t.bytes <= maxTextMiB<<20
+}
+
 // inV2Terms returns a list of version 1 in the terms of 2.2.5. The rules stay for the
 // actions that are the same in both, and a whole new list follows for each other one.
-func inV2Terms(list []rulespool.Rule, zones []zone, platform rulespool.Platform) []Rule {
+func (t *translator) inV2Terms(list []rulespool.Rule) ([]Rule, error) {
+	if !t.spend(len(list), 0) {
+		return nil, errTooMuchV1
+	}
 	numbered := make([]Rule, len(list))
 	for i, r := range list {
 		numbered[i] = Rule{Rule: r, Origin: Origin{Line: i + 1}}
@@ -84,14 +109,14 @@ func inV2Terms(list []rulespool.Rule, zones []zone, platform rulespool.Platform)
 	}{
 		{"bash", "shell", unchanged},
 		{"task", "subagent", unchanged},
-		{"read", "read", zones},
-		{"edit", "edit", zones},
+		{"read", "read", t.zones},
+		{"edit", "edit", t.zones},
 	}
 	all := slices.Clone(numbered)
 	for _, a := range actions {
 		own := []Rule{{Rule: rulespool.Rule{Resource: "*", Effect: rulespool.Ask}}} // where no rule matches
 		for _, r := range numbered {
-			if !rulespool.Match(r.Action, a.v1, platform) {
+			if !rulespool.Match(r.Action, a.v1, t.platform) {
 				continue
 			}
 			if r.Resource == "*" {
@@ -101,14 +126,18 @@ func inV2Terms(list []rulespool.Rule, zones []zone, platform rulespool.Platform)
 		}
 		for _, z := range a.zones {
 			for _, r := range own {
-				for _, rest := range patternsAfter(r.Resource, z.v1, platform) {
+				patterns := patternsAfter(r.Resource, z.v1, t.platform)
+				if !t.spend(max(len(patterns), 1), len(patterns)*(len(z.v2)+len(r.Resource))) {
+					return nil, errTooMuchV1
+				}
+				for _, rest := range patterns {
 					r.Action, r.Resource = a.v2, z.v2+rest
 					all = append(all, r)
 				}
 			}
 		}
 	}
-	return all
+	return all, nil
 }
 
 // patternsAfter returns patterns that together match s exactly if pattern matches prefix+s, for s not empty.

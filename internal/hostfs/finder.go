@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 	"syscall"
 	"unicode"
@@ -28,8 +29,7 @@ var (
 	ErrDangling = fmt.Errorf("a link leads nowhere: %w", fs.ErrNotExist)
 	ErrLinkLoop = fmt.Errorf("symbolic links loop, or are %w of %d in a row", rulespool.ErrLimit, maxLinks)
 	ErrTooDeep  = fmt.Errorf("the nesting of folders is %w of %d", rulespool.ErrLimit, MaxDepth)
-
-	errTooManySteps = fmt.Errorf("the number of steps through folders is %w of %d", rulespool.ErrLimit, maxSteps)
+	ErrTooManySteps = fmt.Errorf("the number of steps through folders is %w of %d", rulespool.ErrLimit, maxSteps)
 )
 
 // A Finder follows names through an FS, link by link, to tell where they lead.
@@ -67,10 +67,15 @@ type File struct {
 	listing *listing
 }
 
+// An outcome is where an entry of a folder leads.
 type outcome struct {
-	file *File
-	err  error
+	file    *File
+	err     error
+	targets []string // of the links on the way
 }
+
+// A trail is the targets of the links that one search has passed, in order.
+type trail []string
 
 type listing struct {
 	entries []fs.DirEntry
@@ -83,7 +88,7 @@ type listing struct {
 func (f *Finder) Spend(steps int) error {
 	f.steps += steps
 	if f.steps > maxSteps {
-		return errTooManySteps
+		return ErrTooManySteps
 	}
 	return nil
 }
@@ -97,21 +102,28 @@ func (f *Finder) spendOnWayTo(file *File) error {
 }
 
 // Find follows a name. If it leads nowhere, the error is fs.ErrNotExist.
-func (f *Finder) Find(name string) (*File, error) {
-	if path.IsAbs(name) {
+func (f *Finder) Find(name string) (*File, error) { return f.find(name, new(trail)) }
+
+// Links follows a name as Find does, and returns the targets of the links on its way, as far as it gets.
+func (f *Finder) Links(name string) ([]string, error) {
+	var links trail
+	_, err := f.find(name, &links)
+	return links, err
+}
+
+func (f *Finder) find(name string, links *trail) (*File, error) {
+	switch {
+	case path.IsAbs(name):
 		return nil, ErrOutside
+	case f.Syntax == Windows:
+		return f.followPath(f.Syntax.Path(name), links)
 	}
-	links := 0
-	if f.Syntax == Windows {
-		return f.followPath(f.Syntax.Path(name), &links)
-	}
-	return f.follow(f.top("."), name, &links)
+	return f.follow(f.top("."), name, links)
 }
 
 // Enter follows one entry of a folder.
 func (f *Finder) Enter(folder *File, entry string) (*File, error) {
-	links := 0
-	return f.follow(folder, entry, &links)
+	return f.follow(folder, entry, new(trail))
 }
 
 func (f *Finder) top(name string) *File {
@@ -125,7 +137,7 @@ func (f *Finder) top(name string) *File {
 }
 
 // followPath follows an absolute path.
-func (f *Finder) followPath(p string, links *int) (*File, error) {
+func (f *Finder) followPath(p string, links *trail) (*File, error) {
 	volume, rest := f.Syntax.Split(p)
 	if hasDrive(volume) {
 		volume = strings.ToUpper(volume)
@@ -134,7 +146,7 @@ func (f *Finder) followPath(p string, links *int) (*File, error) {
 }
 
 // follow takes the steps of a relative path from at.
-func (f *Finder) follow(at *File, steps string, links *int) (*File, error) {
+func (f *Finder) follow(at *File, steps string, links *trail) (*File, error) {
 	for step := range strings.SplitSeq(steps, "/") {
 		err := f.Spend(1)
 		switch {
@@ -155,10 +167,16 @@ func (f *Finder) follow(at *File, steps string, links *int) (*File, error) {
 	return at, nil
 }
 
-func (f *Finder) enter(folder *File, entry string, links *int) (*File, error) {
-	if known, ok := folder.entered[entry]; ok {
+func (f *Finder) enter(folder *File, entry string, links *trail) (*File, error) {
+	known, ok := folder.entered[entry]
+	if ok {
+		*links = append(*links, known.targets...)
+		if len(*links) > maxLinks {
+			return nil, ErrLinkLoop
+		}
 		return known.file, known.err
 	}
+	before := len(*links)
 	file, err := f.look(folder, entry)
 	if err == nil && file.Mode&(fs.ModeSymlink|fs.ModeIrregular) != 0 {
 		file, err = f.followLink(file, links)
@@ -167,7 +185,7 @@ func (f *Finder) enter(folder *File, entry string, links *int) (*File, error) {
 		folder.entered = map[string]outcome{}
 	}
 	if !errors.Is(err, ErrLinkLoop) { // that depends on the links before this one
-		folder.entered[entry] = outcome{file, err}
+		folder.entered[entry] = outcome{file, err, slices.Clone((*links)[before:])}
 	}
 	return file, err
 }
@@ -240,7 +258,7 @@ func (f *Finder) listed(folder *File, name string) fs.DirEntry {
 }
 
 // followLink returns what a link leads to.
-func (f *Finder) followLink(link *File, links *int) (*File, error) {
+func (f *Finder) followLink(link *File, links *trail) (*File, error) {
 	file, err := link, error(nil)
 	if link.Mode&fs.ModeSymlink != 0 || f.isJunction(link) {
 		file, err = f.followTarget(link, links)
@@ -268,15 +286,15 @@ func (f *Finder) isJunction(file *File) bool {
 	return err == nil
 }
 
-func (f *Finder) followTarget(link *File, links *int) (*File, error) {
-	*links++
-	if *links > maxLinks {
+func (f *Finder) followTarget(link *File, links *trail) (*File, error) {
+	if len(*links) >= maxLinks {
 		return nil, ErrLinkLoop
 	}
 	if err := f.spendOnWayTo(link); err != nil {
 		return nil, err
 	}
 	target, err := fs.ReadLink(f.FS, link.Name)
+	*links = append(*links, target)
 	switch {
 	case err != nil:
 		return nil, err

@@ -70,9 +70,26 @@ func Parse(text string) (hujson.Value, *Error) {
 // prepare returns the text with its comments blanked, because hujson ends them
 // elsewhere than OpenCode does. It also applies the limits, as hujson has none.
 func prepare(text string) ([]byte, *Error) {
-	data, depth, values := []byte(text), 0, 0
-	for i := 0; i < len(data); i++ {
-		switch data[i] {
+	data := []byte(text)
+	_, err := scan(text, func(start, end int) {
+		for i := start; i < end; i++ {
+			data[i] = ' '
+		}
+	})
+	return data, err
+}
+
+// Count returns about how many values [Parse] would make of text, at a small part of the cost.
+func Count(text string) int {
+	values, _ := scan(text, func(int, int) {}) // Parse reports the error
+	return values
+}
+
+// scan counts the values of text as far as the first limit, and passes each comment to a function.
+func scan(text string, comment func(start, end int)) (values int, err *Error) {
+	depth := 0
+	for i := 0; i < len(text); i++ {
+		switch text[i] {
 		case '"':
 			i = stringEnd(text, i) - 1
 		case '[', '{':
@@ -85,21 +102,19 @@ func prepare(text string) ([]byte, *Error) {
 		case '/':
 			end := commentEnd(text, i)
 			if end < 0 {
-				return nil, &Error{i, errors.New("a comment is never closed")}
+				return values, &Error{i, errors.New("a comment is never closed")}
 			}
-			for j := i; j < end; j++ {
-				data[j] = ' '
-			}
+			comment(i, end)
 			i = max(i, end-1)
 		}
 		switch {
 		case depth > MaxDepth:
-			return nil, &Error{i, ErrTooDeep}
+			return values, &Error{i, ErrTooDeep}
 		case values > maxValues:
-			return nil, &Error{i, errTooMany}
+			return values, &Error{i, errTooMany}
 		}
 	}
-	return data, nil
+	return values, nil
 }
 
 // Enclosures returns a function that says, for ascending offsets of JSONC text,

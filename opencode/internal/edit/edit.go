@@ -50,6 +50,7 @@ type Node struct {
 	block     bool    // YAML without brackets
 	open      int     // where the first gap starts, after any bracket and the comment beside it
 	items     []*Item // with those that are gone
+	removed   int     // the items that are gone
 	first     *Item   // as it was written, if there were any
 	last      *Item
 	byKey     map[string][]*Item // made when it is first needed
@@ -61,11 +62,12 @@ type Item struct {
 	Value  *Node
 	Parent *Node
 
-	layout            // zero for a new item
-	renamed, expanded bool
-	gone              bool     // only its comments remain
-	placed            bool     // it stands where it was written
-	above, beside     []string // the comments of an item that is not placed
+	layout        // zero for a new item
+	renamed       bool
+	rewritten     bool     // its value has another shape than was written
+	gone          bool     // only its comments remain
+	placed        bool     // it stands where it was written
+	above, beside []string // the comments of an item that is not placed
 }
 
 // A layout is where the parts of an item are written, in this order.
@@ -147,25 +149,48 @@ func (n *Node) Indexed() iter.Seq2[int, *Item] {
 // Len returns the index after the last item.
 func (n *Node) Len() int { return len(n.items) }
 
+// Count returns the number of items that n has now.
+func (n *Node) Count() int { return len(n.items) - n.removed }
+
 // IsEmpty reports whether n has no items.
-func (n *Node) IsEmpty() bool {
-	return !slices.ContainsFunc(n.items, func(it *Item) bool { return !it.gone })
-}
+func (n *Node) IsEmpty() bool { return n.Count() == 0 }
 
 // All returns the items of a map that have a key. The first gives it its position, and the last its value.
-func (n *Node) All(key string) []*Item {
+func (n *Node) All(key string) []*Item { return slices.Clone(n.withKey(key)) }
+
+func (n *Node) withKey(key string) []*Item {
 	if n.byKey == nil && n.Kind == Map {
 		n.byKey = map[string][]*Item{}
-		for _, it := range n.items {
+		for _, it := range n.Indexed() {
 			n.byKey[it.Key] = append(n.byKey[it.Key], it)
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(n.byKey[key]), func(it *Item) bool { return it.gone })
+	return n.byKey[key]
+}
+
+// unlist takes an item out of the index of keys.
+func (n *Node) unlist(it *Item) {
+	all := n.byKey[it.Key]
+	switch i := slices.Index(all, it); {
+	case i == 0: // repeats go from the first on, which must not shift the rest each time
+		n.byKey[it.Key] = all[1:]
+	case i > 0:
+		n.byKey[it.Key] = slices.Delete(all, i, i+1)
+	}
+}
+
+// First returns the item that gives a key its position, or nil.
+func (n *Node) First(key string) *Item {
+	all := n.withKey(key)
+	if len(all) == 0 {
+		return nil
+	}
+	return all[0]
 }
 
 // Get returns the item that gives a key its value, or nil.
 func (n *Node) Get(key string) *Item {
-	all := n.All(key)
+	all := n.withKey(key)
 	if len(all) == 0 {
 		return nil
 	}
@@ -174,6 +199,9 @@ func (n *Node) Get(key string) *Item {
 
 // Index orders the items of one node.
 func (it *Item) Index() int { return slices.Index(it.Parent.items, it) }
+
+// WasBefore reports whether both items were in the text, and this one came first.
+func (it *Item) WasBefore(other *Item) bool { return it.end > 0 && it.end <= other.start }
 
 // IsGone reports whether the item, or one that holds it, has been removed.
 func (it *Item) IsGone() bool { return it != nil && (it.gone || it.Parent.Owner.IsGone()) }
@@ -195,10 +223,17 @@ func (n *Node) Set(text string) {
 	n.Text = text
 }
 
-// Rename changes an item's key.
+// Rename changes an item's key. No other item of its map may have the new one.
 func (it *Item) Rename(key string) {
-	it.renamed = it.renamed || key != it.Key
-	it.Key, it.Parent.byKey = key, nil
+	if key == it.Key {
+		return
+	}
+	n := it.Parent
+	n.unlist(it)
+	it.Key, it.renamed = key, true
+	if n.byKey != nil && !it.gone {
+		n.byKey[key] = []*Item{it}
+	}
 }
 
 // Remove takes an item out. Its comments stay.
@@ -210,10 +245,12 @@ func (d *Document) Remove(it *Item) {
 	switch {
 	case it.Value.Kind == Map && it.Value.IsEmpty(): // some of its comments may have moved away
 		it.beside = append(d.commentsLeftIn(it), it.beside...)
-	case !it.expanded:
+	case !it.rewritten:
 		it.beside = append(d.commentsIn(it.start, it.end), it.beside...)
 	}
 	it.gone = true
+	it.Parent.removed++
+	it.Parent.unlist(it)
 }
 
 // lift gives an item that is about to leave its place the comments around it.
@@ -222,7 +259,7 @@ func (d *Document) lift(it *Item) {
 		return
 	}
 	it.above = d.commentsIn(it.from, it.start)
-	if !it.expanded {
+	if !it.rewritten {
 		it.beside = d.commentsIn(it.end, it.to)
 	}
 }
@@ -236,9 +273,9 @@ func (d *Document) commentsLeftIn(it *Item) []string {
 		if inner.placed {
 			left, tail = append(left, d.commentsIn(inner.gap, inner.from)...), inner.to
 		}
-		left = slices.Concat(left, inner.above, inner.beside)
+		left = append(append(left, inner.above...), inner.beside...)
 	}
-	if it.expanded {
+	if it.rewritten {
 		return left
 	}
 	return slices.Concat(d.commentsIn(it.start, it.value), left, d.commentsIn(tail, it.end))
@@ -251,6 +288,7 @@ func (d *Document) Move(it *Item, index int) {
 		return
 	}
 	n.items[from] = &Item{Parent: n, Value: NewScalar(""), layout: it.layout, gone: true, placed: it.placed}
+	n.removed++
 	d.lift(it)
 	it.placed = false
 	n.Insert(index, it)
@@ -274,9 +312,24 @@ func (d *Document) Expand(it *Item, inner string) *Item {
 		child.beside = d.commentsIn(it.end, it.to)
 	}
 	child.beside = append(d.commentsIn(it.keyEnd, it.value), child.beside...)
-	it.Value, it.expanded = NewNode(Map, child), true
+	it.Value, it.rewritten = NewNode(Map, child), true
 	it.Value.Owner = it
 	return child
+}
+
+// Collapse turns "key: {inner: value}" into "key: text". The comments within it follow the text.
+// A second call does nothing.
+func (d *Document) Collapse(it *Item, text string) {
+	if it.Value.Kind == Scalar {
+		return
+	}
+	end := it.end
+	if it.placed {
+		end = it.to
+	}
+	it.beside = append(d.commentsIn(it.keyEnd, end), it.beside...)
+	it.Value, it.rewritten = NewScalar(text), true
+	it.Value.Owner = it
 }
 
 func (d *Document) spansIn(start, end int) []span {

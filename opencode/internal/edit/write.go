@@ -238,7 +238,7 @@ func (w *writer) item(it *Item, s style, comma bool) {
 	if it.placed {
 		w.keep(it.from, it.start)
 		w.body(it, s)
-		if !it.expanded {
+		if !it.rewritten {
 			w.ending(it, s, comma)
 			return
 		}
@@ -273,7 +273,7 @@ func (w *writer) body(it *Item, s style) {
 	default:
 		w.keep(it.start, it.keyEnd)
 	}
-	if !isNew && !it.expanded {
+	if !isNew && !it.rewritten {
 		w.keep(it.keyEnd, it.value)
 		w.node(it.Value, s)
 		return

@@ -47,12 +47,17 @@ const quotedStyles = yaml.SingleQuotedStyle | yaml.DoubleQuotedStyle
 // firstMask is the first of the private characters that stand in for special ones.
 const firstMask = 0x100000
 
+// mayBeSpecial holds for each character that special matches. It spares most texts that slow search.
+func mayBeSpecial(c rune) bool {
+	return c < ' ' && c != '\n' || '~' < c && c <= 0x9f || c == 0x2028 || c == 0x2029 || 0xfeff <= c && c <= 0xffff
+}
+
 // mask replaces each special character, or escaped surrogate pair, until unmask.
 func (r *yamlReader) mask(text string) (string, *Error) {
 	if i := strings.IndexByte(text, 0); i >= 0 {
 		return "", malformed(Pos{r.line(1 + strings.Count(text[:i], "\n")), 1}, "there is a control character")
 	}
-	if !strings.Contains(text, `\u`) && !strings.ContainsFunc(text, func(c rune) bool { return c > '~' || c < ' ' && c != '\n' }) {
+	if !strings.Contains(text, `\u`) && !strings.ContainsFunc(text, mayBeSpecial) {
 		return text, nil
 	}
 	index := map[string]int{}
@@ -114,7 +119,7 @@ func (r *yamlReader) parse(text string) (*yaml.Node, *Error) {
 	if earlyEnd.MatchString(text) {
 		return nil, unknowable(Pos{r.line(1), 1}, `a leading "..."`)
 	}
-	for ; r.Repeated <= 2*MaxSize && r.Marks <= 2*maxMarks; r.Repeated += len(text) {
+	for ; r.Bytes <= 2*MaxSize && r.Marks <= 2*maxMarks; r.Bytes += len(text) {
 		root, failure, err := r.load(text)
 		if failure == nil {
 			return root, err
@@ -137,7 +142,8 @@ func (r *yamlReader) mend(failure *yaml.LoadError) *Error {
 		return nil
 	case strings.Contains(failure.ContextMsg, "flow") && tightColon(*line, n.Column):
 		rest := from(*line, n.Column)
-		*line, r.spaces[n.Line] = strings.TrimSuffix(*line, rest)+" "+rest, append(r.spaces[n.Line], n.Column+r.shift[n.Line])
+		*line = strings.TrimSuffix(*line, rest) + " " + rest
+		r.spaces[n.Line] = append(r.spaces[n.Line], n.Column+r.shift[n.Line])
 		return nil
 	case r.hasTabs:
 		r.hasTabs = false
@@ -180,9 +186,12 @@ func (r *yamlReader) dropTabs() *Error {
 		indent := line[:len(line)-len(rest)]
 		blank := rest == "" || rest[0] == '#'
 		if spaces := strings.IndexByte(indent, '\t'); spaces >= 0 {
-			if at := (Pos{r.line(i + 1), spaces + 1}); !blank && (first || spaces > 0 || strings.HasPrefix(rest, "-")) {
+			at := Pos{r.line(i + 1), spaces + 1}
+			switch {
+			case blank:
+			case first || spaces > 0 || strings.HasPrefix(rest, "-"):
 				return unknowable(at, "a tab in this indentation")
-			} else if !blank && r.Tab == (Pos{}) {
+			case r.Tab == (Pos{}):
 				r.Tab = at
 			}
 			r.lines[i], r.shift[i+1] = indent[:spaces]+rest, r.shift[i+1]+len(indent)-spaces
@@ -243,7 +252,7 @@ func explainYAML(at Pos, message, line string) *Error {
 	case flow && oddItem.MatchString(line):
 		return unknowable(at, "a comma with nothing before it")
 	}
-	for _, known := range [][2]string{
+	for _, known := range []struct{ sign, cause string }{
 		{"alias", "text that starts with * needs quotes"},
 		{"unknown anchor", "text that starts with * needs quotes"},
 		{"tab character", "a tab is used to indent"},
@@ -253,8 +262,8 @@ func explainYAML(at Pos, message, line string) *Error {
 		{"quoted scalar", "a quote is never closed"},
 		{"flow", "a bracket is not closed, or a comma is missing"},
 	} {
-		if strings.Contains(message, known[0]) {
-			return malformed(at, known[1])
+		if strings.Contains(message, known.sign) {
+			return malformed(at, known.cause)
 		}
 	}
 	return malformed(at, "the indentation or the quoting is wrong")

@@ -22,6 +22,9 @@ func Locate(text string) Locator {
 	return func(offset int) Pos { return Pos(locate(offset)) }
 }
 
+// Nowhere is the Locator for a text whose places do not matter.
+func Nowhere(int) Pos { return Pos{} }
+
 // JSONC reads JSON with comments and trailing commas, as OpenCode reads a
 // configuration file: a __proto__ key makes no member.
 func JSONC(text string, locate Locator) (*Value, *Error) {

@@ -23,7 +23,7 @@ func plain(s string) Value {
 	case "", "~", "null", "Null", "NULL":
 		return Value{}
 	case "true", "True", "TRUE", "false", "False", "FALSE":
-		return Value{Kind: Bool, Bool: len(s) == len("true")}
+		return Value{Kind: Bool, Bool: strings.EqualFold(s, "true")}
 	case ".nan", ".NaN", ".NAN":
 		return Value{Kind: Number, Number: math.NaN()}
 	case ".inf", ".Inf", ".INF", "+.inf", "+.Inf", "+.INF":

@@ -56,7 +56,7 @@ type Error struct {
 	Refused bool // OpenCode may read the text, but this package will not
 }
 
-// Error returns the cause alone, since the caller names the place.
+// Error returns the line and column, and then the cause.
 func (e *Error) Error() string { return fmt.Sprintf("%d:%d: %v", e.At.Line, e.At.Column, e.Err) }
 
 func malformed(at Pos, cause string) *Error { return &Error{At: at, Err: errors.New(cause)} }
@@ -125,7 +125,7 @@ func Merge(members []Member) []Member {
 	const few = 8
 	var index map[string]int
 	if len(members) > few {
-		index = make(map[string]int, len(members))
+		index = map[string]int{}
 	}
 	merged := members[:0]
 	for _, m := range members {
@@ -138,15 +138,19 @@ func Merge(members []Member) []Member {
 		}
 		if seen {
 			earlier := merged[i]
-			same := (m.Kind == String || m.Kind == Bool) && m.Kind == earlier.Kind && m.Text == earlier.Text && m.Bool == earlier.Bool
-			m.Replaces, m.Echoes = earlier.KeyAt, same && (earlier.Echoes || earlier.Replaces == Pos{})
-			m.Earlier = &earlier
+			m.Earlier, m.Replaces = &earlier, earlier.KeyAt
+			m.Echoes = sameWord(m.Value, earlier.Value) && (earlier.Echoes || earlier.Replaces == Pos{})
 			merged[i] = m
 		} else {
 			merged = append(merged, m)
 		}
 	}
 	return merged
+}
+
+// sameWord reports whether two values are the same text, or the same truth value.
+func sameWord(a, b *Value) bool {
+	return (a.Kind == String || a.Kind == Bool) && a.Kind == b.Kind && a.Text == b.Text && a.Bool == b.Bool
 }
 
 // Order sorts members as JavaScript lists them: array indexes first, ascending.

@@ -10,9 +10,9 @@ import (
 
 // Notes are what [YAML] learns beside the value, even when it fails.
 type Notes struct {
-	Tab      Pos // the first tab that failed to indent a line, if any did
-	Repeated int // the bytes that were read again, for aliases or for mending
-	Marks    int // those of the text, for each time that it was parsed: see [marks]
+	Tab   Pos // the first tab that failed to indent a line, if any did
+	Bytes int // those that were read again, for aliases or for mending
+	Marks int // those of the text, for each time that it was parsed: see [marks]
 }
 
 // YAML reads one document as OpenCode reads frontmatter. line gives the number
@@ -69,7 +69,7 @@ func (r *yamlReader) value(n *yaml.Node, depth int) (*Value, *Error) {
 		if !complete {
 			return nil, refused(r.pos(n), fmt.Errorf("an alias holds itself, so %w", errTooDeep))
 		}
-		r.Repeated += a.size
+		r.Bytes += a.size
 		return a.value, r.spend(n, a.size, depth+a.depth)
 	}
 	size, deepest := r.size, r.deepest

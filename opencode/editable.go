@@ -1,0 +1,65 @@
+package opencode
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/rulespool/rulespool/internal/hostfs"
+)
+
+var (
+	errVariable = errors.New("it comes from the environment, so change it there")
+	errNotOurs  = errors.New("the file lies outside the project; for the global configuration, name its folder with -global")
+	errLink     = errors.New("the file is reached through a link, so change it where it really lies")
+)
+
+// Editable returns nil if a file, named as in origins, may be changed or created,
+// and otherwise the reason. It must belong to the checkout, to the host's own
+// Directory or to the host's Global, and no link may lead to it from there.
+func (p *Project) Editable(file string) error { return p.editable(file, linkCheck{}) }
+
+func (p *Project) editable(file string, links linkCheck) error {
+	l := p.loaded
+	switch {
+	case file == contentVariable:
+		return errVariable
+	case l.FS == nil:
+		return errNoFS
+	}
+	disk, top, name := l.FS, l.directory, l.join(".", file)
+	syntax, global := hostfs.SyntaxOf(l.Global.Path), l.Global.Path
+	_, isGlobal := syntax.Below(syntax.Resolve("", global), syntax.Resolve("", file))
+	switch {
+	case global != "" && isGlobal && syntax.IsAbs(file):
+		disk, top, name = l.Global.FS, syntax.Name(syntax.Resolve("", global)), syntax.Name(syntax.Resolve("", file))
+	case l.Checkout && fs.ValidPath(name):
+		top = "."
+	case l.Checkout || path.Dir(name) != top && !strings.HasPrefix(name, path.Join(top, ".opencode")+"/"):
+		return errNotOurs
+	}
+	for ; len(name) > len(top); name = path.Dir(name) {
+		if links.isLink(disk, top, name) {
+			return errLink
+		}
+	}
+	return nil
+}
+
+// A linkCheck remembers which names are links, since many files share their folders.
+type linkCheck map[linkKey]bool
+
+// A linkKey is a name, with the top folder that tells its disk from the other.
+type linkKey struct{ top, name string }
+
+func (c linkCheck) isLink(disk fs.FS, top, name string) bool {
+	key := linkKey{top, name}
+	isLink, known := c[key]
+	if !known {
+		info, err := fs.Lstat(disk, name)
+		isLink = err == nil && info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) != 0
+		c[key] = isLink
+	}
+	return isLink
+}
