@@ -1,7 +1,6 @@
 package session
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
@@ -10,9 +9,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/action"
@@ -23,14 +19,21 @@ import (
 
 // The limits on one export.
 const (
-	maxExportGiB = 4
-	maxValueMiB  = 64 // of a value that is kept, such as a call's input
-	maxCalls     = 1_000_000
-	maxDepth     = 1000
+	maxExportGiB  = 4
+	maxValueMiB   = 64        // of a value that is kept, such as a call's input
+	maxCalls      = 1_000_000 // with those that execute made
+	maxInnerCalls = 100_000   // of one call of execute
+	maxDepth      = 1000
+
+	// A real call takes well over leastCallBytes of text. Emptier ones would need
+	// many times their size in memory, so only so many are read.
+	leastCallBytes = 64
+	maxEmptyCalls  = 200_000
 )
 
 // ErrSanitized means an export that was made with --sanitize.
-var ErrSanitized = errors.New("it was made with --sanitize, which removes every call's input: export the session again without that")
+var ErrSanitized = errors.New("it was made with --sanitize, which removes every call's input: " +
+	"export the session again without that")
 
 // An Export is the tool calls of one past session. [ReadExport] makes one.
 type Export struct {
@@ -62,8 +65,7 @@ type PastCall struct {
 // It is an error if the text is cut off, is of another kind, is [ErrSanitized] or
 // passes a limit ([rulespool.ErrLimit]). No error quotes the text.
 func ReadExport(r io.Reader) (*Export, error) {
-	r = bufio.NewReaderSize(r, windowSize) // the transformer reads 4 KiB at a time
-	x := &exportReader{scanner: newScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))}
+	x := &exportReader{scanner: newScanner(r)}
 	if x.peek() != '{' && x.err == nil {
 		x.err = errNoExport
 	}
@@ -93,6 +95,7 @@ type exportReader struct {
 	Export
 	last        site
 	settled     int // the calls whose directory is known
+	counted     int // the calls so far, with those that execute made
 	hasMessages bool
 	sanitized   bool
 }
@@ -137,7 +140,8 @@ func (x *exportReader) rules() {
 	var rules []rulespool.Rule
 	err := strictjson.UnmarshalKnown(x.raw(), &rules)
 	x.Rules = rulespool.NewLayer(rules...)
-	if err := cmp.Or(err, rulespool.Snapshot{Session: x.Rules}.Validate()); err != nil {
+	err = cmp.Or(err, rulespool.Snapshot{Session: x.Rules}.Validate())
+	if err != nil {
 		x.fail(fmt.Errorf("permissions: %w", err))
 	}
 }
@@ -159,7 +163,8 @@ func (x *exportReader) settle(at site) {
 	}
 	directory := syntax.Resolve("", at.directory)
 	root := directory
-	if top, ok := strings.CutSuffix(directory, "/"+hostfs.Slashes(at.subpath)); ok && at.subpath != "" {
+	top, ok := strings.CutSuffix(directory, "/"+hostfs.Slashes(at.subpath))
+	if ok && at.subpath != "" {
 		root = syntax.Resolve("", top+"/")
 	}
 	for ; x.settled < len(x.Calls); x.settled++ {
@@ -221,16 +226,24 @@ func (x *exportReader) item() {
 		}
 	}, "type", "id", "name", "state")
 
+	if kind != "tool" {
+		return
+	}
+	x.countCall()
+	c.flaw = failure.flaw(c.Call)
+	if c.Tool != "subagent" {
+		c.Child = ""
+	}
+	x.Calls = append(x.Calls, c)
+}
+
+func (x *exportReader) countCall() {
+	x.counted++
 	switch {
-	case kind != "tool":
-	case len(x.Calls) == maxCalls:
+	case x.counted > maxCalls:
 		x.fail(fmt.Errorf("the number of calls is %w of %d", rulespool.ErrLimit, maxCalls))
-	default:
-		c.flaw = failure.flaw(c.Call)
-		if c.Tool != "subagent" {
-			c.Child = ""
-		}
-		x.Calls = append(x.Calls, c)
+	case int64(x.counted) > maxEmptyCalls+x.offset/leastCallBytes:
+		x.fail(fmt.Errorf("the number of nearly empty calls is %w of %d", rulespool.ErrLimit, maxEmptyCalls))
 	}
 }
 
@@ -291,12 +304,24 @@ func (x *exportReader) metadata(c *PastCall) {
 		case key == "sessionID" && x.peek() == '"':
 			c.Child = x.text()
 		case key == "toolCalls" && x.peek() == '[' && (c.Tool == "execute" || c.Tool == ""):
-			c.inner = []toolcall.Call{}
-			x.array(func() { c.inner = append(c.inner, x.innerCall()) })
+			c.inner = x.innerCalls()
 		default:
 			x.skip()
 		}
 	}, "sessionID", "toolCalls")
+}
+
+// innerCalls reads the calls that one call of execute made. The result is never nil.
+func (x *exportReader) innerCalls() []toolcall.Call {
+	calls := []toolcall.Call{}
+	x.array(func() {
+		if len(calls) == maxInnerCalls {
+			x.fail(fmt.Errorf("the number of calls within one execute is %w of %d", rulespool.ErrLimit, maxInnerCalls))
+		}
+		x.countCall()
+		calls = append(calls, x.innerCall())
+	})
+	return calls
 }
 
 func (x *exportReader) innerCall() toolcall.Call {

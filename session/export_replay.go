@@ -1,16 +1,10 @@
 package session
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"iter"
-	"path"
-	"slices"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/hostfs"
-	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/toolcall"
 )
 
@@ -32,7 +26,8 @@ func Distinct(exports []*Export) []*Export {
 		i, seen := index[e.ID]
 		switch {
 		case !seen || e.ID == "":
-			index[e.ID], distinct = len(distinct), append(distinct, e)
+			index[e.ID] = len(distinct)
+			distinct = append(distinct, e)
 		case len(e.Calls) > len(distinct[i].Calls):
 			distinct[i] = e
 		}
@@ -122,161 +117,9 @@ func (r Replayed) traceInner(c toolcall.Call) (toolcall.Verdict, error) {
 	// Unlike webfetch, fetch is never withheld.
 	url := toolcall.Call{Tool: "webfetch", Input: c.Input}.Subject()
 	if url == "" {
-		return toolcall.Verdict{}, &toolcall.Error{Tool: "execute", Err: fmt.Errorf("%w: a fetch has no URL", toolcall.ErrUnsupported)}
+		err := fmt.Errorf("%w: a fetch has no URL", toolcall.ErrUnsupported)
+		return toolcall.Verdict{}, &toolcall.Error{Tool: "execute", Err: err}
 	}
 	fetch := rulespool.Request{Action: "webfetch", Resources: []string{url}}
 	return r.Session.TraceRequest(toolcall.Request{Request: fetch, Save: []string{"*"}})
-}
-
-// maxFolders bounds the folders whose configuration one replay loads.
-const maxFolders = 1000
-
-// A stage finds today's session for a past call.
-type stage struct {
-	start    Session
-	host     opencode.Host
-	syntax   hostfs.Syntax // of the host's own paths
-	top      string        // the folder that stands for the top of an export's project
-	parents  map[string]string
-	folders  map[string]attempt // by today's folder
-	sessions map[[4]string]attempt
-}
-
-type attempt struct {
-	session Session
-	err     error
-}
-
-func newStage(s Session, exports []*Export) *stage {
-	st := &stage{start: s, parents: map[string]string{}, folders: map[string]attempt{}, sessions: map[[4]string]attempt{}}
-	for _, e := range exports {
-		st.parents[e.ID] = e.ParentID
-	}
-	if s.project == nil {
-		return st
-	}
-	st.host = s.project.Host()
-	st.syntax = hostfs.SyntaxOf(st.host.Directory)
-	directory := st.syntax.Resolve("", st.host.Directory)
-	st.folders[directory] = attempt{session: s}
-	if st.host.Checkout {
-		st.top = "."
-		return st
-	}
-
-	// A folder with a configuration of its own may be a copy that happens to lie in another repository.
-	isOwn := func(file string) bool {
-		_, below := st.syntax.Below(directory, st.syntax.Resolve("", file))
-		return below
-	}
-	root, err := hostfs.Root(st.host.FS, st.syntax, directory)
-	isRecorded := func(e *Export) bool { return len(e.Calls) > 0 && e.Calls[0].Root == root }
-	st.top = root
-	if err != nil || slices.ContainsFunc(s.project.Sources(), isOwn) && !slices.ContainsFunc(exports, isRecorded) {
-		st.top = directory
-	}
-	return st
-}
-
-// homeOf returns the top of the project that an export belongs to. A session may have moved through several.
-func (st *stage) homeOf(e *Export) string {
-	if len(e.Calls) == 0 {
-		return ""
-	}
-	i := slices.IndexFunc(e.Calls, func(c PastCall) bool { return c.Root == st.top })
-	return e.Calls[max(i, 0)].Root
-}
-
-func (st *stage) session(e *Export, c *PastCall, home string) (Session, error) {
-	if st.start.project == nil {
-		return Session{}, errZero
-	}
-	key := [4]string{home, c.Root, c.Directory, c.Agent}
-	a, known := st.sessions[key]
-	if !known {
-		a.session, a.err = st.place(c, home)
-		st.sessions[key] = a
-	}
-	if a.err != nil {
-		return Session{}, a.err
-	}
-	s := a.session.WithRules(e.Rules).WithSaved(st.start.snapshot.Saved)
-	s.past = true
-	s.depth = 0
-	for id := e.ParentID; id != "" && s.depth < maxAncestors; id = st.parents[id] {
-		s.depth++
-	}
-	return s, nil
-}
-
-// place returns a session with today's configuration, in the directory where a call was made.
-func (st *stage) place(c *PastCall, home string) (Session, error) {
-	then := hostfs.SyntaxOf(c.Directory)
-	if then == hostfs.Windows && st.host.Platform != rulespool.Windows {
-		return Session{}, errors.New("session: the call was made on Windows, so the platform must be windows")
-	}
-	folder, err := st.folderFor(c, home)
-	if err != nil {
-		return Session{}, err
-	}
-	a, known := st.folders[folder]
-	if !known {
-		a.session, a.err = st.load(folder)
-		st.folders[folder] = a
-	}
-	if a.err != nil {
-		return Session{}, a.err
-	}
-
-	drive := ""
-	if then != hostfs.Windows && st.host.Platform == rulespool.Windows {
-		drive = "C:"
-	}
-	s, w, root := a.session, *a.session.workspace, drive+c.Root
-	w.Directory, w.root = drive+c.Directory, func() string { return root }
-	s.workspace = &w
-	return s.WithAgent(c.Agent)
-}
-
-// folderFor returns the folder whose configuration holds for a call today.
-func (st *stage) folderFor(c *PastCall, home string) (string, error) {
-	_, inside := st.syntax.Below(st.top, c.Root)
-	rest, atHome := hostfs.SyntaxOf(home).Below(home, c.Directory)
-	isHere := !st.host.Checkout && st.syntax.IsAbs(c.Root) && st.exists(c.Root)
-	folder := path.Join(st.top, rest)
-	switch {
-	case isHere && (inside || !atHome):
-		folder = c.Directory
-	case !atHome:
-		return "", errors.New("session: the session had moved to another project, which is not on this machine")
-	case !st.host.Checkout:
-		folder = st.syntax.Join(st.top, rest)
-	}
-	for folder != st.top && folder != st.syntax.Dir(folder) && !st.exists(folder) {
-		folder = st.syntax.Dir(folder)
-	}
-	return folder, nil
-}
-
-func (st *stage) exists(folder string) bool {
-	if !st.host.Checkout {
-		folder = st.syntax.Name(folder)
-	}
-	if st.host.FS == nil {
-		return false
-	}
-	info, err := fs.Stat(st.host.FS, folder)
-	return err == nil && info.IsDir()
-}
-
-func (st *stage) load(folder string) (Session, error) {
-	if len(st.folders) > maxFolders {
-		return Session{}, fmt.Errorf("session: the number of directories is %w of %d", rulespool.ErrLimit, maxFolders)
-	}
-	project, err := st.start.project.In(st.syntax.Native(folder))
-	if err != nil {
-		return Session{}, err
-	}
-	// Each call names its agent, so the project need not have a default one.
-	return Session{project: project, workspace: newWorkspace(project)}, nil
 }

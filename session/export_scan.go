@@ -1,12 +1,16 @@
 package session
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/rulespool/rulespool"
 )
@@ -31,7 +35,10 @@ var errCutOff = errors.New("it is cut off: export it again, into a file and not 
 
 const windowSize = 64 << 10
 
+// newScanner returns a scanner of UTF-8, or of UTF-16 with a byte order mark.
 func newScanner(r io.Reader) *scanner {
+	r = bufio.NewReaderSize(r, windowSize) // the transformer reads 4 KiB at a time
+	r = transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 	return &scanner{r: r, window: make([]byte, 0, windowSize), keeping: -1}
 }
 

@@ -7,74 +7,9 @@ import (
 	"net/url"
 	"strconv"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
-	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/hostfs"
-	"github.com/rulespool/rulespool/internal/strictjson"
 	"github.com/rulespool/rulespool/internal/text"
-	"github.com/rulespool/rulespool/opencode"
 )
-
-// An Approval is a rule that an answer of "always" has saved.
-type Approval struct {
-	ID   string // "" if it came from a bare array of rules
-	Rule rulespool.Rule
-}
-
-// ReadApprovals is [opencode.SavedLayer], with the ID of each approval.
-func ReadApprovals(export []byte) ([]Approval, error) {
-	layer, err := opencode.SavedLayer(export)
-	if err != nil {
-		return nil, err
-	}
-	export, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), export) // it has just been read
-	s := newScanner(bytes.NewReader(export))
-	var ids []string
-	var read func()
-	read = func() {
-		if s.peek() == '[' {
-			s.array(read)
-			return
-		}
-		id, wraps := "", false
-		s.object(func(key string) {
-			if key == "id" {
-				id = s.text()
-				return
-			}
-			wraps = true
-			read()
-		}, "id", "data")
-		if !wraps {
-			ids = append(ids, id)
-		}
-	}
-	read()
-
-	approvals := make([]Approval, len(layer.Rules()))
-	for i, rule := range layer.Rules() {
-		approvals[i].Rule = rule
-		if s.err == nil && len(ids) == len(approvals) {
-			approvals[i].ID = ids[i]
-		}
-	}
-	return approvals, nil
-}
-
-// Approvals returns the saved approvals of the project that holds directory.
-func (srv Server) Approvals(ctx context.Context, directory string) ([]Approval, error) {
-	host, err := srv.host(directory)
-	if err != nil {
-		return nil, err
-	}
-	reply, err := srv.get(ctx, in(host.Directory, "/api/permission/saved"))
-	if err != nil {
-		return nil, err
-	}
-	return ReadApprovals(reply)
-}
 
 // Export returns the export of one session. Its errors include those of [ReadExport].
 func (srv Server) Export(ctx context.Context, id string) (*Export, error) {
@@ -113,7 +48,8 @@ func (srv Server) Recent(ctx context.Context, directory string, n int, progress 
 		exports = append(exports, e)
 		for _, c := range e.Calls {
 			if !seen[c.Child] {
-				seen[c.Child], ids = true, append(ids, c.Child)
+				seen[c.Child] = true
+				ids = append(ids, c.Child)
 			}
 		}
 	}
@@ -160,15 +96,4 @@ func (srv Server) newest(ctx context.Context, directory string, n int) ([]string
 		}
 	}
 	return ids, nil
-}
-
-func getJSON[T any](ctx context.Context, srv Server, route string, v *T) error {
-	reply, err := srv.get(ctx, route)
-	if err != nil {
-		return err
-	}
-	if err := strictjson.UnmarshalKnown(reply, v); err != nil {
-		return fmt.Errorf("session: GET %s: %w", route, err)
-	}
-	return nil
 }

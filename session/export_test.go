@@ -150,6 +150,25 @@ func TestReplayInACopy(t *testing.T) {
 	}
 }
 
+// A server on another machine gives a project with no disk.
+func TestReplayWithoutADisk(t *testing.T) {
+	export := mustRead(t, exportText(atTop, callText("webfetch", `{"url": "https://example.com"}`), callText("read", `{"path": "a"}`)))
+	for _, platform := range []rulespool.Platform{rulespool.POSIX, rulespool.Windows} {
+		rules := []byte(`[{"action": "*", "resource": "*", "effect": "ask"}]`)
+		p, err := opencode.FromExports(opencode.Host{Directory: "/p", Platform: platform}, opencode.Exports{Agents: rules})
+		if err != nil {
+			t.Fatal(err)
+		}
+		s, err := session.New(p, "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := effects(t, s, export); got != "ask ask" {
+			t.Errorf("on %v the effects are %q, want %q", platform, got, "ask ask")
+		}
+	}
+}
+
 func TestReplayHasNoAnswer(t *testing.T) {
 	s := startIn(t, "/p", map[string]string{"/p/opencode.json": "{}"})
 	ls := callText("shell", `{"command": "ls"}`)

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"net/url"
 	"path"
-	"regexp"
 	"time"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/internal/strictjson"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
@@ -73,10 +73,6 @@ func (srv Server) Pending(ctx context.Context, directory string) ([]Pending, err
 	if err != nil {
 		return nil, err
 	}
-	reply, err := srv.get(ctx, in(host.Directory, "/api/permission/request"))
-	if err != nil {
-		return nil, err
-	}
 	var requests struct {
 		Data []struct {
 			ID        string   `json:"id"`
@@ -86,8 +82,8 @@ func (srv Server) Pending(ctx context.Context, directory string) ([]Pending, err
 			Save      []string `json:"save,omitempty"`
 		} `json:"data"`
 	}
-	if err := strictjson.UnmarshalKnown(reply, &requests); err != nil {
-		return nil, fmt.Errorf("session: pending requests: %w", err)
+	if err := getJSON(ctx, srv, in(host.Directory, "/api/permission/request"), &requests); err != nil {
+		return nil, err
 	}
 
 	pending := make([]Pending, len(requests.Data))
@@ -95,7 +91,8 @@ func (srv Server) Pending(ctx context.Context, directory string) ([]Pending, err
 	for i, r := range requests.Data {
 		s, known := sessions[r.SessionID]
 		if !known {
-			if s, err = srv.session(ctx, r.SessionID, locations); err != nil {
+			s, err = srv.session(ctx, r.SessionID, locations)
+			if err != nil {
 				return nil, err
 			}
 			sessions[r.SessionID] = s
@@ -116,13 +113,11 @@ type location struct {
 	saved   rulespool.Layer
 }
 
-var windowsPath = regexp.MustCompile(`^(?:[A-Za-z]:[/\\]|\\\\)`)
-
 func (srv Server) host(directory string) (opencode.Host, error) {
 	switch {
 	case srv.Host != nil:
 		return srv.Host(directory)
-	case windowsPath.MatchString(directory):
+	case hostfs.SyntaxOf(directory) == hostfs.Windows && hostfs.Windows.IsAbs(directory):
 		return opencode.Host{Directory: directory, Platform: rulespool.Windows}, nil
 	case path.IsAbs(directory):
 		return opencode.Host{Directory: directory}, nil
@@ -144,10 +139,11 @@ func (srv Server) location(ctx context.Context, host opencode.Host) (location, e
 		{"/api/plugin", &e.Plugins},
 		{"/api/permission/saved", &saved},
 	} {
-		var err error
-		if *part.reply, err = srv.get(ctx, in(host.Directory, part.route)); err != nil {
+		reply, err := srv.get(ctx, in(host.Directory, part.route))
+		if err != nil {
 			return location{}, err
 		}
+		*part.reply = reply
 	}
 	project, err := opencode.FromExports(host, e)
 	if err != nil {
@@ -172,7 +168,8 @@ func (srv Server) session(ctx context.Context, id string, locations map[string]l
 			return Session{}, err
 		}
 		host.Directory = info.Directory // a session's links stay as the server was given them
-		if l, err = srv.location(ctx, host); err != nil {
+		l, err = srv.location(ctx, host)
+		if err != nil {
 			return Session{}, err
 		}
 		locations[info.Directory] = l
@@ -181,15 +178,27 @@ func (srv Server) session(ctx context.Context, id string, locations map[string]l
 	if err != nil {
 		return Session{}, err
 	}
-	for s.depth = 0; info.ParentID != ""; s.depth++ {
-		if s.depth == maxAncestors {
-			return Session{}, fmt.Errorf("session: the ancestors of %s are %w of %d", text.Start(id, 80), rulespool.ErrLimit, maxAncestors)
-		}
-		if info, err = srv.info(ctx, info.ParentID); err != nil {
-			return Session{}, err
-		}
+	s.depth, err = srv.ancestors(ctx, id, info.ParentID)
+	if err != nil {
+		return Session{}, err
 	}
 	return s.WithSaved(l.saved), nil
+}
+
+// ancestors counts the sessions above one, from its parent up.
+func (srv Server) ancestors(ctx context.Context, id, parent string) (int, error) {
+	n := 0
+	for ; parent != ""; n++ {
+		if n == maxAncestors {
+			return 0, fmt.Errorf("session: the ancestors of %s are %w of %d", text.Start(id, 80), rulespool.ErrLimit, maxAncestors)
+		}
+		info, err := srv.info(ctx, parent)
+		if err != nil {
+			return 0, err
+		}
+		parent = info.ParentID
+	}
+	return n, nil
 }
 
 func (srv Server) info(ctx context.Context, id string) (opencode.SessionInfo, error) {
@@ -225,4 +234,15 @@ func (srv Server) get(ctx context.Context, route string) ([]byte, error) {
 		case <-time.After(200 * time.Millisecond):
 		}
 	}
+}
+
+func getJSON[T any](ctx context.Context, srv Server, route string, v *T) error {
+	reply, err := srv.get(ctx, route)
+	if err != nil {
+		return err
+	}
+	if err := strictjson.UnmarshalKnown(reply, v); err != nil {
+		return fmt.Errorf("session: GET %s: %w", route, err)
+	}
+	return nil
 }

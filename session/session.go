@@ -191,7 +191,8 @@ func (s Session) Snapshot() rulespool.Snapshot { return s.snapshot }
 // of the agent has one.
 func (s Session) Rule(ref rulespool.RuleRef) opencode.Rule {
 	if s.project != nil && ref.Layer == rulespool.Agent {
-		if rules := s.rules(); ref.Index >= 0 && ref.Index < len(rules) && rules[ref.Index].Rule == ref.Rule {
+		rules := s.rules()
+		if ref.Index >= 0 && ref.Index < len(rules) && rules[ref.Index].Rule == ref.Rule {
 			return rules[ref.Index]
 		}
 	}

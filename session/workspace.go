@@ -45,7 +45,9 @@ func placeOf(host opencode.Host) toolcall.Workspace {
 		w.FS = hostfs.Mount{At: syntax.Name(w.Root), FS: host.FS}
 	case syntax == hostfs.Windows && hostfs.SyntaxOf(host.Directory) == hostfs.POSIX:
 		w.Directory = "C:" + host.Directory
-		w.FS = hostfs.Mount{At: "C:", FS: host.FS}
+		if host.FS != nil { // a server's disk may be unknown
+			w.FS = hostfs.Mount{At: "C:", FS: host.FS}
+		}
 	}
 	return w
 }
