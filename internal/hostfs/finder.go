@@ -25,10 +25,10 @@ const (
 
 // The errors of a [Finder], beside those of its FS.
 var (
-	ErrOutside  = errors.New("outside the checkout")
-	ErrDangling = fmt.Errorf("a link leads nowhere: %w", fs.ErrNotExist)
-	ErrLinkLoop = fmt.Errorf("symbolic links loop, or are %w of %d in a row", rulespool.ErrLimit, maxLinks)
-	ErrTooDeep  = fmt.Errorf("the nesting of folders is %w of %d", rulespool.ErrLimit, MaxDepth)
+	ErrOutside      = errors.New("outside the checkout")
+	ErrDangling     = fmt.Errorf("a link leads nowhere: %w", fs.ErrNotExist)
+	ErrLinkLoop     = fmt.Errorf("symbolic links loop, or are %w of %d in a row", rulespool.ErrLimit, maxLinks)
+	ErrTooDeep      = fmt.Errorf("the nesting of folders is %w of %d", rulespool.ErrLimit, MaxDepth)
 	ErrTooManySteps = fmt.Errorf("the number of steps through folders is %w of %d", rulespool.ErrLimit, maxSteps)
 )
 
