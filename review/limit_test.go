@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -85,4 +86,33 @@ func TestManyResourcesStayCheap(t *testing.T) {
 			}
 		})
 	})
+}
+
+func TestLongTextStaysCheap(t *testing.T) {
+	controls := strings.Repeat("\x7f", 100_000) // each takes four bytes as text, and six as JSON
+	many := slices.Repeat([]string{controls}, 200)
+	rules := slices.Repeat([]rulespool.Rule{{Action: "a", Resource: controls, Effect: rulespool.Ask}}, len(many))
+	for name, report := range map[string]review.Report{
+		"resources": compare(t, snapshot("a"), snapshot("a"), review.Case{Request: rulespool.Request{Resources: many}}),
+		"rules":     compare(t, snapshot("a"), rulespool.Snapshot{Agent: rulespool.NewLayer(rules...)}),
+	} {
+		cheap.Check(t, len(many)*len(controls), func() {
+			if s := report.Markdown(); !strings.Contains(s, "...") {
+				t.Errorf("with long %s, Markdown has %d bytes and cuts nothing short", name, len(s))
+			}
+			if _, err := json.Marshal(report); !errors.Is(err, rulespool.ErrLimit) {
+				t.Errorf("with long %s, json.Marshal gives %v, want ErrLimit", name, err)
+			}
+		})
+	}
+}
+
+func TestLongDifferenceIsNamedBriefly(t *testing.T) {
+	file := replayOf(t, "", 1, 1, 100_000)
+	file = bytes.Replace(file, []byte(`"agent[0]"]`), []byte(`"none"]`), 1)
+	_, err := review.ReadReplay(bytes.NewReader(file))
+	const want = "before, resources 99980 to 99999"
+	if !errors.Is(err, review.ErrResultDiffers) || !strings.Contains(err.Error(), want) || len(err.Error()) > 1000 {
+		t.Errorf("ReadReplay gives %.1000v, want a short error with %q", err, want)
+	}
 }

@@ -15,7 +15,6 @@ import (
 	"slices"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/jsonsize"
 	"github.com/rulespool/rulespool/internal/strictjson"
 	"github.com/rulespool/rulespool/internal/text"
 )
@@ -40,25 +39,6 @@ type Report struct {
 	Coverage        []CoverageChange   `json:"coverage,omitempty"` // one for each layer whose state changed
 	Edits           []Edit             `json:"edits,omitempty"`    // by layer
 	Cases           []Result           `json:"cases"`              // in the order given
-}
-
-// MarshalJSON writes the report's fields, with nothing in their text that a terminal or a
-// CI runner would act on. It fails with [rulespool.ErrLimit] if the cases, with each winner's
-// rule and origin written out, would pass 32 MiB. [WriteReplay] has no such limit.
-func (r Report) MarshalJSON() ([]byte, error) {
-	size := jsonsize.Tally{MaxMiB: 32}
-	for _, c := range r.Cases {
-		size.AddText(c.Name, c.Request.Action)
-		size.AddText(c.Request.Resources...)
-		size.AddRules(c.BeforeWinners...)
-		size.AddRules(c.AfterWinners...)
-		size.AddRules(c.MaskedBy...)
-	}
-	if err := size.Err(); err != nil {
-		return nil, fmt.Errorf("review: %w: write a replay instead", err)
-	}
-	type fields Report // which has no methods
-	return strictjson.Marshal(fields(r), "")
 }
 
 // quote renders users' text for an error.

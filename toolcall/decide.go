@@ -40,11 +40,23 @@ func TraceShell(s rulespool.Snapshot, w Workspace, command string) (Verdict, err
 	return p.decide(s)
 }
 
+// maxActionsMiB bounds the text that policies see, in which each resource follows the action.
+const maxActionsMiB = 16
+
 // TraceRequest is [Trace] for a request that has already been raised, such as one
 // that a server holds pending. No tool is withheld from it.
 func TraceRequest(s rulespool.Snapshot, w Workspace, r Request) (Verdict, error) {
 	p := newPlan(w.on(s.Platform), r.Action, withReasons)
 	p.requests = []Request{r}
+	for _, resource := range r.Resources {
+		if err := checkLength("resource", resource); err != nil {
+			return Verdict{}, p.failure(err)
+		}
+	}
+	if len(r.Action) > maxActionsMiB<<20/max(len(r.Resources), 1) {
+		err := fmt.Errorf("the action, once for each resource, is %w of %d MiB", rulespool.ErrLimit, maxActionsMiB)
+		return Verdict{}, p.failure(err)
+	}
 	return p.decide(s)
 }
 

@@ -110,7 +110,7 @@ func (p *plan) addFetch(arguments string) error {
 	if err != nil || !standsAlone || strings.Contains(quoted, `\`) || checkURL(url) != nil {
 		return cause.Unsupported("the code does not give fetch a plain URL")
 	}
-	p.askOnce("webfetch", url)
+	p.askAbout("webfetch", url)
 	return nil
 }
 

@@ -21,7 +21,7 @@ func (in readInput) addTo(p *plan) error {
 	if err != nil {
 		return err
 	}
-	p.askOnce("read", t.resource)
+	p.askAbout("read", t.resource)
 	if p.Past {
 		return nil
 	}
@@ -33,7 +33,7 @@ func (in readInput) addTo(p *plan) error {
 	if err != nil {
 		return err
 	}
-	p.askOnce("read", t.resource)
+	p.askAbout("read", t.resource)
 	return nil
 }
 
@@ -98,7 +98,7 @@ func (p *plan) askToChange(name string, mustExist bool) error {
 	if err != nil {
 		return err
 	}
-	p.askOnce("edit", t.resource)
+	p.askAbout("edit", t.resource)
 	if p.Past {
 		return nil
 	}
@@ -129,7 +129,7 @@ func (in globInput) addTo(p *plan) error {
 	if _, err := p.reach(orEmpty(in.Path), folder); err != nil {
 		return err
 	}
-	p.askOnce("glob", in.Pattern)
+	p.askAbout("glob", in.Pattern)
 	return checkLength("pattern", in.Pattern)
 }
 
@@ -149,6 +149,6 @@ func (in grepInput) addTo(p *plan) error {
 	if _, err := p.reach(orEmpty(in.Path), either); err != nil {
 		return err
 	}
-	p.askOnce("grep", in.Pattern)
+	p.askAbout("grep", in.Pattern)
 	return checkLength("pattern", in.Pattern)
 }

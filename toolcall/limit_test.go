@@ -134,6 +134,18 @@ func TestLongInputsStayCheap(t *testing.T) {
 	}
 }
 
+func TestLongRequestsAreRefused(t *testing.T) {
+	w := toolcall.Workspace{Catalog: &toolcall.Catalog{Policies: layer(t, "tool.use|x*|deny")}}
+	for _, r := range []rulespool.Request{
+		{Action: strings.Repeat("a", 1<<20), Resources: make([]string, 1000)},
+		{Action: "read", Resources: []string{strings.Repeat("a", 2<<20)}},
+	} {
+		if _, err := toolcall.TraceRequest(allowAll("*", 1), w, toolcall.Request{Request: r}); !errors.Is(err, rulespool.ErrLimit) {
+			t.Errorf("TraceRequest(%.20s...) gives %.200v, want ErrLimit", r.Action, err)
+		}
+	}
+}
+
 func TestManyKeysStayCheap(t *testing.T) {
 	c := toolcall.Call{Tool: "read", Input: []byte(`{` + eachNumber(`"%x":0,`, 1_000_000) + `"path":"a"}`)}
 	if allocs := testing.AllocsPerRun(1, func() { _ = c.Subject() }); allocs > 100 || c.Subject() != "a" {

@@ -77,7 +77,7 @@ type todoInput struct {
 }
 
 func (todoInput) addTo(p *plan) error {
-	p.askOnce("todowrite", "*")
+	p.askAbout("todowrite", "*")
 	return nil
 }
 
@@ -129,7 +129,7 @@ func (in removeWorktreeInput) addTo(p *plan) error {
 	if err != nil {
 		return err
 	}
-	p.askOnce("edit", t.resource)
+	p.askAbout("edit", t.resource)
 	return nil
 }
 

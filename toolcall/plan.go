@@ -75,13 +75,10 @@ func (p *plan) failure(err error) error {
 func (p *plan) addCall(name string, data []byte) error {
 	c := p.catalog()
 	tool, own := action.Named(name)
-	if server, ok := c.server(name); ok && (!own || tool.Name == "browser") {
-		if server.Absent != "" {
-			return cause.Refused("the MCP server %.80q has no tools: %s", server.Name, server.Absent)
+	if !own || tool.Name == "browser" { // an MCP server can have that name too
+		if server, ok := c.server(name); ok {
+			return p.addServerCall(server, name, data)
 		}
-		p.needs = append(p.needs, name)
-		p.askOnce(name, "*")
-		return checkObject(data)
 	}
 	switch {
 	case !own && p.Catalog == nil:
@@ -104,10 +101,20 @@ func (p *plan) addCall(name string, data []byte) error {
 	return in.addTo(p)
 }
 
+// addServerCall is addCall for a tool of an MCP server.
+func (p *plan) addServerCall(server Server, name string, data []byte) error {
+	if server.Absent != "" {
+		return cause.Refused("the MCP server %.80q has no tools: %s", server.Name, server.Absent)
+	}
+	p.needs = append(p.needs, name)
+	p.askAbout(name, "*")
+	return cmp.Or(checkLength("name", name), checkObject(data))
+}
+
 // ask adds a request.
 func (p *plan) ask(action string, resources []string, save ...string) {
 	p.requests = append(p.requests, Request{rulespool.Request{Action: action, Resources: resources}, save})
 }
 
-// askOnce adds a request for one resource, after which "always" allows the whole action.
-func (p *plan) askOnce(action, resource string) { p.ask(action, []string{resource}, "*") }
+// askAbout adds a request for one resource, after which "always" allows the whole action.
+func (p *plan) askAbout(action, resource string) { p.ask(action, []string{resource}, "*") }

@@ -14,7 +14,7 @@ type searchInput struct {
 }
 
 func (in searchInput) addTo(p *plan) error {
-	p.askOnce("websearch", in.Query)
+	p.askAbout("websearch", in.Query)
 	return checkLength("query", in.Query)
 }
 
@@ -25,7 +25,7 @@ type fetchInput struct {
 }
 
 func (in fetchInput) addTo(p *plan) error {
-	p.askOnce("webfetch", in.URL)
+	p.askAbout("webfetch", in.URL)
 	return checkURL(in.URL)
 }
 

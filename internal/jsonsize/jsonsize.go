@@ -51,7 +51,7 @@ func (t *Tally) AddRules(refs ...rulespool.RuleRef) {
 // Err returns an error that wraps [rulespool.ErrLimit] if the values take too much.
 func (t *Tally) Err() error {
 	if t.over() {
-		return fmt.Errorf("with the rules written out for each resource, its JSON is %w of %d MiB", rulespool.ErrLimit, t.MaxMiB)
+		return fmt.Errorf("with each rule written out wherever it counts, the JSON is %w of %d MiB", rulespool.ErrLimit, t.MaxMiB)
 	}
 	return nil
 }
