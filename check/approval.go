@@ -33,6 +33,9 @@ func (t *target) reviewApprovals(ctx context.Context, approvals []session.Approv
 	if err := (rulespool.Snapshot{Saved: layerOf(approvals)}).Validate(); err != nil {
 		return nil, err
 	}
+	if err := t.Budget.Spend(search.StepsPerKeptRule * t.weight()); err != nil { // before each agent's list is built
+		return nil, err
+	}
 	s := leak.NewReviewer(ctx, t.Target)
 	findings := make([]Finding, len(approvals))
 	for i := range approvals {

@@ -24,9 +24,8 @@ func (t *target) failedCases(e expectations) ([]Finding, error) {
 		}
 	}
 	var findings []Finding
-	actors := t.Cast()
 	for _, c := range e.cases {
-		a, err := actors.Actor(c.agent)
+		a, err := t.Actor(c.agent)
 		if err != nil {
 			return nil, &ExpectationError{c.position, err}
 		}

@@ -63,6 +63,9 @@ func (l *ledger) compare(ctx context.Context, before, after *target) ([]Finding,
 		baselines: map[string]baseline{}, known: map[[2]profile][]search.Difference{},
 		editOf: map[string]*edit{}, covered: map[shift]*edit{}, looserAgents: map[string]bool{},
 	}
+	if err := c.afford(); err != nil {
+		return nil, err
+	}
 	steps := []func(context.Context) error{
 		c.compareAgents, c.comparePolicies, c.compareNewAgents, c.compareDefaults, c.compareReach,
 		c.compareTools, c.compareUnknown, c.compareCode,
@@ -85,6 +88,26 @@ func (l *ledger) compare(ctx context.Context, before, after *target) ([]Finding,
 		c.reportedCode[origin] = true
 	}
 	return merge(c.findings), nil
+}
+
+// afford refuses at once a comparison that is sure to be too large.
+func (c *comparison) afford() error {
+	if c.before.shared == c.after.shared {
+		return nil
+	}
+	if max(c.before.sharedRules(), c.after.sharedRules()) > maxSharedRules {
+		return errSharedRules
+	}
+	work := c.work
+	for _, agent := range c.after.DistinctAgents() {
+		if _, existed := c.before.byID[agent]; existed {
+			work += c.before.size(agent) + c.after.size(agent)
+		}
+	}
+	if work > maxWork {
+		return errWork
+	}
+	return nil
 }
 
 // differences returns the calls that the agent now treats otherwise than the agent was did.

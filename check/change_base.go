@@ -49,12 +49,8 @@ func (r *run) markOld(earlier []Finding, had map[string]Severity, found []Findin
 	}
 }
 
-// addChange adds to a project's own findings what is looser than in its base.
-func (r *run) addChange(ctx context.Context, before, after *target, found []Finding) ([]Finding, error) {
-	changes, err := r.ledger.compare(ctx, before, after)
-	if err != nil {
-		return nil, err
-	}
+// addChanges adds to a project's own findings what is looser than in its base, and the routes that this opens.
+func (r *run) addChanges(ctx context.Context, before, after *target, found, changes []Finding) ([]Finding, error) {
 	newCode := map[Position]bool{}
 	for _, f := range changes {
 		newCode[f.Position] = newCode[f.Position] || f.Code == codeNewCode || f.Code == codeNewOutside

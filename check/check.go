@@ -109,6 +109,13 @@ func (r *run) checkPlace(ctx context.Context, p place, top bool) error {
 		}
 	}
 
+	var changes []Finding
+	if before != nil {
+		changes, err = r.ledger.compare(ctx, before, after)
+		if err != nil {
+			return err
+		}
+	}
 	found, err := r.newMistakes(ctx, before, after, top)
 	if err != nil {
 		return err
@@ -119,7 +126,7 @@ func (r *run) checkPlace(ctx context.Context, p place, top bool) error {
 	}
 	found = append(found, failed...)
 	if before != nil {
-		found, err = r.addChange(ctx, before, after, found)
+		found, err = r.addChanges(ctx, before, after, found, changes)
 		if err != nil {
 			return err
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/rulespool/rulespool/check/internal/mistake"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
+	"github.com/rulespool/rulespool/toolcall"
 )
 
 const codesIntroduction = `# Checks
@@ -95,6 +96,14 @@ func (s codeSample) run(t *testing.T) (line string, r *Report, err error) {
 		line = "fix /home/user/project"
 		host = opencode.Host{FS: s.disk("", "home/user/project/"), Home: "/home/user", Directory: "/home/user/project"}
 		r, err = Run(t.Context(), host, Options{})
+	case s.command == "fix -simplify":
+		line = s.command
+		r = &planFor(t, host, MendOptions{Simplify: true}).Report
+	case strings.HasPrefix(s.command, "explain "):
+		command := strings.TrimPrefix(s.command, "explain ")
+		line, r = "explain -json '"+command+"'", new(Report)
+		a := mustActor(t, map[string]string{"opencode.json": string(s.files[0].Data)})
+		r.Findings, err = detoursIn(t, a.Session, toolcall.Command(command))
 	case s.command == "windows":
 		line, host.Platform = "check -platform windows", rulespool.Windows
 		r, err = Run(t.Context(), host, Options{})

@@ -13,6 +13,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/opencode"
+	"github.com/rulespool/rulespool/session"
 	"github.com/rulespool/rulespool/toolcall"
 )
 
@@ -49,6 +50,14 @@ func TestRefusalsAreCheap(t *testing.T) {
 		_, err := Mend(t.Context(), host, MendOptions{})
 		return err
 	}
+	diff := func(host opencode.Host) error {
+		_, err := Diff(t.Context(), crowd(2, 2000, ""), host)
+		return err
+	}
+	review := func(host opencode.Host) error {
+		_, err := History(t.Context(), host, nil, HistoryOptions{Saved: []session.Approval{approvalOf("shell", "ls *")}})
+		return err
+	}
 	for _, tt := range []struct {
 		name    string
 		run     func(opencode.Host) error
@@ -56,6 +65,10 @@ func TestRefusalsAreCheap(t *testing.T) {
 		mostMiB uint64
 	}{
 		{"audit of many agents and rules", audit, crowd(2000, 150, `"x#": "deny"`), 210},
+		{"fix of very many rules", mend, crowd(40_000, 1, ""), 150},
+		{"diff of very many rules", diff, crowd(40_000, 1, ""), 200},
+		{"diff of many agents and rules", diff, crowd(2000, 2000, `"x#": "deny"`), 50},
+		{"approvals among many agents and rules", review, crowd(2000, 2000, `"x#": "deny"`), 50},
 		{"many plugins", audit, historyHost(`{"plugin": [` + repeated(100_000, `"p#"`) + `]}`), 200},
 		{"fix of many agents with a mistake each", mend, crowd(100, 2000, `"x# *": "deny", "x#*": "allow"`), 1200},
 	} {
@@ -64,6 +77,33 @@ func TestRefusalsAreCheap(t *testing.T) {
 		if !errors.Is(err, rulespool.ErrLimit) || got > tt.mostMiB {
 			t.Errorf("%s: got %v after %d MiB, want ErrLimit within %d MiB", tt.name, err, got, tt.mostMiB)
 		}
+	}
+}
+
+func TestLargeProjectsAreReplayedWithoutProofs(t *testing.T) {
+	const mostMiB = 150
+	const ask = `"*": "ask", `
+	for _, config := range []string{
+		`{"permission": {"bash": {` + ask + repeated(20_000, `"d# *": "deny"`) + `}}}`,
+		`{"permission": {"bash": {` + ask + repeated(2000, `"d# *": "deny"`) + `}}, "agent": {` +
+			repeated(2000, `"a#": {"permission": {"bash": {"x#": "deny"}}}`) + `}}`,
+	} {
+		var r *Replay
+		got := allocatedMiB(func() { r = replayOf(t, historyHost(config), HistoryOptions{}, "ls", "d1 x") })
+		if r.Prompts != 1 || r.Denied != 1 || len(r.HeldBack) != 1 || r.HeldBack[0].Note != tooLargeToAdvise || got > mostMiB {
+			t.Errorf("got %s and %v after %d MiB, want ls held back within %d MiB", r.headline(), r.HeldBack, got, mostMiB)
+		}
+	}
+}
+
+func TestPlanFitsAComment(t *testing.T) {
+	plan := planFor(t, crowd(20, 500, "\n\"x# *\": \"deny\",\n\"x#*\": \"allow\"\n"), MendOptions{})
+	var out strings.Builder
+	if err := plan.Write(&out, WriteOptions{Format: Markdown}); err != nil {
+		t.Fatal(err)
+	}
+	if out.Len() > commentLimit || !strings.Contains(out.String(), "The rest is left out") {
+		t.Errorf("got %d bytes for a patch of %d, want a comment that says what it leaves out", out.Len(), len(plan.Patch()))
 	}
 }
 

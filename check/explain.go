@@ -169,7 +169,8 @@ func (e explainer) findNearMisses(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, step := range e.Call.Steps {
+	const mostSteps = 20 // a patch has one for each outside folder, and nobody reads that far
+	for _, step := range e.Call.Steps[:min(len(e.Call.Steps), mostSteps)] {
 		misses, err := prover.NearMisses(ctx, step.Request.Request)
 		if err != nil {
 			return err

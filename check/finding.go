@@ -116,8 +116,11 @@ type Position struct {
 }
 
 // String returns "file:line:column", or the file alone.
-func (p Position) String() string {
-	return opencode.Origin{File: p.File, Line: p.Line, Column: p.Column}.String()
+func (p Position) String() string { return p.place().String() }
+
+// place returns the position without its excerpt.
+func (p Position) place() opencode.Origin {
+	return opencode.Origin{File: p.File, Line: p.Line, Column: p.Column}
 }
 
 // Related is another place that bears on a finding.

@@ -83,12 +83,15 @@ func Mend(ctx context.Context, host opencode.Host, o MendOptions) (*Plan, error)
 	if err != nil {
 		return nil, err
 	}
+	switch {
+	case o.Simplify && len(o.Claims) > 0:
+		return nil, errors.New("check: simplifying changes no verdict, so it cannot make a claim hold")
+	case t.sharedRules() > maxSharedRules:
+		return nil, errSharedRules
+	}
 	m, d, err := newMender(ctx, t, o.Claims, o.Only...)
 	if err != nil {
 		return nil, err
-	}
-	if o.Simplify && len(o.Claims) > 0 {
-		return nil, errors.New("check: simplifying changes no verdict, so it cannot make a claim hold")
 	}
 	if o.Simplify {
 		return m.orLimit(m.simplify(ctx, d))

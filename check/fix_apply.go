@@ -22,7 +22,7 @@ var ErrChanged = patch.ErrChanged
 //
 // Each file is replaced whole or not at all, and keeps its mode. If one has changed
 // ([ErrChanged]) or is now reached through a link, none is written. If one cannot be
-// written, those before it are put back.
+// written, the others are put back.
 func (p *Plan) Apply(directory string) error {
 	if p.applied {
 		return nil

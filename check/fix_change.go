@@ -3,6 +3,7 @@ package check
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -66,17 +67,14 @@ func (c Change) contrivance() int {
 
 // addChanges adds the calls whose effect differs between two projects, and notes whether anything is looser.
 func (f *Fix) addChanges(ctx context.Context, before, after *target) error {
-	agents := after.DistinctAgents()
-	for _, agent := range before.DistinctAgents() {
-		if !slices.Contains(agents, agent) {
-			agents = append(agents, agent)
-		}
-	}
-	for _, agent := range agents {
+	for _, agent := range appendNew(after.DistinctAgents(), before.DistinctAgents()...) {
 		a, errBefore := before.Actor(agent)
 		b, errAfter := after.Actor(agent)
-		if errBefore != nil || errAfter != nil {
+		switch err := cmp.Or(errBefore, errAfter); {
+		case errors.Is(err, opencode.ErrUnknownAgent):
 			continue // compare deals with an agent that only one side has
+		case err != nil:
+			return err
 		}
 		found, err := search.Differences(ctx, before.Target, after.Target, a, b)
 		if err != nil {

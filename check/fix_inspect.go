@@ -45,10 +45,16 @@ func (m *mender) inspect(ctx context.Context, d *draft) ([]proposal, error) {
 // takeID gives the ID of a finding in the bare checkout, which is the one that check prints
 // and waivers name, to the same finding of the first scene. It reports whether there is one.
 func takeID(found []proposal, f Finding) bool {
+	if f.parts == nil {
+		return false
+	}
+	parts := setOf(f.parts)
 	for i, p := range found {
-		samePlace := p.Position.File == f.Position.File && p.Position.Line == f.Position.Line && p.Position.Column == f.Position.Column
-		sharesPart := slices.ContainsFunc(f.parts, func(id string) bool { return slices.Contains(p.parts, id) })
-		if p.scene == 0 && p.alias == "" && p.Code == f.Code && f.parts != nil && (samePlace || sharesPart) {
+		if p.scene != 0 || p.alias != "" || p.Code != f.Code {
+			continue
+		}
+		samePlace := p.Position.place() == f.Position.place()
+		if samePlace || slices.ContainsFunc(p.parts, func(id string) bool { return parts[id] }) {
 			found[i].alias, found[i].ID = p.ID, f.ID
 			return true
 		}

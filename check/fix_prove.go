@@ -68,9 +68,10 @@ type proposal struct {
 
 // prove fills in the Fix of each finding that has an intent which holds. The
 // fix of a failed claim needs that claim among those of rulespool.jsonc, or given.
-// With very many findings, the last get none.
+// With very many findings the last get none, and with very many rules none does.
 func (t *target) prove(ctx context.Context, findings []Finding, claims ...Claim) error {
-	if !slices.ContainsFunc(findings, func(f Finding) bool { return len(f.intents) > 0 }) {
+	hasIntent := func(f Finding) bool { return len(f.intents) > 0 }
+	if !slices.ContainsFunc(findings, hasIntent) || t.sharedRules() > maxSharedRules {
 		return nil
 	}
 	m, d, err := newMender(ctx, newTarget(t.Project), claims)

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/past"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
@@ -107,14 +108,21 @@ func History(ctx context.Context, host opencode.Host, exports []*session.Export,
 	}
 	h := history{exports: session.Distinct(exports), saved: layerOf(o.Saved)}
 	r := &Replay{Sessions: len(h.exports), MissingSessions: h.missing(), top: max(o.Top, DefaultTop)}
-	today, err := h.count(ctx, t, r)
+	used, prompts := map[opencode.Origin]bool{}, newPrompts()
+	today, err := h.census(ctx, t, func(outcome past.Outcome) {
+		for _, origin := range outcome.Used {
+			used[origin] = true
+		}
+		prompts.add(outcome)
+	})
 	if err != nil {
 		return nil, err
 	}
-	if err := h.compare(ctx, t, today, o, r); err != nil {
+	r.setCounts(today, used)
+	if err := h.compare(ctx, today, o, r); err != nil {
 		return nil, err
 	}
-	if err := h.suggest(ctx, t, today, cmp.Or(o.Top, DefaultTop), r); err != nil {
+	if err := h.suggest(ctx, t, prompts, cmp.Or(o.Top, DefaultTop), r); err != nil {
 		return nil, err
 	}
 	r.Findings, err = t.reviewApprovals(ctx, o.Saved)
@@ -123,6 +131,18 @@ func History(ctx context.Context, host opencode.Host, exports []*session.Export,
 	}
 	r.Assumed = h.assumed(t)
 	return r, nil
+}
+
+// setCounts fills in the counts, the groups, and the allows whose origins are not among those used.
+func (r *Replay) setCounts(today *census, used map[opencode.Origin]bool) {
+	r.Calls, r.Unanswered = len(today.calls), today.count(0)
+	r.Allowed, r.Prompts, r.Denied = today.count(rulespool.Allow), today.count(rulespool.Ask), today.count(rulespool.Deny)
+	r.Groups = today.groups(func(i int) (course, bool) { return course{effect: today.calls[i].effect}, true })
+	for _, rule := range today.target.Project.Written() {
+		if rule.Effect == rulespool.Allow && !used[rule.Origin] && r.Calls > 0 {
+			r.Unused = append(r.Unused, today.target.cite(rule, FromAgent))
+		}
+	}
 }
 
 // Apply writes the suggested rules to this machine's disk, as [Plan.Apply] does.

@@ -13,120 +13,119 @@ import (
 
 // This file counts and groups past calls.
 
-// A census is what a replay on today's rules leaves for the later steps.
+// A census is what one project makes of each past call.
 type census struct {
-	effects []rulespool.Effect    // of each call; zero for no answer
-	asks    [][]rulespool.Request // of each call that prompts, the requests that do
-	demand  *past.Demand
+	target *target
+	calls  []judged
+	kinds  []kind
 }
 
-// count replays the calls on today's rules, and fills in the counts, the groups and the unused allows.
-func (h history) count(ctx context.Context, t *target, r *Replay) (census, error) {
+// A judged call has no effect if it has no answer.
+type judged struct {
+	id     CallID
+	effect rulespool.Effect
+	kinds  []int // in the census: those of its obstacles, or that of the reason why it has no answer
+}
+
+// A kind is what the calls of a [Group] have in common.
+type kind struct {
+	action, name string
+	by           opencode.Rule
+	source       Source
+}
+
+func kindsOf(call session.Replayed, o past.Outcome) []kind {
+	if o.Effect == 0 {
+		return []kind{{action: past.Masked(call.Call.Tool), name: o.Reason}}
+	}
+	kinds := make([]kind, len(o.Obstacles))
+	for i, obstacle := range o.Obstacles {
+		kinds[i] = kind{obstacle.Action, obstacle.Pattern, obstacle.By, layerSources[obstacle.Layer]}
+		if obstacle.ByPolicy {
+			kinds[i].source = FromPolicy
+		}
+	}
+	return kinds
+}
+
+// census replays the calls in a project. It shows each outcome to visit, in order.
+func (h history) census(ctx context.Context, t *target, visit func(past.Outcome)) (*census, error) {
 	calls, err := h.calls(t)
 	if err != nil {
-		return census{}, err
+		return nil, err
 	}
-	c := census{demand: past.NewDemand()}
-	groups := newGrouping()
-	used := map[opencode.Origin]bool{}
-	err = past.Judge(ctx, calls, past.OutcomeOf, func(call session.Replayed, o past.Outcome) {
-		c.effects, c.asks = append(c.effects, o.Effect), append(c.asks, o.Asks)
-		for _, origin := range o.Used {
-			used[origin] = true
+	c, index := &census{target: t}, map[kind]int{}
+	err = past.Judge(ctx, calls, func(call session.Replayed, o past.Outcome) {
+		j := judged{id: CallID{call.Export.ID, call.Call.ID}, effect: o.Effect}
+		for _, k := range kindsOf(call, o) {
+			i, known := index[k]
+			if !known {
+				i = len(c.kinds)
+				index[k] = i
+				c.kinds = append(c.kinds, k)
+			}
+			j.kinds = append(j.kinds, i)
 		}
-		groups.addCall(call, o, o.Effect, 0)
-		switch o.Effect {
-		case rulespool.Allow:
-			r.Allowed++
-		case rulespool.Deny:
-			r.Denied++
-		case rulespool.Ask:
-			r.Prompts++
-			c.demand.Add(o.Obstacles)
-		default:
-			r.Unanswered++
-		}
+		slices.Sort(j.kinds)
+		j.kinds = slices.Compact(j.kinds)
+		c.calls = append(c.calls, j)
+		visit(o)
 	})
-	r.Calls, r.Groups = len(c.effects), groups.ranked(t)
-	for _, rule := range t.Project.Written() {
-		if rule.Effect == rulespool.Allow && !used[rule.Origin] && r.Calls > 0 {
-			r.Unused = append(r.Unused, t.cite(rule, FromAgent))
-		}
-	}
 	return c, err
 }
 
-type groupKey struct {
-	action, name   string
-	effect, before rulespool.Effect
-	by             opencode.Rule
-	source         Source
+// count returns how many calls get an effect, or have no answer if it is zero.
+func (c *census) count(effect rulespool.Effect) int {
+	n := 0
+	for _, call := range c.calls {
+		if call.effect == effect {
+			n++
+		}
+	}
+	return n
 }
 
-// A grouping collects calls by key, in the order that the keys come.
-type grouping struct {
-	index   map[groupKey]int
-	tallies []groupTally
-}
-
-type groupTally struct {
-	groupKey
-	count int
-	calls []CallID
-	last  *session.PastCall
-}
+// A course is the effect that some calls get, and the one that they had if two projects are compared.
+type course struct{ before, effect rulespool.Effect }
 
 // maxCallIDs bounds the IDs that a group lists, unless its calls have no answer.
 const maxCallIDs = 1000
 
-func newGrouping() *grouping { return &grouping{index: map[groupKey]int{}} }
-
-// addCall adds a call to the group of each of its obstacles, or to that of the reason why it has no answer.
-func (g *grouping) addCall(call session.Replayed, o past.Outcome, effect, before rulespool.Effect) {
-	if o.Effect == 0 {
-		g.add(groupKey{action: past.Masked(call.Call.Tool), name: o.Reason, effect: effect, before: before}, call)
+// groups groups the calls by their kinds and their courses, and leaves out those that have no course.
+// The groups that ask come first, then those that are denied, then the rest, each with the largest first.
+func (c *census) groups(courseOf func(call int) (course, bool)) []Group {
+	type key struct {
+		kind   int
+		course course
 	}
-	for _, obstacle := range o.Obstacles {
-		g.add(groupKey{obstacle.Action, obstacle.Pattern, effect, before, obstacle.By, sourceOf(obstacle)}, call)
-	}
-}
-
-func sourceOf(o past.Obstacle) Source {
-	if o.ByPolicy {
-		return FromPolicy
-	}
-	return layerSources[o.Layer]
-}
-
-func (g *grouping) add(key groupKey, call session.Replayed) {
-	i, seen := g.index[key]
-	if !seen {
-		i = len(g.tallies)
-		g.index[key], g.tallies = i, append(g.tallies, groupTally{groupKey: key})
-	}
-	t := &g.tallies[i]
-	if t.last == call.Call {
-		return
-	}
-	t.count, t.last = t.count+1, call.Call
-	if len(t.calls) < maxCallIDs || key.effect == 0 {
-		t.calls = append(t.calls, CallID{call.Export.ID, call.Call.ID})
-	}
-}
-
-// ranked returns the groups that ask, then those that are denied, then the rest, the largest of each first.
-func (g *grouping) ranked(t *target) []Group {
-	groups := make([]Group, len(g.tallies))
-	cited := map[opencode.Rule]Cited{}
-	for i, key := range g.tallies {
-		if _, known := cited[key.by]; !known {
-			cited[key.by] = t.cite(key.by, key.source)
+	var groups []Group
+	index := map[key]int{}
+	for i, call := range c.calls {
+		course, ok := courseOf(i)
+		if !ok {
+			continue
 		}
-		groups[i] = Group{key.action, key.name, key.effect, key.before, cited[key.by], key.count, key.calls}
+		for _, k := range call.kinds {
+			at, known := index[key{k, course}]
+			if !known {
+				at = len(groups)
+				index[key{k, course}] = at
+				groups = append(groups, c.emptyGroup(c.kinds[k], course))
+			}
+			g := &groups[at]
+			g.Count++
+			if len(g.Calls) < maxCallIDs || course.effect == 0 {
+				g.Calls = append(g.Calls, call.id)
+			}
+		}
 	}
 	order := []rulespool.Effect{rulespool.Ask, rulespool.Deny, rulespool.Allow, 0}
 	slices.SortStableFunc(groups, func(a, b Group) int {
 		return cmp.Or(cmp.Compare(slices.Index(order, a.Effect), slices.Index(order, b.Effect)), cmp.Compare(b.Count, a.Count))
 	})
 	return groups
+}
+
+func (c *census) emptyGroup(k kind, of course) Group {
+	return Group{Action: k.action, Name: k.name, Effect: of.effect, Before: of.before, By: c.target.cite(k.by, k.source)}
 }

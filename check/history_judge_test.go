@@ -3,11 +3,11 @@ package check
 import (
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/past"
+	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
 )
 
@@ -28,16 +28,15 @@ func TestRepeatedCommandsAreJudgedOnce(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	var judged atomic.Int64
-	var got []rulespool.Effect
 	replay, err := h.calls(loaded)
 	if err != nil {
 		t.Fatal(err)
 	}
-	err = past.Judge(t.Context(), replay, func(call session.Replayed) rulespool.Effect {
-		judged.Add(1)
-		return past.OutcomeOf(call).Effect
-	}, func(_ session.Replayed, effect rulespool.Effect) { got = append(got, effect) })
+	var got []rulespool.Effect
+	judged := map[*opencode.Origin]bool{} // repeats share what was made of them
+	err = past.Judge(t.Context(), replay, func(_ session.Replayed, o past.Outcome) {
+		got, judged[&o.Used[0]] = append(got, o.Effect), true
+	})
 	want := slices.Concat(
 		slices.Repeat([]rulespool.Effect{rulespool.Allow, rulespool.Ask}, 2*rounds),
 		slices.Repeat([]rulespool.Effect{rulespool.Deny, rulespool.Ask}, rounds),
@@ -45,7 +44,7 @@ func TestRepeatedCommandsAreJudgedOnce(t *testing.T) {
 	if err != nil || !slices.Equal(got, want) {
 		t.Errorf("the effects are not those of each call in order, or the error %v is not nil", err)
 	}
-	if judged.Load() != 4 {
-		t.Errorf("%d calls were judged, want 4: two commands under two sets of rules", judged.Load())
+	if len(judged) != 4 {
+		t.Errorf("%d calls were judged, want 4: two commands under two sets of rules", len(judged))
 	}
 }

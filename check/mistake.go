@@ -8,7 +8,6 @@ import (
 	"strconv"
 
 	"github.com/rulespool/rulespool/check/internal/mistake"
-	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -22,7 +21,7 @@ func (t *target) mistakes(ctx context.Context, had map[string]Severity) ([]Findi
 	if err != nil {
 		return nil, err
 	}
-	findings, actors := make([]Finding, len(groups)), t.Cast()
+	findings := make([]Finding, len(groups))
 	repeats := map[string]int{}
 	for i, group := range groups {
 		code := Code(group[0].Code)
@@ -39,7 +38,7 @@ func (t *target) mistakes(ctx context.Context, had map[string]Severity) ([]Findi
 				old = append(old, m)
 			}
 		}
-		f := t.mistakeFinding(append(fresh, old...), actors)
+		f := t.mistakeFinding(append(fresh, old...))
 		f.ID = code.id(append(slices.Sorted(slices.Values(parts)), f.Severity.String())...)
 		f.parts, f.intents = parts, group.Intents()
 		findings[i] = f
@@ -51,11 +50,11 @@ func (t *target) mistakes(ctx context.Context, had map[string]Severity) ([]Findi
 }
 
 // mistakeFinding lets the first of a group speak for it. The others are related places.
-func (t *target) mistakeFinding(group mistake.Group, actors *search.Cast) Finding {
+func (t *target) mistakeFinding(group mistake.Group) Finding {
 	first := group[0]
 	f := Finding{
 		Code: Code(first.Code), Severity: mistakeSeverities[first.Level], Message: first.Message,
-		Position: t.position(first.At), Agents: group.Agents(), Witness: t.witness(first.Witness(actors)),
+		Position: t.position(first.At), Agents: group.Agents(), Witness: t.witness(first.Witness(t.Target)),
 	}
 	for _, remark := range first.Related {
 		f.Related = append(f.Related, t.related(remark))

@@ -42,13 +42,13 @@ func Starter(host opencode.Host) ([]byte, error) {
 		return nil, err
 	}
 	var cases []string
-	actors, tries := t.Cast(), 0
+	tries := 0
 	for _, r := range t.Project.Written() {
 		if r.Effect != rulespool.Deny || len(cases) == mostCases || tries == mostTries {
 			continue
 		}
 		tries++
-		if line, ok := t.starterCase(actors, r); ok {
+		if line, ok := t.starterCase(r); ok {
 			cases = append(cases, line)
 		}
 	}
@@ -56,9 +56,9 @@ func Starter(host opencode.Host) ([]byte, error) {
 }
 
 // starterCase returns the line of a case that a deny decides.
-func (t *target) starterCase(actors *search.Cast, r opencode.Rule) (string, bool) {
+func (t *target) starterCase(r opencode.Rule) (string, bool) {
 	tool, _ := action.Named(r.Action)
-	a, err := actors.Actor(r.Agent)
+	a, err := t.Actor(r.Agent)
 	if err != nil || tool.Subject == "" {
 		return "", false
 	}

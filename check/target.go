@@ -2,9 +2,11 @@ package check
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/opencode"
@@ -97,14 +99,25 @@ func (t *target) texts() []string {
 // weight is about the work of loading and checking a project, in rules.
 func (t *target) weight() int {
 	const bytesPerRule, builtIn = 50, 50
-	shared := len(t.Project.PolicyRules()) + builtIn
+	return t.size()/bytesPerRule + (t.sharedRules()+builtIn)*len(t.DistinctAgents())/2
+}
+
+// sharedRules counts the rules and policies that all agents have.
+func (t *target) sharedRules() int {
+	shared := len(t.Project.PolicyRules())
 	for _, r := range t.Project.Written() {
 		if r.Agent == "" {
 			shared++
 		}
 	}
-	return t.size()/bytesPerRule + shared*len(t.DistinctAgents())/2
+	return shared
 }
+
+// maxSharedRules bounds a project that is held in several states at once, to be compared or mended.
+const maxSharedRules = 25_000
+
+var errSharedRules = fmt.Errorf("check: the number of top-level rules to compare or mend is %w of %d",
+	rulespool.ErrLimit, maxSharedRules)
 
 // size returns the bytes in a project's files.
 func (t *target) size() int {

@@ -1,6 +1,7 @@
 package leak
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"slices"
@@ -25,9 +26,12 @@ func NewReviewer(ctx context.Context, t *search.Target) *Reviewer {
 	s := &Reviewer{Scout: NewScout(ctx, t), aims: map[string][]Aim{}}
 	for _, agent := range t.DistinctAgents() {
 		a, err := t.Actor(agent)
-		if err == nil && s.Err == nil {
-			s.Agents, s.aims[agent] = append(s.Agents, a), s.denied(a)
+		s.Err = cmp.Or(s.Err, err)
+		if s.Err != nil {
+			break
 		}
+		s.Agents = append(s.Agents, a)
+		s.aims[agent] = s.denied(a)
 	}
 	return s
 }

@@ -54,7 +54,11 @@ func (s *Scout) Try(claim rulespool.Rule, agents []string) *Trial {
 		actors = s.Actors() // every subagent is among them
 	}
 	for _, name := range agents {
-		a, _ := s.Actor(name) // it exists
+		a, err := s.Actor(name)
+		if err != nil {
+			s.Err = err
+			break
+		}
 		actors = append(actors, a)
 		actors = append(actors, s.Subagents(a)...)
 	}

@@ -15,7 +15,6 @@ import (
 // An inspection is one search of a project for mistakes. After its first error it finds no more.
 type inspection struct {
 	*search.Target
-	cast     *search.Cast
 	ctx      context.Context
 	top      []opencode.Rule // the rules that are written for all agents
 	topSet   *ruleSet        // those alone
@@ -47,7 +46,7 @@ type ruleSet struct {
 
 func newInspection(ctx context.Context, t *search.Target) (*inspection, error) {
 	in := &inspection{
-		Target: t, cast: t.Cast(), ctx: ctx, setOf: map[string]*ruleSet{}, rank: map[opencode.Rule]int{},
+		Target: t, ctx: ctx, setOf: map[string]*ruleSet{}, rank: map[opencode.Rule]int{},
 		explained: map[opencode.Rule]bool{}, strays: map[opencode.Origin]bool{},
 	}
 	in.hiddenFiles = sync.OnceValue(in.findHiddenFiles)

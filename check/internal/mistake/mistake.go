@@ -149,11 +149,11 @@ func (g Group) Intents() [][]opencode.Amendment {
 }
 
 // Witness returns a call that shows the mistake. It has no call unless an agent can make one that does not get the effect meant.
-func (m mistake) Witness(actors *search.Cast) search.Witness {
+func (m mistake) Witness(t *search.Target) search.Witness {
 	if m.call.Tool == "" || len(m.sets) == 0 {
 		return search.Witness{}
 	}
-	a, err := actors.Actor(m.sets[0].agents[0])
+	a, err := t.Actor(m.sets[0].agents[0])
 	if err != nil {
 		return search.Witness{}
 	}

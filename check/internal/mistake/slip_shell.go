@@ -99,7 +99,7 @@ func (in *inspection) unseenCommand(r rulespool.Rule) (probe, bool) {
 	if r.Action != "shell" || len(in.sets) == 0 {
 		return probe{}, false
 	}
-	a, err := in.cast.Actor(in.sets[0].agents[0])
+	a, err := in.Actor(in.sets[0].agents[0])
 	if err != nil || in.spend(search.StepsPerCall) != nil {
 		return probe{}, false
 	}

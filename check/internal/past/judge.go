@@ -14,36 +14,34 @@ import (
 // This file judges past calls in bulk: on several cores, and a repeated command once.
 
 // A judgement is what was made of a call. Its repeats share it.
-type judgement[T any] struct {
-	call   session.Replayed
-	result T
+type judgement struct {
+	call    session.Replayed
+	outcome Outcome
 }
 
-// Judge judges the calls of one replay, and visits them in order. A result may be visited more than once.
-func Judge[T any](
-	ctx context.Context, replay iter.Seq[session.Replayed], judge func(session.Replayed) T, visit func(session.Replayed, T),
-) error {
+// Judge judges the calls of one replay, and visits them in order. Repeats of a command share one outcome.
+func Judge(ctx context.Context, replay iter.Seq[session.Replayed], visit func(session.Replayed, Outcome)) error {
 	const batchSize = 512
 	const mostRemembered = 2 << 20 // bytes of input
 	var calls []session.Replayed
-	var answers, open []*judgement[T] // one for each of calls, and those with no result yet
+	var answers, open []*judgement // one for each of calls, and those with no outcome yet
 	flush := func() error {
-		inParallel(ctx, len(open), func(i int) { open[i].result = judge(open[i].call) })
+		inParallel(ctx, len(open), func(i int) { open[i].outcome = outcomeOf(open[i].call) })
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 		for i, call := range calls {
-			visit(call, answers[i].result)
+			visit(call, answers[i].outcome)
 		}
 		calls, answers, open = calls[:0], answers[:0], open[:0]
 		return nil
 	}
 
-	byInput, remembered := map[string]*judgement[T]{}, 0
+	byInput, remembered := map[string]*judgement{}, 0
 	for call := range replay {
 		j := byInput[string(call.Call.Input)]
 		if j == nil || !isRepeat(j.call, call) {
-			j = &judgement[T]{call: call}
+			j = &judgement{call: call}
 			open = append(open, j)
 			if call.Call.Tool == "shell" && remembered < mostRemembered {
 				byInput[string(call.Call.Input)] = j

@@ -62,8 +62,8 @@ type Outcome struct {
 	Asks      []rulespool.Request // if it prompts, the requests that do
 }
 
-// OutcomeOf traces a call.
-func OutcomeOf(call session.Replayed) Outcome {
+// outcomeOf traces a call.
+func outcomeOf(call session.Replayed) Outcome {
 	v, err := call.Trace()
 	if err != nil {
 		return Outcome{Reason: reasonOf(err)}

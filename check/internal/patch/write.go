@@ -7,7 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/natefinch/atomic"
 
@@ -25,22 +27,41 @@ type Rewrite struct {
 }
 
 // WriteAll replaces each file whole, and keeps its mode. If one has changed or is reached
-// through a link, none is written. If one cannot be written, those before it are put back.
+// through a link, none is written. If one cannot be written, the others are put back.
 func WriteAll(rewrites []Rewrite) error {
 	for _, r := range rewrites {
 		if err := r.check(); err != nil {
 			return fmt.Errorf("%s: %w", text.Word(r.Path), err)
 		}
 	}
+	errs := writeEach(rewrites)
+	failed := slices.IndexFunc(errs, func(err error) bool { return err != nil })
+	if failed < 0 {
+		return nil
+	}
+	err := errs[failed]
 	for i, r := range rewrites {
-		if err := r.write(); err != nil {
-			for _, written := range rewrites[:i] {
-				err = errors.Join(err, written.undo())
-			}
-			return fmt.Errorf("writing %s: %w", text.Word(r.Path), err)
+		if errs[i] == nil {
+			err = errors.Join(err, r.undo())
 		}
 	}
-	return nil
+	return fmt.Errorf("writing %s: %w", text.Word(rewrites[failed].Path), err)
+}
+
+// writeEach returns the error of each write. It makes several at a time, as most of one is waiting for the disk.
+func writeEach(rewrites []Rewrite) []error {
+	const atOnce = 16
+	errs := make([]error, len(rewrites))
+	var writers sync.WaitGroup
+	for first := range atOnce {
+		writers.Go(func() {
+			for i := first; i < len(rewrites); i += atOnce {
+				errs[i] = rewrites[i].write()
+			}
+		})
+	}
+	writers.Wait()
+	return errs
 }
 
 // check returns an error unless the file is as it was read, with no link between its top and it.

@@ -22,24 +22,37 @@ type childKey struct {
 	depth int
 }
 
+// maxKeptRules bounds the memory of a target, since each of its actors keeps a whole list of rules.
+const maxKeptRules = 400_000
+
 // Actor returns the named agent, or the default one for "", at the top level.
 func (t *Target) Actor(agent string) (Actor, error) {
-	var s session.Session
-	var err error
+	if a, known := t.byName[agent]; known {
+		return a, nil
+	}
+	if t.keptRules > maxKeptRules {
+		return Actor{}, fmt.Errorf("the number of rules, over all agents, is %w of %d", rulespool.ErrLimit, maxKeptRules)
+	}
+	s, err := t.session(agent)
+	if err != nil {
+		return Actor{}, err
+	}
+	a := Actor{Session: s.WithSaved(rulespool.EmptyLayer()), Agent: s.Agent(), Start: rulespool.Allow}
+	t.last, t.byName[agent] = s, a
+	t.keptRules += len(s.Snapshot().Agent.Rules())
+	return a, nil
+}
+
+func (t *Target) session(agent string) (session.Session, error) {
 	if t.last.Project() == nil {
-		s, err = session.New(t.Project, agent)
-	} else {
-		s, err = t.last.WithAgent(agent)
+		return session.New(t.Project, agent)
 	}
-	if err == nil {
-		t.last = s
-	}
-	return Actor{Session: s.WithSaved(rulespool.EmptyLayer()), Agent: s.Agent(), Start: rulespool.Allow}, err
+	return t.last.WithAgent(agent)
 }
 
 // Actors returns each agent that can act, at the top level, the default one first.
 // That builds every agent's list, which costs the agents times the rules. If the
-// budget cannot pay for that, it returns the first alone, and every search fails.
+// budget cannot pay for that, it returns only the first few, and every search fails.
 func (t *Target) Actors() []Actor {
 	if t.acting != nil {
 		return t.acting
@@ -55,7 +68,11 @@ func (t *Target) Actors() []Actor {
 				break
 			}
 		}
-		a, _ := t.Actor(agent.ID) // the agent exists
+		a, err := t.Actor(agent.ID)
+		if err != nil { // the agent exists, so this is the limit
+			_ = t.Budget.Spend(t.Budget.Left() + 1)
+			break
+		}
 		t.acting = append(t.acting, a)
 	}
 	return t.acting
@@ -118,36 +135,6 @@ func (a Actor) Child(id string) (Actor, bool) {
 	}
 	s, err := a.Session.Child(id)
 	return Actor{s, a.Agent, append(slices.Clip(a.Via), id), max(a.Start, d.Effect)}, err == nil
-}
-
-// maxCastRules bounds the memory of a cast, since each of its agents keeps a whole list of rules.
-const maxCastRules = 400_000
-
-// A Cast holds the actors that were asked for by name.
-type Cast struct {
-	target *Target
-	actors map[string]Actor
-	rules  int
-}
-
-// Cast returns an empty cast.
-func (t *Target) Cast() *Cast { return &Cast{target: t, actors: map[string]Actor{}} }
-
-// Actor returns the named agent, or the default one for "", at the top level.
-func (c *Cast) Actor(agent string) (Actor, error) {
-	if a, known := c.actors[agent]; known {
-		return a, nil
-	}
-	if c.rules > maxCastRules {
-		return Actor{}, fmt.Errorf("the number of rules of the agents that are named is %w of %d", rulespool.ErrLimit, maxCastRules)
-	}
-	a, err := c.target.Actor(agent)
-	if err != nil {
-		return Actor{}, err
-	}
-	c.actors[agent] = a
-	c.rules += len(a.Session.Snapshot().Agent.Rules())
-	return a, nil
 }
 
 // DistinctAgents returns the agents that can act, but of those with no rules of their own only the first.

@@ -146,7 +146,7 @@ func (h *hunt) pursueOutside(ctx context.Context) error {
 		return err
 	}
 	for i, s := range h.sides {
-		for _, g := range gates(s.other.snapshot.Agent.Rules(), s.Project.Policies().Rules()) {
+		for _, g := range gates(s.other.rules, s.Project.Policies().Rules()) {
 			worth := func(r region) bool {
 				effects := h.effects(r)
 				effects[i] = max(effects[i], g.rule.Effect)
@@ -317,7 +317,7 @@ func (h *hunt) paths(r region) []analysis.Scope {
 	}
 	scopes := []analysis.Scope{question}
 	for i, s := range h.sides {
-		for _, g := range gates(s.own.snapshot.Agent.Rules(), nil) {
+		for _, g := range gates(s.own.rules, nil) {
 			if g.rule == r.rulings[i].rule || g.rule.Action == "" && r.rulings[i] == (ruling{}) {
 				scopes = append(scopes, g.paths)
 				break

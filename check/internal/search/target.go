@@ -15,12 +15,14 @@ import (
 
 // A Target is a project that is being checked. It is not safe for concurrent use.
 type Target struct {
-	Project  *opencode.Project
-	Host     opencode.Host
-	last     session.Session // lends its workspace to the next, so that the disk is searched once
-	acting   []Actor
-	reaches  map[string][]Actor // by the agent that they start from
-	children map[childKey]session.Session
+	Project   *opencode.Project
+	Host      opencode.Host
+	last      session.Session // lends its workspace to the next, so that the disk is searched once
+	acting    []Actor
+	byName    map[string]Actor
+	keptRules int                // in the lists of those
+	reaches   map[string][]Actor // by the agent that they start from
+	children  map[childKey]session.Session
 
 	// Budget bounds all the searches of a run. Give a second target the first one's.
 	Budget *analysis.Budget
@@ -31,7 +33,7 @@ type Target struct {
 func NewTarget(project *opencode.Project) *Target {
 	return &Target{
 		Project: project, Host: project.Host(), Budget: analysis.NewBudget(stepsPerRun),
-		reaches: map[string][]Actor{}, children: map[childKey]session.Session{},
+		byName: map[string]Actor{}, reaches: map[string][]Actor{}, children: map[childKey]session.Session{},
 	}
 }
 

@@ -3,7 +3,6 @@ package search
 import (
 	"context"
 	"hash/maphash"
-	"slices"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/analysis"
@@ -30,6 +29,7 @@ type searchCache struct {
 // of calls. A target has one view for each content, so agents that differ only
 // elsewhere share their answers.
 type view struct {
+	rules    []rulespool.Rule
 	snapshot rulespool.Snapshot
 	prover   *analysis.Prover
 	parts    map[*family]*view
@@ -71,16 +71,15 @@ func (t *Target) part(whole *view, f *family) (*view, error) {
 	if v := whole.parts[f]; v != nil {
 		return v, nil
 	}
-	rules := whole.snapshot.Agent.Rules()
-	if err := t.Budget.Spend(len(rules)); err != nil {
+	if err := t.Budget.Spend(len(whole.rules)); err != nil {
 		return nil, err
 	}
-	rules = slices.DeleteFunc(rules, func(r rulespool.Rule) bool {
-		if f.isServer {
-			return !t.Matches(r.Resource, "*")
+	var rules []rulespool.Rule
+	for _, r := range whole.rules {
+		if f.isServer && t.Matches(r.Resource, "*") || !f.isServer && t.Matches(r.Action, f.action) {
+			rules = append(rules, r)
 		}
-		return !t.Matches(r.Action, f.action)
-	})
+	}
 	if whole.lacks(f) {
 		rules = []rulespool.Rule{{Action: "*", Resource: "*", Effect: rulespool.Deny}}
 	}
@@ -120,7 +119,7 @@ func (t *Target) intern(layer rulespool.Layer, rules []rulespool.Rule) (*view, e
 	if err != nil {
 		return nil, err
 	}
-	v := &view{s, prover, map[*family]*view{}}
+	v := &view{rules, s, prover, map[*family]*view{}}
 	t.cache.byHash[sum] = append(t.cache.byHash[sum], v)
 	return v, nil
 }
