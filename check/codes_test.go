@@ -169,3 +169,31 @@ func TestEachMistakeHasASample(t *testing.T) {
 		}
 	}
 }
+
+
+// Teams store IDs in their waivers, so testdata/ids-v1.txt is never made again.
+func TestStoredIDsStillNameTheirFindings(t *testing.T) {
+	names, err := filepath.Glob("testdata/codes/*.txtar")
+	if err != nil {
+		t.Fatal(err)
+	}
+	given := map[string]bool{}
+	for _, name := range names {
+		_, report, err := readCodeSample(t, name).run(t)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, f := range report.Findings {
+			given[f.ID] = true
+		}
+	}
+	stored, err := os.ReadFile("testdata/ids-v1.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for id := range strings.FieldsSeq(string(stored)) {
+		if !given[id] {
+			t.Errorf("no sample gives %s any more, so a waiver of it would stop working", id)
+		}
+	}
+}
