@@ -6,21 +6,23 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/hostfs"
+	"github.com/rulespool/rulespool/internal/jsonc"
 	"github.com/rulespool/rulespool/opencode"
 )
 
 // The limits on the configuration that one replay loads for other folders than its own.
 const (
-	maxFolders     = 1000
-	maxFolderRules = 300_000 // with their agents
+	maxFolders = 1000
+	maxWeight  = 400_000 // of all of them: see weightOf
 )
 
 var (
 	errManyFolders = fmt.Errorf("session: the number of directories is %w of %d", rulespool.ErrLimit, maxFolders)
-	errManyRules   = fmt.Errorf("session: the number of rules in all directories is %w of %d", rulespool.ErrLimit, maxFolderRules)
+	errTooHeavy    = fmt.Errorf("session: the rules and values of all directories are %w of %d", rulespool.ErrLimit, maxWeight)
 )
 
 // A stage finds today's session for a past call.
@@ -32,7 +34,7 @@ type stage struct {
 	parents  map[string]string
 	folders  map[string]attempt // by today's folder
 	sessions map[sessionKey]attempt
-	rules    int // and agents, of the folders that were loaded
+	weight   int // of the folders that were loaded
 }
 
 // A sessionKey is all of a past call that its session depends on.
@@ -173,14 +175,26 @@ func (st *stage) load(folder string) (Session, error) {
 	if len(st.folders) > maxFolders {
 		return Session{}, errManyFolders
 	}
-	if st.rules > maxFolderRules {
-		return Session{}, errManyRules
+	if st.weight > maxWeight {
+		return Session{}, errTooHeavy
 	}
 	project, err := st.start.project.In(st.syntax.Native(folder))
 	if err != nil {
 		return Session{}, err
 	}
-	st.rules += len(project.Written()) + len(project.PolicyRules()) + len(project.Agents())
+	st.weight += weightOf(project)
 	// Each call names its agent, so the project need not have a default one.
 	return Session{project: project, workspace: newWorkspace(project)}, nil
+}
+
+// weightOf counts what a project keeps in memory: its rules and agents, and the values of its JSON files.
+func weightOf(p *opencode.Project) int {
+	weight := len(p.Written()) + len(p.Agents())
+	for _, file := range p.Sources() {
+		if !strings.EqualFold(path.Ext(file), ".md") {
+			content, _ := p.Text(file)
+			weight += jsonc.Count(content)
+		}
+	}
+	return weight
 }

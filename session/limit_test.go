@@ -54,3 +54,21 @@ func TestUnknownAgentsStayCheap(t *testing.T) {
 		}
 	})
 }
+
+func TestReplayLoadsOnlySoMuch(t *testing.T) {
+	files := map[string]string{"/p/opencode.json": `{"x":[` + strings.Repeat("2,", 100_000) + `2]}`}
+	var messages []string
+	for i := range 10 {
+		files[fmt.Sprintf("/p/%d/a", i)] = ""
+		moved := fmt.Sprintf(`{"type":"location-switched","previous":{"location":{"directory":"/p/%d"},"subpath":"%[1]d"}}`, i)
+		messages = append(messages, callText("read", `{"path": "a"}`), moved)
+	}
+	var errs []error
+	for r := range startIn(t, "/p", files).Replay(mustRead(t, exportText(atTop, messages...))) {
+		_, err := r.Evaluate()
+		errs = append(errs, err)
+	}
+	if len(errs) != 10 || errs[0] != nil || !errors.Is(errs[9], rulespool.ErrLimit) {
+		t.Errorf("the calls give %v, want an answer for the first and ErrLimit for the tenth", errs)
+	}
+}

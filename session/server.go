@@ -190,7 +190,8 @@ func (srv Server) ancestors(ctx context.Context, id, parent string) (int, error)
 	n := 0
 	for ; parent != ""; n++ {
 		if n == maxAncestors {
-			return 0, fmt.Errorf("session: the ancestors of %s are %w of %d", text.Start(id, 80), rulespool.ErrLimit, maxAncestors)
+			name := text.Start(id, 80)
+			return 0, fmt.Errorf("session: the ancestors of %s are %w of %d", name, rulespool.ErrLimit, maxAncestors)
 		}
 		info, err := srv.info(ctx, parent)
 		if err != nil {
