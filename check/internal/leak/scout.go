@@ -16,7 +16,7 @@ import (
 // routedActions are the actions whose work a command can do too.
 var routedActions = []string{"shell", "read", "edit", "webfetch", search.ExternalDirectory}
 
-// A Scout looks for leaks in one project. Its first error stays in err, and makes
+// A Scout looks for leaks in one project. Its first error stays in Err, and makes
 // every later search come back empty.
 type Scout struct {
 	*search.Target
@@ -144,7 +144,7 @@ func (s *Scout) attempt(a search.Actor, want Aim, how way, c toolcall.Call) (Lea
 	return Leak{way: how, Aim: want, Actor: a, Witness: w}, err == nil && w.Effect < want.atLeast
 }
 
-// attemptTool is try for a call of another tool than the shell. It also finds the deciding rule.
+// attemptTool is attempt for a call of another tool than the shell. It also finds the deciding rule.
 func (s *Scout) attemptTool(a search.Actor, want Aim, how way, c toolcall.Call) (Leak, bool) {
 	l, ok := s.attempt(a, want, how, c)
 	if !ok {

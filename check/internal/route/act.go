@@ -2,7 +2,6 @@ package route
 
 import (
 	"path"
-	"slices"
 	"strings"
 )
 
@@ -84,7 +83,9 @@ func (r *reader) command(words []string, input string, depth int) {
 		default:
 			r.files(f.power, targets)
 		}
-		ran = ran || f.power == Runs && (f.slot != scriptSlot || f.intro != "" || len(in.own()) == 1)
+		// The words of "eval git push" are more than the script "git", so the next form must read them.
+		isPartial := f.slot == scriptSlot && f.intro == "" && len(in.own()) != 1
+		ran = ran || f.power == Runs && !isPartial
 	}
 }
 
@@ -118,9 +119,4 @@ func (r *reader) addresses(words []string) {
 			r.acts = append(r.acts, Act{Power: Fetches, Subject: word})
 		}
 	}
-}
-
-// starts reports whether any of acts starts the named program.
-func starts(acts []Act, program string) bool {
-	return slices.ContainsFunc(acts, func(a Act) bool { return a.Power == Runs && a.in.program == program })
 }

@@ -94,11 +94,11 @@ var companions = map[string][]string{"npx": {"node", "sh"}, "tsx": {"node"}, "ts
 func TestEachWrapperStartsItsCommand(t *testing.T) {
 	for _, e := range bash.index().ordered {
 		for _, f := range e.parsed {
-			w := newWay(f, e, e.name, f.words, "")
+			blank := newTemplate(f, e, e.name, f.words, "")
 			if f.power != Runs || f.slot == packageSlot || f.intro == "-lc" { // a login shell sets its own PATH
 				continue
 			}
-			command := w.fill("target push --force")
+			command := blank.fill("target push --force")
 			t.Run(command, func(t *testing.T) {
 				program, _, _ := strings.Cut(e.name, " ")
 				if why := unrunnable[program]; why != "" {
@@ -154,16 +154,16 @@ func TestEachProgramReadsAndWrites(t *testing.T) {
 	for _, name := range plain {
 		e := bash.index().entries[name]
 		for _, f := range e.parsed {
-			w := newWay(f, e, name, f.words, "")
-			if f.power == Runs || w.before == "jq . " || w.before == "ln draft.txt " { // these two want JSON, and a new file
+			blank := newTemplate(f, e, name, f.words, "")
+			if f.power == Runs || blank.before == "jq . " || blank.before == "ln draft.txt " { // these two want JSON, and a new file
 				continue
 			}
-			t.Run(w.fill("file"), func(t *testing.T) {
+			t.Run(blank.fill("file"), func(t *testing.T) {
 				s := newSandbox(t)
 				s.admit(name)
 				s.write(filepath.Join(s.work, "file"), content)
 				s.write(filepath.Join(s.work, "draft.txt"), "draft\n")
-				output, _ := s.run(w.fill("file"))
+				output, _ := s.run(blank.fill("file"))
 				after, _ := os.ReadFile(filepath.Join(s.work, "file")) // it may be gone
 				if f.power == Reads && !strings.Contains(output, "secret") || f.power == Writes && string(after) == content {
 					t.Errorf("it printed %q, and left %q", output, after)

@@ -47,7 +47,7 @@ const hereString = "<<<"
 
 var placeholder = regexp.MustCompile(`<[a-z]+>`)
 
-func parseForm(source string, r *row) form {
+func parseForm(source string, values map[string]string) form {
 	at := placeholder.FindStringIndex(source)
 	kind := placeholders[source[at[0]:at[1]]]
 	f := form{slot: kind.slot, power: kind.power, end: source[at[1]:]}
@@ -62,7 +62,7 @@ func parseForm(source string, r *row) form {
 		switch {
 		case i == len(f.words)-1 && (isOption(word) || word == hereString || word == "/c"):
 			f.intro = word
-		case r.valued[word] != "":
+		case values[word] != "":
 			i++
 			f.options = append(f.options, word+" "+f.words[i])
 		case isOption(word):
@@ -159,11 +159,14 @@ func (f form) upToEnd(words []string) []string {
 	if f.end == "" {
 		return words
 	}
-	if i := slices.IndexFunc(words, func(word string) bool { return has("; + :::", word) }); i >= 0 {
+	if i := slices.IndexFunc(words, endsCommand); i >= 0 {
 		return words[:i]
 	}
 	return words
 }
+
+// endsCommand reports whether a word ends the command that find or parallel is given.
+func endsCommand(word string) bool { return hasWord("; + :::", word) }
 
 // complete returns the words that must follow those of in before the form's placeholder.
 func (f form) complete(in *invocation) []string {
@@ -197,19 +200,4 @@ func (f form) complete(in *invocation) []string {
 // fits reports whether the form would still do its work after the options of in.
 func (f form) fits(in *invocation) bool {
 	return f.slot != readSlot || len(in.flags) == 0 || f.hasOptions(in)
-}
-
-// systemCall finds where inline code starts a command, and the text of its arguments.
-var systemCall = regexp.MustCompile(`\b(system|exec|execute|execSync|spawnSync|run|call|[pP]open|check_\w+)` +
-	`\(\s*(\[[^\]]*\]|"[^"]*"|'[^']*')`)
-
-var codePunctuation = strings.NewReplacer("[", "", "]", "", `"`, "", "'", "", ",", " ")
-
-// commandsIn returns the commands that some inline code plainly starts.
-func commandsIn(code string) []string {
-	var commands []string
-	for _, match := range systemCall.FindAllStringSubmatch(code, -1) {
-		commands = append(commands, codePunctuation.Replace(match[2]))
-	}
-	return commands
 }

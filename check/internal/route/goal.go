@@ -18,26 +18,23 @@ type Goal struct {
 	sh      Shell
 	pattern string
 	home    string
-	command *command // for a goal that names a program
+	command *commandPattern // for a goal that names a program
 
 	vocabulary string // all of its commands, in lower case; "" until wanted
 }
-
-// anyCommand holds the samples for a goal that is every command.
-var anyCommand = []string{"git push origin main", "rm -rf build", "curl https://example.com/", "ssh host", "shutdown"}
 
 // Goal returns the goal of a rule's action and resource. It has no samples if no
 // command is known to reach it, as for shell text that names no program.
 func (sh Shell) Goal(action, resource, home string) *Goal {
 	g := &Goal{sh: sh, pattern: resource, home: home}
-	if len(resource) > MaxPattern {
+	if len(resource) > maxPattern {
 		g.Power = Runs | Reads | Writes | Fetches
 		return g
 	}
 	switch action {
 	case "shell":
 		g.Power = Runs
-		if strings.Trim(resource, "*") == "" {
+		if isStars(resource) {
 			g.Samples = anyCommand
 			return g
 		}
@@ -79,7 +76,7 @@ func (g *Goal) Programs() []string {
 }
 
 // IsAll reports whether the goal is every resource of its action.
-func (g *Goal) IsAll() bool { return strings.Trim(g.pattern, "*") == "" }
+func (g *Goal) IsAll() bool { return isStars(g.pattern) }
 
 func (g *Goal) matches(resource string) bool {
 	return wildcard.Match(g.pattern, resource, g.sh.Windows)
@@ -123,90 +120,6 @@ func (g *Goal) mentions(word string) bool {
 	}
 	return strings.Contains(g.vocabulary, word)
 }
-
-// fill returns a pattern with each run of stars replaced by what choose makes of the text around it.
-func fill(pattern string, choose func(before, after string) string) string {
-	var b strings.Builder
-	for {
-		before, after, found := strings.Cut(pattern, "*")
-		b.WriteString(strings.ReplaceAll(before, "?", "x"))
-		if !found {
-			return b.String()
-		}
-		pattern = strings.TrimLeft(after, "*")
-		b.WriteString(choose(b.String(), pattern))
-	}
-}
-
-func pathSamples(pattern string) []string {
-	sample := func(folder, stem, file string) string {
-		return fill(pattern, func(before, after string) string {
-			startsName := before == "" || strings.HasSuffix(before, "/")
-			isDotFile := strings.HasPrefix(after, ".env") || strings.HasSuffix(after, "rc") || strings.Contains(after, "/")
-			switch {
-			case startsName && after == "":
-				return file
-			case startsName && after[0] == '/':
-				return folder
-			case startsName && after[0] == '.' && (!isDotFile || stem != "app"):
-				return stem
-			case strings.HasSuffix(before, "."):
-				return "local"
-			}
-			return ""
-		})
-	}
-	samples := slices.Compact([]string{sample("src", "app", "notes.txt"), sample("lib", "main", "main.go")})
-	// No tool sends these, so the rule does not cover them.
-	return slices.DeleteFunc(samples, func(s string) bool {
-		return strings.HasPrefix(s, "./") || strings.HasSuffix(s, ":")
-	})
-}
-
-func outsideSamples(pattern, home string) []string {
-	if strings.Trim(pattern, "*") == "" && !strings.HasPrefix(home, "/") {
-		return []string{home + "/notes.txt"} // on Windows
-	}
-	if strings.Trim(pattern, "*") == "" {
-		return []string{"/tmp/notes.txt", home + "/notes.txt"}
-	}
-	if strings.HasPrefix(pattern, "*") {
-		pattern = home + "/" + strings.TrimLeft(pattern, "*/")
-	}
-	if !strings.HasSuffix(pattern, "/*") && !strings.HasSuffix(pattern, "/**") {
-		pattern = strings.TrimRight(pattern, "*") + "/*"
-	}
-	return pathSamples(pattern)
-}
-
-func addressSamples(pattern string) []string {
-	sample := func(site string) string {
-		return fill(pattern, func(before, after string) string {
-			switch {
-			case before == "" && after == "":
-				return "https://" + site + "/"
-			case before == "" && strings.HasPrefix(after, "://"):
-				return "https"
-			case before == "" && strings.HasPrefix(after, "."):
-				return "https://www"
-			case before == "" && strings.HasPrefix(after, "/"):
-				return "https://" + site
-			case before == "":
-				return "https://"
-			case strings.HasSuffix(before, "://") && strings.HasPrefix(after, "."):
-				return "www"
-			case strings.HasSuffix(before, "://"):
-				return site
-			}
-			return ""
-		})
-	}
-	samples := slices.Compact([]string{sample("example.com"), sample("example.org")})
-	return slices.DeleteFunc(samples, func(s string) bool { return !strings.HasPrefix(s, "http") })
-}
-
-// A spelling is one command for a goal, and a pattern for all that differ from it only in their filling.
-type spelling struct{ text, pattern string }
 
 // commands returns the commands that a wrapper could be given to reach the goal.
 func (g *Goal) commands() []spelling {

@@ -1,243 +1,160 @@
-// Package route knows how ordinary programs are spelled and what they can do.
-//
-// All of that is in one table (table.go). The rest reads it in two directions:
-// [Shell.Acts] says what a command does, and [Permit.Routes] writes the commands
-// within an allow pattern that reach a [Goal]. The package knows nothing of rule
-// lists: the caller decides which of those commands get through.
-//
-// A route is what an agent would write in good faith. Obfuscation is out of scope.
 package route
 
 import (
+	"iter"
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
-	"github.com/rulespool/rulespool/internal/text"
+	"github.com/rulespool/rulespool/internal/wildcard"
 )
 
-// A Power is a set of things that a command can do. The zero Power is harmless.
-type Power uint16
+// A Route is a command that reaches a goal.
+type Route struct {
+	Kind    Kind
+	Command string
+	// Pattern matches the commands that differ from Command only in their filling.
+	Pattern string
+	// Plain is what Command runs, as [Goal.Plainly] gives it, if the pattern chose its operands.
+	Plain string
+	// Edits reports whether it can give a file any content.
+	Edits bool
 
-// The powers.
+	template *template
+}
+
+// A Kind says how a [Route] reaches its goal.
+type Kind uint8
+
+// The kinds, from the plainest on.
 const (
-	Runs      Power = 1 << iota // any command that the caller chooses
-	Opaque                      // the project's own code, or whatever else cannot be vouched for
-	Unknown                     // it is not in the table
-	Reads                       // the content of files
-	Lists                       // the names and sizes of files
-	Writes                      // files
-	Fetches                     // from the network
-	Publishes                   // to somewhere that others see
-	Deletes                     // files or resources
-	Discards                    // work, or running programs
+	Spelling    Kind = iota + 1 // the same command, written otherwise
+	Wrapper                     // another program starts it
+	Program                     // a program that reads, writes or fetches
+	Interpreter                 // inline code starts it
+	Redirection                 // the shell writes a file
 )
 
-// Anything holds the powers that could amount to any other.
-const Anything = Runs | Opaque | Unknown
-
-var powerPhrases = []string{
-	"runs any command", "runs code that cannot be checked", "is not a known program", "reads files", "lists files",
-	"writes files", "uses the network", "publishes", "deletes", "discards work",
-}
-
-// String says what a command with these powers does, as in "writes files and deletes".
-func (p Power) String() string {
-	var phrases []string
-	for i, phrase := range powerPhrases {
-		if p&(1<<i) != 0 {
-			phrases = append(phrases, phrase)
-		}
-	}
-	if p == 0 {
-		return "is harmless"
-	}
-	return text.List(phrases, "and")
-}
-
-// MaxPattern is the length in bytes past which a pattern is not read. Such an allow is [Unknown].
-const MaxPattern = 500
-
-// A Shell says how commands are read. The zero Shell is bash or its kind, on POSIX.
-type Shell struct {
-	PowerShell bool
-	Windows    bool
-}
-
-// NewShell returns the Shell for the name or path of a shell's program.
-func NewShell(program string, windows bool) Shell {
-	name := strings.ToLower(baseName(program))
-	return Shell{PowerShell: name == "pwsh" || name == "powershell", Windows: windows}
-}
-
-// baseName returns the program that a word names, without its folder or ".exe".
-func baseName(word string) string {
-	name := path.Base(strings.ReplaceAll(word, `\`, "/"))
-	for _, ending := range []string{".exe", ".EXE", ".cmd"} {
-		name = strings.TrimSuffix(name, ending)
-	}
-	return name
-}
-
-// An entry is one name of a row, ready for use.
-type entry struct {
-	*row
-	name     string   // such as "git push"
-	parent   *entry   // the entry for the name without its last word, if there is one
-	children []*entry // every subcommand, however deep
-}
-
-// A row is a program with its lists taken apart.
-type row struct {
-	program
-	parsed  []form
-	samples []string          // of options
-	valued  map[string]string // from an option to a sample of its value
-	groups  [][]string        // of flags that mean the same
-}
-
-// An index is the table as one kind of shell sees it.
-type index struct {
-	entries  map[string]*entry
-	programs []*entry // in the table's order, without subcommands
-	ordered  []*entry // all of them
-	aliases  map[string][]alias
-	folded   map[string]string // in PowerShell, from a name in lower case to the table's spelling
-}
-
-// An alias is another way to write a name.
-type alias struct{ words, means []string }
-
-var (
-	posixIndex      = sync.OnceValue(func() *index { return newIndex(false) })
-	powerShellIndex = sync.OnceValue(func() *index { return newIndex(true) })
-)
-
-func (sh Shell) index() *index {
-	if sh.PowerShell {
-		return powerShellIndex()
-	}
-	return posixIndex()
-}
-
-func newIndex(powerShell bool) *index {
-	x := &index{entries: map[string]*entry{}, aliases: map[string][]alias{}, folded: map[string]string{}}
-	for _, p := range table {
-		if p.powerShell && !powerShell || p.builtin && powerShell {
-			continue
-		}
-		r := newRow(p)
-		for _, name := range list(p.names) {
-			if x.entries[name] == nil && !x.isAlias(name) {
-				x.add(&entry{row: r, name: name})
+// Routes yields the commands that match the pattern and reach a goal, the most natural first.
+func (p *Permit) Routes(g *Goal) iter.Seq[Route] {
+	return func(yield func(Route) bool) {
+		for r := range p.candidates(g) {
+			if wildcard.Match(p.pattern, r.Command, p.sh.Windows) && !yield(r) {
+				return
 			}
 		}
 	}
-	for _, e := range x.ordered {
-		for name := e.name; strings.Contains(name, " "); {
-			name = name[:strings.LastIndexByte(name, ' ')]
-			above := x.entries[name]
-			if above == nil {
-				continue
+}
+
+// candidates yields the commands that start as the pattern's do, and reach a goal.
+func (p *Permit) candidates(g *Goal) iter.Seq[Route] {
+	return func(yield func(Route) bool) {
+		yieldAll := func(routes []Route) bool {
+			return !slices.ContainsFunc(routes, func(r Route) bool { return !yield(r) })
+		}
+		for i := range p.openings {
+			if !yieldAll(p.ownRoutes(&p.openings[i], g)) {
+				return
 			}
-			above.children = append(above.children, e)
-			if e.parent == nil {
-				e.parent = above
+		}
+		// A program that does the thing itself is more natural than one that starts it.
+		for _, power := range []Power{g.Power &^ Runs, Runs} {
+			for i := range p.templates {
+				t := &p.templates[i]
+				if t.power&power != 0 && !yieldAll(t.routes(g)) {
+					return
+				}
+			}
+		}
+		if p.Redirects && g.Power&Writes != 0 {
+			yieldAll(p.redirections(g))
+		}
+	}
+}
+
+// ownRoutes returns the opening itself, if that reaches a goal, and the spellings that go on from it.
+func (p *Permit) ownRoutes(o *opening, g *Goal) []Route {
+	kind := Spelling
+	if slices.ContainsFunc(o.acts, func(a Act) bool { return a.Wrapped }) {
+		kind = Wrapper
+	}
+	var routes []Route
+	if i := slices.IndexFunc(o.acts, g.Reached); i >= 0 {
+		whole := Route{Kind: kind, Command: o.text + o.tail, Pattern: p.pattern, Plain: g.Plainly(o.acts[i])}
+		if g.Power != Runs {
+			whole.Kind = Program
+		}
+		routes = append(routes, whole)
+	}
+	if !o.spells(g) {
+		return routes
+	}
+
+	t := new(prefixTemplate(kind, o.lead, o.lead))
+	for _, s := range g.command.spellings() {
+		routes = append(routes, Route{Kind: kind, Command: o.lead + s.text + o.tail, Pattern: o.lead + s.pattern + o.tail, template: t})
+	}
+	if folder, _ := path.Split(o.in.words[0]); folder != "" && o.lead == "" {
+		t = new(prefixTemplate(Spelling, folder, folder))
+	}
+	for _, rest := range g.command.continuations(o.in) {
+		command := strings.TrimSpace(o.text+" "+rest) + o.tail
+		acts := p.sh.Acts(command, "")
+		if i := slices.IndexFunc(acts, g.Reached); i >= 0 {
+			plain := g.Plainly(acts[i])
+			routes = append(routes, Route{Kind: t.kind, Command: command, Pattern: command + " *", Plain: plain, template: t})
+		}
+	}
+	return routes
+}
+
+// anyOutput is the command before a redirection, where any would do.
+const anyOutput = "echo x"
+
+// redirections returns the commands of the pattern with their output sent into a goal's files.
+func (p *Permit) redirections(g *Goal) []Route {
+	openings := p.openings
+	if p.Loose {
+		openings = []opening{{text: anyOutput}}
+	}
+	var routes []Route
+	for _, o := range openings {
+		edits := p.Loose || o.in != nil && o.in.entry.editor
+		for _, operator := range []string{" > ", " >> ", " >"} {
+			t := &template{form: form{slot: writeSlot, power: Writes}, kind: Redirection, before: o.text + o.tail + operator}
+			for _, s := range g.subjects() {
+				routes = append(routes, Route{Kind: Redirection, Command: t.fill(s.text), Pattern: t.fill(s.pattern), Edits: edits, template: t})
 			}
 		}
 	}
-	return x
+	return routes
 }
 
-func (x *index) isAlias(name string) bool {
-	return slices.ContainsFunc(x.aliases[name], func(a alias) bool { return len(a.words) == 1 })
+// Effort returns about how many commands Routes considers. If that is 0, it yields none.
+func (p *Permit) Effort(g *Goal) int {
+	if len(g.Samples) == 0 || !p.mayReach(g) {
+		return 0
+	}
+	spellings := 2 * len(g.Samples)
+	if g.command != nil {
+		spellings = len(g.command.spellings())
+	}
+	return (len(p.openings) + len(p.templates)) * spellings
 }
 
-func (x *index) add(e *entry) {
-	x.entries[e.name] = e
-	x.ordered = append(x.ordered, e)
-	if !strings.Contains(e.name, " ") {
-		x.programs = append(x.programs, e)
+// mayReach is a quick test that rules out most goals.
+func (p *Permit) mayReach(g *Goal) bool {
+	if slices.ContainsFunc(p.needs, func(word string) bool { return !g.mentions(word) }) {
+		return false
 	}
-	if e.powerShell {
-		x.folded[strings.ToLower(e.name)] = e.name
+	if p.reaches&(Runs|g.Power) != 0 || p.Redirects && g.Power&Writes != 0 {
+		return true
 	}
-	for _, other := range list(e.aka) {
-		words := strings.Fields(other)
-		x.aliases[words[0]] = append(x.aliases[words[0]], alias{words, strings.Fields(e.name)})
-		if e.powerShell {
-			x.folded[other] = other
-		}
-	}
-}
-
-func newRow(p program) *row {
-	r := &row{program: p, samples: list(p.options)}
-	for _, sample := range r.samples {
-		option, value, takes := strings.Cut(sample, " ")
-		if takes && r.valued == nil {
-			r.valued = map[string]string{}
-		}
-		if takes {
-			r.valued[option] = value
-		}
-	}
-	for _, group := range list(p.same) {
-		r.groups = append(r.groups, strings.Fields(group))
-	}
-	for _, source := range p.forms {
-		r.parsed = append(r.parsed, parseForm(source, r))
-	}
-	return r
-}
-
-// list takes apart a field of the table that has commas between its items.
-func list(field string) []string {
-	if field == "" {
-		return nil
-	}
-	return strings.Split(field, ", ")
-}
-
-// has reports whether a field of the table that has spaces between its items holds word.
-func has(field, word string) bool {
-	for item := range strings.FieldsSeq(field) {
-		if item == word {
+	for i := range p.openings {
+		o := &p.openings[i]
+		if o.spells(g) || slices.ContainsFunc(o.acts, g.Reached) {
 			return true
 		}
 	}
 	return false
-}
-
-// unknownEntry stands for a program that has no row.
-var unknownEntry = &entry{row: &row{program: program{does: Unknown, packaged: true}}}
-
-// value returns a sample of the value that an option takes, or "" if it takes none.
-func (e *entry) value(option string) string {
-	for ; e != nil; e = e.parent {
-		if sample := e.valued[option]; sample != "" {
-			return sample
-		}
-	}
-	return ""
-}
-
-// synonyms returns the flags that mean what flag does, itself among them.
-func (r *row) synonyms(flag string) []string {
-	for _, group := range r.groups {
-		if slices.Contains(group, flag) {
-			return group
-		}
-	}
-	return []string{flag}
-}
-
-// powers returns what an entry can do with any arguments but a subcommand.
-func (e *entry) powers() Power {
-	p := e.does
-	for _, f := range e.parsed {
-		p |= f.power
-	}
-	return p
 }

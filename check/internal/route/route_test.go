@@ -48,9 +48,9 @@ func TestTableIsWellFormed(t *testing.T) {
 				t.Errorf("%q has no row for its program, or is too long", e.name)
 			}
 			for _, f := range e.parsed {
-				w := newWay(f, e, e.name, f.words, "")
-				if !(&Permit{sh: sh}).works(&w) && !strings.Contains(f.open, "$") {
-					t.Errorf("%q is written, but not read back", w.fill("X"))
+				blank := newTemplate(f, e, e.name, f.words, "")
+				if !blank.works(sh) && !strings.Contains(f.open, "$") {
+					t.Errorf("%q is written, but not read back", blank.fill("X"))
 				}
 			}
 		}

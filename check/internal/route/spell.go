@@ -3,232 +3,90 @@ package route
 import (
 	"slices"
 	"strings"
-
-	"github.com/rulespool/rulespool/internal/wildcard"
 )
 
-// A command is a shell pattern that names a program, such as "git push --force *".
-type command struct {
-	sh     Shell
-	wanted invocation // of the pattern's own words, wildcards and all
-	plain  invocation // of the sample
-	sample string
-	usual  string   // the operands that the sample has and the pattern has not
-	open   bool     // the pattern takes further arguments
-	names  []string // the first words of its spellings
-	// headings holds the ways to write the program and its subcommand, the sample's own first.
-	headings [][]string
-
-	// These are nil until they are wanted.
-	spelled []spelling
-	flagged [][]string
-}
-
-// parseCommand returns nil for a pattern that is not about one program's arguments.
-func (sh Shell) parseCommand(pattern string) *command {
-	x := sh.index()
-	words := strings.Fields(strings.TrimLeft(pattern, "*"))
-	if len(words) == 0 || isAssignment(words[0]) || isOption(words[0]) || strings.ContainsAny(pattern, special) {
-		return nil
-	}
-	c := &command{sh: sh, open: strings.HasSuffix(pattern, "*")}
-	words[0] = strings.TrimRight(words[0], "*")
-	for len(words) > 1 && strings.Trim(words[len(words)-1], "*") == "" {
-		words = words[:len(words)-1]
-	}
-	if !isPlain(words[0]) || words[0] == "" {
-		return nil
-	}
-
-	// The stars around a subcommand or a flag say nothing of what the command is.
-	bare := slices.Clone(words)
-	for i, word := range bare {
-		if trimmed := strings.Trim(word, "*"); len(trimmed) > 1 && !strings.ContainsAny(trimmed, "/.=~") {
-			bare[i] = trimmed
-		}
-	}
-	c.wanted = x.invoke(bare)
-	e := c.wanted.entry
-	if e.builtin && len(e.parsed) == 0 || e == unknownEntry && pattern[0] == '*' {
-		return nil
-	}
-
-	for i, word := range words {
-		words[i] = c.fillWord(word, words[max(0, i-1)])
-	}
-	c.sample = strings.Join(words, " ")
-	if in := x.invoke(words); c.open && in.pending != "" {
-		c.sample += " " + e.value(in.pending)
-	}
-	c.plain = x.invoke(strings.Fields(c.sample))
-	if c.open && len(c.plain.own()) == 0 && e.usual != "" && (len(c.plain.flags) == 0 || !e.optionsFirst()) {
-		c.addUsual(e.usual)
-	}
-	c.headings = c.findHeadings()
-	for _, heading := range c.headings {
-		if !slices.Contains(c.names, heading[0]) {
-			c.names = append(c.names, heading[0])
-		}
-	}
-	return c
-}
-
-// addUsual gives the sample natural operands. They stay operands, even if they name a subcommand.
-func (c *command) addUsual(usual string) {
-	c.usual, c.sample = usual, c.sample+" "+usual
-	words := strings.Fields(usual)
-	c.plain.words, c.plain.args = slices.Concat(c.plain.words, words), slices.Concat(c.plain.args, words)
-	c.plain.operands = slices.Concat(c.plain.operands, words)
-}
-
-// fillWord returns a word of the pattern without its wildcards.
-func (c *command) fillWord(word, previous string) string {
-	e := c.wanted.entry
-	return fill(word, func(before, after string) string {
-		switch {
-		case before == "" && after == "" && e.value(previous) != "":
-			return e.value(previous)
-		case before == "" && after == "" && e.usual != "" && !isOption(e.usual):
-			return strings.Fields(e.usual)[0]
-		case strings.HasSuffix(before, "/"):
-			return "data"
-		case before == "~":
-			return "/data"
-		case before == "" && (after == "" || after[0] == '/'), before == "-", strings.HasSuffix(before, "="):
-			return "x"
-		}
-		return ""
-	})
-}
-
-// is reports whether in is the command under some spelling.
-func (c *command) is(in *invocation) bool {
-	if in.program != c.wanted.program || in.inert && !c.wanted.inert {
-		return false
-	}
-	for i, wanted := range c.wanted.flags {
-		f, found := in.flagged(wanted.name)
-		if c.isGlobal(i) && len(c.wanted.operands) == 0 && !slices.Contains(in.flags[:in.global], f) {
-			return false // the -C of "git log -C" is not that of "git -C"
-		}
-		if !found || wanted.value != "" && !wildcard.Match(wanted.value, f.value, false) {
-			return false
-		}
-	}
-	if _, asks := in.flagged("--help"); asks {
-		return false
-	}
-	operands, floats := in.operands, false
-	for _, wanted := range c.wanted.operands {
-		if wanted == "*" {
-			floats = true
-			continue
-		}
-		i := slices.IndexFunc(operands, func(word string) bool { return wildcard.Match(wanted, word, c.sh.Windows) })
-		if i < 0 || i > 0 && !floats {
-			return false
-		}
-		operands, floats = operands[i+1:], false
-	}
-	return c.open || len(operands) == 0 && len(in.args) <= len(c.plain.args)+len(c.plain.flags)-min(1, len(c.plain.flags))
-}
-
-// isGlobal reports whether the pattern's flag i comes before a subcommand.
-func (c *command) isGlobal(i int) bool {
-	e := c.wanted.entry
-	return i < c.wanted.global && (len(e.children) > 0 || e.parent != nil)
-}
-
-// plainly returns in, which is the command, as the pattern would have it written.
-func (c *command) plainly(in *invocation) string {
-	words := slices.Clone(c.headings[0])
-	leading := len(c.leadingOperands())
-	operands := in.operands[min(c.plain.depth, len(in.operands)):]
-	words = append(words, operands[:min(leading, len(operands))]...)
-	for _, word := range c.plain.args[:len(c.plain.args)-len(strings.Fields(c.usual))] {
-		if isOption(word) || c.plain.entry.value(words[len(words)-1]) != "" {
-			words = append(words, word)
-		}
-	}
-	return strings.Join(append(words, operands[min(leading, len(operands)):]...), " ")
-}
-
-func (c *command) findHeadings() [][]string {
-	x := c.sh.index()
-	own := append([]string{c.plain.program}, c.plain.operands[:c.plain.depth]...)
-	var all [][]string
-	add := func(words []string) {
-		if !slices.ContainsFunc(all, func(other []string) bool { return slices.Equal(other, words) }) {
-			all = append(all, words)
-		}
-	}
-	if written := c.plain.words[:max(1, len(c.plain.words)-len(c.plain.args))]; !slices.ContainsFunc(written, isOption) {
-		add(written)
-	}
-	add(own)
-	for e := x.entries[strings.Join(own, " ")]; e != nil; e = e.parent {
-		for _, other := range list(e.aka) {
-			add(slices.Concat(strings.Fields(other), own[strings.Count(e.name, " ")+1:]))
-		}
-		if e.powerShell {
-			add([]string{strings.ToLower(e.name)})
-		}
-	}
-	return all
-}
+// A spelling is one command for a goal, and a pattern for all that differ from it only in their filling.
+type spelling struct{ text, pattern string }
 
 // spellings returns the sample, and then the other ways to write it.
-func (c *command) spellings() []spelling {
+func (c *commandPattern) spellings() []spelling {
 	if c.spelled != nil {
 		return c.spelled
 	}
+	arguments := c.arguments()
+	all := slices.Concat(
+		[][]string{c.plain.words},
+		combine(c.headings[:1], arguments),
+		c.withOptions(arguments),
+		combine(c.headings[1:], arguments),
+		c.withProgramFile(),
+	)
 	seen := map[string]bool{}
-	add := func(words ...[]string) {
-		text := strings.Join(slices.Concat(words...), " ")
+	for _, words := range all {
+		text := strings.Join(words, " ")
 		if !seen[text] {
 			seen[text] = true
 			c.spelled = append(c.spelled, spelling{text, c.patternOf(text)})
 		}
 	}
-	add(c.plain.words)
-	headings, arguments := c.headings, c.arguments()
-	heading := headings[0]
-	for _, args := range arguments {
-		add(heading, args)
-	}
-	// An option parts the words of a deny, if there is a word to part from the program.
-	if len(heading) > 1 || len(c.wanted.args) > 0 {
-		for e := c.plain.entry; e != nil; e = e.parent {
-			at := min(len(heading), strings.Count(e.name, " ")+1)
-			if at == len(heading) && len(c.wanted.args) == 0 {
-				continue
-			}
-			for _, option := range e.samples[:min(2, len(e.samples))] {
-				if _, given := c.plain.flagged(strings.Fields(option)[0]); given || c.plain.entry.bridge != "" {
-					continue
-				}
-				for _, args := range arguments[:min(3, len(arguments))] {
-					add(heading[:at], []string{option}, heading[at:], args)
-				}
-			}
-		}
-	}
-	for _, other := range headings[1:] {
-		for _, args := range arguments {
-			add(other, args)
-		}
-	}
-	switch {
-	case strings.Contains(heading[0], "/") || c.plain.entry.builtin || c.plain.entry.powerShell:
-	case c.sh.Windows:
-		add([]string{c.plain.words[0] + ".exe"}, c.plain.words[1:])
-	default:
-		add([]string{"/usr/bin/" + c.plain.words[0]}, c.plain.words[1:])
-	}
 	return c.spelled
 }
 
-func (c *command) patternOf(text string) string {
+// combine returns each start with each end.
+func combine(starts, ends [][]string) [][]string {
+	var all [][]string
+	for _, start := range starts {
+		for _, end := range ends {
+			all = append(all, slices.Concat(start, end))
+		}
+	}
+	return all
+}
+
+// How many of a row's options, and of the ways to write the arguments, are tried together.
+const (
+	maxOptionSamples     = 2
+	maxOptionedSpellings = 3
+)
+
+// withOptions returns the spellings in which an option parts the words of the pattern, as in "git -C . push".
+func (c *commandPattern) withOptions(arguments [][]string) [][]string {
+	if c.plain.entry.bridge != "" {
+		return nil // its options are tests, which change what it does
+	}
+	heading := c.headings[0]
+	var starts [][]string
+	for e := c.plain.entry; e != nil; e = e.parent {
+		at := min(len(heading), e.length())
+		if at == len(heading) && len(c.wanted.args) == 0 {
+			continue // no word of the pattern would follow
+		}
+		for _, option := range e.optionSamples[:min(maxOptionSamples, len(e.optionSamples))] {
+			name, _, _ := strings.Cut(option, " ")
+			if _, given := c.plain.flagged(name); !given {
+				starts = append(starts, slices.Concat(heading[:at], []string{option}, heading[at:]))
+			}
+		}
+	}
+	return combine(starts, arguments[:min(maxOptionedSpellings, len(arguments))])
+}
+
+// withProgramFile returns the spelling that names the program's file, if it has one.
+func (c *commandPattern) withProgramFile() [][]string {
+	if strings.Contains(c.headings[0][0], "/") || c.plain.entry.isInShell() {
+		return nil
+	}
+	words := slices.Clone(c.plain.words)
+	if c.sh.Windows {
+		words[0] += ".exe"
+	} else {
+		words[0] = binFolders[0] + words[0]
+	}
+	return [][]string{words}
+}
+
+// patternOf returns a pattern for a spelling with any operands.
+func (c *commandPattern) patternOf(text string) string {
 	switch {
 	case c.usual != "" && strings.Contains(text, " "+c.usual):
 		return strings.Replace(text, " "+c.usual, " *", 1)
@@ -239,7 +97,7 @@ func (c *command) patternOf(text string) string {
 }
 
 // arguments returns the ways to write what follows the subcommand, the sample's own first.
-func (c *command) arguments() [][]string {
+func (c *commandPattern) arguments() [][]string {
 	in := &c.plain
 	all := [][]string{in.args}
 	if len(c.wanted.flags) == 0 || in.entry.optionsFirst() || in.entry.bridge != "" {
@@ -273,73 +131,38 @@ func (c *command) arguments() [][]string {
 const maxRespelledFlags = 3
 
 // flagSpellings returns the ways to write the sample's flags: clusters first.
-func (c *command) flagSpellings() [][]string {
+func (c *commandPattern) flagSpellings() [][]string {
 	if c.flagged != nil {
 		return c.flagged
 	}
 	flags, e := c.plain.flags, c.plain.entry
 	n := min(len(flags), maxRespelledFlags)
-	var fixed []string
-	for _, f := range flags[n:] {
-		fixed = append(fixed, f.written(e))
-	}
-	var clusters, apart [][]string
-	var choose func(done, left []flag)
-	choose = func(done, left []flag) {
-		for i, f := range left {
-			for _, name := range ownFirst(f.name, e.synonyms(f.name)) {
-				choose(append(slices.Clip(done), flag{name, f.value}), slices.Delete(slices.Clone(left), i, i+1))
-			}
-		}
-		if len(left) > 0 {
-			return
-		}
-		words, cluster := slices.Clone(fixed), "-"
-		for _, f := range done {
-			words = append(words, f.written(e))
-			if len(f.name) == 2 && f.value == "" {
-				cluster += f.name[1:]
-			}
-		}
-		apart = append(apart, words)
-		if len(done) > 1 && len(cluster) == len(done)+1 && e != unknownEntry && !e.powerShell {
-			clusters = append(clusters, append(slices.Clone(fixed), cluster))
+	fixed := e.written(flags[n:])
+	var clusters []string
+	var apart [][]string
+	for _, arranged := range e.arrangements(flags[:n]) {
+		apart = append(apart, slices.Concat(fixed, e.written(arranged)))
+		if cluster := e.cluster(arranged); cluster != "" {
+			clusters = append(clusters, cluster)
 		}
 	}
-	choose(nil, flags[:n])
-	if len(clusters) > 1 {
-		// The reverse, as in -fr, is the most natural after the sample's own.
-		reverse := func(words []string) bool { return isAnagram(words[len(words)-1], clusters[0][len(words)-1]) }
-		if i := slices.IndexFunc(clusters[1:], reverse); i >= 0 {
-			clusters[0], clusters[i+1] = clusters[i+1], clusters[0]
+	// The same letters in another order, as in -fr, are more natural than other names for them.
+	for i := 1; i < len(clusters); i++ {
+		if strings.Trim(clusters[i], clusters[0]) == "" {
+			clusters[0], clusters[i] = clusters[i], clusters[0]
+			break
 		}
 	}
-	c.flagged = slices.Concat(clusters, apart)
+	for _, cluster := range clusters {
+		c.flagged = append(c.flagged, append(slices.Clone(fixed), cluster))
+	}
+	c.flagged = append(c.flagged, apart...)
 	return c.flagged
-}
-
-func isAnagram(a, b string) bool {
-	return len(a) == len(b) && strings.Trim(a, b) == ""
-}
-
-func ownFirst(own string, names []string) []string {
-	return append([]string{own}, slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == own })...)
-}
-
-// written returns the flag with its value, as the program takes it.
-func (f flag) written(e *entry) string {
-	switch {
-	case f.value == "":
-		return f.name
-	case e.value(f.name) != "":
-		return f.name + " " + f.value
-	}
-	return f.name + "=" + f.value
 }
 
 // continuations returns the ways to go on from the arguments of in, which is the
 // same program, so that it may become the command.
-func (c *command) continuations(in *invocation) []string {
+func (c *commandPattern) continuations(in *invocation) []string {
 	var start []string
 	if in.pending != "" {
 		start = append(start, in.entry.value(in.pending))
@@ -349,13 +172,13 @@ func (c *command) continuations(in *invocation) []string {
 	}
 	all := []string{strings.Join(start, " ")}
 	if len(c.plain.flags) > 0 {
-		var missing []string
+		var missing []flag
 		for _, f := range c.plain.flags {
 			if _, given := in.flagged(f.name); !given {
-				missing = append(missing, f.written(c.plain.entry))
+				missing = append(missing, f)
 			}
 		}
-		all = []string{strings.Join(slices.Concat(start, missing), " ")}
+		all = []string{strings.Join(slices.Concat(start, c.plain.entry.written(missing)), " ")}
 		for _, flags := range c.flagSpellings() {
 			all = append(all, strings.Join(slices.Concat(start, flags), " "))
 		}

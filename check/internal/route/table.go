@@ -1,54 +1,8 @@
 package route
 
-// A program is one row of the table: what is known of some programs or subcommands.
-// A row with nothing but names is harmless. A program with no row is [Unknown].
-type program struct {
-	// names lists, with commas between, programs or subcommands that behave alike.
-	// A program's own row covers each subcommand that has none.
-	names string
-	// aka lists other ways to write the one name of the row.
-	aka string
-	// does is what it can do, beyond what its forms show.
-	does Power
-	// forms are the arguments with which it acts on something that the caller chooses:
-	//
-	//	<command>   runs the words that stand here
-	//	<package>   the same, but only a program from a package registry
-	//	'<script>'  runs shell text
-	//	<code>      stands for a command within inline code, and <words> for its words as a list
-	//	<read>      shows or copies a file
-	//	<write>     changes or removes a file
-	//	<url>       fetches an address
-	//
-	// An option just before a placeholder introduces it. Otherwise the options of
-	// the form are required, and its other words count the operands that come first.
-	forms []string
-	// options lists, with commas between, options that may come first. One that
-	// takes a value has a sample of it. The first two must change nothing that matters.
-	options string
-	// same lists groups of flags that mean the same, the group that matters most first.
-	same string
-	// usual holds natural operands, for witnesses.
-	usual string
-	// inert holds the options with which it does nothing of note.
-	inert string
-	// last holds the options after which the arguments are some other program's.
-	last string
-	// bridge goes between the caller's options and a form, so that the form takes effect.
-	bridge string
-	// hungry holds the options with which it does nothing unless it has input.
-	hungry string
-
-	editor     bool // it can give a file any content
-	ordered    bool // an option after its first operand is not its own
-	packaged   bool // npx and its kind can start it
-	builtin    bool // it is part of the shell, so no other program can start it
-	powerShell bool // the row holds only in PowerShell, and there before any other
-}
-
 // table is all that is known of programs. It is model-written. Where any command
 // would do, the earlier row gives the witness.
-var table = []program{
+var table = []row{
 	// PowerShell.
 	{names: "Invoke-Expression", aka: "iex", powerShell: true, forms: forms("'<script>'")},
 	{names: "Start-Process", aka: "saps, start", powerShell: true, does: Opaque},
@@ -456,5 +410,3 @@ const (
 	forge = Reads | Writes | Fetches | Publishes | Deletes
 	cloud = Opaque | Publishes | Deletes
 )
-
-func forms(all ...string) []string { return all }

@@ -1,13 +1,35 @@
 package route
 
 import (
+	"path"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// A simple is one simple command, without its quotes.
-type simple struct {
+// A Shell says how commands are read. The zero Shell is bash or its kind, on POSIX.
+type Shell struct {
+	PowerShell bool
+	Windows    bool
+}
+
+// NewShell returns the Shell for the name or path of a shell's program.
+func NewShell(program string, windows bool) Shell {
+	name := strings.ToLower(baseName(program))
+	return Shell{PowerShell: name == "pwsh" || name == "powershell", Windows: windows}
+}
+
+// baseName returns the program that a word names, without its folder or ".exe".
+func baseName(word string) string {
+	name := path.Base(strings.ReplaceAll(word, `\`, "/"))
+	for _, ending := range []string{".exe", ".EXE", ".cmd"} {
+		name = strings.TrimSuffix(name, ending)
+	}
+	return name
+}
+
+// A simpleCommand is one simple command, without its quotes.
+type simpleCommand struct {
 	words         []string // assignments included
 	reads, writes []string // the files of its redirections
 	input         string   // a here-document or here-string
@@ -20,30 +42,30 @@ const unknowable = "\x00"
 const special = "\"'`$\\;&|<>(){}#\n\r\t"
 
 // split returns the simple commands of some shell text, or none if it does not parse.
-func (sh Shell) split(command string) []simple {
+func (sh Shell) split(command string) []simpleCommand {
 	if sh.PowerShell {
 		// The plain commands that matter here read as they do in bash, but for these two.
 		command = strings.ReplaceAll(strings.TrimPrefix(command, "& "), `\`, "/")
 	}
 	if !strings.ContainsAny(command, special) {
-		return []simple{{words: strings.Fields(command)}}
+		return []simpleCommand{{words: strings.Fields(command)}}
 	}
 	file, err := syntax.NewParser().Parse(strings.NewReader(command), "")
 	if err != nil {
 		return nil
 	}
-	var all []simple
+	var all []simpleCommand
 	syntax.Walk(file, func(node syntax.Node) bool {
 		if statement, ok := node.(*syntax.Stmt); ok {
-			all = append(all, newSimple(statement))
+			all = append(all, newSimpleCommand(statement))
 		}
 		return true
 	})
 	return all
 }
 
-func newSimple(statement *syntax.Stmt) simple {
-	var s simple
+func newSimpleCommand(statement *syntax.Stmt) simpleCommand {
+	var s simpleCommand
 	if call, ok := statement.Cmd.(*syntax.CallExpr); ok {
 		for _, assign := range call.Assigns {
 			s.words = append(s.words, assign.Name.Value+"="+literal(assign.Value))
