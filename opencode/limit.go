@@ -11,7 +11,7 @@ import (
 // The limits on a whole load. They bound its time and memory, whatever its aliases,
 // links and long names repeat, and however many files share the work.
 const (
-	maxMade        = 500_000 // rules, agents and servers
+	maxMade        = 300_000 // rules, agents and servers
 	maxFiles       = 20_000
 	maxDiagnostics = 50_000
 	maxMarks       = 250_000 // separators in JSON and YAML, each of which may stand for a value, and tokens
