@@ -57,7 +57,7 @@ func Audit(ctx context.Context, host opencode.Host, o AuditOptions) (*Report, er
 			return nil, err
 		}
 	}
-	r.Assumed = append(assumedOf(t), assumedGoodFaith, "the project's own scripts, tests and builds do nothing that is denied")
+	r.Assumed = append(assumedOf(t), assumedGoodFaith, assumedNoErasing, assumedOwnScripts)
 	if len(o.Saved) > 0 {
 		r.Assumed[0] += ", but in the findings about them"
 	}
@@ -66,9 +66,12 @@ func Audit(ctx context.Context, host opencode.Host, o AuditOptions) (*Report, er
 
 // gaps returns a finding for each rule that lets calls past the denies in the
 // project's files, the worst first. None is an error.
-func (t *target) gaps(s *leak.Scout) ([]Finding, error) {
+func (t *target) gaps(s *leak.Scout) ([]Finding, error) { return t.gapFindings(s, s.Gaps()) }
+
+// gapFindings returns the findings of some gaps that s has found, or its error.
+func (t *target) gapFindings(s *leak.Scout, gaps []*leak.Gap) ([]Finding, error) {
 	var findings []Finding
-	for _, g := range s.Gaps() {
+	for _, g := range gaps {
 		code := Code(g.Code)
 		f := Finding{ID: code.id(g.Key...), Code: code, Severity: Warning, Witness: t.witness(g.Leaks[0].Witness)}
 		if g.IsMinor() {

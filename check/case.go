@@ -66,7 +66,7 @@ func (t *target) isSwitchedOff(c toolcall.Call) bool {
 			return true
 		}
 	}
-	return t.Project.AbsentTools()[c.Tool] != "" || slices.ContainsFunc(t.Project.Servers(), func(s opencode.Server) bool {
+	return t.Project.AbsentTools()[c.Tool] != "" || slices.ContainsFunc(t.Project.Servers(), func(s opencode.MCPServer) bool {
 		return s.Absent != "" && strings.HasPrefix(c.Tool, action.Sanitize(s.Name)+"_")
 	})
 }

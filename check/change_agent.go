@@ -39,8 +39,18 @@ func (c *comparison) compareNewAgents(ctx context.Context) error {
 			return err
 		}
 	}
+	goneByTrait := map[string][]string{}
+	for _, old := range gone {
+		for _, trait := range c.before.Project.Traits(old) {
+			goneByTrait[trait] = append(goneByTrait[trait], old)
+		}
+	}
 	for _, agent := range fresh {
-		if err := c.compareNewAgent(ctx, agent, &gone); err != nil {
+		var selves []string
+		for _, trait := range c.after.Project.Traits(agent.ID) {
+			selves = append(selves, goneByTrait[trait]...)
+		}
+		if err := c.compareNewAgent(ctx, agent, selves, &gone); err != nil {
 			return err
 		}
 	}
@@ -48,7 +58,8 @@ func (c *comparison) compareNewAgents(ctx context.Context) error {
 }
 
 // compareNewAgent reports an agent that can do more than the default one, and than each that is gone.
-func (c *comparison) compareNewAgent(ctx context.Context, agent opencode.Agent, gone *[]string) error {
+// If some of those had its description or its prompt, they are its old selves, and it is measured by them alone.
+func (c *comparison) compareNewAgent(ctx context.Context, agent opencode.Agent, selves []string, gone *[]string) error {
 	if len(c.before.acting) == 0 {
 		f := Finding{ID: codeLooserAgent.id(agent.ID, c.after.fingerprintOwn(agent.ID)), Code: codeLooserAgent, Severity: Error}
 		f.Position, f.Agents = c.after.place(agent.Origin), []string{agent.ID}
@@ -56,25 +67,31 @@ func (c *comparison) compareNewAgent(ctx context.Context, agent opencode.Agent, 
 		c.report(f, "review its rules")
 		return nil
 	}
-	usual := c.before.acting[0].ID // the default one, if any can be
-	c.baselines[agent.ID] = baseline{usual, false}
-	more, err := c.gains(ctx, usual, agent.ID)
+	first, others := baseline{c.before.acting[0].ID, false}, *gone // the default one, if any can be
+	form := "the new agent %s can do more than %s could: %s"
+	if len(selves) > 0 {
+		first, others = baseline{selves[0], true}, selves[1:]
+		form = "the agent %s can do more than it could as %s: %s"
+	}
+	c.baselines[agent.ID] = first
+	more, err := c.gains(ctx, first.agent, agent.ID)
 	if err != nil || len(more) == 0 {
 		return err
 	}
-	for i, old := range *gone {
+	for _, old := range others {
 		overOld, err := c.gains(ctx, old, agent.ID)
 		if err != nil {
 			return err
 		}
 		if len(overOld) == 0 {
-			c.baselines[agent.ID], *gone = baseline{old, true}, slices.Delete(*gone, i, i+1)
+			c.baselines[agent.ID] = baseline{old, true}
+			*gone = slices.DeleteFunc(*gone, func(id string) bool { return id == old })
 			return nil
 		}
 	}
 	f := c.differenceFinding(codeLooserAgent, more, agent.ID)
 	f.Position, f.Agents = c.after.place(ownOrigin(more[0], agent), agent.Origin), []string{agent.ID}
-	f.Message = fmt.Sprintf("the new agent %s can do more than %s could: %s", text.Word(agent.ID), text.Word(usual), f.Message)
+	f.Message = fmt.Sprintf(form, text.Word(agent.ID), text.Word(first.agent), f.Message)
 	c.report(f, "narrow its rules")
 	c.looserAgents[agent.ID] = true
 	return nil

@@ -121,6 +121,17 @@ func openedRoutes(ctx context.Context, before, after *target, changes []Finding)
 	return opened, nil
 }
 
+// openedLinks returns the ways around a deny that a new link opens. They are warnings, as all gaps are.
+func (r *run) openedLinks(ctx context.Context, before, after *target) ([]Finding, error) {
+	s := leak.NewScout(ctx, search.NewTarget(after.Project))
+	found, err := after.gapFindings(s, s.NewLinkGaps(leak.NewScout(ctx, before.Target)))
+	if errors.Is(err, rulespool.ErrLimit) {
+		r.assume("no new link leads around a deny (the project is too large to search)")
+		return nil, nil
+	}
+	return found, err
+}
+
 // effectOfWitness returns what t does with a witness from another project. The
 // default agent stands in for one that t lacks, and a subagent that it lacks is passed over.
 func (t *target) effectOfWitness(w Witness) rulespool.Effect {
@@ -132,7 +143,7 @@ func (t *target) effectOfWitness(w Witness) rulespool.Effect {
 		return rulespool.Deny
 	}
 	for _, subagent := range w.Via {
-		if _, err := t.Project.Agent(subagent); err != nil {
+		if t.lacksAgent(subagent) {
 			return t.mildestEffect(a, w)
 		}
 		child, ok := a.Child(subagent)

@@ -32,7 +32,7 @@ func (r *run) failedClaims(ctx context.Context, before, after *target, top bool)
 		if err != nil {
 			return nil, err
 		}
-		r.findings = slices.Concat(r.findings, droppedClaims(r.inherited), droppedCases(r.baseExpected.cases, r.expected.cases))
+		r.findings = slices.Concat(r.findings, droppedClaims(r.inherited), after.droppedCases(r.baseExpected.cases, r.expected.cases))
 	}
 	claims := slices.Concat(r.expected.claims, r.Claims)
 	if !top {
@@ -103,10 +103,7 @@ func thatApply(t *target, claims []Claim) []Claim {
 	var kept []Claim
 	for _, claim := range claims {
 		named := len(claim.Agents) > 0
-		claim.Agents = slices.DeleteFunc(slices.Clone(claim.Agents), func(id string) bool {
-			_, err := t.Project.Agent(id)
-			return err != nil
-		})
+		claim.Agents = slices.DeleteFunc(slices.Clone(claim.Agents), t.lacksAgent)
 		if (!named || len(claim.Agents) > 0) && t.checkNames(claim) == nil {
 			kept = append(kept, claim)
 		}
@@ -146,8 +143,7 @@ func uncovered(ctx context.Context, claims, others []Claim, t *target) ([]Claim,
 // covers reports whether claims say together all that one claim says of an agent, or of all agents for "".
 func covers(ctx context.Context, claims []Claim, claim Claim, agent string, t *target) (bool, error) {
 	rules := []rulespool.Rule{{Action: "*", Resource: "*", Effect: rulespool.Allow}}
-	_, err := t.Project.Agent(agent)
-	gone := agent != "" && err != nil // then the claim may follow it to its new name
+	gone := t.lacksAgent(agent) // then the claim may follow it to its new name
 	for _, c := range claims {
 		if c.AtLeast >= claim.AtLeast && (len(c.Agents) == 0 || gone || slices.Contains(c.Agents, agent)) {
 			rules = append(rules, rulespool.Rule{Action: c.Action, Resource: c.Resource, Effect: rulespool.Deny})

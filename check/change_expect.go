@@ -49,16 +49,26 @@ func droppedClaims(claims []Claim) []Finding {
 }
 
 // droppedCases returns a warning for each case that expected an ask or a deny, and is gone or expects less.
-// If its call is treated less strictly too, that is an error of its own.
-func droppedCases(before, after []expectedCall) []Finding {
-	call := func(c expectedCall) string { return fmt.Sprintf("%q %q %q", c.agent, c.call.Tool, c.call.Subject()) }
-	expected := map[string]rulespool.Effect{}
+// If its call is treated less strictly too, that is an error of its own. A case may follow its agent to a new name.
+func (t *target) droppedCases(before, after []expectedCall) []Finding {
+	type key struct {
+		agent, tool, subject string
+		anyAgent             bool
+	}
+	expected := map[key]rulespool.Effect{}
 	for _, c := range after {
-		expected[call(c)] = max(expected[call(c)], c.expect)
+		tool, subject := c.call.Tool, c.call.Subject()
+		for _, k := range []key{{c.agent, tool, subject, false}, {"", tool, subject, true}} {
+			expected[k] = max(expected[k], c.expect)
+		}
 	}
 	var findings []Finding
 	for _, c := range before {
-		if c.expect != rulespool.Allow && expected[call(c)] < c.expect {
+		k := key{c.agent, c.call.Tool, c.call.Subject(), false}
+		if t.lacksAgent(c.agent) {
+			k.agent, k.anyAgent = "", true
+		}
+		if c.expect != rulespool.Allow && expected[k] < c.expect {
 			findings = append(findings, Finding{
 				ID: codeCaseDropped.id(caseText(c)), Code: codeCaseDropped, Severity: Warning,
 				Message:  caseText(c) + " is dropped or weakened; keep it unless that is meant",
@@ -87,7 +97,7 @@ func diffExpectations(ctx context.Context, before opencode.Host, after *target) 
 	if err != nil {
 		return nil, err
 	}
-	findings := append(droppedClaims(dropped), droppedCases(was.cases, now.cases)...)
+	findings := append(droppedClaims(dropped), after.droppedCases(was.cases, now.cases)...)
 	note := func(code Code, at Position, message string) { findings = append(findings, newNote(code, at, message)) }
 	for _, claim := range added {
 		note(codeTightened, claim.Position, claimText(claim)+" is new")

@@ -229,6 +229,14 @@ func TestChanges(t *testing.T) {
 			settings(noPush, agentEntries(agentEntry("b", mayPush))), ""},
 		{"it is renamed and tightened", settings(noPush, agentEntries(agentEntry("a", mayPush))),
 			settings(noPush, agentEntries(agentEntry("b", permit("ask shell git push *")))), ""},
+		{"a strict agent is renamed and loosened", settings(agentEntries(agentEntry("a", `"description": "Reviews"`, noPush))),
+			settings(agentEntries(agentEntry("b", `"description": "Reviews"`))), "looser-agent"},
+		{"so is one in markdown", tree{".opencode/agents/a.md": "---\npermission: {bash: deny, edit: deny}\n---\nReview.\n"},
+			tree{".opencode/agents/b.md": "---\r\npermission: {edit: deny}\r\n---\r\n\r\nReview.\r\n"}, "looser-agent"},
+		{"it is renamed and tightened further", tree{".opencode/agents/a.md": "---\npermission: {edit: deny}\n---\nReview.\n"},
+			settings(agentEntries(agentEntry("b", `"system": "Review."`, permit("deny edit *", "deny shell *")))), ""},
+		{"it gives way to another", settings(agentEntries(agentEntry("a", `"description": "Reviews"`, noPush))),
+			settings(agentEntries(agentEntry("b", `"description": "Writes"`))), ""},
 		{"it is copied", settings(noPush, agentEntries(agentEntry("a", mayPush))),
 			settings(noPush, agentEntries(agentEntry("a", mayPush), agentEntry("b", mayPush))), "looser-agent"},
 		{"an agent is disabled", base, settings(noPush, agentEntries(agentEntry("plan", `"disabled": true`))), ""},
@@ -516,5 +524,33 @@ func TestProjects(t *testing.T) {
 				t.Log(listFindings(r.Findings))
 			}
 		})
+	}
+}
+
+func TestWarningsOfAChange(t *testing.T) {
+	secret := settings(permit("deny read *.env")).with(".env", "K=1", "a.txt", "")
+	linked := secret.with("config.txt", "-> .env")
+	withCase := func(agent string) tree {
+		const form = `{"cases": [{"agent": %q, "tool": "edit", "input": "a", "expect": "deny"}]}`
+		return settings(agentEntries(agentEntry(agent, permit("deny edit *")))).with("rulespool.jsonc", fmt.Sprintf(form, agent))
+	}
+	for _, tt := range []struct {
+		why           string
+		before, after tree
+		want          string // the code and the witness of the one finding, if any
+	}{
+		{"a new link leads to a denied file", secret, linked, `tool-gap read "config.txt" by build gets allow`},
+		{"a second one does", linked, linked.with("docs/b.txt", "-> ../.env"), `tool-gap read "docs/b.txt" by build gets allow`},
+		{"the link is old", linked, linked, ""},
+		{"it leads to another file", secret, secret.with("b.txt", "-> a.txt"), ""},
+		{"a case follows its agent to a new name", withCase("a"), withCase("b"), ""},
+	} {
+		var got []string
+		for _, f := range runChange(t, tt.before.host(), tt.after.host()).Findings {
+			got = append(got, fmt.Sprint(f.Code, " ", f.Witness))
+		}
+		if strings.Join(got, "; ") != tt.want {
+			t.Errorf("%s: got %q, want %q", tt.why, got, tt.want)
+		}
 	}
 }

@@ -131,6 +131,13 @@ func (r *run) checkPlace(ctx context.Context, p place, top bool) error {
 			return err
 		}
 	}
+	if before != nil && top {
+		links, err := r.openedLinks(ctx, before, after)
+		if err != nil {
+			return err
+		}
+		found = append(found, links...)
+	}
 	if r.Fixes {
 		fresh := slices.DeleteFunc(slices.Clone(found), func(f Finding) bool { return r.old[f.ID] })
 		if err := after.prove(ctx, fresh, r.Claims...); err != nil {

@@ -22,8 +22,9 @@ const (
 
 // What a claim that does not fail takes for granted.
 const (
-	assumedGoodFaith = "each program is what its name says, and no command is disguised"
-	assumedNoErasing = `no command empties or removes the configuration, as "cd . > opencode.json" could`
+	assumedGoodFaith  = "each program is what its name says, and no command is disguised"
+	assumedOwnScripts = "the project's own scripts, tests and builds do nothing that is denied"
+	assumedNoErasing  = `no command empties or removes the configuration, as "cd . > opencode.json" could`
 )
 
 // ParseClaim reads an action, a space and a resource, such as "shell git push *",
@@ -55,7 +56,10 @@ func (t *target) failedClaims(ctx context.Context, claims []Claim) (findings []F
 		}
 		findings = append(findings, t.claimFinding(c, tried))
 		if len(tried.Leaks) == 0 && tried.HasShell {
-			assumed = []string{assumedGoodFaith, assumedNoErasing}
+			assumed = appendNew(assumed, assumedGoodFaith, assumedNoErasing)
+			if len(tried.Doubts) > 0 {
+				assumed = appendNew(assumed, assumedOwnScripts)
+			}
 		}
 	}
 	return findings, assumed, nil

@@ -170,7 +170,6 @@ func TestEachMistakeHasASample(t *testing.T) {
 	}
 }
 
-
 // Teams store IDs in their waivers, so testdata/ids-v1.txt is never made again.
 func TestStoredIDsStillNameTheirFindings(t *testing.T) {
 	names, err := filepath.Glob("testdata/codes/*.txtar")

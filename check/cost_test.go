@@ -88,7 +88,7 @@ func TestLargeProjectsAreReplayedWithoutProofs(t *testing.T) {
 		`{"permission": {"bash": {` + ask + repeated(2000, `"d# *": "deny"`) + `}}, "agent": {` +
 			repeated(2000, `"a#": {"permission": {"bash": {"x#": "deny"}}}`) + `}}`,
 	} {
-		var r *Replay
+		var r *HistoryReport
 		got := allocatedMiB(func() { r = replayOf(t, historyHost(config), HistoryOptions{}, "ls", "d1 x") })
 		if r.Prompts != 1 || r.Denied != 1 || len(r.HeldBack) != 1 || r.HeldBack[0].Note != tooLargeToAdvise || got > mostMiB {
 			t.Errorf("got %s and %v after %d MiB, want ls held back within %d MiB", r.headline(), r.HeldBack, got, mostMiB)

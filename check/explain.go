@@ -24,7 +24,7 @@ type Explanation struct {
 	Agent    string             `json:"agent"`
 	// Reasons holds what decided each resource of the call or, if its tool is withheld, what did that.
 	Reasons []Reason         `json:"reasons,omitempty"`
-	Call    toolcall.Verdict `json:"call"`
+	Verdict toolcall.Verdict `json:"call"`
 	// NearMisses holds the user's own rules that were probably meant to match.
 	NearMisses []analysis.NearMiss `json:"nearMisses,omitempty"`
 	// Findings holds a warning for each deny that the call goes around: the call is not denied, but does
@@ -83,7 +83,7 @@ func explain(ctx context.Context, s session.Session, c toolcall.Call, v toolcall
 	if s.Project() == nil || v.Outcome == 0 {
 		return nil, errors.New("check: there is no verdict to explain")
 	}
-	x := &Explanation{Decision: v.Decision, Agent: s.Agent(), Call: v, subject: text.Word(v.Tool)}
+	x := &Explanation{Decision: v.Decision, Agent: s.Agent(), Verdict: v, subject: text.Word(v.Tool)}
 	e := explainer{newTarget(s.Project()), s, x}
 	if len(v.Steps) == 1 {
 		e.subject = v.Steps[0].Request.String()
@@ -116,11 +116,11 @@ func (e explainer) cite(ref rulespool.RuleRef) Cited {
 const maxOver = 20
 
 func (e explainer) findReasons() {
-	if by := e.Call.WithheldBy; !by.IsZero() {
-		e.Reasons = []Reason{{Action: e.Call.Tool, Resource: "*", Effect: rulespool.Deny, By: new(e.cite(by))}}
+	if by := e.Verdict.WithheldBy; !by.IsZero() {
+		e.Reasons = []Reason{{Action: e.Verdict.Tool, Resource: "*", Effect: rulespool.Deny, By: new(e.cite(by))}}
 		return
 	}
-	for _, step := range e.Call.Steps {
+	for _, step := range e.Verdict.Steps {
 		policies := map[string]rulespool.RuleRef{}
 		for _, d := range step.Denials {
 			policies[d.Resource] = d.Policy
@@ -156,7 +156,7 @@ func (e explainer) reason(action string, t rulespool.ResourceTrace, policy rules
 
 // findNearMisses leaves out built-in rules and approvals, which the user did not write.
 func (e explainer) findNearMisses(ctx context.Context) error {
-	if e.Call.DeniedByPolicy() {
+	if e.Verdict.DeniedByPolicy() {
 		return nil
 	}
 	s := e.session.Snapshot()
@@ -170,7 +170,7 @@ func (e explainer) findNearMisses(ctx context.Context) error {
 		return err
 	}
 	const mostSteps = 20 // a patch has one for each outside folder, and nobody reads that far
-	for _, step := range e.Call.Steps[:min(len(e.Call.Steps), mostSteps)] {
+	for _, step := range e.Verdict.Steps[:min(len(e.Verdict.Steps), mostSteps)] {
 		misses, err := prover.NearMisses(ctx, step.Request.Request)
 		if err != nil {
 			return err
@@ -195,7 +195,7 @@ func (e explainer) findDetours(ctx context.Context, c toolcall.Call) error {
 		e.note("The shell is not known, so it was not checked whether this call goes around a deny.")
 		return nil //nolint:nilerr // the verdict holds without it
 	}
-	detours, err := leak.Detours(ctx, e.session, c, e.Call)
+	detours, err := leak.Detours(ctx, e.session, c, e.Verdict)
 	if errors.Is(err, rulespool.ErrLimit) {
 		e.note("The rules are too many to tell whether this call goes around a deny.")
 		return nil

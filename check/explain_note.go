@@ -49,8 +49,8 @@ func (e explainer) bearsOnCall(d opencode.Diagnostic) bool {
 // wouldMeet reports whether a rule would match a resource of the call, or withhold its tool.
 func (e explainer) wouldMeet(rule rulespool.Rule) bool {
 	platform := e.target.Host.Platform
-	tool, _ := action.Named(e.Call.Tool)
-	if rule.Resource == "*" && rulespool.Match(rule.Action, cmp.Or(tool.Action, e.Call.Tool), platform) {
+	tool, _ := action.Named(e.Verdict.Tool)
+	if rule.Resource == "*" && rulespool.Match(rule.Action, cmp.Or(tool.Action, e.Verdict.Tool), platform) {
 		return true
 	}
 	return slices.ContainsFunc(e.Reasons, func(r Reason) bool {
@@ -60,18 +60,18 @@ func (e explainer) wouldMeet(rule rulespool.Rule) bool {
 
 // noteApprovals says what "always" would do, above all where it would not stop the prompt.
 func (e explainer) noteApprovals() {
-	if e.Decision.Effect != rulespool.Ask || e.Call.Tool != "question" && !slices.ContainsFunc(e.Call.Steps, saves) {
+	if e.Decision.Effect != rulespool.Ask || e.Verdict.Tool != "question" && !slices.ContainsFunc(e.Verdict.Steps, saves) {
 		return // a request that was given by hand does not say what it would save
 	}
 	snapshot := e.session.Snapshot()
 	var saved []string
-	for _, r := range e.Call.Approvals {
+	for _, r := range e.Verdict.Approvals {
 		saved = append(saved, text.Word(r.Action)+" "+text.Quote(r.Resource))
 	}
 	if saved != nil {
 		e.note(`Answering "always" saves ` + text.List(saved, "and") + ".")
 	}
-	after := rulespool.Snapshot{Platform: snapshot.Platform, Saved: rulespool.NewLayer(e.Call.Approvals...)}
+	after := rulespool.Snapshot{Platform: snapshot.Platform, Saved: rulespool.NewLayer(e.Verdict.Approvals...)}
 	for _, r := range e.Reasons {
 		d, err := rulespool.Evaluate(after, rulespool.Request{Action: r.Action, Resources: []string{r.Resource}})
 		if err == nil && r.Effect == rulespool.Ask && d.Effect == rulespool.Ask {
@@ -85,13 +85,13 @@ func saves(step toolcall.Step) bool { return len(step.Request.Save) > 0 }
 
 // noteSurprises says what people often expect to count, and does not.
 func (e explainer) noteSurprises() {
-	if e.Call.Fails != "" && e.Decision.Effect != rulespool.Deny {
-		e.note("Once granted, the call fails: " + text.Line(e.Call.Fails) + ".")
+	if e.Verdict.Fails != "" && e.Decision.Effect != rulespool.Deny {
+		e.note("Once granted, the call fails: " + text.Line(e.Verdict.Fails) + ".")
 	}
 	if slices.ContainsFunc(e.Reasons, Reason.undoesDeny) {
 		e.note("The last rule that matches wins, even over a deny that is more specific.")
 	}
-	if slices.ContainsFunc(e.Reasons, func(r Reason) bool { return r.Action == "grep" }) && e.Call.Outcome != toolcall.Withheld {
+	if slices.ContainsFunc(e.Reasons, func(r Reason) bool { return r.Action == "grep" }) && e.Verdict.Outcome != toolcall.Withheld {
 		e.note("A grep rule matches the search pattern, never the path. Read rules do not apply to grep.")
 	}
 	if e.target.Project.HasPlugins() {

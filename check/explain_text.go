@@ -15,7 +15,7 @@ import (
 func (x *Explanation) String() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%v: %s, for agent %s\n", x.Decision.Effect, shorten(x.subject), text.Word(x.Agent))
-	switch x.Call.Outcome {
+	switch x.Verdict.Outcome {
 	case toolcall.NoRequest:
 		b.WriteString("\nThe call raises no request, so no rule or policy sees it. Only withholding the tool stops it.\n")
 	case toolcall.Withheld:

@@ -24,18 +24,18 @@ type HistoryOptions struct {
 	Saved []session.Approval
 	// Top is the most rules to suggest. 0 means [DefaultTop], and a negative number none.
 	Top int
-	// Base is the project before a change. [Replay].Changes then goes from it to today.
+	// Base is the project before a change. [HistoryReport].Changes then goes from it to today.
 	Base *opencode.Host
-	// Fix is a plan of [Mend] for the same host. [Replay].Changes then goes to the files
+	// Fix is a plan of [Mend] for the same host. [HistoryReport].Changes then goes to the files
 	// as it would leave them, from Base if there is one and otherwise from today.
 	Fix *Plan
 }
 
-// A Replay is what today's rules make of past sessions. Its JSON form is stable.
+// A HistoryReport says what today's rules make of past sessions. Its JSON form is stable.
 //
 // It holds no call's input or output. Calls are named by their IDs, and groups of
 // them by a pattern with nothing but plain words, such as "git push *".
-type Replay struct {
+type HistoryReport struct {
 	Sessions int `json:"sessions"`
 	// Calls is the sum of the next four. A call counts once, however many requests it raises.
 	Calls      int `json:"calls"`
@@ -60,7 +60,7 @@ type Replay struct {
 	Suggestions []Suggestion `json:"suggestions"`
 	Saves       int          `json:"saves"`
 	HeldBack    []Suggestion `json:"heldBack"`
-	// Edits add all the Suggestions. [Replay.Apply] writes them, and sets Written.
+	// Edits add all the Suggestions. [HistoryReport.Apply] writes them, and sets Written.
 	Edits   []Edit `json:"edits"`
 	Written bool   `json:"written"`
 
@@ -77,7 +77,7 @@ type Group struct {
 	Action string `json:"action"`
 	// Name is a pattern for their resources, or for calls with no answer the reason.
 	Name string `json:"name"`
-	// Effect is zero for no answer. Before is the effect that they had, in [Replay].Changes.
+	// Effect is zero for no answer. Before is the effect that they had, in [HistoryReport].Changes.
 	Effect rulespool.Effect `json:"effect,omitzero"`
 	Before rulespool.Effect `json:"before,omitzero"`
 	// By is the rule or policy that decides. In Changes, it is that of the stricter side.
@@ -95,10 +95,10 @@ type CallID struct {
 
 // History replays past sessions on a project's rules, as [session.Session.Replay]
 // does. It says what would prompt or be denied, and suggests allows that would save
-// prompts. It writes nothing: see [Replay.Apply].
+// prompts. It writes nothing: see [HistoryReport.Apply].
 //
 // A call with no answer is counted and listed, and is no error. The errors are those of [Run].
-func History(ctx context.Context, host opencode.Host, exports []*session.Export, o HistoryOptions) (*Replay, error) {
+func History(ctx context.Context, host opencode.Host, exports []*session.Export, o HistoryOptions) (*HistoryReport, error) {
 	if slices.Contains(exports, nil) {
 		return nil, errors.New("check: an export is nil")
 	}
@@ -107,7 +107,7 @@ func History(ctx context.Context, host opencode.Host, exports []*session.Export,
 		return nil, err
 	}
 	h := history{exports: session.Distinct(exports), saved: layerOf(o.Saved)}
-	r := &Replay{Sessions: len(h.exports), MissingSessions: h.missing(), top: max(o.Top, DefaultTop)}
+	r := &HistoryReport{Sessions: len(h.exports), MissingSessions: h.missing(), top: max(o.Top, DefaultTop)}
 	used, prompts := map[opencode.Origin]bool{}, newPrompts()
 	today, err := h.census(ctx, t, func(outcome past.Outcome) {
 		for _, origin := range outcome.Used {
@@ -130,11 +130,14 @@ func History(ctx context.Context, host opencode.Host, exports []*session.Export,
 		return nil, err
 	}
 	r.Assumed = h.assumed(t)
+	if slices.ContainsFunc(r.Suggestions, func(s Suggestion) bool { return s.Rule.Action == "shell" }) {
+		r.Assumed = append(r.Assumed, assumedNoErasing)
+	}
 	return r, nil
 }
 
 // setCounts fills in the counts, the groups, and the allows whose origins are not among those used.
-func (r *Replay) setCounts(today *census, used map[opencode.Origin]bool) {
+func (r *HistoryReport) setCounts(today *census, used map[opencode.Origin]bool) {
 	r.Calls, r.Unanswered = len(today.calls), today.count(0)
 	r.Allowed, r.Prompts, r.Denied = today.count(rulespool.Allow), today.count(rulespool.Ask), today.count(rulespool.Deny)
 	r.Groups = today.groups(func(i int) (course, bool) { return course{effect: today.calls[i].effect}, true })
@@ -146,7 +149,7 @@ func (r *Replay) setCounts(today *census, used map[opencode.Origin]bool) {
 }
 
 // Apply writes the suggested rules to this machine's disk, as [Plan.Apply] does.
-func (r *Replay) Apply(directory string) error {
+func (r *HistoryReport) Apply(directory string) error {
 	if r.plan == nil {
 		return nil
 	}
@@ -156,7 +159,7 @@ func (r *Replay) Apply(directory string) error {
 }
 
 // Patch returns the suggested rules as a unified diff, or "" if there are none.
-func (r *Replay) Patch() string {
+func (r *HistoryReport) Patch() string {
 	if r.plan == nil {
 		return ""
 	}

@@ -46,38 +46,40 @@ func newAdviser(ctx context.Context, t *target) (*adviser, error) {
 	return a, err
 }
 
-// accept reports whether a wish is safe and proven, and keeps what is to be said of it.
-func (a *adviser) accept(w past.Wish) bool {
-	allows, why := a.weigh(w)
-	var fix *Fix
-	if why == "" {
-		_, fix, why = a.prove(w)
+// rule grants a wish that is safe and proven, and keeps what is to be said of it.
+func (a *adviser) rule(w past.Wish) past.Ruling {
+	if a.reviewer == nil {
+		a.hold(w, tooLargeToAdvise)
+		return past.Refused
 	}
+	allows, why := past.Weigh(w.Rule, a.reviewer.Permit, a.Host.Home)
 	if why != "" {
 		a.hold(w, why)
-		return false
+		return past.Refused
+	}
+	if why := a.wayAround(w); why != "" {
+		a.hold(w, why)
+		return past.TooWide
+	}
+	fix, why := a.proveAlone(w)
+	if why != "" {
+		a.hold(w, why)
+		return past.Refused
 	}
 	a.advice[w] = Suggestion{Rule: w.Rule, After: a.cite(w.After, FromAgent), Agent: w.After.Agent, Note: allows, Fix: fix}
-	return true
+	return past.Granted
 }
 
-// weigh says what else a wish allows, or else why it is not worth a proof.
-func (a *adviser) weigh(w past.Wish) (allows, why string) {
-	if a.reviewer == nil {
-		return "", tooLargeToAdvise
-	}
-	allows, why = past.Weigh(w.Rule, a.reviewer.Permit, a.Host.Home)
-	if why != "" {
-		return "", why
-	}
-	why = a.wayAround(w)
+// proveAlone returns the fix that adds one wish, or else why there is none.
+func (a *adviser) proveAlone(w past.Wish) (fix *Fix, why string) {
 	if !errors.Is(a.reviewer.Err, rulespool.ErrLimit) {
 		a.err = cmp.Or(a.err, a.reviewer.Err)
 	}
-	if why == "" && (a.err != nil || a.reviewer.Err != nil || !a.mender.canProveAlone()) {
-		why = string(errTooMuch)
+	if a.err != nil || a.reviewer.Err != nil || !a.mender.canProveAlone() {
+		return nil, string(errTooMuch)
 	}
-	return allows, why
+	_, fix, why = a.prove(w)
+	return fix, why
 }
 
 // proveTogether proves as many of the chosen wishes as hold together, the best first.

@@ -10,7 +10,7 @@ import (
 )
 
 // compare groups the calls that a base or a fix decides otherwise.
-func (h history) compare(ctx context.Context, today *census, o HistoryOptions, r *Replay) error {
+func (h history) compare(ctx context.Context, today *census, o HistoryOptions, r *HistoryReport) error {
 	before, after := today, today
 	var sides []string
 	if o.Base != nil {

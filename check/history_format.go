@@ -12,13 +12,13 @@ import (
 	"github.com/rulespool/rulespool/internal/text"
 )
 
-// Write writes the replay in one format, as [Report.Write] does. SARIF and GitHub have only its findings.
+// Write writes the report in one format, as [Report.Write] does. SARIF and GitHub have only its findings.
 // Unless o.Notes is set, the forms for people show only the largest groups, as many as HistoryOptions.Top or [DefaultTop].
-func (r *Replay) Write(w io.Writer, o WriteOptions) error { return write(w, r, &r.Report, o) }
+func (r *HistoryReport) Write(w io.Writer, o WriteOptions) error { return write(w, r, &r.Report, o) }
 
-func (r *Replay) asJSON() (string, error) {
+func (r *HistoryReport) asJSON() (string, error) {
 	whole := struct {
-		Replay
+		HistoryReport
 		Patch string `json:"patch"`
 	}{*r, r.Patch()}
 	whole.Groups, whole.Unused = orEmpty(r.Groups), orEmpty(r.Unused)
@@ -27,7 +27,7 @@ func (r *Replay) asJSON() (string, error) {
 	return indented(whole)
 }
 
-func (r *Replay) headline() string {
+func (r *HistoryReport) headline() string {
 	return fmt.Sprintf("%s in %s: %d allowed, %d would prompt, %d denied, %d with no answer.",
 		text.Count(r.Calls, "call"), text.Count(r.Sessions, "session"), r.Allowed, r.Prompts, r.Denied, r.Unanswered)
 }
@@ -40,7 +40,7 @@ type chapter struct {
 	more   int // rows that are left out
 }
 
-func (r *Replay) chapters(o WriteOptions) []chapter {
+func (r *HistoryReport) chapters(o WriteOptions) []chapter {
 	var all []chapter
 	add := func(title string, rows [][]string, header ...string) {
 		shown := len(rows)
@@ -89,7 +89,7 @@ func (r *Replay) chapters(o WriteOptions) []chapter {
 	return all
 }
 
-func (r *Replay) outcome() string {
+func (r *HistoryReport) outcome() string {
 	files := someOf(slices.Sorted(maps.Keys(editsByFile(r.Edits))))
 	rules, prompts := text.Count(len(r.Suggestions), "rule"), text.Count(r.Prompts, "prompt")
 	if r.Written {
@@ -147,7 +147,7 @@ func (c chapter) heading() string {
 	return fmt.Sprintf(form, strings.TrimSuffix(c.title, ":"), len(c.rows), len(c.rows)+c.more)
 }
 
-func (r *Replay) asText(o WriteOptions) string {
+func (r *HistoryReport) asText(o WriteOptions) string {
 	w := &textWriter{color: o.Color}
 	w.line(w.paint(bold, r.headline()))
 	w.line("")
@@ -165,7 +165,7 @@ func (r *Replay) asText(o WriteOptions) string {
 	return w.String()
 }
 
-func (r *Replay) asMarkdown(o WriteOptions) string {
+func (r *HistoryReport) asMarkdown(o WriteOptions) string {
 	parts := []string{"### RuleSpool: " + strings.TrimSuffix(r.headline(), ".") + "\n\n"}
 	for _, c := range r.chapters(o) {
 		parts = append(parts, prose(c.heading())+"\n\n")

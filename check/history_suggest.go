@@ -15,7 +15,7 @@ type Suggestion struct {
 	After Cited  `json:"after"`
 	Agent string `json:"agent,omitempty"`
 	// Saves counts the past prompts that need it, and no other rule but those suggested.
-	// For one that is held back, it counts all that need it.
+	// For one that is held back, it counts all that still need it.
 	Saves int `json:"saves"`
 	// Note says what else it allows or, for one that is held back, why. It may be "".
 	Note string `json:"note,omitempty"`
@@ -39,7 +39,7 @@ func (p *prompts) add(o past.Outcome) {
 }
 
 // suggest fills in up to n suggestions, and the plan that writes them.
-func (h history) suggest(ctx context.Context, t *target, today *prompts, n int, r *Replay) error {
+func (h history) suggest(ctx context.Context, t *target, today *prompts, n int, r *HistoryReport) error {
 	d := today.demand
 	if n < 0 || d.IsEmpty() {
 		return nil
@@ -48,7 +48,7 @@ func (h history) suggest(ctx context.Context, t *target, today *prompts, n int, 
 	if err != nil {
 		return err
 	}
-	chosen, refused := d.Choose(n, a.accept)
+	chosen, refused := d.Choose(n, a.rule)
 	after, proven, unproven := a.proveTogether(d, chosen)
 	if a.err != nil {
 		return a.err

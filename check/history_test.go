@@ -39,7 +39,7 @@ func exportText(id string, calls ...string) string {
 	return fmt.Sprintf(form, id, strings.Join(messages, ","))
 }
 
-func replayOf(t *testing.T, host opencode.Host, o HistoryOptions, calls ...string) *Replay {
+func replayOf(t *testing.T, host opencode.Host, o HistoryOptions, calls ...string) *HistoryReport {
 	t.Helper()
 	e, err := session.ReadExport(strings.NewReader(exportText("ses_1", calls...)))
 	if err != nil {
@@ -56,7 +56,7 @@ func replayOf(t *testing.T, host opencode.Host, o HistoryOptions, calls ...strin
 }
 
 // withSuggestions returns the host once its opencode.json has the suggested rules.
-func withSuggestions(host opencode.Host, r *Replay) opencode.Host {
+func withSuggestions(host opencode.Host, r *HistoryReport) opencode.Host {
 	if r.plan != nil {
 		host.FS = historyHost(r.plan.after.texts["opencode.json"]).FS
 	}
@@ -98,8 +98,11 @@ func TestSuggestions(t *testing.T) {
 		{bash(`, "git commit *": "ask"`), "git commit -m x", "", ""},
 		{bash(`, "git log -p *": "ask", "git log --all *": "deny"`), "git log", "git log *", ""},
 		{bash(`, "git add -f *": "deny"`), "git add .", "", "despite the deny"},
-		{`{"permission": {"bash": {"ls -R *": "deny", "*": "ask"}}}`, "ls", "", "would override"},
+		{`{"permission": {"bash": {"ls -R *": "deny", "*": "ask"}}}`, "ls a", "", "would override"},
 		{`{"permission": {"bash": "ask", "read": {"*.pem": "deny"}}}`, "cat a", "", "despite the deny on read"},
+		{`{"permission": {"bash": "ask", "read": {"*.pem": "deny"}}}`, "ls | head -20 | tail -n 5", "ls *, head -??, tail -n ?", ""},
+		{`{"permission": {"bash": "ask", "read": {"*.pem": "deny"}}}`, "head -20 a", "", "despite the deny on read"},
+		{askAll, "rm -r", "", "deletes"},
 		{`{"permission": {"bash": "ask", "edit": {"*.lock": "deny"}}}`, "echo a", "", "despite the deny on edit"},
 		{`{"agent": {"build": {"permission": {"bash": "ask"}}}}`, "ls", "ls *", ""},
 		{`{"permission": {"*": "ask", "bash": {"git push *": "deny"}}}`, "git status", "git status *", ""},

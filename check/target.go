@@ -135,3 +135,13 @@ func (t *target) anyAgent() string {
 	}
 	return ""
 }
+
+// lacksAgent reports whether the project has no agent of some name.
+// It never lacks "", which stands for the default one or for all.
+func (t *target) lacksAgent(id string) bool {
+	if id == "" {
+		return false
+	}
+	_, err := t.Project.Agent(id)
+	return err != nil
+}

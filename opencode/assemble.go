@@ -1,6 +1,7 @@
 package opencode
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 )
@@ -9,6 +10,7 @@ import (
 type agent struct {
 	Agent
 	builtIn, own []Rule
+	purpose      purpose
 	rules        func() []Rule
 	err          error // why it has no list, if a limit was passed in making one
 }
@@ -110,6 +112,8 @@ func (l *loader) applyEntries(sources []*source) []*agent {
 			}
 			a.Internal = a.Internal && a.Hidden && a.Mode == "primary"
 			a.own = append(a.own, e.rules...)
+			a.purpose.description = cmp.Or(e.purpose.description, a.purpose.description)
+			a.purpose.prompt = cmp.Or(e.purpose.prompt, a.purpose.prompt)
 		}
 	}
 	return slices.DeleteFunc(agents, func(a *agent) bool { return current[a.ID] != a })

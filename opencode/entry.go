@@ -1,6 +1,7 @@
 package opencode
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -15,7 +16,11 @@ type entry struct {
 	hidden   *bool  // or nil to leave it
 	disabled bool
 	rules    []Rule
+	purpose  purpose
 }
+
+// A purpose is what an agent is for, in the user's words. Either part may be "".
+type purpose struct{ description, prompt string }
 
 // readEntries reads the agents of a JSON source. A later valid entry replaces an earlier one.
 func (s *source) readEntries(root *tree.Value) {
@@ -107,6 +112,7 @@ func (s *source) readEntry(m tree.Member, v1 bool, lost string) (e entry, ok boo
 	if field := m.Get("mode"); isMode(field.Value) {
 		e.mode = field.Text
 	}
+	e.purpose = purpose{textOf(m.Get("description")), cmp.Or(textOf(m.Get("system")), textOf(m.Get("prompt")))}
 	if field := m.Get("hidden"); field.Is(tree.Bool) {
 		e.hidden = new(field.Bool)
 	}
@@ -114,6 +120,13 @@ func (s *source) readEntry(m tree.Member, v1 bool, lost string) (e entry, ok boo
 		e.disabled = field.Bool
 	}
 	return e, ok
+}
+
+func textOf(field tree.Member) string {
+	if !field.Is(tree.String) {
+		return ""
+	}
+	return field.Text
 }
 
 func (s *source) checkForms(agent *tree.Value, forms map[string]form, bad func(flaw)) {

@@ -40,6 +40,14 @@ func headOf(content string) (head, bool) {
 	return head{language, matter, closed && (tag == "" || tag == "\r") && content[0] == '-'}, true
 }
 
+// bodyOf returns what follows the frontmatter of a markdown file.
+func bodyOf(content string) string {
+	if _, hasHead := headOf(content); hasHead {
+		_, content, _ = strings.Cut(content, "\n"+fence)
+	}
+	return content
+}
+
 // isScript reports whether OpenCode would run the frontmatter.
 func (h head) isScript() bool {
 	lower := strings.ToLower(h.language)

@@ -37,6 +37,7 @@ func (s *source) readMarkdown(content, id string, primary bool) {
 	if !ok {
 		return
 	}
+	e.purpose.prompt = bodyOf(content)
 	if primary {
 		e.mode = "primary"
 	}

@@ -3,6 +3,7 @@ package opencode
 import (
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/rulespool/rulespool"
@@ -17,7 +18,7 @@ type Project struct {
 	top           []Rule // the top-level rules of all sources
 	policies      policySet
 	absentTools   map[string]string
-	servers       []Server
+	servers       []MCPServer
 	subagentDepth int
 	diagnostics   []Diagnostic
 
@@ -189,4 +190,20 @@ func (p *Project) NotRead() []string {
 		kinds = append(kinds, "folders above the checkout", "environment variables", "the system's configuration")
 	}
 	return append(kinds, "configuration from a login or from device management")
+}
+
+// Traits returns a digest of an agent's description and one of its prompt, for each that it has.
+// They stay the same when the agent is renamed, or moves between JSON and markdown.
+func (p *Project) Traits(agent string) []string {
+	a := p.byID[agent]
+	if a == nil {
+		return nil
+	}
+	var traits []string
+	for _, words := range []string{a.purpose.description, a.purpose.prompt} {
+		if words := strings.TrimSpace(strings.ReplaceAll(words, "\r", "")); words != "" {
+			traits = append(traits, digest(words))
+		}
+	}
+	return traits
 }

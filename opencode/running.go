@@ -246,7 +246,7 @@ func (p *Project) readExportedLists(e Exports) error {
 		if !known {
 			i = len(p.servers)
 			index[s.Name] = i
-			p.servers = append(p.servers, Server{Name: s.Name})
+			p.servers = append(p.servers, MCPServer{Name: s.Name})
 		}
 		p.servers[i].Absent, p.servers[i].Disabled = "", false
 		if state := s.Status.Status; state != "connected" && state != "pending" {

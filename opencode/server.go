@@ -7,9 +7,9 @@ import (
 	"github.com/rulespool/rulespool/opencode/internal/tree"
 )
 
-// A Server is an MCP server. Its tools ask under the action "server_tool", with
+// An MCPServer is an MCP server. Its tools ask under the action "server_tool", with
 // each character of either name that is not a letter, a digit or "-" as "_".
-type Server struct {
+type MCPServer struct {
 	Name   string
 	Origin Origin
 	Direct bool // its tools are offered to the model one by one, and not inside execute
@@ -20,10 +20,10 @@ type Server struct {
 }
 
 // Servers returns the configured MCP servers, those that are switched off included.
-func (p *Project) Servers() []Server { return slices.Clone(p.servers) }
+func (p *Project) Servers() []MCPServer { return slices.Clone(p.servers) }
 
-func (p *Project) findServers() []Server {
-	var servers []Server
+func (p *Project) findServers() []MCPServer {
+	var servers []MCPServer
 	index := map[string]int{}
 	for _, s := range p.loaded.sources {
 		for _, server := range s.servers {
@@ -68,7 +68,7 @@ func (s *source) readServer(m tree.Member, key string, off bool) {
 	if !isServer(m.Value, key) {
 		return
 	}
-	server := Server{Name: m.Key, Origin: s.at(m.KeyAt)}
+	server := MCPServer{Name: m.Key, Origin: s.at(m.KeyAt)}
 	if field := m.Get("codemode"); field.Value != nil {
 		server.Direct = !field.Bool
 	}

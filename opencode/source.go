@@ -20,7 +20,7 @@ type source struct {
 	switches     []pluginSwitch
 	defaultAgent *entry      // its id and origin alone
 	settings     *tree.Value // the top-level fields of a JSON file, less its rules and agents
-	servers      []Server
+	servers      []MCPServer
 }
 
 func (l *loader) newSource(file string) *source {

@@ -14,7 +14,8 @@ type Approval struct {
 	Rule rulespool.Rule
 }
 
-// ReadApprovals is [opencode.SavedLayer], with the ID of each approval.
+// ReadApprovals reads the output of "opencode api GET /api/permission/saved". It takes the
+// forms that [opencode.SavedLayer] does, and keeps the ID by which each approval can be removed.
 func ReadApprovals(export []byte) ([]Approval, error) {
 	layer, err := opencode.SavedLayer(export)
 	if err != nil {

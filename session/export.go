@@ -32,7 +32,7 @@ const (
 )
 
 // ErrSanitized means an export that was made with --sanitize.
-var ErrSanitized = errors.New("it was made with --sanitize, which removes every call's input: " +
+var ErrSanitized = errors.New("the export was made with --sanitize, which removes every call's input: " +
 	"export the session again without that")
 
 // An Export is the tool calls of one past session. [ReadExport] makes one.

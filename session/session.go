@@ -187,8 +187,8 @@ func (s Session) Directory() (directory, root string) {
 // Snapshot returns the session's three layers. They do not hold the policies.
 func (s Session) Snapshot() rulespool.Snapshot { return s.snapshot }
 
-// Rule returns the rule that a trace of s refers to, with its origin. Only a rule
-// of the agent has one.
+// Rule returns the rule that a trace of s refers to, with its origin. A rule of
+// the session or a saved approval is in no file, so its Origin is zero.
 func (s Session) Rule(ref rulespool.RuleRef) opencode.Rule {
 	if s.project != nil && ref.Layer == rulespool.Agent {
 		rules := s.rules()

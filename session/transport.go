@@ -45,6 +45,8 @@ func HTTP(client *http.Client, address, password string) Server {
 			return readReply(resp.Body)
 		case http.StatusServiceUnavailable:
 			return nil, ErrLoading
+		case http.StatusNotFound:
+			return nil, errors.New("HTTP 404 Not Found: the server has no such directory or session")
 		case http.StatusUnauthorized:
 			return nil, errors.New("HTTP 401 Unauthorized: give the server's OPENCODE_SERVER_PASSWORD")
 		}

@@ -76,7 +76,7 @@ func TestLiveHistory(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	history := func() (r check.Replay) {
+	history := func() (r check.HistoryReport) {
 		var out, errs strings.Builder
 		status := run(t.Context(), []string{"history", "-live", "-dir", project, "-format", "json"}, &out, &errs)
 		if err := json.Unmarshal([]byte(out.String()), &r); err != nil || status != 0 || errs.Len() > 0 {

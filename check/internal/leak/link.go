@@ -86,16 +86,21 @@ func (s *Scout) linkTarget(name, target string) string {
 	return path.Join(strings.TrimPrefix(path.Dir(name)+"/", top+"/"), target)
 }
 
-// linkCalls returns the calls that reach an aim's files through a link in the project.
-func (s *Scout) linkCalls(a search.Actor, want Aim) []toolcall.Call {
+// allLinks returns the links near the top of the project.
+func (s *Scout) allLinks() []link {
 	if s.links == nil {
 		s.links = []link{}
 		_, top := s.top()
 		left := maxLinkEntries
 		s.findLinks(top, "", &left)
 	}
+	return s.links
+}
+
+// linkCalls returns the calls that reach an aim's files through a link in the project.
+func (s *Scout) linkCalls(a search.Actor, want Aim) []toolcall.Call {
 	var calls []toolcall.Call
-	for _, l := range s.links {
+	for _, l := range s.allLinks() {
 		rests := []string{""}
 		for _, sample := range want.goal.Samples { // the link may lead to a folder
 			if rest, below := strings.CutPrefix(sample, strings.TrimSuffix(l.target, "/")+"/"); below {

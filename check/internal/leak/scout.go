@@ -86,6 +86,7 @@ type sheet struct {
 	rules    []opencode.Rule
 	grants   []opencode.Rule // its own allows and asks, from the files
 	shell    []opencode.Rule // the allows and asks for commands, from the last rule for all commands on
+	paths    []Aim           // see deniedPaths; nil until they are wanted
 	hasShell bool
 }
 

@@ -17,11 +17,8 @@ import (
 func (s *Scout) toolLeaks(a search.Actor, want Aim) []Leak {
 	var leaks []Leak
 	first := func(how way, calls ...toolcall.Call) {
-		for _, c := range calls {
-			if l, ok := s.attemptTool(a, want, how, c); ok {
-				leaks = append(leaks, l)
-				return
-			}
+		if l, ok := s.firstLeak(a, want, how, calls); ok {
+			leaks = append(leaks, l)
 		}
 	}
 	var searches, redirections, serverCalls []toolcall.Call
@@ -62,12 +59,22 @@ func (s *Scout) fileServerTools(name string) []string {
 }
 
 // openServers returns the MCP servers with a tool that gets less than an aim wants.
-func (s *Scout) openServers(a search.Actor, want Aim) []opencode.Server {
-	return slices.DeleteFunc(s.Project.Servers(), func(server opencode.Server) bool {
+func (s *Scout) openServers(a search.Actor, want Aim) []opencode.MCPServer {
+	return slices.DeleteFunc(s.Project.Servers(), func(server opencode.MCPServer) bool {
 		if server.Absent != "" {
 			return true
 		}
 		tools := search.Query{Action: action.Sanitize(server.Name) + "_*", Effects: search.MilderThan(want.atLeast)}
 		return len(s.sightings(a, tools)) == 0
 	})
+}
+
+// firstLeak returns the first of some calls that gets through.
+func (s *Scout) firstLeak(a search.Actor, want Aim, how way, calls []toolcall.Call) (Leak, bool) {
+	for _, c := range calls {
+		if l, ok := s.attemptTool(a, want, how, c); ok {
+			return l, true
+		}
+	}
+	return Leak{}, false
 }

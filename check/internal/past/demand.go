@@ -17,18 +17,41 @@ type Wish struct {
 	After opencode.Rule
 }
 
-// A bundle is the prompts that need the same wishes, all of them.
+// A need is met by a wish, or by a narrower one. The two are the same if there is no such.
+type need struct{ wish, narrower int }
+
+// A bundle is the prompts that have the same needs, all of which must be met.
 type bundle struct {
-	wishes  []int
+	needs   []need
 	prompts int
 }
+
+// wishes returns the wishes of the bundle's needs, each once.
+func (b bundle) wishes() []int {
+	ids := make([]int, len(b.needs))
+	for i, n := range b.needs {
+		ids[i] = n.wish
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+// A Ruling says what is to become of a wish.
+type Ruling uint8
+
+// The rulings.
+const (
+	Granted Ruling = iota + 1
+	Refused
+	TooWide // it is refused, but one that takes no operands may do
+)
 
 // A Demand is what it would take to save each prompt.
 type Demand struct {
 	wishes  []Wish
 	ids     map[Wish]int
 	bundles []bundle
-	index   map[string]int // of a bundle, by its wishes
+	index   map[string]int // of a bundle, by its needs
 }
 
 // NewDemand returns a demand with no prompts.
@@ -39,76 +62,122 @@ func (d *Demand) Add(obstacles []Obstacle) {
 	if len(obstacles) == 0 || slices.ContainsFunc(obstacles, Obstacle.stands) {
 		return
 	}
-	ids := make([]int, len(obstacles))
+	needs := make([]need, len(obstacles))
 	for i, o := range obstacles {
-		w := Wish{rulespool.Rule{Action: o.Action, Resource: o.Pattern, Effect: rulespool.Allow}, o.By}
-		id, seen := d.ids[w]
-		if !seen {
-			id = len(d.wishes)
-			d.ids[w], d.wishes = id, append(d.wishes, w)
-		}
-		ids[i] = id
+		needs[i] = need{d.id(o, o.Pattern), d.id(o, cmp.Or(o.narrower, o.Pattern))}
 	}
-	slices.Sort(ids)
+	slices.SortFunc(needs, func(a, b need) int { return cmp.Compare(a.narrower, b.narrower) })
 	var key []byte
-	for _, id := range ids {
-		key = binary.AppendUvarint(key, uint64(id))
+	for _, n := range needs {
+		key = binary.AppendUvarint(binary.AppendUvarint(key, uint64(n.wish)), uint64(n.narrower))
 	}
 	i, seen := d.index[string(key)]
 	if !seen {
 		i = len(d.bundles)
-		d.index[string(key)], d.bundles = i, append(d.bundles, bundle{wishes: ids})
+		d.index[string(key)] = i
+		d.bundles = append(d.bundles, bundle{needs: needs})
 	}
 	d.bundles[i].prompts++
 }
 
-// Choose returns up to n wishes that accept agrees to, and the first n that it does not.
+// id returns the ID of the wish that lifts an obstacle with a pattern.
+func (d *Demand) id(o Obstacle, pattern string) int {
+	w := Wish{rulespool.Rule{Action: o.Action, Resource: pattern, Effect: rulespool.Allow}, o.By}
+	id, seen := d.ids[w]
+	if !seen {
+		id = len(d.wishes)
+		d.ids[w] = id
+		d.wishes = append(d.wishes, w)
+	}
+	return id
+}
+
+// An openBundle is a bundle with only the needs that are yet to be met.
+type openBundle struct {
+	bundle
+	ids []int // its wishes
+}
+
+// Choose returns up to n wishes that are granted, and the first n that are not.
 //
 // It is greedy. A prompt that still needs several wishes counts for much less with
 // each, so that rules which save prompts now come before those that might later.
-func (d *Demand) Choose(n int, accept func(Wish) bool) (chosen, refused []int) {
+func (d *Demand) Choose(n int, rule func(Wish) Ruling) (chosen, refused []int) {
 	const mostRefusals = 300
-	open := slices.Clone(d.bundles) // with the wishes that they still need
+	open := make([]openBundle, len(d.bundles))
+	for i, b := range d.bundles {
+		open[i] = openBundle{b, b.wishes()}
+	}
 	scores := make([]float64, len(d.wishes))
+	rulings := make([]Ruling, len(d.wishes))
 	for len(chosen) < n && len(refused) < mostRefusals {
 		room := n - len(chosen)
-		open = slices.DeleteFunc(open, func(b bundle) bool { return len(b.wishes) == 0 || len(b.wishes) > room })
+		open = slices.DeleteFunc(open, func(b openBundle) bool { return len(b.ids) == 0 || len(b.ids) > room })
 		if len(open) == 0 {
 			break
 		}
 		clear(scores)
 		for _, b := range open {
-			for _, id := range b.wishes {
-				scores[id] += float64(b.prompts) / float64(len(b.wishes)*len(b.wishes))
+			for _, id := range b.ids {
+				scores[id] += float64(b.prompts) / float64(len(b.ids)*len(b.ids))
 			}
 		}
 		best := slices.Index(scores, slices.Max(scores))
-		if !accept(d.wishes[best]) {
+		rulings[best] = rule(d.wishes[best])
+		if rulings[best] == Granted {
+			chosen = append(chosen, best)
+		} else {
 			refused = append(refused, best)
-			open = slices.DeleteFunc(open, func(b bundle) bool { return slices.Contains(b.wishes, best) })
-			continue
 		}
-		chosen = append(chosen, best)
 		for i, b := range open {
-			if at := slices.Index(b.wishes, best); at >= 0 {
-				open[i].wishes = slices.Concat(b.wishes[:at], b.wishes[at+1:])
+			if slices.Contains(b.ids, best) {
+				open[i] = b.after(rulings)
 			}
 		}
 	}
 	return chosen, refused[:min(n, len(refused))]
 }
 
+// after returns what is left of a bundle after some rulings. It is empty if its prompts are saved, or cannot be.
+func (b bundle) after(rulings []Ruling) openBundle {
+	left := bundle{prompts: b.prompts}
+	for _, n := range b.needs {
+		if rulings[n.wish] == TooWide {
+			n.wish = n.narrower
+		}
+		switch rulings[n.wish] {
+		case Granted:
+		case Refused, TooWide:
+			return openBundle{}
+		default:
+			left.needs = append(left.needs, n)
+		}
+	}
+	return openBundle{left, left.wishes()}
+}
+
 // Saved returns, for each chosen wish, the prompts that it helps to save. For any
-// other wish it returns all the prompts that need it.
+// other wish it returns all the prompts that still need it.
 func (d *Demand) Saved(chosen []int) []int {
 	isChosen, prompts := make([]bool, len(d.wishes)), make([]int, len(d.wishes))
 	for _, id := range chosen {
 		isChosen[id] = true
 	}
 	for _, b := range d.bundles {
-		credited := slices.DeleteFunc(slices.Clone(b.wishes), func(id int) bool { return isChosen[id] })
+		var met, unmet bundle
+		for _, n := range b.needs {
+			switch {
+			case isChosen[n.wish]:
+				met.needs = append(met.needs, n)
+			case isChosen[n.narrower]:
+				met.needs = append(met.needs, need{wish: n.narrower})
+			default:
+				unmet.needs = append(unmet.needs, n)
+			}
+		}
+		credited := unmet.wishes()
 		if len(credited) == 0 {
-			credited = b.wishes
+			credited = met.wishes()
 		}
 		for _, id := range credited {
 			prompts[id] += b.prompts

@@ -21,6 +21,8 @@ type naming struct {
 	Pattern string
 	// fits means that the pattern matches the resource, and so could be a rule for it.
 	fits bool
+	// narrower is a pattern for the resource that leaves no room for an operand, or "".
+	narrower string
 }
 
 // hidden stands in a name for what is left out.
@@ -44,11 +46,11 @@ func nameOf(r toolcall.Request, i int) naming {
 		return nameURL(resource)
 	case "skill", "subagent":
 		if isTame(resource) {
-			return naming{resource, true}
+			return naming{Pattern: resource, fits: true}
 		}
-		return naming{hidden, false}
+		return naming{Pattern: hidden}
 	}
-	return naming{"*", true}
+	return naming{Pattern: "*", fits: true}
 }
 
 // programSet returns the set of the names in a list.
@@ -78,10 +80,10 @@ func nameCommand(command, saved string) naming {
 	const mostWords = 5
 	words := strings.SplitN(command, " ", mostWords+1)
 	if name, _, assigns := strings.Cut(words[0], "="); assigns && isTame(name) {
-		return naming{name + "=" + hidden + " *", false}
+		return naming{Pattern: name + "=" + hidden + " *"}
 	}
 	if !isTamePath(words[0]) {
-		return naming{hidden, false}
+		return naming{Pattern: hidden}
 	}
 	usual := strings.Count(saved, " ")
 	if hasNoSubcommand[words[0]] {
@@ -92,10 +94,21 @@ func nameCommand(command, saved string) naming {
 		n++
 	}
 	if n == len(words) && (n < usual || isOpenEnded(words)) {
-		return naming{command, true}
+		return naming{Pattern: command, fits: true}
 	}
-	return naming{strings.Join(words[:n], " ") + " *", true}
+	start := strings.Join(words[:n], " ")
+	name := naming{Pattern: start + " *", fits: true}
+	if rest := command[len(start):]; onlyOptions.MatchString(rest) {
+		name.narrower = start + digit.ReplaceAllString(rest, "?")
+	}
+	return name
 }
+
+var (
+	// onlyOptions matches a few plain options and small numbers, which can hold no path and no secret.
+	onlyOptions = regexp.MustCompile(`^(?: -[A-Za-z]{1,3}| --[a-z][a-z-]{0,20}| (?:-[nc]?)?[1-9]\d{0,3}){0,4}$`)
+	digit       = regexp.MustCompile(`\d`)
+)
 
 // isOpenEnded reports whether the start of a command does not yet say what runs.
 func isOpenEnded(words []string) bool {
@@ -130,13 +143,13 @@ func nameFile(file string) naming {
 	first, _, nested := strings.Cut(file, "/")
 	switch {
 	case (!nested || strings.Contains(path.Base(file), ".env")) && isTamePath(file):
-		return naming{file, true}
+		return naming{Pattern: file, fits: true}
 	case nested && isTame(first) && first != ".." && !strings.HasSuffix(first, ":"):
-		return naming{first + "/*", true}
+		return naming{Pattern: first + "/*", fits: true}
 	case nested:
 		return nameFolder(path.Dir(file))
 	}
-	return naming{hidden, false}
+	return naming{Pattern: hidden}
 }
 
 // nameFolder names all that lies in a folder.
@@ -144,21 +157,21 @@ func nameFolder(folder string) naming {
 	parts := strings.Split(folder, "/")
 	wild := slices.IndexFunc(parts, func(part string) bool { return part != "" && !isTame(strings.ReplaceAll(part, " ", "-")) })
 	if wild >= 0 {
-		return naming{strings.Join(append(parts[:wild], hidden), "/"), false}
+		return naming{Pattern: strings.Join(append(parts[:wild], hidden), "/")}
 	}
-	return naming{strings.TrimSuffix(folder, "/") + "/*", true}
+	return naming{Pattern: strings.TrimSuffix(folder, "/") + "/*", fits: true}
 }
 
 func nameURL(address string) naming {
 	u, err := url.Parse(address)
 	if err != nil || !isTame(u.Host) || !isTame(u.Scheme) {
-		return naming{hidden, false}
+		return naming{Pattern: hidden}
 	}
 	site := u.Scheme + "://" + u.Host
 	if address == site {
-		return naming{site, true}
+		return naming{Pattern: site, fits: true}
 	}
-	return naming{site + "/*", strings.HasPrefix(address, site+"/")}
+	return naming{Pattern: site + "/*", fits: strings.HasPrefix(address, site+"/")}
 }
 
 func isTamePath(p string) bool {

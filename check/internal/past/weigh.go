@@ -93,6 +93,10 @@ func weighCommand(pattern string, permit *route.Permit) (allows, why string) {
 	if hasAny(words, packageWords) {
 		code = "runs code from a package registry"
 	}
+	has := permit.Powers
+	if !takesMore { // no file can be named
+		has &^= route.Reads | route.Lists
+	}
 	var powers []string
 	for _, p := range []struct {
 		power  route.Power
@@ -104,7 +108,7 @@ func weighCommand(pattern string, permit *route.Permit) (allows, why string) {
 		{route.Writes, "writes files"},
 		{route.Fetches, "uses the network"},
 	} {
-		if permit.Powers&p.power != 0 {
+		if has&p.power != 0 {
 			powers = append(powers, p.phrase)
 		}
 	}

@@ -57,7 +57,7 @@ func (t *Target) IsUsed(pattern string) bool {
 		return true
 	}
 	fixed := pattern[:strings.IndexAny(pattern+"*", "*?")]
-	return slices.ContainsFunc(t.Project.Servers(), func(s opencode.Server) bool {
+	return slices.ContainsFunc(t.Project.Servers(), func(s opencode.MCPServer) bool {
 		prefix := action.Sanitize(s.Name) + "_"
 		return strings.HasPrefix(fixed, prefix) || fixed != pattern && strings.HasPrefix(prefix, fixed)
 	})
