@@ -48,9 +48,8 @@ func Evaluate(s Snapshot, r Request) (Decision, error) {
 		return decide(s, r.Action, r.Resources, nil)
 	}
 
-	// With one layer of rules the stages come down to its strictest winner, which is quicker to find.
-	strictest := s.Agent.list.MaxTag(r.Action, r.Resources, s.Platform == Windows, uint8(Ask))
-	found := findingsOf[strictest]
+	// With one layer of rules the stages come down to the effects of its winners, which are quicker to find.
+	found := findingsOfAll[s.Agent.list.LastTags(r.Action, r.Resources, s.Platform == Windows)]
 	if s.Session.list == nil {
 		found = found.unsure()
 	}
@@ -179,6 +178,18 @@ var findingsOf = [...]findings{
 	Ask:   asks | mustAsk | mayAsk,
 	Deny:  denies | mustDeny | mayDeny,
 }
+
+// findingsOfAll holds the same for several winners, by a set with bit 1<<effect for each.
+var findingsOfAll = func() (all [1 << len(findingsOf)]findings) {
+	for set := range all {
+		for effect, found := range findingsOf {
+			if set&(1<<effect) != 0 {
+				all[set] |= found
+			}
+		}
+	}
+	return all
+}()
 
 // unsure returns what is left of f if an Unknown layer could supply the winner.
 func (f findings) unsure() findings { return f&^(mustAsk|mustDeny) | mayAsk | mayDeny }

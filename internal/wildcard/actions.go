@@ -1,7 +1,6 @@
 package wildcard
 
 import (
-	"encoding/binary"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -9,9 +8,8 @@ import (
 
 // An indexTable is a hash table of a list's indexes, by action. It is read without a lock.
 type indexTable struct {
-	chains  [1 << chainBits]atomic.Pointer[index]
-	room    atomic.Int64 // the bytes that indexes and their automata may still take
-	lookUps atomic.Int32 // that indexes have answered, up to lookUpsBeforeLearning
+	chains [1 << chainBits]atomic.Pointer[index]
+	room   atomic.Int64 // the bytes that indexes may still take
 
 	mu    sync.Mutex // held to build anything
 	count atomic.Int32
@@ -48,8 +46,7 @@ func keyOf(name string) uint64 {
 	if len(name) < 4 {
 		return 0
 	}
-	first, last := []byte(name[:4]), []byte(name[len(name)-4:])
-	return uint64(binary.LittleEndian.Uint32(first))<<32 | uint64(binary.LittleEndian.Uint32(last))
+	return uint64(wordOf(name[:4]))<<32 | uint64(wordOf(name[len(name)-4:]))
 }
 
 // keyIsWhole reports whether the key and the length of name tell it from every other.
@@ -68,7 +65,7 @@ func newIndexTable(room int) *indexTable {
 // addIndex is [List.index] for an action that has none yet.
 func (l *List) addIndex(action string, length int, fold bool) *index {
 	if l.indexes.Load() == nil {
-		if l.scanned.Add(int64(bytesPerScan+length)) < scanBeforeIndex {
+		if l.scanned.Add(int64(bytesPerScan+len(action)+length)) < scanBeforeIndex {
 			return nil
 		}
 		l.indexes.CompareAndSwap(nil, newIndexTable(baseRoom+roomPerRule*len(l.Rules)))
@@ -85,9 +82,8 @@ func (l *List) addIndex(action string, length int, fold bool) *index {
 			return x // another goroutine came first
 		}
 	}
-	x := newIndex(l, t, strings.Clone(action), fold)
-	t.room.Store(int64(x.room))
-	if x.room < 0 {
+	x := newIndex(l, strings.Clone(action), fold, &t.room)
+	if t.room.Load() < 0 {
 		return nil
 	}
 	x.next = chain.Load()

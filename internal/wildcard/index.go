@@ -2,7 +2,6 @@ package wildcard
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"sync/atomic"
 )
@@ -11,104 +10,48 @@ import (
 type index struct {
 	key    uint64 // of action
 	action string
-	fold   bool
 	next   *index // in its chain of the table
-
-	always   Hit // the last rule, if it matches every resource
-	maxShort int // the longest resource for which a table is faster than the prefixes
-	table    atomic.Pointer[table]
-
+	always Hit    // the last rule, if it matches every resource
 	prefixes
-	list      *List
-	owner     *indexTable
-	automaton *automaton // guarded by the owner's lock
 }
 
-const (
-	// A step through a table saves nanoseconds and takes a microsecond to learn,
-	// so only a list that is used this much learns any.
-	lookUpsBeforeLearning = 1 << 13
-
-	// A list of at most maxSmall rules never learns: it would gain little, for kilobytes.
-	maxSmall = 4
-
-	// A table reads every byte for a pattern that starts with a star. Past this length a sieve is faster.
-	maxBeforeSieve = 64
-)
-
-// newIndex returns the index for an action. If its room is negative, it is incomplete.
-func newIndex(l *List, owner *indexTable, action string, fold bool) *index {
+// newIndex returns the index for an action, and takes its size from room.
+// If that leaves less than none, the index is incomplete.
+func newIndex(l *List, action string, fold bool, room *atomic.Int64) *index {
 	const indexBytes = 256
-	x := &index{key: keyOf(action), action: action, fold: fold, maxShort: math.MaxInt, list: l, owner: owner}
+	room.Add(-int64(indexBytes + len(action)))
 	hits := l.rulesFor(action, fold)
-	x.prefixes = newPrefixes(l, hits, fold, int(owner.room.Load())-indexBytes-len(action))
-	root := &x.stops[0]
-	if len(hits) > 0 && root.longer == hits[len(hits)-1] {
-		x.always = root.longer
-	}
-	switch {
-	case len(l.Rules) <= maxSmall:
-		x.maxShort = -1
-	case root.sieve != nil && root.sieve.last > root.longer && root.sieve.skims():
-		x.maxShort = maxBeforeSieve
+	x := &index{key: keyOf(action), action: action, prefixes: newPrefixes(l, hits, fold, room)}
+	if len(hits) > 0 && x.stops[0].longer == hits[len(hits)-1] {
+		x.always = x.stops[0].longer
 	}
 	return x
 }
 
 // last returns the last rule that matches resource.
 func (x *index) last(resource string) Hit {
-	if len(resource) <= x.maxShort {
-		if t := x.table.Load(); t != nil {
-			if best, ok := t.last(resource); ok {
-				return best
-			}
-		}
-		x.learn(resource)
+	var m matches
+	if x.floating != nil && x.floating.last > x.stops[0].longer {
+		m.best = x.stops[0].longer
+		x.floating.search(resource, &m)
 	}
-	return x.lookUp(resource)
-}
-
-// learn teaches the automaton a resource that the table lacks, if that would pay and nobody has to wait.
-func (x *index) learn(resource string) {
-	t := x.owner
-	if t.lookUps.Load() < lookUpsBeforeLearning {
-		t.lookUps.Add(1)
-		return
-	}
-	if t.room.Load() < 0 || !isASCII(resource) || !t.mu.TryLock() {
-		return
-	}
-	defer t.mu.Unlock()
-	maxSize := int(t.room.Load())
-	if x.automaton == nil {
-		x.automaton = newAutomaton(x.list, x.list.rulesFor(x.action, x.fold), x.fold)
-	} else {
-		maxSize += x.automaton.size()
-	}
-	if table := x.automaton.learn(resource, maxSize); table != nil {
-		x.table.Store(table)
-	}
-	t.room.Store(int64(maxSize - x.automaton.size()))
-}
-
-// lookUp is last without the table.
-func (x *index) lookUp(resource string) Hit {
-	deepest := x.descend(resource, x.fold)
-	best := deepest.longer
+	deepest := x.descend(resource)
+	plain := deepest.longer
 	if deepest.depth == len(resource) {
-		best = deepest.exact
+		plain = deepest.exact
 	}
+	m.best = max(m.best, plain)
 	for s := deepest.sieve; s != nil; s = s.above {
-		if s.last > best {
-			best = s.search(resource[s.depth:], best, nil)
+		if s.last > m.best {
+			s.search(resource[s.depth:], &m)
 		}
 	}
-	return best
+	return m.best
 }
 
 // appendAll appends every rule that matches resource, in no order.
 func (x *index) appendAll(hits []Hit, resource string) []Hit {
-	deepest := x.descend(resource, x.fold)
+	deepest := x.descend(resource)
 	for s := deepest; s != nil; s = x.above(s) {
 		for _, f := range s.forms {
 			if f.rest == "*" || s.depth == len(resource) {
@@ -117,8 +60,12 @@ func (x *index) appendAll(hits []Hit, resource string) []Hit {
 		}
 	}
 	var tails []*tail
+	m := matches{all: &tails}
+	if x.floating != nil {
+		x.floating.search(resource, &m)
+	}
 	for s := deepest.sieve; s != nil; s = s.above {
-		s.search(resource[s.depth:], 0, &tails)
+		s.search(resource[s.depth:], &m)
 	}
 	slices.SortFunc(tails, func(a, b *tail) int { return cmp.Compare(a.hit, b.hit) })
 	for _, t := range slices.Compact(tails) {

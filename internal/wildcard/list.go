@@ -42,27 +42,23 @@ func (l *List) Last(action, resource string, fold bool) Hit {
 	return l.scan(len(l.Rules), action, resource, fold)
 }
 
-// MaxTag returns the greatest tag that [List.Last] gives for any of the resources, where
-// one that no rule matches has the tag unmatched. It is faster, since it looks action up once.
-func (l *List) MaxTag(action string, resources []string, fold bool, unmatched uint8) (greatest uint8) {
+// LastTags returns the tags that [List.Last] gives for the resources, as a set with bit 1<<tag
+// for each. It is faster, since it looks action up once.
+func (l *List) LastTags(action string, resources []string, fold bool) (tags uint8) {
 	x := l.index(action, 0, fold)
-	if x != nil && x.always != 0 {
-		return x.always.Tag()
-	}
-	for _, resource := range resources {
-		var best Hit
-		if x != nil {
-			best = x.last(resource)
-		} else {
-			best = l.Last(action, resource, fold)
+	switch {
+	case x == nil:
+		for _, resource := range resources {
+			tags |= 1 << l.Last(action, resource, fold).Tag()
 		}
-		tag := best.Tag()
-		if best == 0 {
-			tag = unmatched
+	case x.always != 0:
+		tags = 1 << x.always.Tag()
+	default:
+		for _, resource := range resources {
+			tags |= 1 << x.last(resource).Tag()
 		}
-		greatest = max(greatest, tag)
 	}
-	return greatest
+	return tags
 }
 
 // AppendAll appends every rule whose patterns match action and resource, in order.
@@ -101,6 +97,9 @@ func (l *List) scan(end int, action, resource string, fold bool) Hit {
 
 // rulesFor returns the rules whose action patterns match action, in order.
 func (l *List) rulesFor(action string, fold bool) (hits []Hit) {
+	if len(action) >= longText {
+		return l.rulesForLong(action, fold)
+	}
 	pattern, matches := "*", true
 	for i, r := range l.Rules {
 		if r.Action != pattern {
@@ -109,6 +108,19 @@ func (l *List) rulesFor(action string, fold bool) (hits []Hit) {
 		if matches {
 			hits = append(hits, l.hit(i))
 		}
+	}
+	return hits
+}
+
+// rulesForLong is rulesFor for an action so long that its patterns are best tried together.
+func (l *List) rulesForLong(action string, fold bool) (hits []Hit) {
+	var patterns, found []*tail
+	for i, r := range slices.Backward(l.Rules) {
+		patterns = append(patterns, &tail{pattern: r.Action, hit: l.hit(i)})
+	}
+	searchOnce(patterns, action, fold, &matches{all: &found})
+	for _, t := range slices.Backward(slices.Compact(found)) {
+		hits = append(hits, t.hit)
 	}
 	return hits
 }

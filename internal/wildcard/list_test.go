@@ -1,6 +1,7 @@
 package wildcard
 
 import (
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -20,16 +21,15 @@ func slowAll(l *List, q query, fold bool) (hits []Hit) {
 	return hits
 }
 
-// hot returns a list that indexes and learns from its first call on, within room.
+// hot returns a list that indexes from its first call on, within room.
 func hot(rules []Rule, room int) *List {
 	l, t := &List{Rules: rules}, newIndexTable(room)
-	t.lookUps.Store(lookUpsBeforeLearning)
 	l.indexes.Store(t)
 	return l
 }
 
 // checkList asks every query from two goroutines, of a new list and of a hot one, often
-// enough to be answered by scan, index and table in turn. It returns the hot list.
+// enough to be answered by scan and by index. It returns the hot list.
 func checkList(t *testing.T, rules []Rule, queries []query, fold bool, room int) *List {
 	t.Helper()
 	lists := []*List{{Rules: rules}, hot(rules, room)}
@@ -40,7 +40,7 @@ func checkList(t *testing.T, rules []Rule, queries []query, fold bool, room int)
 	var wg sync.WaitGroup
 	for range 2 {
 		wg.Go(func() {
-			for n := range 40 + 8*len(queries) {
+			for n := range 40 + 2*len(queries) {
 				for _, l := range lists {
 					if err := checkQuery(l, queries[n%len(queries)], fold, want[n%len(queries)]); err != nil {
 						t.Errorf("call %d with fold %v on %.2000q: %v", n, fold, rules, err)
@@ -55,17 +55,15 @@ func checkList(t *testing.T, rules []Rule, queries []query, fold bool, room int)
 }
 
 func checkQuery(l *List, q query, fold bool, all []Hit) error {
-	const unmatched = 2
-	last, tag := Hit(0), uint8(unmatched)
+	var last Hit
 	if len(all) > 0 {
 		last = all[len(all)-1]
-		tag = last.Tag()
 	}
 	if got := l.Last(q.action, q.resource, fold); got != last {
 		return fmt.Errorf("Last(%.200q) = rule %d, want %d", q, got.Index(), last.Index())
 	}
-	if got := l.MaxTag(q.action, []string{q.resource}, fold, unmatched); got != tag {
-		return fmt.Errorf("MaxTag(%.200q) = %d, want %d", q, got, tag)
+	if got := l.LastTags(q.action, []string{q.resource}, fold); got != 1<<last.Tag() {
+		return fmt.Errorf("LastTags(%.200q) = %04b, want tag %d", q, got, last.Tag())
 	}
 	if got := l.AppendAll(nil, q.action, q.resource, fold); !slices.Equal(got, all) {
 		return fmt.Errorf("AppendAll(%.200q) = %v, want %v", q, got, all)
@@ -91,16 +89,104 @@ func (g generator) list() (rules []Rule, queries []query) {
 }
 
 func TestListRandom(t *testing.T) {
-	g, tables := newGenerator(5), 0
-	for i := 0; i < 400 && !t.Failed(); i++ {
+	g := newGenerator(5)
+	for i := 0; i < 800 && !t.Failed(); i++ {
 		rules, queries := g.list()
-		fold := i%2 == 0
-		if checkList(t, rules, queries, fold, baseRoom).index(queries[0].action, 0, fold).table.Load() != nil {
-			tables++
+		checkList(t, rules, queries, i%2 == 0, baseRoom)
+	}
+}
+
+// A search must see a literal at each place in text of each length, at each stride and however it is spelt.
+func TestLiteralsAtEveryPlace(t *testing.T) {
+	for _, literal := range []string{"ab", "a/c", "ab/d", "/bcde", "abcde/", "abc/efghi", "aé/😀"} {
+		rules := []Rule{{"a", "*" + literal + "*", 0}, {"a", "*" + literal, 1}, {"a", "*" + literal + " *", 2}}
+		var queries []query
+		for before := range 30 {
+			for after := range 30 {
+				spelt := []string{literal, literal, strings.ToUpper(literal), strings.ReplaceAll(literal, "/", `\`)}
+				text := strings.Repeat("-", before) + spelt[(before+after/4)%4] + strings.Repeat(" ", after)
+				queries = append(queries, query{"a", text})
+			}
+		}
+		checkList(t, rules, queries, true, baseRoom)
+		got := checkList(t, rules, queries, false, baseRoom).index("a", 0, false).floating.inner.stride
+		if want := min(len(literal)-gramLen+1, maxStride); got != want {
+			t.Errorf("the stride for %q is %d, want %d", literal, got, want)
 		}
 	}
-	if tables < 200 {
-		t.Errorf("only %d of 400 lists made a table", tables)
+}
+
+// Text of two letters is full of the literals of these patterns, and of near misses.
+func TestListOfCrowds(t *testing.T) {
+	g, clued, clueless, matched, asked := newGenerator(10), 0, 0, 0, 0
+	for i := 0; i < 24 && !t.Failed(); i++ {
+		var rules []Rule
+		var queries []query
+		other := strings.NewReplacer("b", []string{"b", "é", "😀", `\`, "B"}[i%5])
+		for range 70 {
+			pattern := []string{"*", "*", "a*", "?"}[g.IntN(4)] + strings.Repeat("aaaa?", i%2)
+			for range []int{4, 6, 8, 30}[g.IntN(4)] {
+				pattern += g.word(1+g.IntN(2), 2) + []string{"?", "?", "?", "??", "*"}[g.IntN(5)]
+			}
+			rules = append(rules, Rule{"a", other.Replace(pattern) + []string{"", "*", " *"}[g.IntN(3)], uint8(g.IntN(4))})
+		}
+		rules[g.IntN(len(rules))].Resource = "*aaaa" + strings.Repeat("?*", maxBundled/2)
+		for _, run := range []int{8, 30, longText, longText} {
+			text := g.word(g.IntN(60), 2) + strings.Repeat("a", run) + g.word(g.IntN(60), 2) + g.text(2)
+			queries = append(queries, query{"a", other.Replace(text)})
+		}
+		fold := i%4 < 2
+		l := checkList(t, rules, queries, fold, baseRoom)
+		s := l.index("a", 0, fold).floating
+		if s.clued.bundles.Load() != nil {
+			clued++
+		}
+		if s.clueless.bundles.Load() != nil {
+			clueless++
+		}
+		for _, q := range queries {
+			matched, asked = matched+len(l.AppendAll(nil, q.action, q.resource, fold)), asked+len(rules)
+		}
+
+		// With no room left, nothing is kept. Long actions take that way too.
+		full, swapped := hot(rules, baseRoom), make([]Rule, len(rules))
+		full.index("a", 0, fold).room.Store(0)
+		for k, r := range rules {
+			swapped[k] = Rule{r.Resource, r.Action, r.Tag}
+		}
+		for _, q := range queries {
+			want := slowAll(l, q, fold)
+			err := errors.Join(checkQuery(full, q, fold, want), checkQuery(hot(swapped, baseRoom), query{q.resource, "a"}, fold, want))
+			if err != nil {
+				t.Fatalf("with fold %v on %.2000q: %v", fold, rules, err)
+			}
+		}
+	}
+	if clued < 8 || clueless < 8 || matched < asked/20 {
+		t.Errorf("%d and %d of 24 lists made bundles, and %d of %d pairs match, which tests little", clued, clueless, matched, asked)
+	}
+}
+
+// The time on a long text goes by the words of the machines, so they must be full.
+func TestCraftedRulesShareMachines(t *testing.T) {
+	for _, start := range []string{"*a?a?a?a?a?b?", "*aaaa?a?a?a?b?"} {
+		rules := make([]Rule, 2000)
+		for i := range rules {
+			rules[i] = Rule{Action: "a", Resource: fmt.Sprintf("%s%c*", start, 'Ā'+i%1000) + strings.Repeat("?", i/1000)}
+		}
+		l, text := &List{Rules: rules}, "b"+strings.Repeat("a", 4096)+"b-Ā"
+		if got := l.Last("a", text, false); got != l.hit(0) {
+			t.Errorf("%s: rule %d wins, want 0", start, got.Index())
+		}
+		s, words := l.index("a", 0, false).floating, 0
+		for _, c := range []*crowd{&s.clued, &s.clueless} {
+			for i := 0; c.bundles.Load() != nil && i < len(*c.bundles.Load()); i++ {
+				words += (*c.bundles.Load())[i].words
+			}
+		}
+		if most := len(rules) * 20 / wordSize; words == 0 || words > most {
+			t.Errorf("%s: the machines have %d words, want up to %d", start, words, most)
+		}
 	}
 }
 
@@ -144,7 +230,7 @@ func TestListPastItsMemoryBound(t *testing.T) {
 	g, full := newGenerator(6), 0
 	for i := 0; i < 400 && !t.Failed(); i++ {
 		rules, queries := g.list()
-		if checkList(t, rules, queries, i%2 == 0, g.IntN(40_000)).indexes.Load().room.Load() < 0 {
+		if checkList(t, rules, queries, i%2 == 0, g.IntN(10_000)).indexes.Load().room.Load() < 0 {
 			full++
 		}
 	}
@@ -172,7 +258,7 @@ func TestListKeepsToItsMemoryBound(t *testing.T) {
 		rules, actions int
 		pattern        func() string
 	}{
-		{"many states", 300, 1, func() string { return "*" + g.word(3, 6) + "*" + g.word(3, 6) + "*" + g.word(3, 6) }},
+		{"many literals", 300, 1000, func() string { return "*" + g.word(3, 6) + "*" + g.word(3, 6) + "*" + g.word(3, 6) }},
 		{"many actions", 300, 1000, func() string { return g.word(3, 6) + "*" + g.word(5, 6) + "*" }},
 		{"long prefixes", 300, 1000, func() string { return g.word(300, 6) }},
 		{"wide forks", 1000, 1000, func() string { return strings.NewReplacer("a", "\x01", "b", "~").Replace(g.word(20, 2)) }},
@@ -267,6 +353,7 @@ func FuzzList(f *testing.F) {
 	f.Add("*,*\nshell,git *\nsh?ll *,*push*", "shell,git\nshell,git push\nread,x", uint16(60000))
 	f.Add("*,?*?\nread,*😀\nREAD,a\\*", "read,😀\nread,A/é\n,", uint16(3000))
 	f.Add("a,*.env*\na,git * --force *\na,*abc*\na,*a/b.pem\na,x", "a,cat .ENV abc\na,git push --force\na,a\\b.pem", uint16(60000))
+	f.Add("a,*a?b*\na,*b?? *\na,*aaaa*c*\na,?a*é\na,*aaa?b*\na,*a?a*", "a,"+strings.Repeat("a", 900)+"bc", uint16(60000))
 	f.Fuzz(func(t *testing.T, ruleLines, queryLines string, room uint16) {
 		if len(ruleLines)*len(queryLines) > 1<<18 {
 			t.Skip("too long for slowMatch")

@@ -126,18 +126,13 @@ func TestSearchesFindTheLeftmostPlace(t *testing.T) {
 	}
 }
 
-func TestSearchParallelConfirmsSharedRows(t *testing.T) {
-	segment := make([]rune, 300)
-	for i := range segment {
-		segment[i] = '一' + rune(i)
-	}
-	lookalike := string(segment[255]) + string(segment[1:]) // units 0 and 255 share a row
-	if _, _, ok := searchParallel(string(segment)+"*", 0, lookalike, 0, false); ok {
-		t.Error("found a segment in text that only shares its rows")
-	}
-	value := lookalike + string(segment)
-	if _, after, ok := searchParallel(string(segment)+"*", 0, value, 0, false); !ok || after != len(value) {
-		t.Errorf("got %d, %v, want %d, true", after, ok, len(value))
+func TestSearchParallelReadsEveryBitOfAUnit(t *testing.T) {
+	const unit = '一'
+	for bit := range 16 {
+		value := string(unit^rune(1<<bit)) + string(unit)
+		if _, after, ok := searchParallel(string(unit)+"*", 0, value, 0, false); !ok || after != len(value) {
+			t.Errorf("searchParallel(%q, %q) = %d, %v, want %d, true", unit, value, after, ok, len(value))
+		}
 	}
 }
 

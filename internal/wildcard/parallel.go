@@ -5,98 +5,115 @@ import (
 	"sync"
 )
 
+// A machine matches patterns, as written, by shift-and. A pattern has a place for its start and
+// one for each unit that is not a star. A state has a bit for each place, which says that the
+// text so far matches the pattern up to there. So one word advances 64 places at once.
+type machine struct {
+	rows   []uint64 // each has a bit for each place
+	words  int      // in a row
+	places int
+}
+
+// A place takes a unit if it takes each of its four hexadecimal digits. That is exact,
+// and far smaller than a row for each unit. Two rows follow those of the digits.
+const (
+	digits, digitRows = 4, 4 * 16
+	startsRow         = digitRows     // the places that start a pattern
+	staysRow          = digitRows + 1 // those that a star follows
+	wordSize          = 64
+)
+
+func digitRow(u uint16, digit int) int { return 16*digit + int(u>>(4*digit)%16) }
+
+func (m *machine) row(r int) []uint64 { return m.rows[r*m.words:][:m.words] }
+
+func (m *machine) set(r, place int) { m.rows[r*m.words+place/wordSize] |= 1 << (place % wordSize) }
+
+// reset empties the machine, and makes room for some places.
+func (m *machine) reset(places int) {
+	m.words, m.places = (places+wordSize-1)/wordSize, 0
+	size := (staysRow + 1) * m.words
+	m.rows = slices.Grow(m.rows[:0], size)[:size]
+	clear(m.rows)
+}
+
+// add adds a pattern, and returns its last place.
+func (m *machine) add(pattern string, fold bool) int {
+	place := m.places
+	m.set(startsRow, place)
+	for p := 0; p < len(pattern); {
+		var u uint16
+		u, p = next(pattern, p, fold)
+		switch u {
+		case Star:
+			m.set(staysRow, place)
+		case One:
+			place++
+			for r := range digitRows {
+				m.set(r, place)
+			}
+		default:
+			place++
+			for digit := range digits {
+				m.set(digitRow(u, digit), place)
+			}
+		}
+	}
+	m.places = place + 1
+	return place
+}
+
+// start returns the state before any text, in space.
+func (m *machine) start(space []uint64) []uint64 { return space[:copy(space, m.row(startsRow))] }
+
+// step advances a state by one unit. Words at its end that hold no bit are left off until they get one.
+func (m *machine) step(state []uint64, u uint16) []uint64 {
+	n := min(len(state)+1, m.words)
+	state = state[:n]
+	a, b := m.row(digitRow(u, 0))[:n], m.row(digitRow(u, 1))[:n]
+	c, d := m.row(digitRow(u, 2))[:n], m.row(digitRow(u, 3))[:n]
+	stays, carry := m.row(staysRow)[:n], uint64(0)
+	for i, bits := range state {
+		state[i] = (bits<<1|carry)&a[i]&b[i]&c[i]&d[i] | bits&stays[i]
+		carry = bits >> (wordSize - 1)
+	}
+	for n > 0 && state[n-1] == 0 {
+		n--
+	}
+	return state[:n]
+}
+
+// reached reports whether a state has the bit of a place.
+func reached(state []uint64, place int) bool {
+	return place/wordSize < len(state) && state[place/wordSize]>>(place%wordSize)&1 != 0
+}
+
 // maxParallel is the longest segment, in units, for which searchParallel is faster than searchBySums.
 const maxParallel = 4096
 
-// searchParallel is search for segments that nearly match in many places. It
-// uses shift-and: bit i of the state says that the last i+1 units of the value
-// match the first i+1 of the segment, so one word advances 64 places at once.
+var machines = sync.Pool{New: func() any { return new(machine) }}
+
+// searchParallel is search for segments that nearly match in many places.
 func searchParallel(pattern string, p int, value string, v int, fold bool) (star, after int, ok bool) {
 	segment := segmentAt(pattern, p)
 	length := Len(segment)
 	if length > len(value)-v {
 		return 0, 0, false
 	}
-	t := maskTables.Get().(*maskTable)
-	defer maskTables.Put(t)
-	state := t.fill(segment, length, fold)
+	m := machines.Get().(*machine)
+	defer machines.Put(m)
+	m.reset(length + 1)
+	end := m.add(segment, fold)
+	m.set(staysRow, 0) // the segment may start anywhere
 
-	start, live := v, 0 // where a match that ended now would start; words that hold a bit
-	for read := 1; v < len(value); read++ {
+	var space [maxParallel/wordSize + 1]uint64
+	for state := m.start(space[:]); v < len(value); {
 		var u uint16
 		u, v = next(value, v, fold)
-		live = shiftAnd(state[:min(live+1, len(state))], t.mask(t.rows[u]))
-		if read < length {
-			continue
+		state = m.step(state, u)
+		if reached(state, end) {
+			return p + len(segment), v, true
 		}
-		if state[(length-1)/64]>>((length-1)%64)&1 != 0 {
-			star, after = forward(pattern, p, value, start, fold)
-			if pattern[star] == Star {
-				return star, after, true
-			}
-		}
-		_, start = next(value, start, fold)
 	}
 	return 0, 0, false
-}
-
-// shiftAnd advances state by one unit, and returns how many words still hold a bit.
-func shiftAnd(state, mask []uint64) int {
-	mask = mask[:len(state)]
-	carry := uint64(1)
-	for i, word := range state {
-		state[i] = (word<<1 | carry) & mask[i]
-		carry = word >> 63
-	}
-	live := len(state)
-	for live > 0 && state[live-1] == 0 {
-		live--
-	}
-	return live
-}
-
-// A maskTable says which positions of a segment accept each unit.
-//
-// To keep it linear in the segment, units share rows once there are more than
-// 255 of them. The state can then claim a match that is none, so the search
-// confirms each; with that many different units, false claims are far apart.
-type maskTable struct {
-	rows  [1 << 16]uint8 // by unit; row 0 serves the units that the segment does not name
-	words int            // in a row
-	masks []uint64
-}
-
-var maskTables = sync.Pool{New: func() any { return new(maskTable) }}
-
-func (t *maskTable) mask(row uint8) []uint64 {
-	return t.masks[int(row)*t.words:][:t.words]
-}
-
-// fill sets the table up for a segment of the given length, and returns an empty state.
-func (t *maskTable) fill(segment string, length int, fold bool) []uint64 {
-	const maxRow = 255
-	clear(t.rows[:])
-	named := 0
-	for p := 0; p < len(segment); {
-		var u uint16
-		u, p = next(segment, p, fold)
-		if u != One && t.rows[u] == 0 {
-			t.rows[u] = uint8(named%maxRow + 1)
-			named++
-		}
-	}
-
-	t.words = (length + 63) / 64
-	size := (min(named, maxRow) + 1) * t.words
-	t.masks = slices.Grow(t.masks[:0], size+t.words)[:size+t.words]
-	clear(t.masks)
-	for i, p := 0, 0; p < len(segment); i++ {
-		var u uint16
-		u, p = next(segment, p, fold)
-		t.mask(t.rows[u])[i/64] |= 1 << (i % 64)
-	}
-	for i := t.words; i < size; i++ {
-		t.masks[i] |= t.masks[i%t.words] // row 0 marks each "?", which accepts any unit
-	}
-	return t.masks[size:]
 }

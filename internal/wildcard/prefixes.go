@@ -3,6 +3,7 @@ package wildcard
 import (
 	"slices"
 	"strings"
+	"sync/atomic"
 	"unicode/utf8"
 )
 
@@ -12,7 +13,13 @@ type prefixes struct {
 	forks  []fork  // the root first
 	stopOf []int32 // by fork: the position of the last stop on the way there
 	stops  []stop  // the root's first
-	room   int     // the bytes that were left after building, which stops below 0
+	fold   bool
+
+	// The root's tails, such as "*.env", apply to all text. Their sieve stands
+	// apart from the stops so that its search need not wait for the walk.
+	floating *sieve
+
+	room *atomic.Int64 // the bytes that the list may still take; building stops below 0
 }
 
 // A fork stands for a prefix. It has a child for each byte in a range. Where
@@ -27,7 +34,7 @@ type stop struct {
 	depth  int    // the length of the prefix
 	longer Hit    // the last rule that text is sure to match if it starts with the prefix
 	exact  Hit    // the same, if it is the prefix
-	sieve  *sieve // of the tails that start here, or else of the nearest above
+	sieve  *sieve // of the tails that start here, or else of the nearest above but the root
 	above  int32  // the position of the stop before it
 	forms  []form // those with this prefix and no tail
 }
@@ -46,18 +53,20 @@ const maxPrefix, baseForks, forksPerRule = 256, 1 << 18, 16
 // What the parts cost in memory, with their share of slack in slices.
 const forkBytes, stopBytes, formBytes = 12, 72, 48
 
-func newPrefixes(l *List, hits []Hit, fold bool, room int) prefixes {
+func newPrefixes(l *List, hits []Hit, fold bool, room *atomic.Int64) prefixes {
 	forms := cutForms(l, hits, maxPrefix, fold)
 	forks := countForks(forms)
 	for depth := maxPrefix / 2; forks > baseForks+forksPerRule*len(hits); depth /= 2 {
 		forms = cutForms(l, hits, depth, fold)
 		forks = countForks(forms)
 	}
-	p := prefixes{forks: make([]fork, 1, forks), stopOf: make([]int32, 1, forks), room: room - forks*forkBytes}
+	p := prefixes{forks: make([]fork, 1, forks), stopOf: make([]int32, 1, forks), fold: fold, room: room}
+	size := forks * forkBytes
 	for _, f := range forms {
-		p.room -= formBytes + len(f.prefix) // it may be a copy
+		size += formBytes + len(f.prefix) // it may be a copy
 	}
-	p.fill(0, forms, 0, fold)
+	room.Add(-int64(size))
+	p.fill(0, forms, 0)
 	return p
 }
 
@@ -68,6 +77,9 @@ func cutForms(l *List, hits []Hit, depth int, fold bool) []form {
 		pattern := l.resource(hit)
 		n := literalLen(pattern, depth, fold)
 		prefix, rest := canonicalText(pattern[:n], fold), pattern[n:]
+		if rest == "**" { // as in "src/**"
+			rest = "*"
+		}
 		forms = append(forms, form{prefix, rest, hit})
 		if rest == "*" && strings.HasSuffix(pattern, optionalEnd) { // a tail keeps its optional ending
 			forms = append(forms, form{prefix[:n-1], "", hit})
@@ -116,10 +128,10 @@ func canonicalText(literal string, fold bool) string {
 }
 
 // fill completes the fork at a position, from the sorted forms that share its prefix of depth bytes.
-func (p *prefixes) fill(at uint32, forms []form, depth int, fold bool) {
+func (p *prefixes) fill(at uint32, forms []form, depth int) {
 	own := countWhile(forms, func(f form) bool { return len(f.prefix) == depth })
 	if own > 0 || depth == 0 {
-		p.addStop(at, forms[:own], depth, fold)
+		p.addStop(at, forms[:own], depth)
 	}
 	forms = forms[own:]
 	if len(forms) == 0 {
@@ -132,16 +144,16 @@ func (p *prefixes) fill(at uint32, forms []form, depth int, fold bool) {
 	for range here.count {
 		p.forks, p.stopOf = append(p.forks, fork{}), append(p.stopOf, p.stopOf[at])
 	}
-	for len(forms) > 0 && p.room >= 0 {
+	for len(forms) > 0 && p.room.Load() >= 0 {
 		b := forms[0].prefix[depth]
 		size := countWhile(forms, func(f form) bool { return f.prefix[depth] == b })
-		p.fill(here.base+uint32(b), forms[:size], depth+1, fold)
+		p.fill(here.base+uint32(b), forms[:size], depth+1)
 		forms = forms[size:]
 	}
 }
 
 // addStop gives the fork at a position a stop of its own, for the forms whose prefix ends there.
-func (p *prefixes) addStop(at uint32, forms []form, depth int, fold bool) {
+func (p *prefixes) addStop(at uint32, forms []form, depth int) {
 	s := stop{depth: depth, above: p.stopOf[at]}
 	if above := p.above(&s); above != nil {
 		s.longer, s.sieve = above.longer, above.sieve
@@ -160,13 +172,16 @@ func (p *prefixes) addStop(at uint32, forms []form, depth int, fold bool) {
 		plain++
 	}
 	s.exact, s.forms = max(s.exact, s.longer), forms[:plain]
-	if plain < len(forms) {
-		s.sieve = newSieve(forms[plain:], depth, s.sieve, fold)
-		p.room -= s.sieve.size()
+	switch tailed := forms[plain:]; {
+	case len(tailed) == 0:
+	case depth == 0:
+		p.floating = newSieve(tailed, depth, nil, p.fold, p.room)
+	default:
+		s.sieve = newSieve(tailed, depth, s.sieve, p.fold, p.room)
 	}
 	p.stopOf[at] = int32(len(p.stops))
 	p.stops = append(p.stops, s)
-	p.room -= stopBytes
+	p.room.Add(-stopBytes)
 }
 
 // countWhile returns how many forms at the start of a slice satisfy f.
@@ -180,8 +195,8 @@ func countWhile(forms []form, f func(form) bool) int {
 }
 
 // descend returns the deepest stop whose prefix starts text.
-func (p *prefixes) descend(text string, fold bool) *stop {
-	forks, canonical, at := p.forks, canonicalBytes(fold), uint32(0)
+func (p *prefixes) descend(text string) *stop {
+	forks, canonical, at := p.forks, canonicalBytes(p.fold), uint32(0)
 	for i := range len(text) {
 		f, b := &forks[at], canonical[text[i]]
 		if b-f.lowest >= f.count {

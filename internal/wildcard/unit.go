@@ -7,21 +7,20 @@
 // " *" also has a [Bare] form.
 //
 // [Match] answers for one pattern, with no preparation. A [List] finds the rules
-// that match among many. It prepares only what its use has paid for, in three stages
-// that give the same answers:
+// that match among many. At first it scans: it calls Match on each rule. After a few
+// scans, each action gets an index (index.go) of its resource patterns, which gives the
+// same answers. The index cuts each pattern into a literal prefix and a rest:
 //
-//  1. At first it scans: it calls Match on each rule.
-//  2. After a few scans, each action gets an index (index.go) of its resource
-//     patterns. One walk finds those whose literal prefix fits, and a sieve
-//     (sieve.go) skims the rest of the text for those with wildcards inside.
-//  3. After thousands of calls, an index also learns an automaton (automaton.go)
-//     from the steps that resources take through a trie (trie.go) of whole patterns.
-//     In its read-only table (table.go) a character costs one look-up, however many
-//     rules there are. That is fastest for the last match of short ASCII text. The
-//     index still answers for other text, and lists all matches.
+//  1. One walk down a tree of the prefixes (prefixes.go) settles the patterns whose
+//     rest is nothing or a star, as most are. Any other rest is called a tail.
+//  2. A sieve (sieve.go) holds the tails of one prefix. It skims the text (grams.go)
+//     for the literals that they need (clues.go), and tries only those that it sees.
+//  3. Tails with no such literal form a crowd (crowd.go). A large one is matched
+//     64 units of its patterns at a time (parallel.go), and so are all the tails of
+//     a sieve if the text is full of their literals.
 //
-// Time and memory for both are bounded; past the bounds, the stage before answers.
-// No result is kept by request: a step built for one text serves all that take it.
+// The memory of the indexes is bounded; past the bound, the list scans.
+// No result is kept by request.
 package wildcard
 
 import (
@@ -44,6 +43,14 @@ const optionalEnd = " *"
 // form as written: the ending comes off only once.
 func Bare(pattern string) (string, bool) {
 	return strings.CutSuffix(pattern, optionalEnd)
+}
+
+// writtenForms returns pattern, and its bare form if it has one.
+func writtenForms(pattern string) []string {
+	if bare, ok := Bare(pattern); ok {
+		return []string{pattern, bare}
+	}
+	return []string{pattern}
 }
 
 // Units returns the canonical units of s.
@@ -80,6 +87,20 @@ func newByteMap(fold bool) (m byteMap) {
 	}
 	m['\\'] = '/'
 	return m
+}
+
+// caseBit is all that tells an ASCII letter from its capital.
+const caseBit = 0x20
+
+// spellings returns the two bytes that read as a canonical byte, or that byte twice.
+func (m *byteMap) spellings(b byte) [2]byte {
+	switch {
+	case b == '/':
+		return [2]byte{b, '\\'}
+	case m[b|caseBit] == b:
+		return [2]byte{b, b | caseBit}
+	}
+	return [2]byte{b, b}
 }
 
 func canonicalBytes(fold bool) *byteMap {
