@@ -31,7 +31,8 @@ var (
 )
 
 var slips = []slip{
-	{LetterCase, "they differ only in case, which matters except on Windows; write the rule in the request's case", remedy{}, nil},
+	{LetterCase, "they differ only in case, which matters except on Windows; write the rule in the request's case",
+		remedy{}, nil},
 	{ActionName, "the tool asks under another action name", changeAction, nil},
 	{MCPName, `an MCP tool's action is its server's name, one "_" and its own name`, changeAction, nil},
 	{Operator, "a command line is split at |, && and ; before any rule sees it", addRule, nil},
