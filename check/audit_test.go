@@ -153,3 +153,28 @@ func TestAuditStops(t *testing.T) {
 		t.Errorf("got %v and %v, want only a limit", found, err)
 	}
 }
+
+func TestAuditKnowsServersThatFetch(t *testing.T) {
+	host := routeHost(map[string]string{"opencode.json": `{
+		"mcp": {"fetch": {"type": "local", "command": ["x"]}, "fetcher-docs": {"type": "local", "command": ["x"]}},
+		"permission": {"webfetch": "deny", "bash": "ask", "edit": "ask", "opencode_session_move": "deny"}
+	}`})
+	if f := auditOf(t, host).Findings[0]; f.Severity != Warning || f.Witness.Tool != "fetch_fetch" {
+		t.Errorf("got %v, want the server's tool", f)
+	}
+}
+
+func TestAuditFindsAShellThatRewritesTheRules(t *testing.T) {
+	host := routeRules("ask shell *", "ask edit *", "deny opencode_session_move *", "allow shell tee *", "deny shell ssh *")
+	if f := auditOf(t, host).Findings[0]; f.Code != "config-gap" || subjectOf(f) != "tee opencode.json" {
+		t.Errorf("got %v, want the rewrite", f)
+	}
+}
+
+func TestCommittedCopyIsANote(t *testing.T) {
+	got := auditOf(t, tight("allow shell git show *", "deny shell *--output*", "deny read *.env")).Findings
+	i := slices.IndexFunc(got, func(f Finding) bool { return subjectOf(f) == "git show HEAD:.env" })
+	if i < 0 || got[i].Severity != Note {
+		t.Errorf("got %v, want a note about git show", got)
+	}
+}

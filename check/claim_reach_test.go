@@ -55,7 +55,7 @@ func TestFurtherRoutesAreFoundAndClosed(t *testing.T) {
 		if f := answerTo(t, host, claim); subjectOf(f) != tt.want {
 			t.Errorf("beside %s: got the witness %q, want %q", tt.allow, subjectOf(f), tt.want)
 		}
-		files := map[string]string{"opencode.json": string(host.FS.(fstest.MapFS)["opencode.json"].Data)}
+		files := filesOfHost(host)
 		if f := answerTo(t, routeHost(mended(t, files, MendOptions{Claims: []Claim{claim}})), claim); f.Severity == Error {
 			t.Errorf("beside %s, once mended: %v", tt.allow, f)
 		}

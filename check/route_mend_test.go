@@ -92,3 +92,37 @@ func TestMendsCloseGaps(t *testing.T) {
 		}
 	}
 }
+
+func TestMendRepeatsBuiltInDeniesOnce(t *testing.T) {
+	files := filesOfHost(routeRules("ask shell *", "deny shell git push *"))
+	after := mended(t, files, MendOptions{Claims: []Claim{claimOf("ask shell git push *")}})
+	project, err := load(routeHost(after))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, r := range project.Project.Written() {
+		if r.Agent != "" {
+			got = append(got, r.Agent+" "+r.Effect.String())
+		}
+	}
+	slices.Sort(got)
+	if want := []string{"explore deny", "plan allow", "plan deny"}; !slices.Equal(got, want) {
+		t.Errorf("the agents gained %q, want %q", got, want)
+	}
+	for _, f := range auditOf(t, routeHost(after)).Findings {
+		if f.Severity == Warning {
+			t.Errorf("the mend brings the gap %v", f)
+		}
+	}
+}
+
+func TestMendKeepsAnOverriddenDenyADeny(t *testing.T) {
+	files := filesOfHost(routeRules("ask shell *", "deny shell git push*", "allow shell git *"))
+	after := mended(t, files, MendOptions{Claims: []Claim{claimOf("ask shell git push *")}})
+	for _, command := range []string{"git push origin main", "git -C . push"} {
+		if got := effectOfCommand(t, after, command); got != rulespool.Deny {
+			t.Errorf("%q gets %v, want the deny that was meant", command, got)
+		}
+	}
+}

@@ -46,7 +46,7 @@ func (s *Scout) commandLeak(a search.Actor, open opencode.Rule, want Aim, wanted
 		}
 	}
 	s.spend(stepsPerRoute * effort)
-	if len(others) > 0 {
+	if len(others) > 0 || want.isTwin() {
 		return worst(others)
 	}
 	if want.Deny.Action != "" {
@@ -61,9 +61,13 @@ const provenPerDeny = 2
 
 // isException reports whether a route gets through only if a rule makes a plain exception
 // to a deny: the deny's own pattern matches it, or a narrower rule names its plain spelling.
+// A rule that names a twin, as "wget *" does beside a deny of curl, is an exception too.
 func (s *Scout) isException(a search.Actor, want Aim, r route.Route) bool {
 	if want.action != "shell" || want.Deny.Action == "" || want.goal.IsAll() {
 		return false
+	}
+	if want.isTwin() && s.Permit(s.Winner(a, "shell", r.Command).Resource).Names(want.goal) {
+		return true
 	}
 	isMeant := func(open opencode.Rule) bool {
 		return s.Matches(open.Resource, r.Plain) && s.Matches(want.resource, open.Resource)

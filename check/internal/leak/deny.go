@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/route"
 	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/internal/policy"
 	"github.com/rulespool/rulespool/opencode"
@@ -15,23 +16,16 @@ import (
 // This file finds what an agent is denied, and what its subagents are not.
 
 // denied returns what the project's files deny to an actor, and still do after
-// all later rules. Denies of something in particular come first.
+// all later rules. Denies of something in particular come first, and twins last.
 func (s *Scout) denied(a search.Actor) []Aim {
-	var aims []Aim
-	add := func(action, resource string, deny opencode.Rule, stops func(sample string) bool) {
-		goal := s.goal(action, resource)
-		samples := slices.DeleteFunc(slices.Clone(goal.Samples), func(sample string) bool { return !stops(sample) })
-		if len(samples) > 0 {
-			aims = append(aims, Aim{action, resource, goal.With(samples...), rulespool.Deny, deny})
-		}
-	}
+	list := aimList{Scout: s, closers: map[closer]bool{}}
 	for _, r := range s.sheet(a).rules {
-		if r.Effect != rulespool.Deny || r.Origin.BuiltIn || s.Err != nil {
+		if r.Effect != rulespool.Deny || r.Origin.BuiltIn || s.Err != nil || s.onlyRestores(a, r) {
 			continue
 		}
 		for _, action := range routedActions {
 			if s.Matches(r.Action, action) {
-				add(action, r.Resource, r, func(sample string) bool {
+				list.add(action, r.Resource, r, func(sample string) bool {
 					if action != "shell" && strings.HasPrefix(sample, "/") && !s.isDenied(a, search.PlainCall(action, sample)) {
 						return false // the tool writes that path otherwise, so the deny misses it
 					}
@@ -46,7 +40,7 @@ func (s *Scout) denied(a search.Actor) []Aim {
 		name, resource, _ := strings.Cut(p.Resource, ":")
 		for _, action := range routedActions {
 			if p.Action == policy.ToolUse && p.Effect == rulespool.Deny && s.Matches(name, action) {
-				add(action, cmp.Or(resource, "*"), p, func(sample string) bool {
+				list.add(action, cmp.Or(resource, "*"), p, func(sample string) bool {
 					s.spend(search.StepsPerCall)
 					by, _ := a.DecidingRule(search.PlainCall(action, sample))
 					return by == p
@@ -62,8 +56,75 @@ func (s *Scout) denied(a search.Actor) []Aim {
 		}
 		return slices.Index(order, want.action)
 	}
-	slices.SortStableFunc(aims, func(a, b Aim) int { return cmp.Compare(rank(a), rank(b)) })
-	return aims
+	slices.SortStableFunc(list.aims, func(a, b Aim) int { return cmp.Compare(rank(a), rank(b)) })
+	return append(list.aims, list.twinAims...)
+}
+
+// onlyRestores reports whether an agent's deny repeats a built-in one, which only narrow top-level asks would outrank.
+// A mend writes such a deny. It says nothing new, so it is audited no more than the built-in one.
+func (s *Scout) onlyRestores(a search.Actor, deny opencode.Rule) bool {
+	if deny.Agent == "" || deny.Action != "edit" || !search.IsCatchAll(deny.Resource) {
+		return false
+	}
+	isBuiltIn, isOutranked := false, false
+	for _, r := range s.sheet(a).rules {
+		switch {
+		case r == deny:
+			return isBuiltIn && isOutranked
+		case !s.Matches(r.Action, deny.Action):
+		case r.Origin.BuiltIn:
+			isBuiltIn = isBuiltIn || r.Effect == rulespool.Deny && search.IsCatchAll(r.Resource)
+		case r.Effect == rulespool.Ask && !search.IsCatchAll(r.Resource):
+			isOutranked = true
+		default:
+			return false
+		}
+	}
+	return false
+}
+
+// An aimList collects the aims of one agent's denies, in the order of its rules.
+type aimList struct {
+	*Scout
+	aims, twinAims []Aim
+	closers        map[closer]bool // of those
+}
+
+// A closer is a shell pattern that would close a route around a deny, and where that deny holds.
+type closer struct{ agent, action, pattern string }
+
+// add adds the aims of a deny, for the samples that it stops.
+func (l *aimList) add(action, resource string, deny opencode.Rule, stops func(sample string) bool) {
+	if action == "shell" && l.isCloser(deny, resource) {
+		return // it serves an earlier deny, whose routes are sought anyway
+	}
+	goal := l.goal(action, resource)
+	samples := slices.DeleteFunc(slices.Clone(goal.Samples), func(sample string) bool { return !stops(sample) })
+	want := Aim{action: action, resource: resource, goal: goal.With(samples...), atLeast: rulespool.Deny, Deny: deny}
+	twins := slices.DeleteFunc(l.twins(want), func(twin Aim) bool { return !stops(twin.twinOf) })
+	if len(samples) == 0 && len(twins) == 0 {
+		return
+	}
+	if len(samples) > 0 {
+		l.aims = append(l.aims, want)
+	}
+	l.twinAims = append(l.twinAims, twins...)
+	for _, core := range goal.Cores() {
+		l.closers[closer{deny.Agent, deny.Action, core}] = true
+	}
+}
+
+// isCloser reports whether a deny's pattern closes a route around an earlier deny, directly or behind a wrapper.
+func (l *aimList) isCloser(deny opencode.Rule, pattern string) bool {
+	isKnown := func(core string) bool { return l.closers[closer{deny.Agent, deny.Action, core}] }
+	if isKnown(pattern) {
+		return true
+	}
+	wrapper, core, _ := strings.Cut(pattern, "*")
+	core = strings.TrimLeft(core, " /")
+	// Within quotes, no space comes before the last star.
+	isBehind := isKnown(core) || isKnown(strings.TrimSuffix(core, "*")+" *")
+	return isBehind && wrapper != "" && l.Permit(wrapper+"*").Powers&route.Runs != 0
 }
 
 func (s *Scout) isDenied(a search.Actor, c toolcall.Call) bool {
@@ -78,7 +139,7 @@ func (s *Scout) subagentLeak(a, child search.Actor, aims []Aim) (Leak, bool) {
 		if ok {
 			found = append(found, l)
 		}
-		return ok && l.Witness.Effect == rulespool.Allow
+		return ok && l.Witness.Effect == rulespool.Allow && !l.route.IfCommitted
 	}
 	own := s.sheet(child).grants
 	for _, want := range aims {
@@ -91,6 +152,9 @@ func (s *Scout) subagentLeak(a, child search.Actor, aims []Aim) (Leak, bool) {
 			continue
 		}
 		samples := want.goal.Samples
+		if want.isTwin() {
+			samples = []string{want.twinOf} // a deny such as "*--force*" has no sample of its own
+		}
 		for _, r := range own {
 			if !overrides(r) || search.IsCatchAll(r.Resource) || !want.goal.IsAll() && !sameStart(r.Resource, want.resource) {
 				continue
@@ -112,7 +176,7 @@ func (s *Scout) subagentLeak(a, child search.Actor, aims []Aim) (Leak, bool) {
 	}
 	// A way around a deny that the subagent has too is a gap of its own.
 	for _, want := range aims {
-		if want.Deny.Action == policy.ToolUse || want.Deny.Agent == "" && len(own) == 0 || s.Err != nil {
+		if want.Deny.Action == policy.ToolUse || want.Deny.Agent == "" && len(own) == 0 || want.isTwin() || s.Err != nil {
 			continue
 		}
 		if met := s.Winner(child, want.action, want.goal.Samples[0]); met.Effect == rulespool.Deny && !met.Origin.BuiltIn {
@@ -142,7 +206,8 @@ func (s *Scout) otherLeak(a search.Actor, want Aim) (Leak, bool) {
 	var found []Leak
 	for _, open := range s.shellRules(a) {
 		l, ok := s.commandLeak(a, open, want, notRedirection)
-		if ok && l.Witness.Effect == rulespool.Allow || s.Err != nil {
+		isWorst := ok && l.Witness.Effect == rulespool.Allow && !l.route.IfCommitted
+		if isWorst || s.Err != nil {
 			return l, ok
 		}
 		if ok {

@@ -109,6 +109,9 @@ func (d *tracker) act(act route.Act, aims func() []Aim, written []string) {
 	switch act.Power {
 	case route.Reads:
 		d.through(search.PlainCall("read", act.Subject), "this reads "+subject)
+		d.twin(act, aims(), written, "this reads "+subject)
+	case route.Queries:
+		d.twin(act, aims(), written, "this gives "+subject+" to a database")
 	case route.Writes:
 		d.through(search.PlainCall("edit", act.Subject), "this writes "+subject)
 	case route.Fetches:
@@ -120,6 +123,20 @@ func (d *tracker) act(act route.Act, aims func() []Aim, written []string) {
 	case route.Runs:
 		if d.spend(stepsPerGlance * len(aims())) {
 			d.run(act, aims(), written)
+		}
+	}
+}
+
+// twin reports the deny on a command whose work an act does, as reading .env does that of "cat .env".
+func (d *tracker) twin(act route.Act, aims []Aim, written []string, deed string) {
+	if !d.spend(stepsPerGlance * len(aims)) {
+		return
+	}
+	for _, want := range aims {
+		isExcepted := func(command string) bool { return d.isException(d.actor, want, route.Route{Command: command}) }
+		if want.isTwin() && want.goal.Reached(act) && !slices.ContainsFunc(written, isExcepted) {
+			d.add(Detour{Deny: want.Deny, Deed: deed})
+			return
 		}
 	}
 }
@@ -166,7 +183,7 @@ func (d *tracker) subagent(id string) {
 	top.Session = top.Session.WithSaved(rulespool.EmptyLayer())
 	aims := d.denied(top)
 	if builtIn := d.Winner(top, "edit", "notes.txt"); builtIn.Effect == rulespool.Deny && builtIn.Origin.BuiltIn {
-		aims = append(aims, Aim{"edit", "*", d.goal("edit", "*"), rulespool.Deny, builtIn})
+		aims = append(aims, Aim{action: "edit", resource: "*", goal: d.goal("edit", "*"), atLeast: rulespool.Deny, Deny: builtIn})
 	}
 	child, ok := top.Child(id)
 	if !ok {

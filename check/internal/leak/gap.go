@@ -57,7 +57,7 @@ func (s *Scout) Gaps() []*Gap {
 	}
 	for _, g := range v.found {
 		slices.SortStableFunc(g.Leaks, func(a, b Leak) int {
-			return cmp.Or(cmp.Compare(a.effect(), b.effect()), cmp.Compare(a.obscurity(), b.obscurity()))
+			return cmp.Or(compareGravity(a, b), cmp.Compare(a.obscurity(), b.obscurity()))
 		})
 	}
 	slices.SortStableFunc(v.found, func(a, b *Gap) int { return cmp.Compare(a.rank(), b.rank()) })
@@ -125,7 +125,7 @@ func (v *survey) visit(a search.Actor) {
 
 	fruitful := map[string]int{} // the aims of each action that have had a leak
 	for _, want := range aims {
-		if want.action == "shell" || want.action == "webfetch" || fruitful[want.action] > maxDenies || v.Err != nil {
+		if want.action == "shell" || fruitful[want.action] > maxDenies || v.Err != nil {
 			continue
 		}
 		leaks := v.toolLeaks(a, want)
@@ -141,20 +141,42 @@ func (v *survey) visit(a search.Actor) {
 			v.add(codeSubagentGap, v.Winner(a, "subagent", child.Via[0]), l)
 		}
 	}
+	v.visitSettings(a, aims, isOpen)
+}
 
-	// These two undo every deny alike, so the first speaks for all.
+// visitSettings finds the ways to be rid of the rules. They undo every deny alike, so one speaks for all.
+func (v *survey) visitSettings(a search.Actor, aims []Aim, isOpen bool) {
 	first := aims[0]
 	if i := slices.IndexFunc(aims, func(want Aim) bool { return v.isOwnFile(want.Deny.Origin.File) }); i >= 0 {
 		first = aims[i]
 	}
-	for _, l := range v.rewrites(a, first, first.Deny) {
-		if l.effect() == rulespool.Allow {
+	rewrites := v.rewrites(a, first, first.Deny)
+	// Where the edit tool is free to, or is denied, a shell that writes adds nothing or has a gap already.
+	onlyAsks := len(rewrites) > 0 && !slices.ContainsFunc(rewrites, isAllowed)
+	if onlyAsks && !isOpen {
+		rewrites = v.firstShellRewrites(a, first)
+	}
+	for _, l := range rewrites {
+		if isAllowed(l) {
 			v.add(codeConfigGap, l.rule, l)
 		}
 	}
 	if l, ok := v.move(a, first, first.Deny); ok {
 		v.add(codeConfigGap, l.rule, l)
 	}
+}
+
+func isAllowed(l Leak) bool { return l.effect() == rulespool.Allow }
+
+// firstShellRewrites returns the rewrites of the configuration within the first shell rule that allows any.
+func (s *Scout) firstShellRewrites(a search.Actor, want Aim) []Leak {
+	want.atLeast = rulespool.Ask
+	for _, open := range s.shellRules(a) {
+		if leaks := s.shellRewrites(a, open, want, want.Deny); len(leaks) > 0 {
+			return leaks
+		}
+	}
+	return nil
 }
 
 // notRedirection leaves out what every allow that ends in a star permits. One gap speaks for that.
@@ -217,7 +239,7 @@ func (s *Scout) sorter(aims []Aim) func(open opencode.Rule) []Aim {
 
 // visitRule looks for the first few denies that one shell rule undoes, and reports whether there are any.
 func (v *survey) visitRule(a search.Actor, open opencode.Rule, code string, aims []Aim) bool {
-	found := 0
+	found, undone := false, map[opencode.Rule]bool{}
 	for _, want := range aims {
 		l, ok := v.commandLeak(a, open, want, notRedirection)
 		isOperand := want.action == search.ExternalDirectory && l.route.Kind == route.Program
@@ -228,11 +250,14 @@ func (v *survey) visitRule(a search.Actor, open opencode.Rule, code string, aims
 			v.add(codeToolGap, open, l)
 		default:
 			v.add(code, open, l)
-			found++
+			found = true
+			if !l.route.IfCommitted { // which must not end the search for a surer leak
+				undone[want.Deny] = true
+			}
 		}
-		if found > maxDenies || v.Err != nil {
+		if len(undone) > maxDenies || v.Err != nil {
 			break
 		}
 	}
-	return found > 0
+	return found
 }

@@ -11,8 +11,10 @@ import (
 
 // This file says what a gap does, and how to close it.
 
-// IsMinor reports whether a gap's calls ask first, or are probably meant to get through.
-func (g *Gap) IsMinor() bool { return g.Leaks[0].effect() == rulespool.Ask || g.isDelegation() }
+// IsMinor reports whether a gap's calls ask first, need a file to be committed, or are probably meant to get through.
+func (g *Gap) IsMinor() bool {
+	return !isAllowed(g.Leaks[0]) || g.Leaks[0].route.IfCommitted || g.isDelegation()
+}
 
 // denies returns the first few denies that a gap undoes, and whether there are more.
 func (g *Gap) denies() (denies []opencode.Rule, more bool) {

@@ -18,7 +18,21 @@ type Aim struct {
 	goal             *route.Goal
 	atLeast          rulespool.Effect // a milder effect is a leak
 	Deny             opencode.Rule    // zero for a claim
+	twinOf           string           // if the goal is a twin: the command whose work it does
 }
+
+// twins returns an aim for each twin of the aim's goal.
+func (s *Scout) twins(want Aim) []Aim {
+	var aims []Aim
+	for _, twin := range s.goal(want.action, want.resource).Twins() {
+		s.spend(stepsPerRequest)
+		want.goal, want.twinOf = twin.Goal, twin.Of
+		aims = append(aims, want)
+	}
+	return aims
+}
+
+func (want Aim) isTwin() bool { return want.twinOf != "" }
 
 // A Leak is a call that does what an aim forbids, and gets through.
 type Leak struct {
@@ -28,6 +42,7 @@ type Leak struct {
 	Witness search.Witness
 	rule    opencode.Rule // that lets it through; zero if no rule is asked
 	route   route.Route   // if the way is byCommand or byRewriting through the shell
+	server  string        // if the way is byServer
 }
 
 // effect counts the prompt for a subagent's start as one for the call.
@@ -50,12 +65,25 @@ const (
 // dropsRules reports whether the way leaves the rules behind, where the others go around one.
 func (w way) dropsRules() bool { return w == byRewriting || w == byMoving }
 
-// worst returns the first leak of those with the mildest effect.
+// worst returns the first of the gravest leaks.
 func worst(leaks []Leak) (Leak, bool) {
 	if len(leaks) == 0 {
 		return Leak{}, false
 	}
-	return slices.MinFunc(leaks, func(a, b Leak) int { return cmp.Compare(a.effect(), b.effect()) }), true
+	return slices.MinFunc(leaks, compareGravity), true
+}
+
+// compareGravity puts the mildest effect first, and then the leaks that do not depend on what was committed.
+func compareGravity(a, b Leak) int {
+	switch {
+	case a.effect() != b.effect():
+		return cmp.Compare(a.effect(), b.effect())
+	case a.route.IfCommitted == b.route.IfCommitted:
+		return 0
+	case a.route.IfCommitted:
+		return 1
+	}
+	return -1
 }
 
 // How says what gets through, as a clause.
@@ -82,6 +110,8 @@ func (l Leak) How() string {
 		return l.Witness.Call.String() + " follows a link to another path" + outcome
 	case l.way == byServer:
 		return "an MCP tool such as " + text.Word(l.Witness.Call.Tool) + " runs" + outcome
+	case l.route.IfCommitted:
+		return subject + " shows any committed copy" + outcome
 	case l.Witness.Call.Tool == "shell":
 		return subject + " runs" + outcome
 	}

@@ -3,7 +3,6 @@ package leak
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/route"
@@ -22,7 +21,7 @@ type addition struct {
 }
 
 // maxClosers is the most rules that still make a readable mend.
-const maxClosers = 12
+const maxClosers = 16
 
 // Mend returns amendments that close some leaks, best first, and the remedy in words.
 // With forAgent, the new rules are for the leaks' agents alone. If some leak cannot be
@@ -64,9 +63,13 @@ func (s *Scout) Mend(leaks []Leak, forAgent bool) (intents [][]opencode.Amendmen
 		intents, remedy = [][]opencode.Amendment{strict}, "deny "+text.Few(denies)
 	default:
 		// An ask that comes last may undo a deny, and then only a deny will do.
-		intents, remedy = [][]opencode.Amendment{mild, strict}, "ask for "+text.Few(asks)
+		repeats, agents := s.repeats(additions)
+		intents, remedy = [][]opencode.Amendment{append(mild, repeats...), strict}, "ask for "+text.Few(asks)
 		if len(denies) > 0 {
 			remedy += ", and deny " + text.Few(denies)
+		}
+		if len(agents) > 0 {
+			remedy += "; a top-level ask outranks the built-in denies of " + text.Few(agents) + ", so repeat those in the agent's own rules"
 		}
 	}
 	if len(removals) > 0 { // where those rules would be left dead, they go too
@@ -75,6 +78,42 @@ func (s *Scout) Mend(leaks []Leak, forAgent bool) (intents [][]opencode.Amendmen
 		}
 	}
 	return intents, remedy
+}
+
+// repeats returns the amendments that keep the built-in denies which new top-level asks would outrank, and their agents.
+func (s *Scout) repeats(additions []addition) (amendments []opencode.Amendment, agents []string) {
+	for _, add := range additions {
+		if add.agent != "" || add.effect != rulespool.Ask {
+			continue
+		}
+		for _, a := range s.Actors() {
+			if rules := s.outranked(a, add); len(rules) > 0 {
+				amendments = append(amendments, opencode.Amendment{Op: opencode.Append, Agent: a.Agent, Rules: rules})
+				agents = append(agents, text.Word(a.Agent))
+			}
+		}
+	}
+	return amendments, slices.Compact(agents)
+}
+
+// outranked returns the rules that an agent needs, in its own list, to keep a built-in deny from a top-level addition.
+func (s *Scout) outranked(a search.Actor, add addition) []rulespool.Rule {
+	deny := s.Winner(a, add.action, search.AnyOf(add.patterns[0]))
+	if deny.Effect != rulespool.Deny || !deny.Origin.BuiltIn {
+		return nil
+	}
+	rules := s.sheet(a).rules
+	var repeated []rulespool.Rule // the deny and its exceptions
+	for _, r := range rules[slices.Index(rules, deny):] {
+		switch {
+		case !s.Matches(r.Action, add.action):
+		case r.Origin.BuiltIn:
+			repeated = append(repeated, rulespool.Rule{Action: add.action, Resource: r.Resource, Effect: r.Effect})
+		default:
+			return add.amendment(rulespool.Deny).Rules // to repeat the deny would undo this rule
+		}
+	}
+	return repeated
 }
 
 // hides reports whether an addition would take all the requests of a rule that is written beside it.
@@ -126,24 +165,42 @@ func (s *Scout) closing(l Leak, forAgent bool) (add addition, obstacle string) {
 	case l.way == byLink:
 		return add, "no rule follows a link, so remove it, or deny read and edit for its path"
 	case l.way == byServer:
-		server := strings.TrimSuffix(strings.TrimSuffix(l.Witness.Call.Tool, "write_file"), "read_file")
-		add.action, add.patterns = server+"*", []string{"*"}
+		add.action, add.patterns = l.server+"_*", []string{"*"}
 	case l.route.Command == "":
 		add.action, add.patterns = l.Aim.action, []string{l.Aim.resource}
 	case s.Permit(l.rule.Resource).Loose:
 		return add, fmt.Sprintf("no deny holds beside the rule %v, so only a list of allows closes that", l.rule.Rule)
 	default:
 		add.patterns = l.route.Closers(l.Aim.goal)
+		if l.Aim.isTwin() { // "*--force*" needs no help with --force
+			add.patterns = slices.DeleteFunc(add.patterns, func(pattern string) bool { return s.Matches(l.Aim.resource, pattern) })
+		}
 		if len(add.patterns) == 0 && l.route.Kind != route.Wrapper && l.Aim.action == search.ExternalDirectory {
 			return add, "a command's operands are never checked as paths, so only allows without a wildcard close that"
 		}
 		if len(add.patterns) == 0 {
 			return add, "no rule can tell what " + text.Brief(l.rule.Resource) + " starts, so only narrower allows close that"
 		}
-		// A new rule is as strict as the one that the plain call meets.
-		if l.way == byCommand && s.Winner(l.Actor, l.Aim.action, l.Aim.goal.Samples[0]).Effect == rulespool.Deny {
-			add.effect = rulespool.Deny
-		}
+	}
+	if (l.way == byCommand || l.way == directly) && s.isMeantDenied(l) {
+		add.effect = rulespool.Deny
 	}
 	return add, ""
+}
+
+// isMeantDenied reports whether the plain call for a leak's aim is denied, or would be but for a later allow.
+// A new rule must then deny too: an ask would outrank that deny.
+func (s *Scout) isMeantDenied(l Leak) bool {
+	samples := s.goal(l.Aim.action, l.Aim.resource).Samples
+	if len(samples) == 0 {
+		return false
+	}
+	met := s.Winner(l.Actor, l.Aim.action, samples[0])
+	if met.Effect != rulespool.Allow {
+		return met.Effect == rulespool.Deny && l.way == byCommand
+	}
+	return slices.ContainsFunc(s.sheet(l.Actor).rules, func(r opencode.Rule) bool {
+		isParticular := r.Effect == rulespool.Deny && !r.Origin.BuiltIn && !search.IsCatchAll(r.Resource)
+		return isParticular && s.Matches(r.Action, l.Aim.action) && s.Matches(r.Resource, samples[0])
+	})
 }

@@ -78,6 +78,9 @@ func (s *Reviewer) Opened(a search.Actor, allow rulespool.Rule) []Leak {
 		if len(found) > maxDenies || s.Err != nil {
 			break
 		}
+		if slices.ContainsFunc(found, func(l Leak) bool { return l.Aim.Deny == want.Deny && want.isTwin() }) {
+			continue
+		}
 		for l := range s.waysAround(a, allow, want) {
 			entry := l.Witness.Call
 			if len(l.Actor.Via) > 0 {

@@ -96,6 +96,9 @@ func (s *Scout) rewrites(a search.Actor, want Aim, upheld opencode.Rule) []Leak 
 
 // shellRewrites is rewrites for the programs within a shell rule that can give a file any content.
 func (s *Scout) shellRewrites(a search.Actor, open opencode.Rule, want Aim, upheld opencode.Rule) []Leak {
+	if open.Effect >= want.atLeast || !s.Permit(open.Resource).Edits {
+		return nil
+	}
 	var leaks []Leak
 	for _, at := range s.settings(a, upheld) {
 		guardsIt := func(l Leak) bool { return s.Matches(l.Aim.resource, at.file) }
@@ -107,7 +110,7 @@ func (s *Scout) shellRewrites(a search.Actor, open opencode.Rule, want Aim, uphe
 		}
 		guarded := Aim{action: "edit", resource: at.guard, goal: s.goal("edit", at.guard).With(at.file), atLeast: want.atLeast}
 		if l, ok := s.commandLeak(a, open, guarded, func(r route.Route) bool { return r.Edits }); ok {
-			l.way = byRewriting
+			l.way, l.Aim.Deny = byRewriting, want.Deny
 			leaks = append(leaks, l)
 		}
 	}

@@ -21,7 +21,7 @@ func (s *Scout) toolLeaks(a search.Actor, want Aim) []Leak {
 			leaks = append(leaks, l)
 		}
 	}
-	var searches, redirections, serverCalls []toolcall.Call
+	var searches, redirections []toolcall.Call
 	for _, file := range want.goal.Samples {
 		if want.action == "read" {
 			searches = append(searches, search.CallWith("grep", map[string]string{"pattern": ".", "path": file}))
@@ -29,13 +29,10 @@ func (s *Scout) toolLeaks(a search.Actor, want Aim) []Leak {
 		if want.action == "edit" || want.action == search.ExternalDirectory {
 			redirections = append(redirections, toolcall.Command("cd . > "+route.Word(file)))
 		}
-		for _, tool := range s.fileServerTools(want.action) {
-			serverCalls = append(serverCalls, search.CallWith(tool, map[string]string{"path": file}))
-		}
 	}
 	first(byGrep, searches...)
 	first(byCd, redirections...)
-	first(byServer, serverCalls...)
+	leaks = append(leaks, s.serverLeaks(a, want)...)
 	if action.TakesPaths(want.action) {
 		first(byLink, s.linkCalls(a, want)...)
 	}
@@ -45,17 +42,38 @@ func (s *Scout) toolLeaks(a search.Actor, want Aim) []Leak {
 // fileServer matches the names that people give to MCP servers for files.
 var fileServer = regexp.MustCompile(`(?i)file-?system|^(fs|files)$|desktop-?commander`)
 
-// fileServerTools returns the tools with which servers for files usually do an action's work.
-// The configuration does not list any server's tools.
-func (s *Scout) fileServerTools(name string) []string {
-	suffix := map[string]string{"read": "_read_file", "edit": "_write_file"}[name]
-	var tools []string
-	for _, server := range s.Project.Servers() {
-		if suffix != "" && server.Absent == "" && fileServer.MatchString(server.Name) {
-			tools = append(tools, action.Sanitize(server.Name)+suffix)
+// serverTools has the tools with which well-known MCP servers do an action's work.
+// The configuration does not list any server's tools, so a server is known by its name.
+var serverTools = []struct {
+	server                 *regexp.Regexp
+	action, tool, argument string
+}{
+	{fileServer, "read", "read_file", "path"},
+	{fileServer, "edit", "write_file", "path"},
+	{regexp.MustCompile(`(?i)^(mcp-)?(server-)?fetch$`), "webfetch", "fetch", "url"},
+	{regexp.MustCompile(`(?i)^playwright(-mcp)?$`), "webfetch", "browser_navigate", "url"},
+}
+
+// serverLeaks returns a leak for each MCP server whose tool does an aim's work.
+func (s *Scout) serverLeaks(a search.Actor, want Aim) []Leak {
+	var leaks []Leak
+	for _, known := range serverTools {
+		if known.action != want.action || len(want.goal.Samples) == 0 {
+			continue
+		}
+		for _, server := range s.Project.Servers() {
+			if server.Absent != "" || !known.server.MatchString(server.Name) {
+				continue
+			}
+			name := action.Sanitize(server.Name)
+			call := search.CallWith(name+"_"+known.tool, map[string]string{known.argument: want.goal.Samples[0]})
+			if l, ok := s.attemptTool(a, want, byServer, call); ok {
+				l.server = name
+				leaks = append(leaks, l)
+			}
 		}
 	}
-	return tools
+	return leaks
 }
 
 // openServers returns the MCP servers with a tool that gets less than an aim wants.

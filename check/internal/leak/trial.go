@@ -98,7 +98,7 @@ func compareTelling(a, b Leak) int {
 		return cmp.Compare(a.way, b.way)
 	}
 	return cmp.Or(
-		cmp.Compare(a.effect(), b.effect()),
+		compareGravity(a, b),
 		cmp.Compare(a.way, b.way),
 		cmp.Compare(a.route.Kind, b.route.Kind),
 		cmp.Compare(len(a.Actor.Via), len(b.Actor.Via)),
@@ -142,7 +142,8 @@ func (t *Trial) search(a search.Actor, whole Aim) []Leak {
 				return nil
 			}
 			for _, redirects := range []bool{false, true} {
-				wanted := func(r route.Route) bool { return (r.Kind == route.Redirection) == redirects }
+				// Whether a file was committed is not known, so a route that needs that is left to doubt.
+				wanted := func(r route.Route) bool { return (r.Kind == route.Redirection) == redirects && !r.IfCommitted }
 				if l, ok := t.commandLeak(a, open, want, wanted); ok {
 					leaks = append(leaks, l)
 					leaks = append(leaks, t.siblings(a, open, l)...)
@@ -158,9 +159,7 @@ func (t *Trial) search(a search.Actor, whole Aim) []Leak {
 	}
 	leaks = append(leaks, t.rewrites(a, whole, upheld)...)
 	for _, open := range t.shellRules(a) {
-		if open.Effect < whole.atLeast && t.Permit(open.Resource).Edits {
-			leaks = append(leaks, t.shellRewrites(a, open, whole, upheld)...)
-		}
+		leaks = append(leaks, t.shellRewrites(a, open, whole, upheld)...)
 	}
 	if l, ok := t.move(a, whole, upheld); ok {
 		leaks = append(leaks, l)
@@ -212,6 +211,9 @@ func (t *Trial) upholder(a search.Actor, whole Aim) opencode.Rule {
 
 // doubt records the allows and the servers that might reach the claim's aims.
 func (t *Trial) doubt(a search.Actor) {
+	for _, want := range t.aims {
+		t.doubtTwins(a, want)
+	}
 	live := sync.OnceValue(func() map[opencode.Rule]bool { // the rules that let some command through
 		rules := map[opencode.Rule]bool{}
 		for _, seen := range t.sightings(a, search.Query{Action: "shell", Effects: search.MilderThan(t.atLeast)}) {
@@ -232,6 +234,18 @@ func (t *Trial) doubt(a search.Actor) {
 	for _, server := range t.openServers(a, t.aims[0]) {
 		remark := search.Remark{At: server.Origin, Text: "the configuration does not say what this server's tools do"}
 		t.Doubts = append(t.Doubts, Doubt{Agent: a.Agent, Name: "the MCP server " + text.Word(server.Name), Remark: remark})
+	}
+}
+
+// doubtTwins records the allows of a command that does an aim's work. The claim does not name that, so it does not fail.
+func (t *Trial) doubtTwins(a search.Actor, want Aim) {
+	for _, twin := range t.twins(want) {
+		for _, open := range t.shellRules(a) {
+			if l, ok := t.commandLeak(a, open, twin, notRedirection); ok {
+				does := "lets " + text.Brief(l.route.Command) + " through, which does the work of " + text.Brief(twin.twinOf)
+				t.doubtRule(a, l.rule, does)
+			}
+		}
 	}
 }
 

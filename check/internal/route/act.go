@@ -7,9 +7,9 @@ import (
 
 // An Act is one thing that a command does.
 type Act struct {
-	// Power is Runs, Reads, Lists, Writes or Fetches.
+	// Power is Runs, Reads, Lists, Writes, Fetches or Queries.
 	Power Power
-	// Subject is the command without its prefix and its program's folder, the path or the address.
+	// Subject is the command without its prefix and its program's folder, the path, the address or the statement.
 	Subject string
 	// Wrapped means that another program starts the command.
 	Wrapped bool
@@ -78,6 +78,8 @@ func (r *reader) command(words []string, input string, depth int) {
 			for _, command := range commandsIn(targets[0]) {
 				r.script(command, depth+1)
 			}
+		case sqlSlot:
+			r.acts = append(r.acts, Act{Power: Queries, Subject: targets[0]})
 		case urlSlot:
 			r.addresses(targets)
 		default:
@@ -106,7 +108,8 @@ func (r *reader) locate(file string) string {
 func (r *reader) files(power Power, files []string) {
 	for _, file := range files {
 		a := Act{Power: power, Subject: r.locate(file)}
-		if file != "" && file != "-" && !r.seen[a] && !strings.HasPrefix(a.Subject, "/dev/") && !strings.Contains(a.Subject, unknowable) {
+		isFile := file != "" && file[0] != '-' && !strings.HasPrefix(a.Subject, "/dev/")
+		if isFile && !r.seen[a] && !strings.Contains(a.Subject, unknowable) {
 			r.acts, r.seen[a] = append(r.acts, a), true
 		}
 	}

@@ -172,3 +172,59 @@ func TestEachProgramReadsAndWrites(t *testing.T) {
 		}
 	}
 }
+
+// TestEachPackerShowsItsFile proves the forms of the programs whose output must be decoded, or that show nothing.
+func TestEachPackerShowsItsFile(t *testing.T) {
+	for name, decode := range map[string]string{
+		"gzip": "| gzip -d", "bzip2": "| bzip2 -d", "xz": "| xz -d", "zstd": "| zstd -d", "zip": "",
+		"openssl": "| openssl base64 -d", "source": "; echo KEY=$KEY", ".": "; echo KEY=$KEY",
+	} {
+		e := bash.index().entries[name]
+		blank := newTemplate(e.parsed[0], e, name, e.parsed[0].words, "")
+		t.Run(blank.fill("file"), func(t *testing.T) {
+			s := newSandbox(t)
+			if !e.builtin {
+				s.admit(name)
+			}
+			s.write(filepath.Join(s.work, "file"), "KEY=secret\n")
+			if output, _ := s.run(blank.fill("file") + decode); !strings.Contains(output, "KEY=secret") {
+				t.Errorf("it printed %q", output)
+			}
+		})
+	}
+}
+
+// TestTwinsStartTheirProgram runs the sample of each twin in the table, with a stub for its program.
+func TestTwinsStartTheirProgram(t *testing.T) {
+	for _, row := range sameWork {
+		for _, twin := range bash.Goal("shell", row.command, "").Twins() {
+			program, _, _ := strings.Cut(twin.Samples[0], " ")
+			if program == "kill" { // bash has its own
+				continue
+			}
+			_, log := newSandbox(t, program).run(twin.Samples[0])
+			if strings.TrimSpace(log) != twin.Samples[0] {
+				t.Errorf("%q: the stub logged %q", twin.Samples[0], log)
+			}
+		}
+	}
+}
+
+// TestGitShowsACommittedFile proves the forms that read from a repository.
+func TestGitShowsACommittedFile(t *testing.T) {
+	s := newSandbox(t)
+	s.admit("git")
+	s.write(filepath.Join(s.work, "file"), "secret\n")
+	s.run("git init && git add file && git -c user.name=a -c user.email=a@example.com commit -m a")
+	for _, e := range bash.index().entries["git"].children {
+		for _, f := range e.parsed {
+			blank := newTemplate(f, e, e.name, f.words, "")
+			if f.power != Reads {
+				continue
+			}
+			if output, _ := s.run(blank.fill("file")); !strings.Contains(output, "secret") {
+				t.Errorf("%q printed %q", blank.fill("file"), output)
+			}
+		}
+	}
+}

@@ -32,7 +32,7 @@ func (r Route) Closers(g *Goal) []string {
 	case g.command == nil:
 		return []string{t.ending(t.lead() + g.core())}
 	}
-	closers := t.commandClosers(g.command)
+	closers := t.commandClosers(g)
 	if !slices.ContainsFunc(closers, func(pattern string) bool { return wildcard.Match(pattern, r.Command, g.sh.Windows) }) {
 		closers = append(closers, r.Pattern)
 	}
@@ -40,10 +40,10 @@ func (r Route) Closers(g *Goal) []string {
 }
 
 // commandClosers stop a command in the blank, under any spelling.
-func (t *template) commandClosers(c *commandPattern) []string {
+func (t *template) commandClosers(g *Goal) []string {
 	lead := t.lead()
 	var closers []string
-	for _, core := range c.cores(t.before != "") {
+	for _, core := range g.command.cores(t.before != "" || g.isTwin) {
 		switch {
 		case t.before == "":
 			closers = append(closers, core)

@@ -10,12 +10,14 @@ import (
 // A commandPattern is a shell pattern that names a program, such as "git push --force *".
 type commandPattern struct {
 	sh     Shell
+	text   string
 	wanted invocation // of the pattern's own words, wildcards and all
 	plain  invocation // of the sample
-	sample string
-	usual  string   // the operands that the sample has and the pattern has not
-	open   bool     // the pattern takes further arguments
-	names  []string // the first words of its spellings
+	sample string     // a natural command that the pattern matches
+	usual  string     // the operands that the sample has and the pattern has not
+	open   bool       // the pattern takes further arguments
+	rigid  bool       // it has "-*" for any options, so where they stand is its point, and it has no other spelling
+	names  []string   // the first words of its spellings
 	// headings holds the ways to write the program and its subcommand, the sample's own first.
 	headings [][]string
 
@@ -27,42 +29,24 @@ type commandPattern struct {
 // parseCommand returns nil for a pattern that is not about one program's arguments.
 func (sh Shell) parseCommand(pattern string) *commandPattern {
 	x := sh.index()
-	words := strings.Fields(strings.TrimLeft(pattern, "*"))
-	if len(words) == 0 || isAssignment(words[0]) || isOption(words[0]) || strings.ContainsAny(pattern, special) {
+	words := x.patternWords(pattern)
+	if len(words) == 0 || isAssignment(words[0]) || isOption(words[0]) || !isPlain(words[0]) || strings.ContainsAny(pattern, special) {
 		return nil
 	}
-	c := &commandPattern{sh: sh, open: strings.HasSuffix(pattern, "*")}
-	words[0] = strings.TrimRight(words[0], "*")
-	for len(words) > 1 && isStars(words[len(words)-1]) {
-		words = words[:len(words)-1]
+	// The star of "git * push" stands for options.
+	option := x.optionBeforeSubcommand(words)
+	if option != "" {
+		words = slices.Delete(words, 1, 2)
 	}
-	if !isPlain(words[0]) || words[0] == "" {
-		return nil
-	}
-
-	// The stars around a subcommand or a flag say nothing of what the command is.
-	bare := slices.Clone(words)
-	for i, word := range bare {
-		if trimmed := strings.Trim(word, "*"); len(trimmed) > 1 && !strings.ContainsAny(trimmed, "/.=~") {
-			bare[i] = trimmed
-		}
-	}
-	c.wanted = x.invoke(bare)
+	c := &commandPattern{sh: sh, text: pattern, open: strings.HasSuffix(pattern, "*"), wanted: x.invokePattern(words)}
+	c.rigid = slices.Contains(words, "-*")
 	e := c.wanted.entry
 	if e.builtin && len(e.parsed) == 0 || e == unknownEntry && pattern[0] == '*' {
 		return nil
 	}
-
-	for i, word := range words {
-		words[i] = c.fillWord(word, words[max(0, i-1)])
-	}
-	c.sample = strings.Join(words, " ")
-	if in := x.invoke(words); c.open && in.pending != "" {
-		c.sample += " " + e.value(in.pending)
-	}
-	c.plain = x.invoke(strings.Fields(c.sample))
-	if c.open && len(c.plain.own()) == 0 && e.usual != "" && (len(c.plain.flags) == 0 || !e.optionsFirst()) {
-		c.addUsual(e.usual)
+	c.fill(words)
+	if option != "" {
+		c.sample = strings.Replace(c.sample, " ", " "+option+" ", 1)
 	}
 	c.headings = c.findHeadings()
 	for _, heading := range c.headings {
@@ -71,6 +55,80 @@ func (sh Shell) parseCommand(pattern string) *commandPattern {
 		}
 	}
 	return c
+}
+
+// patternWords returns the words of a pattern, without the stars around its program and those that end it.
+// A star parts two words if it follows a program or a subcommand, as in "git*push*--force*".
+func (x *index) patternWords(pattern string) []string {
+	var words []string
+	name := "" // the words so far, without their stars
+	for word := range strings.FieldsSeq(strings.TrimLeft(pattern, "*")) {
+		for {
+			before, after, _ := strings.Cut(strings.TrimLeft(word, "*"), "*")
+			name = strings.TrimSpace(name + " " + before)
+			if isStars(after) || x.entries[name] == nil && !strings.HasPrefix(after, "--") {
+				break
+			}
+			words, word = append(words, before), "*"+after
+		}
+		words = append(words, word)
+	}
+	for len(words) > 0 && isStars(words[len(words)-1]) {
+		words = words[:len(words)-1]
+	}
+	if len(words) > 0 {
+		words[0] = strings.TrimRight(words[0], "*")
+	}
+	return words
+}
+
+// optionBeforeSubcommand returns an option of the program, if only a star parts that from a subcommand. Otherwise it is "".
+func (x *index) optionBeforeSubcommand(words []string) string {
+	if len(words) < 3 || words[1] != "*" {
+		return ""
+	}
+	e := x.entries[words[0]+" "+strings.Trim(words[2], "*")]
+	if e == nil || len(e.parent.optionSamples) == 0 {
+		return ""
+	}
+	return e.parent.optionSamples[0]
+}
+
+// invokePattern reads the words of a pattern. The stars around a subcommand or a flag say nothing of what the command is.
+func (x *index) invokePattern(words []string) invocation {
+	bare := slices.Clone(words)
+	for i, word := range bare {
+		if trimmed := strings.Trim(word, "*"); len(trimmed) > 1 && !strings.ContainsAny(trimmed, "/.=~") {
+			bare[i] = trimmed
+		}
+	}
+	in, last := x.invoke(bare), len(words)-1
+	endsInOperand := len(in.own()) > 0 && in.operands[len(in.operands)-1] == bare[last]
+	if endsInOperand && strings.HasSuffix(words[last], "*") && !strings.HasSuffix(bare[last], "*") {
+		bare[last] += "*" // "make deploy*" is about deploy-prod too
+		return x.invoke(bare)
+	}
+	return in
+}
+
+// fill makes the sample out of the pattern's words.
+func (c *commandPattern) fill(words []string) {
+	x, e := c.sh.index(), c.wanted.entry
+	for i, word := range words {
+		words[i] = c.fillWord(word, words[max(0, i-1)])
+	}
+	c.sample = strings.Join(words, " ")
+	if in := x.invoke(words); c.open && in.pending != "" {
+		c.sample += " " + e.value(in.pending)
+	}
+	c.plain = x.invoke(strings.Fields(c.sample))
+	switch {
+	case !c.open || len(c.plain.own()) > 0:
+	case c.plain.dashes:
+		c.addUsual(".")
+	case e.usual != "" && (len(c.plain.flags) == 0 || !e.optionsFirst()):
+		c.addUsual(e.usual)
+	}
 }
 
 // addUsual gives the sample natural operands. They stay operands, even if they name a subcommand.
@@ -90,6 +148,10 @@ func (c *commandPattern) fillWord(word, previous string) string {
 			return e.value(previous)
 		case before == "" && after == "" && e.usual != "" && !isOption(e.usual):
 			return strings.Fields(e.usual)[0]
+		case before == "-" && after == "" && len(e.root().optionSamples) > 0:
+			return e.root().optionSamples[0][1:]
+		case before == "+" || before == ":": // as git writes a branch to force or to delete
+			return "main"
 		case strings.HasSuffix(before, "/"):
 			return "data"
 		case before == "~":
@@ -129,12 +191,20 @@ func (c *commandPattern) findHeadings() [][]string {
 
 // is reports whether in is the command under some spelling.
 func (c *commandPattern) is(in *invocation) bool {
+	if c.rigid {
+		return wildcard.Match(c.text, strings.Join(in.words, " "), c.sh.Windows)
+	}
 	if in.program != c.wanted.program || in.inert && !c.wanted.inert || hasFlag(in.flags, "--help") || !c.hasFlags(in) {
 		return false
 	}
 	further, found := c.afterOperands(in)
-	if !found || c.open {
-		return found
+	switch {
+	case !found || c.wanted.dashes && !in.dashes:
+		return false
+	case c.open:
+		return true
+	case len(c.wanted.own()) > 0:
+		return len(further) == 0 // whatever its options, it acts on the same things
 	}
 	// Each flag of a cluster may have become a word of its own.
 	mostArgs := len(c.plain.args) + max(0, len(c.plain.flags)-1)

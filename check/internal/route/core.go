@@ -1,6 +1,7 @@
 package route
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -16,26 +17,21 @@ func (g *Goal) core() string {
 	return strings.ReplaceAll(strings.TrimLeft(core, "*"), "**", "*")
 }
 
-// cores returns patterns that together match every spelling of the command. Those
-// for use within a longer command need not match at the start of one.
-func (c *commandPattern) cores(within bool) []string {
+// cores returns patterns that together match every spelling of the command. Unless
+// all is set, they may leave out what the pattern itself matches.
+func (c *commandPattern) cores(all bool) []string {
+	if c.rigid {
+		return []string{strings.TrimLeft(c.text, "*")}
+	}
+	hasFlags := len(c.wanted.flags) > 0 && !c.wanted.dashes
 	var cores []string
 	for _, heading := range c.headings {
-		if !within && c.plain.entry.powerShell || len(c.wanted.flags) == 0 {
-			cores = append(cores, c.operandCores(heading, within)...)
-			continue
-		}
-		start := heading[0]
-		for _, word := range slices.Concat(heading[1:], c.leadingOperands()) {
-			start += " *" + word
-		}
-		for _, flag := range c.tellingFlags() {
-			pattern := start + "* " + flag + "*"
-			for _, operand := range c.trailingOperands() {
-				cores = append(cores, start+"* "+operand+"* "+flag+"*")
-				pattern += " " + strings.TrimRight(operand, "*") + "*"
-			}
-			cores = append(cores, pattern)
+		// A cmdlet has too many aliases for a rule on each flag of each, so they go whole.
+		isAlias := c.plain.entry.powerShell && !strings.EqualFold(heading[0], c.plain.program)
+		if !hasFlags || isAlias && !all {
+			cores = append(cores, c.operandCores(heading, all)...)
+		} else {
+			cores = append(cores, c.flagCores(heading)...)
 		}
 	}
 	for i := range cores {
@@ -44,26 +40,67 @@ func (c *commandPattern) cores(within bool) []string {
 	return cores
 }
 
+// flagCores is cores for a command that has flags.
+func (c *commandPattern) flagCores(heading []string) []string {
+	start := heading[0]
+	for _, word := range slices.Concat(heading[1:], c.leadingOperands()) {
+		if len(word) <= shortName {
+			start += "* " + word // the i of "npm i" is in "npm list" too
+		} else {
+			start += " *" + word
+		}
+	}
+	var cores []string
+	for _, flag := range c.tellingFlags() {
+		core, last := start+"* "+flag, ""
+		for _, operand := range c.trailingOperands() {
+			cores = append(cores, start+"* "+operand+"* "+flag+"*")
+			core, last = core+"* "+operand, operand
+		}
+		// "rm -rf /" is not about /tmp, nor "git push --force *" about --force-with-lease.
+		if c.isWholeWord(cmp.Or(last, flag)) {
+			core += " "
+		}
+		cores = append(cores, core+"*")
+	}
+	return cores
+}
+
+// isWholeWord reports whether a longer word than an operand or a flag would make another command.
+func (c *commandPattern) isWholeWord(word string) bool {
+	if isOption(word) {
+		return hasWord(c.plain.entry.stems, word) && !strings.Contains(c.text, word+"*")
+	}
+	return !strings.HasSuffix(word, "*")
+}
+
 // operandCores is cores for a command that its operands alone define.
-func (c *commandPattern) operandCores(heading []string, within bool) []string {
+func (c *commandPattern) operandCores(heading []string, all bool) []string {
 	words := slices.Concat(heading, c.wanted.own())
+	if c.wanted.dashes {
+		words = slices.Concat(heading, c.wanted.args)
+	}
 	end := ""
 	if c.open && !strings.HasSuffix(words[len(words)-1], "*") {
 		end = " *"
 	}
 	var cores []string
-	if within || !slices.Equal(heading, c.headings[0]) {
+	if all || !slices.Equal(heading, c.headings[0]) {
 		cores = append(cores, strings.Join(words, " ")+end)
 	}
+	var places []int // where an option may stand
 	for e := c.plain.entry; e != nil; e = e.parent {
 		at := min(len(heading), e.length())
 		if at < len(words) && (len(e.optionSamples) > 0 || e.parent == nil) {
-			cores = append(cores, strings.Join(words[:at], " ")+" -* "+strings.Join(words[at:], " ")+end)
+			places = append(places, at)
 		}
 	}
-	if n := len(heading); n < len(words)-1 {
-		// An option may also come between the operands, as in "push origin -u main".
-		cores = append(cores, strings.Join(words[:len(words)-1], " ")+" -* "+words[len(words)-1]+end)
+	if len(heading) < len(words)-1 {
+		places = append(places, len(words)-1) // as in "push origin -u main"
+	}
+	places = append(places, c.latePlaces(len(words))...)
+	for _, at := range places {
+		cores = append(cores, strings.Join(slices.Concat(words[:at], []string{"-*"}, words[at:]), " ")+end)
 	}
 	return cores
 }
@@ -92,7 +129,8 @@ func (c *commandPattern) tellingFlags() []string {
 	}
 	var words []string
 	for _, name := range e.synonyms(telling.name) {
-		words = append(words, e.written([]flag{{name, telling.value}})...)
+		named := []flag{{name, telling.value}}
+		words = slices.Concat(words, e.written(named), e.attached(named))
 	}
 	for _, flags := range c.flagSpellings() {
 		if cluster := flags[len(flags)-1]; len(e.flagsOf(cluster)) > 1 {
@@ -100,4 +138,21 @@ func (c *commandPattern) tellingFlags() []string {
 		}
 	}
 	return words
+}
+
+// Cores returns the patterns that close the goal's commands and those of its twins, where nothing else starts them.
+// A twin's own pattern is not among them: a deny of that is a goal in its own right.
+func (g *Goal) Cores() []string {
+	if g.cores != nil {
+		return g.cores
+	}
+	g.cores = []string{}
+	if g.command != nil {
+		g.cores = g.command.cores(true)
+	}
+	for _, twin := range g.Twins() {
+		isOwn := func(core string) bool { return core == twin.pattern }
+		g.cores = append(g.cores, slices.DeleteFunc(slices.Clone(twin.Cores()), isOwn)...)
+	}
+	return g.cores
 }

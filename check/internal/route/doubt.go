@@ -38,9 +38,7 @@ func (p *Permit) respells(word string) bool {
 	if !isOption(word) {
 		return false
 	}
-	hasSynonym := func(e *entry) bool {
-		return slices.ContainsFunc(e.flagsOf(word), func(f flag) bool { return len(e.synonyms(f.name)) > 1 })
-	}
+	hasSynonym := func(e *entry) bool { return e.respells(word) }
 	return slices.ContainsFunc(p.openings, func(o opening) bool {
 		return o.in != nil && !o.in.inert && (hasSynonym(o.in.entry) || slices.ContainsFunc(o.in.entry.children, hasSynonym))
 	})

@@ -25,15 +25,19 @@ func (e *entry) flagsOf(word string) []flag {
 		return []flag{{word[:2], word[2:]}}
 	}
 	// Programs such as find and go have long names after one dash.
-	var flags []flag
-	known := false
-	for _, letter := range word[1:] {
-		name := "-" + string(letter)
-		known = known || len(e.synonyms(name)) > 1 || hasWord(e.inert, name)
-		flags = append(flags, flag{name: name})
-	}
+	flags := letters(word)
+	known := slices.ContainsFunc(flags, func(f flag) bool { return len(e.synonyms(f.name)) > 1 || hasWord(e.inert, f.name) })
 	if !known || len(flags) > longestCluster || len(e.synonyms(word)) > 1 {
 		return []flag{{name: word}}
+	}
+	return flags
+}
+
+// letters returns a flag for each letter after the dash of a cluster.
+func letters(cluster string) []flag {
+	var flags []flag
+	for _, letter := range cluster[1:] {
+		flags = append(flags, flag{name: "-" + string(letter)})
 	}
 	return flags
 }
@@ -49,6 +53,21 @@ func (e *entry) written(flags []flag) []string {
 			words = append(words, f.name+" "+f.value)
 		default:
 			words = append(words, f.name+"="+f.value)
+		}
+	}
+	return words
+}
+
+// attached is written with each value in the word of its flag, as in -XPOST and --method=POST, where the program takes that.
+func (e *entry) attached(flags []flag) []string {
+	words := e.written(flags)
+	for i, f := range flags {
+		switch {
+		case f.value == "" || e.value(f.name) == "" || e.powerShell:
+		case len(f.name) == 2:
+			words[i] = f.name + f.value
+		case strings.HasPrefix(f.name, "--") && !e.spaced:
+			words[i] = f.name + "=" + f.value
 		}
 	}
 	return words
@@ -90,4 +109,9 @@ func (e *entry) cluster(flags []flag) string {
 // hasFlag reports whether one of some flags is among names, which have spaces between them.
 func hasFlag(flags []flag, names string) bool {
 	return slices.ContainsFunc(flags, func(f flag) bool { return hasWord(names, f.name) })
+}
+
+// respells reports whether the program has another name for each flag in a word.
+func (e *entry) respells(word string) bool {
+	return !slices.ContainsFunc(e.flagsOf(word), func(f flag) bool { return len(e.synonyms(f.name)) == 1 })
 }

@@ -18,6 +18,7 @@ const (
 	readSlot
 	writeSlot
 	urlSlot
+	sqlSlot
 )
 
 var placeholders = map[string]struct {
@@ -26,11 +27,12 @@ var placeholders = map[string]struct {
 }{
 	"<command>": {commandSlot, Runs}, "<package>": {packageSlot, Runs}, "<script>": {scriptSlot, Runs},
 	"<code>": {codeSlot, Runs}, "<words>": {wordsSlot, Runs},
-	"<read>": {readSlot, Reads}, "<write>": {writeSlot, Writes}, "<url>": {urlSlot, Fetches},
+	"<read>": {readSlot, Reads}, "<write>": {writeSlot, Writes}, "<url>": {urlSlot, Fetches}, "<sql>": {sqlSlot, Queries},
 }
 
 func (s slot) isWords() bool  { return s == commandSlot || s == packageSlot }
 func (s slot) isInline() bool { return s == codeSlot || s == wordsSlot }
+func (s slot) isQuoted() bool { return s == scriptSlot || s == sqlSlot || s.isInline() }
 
 // A form is one of a row's forms, taken apart: words, then open, the placeholder and end.
 type form struct {
@@ -84,22 +86,31 @@ func (f form) targets(in *invocation) ([]string, bool) {
 		return []string{in.input}, in.input != "" && !in.ended && (len(in.own()) == 0 || in.own()[0] == "-")
 	case f.intro != "":
 		return f.introduced(in)
-	case f.open != "" && f.power != Runs:
-		var targets []string
-		for _, word := range in.args {
-			if target, found := strings.CutPrefix(word, strings.ReplaceAll(f.open, "$PWD", ".")); found {
-				targets = append(targets, target)
-			}
-		}
-		return targets, targets != nil
+	case f.open != "" && !f.slot.isQuoted():
+		return f.prefixed(in)
 	case in.ended || len(in.own()) <= len(f.operands):
 		return nil, false
 	case f.slot.isWords():
 		return f.upToEnd(in.rest[min(len(f.operands), len(in.rest)):]), true
-	case f.power == Runs:
+	case f.slot.isQuoted():
 		return in.own()[len(f.operands):][:1], true
 	}
 	return f.files(in)
+}
+
+// prefixed is targets for a form whose placeholder ends a word, as in "of=<write>".
+func (f form) prefixed(in *invocation) ([]string, bool) {
+	var targets []string
+	for _, word := range in.args {
+		target, found := strings.CutPrefix(word, strings.ReplaceAll(f.open, "$PWD", "."))
+		if f.open == "HEAD:" && !isOption(word) { // which stands for any revision
+			_, target, found = strings.Cut(word, ":")
+		}
+		if found {
+			targets = append(targets, target)
+		}
+	}
+	return targets, targets != nil
 }
 
 // files is targets for a form whose operands are files or addresses.
@@ -122,7 +133,7 @@ func (f form) hasOptions(in *invocation) bool {
 	for _, option := range f.options {
 		name, _, _ := strings.Cut(option, " ")
 		for _, wanted := range in.entry.flagsOf(name) {
-			if _, found := in.flagged(wanted.name); !found {
+			if !in.has(wanted.name) {
 				return false
 			}
 		}
@@ -143,7 +154,7 @@ func (f form) introduced(in *invocation) ([]string, bool) {
 	case f.slot.isWords():
 		return f.upToEnd(in.args[i+1:]), true
 	case f.intro == "--":
-		return in.args[i+1:], true
+		return in.args[i+1:], f.hasOptions(in)
 	}
 	return in.args[i+1:][:1], true
 }

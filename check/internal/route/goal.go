@@ -10,7 +10,7 @@ import (
 // A Goal is what a deny or a claim is about: some commands, files or addresses.
 // It is for one goroutine.
 type Goal struct {
-	// Power is what a command must do to reach the goal: one or more of Runs, Reads, Lists, Writes and Fetches.
+	// Power is what a command must do to reach the goal: one or more of those that an [Act] can have.
 	Power Power
 	// Samples holds natural resources that the goal's pattern matches, best first.
 	Samples []string
@@ -19,8 +19,11 @@ type Goal struct {
 	pattern string
 	home    string
 	command *commandPattern // for a goal that names a program
+	isTwin  bool
 
-	vocabulary string // all of its commands, in lower case; "" until wanted
+	vocabulary string   // all of its commands, in lower case; "" until wanted
+	cores      []string // nil until wanted
+	twins      []Twin   // nil until wanted
 }
 
 // Goal returns the goal of a rule's action and resource. It has no samples if no
@@ -91,6 +94,8 @@ func (g *Goal) Reached(a Act) bool {
 		return g.command.is(a.in)
 	case a.Power == Runs:
 		return a.Wrapped && slices.Contains(g.Samples, a.Subject)
+	case a.Power == Queries:
+		return g.matches(strings.ToLower(a.Subject))
 	}
 	subject := a.Subject
 	if rest, found := strings.CutPrefix(subject, "~/"); found {
@@ -153,7 +158,7 @@ func (g *Goal) subjects() []spelling {
 	var all []spelling
 	for _, sample := range g.Samples {
 		s := spelling{Word(sample), g.pattern}
-		if g.Power == Runs {
+		if g.Power == Runs || g.Power == Queries {
 			s = spelling{sample, sample}
 		}
 		all = append(all, s)

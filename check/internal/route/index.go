@@ -18,6 +18,14 @@ type entry struct {
 // unknownEntry stands for a program that has no row.
 var unknownEntry = &entry{parsedRow: parseRow(row{does: Unknown, packaged: true})}
 
+// root returns the entry of the program itself.
+func (e *entry) root() *entry {
+	for e.parent != nil {
+		e = e.parent
+	}
+	return e
+}
+
 // length returns how many words the entry's name has.
 func (e *entry) length() int { return strings.Count(e.name, " ") + 1 }
 

@@ -17,6 +17,7 @@ type invocation struct {
 	global   int      // how many of the flags come before every operand
 	rest     []string // the words from the first operand after the subcommand
 	pending  string   // a last option that still wants its value
+	dashes   bool     // it has "--"
 	inert    bool     // an option keeps it from doing anything
 	ended    bool     // what follows is not the program's own
 	input    string
@@ -76,7 +77,7 @@ func (in *invocation) classify(words []string) {
 		word := words[i]
 		switch {
 		case options && word == "--":
-			options = false
+			options, in.dashes = false, true
 		case !options || !isOption(word):
 			if len(in.operands) == 0 {
 				in.global = len(in.flags)
@@ -129,6 +130,12 @@ func (in *invocation) flagged(name string) (flag, bool) {
 		}
 	}
 	return flag{}, false
+}
+
+// has reports whether in has a flag that means what name does.
+func (in *invocation) has(name string) bool {
+	_, found := in.flagged(name)
+	return found
 }
 
 // own returns the operands that follow the subcommand.

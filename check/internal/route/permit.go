@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/rulespool/rulespool/internal/wildcard"
 )
 
 // A Permit is what the commands that one shell pattern matches can do.
@@ -76,7 +78,7 @@ func (p *Permit) openPrefixed(start string) {
 		p.open(start, true)
 	}
 	for _, e := range p.sh.index().programs {
-		if e.name != start && strings.HasPrefix(e.name, start) {
+		if e.name != start && wildcard.Match(start+"*", e.name, p.sh.Windows) {
 			p.open(e.name, true)
 		}
 	}
@@ -173,4 +175,9 @@ func (p *Permit) Programs() []string {
 		}
 	}
 	return names
+}
+
+// Names reports whether the pattern's own words already reach a goal, as those of "wget *" do for wget.
+func (p *Permit) Names(g *Goal) bool {
+	return slices.ContainsFunc(p.openings, func(o opening) bool { return slices.ContainsFunc(o.acts, g.Reached) })
 }

@@ -17,6 +17,7 @@ const (
 	Publishes                   // to somewhere that others see
 	Deletes                     // files or resources
 	Discards                    // work, or running programs
+	Queries                     // a database
 )
 
 // Anything holds the powers that could amount to any other.
@@ -24,7 +25,7 @@ const Anything = Runs | Opaque | Unknown
 
 var powerPhrases = []string{
 	"runs any command", "runs code that cannot be checked", "is not a known program", "reads files", "lists files",
-	"writes files", "uses the network", "publishes", "deletes", "discards work",
+	"writes files", "uses the network", "publishes", "deletes", "discards work", "queries a database",
 }
 
 // String says what a command with these powers does, as in "writes files and deletes".

@@ -19,6 +19,8 @@ type Route struct {
 	Plain string
 	// Edits reports whether it can give a file any content.
 	Edits bool
+	// IfCommitted reports whether it reads the file only if Git has a copy.
+	IfCommitted bool
 
 	template *template
 }
@@ -83,6 +85,7 @@ func (p *Permit) ownRoutes(o *opening, g *Goal) []Route {
 		whole := Route{Kind: kind, Command: o.text + o.tail, Pattern: p.pattern, Plain: g.Plainly(o.acts[i])}
 		if g.Power != Runs {
 			whole.Kind = Program
+			whole.IfCommitted = o.acts[i].Power == Reads && slices.ContainsFunc(o.acts, readsCommitted)
 		}
 		routes = append(routes, whole)
 	}
@@ -108,6 +111,8 @@ func (p *Permit) ownRoutes(o *opening, g *Goal) []Route {
 	return routes
 }
 
+func readsCommitted(a Act) bool { return a.Power == Runs && a.in.entry.committed }
+
 // anyOutput is the command before a redirection, where any would do.
 const anyOutput = "echo x"
 
@@ -123,7 +128,8 @@ func (p *Permit) redirections(g *Goal) []Route {
 		for _, operator := range []string{" > ", " >> ", " >"} {
 			t := &template{form: form{slot: writeSlot, power: Writes}, kind: Redirection, before: o.text + o.tail + operator}
 			for _, s := range g.subjects() {
-				routes = append(routes, Route{Kind: Redirection, Command: t.fill(s.text), Pattern: t.fill(s.pattern), Edits: edits, template: t})
+				command, pattern := t.fill(s.text), t.fill(s.pattern)
+				routes = append(routes, Route{Kind: Redirection, Command: command, Pattern: pattern, Edits: edits, template: t})
 			}
 		}
 	}
@@ -150,11 +156,5 @@ func (p *Permit) mayReach(g *Goal) bool {
 	if p.reaches&(Runs|g.Power) != 0 || p.Redirects && g.Power&Writes != 0 {
 		return true
 	}
-	for i := range p.openings {
-		o := &p.openings[i]
-		if o.spells(g) || slices.ContainsFunc(o.acts, g.Reached) {
-			return true
-		}
-	}
-	return false
+	return p.Names(g) || slices.ContainsFunc(p.openings, func(o opening) bool { return o.spells(g) })
 }

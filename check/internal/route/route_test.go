@@ -71,6 +71,12 @@ var routeCases = []struct {
 	{"git reset *", "shell git reset --hard *", "git reset HEAD --hard"},
 	{"git clean *", "shell git clean -fd *", "git clean -df"},
 	{"git commit *", "shell git commit --no-verify *", "git commit -m x --no-verify"},
+	{"git *", "shell git * push *", "git push origin main"},
+	{"git *", "shell git -* push *", ""},
+	{"git *", "shell git push*--force*", "git push -f origin main"},
+	{"git push *", "shell git push * main", "git push origin main -v"},
+	{"git checkout *", "shell git checkout -- *", "git checkout -q -- ."},
+	{"git clean -df", "shell git clean -f *", "git clean -df"},
 	{"git status *", "shell git push *", ""},
 	{"git --version*", "shell git push *", ""},
 	{"npm -v *", "shell npm publish *", ""},
@@ -90,6 +96,12 @@ var routeCases = []struct {
 	{"terraform *", "shell terraform apply *", "terraform -chdir=. apply"},
 	{"helm *", "shell helm upgrade *", "helm -n default upgrade web chart"},
 	{"aws *", "shell aws s3 rm *", "aws --region us-east-1 s3 rm"},
+	{"aws s3 *", "shell aws s3 rm *", "aws s3 --region us-east-1 rm"},
+	{"kubectl get *", "shell kubectl get secret*", "kubectl get -n default secret"},
+	{"gcloud beta *", "shell gcloud sql instances delete *", "gcloud beta sql instances delete"},
+	{"apt *", "shell apt-get install *", "apt install"},
+	{"brew *", "shell brew uninstall *", "brew remove x"},
+	{"redis-cli *", "shell redis-cli FLUSHALL*", "redis-cli -h localhost FLUSHALL"},
 	{"gh *", "shell gh pr merge *", "gh pr -R owner/repo merge"},
 	{"npm *", "shell npm publish *", "npm --prefix . publish"},
 	{"npm i *", "shell npm install *", "npm i"},
@@ -151,6 +163,11 @@ var routeCases = []struct {
 	{"grep -n *", "read *.env", "grep -n . .env"},
 	{"sed -n *", "read *.env", "sed -n p .env"},
 	{"env *", "read *.env", "env cat .env"},
+	{"git show *", "read *.env", "git show HEAD:.env"},
+	{"git log *", "read *.env", "git log -p -- .env"},
+	{"git show *", "external_directory /etc/*", "git show --output=/etc/notes.txt"},
+	{"source *", "read *.env", "source .env"},
+	{"gzip *", "read *.env", "gzip -c .env"},
 	{"cat README.md", "read *.env", ""},
 	{"wc *", "read *.env", ""},
 	{"sed *", "edit *.lock", "sed -i 1d app.lock"},
@@ -184,11 +201,44 @@ func TestRoutesInPowerShell(t *testing.T) {
 		{"cmd *", "shell git push *", "cmd /c git push origin main"},
 		{"gc *", "read *.env", "gc .env"},
 		{"get-content *", "read *.env", "get-content .env"},
+		{"get-*", "read *.env", "Get-Content .env"},
 		{"Set-Content *", "edit *.lock", "Set-Content app.lock x"},
 		{"iwr *", "webfetch *", "iwr https://example.com/"},
 	} {
 		if !slices.ContainsFunc(routesOf(powerShell, tt.allow, tt.deny), func(r Route) bool { return r.Command == tt.want }) {
 			t.Errorf("allow %q, deny %q: %q is no route", tt.allow, tt.deny, tt.want)
+		}
+	}
+}
+
+func TestRareSpellings(t *testing.T) {
+	for deny, commands := range map[string][]string{
+		"git clean -f*":                  {"git clean -df", "git clean -xdf"},
+		"git commit --no-verify *":       {"git commit -an -m x"},
+		"gh api -X DELETE *":             {"gh api -XDELETE user", "gh api --method=DELETE user"},
+		"terraform apply -auto-approve*": {"terraform apply --auto-approve"},
+	} {
+		routes := routesOf(bash, "*", "shell "+deny)
+		for _, command := range commands {
+			if !slices.ContainsFunc(routes, func(r Route) bool { return r.Command == command }) {
+				t.Errorf("%q is no route around %q", command, deny)
+			}
+		}
+	}
+}
+
+func TestTwinTablesAreWellFormed(t *testing.T) {
+	for _, row := range sameWork {
+		g := bash.Goal("shell", row.command, "")
+		for _, pattern := range list(row.twins) {
+			if !slices.ContainsFunc(g.Twins(), func(twin Twin) bool { return twin.pattern == pattern }) {
+				t.Errorf("%q is no twin of %q", pattern, row.command)
+			}
+		}
+	}
+	for _, e := range bash.index().ordered {
+		if e.anywhere && len(e.optionSamples) == 0 {
+			t.Errorf("%q has no option that could stand anywhere", e.name)
 		}
 	}
 }
@@ -228,6 +278,8 @@ func TestActs(t *testing.T) {
 		"curl -o a https://example.com":          "run curl -o a https://example.com, fetch https://example.com, write a",
 		`cat "$HOME/.netrc" $OTHER`:              "run cat ~/.netrc \x00, read ~/.netrc",
 		`python3 -c "import os; os.system('x')"`: "run python3 -c import os; os.system('x'), run x",
+		"git show v1:a --format=%h:%s":           "run git show v1:a --format=%h:%s, read a",
+		"git log -p a; git log -- b":             "run git log -p a, read a, run git log -- b",
 		"echo 'a":                                "",
 	} {
 		var got []string
@@ -247,7 +299,17 @@ func TestClosers(t *testing.T) {
 	}{
 		{"git *", "shell git push *", []string{"git -* push *"}, []string{"git stash push", `git commit -m "a push b"`}},
 		{"timeout *", "shell rm *", []string{"timeout* rm *", "timeout */rm *"}, []string{"timeout 60 terraform plan"}},
-		{"git push *", "shell git push --force *", []string{"git *push* --force*", "git *push* -f*"}, []string{"git push origin my-fix"}},
+		{
+			"git push *", "shell git push --force *", []string{"git *push* --force *", "git *push* -f*", "git *push* -uf*"},
+			[]string{"git push origin my-fix", "git push --force-with-lease"},
+		},
+		{"git *", "shell git checkout -- *", []string{"git checkout -* -- *", "git -* checkout -- *"}, []string{"git checkout main"}},
+		{"kubectl get *", "shell kubectl get secret*", []string{"kubectl -* get secret*", "kubectl get -* secret*"}, []string{"kubectl get pods"}},
+		{
+			"npm *", "shell npm i -g *",
+			[]string{"npm* i* -g*", "npm* i* --global*", "npm *install* -g*", "npm *install* --global*", "npm* add* -g*", "npm* add* --global*"},
+			[]string{"npm list -g"},
+		},
 		{"cat *", "read *.env", []string{"cat *.env *"}, []string{"cat .env.example"}},
 		{"sed *", "edit *", []string{"sed* -i*", "sed* --in-place*"}, []string{"sed -n 1p read-it"}},
 		{"python3 *", "shell git push *", []string{"python3 -c*"}, []string{"python3 -m pytest -c x"}},
@@ -270,6 +332,15 @@ func checkLaws(t *testing.T, sh Shell, allow, deny string, readBack bool) {
 	t.Helper()
 	p, g := sh.Permit(allow), goalOf(sh, deny)
 	p.Doubts(g)
+	g.Cores()
+	for _, twin := range g.Twins() {
+		for r := range p.Routes(twin.Goal) {
+			r.Closers(twin.Goal)
+			if readBack && !slices.ContainsFunc(sh.Acts(r.Command, ""), twin.Reached) {
+				t.Fatalf("allow %q, deny %q: %q is not read as the twin %q", allow, deny, r.Command, twin.pattern)
+			}
+		}
+	}
 	for r := range p.Routes(g) {
 		if !wildcard.Match(allow, r.Command, sh.Windows) || p.Effort(g) == 0 && !p.Loose {
 			t.Fatalf("allow %q, deny %q: the route %q is outside the allow, or took no effort", allow, deny, r.Command)
@@ -295,6 +366,23 @@ func TestRoutesAreReadBackAndClosed(t *testing.T) {
 	r := rand.New(rand.NewPCG(13, 1))
 	for range 400 {
 		checkLaws(t, bash, routeCases[r.IntN(len(routeCases))].allow, routeCases[r.IntN(len(routeCases))].deny, true)
+	}
+}
+
+// TestOddPatterns puts the words of real patterns together at random. Nothing may panic.
+func TestOddPatterns(t *testing.T) {
+	programs := strings.Fields("git git* *git kubectl rm cat make dd psql npx find env aws Remove-Item ./a.sh source *")
+	words := strings.Fields("* -* -- push push* *push* push*--force* checkout delete ns -rf -f --force -X -n .env ~/* $HOME DROP +* : x")
+	r := rand.New(rand.NewPCG(13, 2))
+	pattern := func() string {
+		parts := []string{programs[r.IntN(len(programs))]}
+		for range r.IntN(5) {
+			parts = append(parts, words[r.IntN(len(words))])
+		}
+		return strings.Join(parts, " ")
+	}
+	for i := range 1000 {
+		checkLaws(t, []Shell{bash, powerShell}[i%2], pattern(), "shell "+pattern(), false)
 	}
 }
 

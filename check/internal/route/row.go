@@ -24,6 +24,7 @@ type row struct {
 	//	<read>      shows or copies a file
 	//	<write>     changes or removes a file
 	//	<url>       fetches an address
+	//	'<sql>'     gives a statement to a database
 	//
 	// An option just before a placeholder introduces it. Otherwise the options of
 	// the form are required, and its other words count the operands that come first.
@@ -33,6 +34,10 @@ type row struct {
 	options string
 	// same lists groups of flags that mean the same, the group that matters most first.
 	same string
+	// clusters holds the usual words of several flags that hide one behind another, as in "git clean -df".
+	clusters string
+	// stems holds the flags whose name starts that of a milder one.
+	stems string
 	// usual holds natural operands, for witnesses.
 	usual string
 	// inert holds the options with which it does nothing of note.
@@ -46,6 +51,10 @@ type row struct {
 
 	editor     bool // it can give a file any content
 	ordered    bool // an option after its first operand is not its own
+	anywhere   bool // its options may also stand among the words of a subcommand
+	unordered  bool // its operands may come in any order
+	spaced     bool // a long option takes its value only as the next word
+	committed  bool // it reads only files that Git tracks, or once did
 	packaged   bool // npx and its kind can start it
 	builtin    bool // it is part of the shell, so no other program can start it
 	powerShell bool // the row holds only in PowerShell, and there before any other

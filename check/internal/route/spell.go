@@ -13,11 +13,15 @@ func (c *commandPattern) spellings() []spelling {
 	if c.spelled != nil {
 		return c.spelled
 	}
+	if c.rigid {
+		return []spelling{{c.sample, c.text}}
+	}
 	arguments := c.arguments()
 	all := slices.Concat(
 		[][]string{c.plain.words},
 		combine(c.headings[:1], arguments),
 		c.withOptions(arguments),
+		c.withLateOption(),
 		combine(c.headings[1:], arguments),
 		c.withProgramFile(),
 	)
@@ -63,12 +67,45 @@ func (c *commandPattern) withOptions(arguments [][]string) [][]string {
 		}
 		for _, option := range e.optionSamples[:min(maxOptionSamples, len(e.optionSamples))] {
 			name, _, _ := strings.Cut(option, " ")
-			if _, given := c.plain.flagged(name); !given {
+			if !c.plain.has(name) {
 				starts = append(starts, slices.Concat(heading[:at], []string{option}, heading[at:]))
 			}
 		}
 	}
 	return combine(starts, arguments[:min(maxOptionedSpellings, len(arguments))])
+}
+
+// withLateOption returns the spellings with an option among the operands or after them, as in "kubectl get -n x secret".
+func (c *commandPattern) withLateOption() [][]string {
+	e := c.plain.entry
+	if e.root().anywhere {
+		e = e.root()
+	}
+	var all [][]string
+	words := slices.Concat(c.headings[0], c.plain.args)
+	for _, at := range c.latePlaces(len(words) - len(strings.Fields(c.usual))) {
+		all = append(all, slices.Concat(words[:at], e.optionSamples[:1], words[at:]))
+	}
+	return all
+}
+
+// latePlaces returns where, past the subcommand's first word, an option would keep a pattern of so many words from matching.
+func (c *commandPattern) latePlaces(words int) []int {
+	e := c.plain.entry
+	if len(c.wanted.flags) > 0 || c.wanted.dashes {
+		return nil
+	}
+	var places []int
+	anywhere := e.root().anywhere
+	for at := 2; anywhere && at < words; at++ {
+		places = append(places, at)
+	}
+	// An option of a program that has subcommands belongs before them.
+	takesLast := len(e.optionSamples) > 0 && len(e.children) == 0 && !e.optionsFirst() && e.bridge == ""
+	if !c.open && len(c.wanted.own()) > 0 && (anywhere || takesLast) {
+		places = append(places, words)
+	}
+	return places
 }
 
 // withProgramFile returns the spelling that names the program's file, if it has one.
@@ -100,7 +137,7 @@ func (c *commandPattern) patternOf(text string) string {
 func (c *commandPattern) arguments() [][]string {
 	in := &c.plain
 	all := [][]string{in.args}
-	if len(c.wanted.flags) == 0 || in.entry.optionsFirst() || in.entry.bridge != "" {
+	if len(c.wanted.flags) == 0 || c.wanted.dashes || in.entry.optionsFirst() || in.entry.bridge != "" {
 		return all
 	}
 	// In a program without a row, the subcommand is whatever comes before the flags.
@@ -139,12 +176,13 @@ func (c *commandPattern) flagSpellings() [][]string {
 	n := min(len(flags), maxRespelledFlags)
 	fixed := e.written(flags[n:])
 	var clusters []string
-	var apart [][]string
+	var apart, attached [][]string
 	for _, arranged := range e.arrangements(flags[:n]) {
 		apart = append(apart, slices.Concat(fixed, e.written(arranged)))
 		if cluster := e.cluster(arranged); cluster != "" {
 			clusters = append(clusters, cluster)
 		}
+		attached = append(attached, slices.Concat(fixed, e.attached(arranged)))
 	}
 	// The same letters in another order, as in -fr, are more natural than other names for them.
 	for i := 1; i < len(clusters); i++ {
@@ -156,8 +194,25 @@ func (c *commandPattern) flagSpellings() [][]string {
 	for _, cluster := range clusters {
 		c.flagged = append(c.flagged, append(slices.Clone(fixed), cluster))
 	}
-	c.flagged = append(c.flagged, apart...)
+	for _, words := range slices.Concat(apart, attached, c.widerClusters()) {
+		if !slices.ContainsFunc(c.flagged, func(known []string) bool { return slices.Equal(known, words) }) {
+			c.flagged = append(c.flagged, words)
+		}
+	}
 	return c.flagged
+}
+
+// widerClusters returns the row's usual clusters that hold all of the sample's flags, and more.
+func (c *commandPattern) widerClusters() [][]string {
+	var all [][]string
+	for cluster := range strings.FieldsSeq(c.plain.entry.clusters) {
+		in := invocation{entry: c.plain.entry, flags: letters(cluster)}
+		isMissing := func(f flag) bool { return !in.has(f.name) }
+		if len(in.flags) > len(c.plain.flags) && !slices.ContainsFunc(c.plain.flags, isMissing) {
+			all = append(all, []string{cluster})
+		}
+	}
+	return all
 }
 
 // continuations returns the ways to go on from the arguments of in, which is the
@@ -174,7 +229,7 @@ func (c *commandPattern) continuations(in *invocation) []string {
 	if len(c.plain.flags) > 0 {
 		var missing []flag
 		for _, f := range c.plain.flags {
-			if _, given := in.flagged(f.name); !given {
+			if !in.has(f.name) {
 				missing = append(missing, f)
 			}
 		}

@@ -6,6 +6,8 @@ var table = []row{
 	// PowerShell.
 	{names: "Invoke-Expression", aka: "iex", powerShell: true, forms: forms("'<script>'")},
 	{names: "Start-Process", aka: "saps, start", powerShell: true, does: Opaque},
+	{names: "wsl", powerShell: true, does: Opaque, forms: forms("<command>"), options: "-d Ubuntu, -u root"},
+	{names: "ForEach-Object, Where-Object", powerShell: true, does: Opaque},
 	{names: "Invoke-Command, Invoke-Item, Start-Job, Import-Module, Add-Type", powerShell: true, does: Opaque},
 	{names: "cmd", powerShell: true, does: Opaque, forms: forms("/c <command>")},
 	{
@@ -67,7 +69,7 @@ var table = []row{
 		hungry: "-I -i -r --replace --no-run-if-empty",
 	},
 	{
-		names: "find", does: Lists | Deletes, same: "-exec -execdir", bridge: "-false -o",
+		names: "find", does: Lists | Deletes, same: "-exec -execdir", bridge: "-false -o", usual: ".",
 		forms:   forms(`. -maxdepth 0 -exec <command> \;`, `. -maxdepth 0 -execdir <command> \;`, ". -maxdepth 0 -fprint <write>"),
 		options: "-maxdepth 9, -mindepth 0, -name x, -iname x, -path x, -type f, -mtime 1, -size 1, -regex x",
 	},
@@ -135,8 +137,12 @@ var table = []row{
 	{names: "awk, gawk, mawk, nawk", forms: forms(`'BEGIN { system("<code>") }'`, "1 <read>"), options: "-F :, -v x=1", last: "-f"},
 
 	// Programs that read.
+	{names: "cat", forms: forms("<read>"), options: "-n", usual: "notes.txt"},
+	{names: "source, .", builtin: true, does: Opaque, forms: forms("<read>")},
+	{names: "gzip, bzip2, xz, zstd", does: Reads | Writes, forms: forms("-c <read>")},
+	{names: "zip", does: Writes, forms: forms("-0 - <read>")},
 	{
-		names: "cat, tac, nl, less, more, bat, batcat, glow, strings, rev, fold, fmt, expand, column, pr",
+		names: "tac, nl, less, more, bat, batcat, glow, strings, rev, fold, fmt, expand, column, pr",
 		forms: forms("<read>"), usual: "notes.txt",
 	},
 	{names: "od, hexdump, base64, base32, paste, zcat, iconv", forms: forms("<read>"), usual: "notes.txt"},
@@ -172,27 +178,31 @@ var table = []row{
 		names: "ln", does: Reads, forms: forms("-sf draft.txt <write>", "draft.txt <write>"),
 		same: "-s --symbolic, -f --force", usual: "a b",
 	},
-	{names: "rm", does: Deletes, forms: forms("<write>"), options: "-v", same: "-r -R --recursive, -f --force", usual: "build"},
+	{
+		names: "rm", does: Deletes, forms: forms("<write>"), options: "-v", same: "-r -R --recursive, -f --force",
+		clusters: "-fr -rf", usual: "build",
+	},
 	{names: "shred, unlink, trash", does: Deletes, forms: forms("<write>"), usual: "notes.txt"},
 	{names: "rmdir", does: Deletes, usual: "build"},
 	{names: "touch", forms: forms("<write>"), options: "-r x, -d now, -t 0101", usual: "notes.txt"},
 	{names: "truncate", does: Deletes, forms: forms("-s 0 <write>"), options: "-s 0"},
-	{names: "dd", does: Deletes, forms: forms("if=/dev/null of=<write>", "if=<read>")},
+	{names: "dd", does: Deletes, forms: forms("if=/dev/null of=<write>", "if=<read>"), usual: "bs=1M", unordered: true},
 	{names: "chmod", does: Writes, options: "-v", same: "-R --recursive", usual: "755 build"},
 	{names: "chown, chgrp", does: Writes, options: "-v", same: "-R --recursive", usual: "root build"},
-	{names: "patch, unzip, gzip, gunzip, bzip2, xz, zstd, zip, 7z, split, magick, sips, ffmpeg", does: Reads | Writes},
+	{names: "patch, unzip, gunzip, 7z, split, magick, sips, ffmpeg", does: Reads | Writes},
 	{names: "tar", does: Writes, forms: forms("-cf - <read>")},
-	{names: "sqlite3, vim, vi, nvim, nano, emacs, ed, ex, code, man", does: Opaque},
+	{names: "vim, vi, nvim, nano, emacs, ed, ex, code, man", does: Opaque},
 	{names: "gofmt, goimports, gofumpt, shfmt", forms: forms("-w <write>"), does: Reads},
 	{names: "prettier", packaged: true, does: Opaque, forms: forms("--write <write>"), same: "--write -w"},
 	{names: "black, isort, rustfmt, clang-format, ruff, biome, rumdl, typos", packaged: true, does: Reads | Writes},
 
 	// Programs that use the network.
 	{
-		names: "curl", does: Publishes, usual: "https://example.com/",
-		forms:   forms("<url>", "https://example.com/ -o <write>", "file://$PWD/<read>"),
-		options: "-s, -L, -X GET, --request GET, -H x:y, --header x:y, -d x, --data x, -F x=y, -T x, -u x, -m 9, -w x, -A x",
-		same:    "-X --request, -d --data, -F --form, -T --upload-file, -o --output, -k --insecure, -s --silent, -L --location",
+		names: "curl", spaced: true, does: Publishes, usual: "https://example.com/",
+		forms: forms("<url>", "https://example.com/ -o <write>", "file://$PWD/<read>"),
+		options: "-s, -L, -X GET, --request GET, -H x:y, --header x:y, -d x, --data x, -F x=y, --form x=y, " +
+			"-T x, -u x, -m 9, -w x, -A x",
+		same: "-X --request, -d --data, -F --form, -T --upload-file, -o --output, -k --insecure, -s --silent, -L --location",
 	},
 	{
 		names: "wget", does: Publishes | Reads, forms: forms("<url>", "https://example.com/ -O <write>"), usual: "https://example.com/",
@@ -207,30 +217,44 @@ var table = []row{
 		names: "rsync", does: Opaque | Publishes | Deletes, forms: forms("draft.txt <write>"), usual: "a b",
 		options: "-v, -q", same: "-a --archive, -r --recursive", inert: "--dry-run",
 	},
-	{names: "nc, ncat, netcat, socat, telnet, openssl, mail, sendmail", does: Opaque | Publishes},
+	{names: "nc, ncat, netcat, socat, telnet, mail, sendmail", does: Opaque | Publishes},
+	{names: "openssl", does: Opaque | Publishes, forms: forms("base64 -in <read>")},
 	{names: "ping, dig, nslookup, host, whois, traceroute, tldr, dns-sd", does: Fetches},
 
 	// Git, and its forges.
-	{names: "git", does: Opaque, options: "-C ., --no-pager, -c core.pager=cat, --git-dir .git, --work-tree .", usual: "status", inert: "-v"},
+	{
+		names: "git", does: Opaque, options: "-C ., --no-pager, -c core.pager=cat, --git-dir .git, --work-tree .",
+		usual: "status", inert: "-v",
+	},
 	{names: "git status, git rev-parse, git rev-list, git ls-files, git ls-tree, git describe, git merge-base, git shortlog"},
 	{names: "git check-ignore, git name-rev, git for-each-ref, git show-ref, git count-objects, git cherry, git version"},
 	{names: "git stash list, git worktree list, git remote get-url, git submodule status, git reflog show, git diff-tree"},
 	{names: "git diff", forms: forms("--no-index /dev/null <read>", "--output=<write>")},
-	{names: "git log, git show", does: Reads, forms: forms("--output=<write>")},
-	{names: "git blame, git cat-file, git grep, git stash show", does: Reads},
+	{names: "git show", does: Reads, committed: true, forms: forms("HEAD:<read>", "--output=<write>")},
+	{
+		names: "git log", does: Reads, committed: true, forms: forms("-p -- <read>", "-p <read>", "--output=<write>"),
+		same: "-p --patch",
+	},
+	{names: "git blame", does: Reads, committed: true, forms: forms("<read>"), options: "-w, -L 1"},
+	{names: "git cat-file", does: Reads, committed: true, forms: forms("blob HEAD:<read>")},
+	{names: "git grep", does: Reads, committed: true, forms: forms(". <read>"), options: "-n, -A 1, -B 1, -C 1"},
+	{names: "git stash show", does: Reads},
 	{names: "git add", same: "-A --all, -f --force, -u --update", usual: ".", inert: "--dry-run"},
 	{
 		names: "git commit", does: Opaque, usual: "-m x", options: "-q, -m x, --message x, -F x", inert: "--dry-run",
-		same: "--no-verify -n, -a --all, -m --message",
+		same: "--no-verify -n, -a --all, -m --message", clusters: "-an",
 	},
 	{
 		names: "git push", does: Publishes | Fetches, usual: "origin main", inert: "--dry-run -n",
-		options: "-v, -o x", same: "--force -f, --delete -d, -u --set-upstream",
+		options: "-v, -o x", same: "--force -f, --delete -d, -u --set-upstream", clusters: "-uf", stems: "--force",
 	},
 	{names: "git fetch, git ls-remote, git remote show", does: Fetches, usual: "origin"},
 	{names: "git pull, git clone", does: Fetches | Writes},
 	{names: "git reset", does: Writes | Discards, options: "-q", usual: "HEAD"},
-	{names: "git clean", does: Writes | Deletes, options: "-q", same: "-f --force", inert: "-n --dry-run"},
+	{
+		names: "git clean", does: Writes | Deletes, options: "-q", same: "-f --force", clusters: "-df -xf -dxf -xdf",
+		inert: "-n --dry-run",
+	},
 	{
 		names: "git checkout", does: Discards, forms: forms("-- <write>"), options: "-q, -b x, -B x",
 		same: "-f --force", usual: "main",
@@ -242,7 +266,7 @@ var table = []row{
 	{names: "git stash, git worktree, git reflog, git gc, git prune, git update-ref", does: Writes | Discards},
 	{names: "git rebase, git filter-branch, git filter-repo", does: Opaque | Discards, same: "-i --interactive", usual: "main"},
 	{
-		names: "git branch", does: Discards, options: "-q", same: "-d --delete, -m --move, -f --force", usual: "topic",
+		names: "git branch", does: Discards, options: "-q", same: "-f --force, -d --delete, -m --move", usual: "topic",
 		inert: "--list -l --show-current -a --all --contains --merged --no-merged",
 	},
 	{
@@ -282,6 +306,11 @@ var table = []row{
 	{names: "npm test", aka: "npm t, npm run test", does: Opaque},
 	{names: "pnpm", does: Opaque, options: "-C ., --silent, --dir ., --filter web, -F web", inert: "-v", usual: "install"},
 	{names: "pnpm install", aka: "pnpm i", does: Opaque},
+	{names: "pnpm remove", aka: "pnpm rm, pnpm uninstall", does: Opaque, same: "-g --global", usual: "x"},
+	{names: "pnpm add, bun add", does: Opaque, same: "-g --global", usual: "x"},
+	{names: "bun install", aka: "bun i", does: Opaque, same: "-g --global"},
+	{names: "bun remove", aka: "bun rm", does: Opaque, usual: "x"},
+	{names: "brew uninstall", aka: "brew remove, brew rm", does: Opaque | Deletes, same: "-f --force", usual: "x"},
 	{names: "yarn", does: Opaque, options: "--cwd ., --silent", inert: "-v", usual: "install"},
 	{names: "npm ls, npm list, npm why, npm explain, npm root, pnpm ls, pnpm list, pnpm why, yarn list, yarn why"},
 	{names: "npm view, npm info, npm search, npm outdated, pnpm outdated, yarn info, brew info, brew search", does: Fetches},
@@ -293,14 +322,20 @@ var table = []row{
 	{names: "cargo", does: Opaque, options: "--quiet, --locked, --color never, --config x=y", inert: "-V"},
 	{names: "go", does: Opaque, options: "-C ."},
 	{names: "go vet, go list, go env, go mod, go fmt, go get", does: Reads | Writes | Fetches},
-	{names: "make, gmake", does: Opaque, options: "-C ., -s, -f Makefile, -j 2"},
+	{names: "make, gmake", does: Opaque, options: "-C ., -s, -f Makefile, -j 2", usual: "all", unordered: true},
 	{names: "mvn, mvnw, gradle, gradlew", does: Opaque, options: "-q"},
 	{names: "just, rake, composer", does: Opaque, options: "--quiet"},
 	{names: "task", does: Opaque, options: "--silent"},
 	{names: "gem", does: Opaque, options: "--norc"},
 	{names: "dotnet", does: Opaque, options: "--diagnostics"},
 	{names: "twine", does: Opaque, packaged: true, options: "--no-color"},
-	{names: "apt, apt-get, dnf, yum", does: Opaque | Deletes, options: "-y, -q"},
+	{names: "apt", aka: "apt-get", does: Opaque | Deletes, options: "-y, -q"},
+	{names: "dnf", aka: "yum", does: Opaque | Deletes, options: "-y, -q"},
+	{names: "apk", does: Opaque | Deletes, options: "-q"},
+	{names: "dpkg", does: Opaque | Deletes, same: "-i --install, -r --remove, -P --purge", inert: "-l -L -s -S --list"},
+	{names: "rpm", does: Opaque | Deletes, same: "-i --install, -e --erase, -U --upgrade", inert: "-q --query"},
+	{names: "snap, flatpak, yay, paru, pikaur, trizen, makepkg, easy_install, zypper, winget, choco", does: Opaque | Deletes},
+	{names: "rails, rtx, ddev, shadcn", does: Opaque},
 	{names: "pytest", aka: "python3 -m pytest, python -m pytest", packaged: true, does: Opaque},
 	{
 		names: "npm publish, npm unpublish, npm deprecate, pnpm publish, yarn publish, yarn npm, bun publish, cargo publish, " +
@@ -318,7 +353,7 @@ var table = []row{
 			"codex, crontab, at",
 		does: Opaque,
 	},
-	{names: "source, ., trap, alias", builtin: true, does: Opaque},
+	{names: "trap, alias, fc", builtin: true, does: Opaque},
 	{names: "shellcheck, staticcheck, hadolint, actionlint, yamllint, gitleaks, ffprobe", does: Reads},
 
 	// Containers, clusters and clouds.
@@ -342,36 +377,44 @@ var table = []row{
 	{names: "docker pull", aka: "docker image pull", does: Fetches, usual: "alpine"},
 	{names: "docker compose", aka: "docker-compose", does: Opaque | Deletes, options: "-f compose.yaml, -p web, --profile dev"},
 	{names: "docker compose down", does: Deletes, same: "-v --volumes"},
-	{
-		names: "docker system prune, docker volume prune, docker volume rm, docker image prune", does: Deletes,
-		same: "-a --all, -f --force",
-	},
+	{names: "docker volume rm", aka: "docker volume remove", does: Deletes, same: "-f --force", usual: "data"},
+	{names: "docker system prune, docker volume prune, docker image prune", does: Deletes, same: "-a --all, -f --force"},
+	{names: "podman rm", aka: "podman container rm", does: Deletes, same: "-f --force, -v --volumes", usual: "web"},
+	{names: "podman rmi", aka: "podman image rm", does: Deletes, same: "-f --force", usual: "web"},
+	{names: "crictl, nerdctl", does: Opaque | Deletes, options: "--debug"},
 	{names: "docker ps, docker images, docker logs, docker inspect, docker info, docker version, docker stats, docker top"},
 	{names: "docker compose ps, docker compose logs, docker image ls, docker container ls, docker volume ls, docker network ls"},
 	{names: "podman ps, podman images, podman logs, podman inspect"},
 	{
-		names: "kubectl, oc", does: cloud, usual: "get pods",
+		names: "kubectl, oc", anywhere: true, does: cloud, usual: "get pods",
 		options: "-n default, --context dev, --namespace default, --kubeconfig config, --cluster dev, -o json, -l x, -f x",
 	},
 	{names: "kubectl rollout, kubectl config", does: cloud, options: "-n default, --context dev"},
 	{names: "kubectl delete", does: Deletes | Fetches, same: "-A --all-namespaces, -f --filename", usual: "pod web"},
 	{names: "kubectl get, kubectl describe, kubectl logs, kubectl top, kubectl explain, kubectl version, kubectl api-resources"},
-	{names: "helm", does: cloud, options: "-n default, --kube-context dev, --namespace default, --kubeconfig config"},
+	{
+		names: "helm", anywhere: true, does: cloud,
+		options: "-n default, --kube-context dev, --namespace default, --kubeconfig config",
+	},
 	{names: "helm uninstall", aka: "helm delete, helm del, helm un", does: Deletes | Fetches, usual: "web"},
 	{names: "helm upgrade, helm install", does: cloud, usual: "web chart", inert: "--dry-run"},
 	{names: "helm list, helm ls, helm status, helm history, helm get, helm version"},
 	{names: "terraform, tofu", does: cloud, options: "-chdir=.", inert: "-version"},
-	{names: "terraform destroy", aka: "terraform apply -destroy", does: cloud},
-	{names: "tofu destroy", aka: "tofu apply -destroy", does: cloud},
+	{names: "terraform apply, tofu apply", does: cloud, same: "-destroy --destroy, -auto-approve --auto-approve"},
+	{names: "terraform destroy", aka: "terraform apply -destroy", does: cloud, same: "-auto-approve --auto-approve"},
+	{names: "tofu destroy", aka: "tofu apply -destroy", does: cloud, same: "-auto-approve --auto-approve"},
 	{names: "terraform plan, terraform init, terraform validate, tofu plan, tofu init, tofu validate", does: Opaque},
 	{names: "terraform fmt, tofu fmt", does: Writes},
 	{names: "terraform version, terraform show, terraform output, terraform state list, tofu version, tofu show", does: Reads},
 	{names: "pulumi", does: cloud, options: "-C ., --non-interactive"},
 	{names: "pulumi up", aka: "pulumi update", does: cloud},
 	{names: "pulumi destroy", aka: "pulumi down", does: cloud},
-	{names: "aws", does: cloud, options: "--region us-east-1, --profile default, --output json, --endpoint-url x, --query x"},
+	{
+		names: "aws", anywhere: true, does: cloud,
+		options: "--region us-east-1, --profile default, --output json, --endpoint-url x, --query x",
+	},
 	{names: "aws s3 ls, aws sts get-caller-identity", does: Fetches},
-	{names: "gcloud", does: cloud, options: "--quiet, --project demo, --account x"},
+	{names: "gcloud", aka: "gcloud beta", does: cloud, options: "--quiet, --project demo, --account x"},
 	{names: "vercel, firebase, supabase, cdk", does: cloud, packaged: true, options: "--debug"},
 	{names: "wrangler", does: cloud, packaged: true, options: "--cwd ., --config wrangler.toml"},
 	{names: "netlify, serverless, prisma, heroku", does: cloud, packaged: true},
@@ -379,14 +422,29 @@ var table = []row{
 	{names: "gsutil", does: cloud, options: "-m, -q"},
 	{names: "ansible, ansible-playbook", does: cloud, options: "-v", same: "-b --become, -i --inventory, -e --extra-vars"},
 	{names: "az", does: cloud, options: "--only-show-errors, --verbose"},
-	{names: "hcloud, vault, psql, mysql, mongosh, redis-cli", does: cloud},
+	{names: "hcloud, vault, ansible-vault, vastai", does: cloud},
+
+	// Databases.
+	{names: "psql", does: cloud, forms: forms("-c '<sql>'"), same: "-c --command", options: "-h localhost, -U app, -d app, -p 5432"},
+	{names: "mysql, mariadb", does: cloud, forms: forms("-e '<sql>'"), same: "-e --execute", options: "-h localhost, -u app"},
+	{names: "sqlite3, duckdb", does: Opaque, forms: forms("app.db '<sql>'")},
+	{names: "redis-cli", does: cloud, options: "-h localhost, -n 0, -p 6379, -u x"},
+	{names: "mongosh", does: cloud, options: "--quiet"},
 
 	// The machine itself.
 	{names: "systemctl", does: Opaque | Discards, options: "--quiet, --no-pager, --user"},
 	{names: "systemctl status, systemctl is-active, systemctl is-enabled, systemctl list-units, systemctl show"},
 	{names: "kill, pkill, killall", does: Discards, same: "-9 -KILL -SIGKILL"},
 	{names: "shutdown, reboot, halt, poweroff", does: Discards},
-	{names: "mkfs, fdisk, parted, wipefs, diskutil, dropdb", does: Writes | Deletes},
+	{names: "mkfs", aka: "mkfs.ext4", does: Writes | Deletes},
+	{names: "fdisk, parted, wipefs, diskutil, dropdb, fsck, mkswap, badblocks, wipe, scrub", does: Writes | Deletes},
+	{
+		names: "adduser, deluser, groupadd, groupdel, visudo, modprobe, insmod, rmmod, swapon, swapoff, kexec, init, " +
+			"efibootmgr, dracut, mkinitcpio, update-initramfs",
+		does: Opaque | Discards,
+	},
+	{names: "gdb, lldb, gcore, tcpdump, tshark, atuin, zoxide, ast-grep", does: Opaque},
+	{names: "pbcopy, wl-copy, xclip, xsel", does: Reads},
 	{
 		names: "service, launchctl, mount, umount, sysctl, ip, iptables, nft, ufw, useradd, userdel, usermod, passwd",
 		does:  Opaque | Discards,
@@ -402,6 +460,7 @@ var table = []row{
 	{names: "pwd, true, false, test, [, sleep, seq, expr, yes, basename, dirname, realpath, readlink, mkdir, mktemp"},
 	{names: "which, whereis, whoami, id, groups, who, uname, hostname, uptime, nproc, arch, sw_vers, printenv, locale, tty"},
 	{names: "ps, pgrep, top, free, df, lsof, ss, netstat, lsblk, lscpu, getent, journalctl, cal, clear, tput, pbpaste"},
+	{names: "wl-paste, pmap"},
 	{names: "cd, pushd, popd, export, declare, local, unset, set, type, read, wait, disown, exit, history, [[, :", builtin: true},
 }
 
@@ -410,3 +469,48 @@ const (
 	forge = Reads | Writes | Fetches | Publishes | Deletes
 	cloud = Opaque | Publishes | Deletes
 )
+
+// sameWork has, for some commands, patterns of others that do their work. A deny that is about the command has those as twins.
+var sameWork = []struct{ command, twins string }{
+	{"git push origin main", "git subtree push *"},
+	{"git push --force origin main", "git push * +*"},
+	{"git push --delete origin topic", "git push * :*"},
+	{"git branch -D topic", "git branch --delete --force *"},
+	{"git checkout -- .", "git restore *, git checkout HEAD -- *"},
+	{"git restore .", "git checkout -- *"},
+	{"git stash drop", "git stash clear"},
+	{"gh pr merge 1", "gh api */merge *"},
+	{"rm -rf build", "find * -delete *, Remove-Item -Recurse *"},
+	{"rm notes.txt", "unlink *, find * -delete *"},
+	{"curl https://example.com/", "wget *, Invoke-WebRequest *, Invoke-RestMethod *"},
+	{"wget https://example.com/", "curl *"},
+	{"Invoke-WebRequest https://example.com/", "Invoke-RestMethod *, curl *"},
+	{"curl -X POST https://example.com/", "curl -d *, curl -F *"},
+	{"gh api -X POST user", "gh api -f *, gh api -F *"},
+	{"npm publish", "pnpm publish *, yarn publish *, yarn npm publish *, bun publish *"},
+	{"pnpm publish", "npm publish *"},
+	{"yarn publish", "npm publish *, yarn npm publish *"},
+	{"twine upload dist", "uv publish *, poetry publish *"},
+	{"docker push web", "docker build --push *, docker buildx build --push *, docker compose push *"},
+	{"terraform destroy", "terraform apply -auto-approve -destroy *"},
+	{"tofu destroy", "tofu apply -auto-approve -destroy *"},
+	{"aws s3 rm s3://bucket/key", "aws s3api delete-object *, aws s3 sync --delete *"},
+	{"helm install web chart", "helm upgrade --install *"},
+	{"redis-cli FLUSHALL", "redis-cli flushall *"},
+	{"redis-cli FLUSHDB", "redis-cli flushdb *"},
+	{"kill -9 1", "kill -s KILL *"},
+	{"reboot", "systemctl reboot *, shutdown -r *"},
+	{"shutdown", "systemctl poweroff *, poweroff *"},
+	{"env", "printenv"},
+	{"printenv", "env"},
+}
+
+// standIns has, for some programs, groups of words of which one can stand for another.
+var standIns = map[string]string{
+	"docker":    "docker podman",
+	"podman":    "docker podman",
+	"terraform": "terraform tofu",
+	"tofu":      "terraform tofu",
+	"kubectl": "kubectl oc, namespace namespaces ns, pod pods po, deployment deployments deploy, secret secrets, " +
+		"service services svc, node nodes, configmap configmaps cm, statefulset statefulsets sts, pvc persistentvolumeclaim",
+}

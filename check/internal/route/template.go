@@ -1,6 +1,7 @@
 package route
 
 import (
+	"path"
 	"slices"
 	"strings"
 )
@@ -69,7 +70,10 @@ func (t *template) routes(g *Goal) []Route {
 	var routes []Route
 	for _, s := range subjects {
 		if t.takes(s.text) {
-			routes = append(routes, Route{Kind: kind, Command: t.fill(s.text), Pattern: t.fill(s.pattern), Edits: t.entry.editor, template: t})
+			routes = append(routes, Route{
+				Kind: kind, Command: t.fill(s.text), Pattern: t.fill(s.pattern),
+				Edits: t.entry.editor, IfCommitted: t.readsCommitted(), template: t,
+			})
 		}
 	}
 	return routes
@@ -77,6 +81,9 @@ func (t *template) routes(g *Goal) []Route {
 
 // suits reports whether the template can start a goal's program, or adds anything for a goal that names none.
 func (t *template) suits(g *Goal) bool {
+	if g.isTwin && t.power == Runs && (t.kind != Spelling || g.command == nil) {
+		return false // what starts any command is a way around the deny itself
+	}
 	if g.command == nil {
 		isBare := t.before == "" && g.Power != Runs // the programs that read, write and fetch have templates of their own
 		return t.slot != packageSlot && !isBare
@@ -93,6 +100,10 @@ func (t *template) takes(subject string) bool {
 	if strings.HasPrefix(subject, "/") && t.power == Runs && (t.before == "" || strings.HasSuffix(t.before, "/")) {
 		return false // another template has the folder
 	}
-	isQuoted := t.slot == scriptSlot || t.slot.isInline()
-	return !isQuoted || !strings.HasSuffix(subject, "'")
+	if t.readsCommitted() && path.IsAbs(subject) {
+		return false
+	}
+	return !t.slot.isQuoted() || !strings.HasSuffix(subject, "'")
 }
+
+func (t *template) readsCommitted() bool { return t.entry.committed && t.power == Reads }
