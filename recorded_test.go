@@ -1,35 +1,20 @@
 package rulespool_test
 
 import (
-	"compress/gzip"
 	"encoding/json"
-	"io"
-	"os"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/packed"
 	"github.com/rulespool/rulespool/internal/wildcard"
 )
 
 // recording returns the lines of a file of the real OpenCode's answers.
 func recording(t *testing.T, name string, want int) []string {
 	t.Helper()
-	f, err := os.Open("testdata/" + name + ".gz")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer f.Close()
-	z, err := gzip.NewReader(f)
-	if err != nil {
-		t.Fatal(err)
-	}
-	data, err := io.ReadAll(z)
-	if err != nil {
-		t.Fatal(err)
-	}
-	lines := strings.Split(strings.TrimSpace(string(data)), "\n")
+	lines := packed.Lines("testdata/" + name + ".gz")
 	if len(lines) != want {
 		t.Fatalf("%s has %d lines, want %d", name, len(lines), want)
 	}

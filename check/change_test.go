@@ -1,7 +1,6 @@
 package check_test
 
 import (
-	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"flag"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check"
+	"github.com/rulespool/rulespool/internal/packed"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
 	"github.com/rulespool/rulespool/toolcall"
@@ -136,24 +136,12 @@ func errorCodes(report *check.Report) string {
 
 // The expected results of these changes are model-labelled.
 func TestRecordedChanges(t *testing.T) {
-	packed, err := os.Open("testdata/changes.jsonl.gz")
-	if err != nil {
-		t.Fatal(err)
+	type change struct {
+		Name, About, Expect   string
+		Before, After, Global tree
+		Links                 map[string]tree
 	}
-	defer packed.Close()
-	lines, err := gzip.NewReader(packed)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for records := json.NewDecoder(lines); records.More(); {
-		var r struct {
-			Name, About, Expect   string
-			Before, After, Global tree
-			Links                 map[string]tree
-		}
-		if err := records.Decode(&r); err != nil {
-			t.Fatal(err)
-		}
+	for _, r := range packed.Records[change]("testdata/changes.jsonl.gz") {
 		host := func(files, links tree) opencode.Host {
 			for name, target := range links {
 				files = files.with(name, "-> "+target)

@@ -1,16 +1,14 @@
 package check
 
 import (
-	"compress/gzip"
 	"encoding/json"
-	"io"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/packed"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
 )
@@ -23,34 +21,8 @@ type routeSample struct {
 	Example            Witness
 }
 
-func routeSamples(t testing.TB) []routeSample {
-	return readPacked[routeSample](t, "testdata/routes.jsonl.gz")
-}
-
-// readPacked reads a gzipped file that has one JSON value on each line.
-func readPacked[T any](t testing.TB, name string) []T {
-	t.Helper()
-	file, err := os.Open(name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer file.Close()
-	unzipped, err := gzip.NewReader(file)
-	if err != nil {
-		t.Fatal(err)
-	}
-	var all []T
-	for decoder := json.NewDecoder(unzipped); ; {
-		var value T
-		err := decoder.Decode(&value)
-		if err == io.EOF {
-			return all
-		}
-		if err != nil {
-			t.Fatal(err)
-		}
-		all = append(all, value)
-	}
+func routeSamples() []routeSample {
+	return packed.Records[routeSample]("testdata/routes.jsonl.gz")
 }
 
 func routeHost(files map[string]string) opencode.Host {
@@ -126,7 +98,7 @@ func subjectOf(f Finding) string {
 }
 
 func TestRouteSamples(t *testing.T) {
-	for _, sample := range routeSamples(t) {
+	for _, sample := range routeSamples() {
 		t.Run(sample.Name, func(t *testing.T) {
 			host := routeHost(sample.Files)
 			f := answerTo(t, host, sample.Claim)

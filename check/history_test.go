@@ -1,11 +1,8 @@
 package check
 
 import (
-	"compress/gzip"
-	"encoding/json"
 	"flag"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +10,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/search"
+	"github.com/rulespool/rulespool/internal/packed"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
 	"github.com/rulespool/rulespool/toolcall"
@@ -278,21 +276,8 @@ func TestLearntRulesSaveMostPrompts(t *testing.T) {
 	if *learnFrom == "" {
 		t.Skip("give -learn-from")
 	}
-	file, err := os.Open(*learnFrom)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer file.Close()
-	lines, err := gzip.NewReader(file)
-	if err != nil {
-		t.Fatal(err)
-	}
 	var halves [2][]string
-	for i, decoder := 0, json.NewDecoder(lines); decoder.More(); i++ {
-		var line struct{ Command string }
-		if err := decoder.Decode(&line); err != nil {
-			t.Fatal(err)
-		}
+	for i, line := range packed.Records[struct{ Command string }](*learnFrom) {
 		halves[i%2] = append(halves[i%2], line.Command)
 	}
 	host := historyHost(askAll)

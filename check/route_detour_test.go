@@ -1,16 +1,14 @@
 package check
 
 import (
-	"compress/gzip"
-	"encoding/json"
 	"flag"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
 
+	"github.com/rulespool/rulespool/internal/packed"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
 	"github.com/rulespool/rulespool/toolcall"
@@ -106,21 +104,8 @@ func realCommands(t *testing.T) []string {
 	if *commandsFile == "" {
 		t.Skip("-routes.commands is not given")
 	}
-	file, err := os.Open(*commandsFile)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer file.Close()
-	unzipped, err := gzip.NewReader(file)
-	if err != nil {
-		t.Fatal(err)
-	}
 	var commands []string
-	for decoder := json.NewDecoder(unzipped); decoder.More(); {
-		var record struct{ Command string }
-		if err := decoder.Decode(&record); err != nil {
-			t.Fatal(err)
-		}
+	for _, record := range packed.Records[struct{ Command string }](*commandsFile) {
 		commands = append(commands, record.Command)
 	}
 	return commands

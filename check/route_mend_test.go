@@ -36,7 +36,7 @@ func TestMendsMakeClaimsHold(t *testing.T) {
 	if *commandsFile != "" {
 		commands = realCommands(t)
 	}
-	for _, sample := range routeSamples(t) {
+	for _, sample := range routeSamples() {
 		if sample.Expect != "open" || sample.Kind == "several" {
 			continue
 		}

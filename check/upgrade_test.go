@@ -8,6 +8,7 @@ import (
 	"testing/fstest"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/packed"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/toolcall"
 )
@@ -24,8 +25,8 @@ type recordedUpgrade struct {
 	}
 }
 
-func recordedUpgrades(t testing.TB) []recordedUpgrade {
-	return readPacked[recordedUpgrade](t, "testdata/upgrades.jsonl.gz")
+func recordedUpgrades() []recordedUpgrade {
+	return packed.Records[recordedUpgrade]("testdata/upgrades.jsonl.gz")
 }
 
 func (r recordedUpgrade) host() opencode.Host {
@@ -64,7 +65,7 @@ func upgradeOf(t testing.TB, export string, host opencode.Host) (*upgrade, *Repo
 }
 
 func TestUpgradeRecorded(t *testing.T) {
-	for _, r := range recordedUpgrades(t) {
+	for _, r := range recordedUpgrades() {
 		for name, export := range r.Exports {
 			t.Run(r.Name+"/"+name, func(t *testing.T) {
 				u, report := upgradeOf(t, export, r.host())
@@ -97,7 +98,7 @@ func TestUpgradeRecorded(t *testing.T) {
 
 // Each fix, made in the files, takes its finding away and brings no other.
 func TestUpgradeFixesRestore(t *testing.T) {
-	for _, r := range recordedUpgrades(t) {
+	for _, r := range recordedUpgrades() {
 		export := r.Exports["agent-list.txt"]
 		_, report := upgradeOf(t, export, r.host())
 		for _, f := range report.Findings {
@@ -136,7 +137,7 @@ func TestUpgradeFixesRestore(t *testing.T) {
 }
 
 func TestUpgradeFromAnotherHome(t *testing.T) {
-	for _, r := range recordedUpgrades(t) {
+	for _, r := range recordedUpgrades() {
 		if r.Name != "spellings" {
 			continue
 		}
@@ -154,7 +155,7 @@ func TestUpgradeFromAnotherHome(t *testing.T) {
 }
 
 func TestUpgradeAgents(t *testing.T) {
-	for _, r := range recordedUpgrades(t) {
+	for _, r := range recordedUpgrades() {
 		if r.Name != "agents" {
 			continue
 		}
@@ -177,7 +178,7 @@ func TestUpgradeAgents(t *testing.T) {
 }
 
 func BenchmarkUpgrade(b *testing.B) {
-	r := recordedUpgrades(b)[0]
+	r := recordedUpgrades()[0]
 	for b.Loop() {
 		upgradeOf(b, r.Exports["agent-list.txt"], r.host())
 	}

@@ -1,10 +1,7 @@
 package conformance_test
 
 import (
-	"compress/gzip"
 	"errors"
-	"io"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +9,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/packed"
 )
 
 // This file is a slow, plain implementation that shares no logic with the
@@ -26,11 +24,7 @@ func must[T any](v T, err error) T {
 }
 
 // recorded returns the lines of a file of the real OpenCode's answers.
-func recorded(name string) []string {
-	f := must(os.Open("../testdata/" + name + ".gz"))
-	defer f.Close()
-	return strings.Split(strings.TrimSpace(string(must(io.ReadAll(must(gzip.NewReader(f)))))), "\n")
-}
+func recorded(name string) []string { return packed.Lines("../testdata/" + name + ".gz") }
 
 var classes = sync.OnceValue(func() map[rune]rune {
 	first := map[rune]rune{}

@@ -1,7 +1,6 @@
 package opencode_test
 
 import (
-	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"os"
@@ -15,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/packed"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -34,20 +34,7 @@ type record struct {
 	}
 }
 
-func records() []record { return recordsIn[record]("testdata/configs.jsonl.gz") }
-
-func recordsIn[Record any](name string) (all []Record) {
-	f := must(os.Open(name))
-	defer f.Close()
-	for dec := json.NewDecoder(must(gzip.NewReader(f))); dec.More(); {
-		var r Record
-		if err := dec.Decode(&r); err != nil {
-			panic(err)
-		}
-		all = append(all, r)
-	}
-	return all
-}
+func records() []record { return packed.Records[record]("testdata/configs.jsonl.gz") }
 
 // files are texts by name.
 type files map[string]string

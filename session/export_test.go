@@ -2,7 +2,6 @@ package session_test
 
 import (
 	"bytes"
-	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,27 +17,12 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/packed"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
 )
 
-func sampleText(t testing.TB, name string) []byte {
-	t.Helper()
-	file, err := os.Open("testdata/exports/" + name + ".json.gz")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer file.Close()
-	r, err := gzip.NewReader(file)
-	if err != nil {
-		t.Fatal(err)
-	}
-	text, err := io.ReadAll(r)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return text
-}
+func sampleText(name string) []byte { return packed.Bytes("testdata/exports/" + name + ".json.gz") }
 
 func mustRead(t *testing.T, text []byte) *session.Export {
 	t.Helper()
@@ -98,7 +82,7 @@ func TestReplayAccountsForEveryCall(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		e := mustRead(t, sampleText(t, tt.export))
+		e := mustRead(t, sampleText(tt.export))
 		for _, directory := range []string{"/home/user/project", "/srv/copy"} {
 			s := startIn(t, directory, map[string]string{directory + "/opencode.json": string(config)})
 			if got := effects(t, s, e, e); got != tt.want {
@@ -190,7 +174,7 @@ func TestReplayHasNoAnswer(t *testing.T) {
 }
 
 func TestReadExportAsPeopleSaveIt(t *testing.T) {
-	text := sampleText(t, "plan-then-build-session")
+	text := sampleText("plan-then-build-session")
 	want := mustRead(t, text)
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(text)
 	if err != nil {
@@ -218,8 +202,8 @@ func TestReadExportRefuses(t *testing.T) {
 		text, want string
 		cause      error
 	}{
-		{string(sampleText(t, "build-session.sanitized")), "--sanitize", session.ErrSanitized},
-		{string(sampleText(t, "build-session")[:9000]), "cut off", nil},
+		{string(sampleText("build-session.sanitized")), "--sanitize", session.ErrSanitized},
+		{string(sampleText("build-session")[:9000]), "cut off", nil},
 		{"", "opencode session export", nil},
 		{"[]", "opencode session export", nil},
 		{`{"permission": {}}`, "opencode session export", nil},
@@ -261,7 +245,7 @@ func TestReadExportKeepsInputs(t *testing.T) {
 
 func FuzzReadExport(f *testing.F) {
 	f.Add(exportText(atTop, callText("shell", `{"command": "ls \"a\\"}`)))
-	f.Add(sampleText(f, "plan-then-build-session.child"))
+	f.Add(sampleText("plan-then-build-session.child"))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		whole, err := session.ReadExport(bytes.NewReader(text))
 		slow, other := session.ReadExport(iotest.OneByteReader(bytes.NewReader(text)))

@@ -1,10 +1,8 @@
 package session_test
 
 import (
-	"compress/gzip"
 	"encoding/json"
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -16,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/packed"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
 	"github.com/rulespool/rulespool/toolcall"
@@ -68,17 +67,6 @@ func realTempDir(t testing.TB) string {
 	return dir
 }
 
-func scenarios(t *testing.T) []string {
-	f, err := os.Open("testdata/calls.jsonl.gz")
-	must(t, err)
-	defer f.Close()
-	unzipped, err := gzip.NewReader(f)
-	must(t, err)
-	data, err := io.ReadAll(unzipped)
-	must(t, err)
-	return strings.Split(strings.TrimSpace(string(data)), "\n")
-}
-
 // load lays a scenario out under home, and loads it as a user's machine.
 func (sc scenario) load(t *testing.T, home string) *opencode.Project {
 	writeFiles(t, "/", sc.Files)
@@ -121,7 +109,7 @@ func TestRecorded(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("the calls were recorded on Linux")
 	}
-	for _, line := range scenarios(t) {
+	for _, line := range packed.Lines("testdata/calls.jsonl.gz") {
 		home := realTempDir(t)
 		var sc scenario
 		must(t, json.Unmarshal([]byte(strings.ReplaceAll(line, "/home/user", home)), &sc))

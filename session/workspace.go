@@ -26,7 +26,7 @@ func newWorkspace(p *opencode.Project) *workspace {
 		w.Catalog.Policies = p.Policies()
 	}
 	for _, s := range p.Servers() {
-		server := toolcall.Server{Name: s.Name, Direct: s.Direct, Absent: s.Absent, Disabled: s.Disabled}
+		server := toolcall.MCPServer{Name: s.Name, Direct: s.Direct, Absent: s.Absent, Disabled: s.Disabled}
 		w.Catalog.Servers = append(w.Catalog.Servers, server)
 	}
 	w.skills = sync.OnceValues(func() (*toolcall.Catalog, error) { return withSkills(*w.Catalog, p) })

@@ -21,13 +21,13 @@ type Catalog struct {
 	// Skills and Subagents have every known name, with a reason or else "".
 	// If one is nil, a call of its tool is [ErrWorkspace].
 	Skills, Subagents map[string]string
-	Servers           []Server
+	Servers           []MCPServer
 	// Partial means that plugins may add to the tools, skills and subagents.
 	Partial bool
 }
 
-// A Server is an MCP server. It is taken to have any tool that a call names.
-type Server struct {
+// An MCPServer is a server of the Model Context Protocol. It is taken to have any tool that a call names.
+type MCPServer struct {
 	Name   string
 	Direct bool   // its tools are not inside execute
 	Absent string // the reason, if its tools do not exist
@@ -36,8 +36,8 @@ type Server struct {
 }
 
 // server returns the server that has the named tool, preferring one that exists.
-func (c *Catalog) server(tool string) (Server, bool) {
-	var found Server
+func (c *Catalog) server(tool string) (MCPServer, bool) {
+	var found MCPServer
 	var ok bool
 	for _, s := range c.Servers {
 		rest, named := strings.CutPrefix(tool, action.Sanitize(s.Name)+"_")

@@ -68,7 +68,7 @@ func requestsOrNone(w toolcall.Workspace, tool, input string) string {
 func TestExecuteGivesNoWrongRequests(t *testing.T) {
 	const read = "return await tools.opencode.read_mcp_resource"
 	const both = `[hub_get_issue "*" hub_create_issue "*"]`
-	w := toolcall.Workspace{Catalog: &toolcall.Catalog{Servers: []toolcall.Server{{Name: "hub"}}}}
+	w := toolcall.Workspace{Catalog: &toolcall.Catalog{Servers: []toolcall.MCPServer{{Name: "hub"}}}}
 	for _, tt := range []struct {
 		code, want string
 		mayNotKnow bool

@@ -20,6 +20,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/live"
+	"github.com/rulespool/rulespool/internal/packed"
 	"github.com/rulespool/rulespool/toolcall"
 )
 
@@ -182,7 +183,7 @@ func TestRerecord(t *testing.T) {
 		t.Skip("set RULESPOOL_RECORD to a file of calls, to record them anew")
 	}
 	byShell := map[string][]call{}
-	for _, c := range readCalls(t, name) {
+	for _, c := range packed.Records[call](name) {
 		byShell[c.Shell] = append(byShell[c.Shell], c)
 	}
 	var file bytes.Buffer
@@ -203,13 +204,13 @@ func TestRerecord(t *testing.T) {
 // A sample of the recorded calls, and the commands at the limits, agree with OpenCode on a real disk.
 func TestLiveRequests(t *testing.T) {
 	r := newRig(t, "")
-	calls := readCalls(t, "testdata/everyday.jsonl.gz")[:220]
+	calls := packed.Records[call]("testdata/everyday.jsonl.gz")[:220]
 	for _, pair := range nestings {
 		calls = append(calls, shellCall(nest(pair, 32)), shellCall(nest(pair, 33)))
 	}
 	calls = append(calls, shellCall("a "+strings.Repeat("é", 65534)), shellCall("a "+strings.Repeat("😀", 32768)))
 	calls = append(calls, shellCall("cd ~root ~bin/a"))
-	for i, c := range readCalls(t, "testdata/tools.jsonl.gz") {
+	for i, c := range packed.Records[call]("testdata/tools.jsonl.gz") {
 		if i%7 == 0 {
 			calls = append(calls, c)
 		}
@@ -230,7 +231,7 @@ func TestLiveDialects(t *testing.T) {
 	for _, name := range []string{"zsh", "posix", "powershell"} {
 		t.Run(name, func(t *testing.T) {
 			var calls []call
-			for i, c := range readCalls(t, "testdata/"+name+".jsonl.gz") {
+			for i, c := range packed.Records[call]("testdata/" + name + ".jsonl.gz") {
 				if i%10 == 0 {
 					calls = append(calls, c)
 				}

@@ -102,7 +102,7 @@ func (p *plan) addCall(name string, data []byte) error {
 }
 
 // addServerCall is addCall for a tool of an MCP server.
-func (p *plan) addServerCall(server Server, name string, data []byte) error {
+func (p *plan) addServerCall(server MCPServer, name string, data []byte) error {
 	if server.Absent != "" {
 		return cause.Refused("the MCP server %.80q has no tools: %s", server.Name, server.Absent)
 	}

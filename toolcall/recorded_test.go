@@ -2,12 +2,10 @@ package toolcall_test
 
 import (
 	stdcmp "cmp"
-	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"strings"
 	"testing"
@@ -17,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/sebdah/goldie/v2"
 
+	"github.com/rulespool/rulespool/internal/packed"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
 	"github.com/rulespool/rulespool/toolcall"
@@ -82,28 +81,6 @@ type call struct {
 	Error     string             `json:"error,omitempty"` // why it failed before its last request
 }
 
-func readCalls(t testing.TB, name string) []call {
-	t.Helper()
-	f, err := os.Open(name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer f.Close()
-	unzipped, err := gzip.NewReader(f)
-	if err != nil {
-		t.Fatal(err)
-	}
-	var calls []call
-	for dec := json.NewDecoder(unzipped); dec.More(); {
-		var c call
-		if err := dec.Decode(&c); err != nil {
-			t.Fatal(err)
-		}
-		calls = append(calls, c)
-	}
-	return calls
-}
-
 // agrees fails the test on a wrong answer, and reports whether c got more than "no answer".
 func agrees(t *testing.T, w toolcall.Workspace, c call) bool {
 	t.Helper()
@@ -145,7 +122,7 @@ func inSession(t *testing.T, w toolcall.Workspace) session.Session {
 func TestRecorded(t *testing.T) {
 	for _, name := range []string{"basics", "everyday", "generated", "tools", "zsh", "posix", "powershell"} {
 		t.Run(name, func(t *testing.T) {
-			calls := readCalls(t, "testdata/"+name+".jsonl.gz")
+			calls := packed.Records[call]("testdata/" + name + ".jsonl.gz")
 			var unanswered strings.Builder
 			for i, c := range calls {
 				if !agrees(t, project, c) {
