@@ -191,8 +191,28 @@ func BenchmarkHurtfulPattern(b *testing.B) {
 	}
 }
 
-// BenchmarkNeverRepeating puts new text to rules that have too many states for
-// any automaton, from the layer's first use on.
+// BenchmarkCraftedRules puts 64 KiB to a new layer of 2,000 rules that nearly match everywhere.
+// The text has each of their letters, so that none can be set aside.
+func BenchmarkCraftedRules(b *testing.B) {
+	const letters = "bcdefghijklmnopqrstuvwxyz"
+	for _, shape := range []struct{ name, start string }{
+		{"clueless", "*a?a?a?a?a?"}, {"clued", "*aaaa?a?a?a?"}, {"long", "*" + strings.Repeat("a?", 50)},
+	} {
+		rules := make([]rulespool.Rule, 2000)
+		for i := range rules {
+			pattern := fmt.Sprintf("%s%c?%c?%c*", shape.start, letters[i%25], letters[i/25%25], letters[i/625])
+			rules[i] = rulespool.Rule{Action: "shell", Resource: pattern, Effect: rulespool.Deny}
+		}
+		r := rulespool.Request{Action: "shell", Resources: []string{letters + strings.Repeat("a", 64<<10)}}
+		b.Run(shape.name, func(b *testing.B) {
+			race(b, entry("Evaluate", pass{1, func() { _, _ = rulespool.Evaluate(agentOnly(rules), r) }}),
+				entry("Trace", pass{1, func() { _, _ = rulespool.Trace(agentOnly(rules), r) }}))
+		})
+	}
+}
+
+// BenchmarkNeverRepeating puts new actions and text to rules that it often nearly
+// matches, from the layer's first use on.
 func BenchmarkNeverRepeating(b *testing.B) {
 	g := newGenerator()
 	word := func(n int) string {

@@ -11,49 +11,58 @@ type clue struct {
 	tail    *tail
 	hit     Hit   // the tail's
 	offset  uint8 // in the literal, of the gram that the clue is filed under
+	first   byte  // of the literal, which spares most checks a look at it
 	proves  bool  // text that holds the literal, at its end if the form ends in it, matches
 }
 
 // maxLiteral is the length at which a literal is cut, so that a clue is quick to check.
 const maxLiteral = 32
 
-// clues are what a sieve knows of its tails. Each written form has an ending or else a choice.
+// clues are what a sieve knows of its tails. Each written form has an entry in one of the lists.
 type clues struct {
-	endings []clue   // literals that must end the text
-	choices [][]clue // literals that may stand anywhere; any one of a choice will do
+	endings      []clue   // literals that must end the text
+	choices      [][]clue // literals that may stand anywhere; any one of a choice will do
+	shortEndings []clue   // like endings, but shorter than a gram, and so with the offset of their end
 }
 
-// add adds the clues of a tail. It returns false if some form has no literal as long as a gram.
+// add adds the clues of a tail. It returns false if some form has none.
 func (cs *clues) add(t *tail, fold bool) bool {
 	grown := *cs
 	for _, form := range writtenForms(t.pattern) {
-		choice, ends := cluesOf(t, form, fold)
+		inner, ending := cluesOf(t, form, fold)
 		switch {
-		case choice == nil:
-			return false
-		case ends:
-			grown.endings = append(grown.endings, choice[len(choice)-1])
+		case len(ending.literal) >= gramLen:
+			ending.offset = uint8(len(ending.literal) - gramLen)
+			grown.endings = append(grown.endings, ending)
+		case inner != nil:
+			grown.choices = append(grown.choices, inner)
+		case ending.literal != "":
+			ending.offset = uint8(len(ending.literal))
+			grown.shortEndings = append(grown.shortEndings, ending)
 		default:
-			grown.choices = append(grown.choices, choice)
+			return false
 		}
 	}
 	*cs = grown
 	return true
 }
 
-// cluesOf returns a clue for each literal of a form, at its last gram, and whether the form ends in the last.
-func cluesOf(t *tail, form string, fold bool) (choice []clue, ends bool) {
+// cluesOf returns clues for the inner literals of a form that have a gram, and for any literal that ends it.
+func cluesOf(t *tail, form string, fold bool) (inner []clue, ending clue) {
 	core := strings.Trim(form, "*")
 	for rest := form; rest != ""; {
 		n := literalLen(rest, maxLiteral, fold)
-		if n >= gramLen {
-			proves := form[0] == Star && n == len(core)
-			choice = append(choice, clue{canonicalText(rest[:n], fold), t, t.hit, uint8(n - gramLen), proves})
-			ends = n == len(rest)
+		if n >= gramLen || n == len(rest) {
+			literal := canonicalText(rest[:n], fold)
+			c := clue{literal: literal, tail: t, hit: t.hit, first: literal[0], proves: form[0] == Star && n == len(core)}
+			if n == len(rest) {
+				return inner, c
+			}
+			inner = append(inner, c)
 		}
 		rest = rest[max(n, 1):]
 	}
-	return choice, ends
+	return inner, clue{}
 }
 
 // endingTable returns a table of the endings.
@@ -114,11 +123,11 @@ func rarest(choice []clue, t *gramTable) (best clue) {
 // commonness ranks the bytes that commands and paths have most of, in either case. All others count as rare.
 func commonness(b byte) int { return strings.IndexByte("kbwvyfgpmuhdcl-./rsnioate ", b|caseBit) + 1 }
 
-// standsAt reports whether text holds the literal, with the clue's gram at offset i.
+// standsAt reports whether text holds the literal, with the clue's offset at i.
 func (c *clue) standsAt(text string, i int, canonical *byteMap) bool {
 	start := i - int(c.offset)
 	end := start + len(c.literal)
-	if start < 0 || end > len(text) {
+	if start < 0 || end > len(text) || canonical[text[start]] != c.first {
 		return false
 	}
 	text = text[start:end]

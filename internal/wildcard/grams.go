@@ -21,7 +21,7 @@ type gramTable struct {
 
 const (
 	gramLen   = 3
-	maxStride = 4
+	maxStride = 6
 	scatter   = 0x9E3779 << 8 // times a word: a hash of its three low bytes, in the high bits
 
 	slotsPerBucket = 16 // a bucket has one or two grams, so most slots are free
@@ -33,10 +33,7 @@ func newGramTable(grams, stride int, fold bool) gramTable {
 	if grams == 0 {
 		return gramTable{}
 	}
-	if !fold { // a gram then has few spellings
-		grams /= 2
-	}
-	buckets := min(1<<bits.Len(uint(grams)), maxBuckets)
+	buckets := min(1<<bits.Len(uint(grams-1)/2), maxBuckets)
 	slots := buckets * slotsPerBucket
 	return gramTable{
 		filter:    slices.Repeat([]uint32{math.MaxUint32}, slots),
@@ -93,9 +90,9 @@ func wordOf(text string) uint32 {
 	return uint32(text[0]) | uint32(text[1])<<8 | uint32(text[2])<<16 | uint32(text[3])<<24
 }
 
-// mayEnd reports whether the last gram of text, which must have one, passes the filter.
+// mayEnd reports whether text has a last gram that passes the filter.
 func (t *gramTable) mayEnd(text string) bool {
-	if t.filter == nil {
+	if t.filter == nil || len(text) < gramLen {
 		return false
 	}
 	gram := text[len(text)-gramLen:]
@@ -112,7 +109,7 @@ func (t *gramTable) skip(text string, i int) int {
 		return filter[word*scatter>>shift]&word == 0
 	}
 
-	// Quiet text goes by a block at a time, which takes half as long as a look at a time.
+	// At the usual strides, quiet text goes by a block at a time, which spares most checks of bounds.
 	switch {
 	case len(text) < blockBytes:
 	case stride == 2:
@@ -129,13 +126,6 @@ func (t *gramTable) skip(text string, i int) int {
 				break
 			}
 		}
-	case stride == 4:
-		for ; i >= 0; i -= blockGrams {
-			b := blockAt(text, i)
-			if passes(b[11:]) || passes(b[7:]) || passes(b[3:]) {
-				break
-			}
-		}
 	}
 	for i >= 0 && !passes(text[i:i+4]) {
 		i -= stride
@@ -143,7 +133,7 @@ func (t *gramTable) skip(text string, i int) int {
 	return i
 }
 
-// A block is the bytes that the looks at twelve grams in a row would read. Each stride divides twelve.
+// A block is the bytes that the looks at twelve grams in a row would read.
 const blockGrams, blockBytes = 12, 15
 
 // blockAt returns the block whose last gram is at offset i, or the first block if i lies within it.

@@ -28,8 +28,8 @@ func newIndex(l *List, action string, fold bool, room *atomic.Int64) *index {
 	return x
 }
 
-// last returns the last rule that matches resource.
-func (x *index) last(resource string) Hit {
+// last returns the last rule that matches resource. If tagOnly, it may return an earlier one with the same tag.
+func (x *index) last(resource string, tagOnly bool) Hit {
 	var m matches
 	if x.floating != nil && x.floating.last > x.stops[0].longer {
 		m.best = x.stops[0].longer
@@ -42,6 +42,9 @@ func (x *index) last(resource string) Hit {
 	}
 	m.best = max(m.best, plain)
 	for s := deepest.sieve; s != nil; s = s.above {
+		if tagOnly && s.tags == 1<<m.best.Tag() {
+			break
+		}
 		if s.last > m.best {
 			s.search(resource[s.depth:], &m)
 		}

@@ -15,7 +15,7 @@ type Rule struct {
 // zero Hit means that none matched.
 type Hit uint32
 
-const tagBits = 2
+const tagBits, maxTag = 2, 3
 
 func (l *List) hit(i int) Hit { return Hit(i+1)<<tagBits | Hit(l.Rules[i].Tag) }
 
@@ -37,13 +37,13 @@ type List struct {
 // Last returns the last rule whose patterns match action and resource.
 func (l *List) Last(action, resource string, fold bool) Hit {
 	if x := l.index(action, len(resource), fold); x != nil {
-		return x.last(resource)
+		return x.last(resource, false)
 	}
 	return l.scan(len(l.Rules), action, resource, fold)
 }
 
 // LastTags returns the tags that [List.Last] gives for the resources, as a set with bit 1<<tag
-// for each. It is faster, since it looks action up once.
+// for each. It is faster: it looks action up once, and may stop at a resource with the greatest tag.
 func (l *List) LastTags(action string, resources []string, fold bool) (tags uint8) {
 	x := l.index(action, 0, fold)
 	switch {
@@ -55,7 +55,10 @@ func (l *List) LastTags(action string, resources []string, fold bool) (tags uint
 		tags = 1 << x.always.Tag()
 	default:
 		for _, resource := range resources {
-			tags |= 1 << x.last(resource).Tag()
+			tags |= 1 << x.last(resource, true).Tag()
+			if tags >= 1<<maxTag {
+				break
+			}
 		}
 	}
 	return tags

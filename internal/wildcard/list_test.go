@@ -51,6 +51,16 @@ func checkList(t *testing.T, rules []Rule, queries []query, fold bool, room int)
 		})
 	}
 	wg.Wait()
+	for i := 1; i < len(queries); i++ {
+		action, first, second := queries[i].action, queries[i-1].resource, queries[i].resource
+		want := uint8(1) << lists[1].scan(len(rules), action, first, fold).Tag()
+		if want != 1<<maxTag {
+			want |= 1 << lists[1].scan(len(rules), action, second, fold).Tag()
+		}
+		if got := lists[1].LastTags(action, []string{first, second}, fold); got != want && (want != 1<<maxTag || got < want) {
+			t.Errorf("LastTags(%q, %.200q, %.200q) = %04b, want %04b", action, first, second, got, want)
+		}
+	}
 	return lists[1]
 }
 
@@ -98,7 +108,7 @@ func TestListRandom(t *testing.T) {
 
 // A search must see a literal at each place in text of each length, at each stride and however it is spelt.
 func TestLiteralsAtEveryPlace(t *testing.T) {
-	for _, literal := range []string{"ab", "a/c", "ab/d", "/bcde", "abcde/", "abc/efghi", "aé/😀"} {
+	for _, literal := range []string{"ab", "a/c", "ab/d", "/bcde", "abcde/", "a/cdef.", "abc/efghi", "aé/😀"} {
 		rules := []Rule{{"a", "*" + literal + "*", 0}, {"a", "*" + literal, 1}, {"a", "*" + literal + " *", 2}}
 		var queries []query
 		for before := range 30 {
@@ -110,7 +120,7 @@ func TestLiteralsAtEveryPlace(t *testing.T) {
 		}
 		checkList(t, rules, queries, true, baseRoom)
 		got := checkList(t, rules, queries, false, baseRoom).index("a", 0, false).floating.inner.stride
-		if want := min(len(literal)-gramLen+1, maxStride); got != want {
+		if want := min(max(len(literal)-gramLen+1, 1), maxStride); got != want {
 			t.Errorf("the stride for %q is %d, want %d", literal, got, want)
 		}
 	}
@@ -288,18 +298,19 @@ func TestTheMostRulesFitAnIndex(t *testing.T) {
 	for why, pattern := range map[string]func() string{
 		"long prefixes": func() string { return g.word(100, 26) + " *" },
 		"wide forks":    func() string { return wide.Replace(g.word(24, 2)) },
+		"small sieves":  func() string { return g.word(4, 15) + "*" + g.word(10, 26) + "*" },
 	} {
 		l := &List{Rules: make([]Rule, 100_000)}
 		for i := range l.Rules {
 			l.Rules[i] = Rule{Action: "*", Resource: pattern()}
 		}
-		x := l.index("a", scanBeforeIndex, false)
+		x := l.index("a", scanBeforeIndex, true)
 		if x == nil || len(x.forks) != cap(x.forks) {
 			t.Fatalf("%s: there is no index, or its forks were miscounted", why)
 		}
 		for _, r := range l.Rules[:5] {
 			resource := strings.TrimSuffix(r.Resource, " *")
-			if got, want := x.last(resource), l.scan(len(l.Rules), "a", resource, false); got != want || got == 0 {
+			if got, want := x.last(resource, false), l.scan(len(l.Rules), "a", resource, true); got != want || got == 0 {
 				t.Errorf("%s: last(%q) = rule %d, want %d", why, resource, got.Index(), want.Index())
 			}
 		}

@@ -10,14 +10,16 @@ import (
 // A sieve holds the tails that follow one prefix, and spares most of them a call of Match.
 // Text can only match a tail if it holds the tail's literals, so those serve as clues.
 type sieve struct {
-	last  Hit // of all tails
+	last  Hit   // of all tails
+	tags  uint8 // of all tails here and above, with bit 1<<tag for each
 	fold  bool
 	depth int    // the length of the prefix
 	above *sieve // of the nearest shorter prefix that has one, but the root
 
 	inner, endings gramTable
-	clueless       crowd // the tails that are in neither table
-	clued          crowd // the others, for text on which their clues cost too much
+	shortEndings   []clue // the last rule first
+	clueless       crowd  // the tails that have no clues
+	clued          crowd  // the others, for text on which their clues cost too much
 }
 
 // A tail is the rest of a pattern, with all the forms that end in it.
@@ -33,18 +35,22 @@ func newSieve(forms []form, depth int, above *sieve, fold bool, room *atomic.Int
 	tails := tailsOf(forms, fold)
 	s := &sieve{last: tails[0].hit, fold: fold, depth: depth, above: above}
 	s.clued.room, s.clueless.room = room, room
+	if above != nil {
+		s.tags = above.tags
+	}
 	lone := depth > 0 && len(tails) == 1 // little text gets here, and tables would be most of the size
 	var cs clues
 	for i := range tails {
+		s.tags |= 1 << tails[i].hit.Tag()
 		if t := &tails[i]; !lone && cs.add(t, fold) {
 			s.clued.add(t)
 		} else {
 			s.clueless.add(t)
 		}
 	}
-	s.inner, s.endings = cs.innerTable(fold), cs.endingTable(fold)
+	s.inner, s.endings, s.shortEndings = cs.innerTable(fold), cs.endingTable(fold), cs.shortEndings
 
-	const sieveBytes, tailBytes = 320, 128 // a tail's include copies of its literals
+	const sieveBytes, tailBytes = 352, 128 // a tail's include short endings and copies of its literals
 	room.Add(-int64(sieveBytes + len(tails)*tailBytes + s.inner.size() + s.endings.size()))
 	return s
 }
@@ -83,23 +89,23 @@ func (s *sieve) search(text string, m *matches) {
 	if s.clueless.tails != nil {
 		s.clueless.search(text, s.fold, m)
 	}
-	last := len(text) - gramLen
-	if last < 0 {
-		return
-	}
 	var c chase
+	if s.shortEndings != nil {
+		c.follow(s, s.shortEndings, text, len(text), m)
+	}
+	last := len(text) - gramLen
 	if s.endings.mayEnd(text) {
-		c.follow(s, &s.endings, text, last, m)
+		c.follow(s, *s.endings.bucket(text, last), text, last, m)
 	}
 	if s.inner.stride == 1 && s.inner.mayEnd(text) { // at a longer stride, the gram before it will do
-		c.follow(s, &s.inner, text, last, m)
+		c.follow(s, *s.inner.bucket(text, last), text, last, m)
 	}
 	for i := last - 1; s.inner.stride > 0 && !c.over; i -= s.inner.stride {
 		i = s.inner.skip(text, i)
 		if i < 0 {
 			break
 		}
-		c.follow(s, &s.inner, text, i, m)
+		c.follow(s, *s.inner.bucket(text, i), text, i, m)
 	}
 	if c.over {
 		s.clued.search(text, s.fold, m)
@@ -114,15 +120,15 @@ type chase struct {
 	over  bool
 }
 
-// follow adds to m the tails that match, of those with a clue under the gram at offset i.
-func (c *chase) follow(s *sieve, t *gramTable, text string, i int, m *matches) {
+// follow adds to m the tails that match, of those whose clues in a bucket stand at offset i.
+func (c *chase) follow(s *sieve, bucket []clue, text string, i int, m *matches) {
 	const slack, stepsPerClue, stepsPerByte = 1 << 14, 16, 8
 	budget := slack + int64(2*stepsPerByte+s.clued.places/wordSize)*int64(len(text))
-	bucket := *t.bucket(text, i)
+	canonical := canonicalBytes(s.fold)
 	for k := 0; k < len(bucket) && bucket[k].hit > m.best && c.spent <= budget; k++ {
 		clue := &bucket[k]
 		c.spent += stepsPerClue
-		if clue.tail == c.tried || !clue.standsAt(text, i, t.canonical) {
+		if clue.tail == c.tried || !clue.standsAt(text, i, canonical) {
 			continue
 		}
 		c.tried = clue.tail
