@@ -65,7 +65,7 @@ func (c *crowd) fewFor(text string) bool {
 	}
 	marked := 0
 	for i := 0; i < len(c.tails) && marked <= maxMarked; i++ {
-		if c.tails[i].isMarkIn(text) {
+		if hasMark(text, c.tails[i].mark) {
 			marked++
 		}
 	}
@@ -90,13 +90,13 @@ func tryEach(tails []*tail, text string, fold bool, m *matches) {
 		if t.hit <= m.best {
 			return
 		}
-		if t.isMarkIn(text) && Match(t.pattern, text, fold) {
+		if hasMark(text, t.mark) && Match(t.pattern, text, fold) {
 			m.add(t)
 		}
 	}
 }
 
-func (t *tail) isMarkIn(text string) bool { return t.mark == 0 || strings.IndexByte(text, t.mark) >= 0 }
+func hasMark(text string, mark byte) bool { return mark == 0 || strings.IndexByte(text, mark) >= 0 }
 
 // markOf returns the rarest ASCII byte that all text has that matches pattern, or 0.
 func markOf(pattern string, fold bool) (mark byte) {

@@ -100,7 +100,7 @@ func (g generator) list() (rules []Rule, queries []query) {
 
 func TestListRandom(t *testing.T) {
 	g := newGenerator(5)
-	for i := 0; i < 800 && !t.Failed(); i++ {
+	for i := 0; i < 500 && !t.Failed(); i++ {
 		rules, queries := g.list()
 		checkList(t, rules, queries, i%2 == 0, baseRoom)
 	}

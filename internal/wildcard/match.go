@@ -121,7 +121,11 @@ func search(pattern string, p int, value string, v int, fold bool) (star, after 
 		steps += after - v
 		_, v = next(value, v, fold)
 	}
-	if Len(segmentAt(pattern, p)) <= maxParallel {
+	segment := segmentAt(pattern, p)
+	if !hasMark(value[v:], markOf(segment, fold)) {
+		return 0, 0, false
+	}
+	if Len(segment) <= maxParallel {
 		return searchParallel(pattern, p, value, v, fold)
 	}
 	return searchBySums(pattern, p, value, v, fold)

@@ -34,7 +34,7 @@ type stop struct {
 	depth  int    // the length of the prefix
 	longer Hit    // the last rule that text is sure to match if it starts with the prefix
 	exact  Hit    // the same, if it is the prefix
-	sieve  *sieve // of the tails that start here, or else of the nearest above but the root
+	sieve  *sieve // of the tails that start here, or else of the nearest above; never the root's
 	above  int32  // the position of the stop before it
 	forms  []form // those with this prefix and no tail
 }
@@ -172,7 +172,8 @@ func (p *prefixes) addStop(at uint32, forms []form, depth int) {
 		plain++
 	}
 	s.exact, s.forms = max(s.exact, s.longer), forms[:plain]
-	switch tailed := forms[plain:]; {
+	tailed := forms[plain:]
+	switch {
 	case len(tailed) == 0:
 	case depth == 0:
 		p.floating = newSieve(tailed, depth, nil, p.fold, p.room)

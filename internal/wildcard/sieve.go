@@ -14,7 +14,7 @@ type sieve struct {
 	tags  uint8 // of all tails here and above, with bit 1<<tag for each
 	fold  bool
 	depth int    // the length of the prefix
-	above *sieve // of the nearest shorter prefix that has one, but the root
+	above *sieve // of the nearest shorter prefix that has one, other than the empty prefix
 
 	inner, endings gramTable
 	shortEndings   []clue // the last rule first
@@ -41,8 +41,9 @@ func newSieve(forms []form, depth int, above *sieve, fold bool, room *atomic.Int
 	lone := depth > 0 && len(tails) == 1 // little text gets here, and tables would be most of the size
 	var cs clues
 	for i := range tails {
-		s.tags |= 1 << tails[i].hit.Tag()
-		if t := &tails[i]; !lone && cs.add(t, fold) {
+		t := &tails[i]
+		s.tags |= 1 << t.hit.Tag()
+		if !lone && cs.add(t, fold) {
 			s.clued.add(t)
 		} else {
 			s.clueless.add(t)
