@@ -126,6 +126,17 @@ func TestLiteralsAtEveryPlace(t *testing.T) {
 	}
 }
 
+// The rest of a literal that is too long for the tree must stand right after its prefix.
+func TestTailsThatStartWithNoStar(t *testing.T) {
+	long := strings.Repeat("p", maxPrefix)
+	rules := []Rule{{"a", long + "abcd*", 0}, {"a", long + "efgh", 1}, {"a", long + "i", 2}}
+	var queries []query
+	for _, rest := range []string{"abcd", "-abcd", "abcd-", "efgh", "-efgh", "i", "-i"} {
+		queries = append(queries, query{"a", long + rest})
+	}
+	checkList(t, rules, queries, false, baseRoom)
+}
+
 // Text of two letters is full of the literals of these patterns, and of near misses.
 func TestListOfCrowds(t *testing.T) {
 	g, clued, clueless, matched, asked := newGenerator(10), 0, 0, 0, 0
