@@ -11,13 +11,13 @@ type Coverage struct {
 // another Unknown layer, would change the effect of r. There are none exactly
 // when the decision is certain. The errors are those of [Evaluate].
 func CouldChange(s Snapshot, r Request) ([]LayerName, error) {
-	outcomes := newOutcomes(len(r.Resources))
-	if _, err := decide(s, r.Action, r.Resources, outcomes); err != nil {
+	var all alone
+	if err := eachOutcome(s, r, func(_ int, o outcome) { all.add(s, o) }); err != nil {
 		return nil, err
 	}
 	var names []LayerName
 	for name := Agent; name <= Saved; name++ {
-		if s.couldChange(name, outcomes) {
+		if all.couldChange(s, name) {
 			names = append(names, name)
 		}
 	}
@@ -25,22 +25,24 @@ func CouldChange(s Snapshot, r Request) ([]LayerName, error) {
 }
 
 func (s Snapshot) coverage(outcomes []outcome) []Coverage {
+	var all alone
+	for _, o := range outcomes {
+		all.add(s, o)
+	}
 	coverage := make([]Coverage, 0, Saved)
 	for name := Agent; name <= Saved; name++ {
-		coverage = append(coverage, Coverage{name, s.Layer(name).State(), s.couldChange(name, outcomes)})
+		coverage = append(coverage, Coverage{name, s.Layer(name).State(), all.couldChange(s, name)})
 	}
 	return coverage
 }
 
-// couldChange reports whether the named layer is Unknown, and the request with these
-// outcomes would be uncertain even if no other layer were.
-func (s Snapshot) couldChange(name LayerName, outcomes []outcome) bool {
-	if s.Layer(name).State() != Unknown {
-		return false
-	}
-	var all findings
-	for _, o := range outcomes {
-		found := findingsOf[s.ref(o.configured).Result()]
+// alone holds, for each layer, the findings on a request if that layer alone were Unknown.
+type alone [Saved + 1]findings
+
+func (all *alone) add(s Snapshot, o outcome) {
+	configured := findingsOf[s.ref(o.configured).Result()]
+	for name := Agent; name <= Saved; name++ {
+		found := configured
 		switch {
 		case name == Saved:
 			found |= savedUnknown
@@ -50,7 +52,12 @@ func (s Snapshot) couldChange(name LayerName, outcomes []outcome) bool {
 		if o.approved {
 			found = found.approved()
 		}
-		all |= found
+		all[name] |= found
 	}
-	return !decisions[all].Certain()
+}
+
+// couldChange reports whether the named layer is Unknown, and the request
+// would be uncertain even if no other layer were.
+func (all *alone) couldChange(s Snapshot, name LayerName) bool {
+	return s.Layer(name).State() == Unknown && !decisions[all[name]].Certain()
 }

@@ -68,15 +68,39 @@ func (s Snapshot) hasOnlyAgentRules() bool {
 // or the zero [RuleRef] for a resource that no rule matches. It gives the winners
 // of [Trace] and the errors of [Evaluate], at close to the cost of Evaluate.
 func Winners(s Snapshot, r Request) ([]RuleRef, error) {
-	outcomes := newOutcomes(len(r.Resources))
-	if _, err := decide(s, r.Action, r.Resources, outcomes); err != nil {
+	winners := make([]RuleRef, len(r.Resources))
+	err := eachOutcome(s, r, func(i int, o outcome) { winners[i] = s.ref(o.winner) })
+	if err != nil {
 		return nil, err
 	}
-	winners := make([]RuleRef, len(outcomes))
-	for i, o := range outcomes {
-		winners[i] = s.ref(o.winner)
-	}
 	return winners, nil
+}
+
+// eachOutcome calls f with the outcome for each resource of r. It takes a few at a time, so
+// that a request of millions needs no room for them all.
+func eachOutcome(s Snapshot, r Request, f func(int, outcome)) error {
+	var room [4]outcome
+	denied := false
+	if len(r.Resources) == 0 || len(r.Resources) > len(room) {
+		d, err := Evaluate(s, r)
+		if err != nil {
+			return err
+		}
+		denied = d.Effect == Deny
+	}
+	for start := 0; start < len(r.Resources); start += len(room) {
+		outcomes := room[:min(len(room), len(r.Resources)-start)]
+		if _, err := decide(s, r.Action, r.Resources[start:][:len(outcomes)], outcomes); err != nil {
+			return err
+		}
+		for i, o := range outcomes {
+			if denied { // by another resource, so no approval is read
+				o.winner = o.configured
+			}
+			f(start+i, o)
+		}
+	}
+	return nil
 }
 
 // A place is where a rule stands in a snapshot. The zero place is no rule's.

@@ -86,6 +86,34 @@ func contents(l rulespool.Layer, effects ...rulespool.Effect) (layers []rulespoo
 	return layers
 }
 
+func TestLongRequestsAgreeWithTrace(t *testing.T) {
+	rng := rand.New(rand.NewPCG(2, 1))
+	for range 2000 {
+		s, r := randomQuestion(rng)
+		for range rng.IntN(8) {
+			_, more := randomQuestion(rng)
+			r.Resources = append(r.Resources, more.Resources...)
+		}
+		x, err1 := rulespool.Trace(s, r)
+		d, err2 := rulespool.Evaluate(s, r)
+		winners, err3 := rulespool.Winners(s, r)
+		names, err4 := rulespool.CouldChange(s, r)
+		if err := errors.Join(err1, err2, err3, err4); err != nil || d != x.Decision {
+			t.Fatalf("Evaluate(%v, %v) = %v, %v, but Trace gives %v", s, r, d, err, x.Decision)
+		}
+		for i, trace := range x.Resources {
+			if winners[i] != trace.Winner {
+				t.Fatalf("Winners(%v, %v)[%d] = %v, but Trace gives %v", s, r, i, winners[i], trace.Winner)
+			}
+		}
+		for _, c := range x.Coverage {
+			if slices.Contains(names, c.Layer) != c.CouldChange {
+				t.Fatalf("CouldChange(%v, %v) = %v, but Trace gives %+v", s, r, names, c)
+			}
+		}
+	}
+}
+
 func TestPossibleIsExact(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	for range 600 {

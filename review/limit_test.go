@@ -116,3 +116,16 @@ func TestLongDifferenceIsNamedBriefly(t *testing.T) {
 		t.Errorf("ReadReplay gives %.1000v, want a short error with %q", err, want)
 	}
 }
+
+// This is the densest file: 17 bytes for each resource, which takes 160 in a report.
+func TestMillionsOfEmptyResourcesOpenWhole(t *testing.T) {
+	const n = 2_000_000
+	one := write(t, compare(t, snapshot(""), snapshot(""), review.Case{Request: rulespool.Request{Resources: []string{""}}}))
+	file := strings.NewReplacer(`[""`, `[""`+strings.Repeat(`,""`, n-1), `["none"`, `["none"`+strings.Repeat(`,"none"`, n-1)).Replace(one)
+	cheap.Check(t, len(file), func() {
+		r, err := review.ReadReplay(strings.NewReader(file))
+		if err != nil || len(r.Cases[0].Request.Resources) != n || len(r.Cases[0].BeforeWinners) != n {
+			t.Errorf("ReadReplay gives %.200v, want the whole report", err)
+		}
+	})
+}
