@@ -74,9 +74,13 @@ func (cs *clues) endingTable(fold bool) gramTable {
 	return t
 }
 
-// innerTable returns a table with one clue of each choice, at the longest stride that all allow.
+// innerTable returns a table with one clue of each choice, at a stride that all allow.
 func (cs *clues) innerTable(fold bool) gramTable {
+	const fewChoices = 8
 	stride := maxStride
+	if len(cs.choices) > fewChoices { // a long stride files more grams, whose false alarms then outweigh it
+		stride /= 2
+	}
 	for _, choice := range cs.choices {
 		longest := 0
 		for _, c := range choice {
@@ -121,7 +125,7 @@ func rarest(choice []clue, t *gramTable) (best clue) {
 }
 
 // commonness ranks the bytes that commands and paths have most of, in either case. All others count as rare.
-func commonness(b byte) int { return strings.IndexByte("kbwvyfgpmuhdcl-./rsnioate ", b|caseBit) + 1 }
+func commonness(b byte) int { return strings.IndexByte("kbwvyfgpmuhdcl-/rsnioate ", b|caseBit) + 1 }
 
 // standsAt reports whether text holds the literal, with the clue's offset at i.
 func (c *clue) standsAt(text string, i int, canonical *byteMap) bool {
