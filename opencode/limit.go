@@ -12,7 +12,7 @@ import (
 // links and long names repeat, and however many files share the work.
 const (
 	maxMade        = 300_000 // rules, agents and servers
-	maxFiles       = 20_000
+	maxFiles       = 12_000
 	maxDiagnostics = 50_000
 	maxMarks       = 250_000 // separators in JSON and YAML, each of which may stand for a value, and tokens
 	maxMatterMiB   = 8       // of frontmatter, which takes far longer to parse than to read
