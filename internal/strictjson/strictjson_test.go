@@ -2,10 +2,12 @@ package strictjson_test
 
 import (
 	"encoding/json"
+	"errors"
 	"reflect"
 	"strings"
 	"testing"
 
+	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/strictjson"
 )
 
@@ -42,6 +44,9 @@ func TestUnmarshal(t *testing.T) {
 		err := strictjson.Unmarshal([]byte(tt.text), &got)
 		if tt.err == "" && err != nil || tt.err != "" && (err == nil || err.Error() != tt.err || got.Name != "before") {
 			t.Errorf("Unmarshal(%s) = %+v, %v, want error %q", tt.text, got, err, tt.err)
+		}
+		if _, ok := errors.AsType[*rulespool.JSONError](err); err != nil && !ok {
+			t.Errorf("Unmarshal(%s) gives a %T, want a JSONError", tt.text, err)
 		}
 		if err := strictjson.UnmarshalKnown([]byte(tt.text), &got); (err == nil) != (tt.err == "" || tt.known) {
 			t.Errorf("UnmarshalKnown(%s) = %v", tt.text, err)
