@@ -112,4 +112,3 @@ func First(n int, words []string) string {
 
 // Few is [First] for as many words as a sentence can bear.
 func Few(words []string) string { return First(5, words) }
-
