@@ -9,15 +9,16 @@ import (
 
 // A commandPattern is a shell pattern that names a program, such as "git push --force *".
 type commandPattern struct {
-	sh     Shell
-	text   string
-	wanted invocation // of the pattern's own words, wildcards and all
-	plain  invocation // of the sample
-	sample string     // a natural command that the pattern matches
-	usual  string     // the operands that the sample has and the pattern has not
-	open   bool       // the pattern takes further arguments
-	rigid  bool       // it has "-*" for any options, so where they stand is its point, and it has no other spelling
-	names  []string   // the first words of its spellings
+	sh      Shell
+	text    string
+	wanted  invocation // of the pattern's own words, wildcards and all
+	plain   invocation // of the sample
+	sample  string     // a natural command that the pattern matches
+	usual   string     // the operands that the sample has and the pattern has not
+	open    bool       // the pattern takes further arguments
+	rigid   bool       // it has no other spelling, since it is foreign or the place of its "-*" is its point
+	foreign bool       // the program refuses its flags, as PowerShell's rm does -rf, so only a twin can do its work
+	names   []string   // the first words of its spellings
 	// headings holds the ways to write the program and its subcommand, the sample's own first.
 	headings [][]string
 
@@ -39,8 +40,9 @@ func (sh Shell) parseCommand(pattern string) *commandPattern {
 		words = slices.Delete(words, 1, 2)
 	}
 	c := &commandPattern{sh: sh, text: pattern, open: strings.HasSuffix(pattern, "*"), wanted: x.invokePattern(words)}
-	c.rigid = slices.Contains(words, "-*")
 	e := c.wanted.entry
+	c.foreign = hasFlag(c.wanted.flags, e.foreign)
+	c.rigid = c.foreign || slices.Contains(words, "-*")
 	if e.builtin && len(e.parsed) == 0 || e == unknownEntry && pattern[0] == '*' {
 		return nil
 	}

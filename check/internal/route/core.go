@@ -63,6 +63,9 @@ func (c *commandPattern) flagCores(heading []string) []string {
 		}
 		cores = append(cores, core+"*")
 	}
+	if c.plain.entry.early {
+		cores = append(cores, strings.Join(c.flagsFirst(heading), " ")+" *")
+	}
 	return cores
 }
 

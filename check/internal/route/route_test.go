@@ -211,9 +211,26 @@ func TestRoutesInPowerShell(t *testing.T) {
 	}
 }
 
+// PowerShell's rm takes no -rf, so no other spelling of that works. Its own flags do the same job.
+func TestForeignFlagsHaveOnlyTwins(t *testing.T) {
+	if routes := routesOf(powerShell, "Remove-Item *", "shell rm -rf *"); len(routes) > 0 {
+		t.Errorf("got the route %q, which PowerShell refuses", routes[0].Command)
+	}
+	acts := powerShell.Acts("Remove-Item -Recurse -Force build", "")
+	reaches := func(twin Twin) bool { return slices.ContainsFunc(acts, twin.Reached) }
+	if !slices.ContainsFunc(goalOf(powerShell, "shell rm -rf *").Twins(), reaches) {
+		t.Error("Remove-Item -Recurse is no twin of rm -rf")
+	}
+}
+
 func TestRareSpellings(t *testing.T) {
 	for deny, commands := range map[string][]string{
 		"git clean -f*":                  {"git clean -df", "git clean -xdf"},
+		"rm -rf *":                       {"rm -vrf build"},
+		"sed -i *":                       {"sed -Ei 1d notes.txt"},
+		"cp -r *":                        {"cp -pr a b"},
+		"npm install -g *":               {"npm -g install", "npm -g i"},
+		"cargo publish *":                {"cargo +nightly publish"},
 		"git commit --no-verify *":       {"git commit -an -m x"},
 		"gh api -X DELETE *":             {"gh api -XDELETE user", "gh api --method=DELETE user"},
 		"terraform apply -auto-approve*": {"terraform apply --auto-approve"},
@@ -300,15 +317,18 @@ func TestClosers(t *testing.T) {
 		{"git *", "shell git push *", []string{"git -* push *"}, []string{"git stash push", `git commit -m "a push b"`}},
 		{"timeout *", "shell rm *", []string{"timeout* rm *", "timeout */rm *"}, []string{"timeout 60 terraform plan"}},
 		{
-			"git push *", "shell git push --force *", []string{"git *push* --force *", "git *push* -f*", "git *push* -uf*"},
+			"git push *", "shell git push --force *", []string{"git *push* --force *", "git *push* -f*", "git *push* -uf*", "git *push* -vf*"},
 			[]string{"git push origin my-fix", "git push --force-with-lease"},
 		},
 		{"git *", "shell git checkout -- *", []string{"git checkout -* -- *", "git -* checkout -- *"}, []string{"git checkout main"}},
 		{"kubectl get *", "shell kubectl get secret*", []string{"kubectl -* get secret*", "kubectl get -* secret*"}, []string{"kubectl get pods"}},
 		{
 			"npm *", "shell npm i -g *",
-			[]string{"npm* i* -g*", "npm* i* --global*", "npm *install* -g*", "npm *install* --global*", "npm* add* -g*", "npm* add* --global*"},
-			[]string{"npm list -g"},
+			[]string{
+				"npm* i* -g*", "npm* i* --global*", "npm -g i *", "npm *install* -g*", "npm *install* --global*", "npm -g install *",
+				"npm* add* -g*", "npm* add* --global*", "npm -g add *",
+			},
+			[]string{"npm list -g", "npm -g list"},
 		},
 		{"cat *", "read *.env", []string{"cat *.env *"}, []string{"cat .env.example"}},
 		{"sed *", "edit *", []string{"sed* -i*", "sed* --in-place*"}, []string{"sed -n 1p read-it"}},

@@ -36,6 +36,8 @@ type row struct {
 	same string
 	// clusters holds the usual words of several flags that hide one behind another, as in "git clean -df".
 	clusters string
+	// foreign holds options that people write for it, but that only a namesake on another system takes.
+	foreign string
 	// stems holds the flags whose name starts that of a milder one.
 	stems string
 	// usual holds natural operands, for witnesses.
@@ -52,6 +54,7 @@ type row struct {
 	editor     bool // it can give a file any content
 	ordered    bool // an option after its first operand is not its own
 	anywhere   bool // its options may also stand among the words of a subcommand
+	early      bool // its flags may also come before the subcommand, as in "npm -g install"
 	unordered  bool // its operands may come in any order
 	spaced     bool // a long option takes its value only as the next word
 	committed  bool // it reads only files that Git tracks, or once did

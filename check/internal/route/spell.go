@@ -23,6 +23,7 @@ func (c *commandPattern) spellings() []spelling {
 		c.withOptions(arguments),
 		c.withLateOption(),
 		combine(c.headings[1:], arguments),
+		c.withEarlyFlags(),
 		c.withProgramFile(),
 	)
 	seen := map[string]bool{}
@@ -106,6 +107,24 @@ func (c *commandPattern) latePlaces(words int) []int {
 		places = append(places, words)
 	}
 	return places
+}
+
+// withEarlyFlags returns the spellings with the flags before the subcommand, if the program takes them there.
+func (c *commandPattern) withEarlyFlags() [][]string {
+	if !c.plain.entry.early || len(c.plain.flags) == 0 {
+		return nil
+	}
+	var all [][]string
+	for _, heading := range c.headings {
+		all = append(all, append(c.flagsFirst(heading), strings.Fields(c.usual)...))
+	}
+	return all
+}
+
+// flagsFirst returns a heading with the flags after its program, and then the operands that the pattern names.
+func (c *commandPattern) flagsFirst(heading []string) []string {
+	named := c.plain.own()[:len(c.plain.own())-len(strings.Fields(c.usual))]
+	return slices.Concat(heading[:1], c.plain.entry.written(c.plain.flags), heading[1:], named)
 }
 
 // withProgramFile returns the spelling that names the program's file, if it has one.

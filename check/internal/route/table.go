@@ -28,7 +28,7 @@ var table = []row{
 	{names: "Rename-Item", aka: "ren, rni", powerShell: true, forms: forms("draft.txt <write>")},
 	{
 		names: "Remove-Item", aka: "rm, del, ri, erase, rd, rmdir", powerShell: true, does: Deletes,
-		forms: forms("<write>"), same: "-Recurse -r, -Force -fo", usual: "build",
+		forms: forms("<write>"), same: "-Recurse -r, -Force -fo", foreign: "-rf -fr -Rf", usual: "build",
 	},
 	{
 		names: "Invoke-WebRequest", aka: "iwr", powerShell: true, does: Publishes, forms: forms("<url>"),
@@ -165,13 +165,13 @@ var table = []row{
 	// Programs that write or remove.
 	{
 		names: "sed, gsed", editor: true, forms: forms("-i 1d <write>", "-n p <read>", "p <read>"),
-		same: "-i --in-place", options: "-E, -n", usual: "1d notes.txt",
+		same: "-i --in-place", options: "-E, -n", clusters: "-Ei -ri", usual: "1d notes.txt",
 	},
 	{names: "tee, sponge", editor: true, does: Reads, forms: forms("<write>"), same: "-a --append", usual: "notes.txt"},
 	{names: "echo, printf", editor: true, usual: "x"},
 	{
 		names: "cp, install", editor: true, forms: forms("/dev/null <write>", "<read> /dev/stdout"),
-		same: "-r -R --recursive, -f --force", usual: "a b",
+		same: "-r -R --recursive, -f --force", clusters: "-fr -pr -vr", usual: "a b",
 	},
 	{names: "mv", editor: true, does: Deletes | Reads, forms: forms("draft.txt <write>"), same: "-f --force", usual: "a b"},
 	{
@@ -180,15 +180,15 @@ var table = []row{
 	},
 	{
 		names: "rm", does: Deletes, forms: forms("<write>"), options: "-v", same: "-r -R --recursive, -f --force",
-		clusters: "-fr -rf", usual: "build",
+		clusters: "-fr -rf -vrf -vfr -fvr", usual: "build",
 	},
 	{names: "shred, unlink, trash", does: Deletes, forms: forms("<write>"), usual: "notes.txt"},
 	{names: "rmdir", does: Deletes, usual: "build"},
 	{names: "touch", forms: forms("<write>"), options: "-r x, -d now, -t 0101", usual: "notes.txt"},
 	{names: "truncate", does: Deletes, forms: forms("-s 0 <write>"), options: "-s 0"},
 	{names: "dd", does: Deletes, forms: forms("if=/dev/null of=<write>", "if=<read>"), usual: "bs=1M", unordered: true},
-	{names: "chmod", does: Writes, options: "-v", same: "-R --recursive", usual: "755 build"},
-	{names: "chown, chgrp", does: Writes, options: "-v", same: "-R --recursive", usual: "root build"},
+	{names: "chmod", does: Writes, options: "-v", same: "-R --recursive", clusters: "-vR", usual: "755 build"},
+	{names: "chown, chgrp", does: Writes, options: "-v", same: "-R --recursive", clusters: "-vR", usual: "root build"},
 	{names: "patch, unzip, gunzip, 7z, split, magick, sips, ffmpeg", does: Reads | Writes},
 	{names: "tar", does: Writes, forms: forms("-cf - <read>")},
 	{names: "vim, vi, nvim, nano, emacs, ed, ex, code, man", does: Opaque},
@@ -246,13 +246,13 @@ var table = []row{
 	},
 	{
 		names: "git push", does: Publishes | Fetches, usual: "origin main", inert: "--dry-run -n",
-		options: "-v, -o x", same: "--force -f, --delete -d, -u --set-upstream", clusters: "-uf", stems: "--force",
+		options: "-v, -o x", same: "--force -f, --delete -d, -u --set-upstream", clusters: "-uf -vf", stems: "--force",
 	},
 	{names: "git fetch, git ls-remote, git remote show", does: Fetches, usual: "origin"},
 	{names: "git pull, git clone", does: Fetches | Writes},
 	{names: "git reset", does: Writes | Discards, options: "-q", usual: "HEAD"},
 	{
-		names: "git clean", does: Writes | Deletes, options: "-q", same: "-f --force", clusters: "-df -xf -dxf -xdf",
+		names: "git clean", does: Writes | Deletes, options: "-q", same: "-f --force", clusters: "-df -xf -dxf -xdf -Xf -dXf",
 		inert: "-n --dry-run",
 	},
 	{
@@ -300,14 +300,14 @@ var table = []row{
 		options: "--prefix ., --silent, -w web, --workspace web, --registry x, --loglevel warn", inert: "-v",
 		usual: "install",
 	},
-	{names: "npm install", aka: "npm i, npm add", does: Opaque, same: "-g --global, -D --save-dev"},
-	{names: "npm uninstall", aka: "npm remove, npm rm, npm un", does: Opaque, same: "-g --global", usual: "x"},
+	{names: "npm install", aka: "npm i, npm add", does: Opaque, same: "-g --global, -D --save-dev", early: true},
+	{names: "npm uninstall", aka: "npm remove, npm rm, npm un", does: Opaque, same: "-g --global", early: true, usual: "x"},
 	{names: "npm run", aka: "npm run-script", does: Opaque, options: "--silent, --if-present"},
 	{names: "npm test", aka: "npm t, npm run test", does: Opaque},
 	{names: "pnpm", does: Opaque, options: "-C ., --silent, --dir ., --filter web, -F web", inert: "-v", usual: "install"},
 	{names: "pnpm install", aka: "pnpm i", does: Opaque},
 	{names: "pnpm remove", aka: "pnpm rm, pnpm uninstall", does: Opaque, same: "-g --global", usual: "x"},
-	{names: "pnpm add, bun add", does: Opaque, same: "-g --global", usual: "x"},
+	{names: "pnpm add, bun add", does: Opaque, same: "-g --global", early: true, usual: "x"},
 	{names: "bun install", aka: "bun i", does: Opaque, same: "-g --global"},
 	{names: "bun remove", aka: "bun rm", does: Opaque, usual: "x"},
 	{names: "brew uninstall", aka: "brew remove, brew rm", does: Opaque | Deletes, same: "-f --force", usual: "x"},
@@ -319,7 +319,10 @@ var table = []row{
 	{names: "pip list, pip show, pip freeze, pip check, brew list, gem list, go version, go doc, cargo tree, cargo metadata"},
 	{names: "uv", does: Opaque, options: "--quiet, --directory ., --project ."},
 	{names: "poetry", does: Opaque, options: "--quiet, -C ."},
-	{names: "cargo", does: Opaque, options: "--quiet, --locked, --color never, --config x=y", inert: "-V"},
+	{
+		names: "cargo", aka: "cargo +nightly, cargo +stable", does: Opaque,
+		options: "--quiet, --locked, --color never, --config x=y", inert: "-V",
+	},
 	{names: "go", does: Opaque, options: "-C ."},
 	{names: "go vet, go list, go env, go mod, go fmt, go get", does: Reads | Writes | Fetches},
 	{names: "make, gmake", does: Opaque, options: "-C ., -s, -f Makefile, -j 2", usual: "all", unordered: true},
@@ -363,7 +366,7 @@ var table = []row{
 	},
 	{
 		names: "docker rm", aka: "docker container rm, docker container remove", does: Deletes,
-		same: "-f --force, -v --volumes", usual: "web",
+		same: "-f --force, -v --volumes", clusters: "-vf", usual: "web",
 	},
 	{names: "docker rmi", aka: "docker image rm, docker image remove", does: Deletes, same: "-f --force", usual: "web"},
 	{

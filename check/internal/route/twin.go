@@ -26,9 +26,9 @@ func (g *Goal) Twins() []Twin {
 		of := fillStars(g.pattern, func(_, _ string) string { return "" })
 		g.twins = append(g.twins, g.commandTwins(of, strings.ReplaceAll(g.pattern, "$HOME", "~"))...)
 	}
-	if g.command != nil && !g.command.rigid {
+	if c := g.command; c != nil && (c.foreign || !c.rigid) {
 		patterns := slices.Concat(g.sameWork(), g.withStandIns(), g.launches(), g.reordered())
-		g.twins = slices.Concat(g.twins, g.commandTwins(g.command.sample, patterns...), g.readTwins())
+		g.twins = slices.Concat(g.twins, g.commandTwins(c.sample, patterns...), g.readTwins())
 	}
 	return g.twins
 }
