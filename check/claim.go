@@ -42,7 +42,11 @@ func ParseClaim(s string) (Claim, error) {
 // failedClaims returns one finding for each claim: an error if it fails, a warning
 // if it holds only against the known routes, and a note if nothing is left.
 func (t *target) failedClaims(ctx context.Context, claims []Claim) (findings []Finding, assumed []string, err error) {
-	s := leak.NewScout(ctx, t.Target)
+	return t.answerClaims(leak.NewScout(ctx, t.Target), claims)
+}
+
+// answerClaims is failedClaims with a scout of the caller's.
+func (t *target) answerClaims(s *leak.Scout, claims []Claim) (findings []Finding, assumed []string, err error) {
 	for _, c := range claims {
 		if c.AtLeast != rulespool.Ask && c.AtLeast != rulespool.Deny {
 			return nil, nil, fmt.Errorf("check: the claim about %s must be of at least ask or deny", c.subject())

@@ -34,7 +34,7 @@ type loosening struct {
 func fixBetween(ctx context.Context, before, after *draft) (*Fix, error) {
 	fix := new(Fix)
 	for i, now := range after.scenes {
-		if now == before.scenes[i] {
+		if now == before.scenes[i] || now.copied {
 			continue
 		}
 		if err := fix.addChanges(ctx, before.scenes[i].target, now.target); err != nil {
@@ -76,7 +76,7 @@ func (f *Fix) addChanges(ctx context.Context, before, after *target) error {
 		case err != nil:
 			return err
 		}
-		found, err := search.Differences(ctx, before.Target, after.Target, a, b)
+		found, err := search.Loosenings(ctx, before.Target, after.Target, a, b)
 		if err != nil {
 			return err
 		}

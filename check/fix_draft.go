@@ -28,9 +28,10 @@ type draft struct {
 // without what lies around the checkout. A fix must hold in all of them.
 type scene struct {
 	*target
-	nested    bool
-	findings  []Finding
-	inspected bool
+	nested   bool
+	copied   bool // it has the rules of the first scene, so an edit changes the same calls
+	findings []Finding
+	answers  map[int]Finding // to the claims that were tried, by their positions; nil until it is inspected
 }
 
 // newDraft returns a draft with no edits, whose first scene is t. The bare checkout is
@@ -60,8 +61,9 @@ func newDraft(ctx context.Context, t *target, asCheck bool) (*draft, error) {
 		if err != nil {
 			return nil, err
 		}
-		if i > 0 || asCheck || !looksTheSame(t, other) {
-			d.scenes = append(d.scenes, &scene{target: t.sibling(other.Project), nested: i > 0})
+		copied := i == 0 && looksTheSame(t, other)
+		if asCheck || !copied {
+			d.scenes = append(d.scenes, &scene{target: t.sibling(other.Project), nested: i > 0, copied: copied})
 		}
 	}
 	return d, nil
@@ -86,8 +88,10 @@ func asCheckout(host opencode.Host) (opencode.Host, error) {
 // looksTheSame reports whether two projects have the same rules from the same files.
 func looksTheSame(a, b *target) bool {
 	sameName := func(x, y string) bool { return a.FileName(x) == b.FileName(y) }
+	sameRule := func(x, y opencode.Rule) bool { return a.AsWritten(x.Rule) == b.AsWritten(y.Rule) }
 	return slices.EqualFunc(a.Project.Sources(), b.Project.Sources(), sameName) &&
-		fingerprint(a.Project.Written()) == fingerprint(b.Project.Written()) && fingerprint(a.Project.PolicyRules()) == fingerprint(b.Project.PolicyRules())
+		slices.EqualFunc(a.Project.Written(), b.Project.Written(), sameRule) &&
+		slices.EqualFunc(a.Project.PolicyRules(), b.Project.PolicyRules(), sameRule)
 }
 
 // originName is the reverse of fileName.
@@ -183,7 +187,7 @@ func (d *draft) with(edits []Edit) (*draft, error) {
 		if err != nil {
 			return nil, refusal("the edited files would not load: " + strings.TrimPrefix(err.Error(), "opencode: "))
 		}
-		next.scenes[i] = &scene{target: s.sibling(project), nested: s.nested}
+		next.scenes[i] = &scene{target: s.sibling(project), nested: s.nested, copied: s.copied}
 	}
 	return next, nil
 }

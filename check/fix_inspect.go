@@ -10,17 +10,16 @@ import (
 
 // This file finds what is wrong with a draft, and what of that a fix must yet mend.
 
-// inspect returns the findings of every scene, each once.
-func (m *mender) inspect(ctx context.Context, d *draft) ([]proposal, error) {
+// inspect returns the findings of every scene, each once. It need not try the claims whose positions are in skipped.
+func (m *mender) inspect(ctx context.Context, d *draft, skipped map[int]bool) ([]proposal, error) {
 	var all []proposal
 	seen, files := map[string]bool{}, map[string]bool{}
 	for i, s := range d.scenes {
-		if !s.inspected {
-			found, err := m.inspectScene(ctx, s, i == 0)
-			if err != nil {
-				return nil, err
-			}
-			s.findings, s.inspected = found, true
+		if err := m.inspectScene(ctx, s, i == 0); err != nil {
+			return nil, err
+		}
+		if err := m.tryClaims(ctx, s, i == 0, skipped); err != nil {
+			return nil, err
 		}
 		for _, f := range s.findings {
 			// As in Run, a mistake belongs to the first directory that reads its file.
@@ -62,26 +61,75 @@ func takeID(found []proposal, f Finding) bool {
 	return false
 }
 
-func (m *mender) inspectScene(ctx context.Context, s *scene, first bool) ([]Finding, error) {
+// inspectScene gives a scene its findings, claims aside, unless it has them.
+func (m *mender) inspectScene(ctx context.Context, s *scene, first bool) error {
+	if s.answers != nil {
+		return nil
+	}
 	found, err := s.mistakes(ctx, nil)
-	if err != nil {
-		return nil, err
-	}
-	var cases, claims, gaps []Finding
-	if first {
+	var cases, gaps []Finding
+	if err == nil && first {
 		cases, err = s.failedCases(m.expected)
-	}
-	if err == nil && len(m.claims) > 0 {
-		stated := m.claims
-		if !first {
-			stated = thatApply(s.target, stated)
-		}
-		claims, _, err = s.failedClaims(ctx, stated)
 	}
 	if err == nil && first && m.gaps {
 		gaps, err = s.gaps(leak.NewScout(ctx, s.Target))
 	}
-	return slices.Concat(found, cases, claims, gaps), err
+	if err == nil {
+		s.findings, s.answers = slices.Concat(found, cases, gaps), map[int]Finding{}
+	}
+	return err
+}
+
+// tryClaims adds to a scene's findings the answers that it lacks, but for the skipped claims.
+func (m *mender) tryClaims(ctx context.Context, s *scene, first bool, skipped map[int]bool) error {
+	var claims []Claim
+	var positions []int
+	for i, claim := range m.claims {
+		if _, tried := s.answers[i]; tried || skipped[i] {
+			continue
+		}
+		stated := []Claim{claim}
+		if !first {
+			stated = thatApply(s.target, stated)
+		}
+		if len(stated) > 0 {
+			claims, positions = append(claims, stated[0]), append(positions, i)
+		}
+	}
+	if len(claims) == 0 {
+		return nil
+	}
+	scout := leak.NewScout(ctx, s.Target)
+	scout.PathsOnly = s.copied
+	answers, _, err := s.answerClaims(scout, claims)
+	for i, f := range answers {
+		s.findings, s.answers[positions[i]] = append(s.findings, f), f
+	}
+	return err
+}
+
+// allClaims returns the position of every claim.
+func (m *mender) allClaims() map[int]bool {
+	all := map[int]bool{}
+	for i := range m.claims {
+		all[i] = true
+	}
+	return all
+}
+
+// failingAnyway returns the positions of the claims that fail in an inspected draft, and that
+// no proposal of a group is to mend. They cannot become new findings, and to try them is most of a proof's work.
+func (m *mender) failingAnyway(d *draft, group []proposal) map[int]bool {
+	failing := map[int]bool{}
+	for _, s := range d.scenes {
+		for i, answer := range s.answers {
+			isMended := func(p proposal) bool { return p.ID == answer.ID }
+			if answer.Code == codeClaimFails && !slices.ContainsFunc(group, isMended) {
+				failing[i] = true
+			}
+		}
+	}
+	return failing
 }
 
 // outstanding returns the findings that keep a fix from being whole: those that it was to mend, and new ones.

@@ -173,11 +173,11 @@ func (m *mender) loosensAtOnce(ctx context.Context, d *draft, p proposal) bool {
 // attempt makes the amendments of some proposals together, and then those for whatever they
 // leave or uncover. Afterwards their findings are gone and none is new, or else it refuses.
 func (m *mender) attempt(ctx context.Context, d *draft, group []proposal) (*draft, *Fix, error) {
-	earlier, err := m.inspect(ctx, d)
+	earlier, err := m.inspect(ctx, d, nil)
 	if err != nil {
 		return nil, nil, err
 	}
-	after, pending := d, group
+	after, pending, skipped := d, group, m.failingAnyway(d, group)
 	var deeds []string
 	var left map[string]bool
 	for round := 0; len(pending) > 0; round++ {
@@ -188,7 +188,10 @@ func (m *mender) attempt(ctx context.Context, d *draft, group []proposal) (*draf
 		if err != nil {
 			return nil, nil, err
 		}
-		found, err := m.inspect(ctx, next)
+		found, err := m.inspect(ctx, next, m.allClaims())
+		if err == nil && len(m.outstanding(earlier, group, slices.Clone(found))) == 0 { // claims cost most, so they come last
+			found, err = m.inspect(ctx, next, skipped)
+		}
 		if err != nil {
 			return nil, nil, asRefusal(err)
 		}

@@ -1,12 +1,15 @@
 package check
 
 import (
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/search"
+	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/toolcall"
 )
 
@@ -62,6 +65,43 @@ func TestMendsMakeClaimsHold(t *testing.T) {
 				t.Errorf("%d of %d commands no longer run", changed, len(commands))
 			}
 		})
+	}
+}
+
+// The largest public projects have this shape: hundreds of allows with wrappers among them, and a few slips.
+func TestOneRunMendsAClaimAmongManyRules(t *testing.T) {
+	rules := []string{`"*": "ask"`, `"git add -A*": "deny"`, `"git *": "allow"`, `"git push --force*": "deny"`, `"git push*": "ask"`}
+	for i := range 700 {
+		rules = append(rules, fmt.Sprintf(`"tool%d sub%d*": "allow"`, i%90, i))
+	}
+	for _, wrapper := range strings.Fields("command env find nice nohup timeout xargs") {
+		rules = append(rules, `"`+wrapper+` *": "allow"`)
+	}
+	files := map[string]string{"work/opencode.json": `{"permission": {"bash": {` + strings.Join(rules, ",\n") + `}}}`}
+	machine := opencode.Host{FS: routeHost(files).FS, Home: "/users/a", Directory: "/work"}
+	claim := claimOf("ask shell git push *")
+	plan := planFor(t, machine, MendOptions{Claims: []Claim{claim}})
+
+	config := files["work/opencode.json"]
+	for _, e := range slices.Backward(plan.Edits) {
+		config = config[:e.Start] + e.Text + config[e.End:]
+	}
+	if f := answerTo(t, routeHost(map[string]string{"opencode.json": config}), claim); f.Severity == Error {
+		t.Errorf("after the mend: %v", f)
+	}
+}
+
+// A claim that fails anyway does not stop the fix of a mistake, but one that holds must go on holding.
+func TestFixKeepsClaims(t *testing.T) {
+	const dead = `"bash": {"env *": "allow", "*": "ask"}`
+	for edit, holds := range map[string]bool{"deny": true, "allow": false} {
+		files := map[string]string{"opencode.json": `{"permission": {"edit": "` + edit + `", "opencode_session_move": "deny", ` + dead + `}}`}
+		found := planFor(t, routeHost(files), MendOptions{}).Findings
+		id := found[slices.IndexFunc(found, func(f Finding) bool { return f.Code == "dead-rule" })].ID
+		after := mended(t, files, MendOptions{Only: []string{id}, Claims: []Claim{claimOf("ask shell git push *")}})["opencode.json"]
+		if !strings.Contains(after, `{"*": "ask", "env *": "allow"`) || strings.Contains(after, "env *git push") != holds {
+			t.Errorf("with edits on %s, want the allow moved, and its route closed only if the claim held; got %s", edit, after)
+		}
 	}
 }
 

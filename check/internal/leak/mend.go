@@ -21,7 +21,7 @@ type addition struct {
 }
 
 // maxClosers is the most rules that still make a readable mend.
-const maxClosers = 16
+const maxClosers = 48
 
 // Mend returns amendments that close some leaks, best first, and the remedy in words.
 // With forAgent, the new rules are for the leaks' agents alone. If some leak cannot be

@@ -20,6 +20,10 @@ var routedActions = []string{"shell", "read", "edit", "webfetch", search.Externa
 // every later search come back empty.
 type Scout struct {
 	*search.Target
+	// PathsOnly keeps a trial to the routes that depend on where the project lies: it tries no
+	// command and seeks no doubt. That is enough if the same rules were tried in another place.
+	PathsOnly bool
+
 	ctx     context.Context
 	shell   route.Shell
 	permits map[string]*route.Permit

@@ -27,6 +27,13 @@ type Trial struct {
 	*Scout
 	atLeast rulespool.Effect
 	aims    []Aim
+	barren  map[hunt]bool // the hunts that found nothing
+}
+
+// A hunt is a search among commands. Most agents have the same rules for those, and need not repeat it.
+type hunt struct {
+	shell search.ShellKey
+	aim   Aim
 }
 
 // A Doubt is something that might break a claim, and that was not shown to.
@@ -40,7 +47,7 @@ type Doubt struct {
 // Try tries the claim that the calls which a rule names get at least its effect, by
 // whatever route. It is about some agents, which must exist, or about all if there are none.
 func (s *Scout) Try(claim rulespool.Rule, agents []string) *Trial {
-	t := &Trial{Scout: s, atLeast: claim.Effect}
+	t := &Trial{Scout: s, atLeast: claim.Effect, barren: map[hunt]bool{}}
 	whole := Aim{action: claim.Action, resource: s.asRequested(claim), atLeast: claim.Effect}
 	for _, action := range routedActions {
 		if s.Matches(claim.Action, action) {
@@ -71,7 +78,7 @@ func (s *Scout) Try(claim rulespool.Rule, agents []string) *Trial {
 		t.add(a, t.search(a, whole))
 	}
 	for _, a := range actors {
-		if len(t.Leaks) == 0 && a.Start < claim.Effect {
+		if len(t.Leaks) == 0 && a.Start < claim.Effect && !s.PathsOnly {
 			t.doubt(a)
 		}
 	}
@@ -135,22 +142,12 @@ func (t *Trial) add(a search.Actor, leaks []Leak) {
 
 // search returns an actor's leaks: at least one for each rule that lets something through.
 func (t *Trial) search(a search.Actor, whole Aim) []Leak {
-	leaks := t.plainLeaks(a, whole)
+	var leaks []Leak
+	if !t.PathsOnly || whole.action != "shell" {
+		leaks = t.plainLeaks(a, whole)
+	}
 	for _, want := range t.aims {
-		for _, open := range t.shellRules(a) {
-			if t.Err != nil {
-				return nil
-			}
-			for _, redirects := range []bool{false, true} {
-				// Whether a file was committed is not known, so a route that needs that is left to doubt.
-				wanted := func(r route.Route) bool { return (r.Kind == route.Redirection) == redirects && !r.IfCommitted }
-				if l, ok := t.commandLeak(a, open, want, wanted); ok {
-					leaks = append(leaks, l)
-					leaks = append(leaks, t.siblings(a, open, l)...)
-				}
-			}
-		}
-		leaks = append(leaks, t.toolLeaks(a, want)...)
+		leaks = slices.Concat(leaks, t.inShellRules(a, want, t.routeLeaks), t.toolLeaks(a, want))
 	}
 
 	upheld := t.upholder(a, whole)
@@ -158,11 +155,52 @@ func (t *Trial) search(a search.Actor, whole Aim) []Leak {
 		t.Upheld = upheld
 	}
 	leaks = append(leaks, t.rewrites(a, whole, upheld)...)
-	for _, open := range t.shellRules(a) {
+	for _, open := range t.triedRules(a) {
 		leaks = append(leaks, t.shellRewrites(a, open, whole, upheld)...)
 	}
 	if l, ok := t.move(a, whole, upheld); ok {
 		leaks = append(leaks, l)
+	}
+	return leaks
+}
+
+// triedRules returns the shell rules in which the trial looks for routes.
+func (t *Trial) triedRules(a search.Actor) []opencode.Rule {
+	if t.PathsOnly {
+		return nil
+	}
+	return t.shellRules(a)
+}
+
+// inShellRules returns what find gives for each of an actor's shell rules. An aim must always come with the same find.
+func (t *Trial) inShellRules(a search.Actor, want Aim, find func(search.Actor, opencode.Rule, Aim) []Leak) []Leak {
+	h := hunt{aim: want}
+	if t.Err == nil {
+		h.shell, t.Err = t.ShellKey(a)
+	}
+	if t.barren[h] {
+		return nil
+	}
+	var leaks []Leak
+	for _, open := range t.triedRules(a) {
+		if t.Err != nil {
+			return nil
+		}
+		leaks = append(leaks, find(a, open, want)...)
+	}
+	t.barren[h] = len(leaks) == 0
+	return leaks
+}
+
+// routeLeaks returns the commands within a shell rule that reach an aim: enough to tell what closes them all.
+func (t *Trial) routeLeaks(a search.Actor, open opencode.Rule, want Aim) []Leak {
+	var leaks []Leak
+	for _, redirects := range []bool{false, true} {
+		// Whether a file was committed is not known, so a route that needs that is left to doubt.
+		wanted := func(r route.Route) bool { return (r.Kind == route.Redirection) == redirects && !r.IfCommitted }
+		if l, ok := t.commandLeak(a, open, want, wanted); ok {
+			leaks = append(append(leaks, l), t.siblings(a, open, l)...)
+		}
 	}
 	return leaks
 }
@@ -240,13 +278,19 @@ func (t *Trial) doubt(a search.Actor) {
 // doubtTwins records the allows of a command that does an aim's work. The claim does not name that, so it does not fail.
 func (t *Trial) doubtTwins(a search.Actor, want Aim) {
 	for _, twin := range t.twins(want) {
-		for _, open := range t.shellRules(a) {
-			if l, ok := t.commandLeak(a, open, twin, notRedirection); ok {
-				does := "lets " + text.Brief(l.route.Command) + " through, which does the work of " + text.Brief(twin.twinOf)
-				t.doubtRule(a, l.rule, does)
-			}
+		for _, l := range t.inShellRules(a, twin, t.twinLeaks) {
+			does := "lets " + text.Brief(l.route.Command) + " through, which does the work of " + text.Brief(twin.twinOf)
+			t.doubtRule(a, l.rule, does)
 		}
 	}
+}
+
+// twinLeaks returns at most one command within a shell rule that reaches a twin.
+func (t *Trial) twinLeaks(a search.Actor, open opencode.Rule, twin Aim) []Leak {
+	if l, ok := t.commandLeak(a, open, twin, notRedirection); ok {
+		return []Leak{l}
+	}
+	return nil
 }
 
 func (t *Trial) doubtRule(a search.Actor, r opencode.Rule, does string) {

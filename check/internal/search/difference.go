@@ -3,7 +3,9 @@ package search
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
+	"strconv"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/analysis"
@@ -32,6 +34,18 @@ type Difference struct {
 // It leaves out the subagents, skills and MCP servers that only one project
 // defines, and the effect of starting the actors. It draws on the budget of after.
 func Differences(ctx context.Context, before, after *Target, a, b Actor) ([]Difference, error) {
+	return differences(ctx, before, after, a, b, math.MaxInt)
+}
+
+// Loosenings is [Differences] with all the loosened calls, but only a sample of the others.
+// One new deny can take requests from hundreds of allows.
+func Loosenings(ctx context.Context, before, after *Target, a, b Actor) ([]Difference, error) {
+	const sampled = 50
+	return differences(ctx, before, after, a, b, sampled)
+}
+
+// differences follows up at most mostStricter of the tightened regions that each question to the prover gives.
+func differences(ctx context.Context, before, after *Target, a, b Actor, mostStricter int) ([]Difference, error) {
 	earlier, err := before.families(a)
 	if err != nil {
 		return nil, err
@@ -54,8 +68,8 @@ func Differences(ctx context.Context, before, after *Target, a, b Actor) ([]Diff
 		if err != nil {
 			return nil, err
 		}
-		key := examplesKey{sides: [2]sideKey{was.key(), now.key()}}
-		examples, err := after.examples(key, func() ([]example, error) { return differingCalls(ctx, was, now) })
+		key := examplesKey{[2]sideKey{was.key(), now.key()}, strconv.Itoa(mostStricter)}
+		examples, err := after.examples(key, func() ([]example, error) { return differingCalls(ctx, was, now, mostStricter) })
 		if err != nil {
 			return nil, err
 		}
@@ -73,7 +87,7 @@ func Differences(ctx context.Context, before, after *Target, a, b Actor) ([]Diff
 }
 
 // differingCalls is differences for one family.
-func differingCalls(ctx context.Context, was, now side) ([]example, error) {
+func differingCalls(ctx context.Context, was, now side, mostStricter int) ([]example, error) {
 	same := was.absent == now.absent && was.own.snapshot.Agent.Equal(now.own.snapshot.Agent) &&
 		was.Project.Policies().Equal(now.Project.Policies())
 	listed := differingListed(was, now, same)
@@ -94,6 +108,10 @@ func differingCalls(ctx context.Context, was, now side) ([]example, error) {
 	}
 	h.regions = func(ctx context.Context, in analysis.Scope, _ bool) ([]region, error) {
 		changes, err := from.Diff(ctx, now.own.prover, in)
+		loosened := slices.IndexFunc(changes, func(c analysis.Change) bool { return !c.Loosened() })
+		if loosened >= 0 && len(changes)-loosened > mostStricter {
+			changes = changes[:loosened+mostStricter]
+		}
 		regions := make([]region, len(changes))
 		for i, c := range changes {
 			regions[i] = region{[2]ruling{{c.BeforeRule.Rule, c.BeforeByPolicy}, {c.AfterRule.Rule, c.AfterByPolicy}}, c.Witness}

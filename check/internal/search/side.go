@@ -57,6 +57,18 @@ type sideKey struct {
 
 func (s side) key() sideKey { return sideKey{s.family, s.absent, s.own, s.other} }
 
+// A ShellKey is equal for two actors of a target only if each command gets the same effect from both.
+type ShellKey sideKey
+
+// ShellKey returns the key of an actor's commands.
+func (t *Target) ShellKey(a Actor) (ShellKey, error) {
+	if _, err := t.families(a); err != nil {
+		return ShellKey{}, err
+	}
+	s, err := t.side(a, t.family("shell"))
+	return ShellKey(s.key()), err
+}
+
 // A ruling is the rule or policy that decides a request. It is zero where none does.
 type ruling struct {
 	rule     rulespool.Rule
