@@ -61,6 +61,15 @@ func Diff(ctx context.Context, before, after rulespool.Snapshot) ([]Change, erro
 // and with policies counted. It has the errors of [Prover.Find] and
 // [ErrPlatformMismatch], and draws on the budget of p.
 func (p *Prover) Diff(ctx context.Context, after *Prover, in Scope) ([]Change, error) {
+	return p.diff(ctx, after, in, true)
+}
+
+// Loosenings is [Prover.Diff] with only the changes that loosen. It spends nothing on the others.
+func (p *Prover) Loosenings(ctx context.Context, after *Prover, in Scope) ([]Change, error) {
+	return p.diff(ctx, after, in, false)
+}
+
+func (p *Prover) diff(ctx context.Context, after *Prover, in Scope, bothWays bool) ([]Change, error) {
 	was, now := p.snapshot, after.snapshot
 	if was.Platform != now.Platform {
 		return nil, fail(fmt.Errorf("%w: %v and %v", ErrPlatformMismatch, was.Platform, now.Platform))
@@ -68,7 +77,7 @@ func (p *Prover) Diff(ctx context.Context, after *Prover, in Scope) ([]Change, e
 	if err := in.validate(); err != nil {
 		return nil, fail(err)
 	}
-	d := differ{space: newSpace(ctx, was, p.budget), found: map[[2]decider]witness.Witness{}}
+	d := differ{space: newSpace(ctx, was, p.budget), bothWays: bothWays, found: map[[2]decider]witness.Witness{}}
 	sameRules := was.Agent.Equal(now.Agent) && was.Session.Equal(now.Session) && was.Saved.Equal(now.Saved)
 	samePolicies := p.policies.Equal(after.policies)
 	if !sameRules || !samePolicies {
@@ -78,6 +87,8 @@ func (p *Prover) Diff(ctx context.Context, after *Prover, in Scope) ([]Change, e
 	}
 	if !samePolicies {
 		d.explorePolicies(d.before, d.after)
+	}
+	if !samePolicies && bothWays {
 		d.explorePolicies(d.after, d.before)
 	}
 	changes, err := d.changes()
@@ -91,6 +102,7 @@ func (p *Prover) Diff(ctx context.Context, after *Prover, in Scope) ([]Change, e
 type differ struct {
 	space         *witness.Space
 	before, after *model
+	bothWays      bool // what becomes stricter is wanted too
 	scope         witness.Query
 	found         map[[2]decider]witness.Witness
 }
@@ -140,7 +152,9 @@ func (d *differ) compare(was, now, only *witness.Pattern) {
 		return
 	}
 	d.open(d.before, d.after, was, now, only)
-	d.open(d.after, d.before, now, was, only)
+	if d.bothWays {
+		d.open(d.after, d.before, now, was, only)
+	}
 }
 
 // open is compare in one direction. Approvals only allow, so in the stricter

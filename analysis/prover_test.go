@@ -113,6 +113,12 @@ func (w world) checkProver(t *testing.T, pick chooser) {
 			t.Errorf("Diff: %v", err)
 		}
 		checkChanges(t, changes, before, after, in, all)
+		loosenings, err := was.Loosenings(t.Context(), now, in)
+		want := slices.DeleteFunc(changes, func(c analysis.Change) bool { return !c.Loosened() })
+		sameRules := func(a, b analysis.Change) bool { return a.BeforeRule == b.BeforeRule && a.AfterRule == b.AfterRule }
+		if err != nil || !slices.EqualFunc(loosenings, want, sameRules) {
+			t.Errorf("Loosenings = %v, %v, want %v", loosenings, err, want)
+		}
 		if t.Failed() {
 			t.Fatalf("in %+v, for %v\nbefore: %v, %v\nafter: %v, %v", in, effects, before.Snapshot, before.policies, after.Snapshot, after.policies)
 		}

@@ -142,7 +142,11 @@ func (c *comparison) search(ctx context.Context, was, now string) ([]search.Diff
 	if err != nil {
 		return nil, err
 	}
-	found, err := search.Differences(ctx, c.before.Target, c.after.Target, a, b)
+	stricter := search.NoStricter
+	if c.bothWays {
+		stricter = search.AllStricter
+	}
+	found, err := search.Differences(ctx, c.before.Target, c.after.Target, a, b, stricter)
 	if err != nil {
 		return nil, err
 	}

@@ -96,7 +96,7 @@ func Mend(ctx context.Context, host opencode.Host, o MendOptions) (*Plan, error)
 	if o.Simplify {
 		return m.orLimit(m.simplify(ctx, d))
 	}
-	found, err := m.inspect(ctx, d, nil)
+	found, err := m.inspect(ctx, d, m.allClaims())
 	if err != nil {
 		return nil, err
 	}
@@ -152,7 +152,7 @@ func (m *mender) plan(ctx context.Context, d *draft, wanted []proposal) (*Plan, 
 		if len(applied) == 0 {
 			break
 		}
-		found, err := m.inspect(ctx, after, nil)
+		found, err := m.inspect(ctx, after, m.allClaims())
 		if err != nil {
 			return nil, err
 		}

@@ -76,7 +76,7 @@ func (f *Fix) addChanges(ctx context.Context, before, after *target) error {
 		case err != nil:
 			return err
 		}
-		found, err := search.Loosenings(ctx, before.Target, after.Target, a, b)
+		found, err := search.Differences(ctx, before.Target, after.Target, a, b, search.SomeStricter)
 		if err != nil {
 			return err
 		}

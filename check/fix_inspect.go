@@ -10,15 +10,15 @@ import (
 
 // This file finds what is wrong with a draft, and what of that a fix must yet mend.
 
-// inspect returns the findings of every scene, each once. It need not try the claims whose positions are in skipped.
-func (m *mender) inspect(ctx context.Context, d *draft, skipped map[int]bool) ([]proposal, error) {
+// inspect returns the findings of every scene, each once. Of the claims, it need try only those at some positions.
+func (m *mender) inspect(ctx context.Context, d *draft, claims []int) ([]proposal, error) {
 	var all []proposal
 	seen, files := map[string]bool{}, map[string]bool{}
 	for i, s := range d.scenes {
 		if err := m.inspectScene(ctx, s, i == 0); err != nil {
 			return nil, err
 		}
-		if err := m.tryClaims(ctx, s, i == 0, skipped); err != nil {
+		if err := m.tryClaims(ctx, s, i == 0, claims); err != nil {
 			return nil, err
 		}
 		for _, f := range s.findings {
@@ -80,15 +80,15 @@ func (m *mender) inspectScene(ctx context.Context, s *scene, first bool) error {
 	return err
 }
 
-// tryClaims adds to a scene's findings the answers that it lacks, but for the skipped claims.
-func (m *mender) tryClaims(ctx context.Context, s *scene, first bool, skipped map[int]bool) error {
+// tryClaims adds to a scene's findings the answers that it lacks to the wanted claims.
+func (m *mender) tryClaims(ctx context.Context, s *scene, first bool, wanted []int) error {
 	var claims []Claim
 	var positions []int
-	for i, claim := range m.claims {
-		if _, tried := s.answers[i]; tried || skipped[i] {
+	for _, i := range wanted {
+		if _, tried := s.answers[i]; tried {
 			continue
 		}
-		stated := []Claim{claim}
+		stated := []Claim{m.claims[i]}
 		if !first {
 			stated = thatApply(s.target, stated)
 		}
@@ -109,27 +109,49 @@ func (m *mender) tryClaims(ctx context.Context, s *scene, first bool, skipped ma
 }
 
 // allClaims returns the position of every claim.
-func (m *mender) allClaims() map[int]bool {
-	all := map[int]bool{}
-	for i := range m.claims {
-		all[i] = true
+func (m *mender) allClaims() []int {
+	all := make([]int, len(m.claims))
+	for i := range all {
+		all[i] = i
 	}
 	return all
 }
 
-// failingAnyway returns the positions of the claims that fail in an inspected draft, and that
-// no proposal of a group is to mend. They cannot become new findings, and to try them is most of a proof's work.
-func (m *mender) failingAnyway(d *draft, group []proposal) map[int]bool {
-	failing := map[int]bool{}
-	for _, s := range d.scenes {
-		for i, answer := range s.answers {
-			isMended := func(p proposal) bool { return p.ID == answer.ID }
-			if answer.Code == codeClaimFails && !slices.ContainsFunc(group, isMended) {
-				failing[i] = true
-			}
+// examine returns the findings of a draft that is to mend a group. If none is outstanding, it also
+// returns the fix that leads there from d, whose findings are earlier.
+//
+// Claims cost most, so it tries few, and those last. One that fails anyway cannot be
+// a new finding, and one that holds can only come to fail through a loosening.
+func (m *mender) examine(ctx context.Context, d, after *draft, earlier, group []proposal) ([]proposal, *Fix, error) {
+	mended, holding := m.sortClaims(d, group)
+	var found []proposal
+	var err error
+	for _, claims := range [][]int{nil, mended} {
+		found, err = m.inspect(ctx, after, claims)
+		if err != nil || len(m.outstanding(earlier, group, found)) > 0 {
+			return found, nil, err
 		}
 	}
-	return failing
+	fix, err := fixBetween(ctx, d, after)
+	if err == nil && fix.Loosens {
+		found, err = m.inspect(ctx, after, holding)
+	}
+	return found, fix, err
+}
+
+// sortClaims returns the positions of the claims that a group is to mend, and of those that hold in an inspected draft.
+func (m *mender) sortClaims(d *draft, group []proposal) (mended, holding []int) {
+	for i := range m.claims {
+		fails := func(s *scene) bool { return s.answers[i].Code == codeClaimFails }
+		mends := func(p proposal) bool { return p.ID == d.scenes[p.scene].answers[i].ID }
+		switch {
+		case !slices.ContainsFunc(d.scenes, fails):
+			holding = append(holding, i)
+		case slices.ContainsFunc(group, mends):
+			mended = append(mended, i)
+		}
+	}
+	return mended, holding
 }
 
 // outstanding returns the findings that keep a fix from being whole: those that it was to mend, and new ones.
@@ -142,7 +164,7 @@ func (m *mender) outstanding(earlier, mended, found []proposal) []proposal {
 		}
 		revives = revives || p.Severity == Error && p.amendments[0].Op == opencode.Respell
 	}
-	return slices.DeleteFunc(found, func(p proposal) bool {
+	return slices.DeleteFunc(slices.Clone(found), func(p proposal) bool {
 		if p.echo || p.Code == codeClaimHolds || p.Code == codeClaimUnvouched {
 			return true
 		}

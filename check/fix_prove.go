@@ -173,13 +173,14 @@ func (m *mender) loosensAtOnce(ctx context.Context, d *draft, p proposal) bool {
 // attempt makes the amendments of some proposals together, and then those for whatever they
 // leave or uncover. Afterwards their findings are gone and none is new, or else it refuses.
 func (m *mender) attempt(ctx context.Context, d *draft, group []proposal) (*draft, *Fix, error) {
-	earlier, err := m.inspect(ctx, d, nil)
+	earlier, err := m.inspect(ctx, d, m.allClaims())
 	if err != nil {
 		return nil, nil, err
 	}
-	after, pending, skipped := d, group, m.failingAnyway(d, group)
+	after, pending := d, group
 	var deeds []string
 	var left map[string]bool
+	var fix *Fix
 	for round := 0; len(pending) > 0; round++ {
 		if round > maxFollowUps {
 			return nil, nil, unfinished(pending[0], group)
@@ -188,10 +189,8 @@ func (m *mender) attempt(ctx context.Context, d *draft, group []proposal) (*draf
 		if err != nil {
 			return nil, nil, err
 		}
-		found, err := m.inspect(ctx, next, m.allClaims())
-		if err == nil && len(m.outstanding(earlier, group, slices.Clone(found))) == 0 { // claims cost most, so they come last
-			found, err = m.inspect(ctx, next, skipped)
-		}
+		var found []proposal
+		found, fix, err = m.examine(ctx, d, next, earlier, group)
 		if err != nil {
 			return nil, nil, asRefusal(err)
 		}
@@ -210,10 +209,6 @@ func (m *mender) attempt(ctx context.Context, d *draft, group []proposal) (*draf
 			// A follow-up takes the mend that is as far down its list as the first was.
 			pending[i].amendments = p.intents[min(group[0].rank, len(p.intents)-1)]
 		}
-	}
-	fix, err := fixBetween(ctx, d, after)
-	if err != nil {
-		return nil, nil, asRefusal(err)
 	}
 	fix.Message = summarize(deeds) + fix.Message
 	if n := group[0].partsIn(left); group[0].partial && n > 0 {

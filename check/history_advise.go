@@ -181,7 +181,7 @@ func (a *adviser) onlyLiftsBlanketAsks(after *draft) error {
 			if err := errors.Join(errBefore, errAfter); err != nil {
 				return asRefusal(err)
 			}
-			found, err := search.Differences(a.ctx, was.Target, now.Target, x, y)
+			found, err := search.Differences(a.ctx, was.Target, now.Target, x, y, search.AllStricter)
 			if err != nil {
 				return asRefusal(err)
 			}

@@ -163,7 +163,7 @@ func (u *upgrade) differences(ctx context.Context, after *target, p agentPair) (
 	if err := after.Budget.Spend(search.StepsPerKeptRule * len(p.old.Rules)); err != nil {
 		return nil, err
 	}
-	return search.Differences(ctx, u.before.Target, after.Target, a, b)
+	return search.Differences(ctx, u.before.Target, after.Target, a, b, search.AllStricter)
 }
 
 // isCompared reports whether version 1 had the call of a difference, and went by the agent's rules for it.

@@ -27,25 +27,24 @@ type Difference struct {
 	Unproven bool
 }
 
+// Stricter says how many of the calls that become stricter a caller needs. One new deny can take
+// requests from hundreds of allows, and those are then most of the work. It may get more than it needs.
+type Stricter int
+
+// The amounts, for each question to the prover.
+const (
+	NoStricter   Stricter = 0
+	SomeStricter Stricter = 50
+	AllStricter  Stricter = math.MaxInt
+)
+
 // Differences returns calls that a tool can really make and that get one effect
 // from a, in before, and another from b, in after: one for each action and pair
-// of deciding rules, the loosened ones first. If there are none, no call differs.
+// of deciding rules, the loosened ones first. If there are none, no call differs in a wanted way.
 //
 // It leaves out the subagents, skills and MCP servers that only one project
 // defines, and the effect of starting the actors. It draws on the budget of after.
-func Differences(ctx context.Context, before, after *Target, a, b Actor) ([]Difference, error) {
-	return differences(ctx, before, after, a, b, math.MaxInt)
-}
-
-// Loosenings is [Differences] with all the loosened calls, but only a sample of the others.
-// One new deny can take requests from hundreds of allows.
-func Loosenings(ctx context.Context, before, after *Target, a, b Actor) ([]Difference, error) {
-	const sampled = 50
-	return differences(ctx, before, after, a, b, sampled)
-}
-
-// differences follows up at most mostStricter of the tightened regions that each question to the prover gives.
-func differences(ctx context.Context, before, after *Target, a, b Actor, mostStricter int) ([]Difference, error) {
+func Differences(ctx context.Context, before, after *Target, a, b Actor, stricter Stricter) ([]Difference, error) {
 	earlier, err := before.families(a)
 	if err != nil {
 		return nil, err
@@ -68,8 +67,8 @@ func differences(ctx context.Context, before, after *Target, a, b Actor, mostStr
 		if err != nil {
 			return nil, err
 		}
-		key := examplesKey{[2]sideKey{was.key(), now.key()}, strconv.Itoa(mostStricter)}
-		examples, err := after.examples(key, func() ([]example, error) { return differingCalls(ctx, was, now, mostStricter) })
+		key := examplesKey{[2]sideKey{was.key(), now.key()}, strconv.Itoa(int(stricter))}
+		examples, err := after.examples(key, func() ([]example, error) { return differingCalls(ctx, was, now, stricter) })
 		if err != nil {
 			return nil, err
 		}
@@ -87,7 +86,7 @@ func differences(ctx context.Context, before, after *Target, a, b Actor, mostStr
 }
 
 // differingCalls is differences for one family.
-func differingCalls(ctx context.Context, was, now side, mostStricter int) ([]example, error) {
+func differingCalls(ctx context.Context, was, now side, stricter Stricter) ([]example, error) {
 	same := was.absent == now.absent && was.own.snapshot.Agent.Equal(now.own.snapshot.Agent) &&
 		was.Project.Policies().Equal(now.Project.Policies())
 	listed := differingListed(was, now, same)
@@ -98,6 +97,10 @@ func differingCalls(ctx context.Context, was, now side, mostStricter int) ([]exa
 	if err != nil {
 		return nil, err
 	}
+	diff := from.Diff
+	if stricter == NoStricter {
+		diff = from.Loosenings
+	}
 	h := hunt{sides: []side{was, now}, family: now.family}
 	if now.absent {
 		h.family = was.family
@@ -107,10 +110,10 @@ func differingCalls(ctx context.Context, was, now side, mostStricter int) ([]exa
 		return effects[mild] < effects[1-mild]
 	}
 	h.regions = func(ctx context.Context, in analysis.Scope, _ bool) ([]region, error) {
-		changes, err := from.Diff(ctx, now.own.prover, in)
+		changes, err := diff(ctx, now.own.prover, in)
 		loosened := slices.IndexFunc(changes, func(c analysis.Change) bool { return !c.Loosened() })
-		if loosened >= 0 && len(changes)-loosened > mostStricter {
-			changes = changes[:loosened+mostStricter]
+		if loosened >= 0 && len(changes)-loosened > int(stricter) {
+			changes = changes[:loosened+int(stricter)]
 		}
 		regions := make([]region, len(changes))
 		for i, c := range changes {

@@ -206,7 +206,7 @@ func TestDifferencesAreRealCalls(t *testing.T) {
 	} {
 		before, a := searchTarget(t, tt.before...)
 		after, b := searchTarget(t, tt.after...)
-		found, err := Differences(t.Context(), before, after, a, b)
+		found, err := Differences(t.Context(), before, after, a, b, AllStricter)
 		var got []string
 		for _, d := range found {
 			got = append(got, fmt.Sprintf("%v %v to %v", d.Witness.Call, d.Before, d.After))
@@ -221,7 +221,7 @@ func TestUnprovenDifferenceIsKept(t *testing.T) {
 	const onlyEdit = `"plugins": ["-opencode.tool.write", "-opencode.tool.patch"]`
 	before, a := searchTarget(t, onlyEdit, "deny edit not-yet-there")
 	after, b := searchTarget(t, onlyEdit)
-	found, err := Differences(t.Context(), before, after, a, b)
+	found, err := Differences(t.Context(), before, after, a, b, AllStricter)
 	if err != nil || len(found) != 1 || !found[0].Unproven || found[0].Witness.Call.Tool != "" || found[0].Was.Origin.Line != 1 {
 		t.Errorf("differences = %+v, %v, want one that is unproven", found, err)
 	}
@@ -273,7 +273,7 @@ func TestSearchesMissNoCall(t *testing.T) {
 		edited := slices.Insert(slices.Clone(lines), 2+r.IntN(len(lines)-1), sampleRule(r))
 		before, a := searchTarget(t, lines...)
 		after, b := searchTarget(t, edited...)
-		found, err := Differences(t.Context(), before, after, a, b)
+		found, err := Differences(t.Context(), before, after, a, b, AllStricter)
 		if err != nil {
 			t.Fatal(err)
 		}
