@@ -49,7 +49,8 @@ func Evaluate(s Snapshot, r Request) (Decision, error) {
 	}
 
 	// With one layer of rules the stages come down to the effects of its winners, which are quicker to find.
-	found := findingsOfAll[s.Agent.list.LastTags(r.Action, r.Resources, s.Platform == Windows)]
+	// One more allow changes no decision, and spares the search for others.
+	found := findingsOfAll[s.Agent.list.AddLastTags(1<<Allow, r.Action, r.Resources, s.Platform == Windows)]
 	if s.Session.list == nil {
 		found = found.unsure()
 	}

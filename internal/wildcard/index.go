@@ -28,8 +28,9 @@ func newIndex(l *List, action string, fold bool, room *atomic.Int64) *index {
 	return x
 }
 
-// last returns the last rule that matches resource. If tagOnly, it may return an earlier one with the same tag.
-func (x *index) last(resource string, tagOnly bool) Hit {
+// last returns the last rule that matches resource. Unless known is empty, only the tag is wanted:
+// it may then return another rule, if that has the same tag or both tags are known.
+func (x *index) last(resource string, known Tags) Hit {
 	var m matches
 	if x.floating != nil && x.floating.last > x.stops[0].longer {
 		m.best = x.stops[0].longer
@@ -42,7 +43,8 @@ func (x *index) last(resource string, tagOnly bool) Hit {
 	}
 	m.best = max(m.best, plain)
 	for s := deepest.sieve; s != nil; s = s.above {
-		if tagOnly && s.tags == 1<<m.best.Tag() {
+		possible := s.tags | m.best.tags()
+		if known != 0 && (possible == m.best.tags() || possible&^known == 0) {
 			break
 		}
 		if s.last > m.best {

@@ -25,6 +25,11 @@ func (h Hit) Index() int { return int(h>>tagBits) - 1 }
 // Tag returns the rule's tag, or 0 for the zero Hit.
 func (h Hit) Tag() uint8 { return uint8(h & (1<<tagBits - 1)) }
 
+// Tags is a set of tags, with bit 1<<tag for each.
+type Tags uint8
+
+func (h Hit) tags() Tags { return 1 << h.Tag() }
+
 // A List is rules in order. It is safe for concurrent use, and Rules must not
 // change after the first.
 type List struct {
@@ -37,25 +42,25 @@ type List struct {
 // Last returns the last rule whose patterns match action and resource.
 func (l *List) Last(action, resource string, fold bool) Hit {
 	if x := l.index(action, len(resource), fold); x != nil {
-		return x.last(resource, false)
+		return x.last(resource, 0)
 	}
 	return l.scan(len(l.Rules), action, resource, fold)
 }
 
-// LastTags returns the tags that [List.Last] gives for the resources, as a set with bit 1<<tag
-// for each. It is faster: it looks action up once, and may stop at a resource with the greatest tag.
-func (l *List) LastTags(action string, resources []string, fold bool) (tags uint8) {
+// AddLastTags adds to some tags those that [List.Last] gives for the resources. It is faster: it looks action
+// up once, skips the search for a tag that is there already, and may stop at a resource with the greatest tag.
+func (l *List) AddLastTags(tags Tags, action string, resources []string, fold bool) Tags {
 	x := l.index(action, 0, fold)
 	switch {
 	case x == nil:
 		for _, resource := range resources {
-			tags |= 1 << l.Last(action, resource, fold).Tag()
+			tags |= l.Last(action, resource, fold).tags()
 		}
 	case x.always != 0:
-		tags = 1 << x.always.Tag()
+		tags |= x.always.tags()
 	default:
 		for _, resource := range resources {
-			tags |= 1 << x.last(resource, true).Tag()
+			tags |= x.last(resource, tags).tags()
 			if tags >= 1<<maxTag {
 				break
 			}

@@ -1,6 +1,7 @@
 package wildcard
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
@@ -53,15 +54,21 @@ func checkList(t *testing.T, rules []Rule, queries []query, fold bool, room int)
 	wg.Wait()
 	for i := 1; i < len(queries); i++ {
 		action, first, second := queries[i].action, queries[i-1].resource, queries[i].resource
-		want := uint8(1) << lists[1].scan(len(rules), action, first, fold).Tag()
-		if want != 1<<maxTag {
-			want |= 1 << lists[1].scan(len(rules), action, second, fold).Tag()
-		}
-		if got := lists[1].LastTags(action, []string{first, second}, fold); got != want && (want != 1<<maxTag || got < want) {
-			t.Errorf("LastTags(%q, %.200q, %.200q) = %04b, want %04b", action, first, second, got, want)
+		known := Tags(i % (1 << maxTag))
+		want := known | lists[1].scan(len(rules), action, first, fold).tags()
+		stops := want >= 1<<maxTag // so the second resource may go unread
+		all := want | lists[1].scan(len(rules), action, second, fold).tags()
+		if got := lists[1].AddLastTags(known, action, []string{first, second}, fold); got != all && (!stops || got != want) {
+			t.Errorf("AddLastTags(%04b, %q, %.200q, %.200q) = %04b, want %04b", known, action, first, second, got, all)
 		}
 	}
 	return lists[1]
+}
+
+// rootSieve returns the sieve of the patterns that start with a wildcard, for the action "a".
+func rootSieve(l *List, fold bool) *sieve {
+	x := l.index("a", 0, fold)
+	return cmp.Or(x.floating, x.stops[0].sieve)
 }
 
 func checkQuery(l *List, q query, fold bool, all []Hit) error {
@@ -72,8 +79,10 @@ func checkQuery(l *List, q query, fold bool, all []Hit) error {
 	if got := l.Last(q.action, q.resource, fold); got != last {
 		return fmt.Errorf("Last(%.200q) = rule %d, want %d", q, got.Index(), last.Index())
 	}
-	if got := l.LastTags(q.action, []string{q.resource}, fold); got != 1<<last.Tag() {
-		return fmt.Errorf("LastTags(%.200q) = %04b, want tag %d", q, got, last.Tag())
+	for _, known := range []Tags{0, 1 << 1, 1<<1 | 1<<2} {
+		if got := l.AddLastTags(known, q.action, []string{q.resource}, fold); got != known|last.tags() {
+			return fmt.Errorf("AddLastTags(%04b, %.200q) = %04b, want tag %d", known, q, got, last.Tag())
+		}
 	}
 	if got := l.AppendAll(nil, q.action, q.resource, fold); !slices.Equal(got, all) {
 		return fmt.Errorf("AppendAll(%.200q) = %v, want %v", q, got, all)
@@ -119,7 +128,7 @@ func TestLiteralsAtEveryPlace(t *testing.T) {
 			}
 		}
 		checkList(t, rules, queries, true, baseRoom)
-		got := checkList(t, rules, queries, false, baseRoom).index("a", 0, false).floating.inner.stride
+		got := rootSieve(checkList(t, rules, queries, false, baseRoom), false).inner.stride
 		if want := min(max(len(literal)-gramLen+1, 1), maxStride); got != want {
 			t.Errorf("the stride for %q is %d, want %d", literal, got, want)
 		}
@@ -158,7 +167,7 @@ func TestListOfCrowds(t *testing.T) {
 		}
 		fold := i%4 < 2
 		l := checkList(t, rules, queries, fold, baseRoom)
-		s := l.index("a", 0, fold).floating
+		s := rootSieve(l, fold)
 		if s.clued.bundles.Load() != nil {
 			clued++
 		}
@@ -199,7 +208,7 @@ func TestCraftedRulesShareMachines(t *testing.T) {
 		if got := l.Last("a", text, false); got != l.hit(0) {
 			t.Errorf("%s: rule %d wins, want 0", start, got.Index())
 		}
-		s, words := l.index("a", 0, false).floating, 0
+		s, words := rootSieve(l, false), 0
 		for _, c := range []*crowd{&s.clued, &s.clueless} {
 			for i := 0; c.bundles.Load() != nil && i < len(*c.bundles.Load()); i++ {
 				words += (*c.bundles.Load())[i].words
@@ -321,7 +330,7 @@ func TestTheMostRulesFitAnIndex(t *testing.T) {
 		}
 		for _, r := range l.Rules[:5] {
 			resource := strings.TrimSuffix(r.Resource, " *")
-			if got, want := x.last(resource, false), l.scan(len(l.Rules), "a", resource, true); got != want || got == 0 {
+			if got, want := x.last(resource, 0), l.scan(len(l.Rules), "a", resource, true); got != want || got == 0 {
 				t.Errorf("%s: last(%q) = rule %d, want %d", why, resource, got.Index(), want.Index())
 			}
 		}

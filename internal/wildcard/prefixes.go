@@ -15,8 +15,8 @@ type prefixes struct {
 	stops  []stop  // the root's first
 	fold   bool
 
-	// The root's tails, such as "*.env", apply to all text. Their sieve stands
-	// apart from the stops so that its search need not wait for the walk.
+	// The root's tails, such as "*.env", apply to all text. Their sieve stands apart from the stops, so that its search
+	// need not wait for the walk. If they have the tag of the rule for all text, it does wait, as it can often be spared.
 	floating *sieve
 
 	room *atomic.Int64 // the bytes that the list may still take; building stops below 0
@@ -34,7 +34,7 @@ type stop struct {
 	depth  int    // the length of the prefix
 	longer Hit    // the last rule that text is sure to match if it starts with the prefix
 	exact  Hit    // the same, if it is the prefix
-	sieve  *sieve // of the tails that start here, or else of the nearest above; never the root's
+	sieve  *sieve // of the tails that start here, or else of the nearest above; never the floating one
 	above  int32  // the position of the stop before it
 	forms  []form // those with this prefix and no tail
 }
@@ -172,13 +172,11 @@ func (p *prefixes) addStop(at uint32, forms []form, depth int) {
 		plain++
 	}
 	s.exact, s.forms = max(s.exact, s.longer), forms[:plain]
-	tailed := forms[plain:]
-	switch {
-	case len(tailed) == 0:
-	case depth == 0:
-		p.floating = newSieve(tailed, depth, nil, p.fold, p.room)
-	default:
-		s.sieve = newSieve(tailed, depth, s.sieve, p.fold, p.room)
+	if plain < len(forms) {
+		s.sieve = newSieve(forms[plain:], depth, s.sieve, p.fold, p.room)
+	}
+	if depth == 0 && s.sieve != nil && s.sieve.tags != s.longer.tags() {
+		p.floating, s.sieve = s.sieve, nil
 	}
 	p.stopOf[at] = int32(len(p.stops))
 	p.stops = append(p.stops, s)

@@ -10,11 +10,11 @@ import (
 // A sieve holds the tails that follow one prefix, and spares most of them a call of Match.
 // Text can only match a tail if it holds the tail's literals, so those serve as clues.
 type sieve struct {
-	last  Hit   // of all tails
-	tags  uint8 // of all tails here and above, with bit 1<<tag for each
+	last  Hit  // of all tails
+	tags  Tags // of all tails here and above
 	fold  bool
 	depth int    // the length of the prefix
-	above *sieve // of the nearest shorter prefix that has one, other than the empty prefix
+	above *sieve // of the nearest shorter prefix that has one, unless that is the floating one
 
 	inner, endings gramTable
 	shortEndings   []clue // the last rule first
@@ -42,7 +42,7 @@ func newSieve(forms []form, depth int, above *sieve, fold bool, room *atomic.Int
 	var cs clues
 	for i := range tails {
 		t := &tails[i]
-		s.tags |= 1 << t.hit.Tag()
+		s.tags |= t.hit.tags()
 		if !lone && cs.add(t, fold) {
 			s.clued.add(t)
 		} else {
