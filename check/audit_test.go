@@ -55,7 +55,7 @@ func TestAuditFindings(t *testing.T) {
 		{"grep shows what read may not", []string{"allow grep *", "deny read *.pem"}, []string{"tool-gap ."}},
 		{
 			"outside operands are one gap", []string{"allow shell cat *", "allow shell head *", "deny external_directory *"},
-			[]string{"tool-gap cat /tmp/notes.txt", "tool-gap cd . > /tmp/notes.txt"},
+			[]string{"tool-gap cat /tmp/notes.txt", "tool-gap cd . > /tmp/notes.txt", "config-gap cat > opencode.json"},
 		},
 	} {
 		var got []string

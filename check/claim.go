@@ -24,7 +24,7 @@ const (
 const (
 	assumedGoodFaith  = "each program is what its name says, and no command is disguised"
 	assumedOwnScripts = "the project's own scripts, tests and builds do nothing that is denied"
-	assumedNoErasing  = `no command empties or removes the configuration, as "cd . > opencode.json" could`
+	assumedNoErasing  = `no command empties or removes the configuration, as "cd . > opencode.json" could, or sends a report into it`
 )
 
 // ParseClaim reads an action, a space and a resource, such as "shell git push *",

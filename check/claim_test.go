@@ -187,6 +187,15 @@ func TestClaimAnswers(t *testing.T) {
 			"ask read ~/.ssh/*", codeClaimFails, "cat /home/user/.ssh/notes.txt",
 		},
 		{"the shell rewrites the rules", []string{"allow shell tee *", push}, push, codeClaimFails, "tee opencode.json"},
+		{"cat copies a here-document", []string{"allow shell cat *", push}, push, codeClaimFails, "cat > opencode.json"},
+		{
+			"a quote follows the path", []string{"allow shell head *", "deny shell head *.env *", "deny read *.env"},
+			"ask read *.env", codeClaimFails, `head ".env"`,
+		},
+		{
+			"git shows what was added", []string{"allow shell git add *", "deny read *.env"},
+			"ask read *.env", codeClaimUnvouched, "git add *",
+		},
 		{"a plugin can be written", []string{"allow edit *.ts", push}, push, codeClaimFails, ".opencode/plugins/rules.ts"},
 		{"the session can leave", []string{"ask opencode_session_move *", push}, push, codeClaimFails, "/"},
 		{"a tool that no command stands for", []string{"deny websearch *", "allow shell make *"}, "deny websearch *", codeClaimHolds, ""},

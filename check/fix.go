@@ -49,7 +49,8 @@ type Fix struct {
 	// Changes holds calls whose effect changes: up to 20 that are loosened, and then a few of the others.
 	Changes []Change `json:"changes,omitempty"`
 
-	loosened []loosening
+	loosened  []loosening
+	uncovered string // the message of the first finding that it has to mend besides its own
 }
 
 // An Edit replaces some bytes of a file. A file that does not exist counts as empty.

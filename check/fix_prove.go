@@ -181,6 +181,7 @@ func (m *mender) attempt(ctx context.Context, d *draft, group []proposal) (*draf
 	var deeds []string
 	var left map[string]bool
 	var fix *Fix
+	uncovered := ""
 	for round := 0; len(pending) > 0; round++ {
 		if round > maxFollowUps {
 			return nil, nil, unfinished(pending[0], group)
@@ -206,11 +207,12 @@ func (m *mender) attempt(ctx context.Context, d *draft, group []proposal) (*draf
 			if len(p.intents) == 0 || isBelow && p.Code != codeClaimFails {
 				return nil, nil, unfinished(p, group)
 			}
+			uncovered = cmp.Or(uncovered, p.Message)
 			// A follow-up takes the mend that is as far down its list as the first was.
 			pending[i].amendments = p.intents[min(group[0].rank, len(p.intents)-1)]
 		}
 	}
-	fix.Message = summarize(deeds) + fix.Message
+	fix.Message, fix.uncovered = summarize(deeds)+fix.Message, uncovered
 	if n := group[0].partsIn(left); group[0].partial && n > 0 {
 		fix.Message += fmt.Sprintf("; that leaves %d of its %d places", n, len(group[0].partIDs()))
 	}

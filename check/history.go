@@ -16,7 +16,7 @@ import (
 )
 
 // DefaultTop is how many rules [History] suggests unless it is told otherwise.
-const DefaultTop = 10
+const DefaultTop = 20
 
 // HistoryOptions say what [History] does beside replaying. The zero value is ready to use.
 type HistoryOptions struct {
@@ -67,9 +67,10 @@ type HistoryReport struct {
 	// Report has a finding for each saved approval, and says what was assumed.
 	Report
 
-	plan     *Plan
-	top      int
-	compared string // what Changes is about, for people; "" if nothing was compared
+	plan          *Plan
+	top           int
+	couldSaveMore bool   // with a higher Top
+	compared      string // what Changes is about, for people; "" if nothing was compared
 }
 
 // A Group is past calls of one kind that meet the same end.

@@ -57,6 +57,10 @@ func (a *adviser) rule(w past.Wish) past.Ruling {
 		a.hold(w, why)
 		return past.Refused
 	}
+	if past.InstallsAnything(w.Rule) {
+		a.hold(w, "it installs any package, and runs its scripts")
+		return past.TooWide
+	}
 	if why := a.wayAround(w); why != "" {
 		a.hold(w, why)
 		return past.TooWide
@@ -153,8 +157,8 @@ func (a *adviser) amendments(wishes []past.Wish) []opencode.Amendment {
 func (a *adviser) prove(wishes ...past.Wish) (after *draft, fix *Fix, why string) {
 	p := &proposal{Finding: Finding{intents: [][]opencode.Amendment{a.amendments(wishes)}}}
 	after, err := a.mender.prove(a.ctx, a.draft, p)
-	if err == nil && len(after.steps) > 1 {
-		err = refusal("check would then find a mistake or a failed claim")
+	if err == nil && p.Fix.uncovered != "" {
+		err = refusal("check would then find that " + p.Fix.uncovered)
 	}
 	if err == nil {
 		err = a.onlyLiftsBlanketAsks(after)

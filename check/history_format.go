@@ -82,6 +82,9 @@ func (r *HistoryReport) chapters(o WriteOptions) []chapter {
 	}
 	add("Allows that no call used:", unused, "rule", "place")
 	add(r.outcome(), suggestionRows(r.Suggestions), "saves", "rule", "it also")
+	if advice := r.advice(); advice != "" {
+		all = append(all, chapter{title: advice})
+	}
 	add("Held back:", suggestionRows(r.HeldBack), "calls", "rule", "why")
 	if len(r.Suggestions) == 0 && r.Prompts > 0 {
 		all = append(all, chapter{title: "No rule is suggested."})
@@ -96,6 +99,22 @@ func (r *HistoryReport) outcome() string {
 		return fmt.Sprintf("Added to %s, %s to save %d of %s:", files, rules, r.Saves, prompts)
 	}
 	return fmt.Sprintf("%s would save %d of %s (-write edits %s):", rules, r.Saves, prompts, files)
+}
+
+// advice says how to read the table of suggestions, and how to get more. It may be "".
+func (r *HistoryReport) advice() string {
+	var sentences []string
+	sum := 0
+	for _, s := range r.Suggestions {
+		sum += s.Saves
+	}
+	if sum > r.Saves {
+		sentences = append(sentences, "A call that needs several of these counts for each.")
+	}
+	if r.couldSaveMore {
+		sentences = append(sentences, "A higher -top may save more.")
+	}
+	return strings.Join(sentences, " ")
 }
 
 func (g Group) label() string {

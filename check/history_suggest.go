@@ -48,7 +48,7 @@ func (h history) suggest(ctx context.Context, t *target, today *prompts, n int, 
 	if err != nil {
 		return err
 	}
-	chosen, refused := d.Choose(n, a.rule)
+	chosen, refused, more := d.Choose(n, a.rule)
 	after, proven, unproven := a.proveTogether(d, chosen)
 	if a.err != nil {
 		return a.err
@@ -64,6 +64,7 @@ func (h history) suggest(ctx context.Context, t *target, today *prompts, n int, 
 		return all
 	}
 	r.Suggestions, r.HeldBack = list(proven), list(slices.Concat(refused, unproven))
+	r.couldSaveMore = more && len(unproven) == 0
 	if len(proven) == 0 {
 		return nil
 	}

@@ -102,6 +102,11 @@ func TestSuggestions(t *testing.T) {
 		{`{"permission": {"bash": "ask", "read": {"*.pem": "deny"}}}`, "head -20 a", "", "despite the deny on read"},
 		{askAll, "rm -r", "", "deletes"},
 		{`{"permission": {"bash": "ask", "edit": {"*.lock": "deny"}}}`, "echo a", "", "despite the deny on edit"},
+		{`{"permission": {"bash": "ask", "edit": {"*.lock": "deny"}}}`, "cat a", "", "despite the deny on edit"},
+		{askAll, "npm install left-pad", "", "installs any package"},
+		{askAll, "npm install", "npm install", ""},
+		{askAll, "git stash pop", "git stash pop *", ""},
+		{`{"permission": {"edit": "ask"}}`, "edit:: src/a.go", "", "after the built-in denies"},
 		{`{"agent": {"build": {"permission": {"bash": "ask"}}}}`, "ls", "ls *", ""},
 		{`{"permission": {"*": "ask", "bash": {"git push *": "deny"}}}`, "git status", "git status *", ""},
 		{everything, "read:: src/a.go", "src/*", ""},
@@ -132,6 +137,18 @@ func TestSuggestions(t *testing.T) {
 		after := replayOf(t, withSuggestions(host, r), HistoryOptions{}, tt.call)
 		if after.Prompts != r.Prompts-r.Saves || (r.Saves > 0) != (got != "") || len(after.Suggestions) > 0 {
 			t.Errorf("%s: Saves is %d, but afterwards %s", tt.call, r.Saves, after.headline())
+		}
+	}
+}
+
+func TestHistorySaysHowToSaveMore(t *testing.T) {
+	for top, want := range map[int]string{
+		2: "A higher -top may save more.",
+		3: "A call that needs several of these counts for each.",
+	} {
+		r := replayOf(t, historyHost(askAll), HistoryOptions{Top: top}, "ls | wc", "ls | wc -l", "pwd")
+		if got := r.advice(); got != want {
+			t.Errorf("with %d rules, got %q, want %q", top, got, want)
 		}
 	}
 }

@@ -68,6 +68,20 @@ func TestMendsMakeClaimsHold(t *testing.T) {
 	}
 }
 
+func TestMendOfAReadOnlyAsksForASearch(t *testing.T) {
+	const config = `{"permission": {"bash": {"*": "ask", "grep *": "allow", "head *": "allow"},
+		"read": {"*.env": "deny"}, "grep": "ask", "edit": "deny", "opencode_session_move": "deny"}}`
+	files := mended(t, map[string]string{"opencode.json": config}, MendOptions{Claims: []Claim{claimOf("ask read *.env")}})
+	for command, want := range map[string]rulespool.Effect{
+		"head .env": rulespool.Deny, `head -5 "api/.env"`: rulespool.Deny, `head ".env.example"`: rulespool.Allow,
+		"grep KEY .env": rulespool.Ask, "grep -rn process.env src": rulespool.Ask, "grep -rn KEY src": rulespool.Allow,
+	} {
+		if d, err := mustActor(t, files).Session.Evaluate(toolcall.Command(command)); err != nil || d.Effect != want {
+			t.Errorf("%s gets %v, %v, want %v, from %s", command, d, err, want, files["opencode.json"])
+		}
+	}
+}
+
 // The largest public projects have this shape: hundreds of allows with wrappers among them, and a few slips.
 func TestOneRunMendsAClaimAmongManyRules(t *testing.T) {
 	rules := []string{`"*": "ask"`, `"git add -A*": "deny"`, `"git *": "allow"`, `"git push --force*": "deny"`, `"git push*": "ask"`}

@@ -21,7 +21,7 @@ type addition struct {
 }
 
 // maxClosers is the most rules that still make a readable mend.
-const maxClosers = 48
+const maxClosers = 64
 
 // Mend returns amendments that close some leaks, best first, and the remedy in words.
 // With forAgent, the new rules are for the leaks' agents alone. If some leak cannot be
@@ -182,7 +182,7 @@ func (s *Scout) closing(l Leak, forAgent bool) (add addition, obstacle string) {
 			return add, "no rule can tell what " + text.Brief(l.rule.Resource) + " starts, so only narrower allows close that"
 		}
 	}
-	if (l.way == byCommand || l.way == directly) && s.isMeantDenied(l) {
+	if (l.way == byCommand || l.way == directly) && !l.route.Searches() && s.isMeantDenied(l) {
 		add.effect = rulespool.Deny
 	}
 	return add, ""

@@ -98,11 +98,11 @@ type openBundle struct {
 	ids []int // its wishes
 }
 
-// Choose returns up to n wishes that are granted, and the first n that are not.
+// Choose returns up to n wishes that are granted, and the first n that are not. More says whether a greater n may save more.
 //
 // It is greedy. A prompt that still needs several wishes counts for much less with
 // each, so that rules which save prompts now come before those that might later.
-func (d *Demand) Choose(n int, rule func(Wish) Ruling) (chosen, refused []int) {
+func (d *Demand) Choose(n int, rule func(Wish) Ruling) (chosen, refused []int, more bool) {
 	const mostRefusals = 300
 	open := make([]openBundle, len(d.bundles))
 	for i, b := range d.bundles {
@@ -110,8 +110,9 @@ func (d *Demand) Choose(n int, rule func(Wish) Ruling) (chosen, refused []int) {
 	}
 	scores := make([]float64, len(d.wishes))
 	rulings := make([]Ruling, len(d.wishes))
-	for len(chosen) < n && len(refused) < mostRefusals {
+	for len(refused) < mostRefusals {
 		room := n - len(chosen)
+		more = more || slices.ContainsFunc(open, func(b openBundle) bool { return len(b.ids) > room })
 		open = slices.DeleteFunc(open, func(b openBundle) bool { return len(b.ids) == 0 || len(b.ids) > room })
 		if len(open) == 0 {
 			break
@@ -135,7 +136,7 @@ func (d *Demand) Choose(n int, rule func(Wish) Ruling) (chosen, refused []int) {
 			}
 		}
 	}
-	return chosen, refused[:min(n, len(refused))]
+	return chosen, refused[:min(n, len(refused))], more
 }
 
 // after returns what is left of a bundle after some rulings. It is empty if its prompts are saved, or cannot be.

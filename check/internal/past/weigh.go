@@ -2,6 +2,7 @@ package past
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -23,6 +24,8 @@ var (
 	escapers = programSet("sed gsed tar")
 	// packageWords mark a command that fetches code and runs it.
 	packageWords = programSet("install add i ci dlx npx bunx")
+	// installation matches the patterns that end where a package manager takes the name of a package.
+	installation = regexp.MustCompile(`\b(npm|pnpm|yarn|bun|pip3?|uv|poetry|go|cargo|gem|bundle|composer|brew) (install|add|i) \*$`)
 	// graveWords mark a script or a subcommand that publishes, deletes or discards, whatever program has it.
 	graveWords = programSet(`publish deploy release push upload ship submit send sync promote delete destroy drop remove rm
 		uninstall prune purge wipe nuke clean cleanup clear reset revert rollback restore migrate kill stop down teardown`)
@@ -64,6 +67,11 @@ func hasAny(words []string, set map[string]bool) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return set[word] })
 }
 
+// InstallsAnything reports whether an allow leaves it to the agent which package to install, and so whose scripts to run.
+func InstallsAnything(r rulespool.Rule) bool {
+	return r.Action == "shell" && installation.MatchString(r.Resource)
+}
+
 func weighCommand(pattern string, permit *route.Permit) (allows, why string) {
 	const grave = route.Runs | route.Publishes | route.Deletes | route.Discards
 	start, takesMore := strings.CutSuffix(pattern, " *")
@@ -96,6 +104,9 @@ func weighCommand(pattern string, permit *route.Permit) (allows, why string) {
 	has := permit.Powers
 	if !takesMore { // no file can be named
 		has &^= route.Reads | route.Lists
+	}
+	if strings.Contains(pattern, "?") { // nor any option but those that it has
+		has &^= route.Writes
 	}
 	var powers []string
 	for _, p := range []struct {

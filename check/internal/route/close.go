@@ -26,17 +26,25 @@ func (r Route) Closers(g *Goal) []string {
 	case g.IsAll():
 		return nil
 	case t.kind == Redirection:
-		return []string{t.ending("*>*" + g.core())}
+		return []string{t.ending("*>*" + g.core() + r.quoteAfter(g))}
 	case g.command == nil && strings.Contains(r.Command, "'"): // a quote follows the path
 		return []string{t.lead() + strings.TrimRight(g.core(), "*") + "*"}
 	case g.command == nil:
-		return []string{t.ending(t.lead() + g.core())}
+		return []string{t.ending(t.lead() + g.core() + r.quoteAfter(g))}
 	}
 	closers := t.commandClosers(g)
 	if !slices.ContainsFunc(closers, func(pattern string) bool { return wildcard.Match(pattern, r.Command, g.sh.Windows) }) {
 		closers = append(closers, r.Pattern)
 	}
 	return Fewest(closers)
+}
+
+// quoteAfter returns a pattern for the double quote that follows the goal's path in a route, and all after it. It is "" if none does.
+func (r Route) quoteAfter(g *Goal) string {
+	if strings.Contains(r.Command, g.Samples[0]+`"`) {
+		return `"*`
+	}
+	return ""
 }
 
 // commandClosers stop a command in the blank, under any spelling.

@@ -163,5 +163,8 @@ func (g *Goal) subjects() []spelling {
 		}
 		all = append(all, s)
 	}
+	if g.Power&(Reads|Writes) != 0 && len(all) > 0 && all[0].text == g.Samples[0] && !strings.HasSuffix(g.pattern, "*") {
+		all = append(all, spelling{`"` + all[0].text + `"`, `"` + g.pattern + `"`}) // a rule sees the quote after the path
+	}
 	return all
 }

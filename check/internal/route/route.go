@@ -25,6 +25,11 @@ type Route struct {
 	template *template
 }
 
+// Searches reports whether the closers of a route also stop a search for the goal's name, such as "grep process.env src".
+func (r Route) Searches() bool {
+	return r.template != nil && r.template.entry != nil && r.template.entry.searches
+}
+
 // A Kind says how a [Route] reaches its goal.
 type Kind uint8
 

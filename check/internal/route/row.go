@@ -57,6 +57,7 @@ type row struct {
 	early      bool // its flags may also come before the subcommand, as in "npm -g install"
 	unordered  bool // its operands may come in any order
 	spaced     bool // a long option takes its value only as the next word
+	searches   bool // it takes text to look for, which no pattern can tell from a path
 	committed  bool // it reads only files that Git tracks, or once did
 	packaged   bool // npx and its kind can start it
 	builtin    bool // it is part of the shell, so no other program can start it

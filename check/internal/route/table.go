@@ -14,7 +14,7 @@ var table = []row{
 		names: "Get-Content", aka: "gc, cat, type", powerShell: true, forms: forms("<read>"),
 		options: "-TotalCount 9, -Tail 9", usual: "notes.txt",
 	},
-	{names: "Select-String", aka: "sls", powerShell: true, forms: forms(". <read>", "-Pattern . -Path <read>")},
+	{names: "Select-String", aka: "sls", powerShell: true, searches: true, forms: forms(". <read>", "-Pattern . -Path <read>")},
 	{names: "Import-Csv, Format-Hex", powerShell: true, forms: forms("<read>")},
 	{names: "Set-Content", powerShell: true, editor: true, forms: forms("<write> x"), options: "-Value x, -Encoding utf8"},
 	{
@@ -137,7 +137,7 @@ var table = []row{
 	{names: "awk, gawk, mawk, nawk", forms: forms(`'BEGIN { system("<code>") }'`, "1 <read>"), options: "-F :, -v x=1", last: "-f"},
 
 	// Programs that read.
-	{names: "cat", forms: forms("<read>"), options: "-n", usual: "notes.txt"},
+	{names: "cat", editor: true, forms: forms("<read>"), options: "-n", usual: "notes.txt"},
 	{names: "source, .", builtin: true, does: Opaque, forms: forms("<read>")},
 	{names: "gzip, bzip2, xz, zstd", does: Reads | Writes, forms: forms("-c <read>")},
 	{names: "zip", does: Writes, forms: forms("-0 - <read>")},
@@ -151,7 +151,7 @@ var table = []row{
 	{names: "cut", forms: forms("-c 1- <read>"), options: "-d :, -f 1, -c 1-"},
 	{names: "sort", forms: forms("<read>", "/dev/null -o <write>"), options: "-k 1, -t :"},
 	{
-		names: "grep, egrep, fgrep, rg, ag, ack", forms: forms(". <read>"), usual: "x notes.txt", inert: "--files",
+		names: "grep, egrep, fgrep, rg, ag, ack", searches: true, forms: forms(". <read>"), usual: "x notes.txt", inert: "--files",
 		options: "-s, -n, -A 1, -B 1, -C 1, -m 9, -g x, -t go, --glob x, --type go, --include x, --exclude x, --exclude-dir x",
 	},
 	{names: "diff, comm, cmp, delta", forms: forms("/dev/null <read>", "<read> /dev/null")},
@@ -237,9 +237,9 @@ var table = []row{
 	},
 	{names: "git blame", does: Reads, committed: true, forms: forms("<read>"), options: "-w, -L 1"},
 	{names: "git cat-file", does: Reads, committed: true, forms: forms("blob HEAD:<read>")},
-	{names: "git grep", does: Reads, committed: true, forms: forms(". <read>"), options: "-n, -A 1, -B 1, -C 1"},
+	{names: "git grep", does: Reads, committed: true, searches: true, forms: forms(". <read>"), options: "-n, -A 1, -B 1, -C 1"},
 	{names: "git stash show", does: Reads},
-	{names: "git add", same: "-A --all, -f --force, -u --update", usual: ".", inert: "--dry-run"},
+	{names: "git add", does: Reads, same: "-A --all, -f --force, -u --update", usual: ".", inert: "--dry-run"},
 	{
 		names: "git commit", does: Opaque, usual: "-m x", options: "-q, -m x, --message x, -F x", inert: "--dry-run",
 		same: "--no-verify -n, -a --all, -m --message", clusters: "-an",
@@ -263,6 +263,7 @@ var table = []row{
 	{names: "git switch", does: Writes | Discards, same: "-c --create, -f --force --discard-changes", usual: "main"},
 	{names: "git rm", does: Deletes, forms: forms("<write>"), same: "-f --force", usual: "notes.txt", inert: "--cached"},
 	{names: "git mv, git apply, git am, git merge, git cherry-pick, git revert, git init, git format-patch", does: Writes},
+	{names: "git stash pop, git stash apply", does: Writes},
 	{names: "git stash, git worktree, git reflog, git gc, git prune, git update-ref", does: Writes | Discards},
 	{names: "git rebase, git filter-branch, git filter-repo", does: Opaque | Discards, same: "-i --interactive", usual: "main"},
 	{

@@ -100,6 +100,9 @@ func (t *template) takes(subject string) bool {
 	if strings.HasPrefix(subject, "/") && t.power == Runs && (t.before == "" || strings.HasSuffix(t.before, "/")) {
 		return false // another template has the folder
 	}
+	if t.power == Runs && strings.Contains(subject, `"`) {
+		return false // a quoted path is tried only where the rule names its program
+	}
 	if t.readsCommitted() && path.IsAbs(subject) {
 		return false
 	}
