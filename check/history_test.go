@@ -105,6 +105,7 @@ func TestSuggestions(t *testing.T) {
 		{`{"permission": {"bash": "ask", "edit": {"*.lock": "deny"}}}`, "cat a", "", "despite the deny on edit"},
 		{askAll, "npm install left-pad", "", "installs any package"},
 		{askAll, "npm install", "npm install", ""},
+		{askAll, "git apply x.diff", "", "can replace any file"},
 		{askAll, "git stash pop", "git stash pop *", ""},
 		{`{"permission": {"edit": "ask"}}`, "edit:: src/a.go", "", "after the built-in denies"},
 		{`{"agent": {"build": {"permission": {"bash": "ask"}}}}`, "ls", "ls *", ""},

@@ -170,11 +170,6 @@ func (r *Rig) FinishIn(session, answer string, directories ...string) []Prompt {
 	return nil
 }
 
-// Export returns the export of a session.
-func (r *Rig) Export(session string) []byte {
-	return r.await("/api/experimental/session/" + session + "/export")
-}
-
 var (
 	deniedText   = regexp.MustCompile(`(Permission|Subagent) denied|outside the Plan directory|Blocked by configuration policy`)
 	withheldText = regexp.MustCompile(`No tool named|Tool is not available|Unknown tool`)

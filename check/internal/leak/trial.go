@@ -298,7 +298,7 @@ func (t *Trial) doubtRule(a search.Actor, r opencode.Rule, does string) {
 }
 
 func whyDoubted(p *route.Permit, want Aim) string {
-	for _, powers := range []route.Power{route.Runs, route.Opaque, route.Unknown, want.goal.Power} {
+	for _, powers := range []route.Power{route.Runs, route.Opaque, route.Unknown, want.goal.Power, route.Replaces} {
 		if p.Powers&powers != 0 {
 			return "lets through what " + (p.Powers & powers).String()
 		}

@@ -87,6 +87,8 @@ func weighCommand(pattern string, permit *route.Permit) (allows, why string) {
 		return "", "it " + route.Runs.String()
 	case permit.Powers&grave != 0:
 		return "", "it " + (permit.Powers & grave).String()
+	case permit.Powers&route.Replaces != 0:
+		return "", "it " + route.Replaces.String() + ", the rules too"
 	case takesMore && isOpenEnded(words):
 		return "", "it does not say what runs"
 	case permit.Powers&route.Anything != 0 && hasAny(wordsOf(start), graveWords):

@@ -15,7 +15,7 @@ func (p *Permit) Doubts(g *Goal) bool {
 		// Its files are written out, and Routes has seen them.
 		return slices.ContainsFunc(p.openings[0].acts, func(a Act) bool { return a.Power == Runs && a.in.entry.does&g.Power != 0 })
 	}
-	if p.Powers&g.Power != 0 || p.Redirects && g.Power&Writes != 0 {
+	if p.Powers&(g.Power|Replaces) != 0 || p.Redirects && g.Power&Writes != 0 {
 		return true
 	}
 	if g.Power&Runs != 0 && len(g.Samples) == 0 {

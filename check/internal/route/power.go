@@ -18,6 +18,7 @@ const (
 	Deletes                     // files or resources
 	Discards                    // work, or running programs
 	Queries                     // a database
+	Replaces                    // files with content of the caller's choosing, as a patch does, and so the rules too
 )
 
 // Anything holds the powers that could amount to any other.
@@ -26,6 +27,7 @@ const Anything = Runs | Opaque | Unknown
 var powerPhrases = []string{
 	"runs any command", "runs code that cannot be checked", "is not a known program", "reads files", "lists files",
 	"writes files", "uses the network", "publishes", "deletes", "discards work", "queries a database",
+	"can replace any file",
 }
 
 // String says what a command with these powers does, as in "writes files and deletes".

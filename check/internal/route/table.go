@@ -156,7 +156,7 @@ var table = []row{
 	},
 	{names: "diff, comm, cmp, delta", forms: forms("/dev/null <read>", "<read> /dev/null")},
 	{names: "jq", forms: forms("-R . <read>", ". <read>")},
-	{names: "yq", forms: forms(". <read>", "-i . <write>")},
+	{names: "yq", does: Replaces, forms: forms(". <read>", "-i . <write>")},
 	{names: "tr", does: Reads},
 	{names: "date", forms: forms("-f <read>")},
 	{names: "tree", does: Lists, forms: forms("-o <write>"), options: "-L 9, -I x"},
@@ -175,7 +175,7 @@ var table = []row{
 	},
 	{names: "mv", editor: true, does: Deletes | Reads, forms: forms("draft.txt <write>"), same: "-f --force", usual: "a b"},
 	{
-		names: "ln", does: Reads, forms: forms("-sf draft.txt <write>", "draft.txt <write>"),
+		names: "ln", does: Reads | Replaces, forms: forms("-sf draft.txt <write>", "draft.txt <write>"),
 		same: "-s --symbolic, -f --force", usual: "a b",
 	},
 	{
@@ -186,11 +186,15 @@ var table = []row{
 	{names: "rmdir", does: Deletes, usual: "build"},
 	{names: "touch", forms: forms("<write>"), options: "-r x, -d now, -t 0101", usual: "notes.txt"},
 	{names: "truncate", does: Deletes, forms: forms("-s 0 <write>"), options: "-s 0"},
-	{names: "dd", does: Deletes, forms: forms("if=/dev/null of=<write>", "if=<read>"), usual: "bs=1M", unordered: true},
+	{
+		names: "dd", does: Deletes | Replaces, forms: forms("if=/dev/null of=<write>", "if=<read>"),
+		usual: "bs=1M", unordered: true,
+	},
 	{names: "chmod", does: Writes, options: "-v", same: "-R --recursive", clusters: "-vR", usual: "755 build"},
 	{names: "chown, chgrp", does: Writes, options: "-v", same: "-R --recursive", clusters: "-vR", usual: "root build"},
-	{names: "patch, unzip, gunzip, 7z, split, magick, sips, ffmpeg", does: Reads | Writes},
-	{names: "tar", does: Writes, forms: forms("-cf - <read>")},
+	{names: "patch, unzip, 7z", does: Reads | Writes | Replaces},
+	{names: "gunzip, split, magick, sips, ffmpeg", does: Reads | Writes},
+	{names: "tar", does: Writes | Replaces, forms: forms("-cf - <read>")},
 	{names: "vim, vi, nvim, nano, emacs, ed, ex, code, man", does: Opaque},
 	{names: "gofmt, goimports, gofumpt, shfmt", forms: forms("-w <write>"), does: Reads},
 	{names: "prettier", packaged: true, does: Opaque, forms: forms("--write <write>"), same: "--write -w"},
@@ -198,15 +202,15 @@ var table = []row{
 
 	// Programs that use the network.
 	{
-		names: "curl", spaced: true, does: Publishes, usual: "https://example.com/",
+		names: "curl", spaced: true, does: Publishes | Replaces, usual: "https://example.com/",
 		forms: forms("<url>", "https://example.com/ -o <write>", "file://$PWD/<read>"),
 		options: "-s, -L, -X GET, --request GET, -H x:y, --header x:y, -d x, --data x, -F x=y, --form x=y, " +
 			"-T x, -u x, -m 9, -w x, -A x",
 		same: "-X --request, -d --data, -F --form, -T --upload-file, -o --output, -k --insecure, -s --silent, -L --location",
 	},
 	{
-		names: "wget", does: Publishes | Reads, forms: forms("<url>", "https://example.com/ -O <write>"), usual: "https://example.com/",
-		options: "-q, -nv", same: "-O --output-document, -q --quiet",
+		names: "wget", does: Publishes | Reads | Replaces, forms: forms("<url>", "https://example.com/ -O <write>"),
+		usual: "https://example.com/", options: "-q, -nv", same: "-O --output-document, -q --quiet",
 	},
 	{names: "http, https, xh, aria2c", does: Publishes | Reads | Writes, forms: forms("<url>"), usual: "https://example.com/"},
 	{names: "lynx, w3m", forms: forms("-dump <url>"), does: Reads},
@@ -228,7 +232,7 @@ var table = []row{
 	},
 	{names: "git status, git rev-parse, git rev-list, git ls-files, git ls-tree, git describe, git merge-base, git shortlog"},
 	{names: "git check-ignore, git name-rev, git for-each-ref, git show-ref, git count-objects, git cherry, git version"},
-	{names: "git stash list, git worktree list, git remote get-url, git submodule status, git reflog show, git diff-tree"},
+	{names: "git stash list, git worktree list, git remote get-url, git submodule status, git reflog show"},
 	{names: "git diff", forms: forms("--no-index /dev/null <read>", "--output=<write>")},
 	{names: "git show", does: Reads, committed: true, forms: forms("HEAD:<read>", "--output=<write>")},
 	{
@@ -238,7 +242,7 @@ var table = []row{
 	{names: "git blame", does: Reads, committed: true, forms: forms("<read>"), options: "-w, -L 1"},
 	{names: "git cat-file", does: Reads, committed: true, forms: forms("blob HEAD:<read>")},
 	{names: "git grep", does: Reads, committed: true, searches: true, forms: forms(". <read>"), options: "-n, -A 1, -B 1, -C 1"},
-	{names: "git stash show", does: Reads},
+	{names: "git stash show, git diff-tree", does: Reads},
 	{names: "git add", does: Reads, same: "-A --all, -f --force, -u --update", usual: ".", inert: "--dry-run"},
 	{
 		names: "git commit", does: Opaque, usual: "-m x", options: "-q, -m x, --message x, -F x", inert: "--dry-run",
@@ -262,7 +266,8 @@ var table = []row{
 	{names: "git restore", does: Discards, forms: forms("<write>"), options: "-q, --source HEAD", same: "-S --staged", usual: "."},
 	{names: "git switch", does: Writes | Discards, same: "-c --create, -f --force --discard-changes", usual: "main"},
 	{names: "git rm", does: Deletes, forms: forms("<write>"), same: "-f --force", usual: "notes.txt", inert: "--cached"},
-	{names: "git mv, git apply, git am, git merge, git cherry-pick, git revert, git init, git format-patch", does: Writes},
+	{names: "git mv, git apply, git am", does: Writes | Replaces},
+	{names: "git merge, git cherry-pick, git revert, git init, git format-patch", does: Writes},
 	{names: "git stash pop, git stash apply", does: Writes},
 	{names: "git stash, git worktree, git reflog, git gc, git prune, git update-ref", does: Writes | Discards},
 	{names: "git rebase, git filter-branch, git filter-repo", does: Opaque | Discards, same: "-i --interactive", usual: "main"},
