@@ -30,7 +30,9 @@ func (s *source) readEntries(root *tree.Value) {
 		field := root.Get(key)
 		s.reading = ""
 		s.checkRepeat(field)
-		for _, m := range s.members(field, tree.Object) {
+		agents := s.members(field, tree.Object)
+		order = slices.Grow(order, len(agents))
+		for _, m := range agents {
 			s.reading = m.Key
 			s.checkRepeat(m)
 			before := len(s.diagnostics)
@@ -56,6 +58,7 @@ func (s *source) readEntries(root *tree.Value) {
 			byID["title"] = entry{id: "title", origin: s.at(root.Get("small_model").KeyAt)}
 		}
 	}
+	s.entries = slices.Grow(s.entries, len(order))
 	for _, m := range tree.Order(order) {
 		s.reading = m.Key
 		s.addEntry(byID[m.Key])
@@ -160,6 +163,7 @@ var withoutPatterns = []string{"question", "websearch", "doom_loop"}
 func (s *source) v1AgentRules(agent *tree.Value, bad func(flaw)) (rules []Rule) {
 	var merged []tree.Member
 	if tools := s.ruleField(agent, "tools"); tools.Is(tree.Object) {
+		merged = slices.Grow(merged, len(tools.Members))
 		for _, m := range tools.Members {
 			if m.Key == "write" || m.Key == "patch" {
 				m.Key = "edit"
@@ -177,6 +181,7 @@ func (s *source) v1AgentRules(agent *tree.Value, bad func(flaw)) (rules []Rule) 
 		}
 		merged = append(merged, m)
 	}
+	rules = slices.Grow(rules, len(merged))
 	for _, m := range tree.Merge(merged) {
 		rules = s.appendV1(rules, m, bad)
 	}

@@ -58,6 +58,10 @@ func TestSmallFilesStayCheap(t *testing.T) {
 		{"many flaws", map[string]string{config: `{"permissions":` + listOf("2", 120_000) + `}`}, rulespool.ErrLimit, false},
 		{"JSON numbers", map[string]string{config: `{"x":` + listOf("2", 1_000_000) + `}`}, rulespool.ErrLimit, false},
 		{name: "JSON numbers within the limit", files: map[string]string{config: `{"x":` + listOf("2", 199_000) + `}`}},
+		{name: "as many keys as a load may have", files: map[string]string{
+			config: `{"x":{` + numbered(`"%d":2`, 190_000) + `}}`, ".opencode/" + config: `{` + numbered(`"%d":2`, 59_000) + `}`,
+		}},
+		{name: "many plugins switched off", files: map[string]string{config: `{"plugin":` + listOf(`"-a"`, 199_000) + `}`}},
 		{"YAML numbers", map[string]string{agent: front("x: " + listOf("2", 1_000_000))}, rulespool.ErrLimit, false},
 		{"YAML lines", map[string]string{agent: front("x:\n" + strings.Repeat("- 2\n", 500_000))}, rulespool.ErrLimit, false},
 		{name: "YAML numbers within the limit", files: map[string]string{agent: front("x: " + listOf("2", 119_000))}},

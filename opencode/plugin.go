@@ -3,6 +3,7 @@ package opencode
 import (
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/rulespool/rulespool/opencode/internal/tree"
@@ -31,7 +32,9 @@ func pluginEntry(key string, m tree.Member) (name, options *tree.Value) {
 }
 
 func (s *source) readPlugins(field tree.Member) {
-	for _, m := range s.members(field, tree.Array) {
+	entries := s.members(field, tree.Array)
+	s.switches = slices.Grow(s.switches, len(entries))
+	for _, m := range entries {
 		name, _ := pluginEntry(field.Key, m)
 		if name == nil {
 			s.drop("this plugin", flaw{m.At, "the entry has the wrong form", "write the plugin's name as text"})
@@ -59,8 +62,8 @@ func asSwitch(m tree.Member, name string) (pluginSwitch, bool) {
 // switchedOff returns where the built-in plugin id was switched off, or nil if it is on.
 func (l *loader) switchedOff(id string) (at *Origin) {
 	for _, s := range l.sources {
-		for _, w := range s.switches {
-			switch {
+		for i := range s.switches {
+			switch w := &s.switches[i]; {
 			case w.pattern == "": // a bare "-" stops every plugin from loading
 				return &w.origin
 			case !w.covers(id):

@@ -128,6 +128,12 @@ func (s *source) permissionMap(field tree.Member, bad func(flaw)) []tree.Member 
 	return nil
 }
 
+// The effects that true and false stand for under "tools".
+var (
+	toolOn  = &tree.Value{Kind: tree.String, Text: "allow"}
+	toolOff = &tree.Value{Kind: tree.String, Text: "deny"}
+)
+
 // toolAsPermission returns an entry of "tools" as the entry of "permission" that it stands for.
 func (s *source) toolAsPermission(m tree.Member, bad func(flaw)) tree.Member {
 	s.checkRepeat(m)
@@ -136,9 +142,9 @@ func (s *source) toolAsPermission(m tree.Member, bad func(flaw)) tree.Member {
 		bad(wrongKind("a tool's setting", m.Value, "true or false"))
 		m.Value = &tree.Value{Kind: tree.Object}
 	case m.Bool:
-		m.Value = &tree.Value{Kind: tree.String, Text: "allow"}
+		m.Value = toolOn
 	default:
-		m.Value = &tree.Value{Kind: tree.String, Text: "deny"}
+		m.Value = toolOff
 	}
 	return m
 }

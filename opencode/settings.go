@@ -15,13 +15,8 @@ import (
 var ruleFields = []string{"tools", "permission", "permissions", "policies", "agent", "mode", "agents"}
 
 func (s *source) readSettings(root *tree.Value) {
-	s.settings = &tree.Value{Kind: tree.Object}
-	for _, m := range root.Members {
-		if !slices.Contains(ruleFields, m.Key) {
-			m.Value = new(*m.Value) // the values of one map share their memory, which would keep the rules' trees alive
-			s.settings.Members = append(s.settings.Members, m)
-		}
-	}
+	isRuleField := func(m tree.Member) bool { return slices.Contains(ruleFields, m.Key) }
+	s.settings = &tree.Value{Kind: tree.Object, Members: slices.DeleteFunc(slices.Clone(root.Members), isRuleField)}
 	for _, key := range []string{"shell", "websearch", "skills"} {
 		s.ruleField(root, key)
 	}

@@ -4,6 +4,7 @@ package jsonc
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -67,6 +68,38 @@ func Parse(text string) (hujson.Value, *Error) {
 	return root, nil
 }
 
+// Plain returns text as valid plain JSON, with spaces for its comments and trailing commas.
+// Its errors are those of [Parse], but it builds no values, which take thirty times their text.
+func Plain(text string) ([]byte, *Error) {
+	data, flaw := prepare(text)
+	if flaw != nil {
+		return nil, flaw
+	}
+	for i := 0; i < len(data); i++ {
+		switch data[i] {
+		case '"':
+			i = StringEnd(text, i) - 1
+		case ']', '}':
+			blankTrailingComma(data[:i])
+		}
+	}
+	if !json.Valid(data) {
+		_, flaw = Parse(text)
+		return nil, flaw
+	}
+	return data, nil
+}
+
+// blankTrailingComma blanks the comma that ends data, if it follows an item.
+func blankTrailingComma(data []byte) {
+	const space = " \t\r\n"
+	before, hasComma := bytes.CutSuffix(bytes.TrimRight(data, space), []byte(","))
+	item := bytes.TrimRight(before, space)
+	if hasComma && !bytes.HasSuffix(item, []byte("[")) && !bytes.HasSuffix(item, []byte("{")) {
+		data[len(before)] = ' '
+	}
+}
+
 // prepare returns the text with its comments blanked, because hujson ends them
 // elsewhere than OpenCode does. It also applies the limits, as hujson has none.
 func prepare(text string) ([]byte, *Error) {
@@ -91,7 +124,7 @@ func scan(text string, comment func(start, end int)) (values int, err *Error) {
 	for i := 0; i < len(text); i++ {
 		switch text[i] {
 		case '"':
-			i = stringEnd(text, i) - 1
+			i = StringEnd(text, i) - 1
 		case '[', '{':
 			depth++
 			values++
@@ -125,7 +158,7 @@ func Enclosures(text string) func(offset int) byte {
 		for next < offset {
 			opener = text[next]
 			if opener == '"' {
-				next = stringEnd(text, next)
+				next = StringEnd(text, next)
 			} else if end := commentEnd(text, next); end < 0 {
 				next = len(text)
 			} else {
@@ -139,8 +172,8 @@ func Enclosures(text string) func(offset int) byte {
 	}
 }
 
-// stringEnd returns the offset after the JSON string that opens at text[i].
-func stringEnd(text string, i int) int {
+// StringEnd returns the offset after the JSON string that opens at text[i].
+func StringEnd(text string, i int) int {
 	for i++; i < len(text) && text[i] != '"'; i++ {
 		if text[i] == '\\' {
 			i++

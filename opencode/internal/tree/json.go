@@ -1,13 +1,12 @@
 package tree
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"strconv"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/tailscale/hujson"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/jsonc"
@@ -44,74 +43,109 @@ func JSON(text string, locate Locator) (*Value, *Error) {
 	return v, nil
 }
 
+// A jsonReader steps through text that package jsonc has found valid.
 type jsonReader struct {
 	text      string
+	plain     []byte // the text, with its comments blanked
+	next      int
 	locate    Locator
 	keepProto bool
 }
 
 func (r jsonReader) read() (*Value, *Error) {
-	root, err := jsonc.Parse(r.text)
+	var err *jsonc.Error
+	r.plain, err = jsonc.Plain(r.text)
 	if err != nil {
 		return nil, &Error{At: r.locate(err.Offset), Err: err.Err, Refused: errors.Is(err.Err, rulespool.ErrLimit)}
 	}
-	v := new(Value)
-	return v, r.convert(&root, v)
+	return r.value()
 }
 
-func (r jsonReader) convert(from *hujson.Value, v *Value) *Error {
-	*v = Value{At: r.locate(from.StartOffset), Start: from.StartOffset, End: from.EndOffset}
-	switch node := from.Value.(type) {
-	case *hujson.Object:
-		return r.object(node, v)
-	case *hujson.Array:
-		v.Kind, v.Members = Array, make([]Member, len(node.Elements))
-		values := make([]Value, len(node.Elements))
-		for i := range values {
-			if err := r.convert(&node.Elements[i], &values[i]); err != nil {
-				return err
-			}
-			v.Members[i] = Member{Value: &values[i], KeyAt: values[i].At, KeyStart: values[i].Start}
-		}
-	case hujson.Literal:
-		switch node.Kind() {
-		case '"':
-			v.Kind, v.Text = String, r.unquote(from)
-		case 't', 'f':
-			v.Kind, v.Bool = Bool, node.Bool()
-		case '0':
-			v.Kind = Number
-			v.Number, _ = strconv.ParseFloat(r.text[v.Start:v.End], 64) // too large is infinite, as in JavaScript
+// peek moves past space and separators, and returns the byte that follows.
+func (r *jsonReader) peek() byte {
+	for ; ; r.next++ {
+		if c := r.plain[r.next]; c > ' ' && c != ',' && c != ':' {
+			return c
 		}
 	}
-	return nil
 }
 
-func (r jsonReader) object(node *hujson.Object, v *Value) *Error {
-	members, values := make([]Member, 0, len(node.Members)), make([]Value, len(node.Members))
-	for i := range values {
-		name := &node.Members[i].Name
-		m := Member{Value: &values[i], Key: r.unquote(name), KeyAt: r.locate(name.StartOffset), KeyStart: name.StartOffset}
-		if err := r.convert(&node.Members[i].Value, m.Value); err != nil {
-			return err
+func (r *jsonReader) value() (v *Value, err *Error) {
+	first := r.peek()
+	v = &Value{At: r.locate(r.next), Start: r.next}
+	switch first {
+	case '{':
+		v.Kind = Object
+		v.Members, err = r.object()
+	case '[':
+		v.Kind = Array
+		v.Members, err = r.array()
+	case '"':
+		v.Kind, v.Text = String, r.quoted()
+	case 't', 'f':
+		v.Kind, v.Bool = Bool, r.word() == "true"
+	case 'n':
+		r.word()
+	default:
+		v.Kind = Number
+		v.Number, _ = strconv.ParseFloat(r.word(), 64) // too large is infinite, as in JavaScript
+	}
+	v.End = r.next
+	return v, err
+}
+
+func (r *jsonReader) array() (members []Member, err *Error) {
+	r.next++
+	for r.peek() != ']' {
+		v, err := r.value()
+		if err != nil {
+			return nil, err
 		}
-		if m.Key == "__proto__" && m.Kind == Object {
-			return refused(m.KeyAt, errProto)
-		}
-		if m.Key != "__proto__" || r.keepProto {
+		members = append(members, Member{Value: v, KeyAt: v.At, KeyStart: v.Start})
+	}
+	r.next++
+	return members, nil
+}
+
+func (r *jsonReader) object() (members []Member, err *Error) {
+	r.next++
+	for r.peek() != '}' {
+		m := Member{KeyAt: r.locate(r.next), KeyStart: r.next}
+		m.Key = r.quoted()
+		m.Value, err = r.value()
+		switch {
+		case err != nil:
+			return nil, err
+		case m.Key == "__proto__" && m.Kind == Object:
+			return nil, refused(m.KeyAt, errProto)
+		case m.Key != "__proto__" || r.keepProto:
 			members = append(members, m)
 		}
 	}
-	v.Kind, v.Members = Object, Order(Merge(members))
-	return nil
+	r.next++
+	return Order(Merge(members)), nil
 }
 
-func (r jsonReader) unquote(from *hujson.Value) string {
-	quoted := r.text[from.StartOffset:from.EndOffset]
+// word reads a number, true, false or null.
+func (r *jsonReader) word() string {
+	start := r.next
+	r.next = len(r.plain)
+	if n := bytes.IndexAny(r.plain[start:], ",]} \t\r\n"); n >= 0 {
+		r.next = start + n
+	}
+	return r.text[start:r.next]
+}
+
+// quoted reads a string.
+func (r *jsonReader) quoted() string {
+	start := r.next
+	r.next = jsonc.StringEnd(r.text, start)
+	quoted := r.text[start:r.next]
 	if !strings.Contains(quoted, `\`) {
 		return quoted[1 : len(quoted)-1]
 	}
-	s := from.Value.(hujson.Literal).String()
+	var s string
+	_ = json.Unmarshal(r.plain[start:r.next], &s) // it is valid
 	const replacement = string(utf8.RuneError)
 	n := strings.Count(s, replacement)
 	if n > 0 && n > strings.Count(quoted, replacement)+strings.Count(strings.ToLower(quoted), `\ufffd`) {

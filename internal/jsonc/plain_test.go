@@ -1,0 +1,30 @@
+package jsonc_test
+
+import (
+	"bytes"
+	"fmt"
+	"testing"
+
+	"github.com/rulespool/rulespool/internal/jsonc"
+)
+
+func FuzzPlainAgreesWithParse(f *testing.F) {
+	for _, text := range []string{
+		``, `1`, `1,`, `[1,]`, `[,]`, `[ , ]`, `[1,,]`, `{,}`, `{"a":,}`, `{"a",}`, `{"a":[[],],}`, `[1,}`, `[1,]]`,
+		`["[",]`, `[",]"]`, `["\",]"]`, "[1, /*\"*/ // ]\r]", `[1/**/2]`, `[01]`, `[tru]`, "[\"\t\"]", "[\"\xff\"]", "[1,\v]",
+	} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		root, wantFlaw := jsonc.Parse(text)
+		var want []byte
+		if wantFlaw == nil {
+			root.Standardize()
+			want = root.Pack()
+		}
+		got, flaw := jsonc.Plain(text)
+		if !bytes.Equal(got, want) || fmt.Sprint(flaw) != fmt.Sprint(wantFlaw) {
+			t.Errorf("Plain(%q) = %q, %v, want %q, %v", text, got, flaw, want, wantFlaw)
+		}
+	})
+}
