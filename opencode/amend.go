@@ -120,8 +120,8 @@ type amender struct {
 	links      linkCheck
 
 	// These count towards the limits.
-	values, work int
-	added        map[*edit.Node]int // the bytes that each holder has gained
+	values, rules, work int
+	added               map[*edit.Node]int // the bytes that each holder has gained
 
 	// These are worked out when they are first wanted.
 	filledIn   func() []Rule

@@ -11,6 +11,7 @@ import (
 const (
 	maxSheetValues   = 50_000
 	maxAmendedValues = 100_000 // in all files
+	maxAmendedRules  = 20_000  // that are written or moved, each of which can take four values
 	maxAmendWorkMiB  = 256
 
 	// bytesPerRule is what a short rule takes in a file.
@@ -20,6 +21,7 @@ const (
 var (
 	errLargeSheet  = fmt.Errorf("the number of values in a file to change is %w of %d", rulespool.ErrLimit, maxSheetValues)
 	errManySheets  = fmt.Errorf("the number of values in all files to change is %w of %d", rulespool.ErrLimit, maxAmendedValues)
+	errManyRules   = fmt.Errorf("the number of rules to write is %w of %d", rulespool.ErrLimit, maxAmendedRules)
 	errTooMuchWork = fmt.Errorf("the number of rules to write, times the size of those around them, is %w of %d MiB",
 		rulespool.ErrLimit, maxAmendWorkMiB)
 )
@@ -42,8 +44,12 @@ func (a *amender) spend(bytes int) error {
 	return nil
 }
 
-// spendOnRules counts the work of finding places in h for some rules, each of which makes it larger.
+// spendOnRules counts some rules, and the work of finding places for them in h, which each makes larger.
 func (a *amender) spendOnRules(h holder, rules ...ruleText) error {
+	a.rules += len(rules)
+	if a.rules > maxAmendedRules {
+		return errManyRules
+	}
 	written := len(h.text)
 	if h.node.Owner != nil {
 		written = len(h.Source(h.node.Owner))

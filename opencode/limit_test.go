@@ -218,3 +218,22 @@ func TestV1StaysCheap(t *testing.T) {
 		}
 	})
 }
+
+func TestManyAmendmentsAreRefused(t *testing.T) {
+	const agents = 10_000
+	text := `{"agents":{` + numbered(`"a%d":{}`, agents) + `}}`
+	p := must(opencode.Load(checkout(config(text))))
+	amendments := make([]opencode.Amendment, 250_000)
+	for i := range amendments {
+		rule := rulespool.Rule{Action: "shell", Resource: fmt.Sprint(i), Effect: rulespool.Deny}
+		amendments[i] = opencode.Amendment{Op: opencode.Append, Agent: fmt.Sprint("a", i%agents), Rules: []rulespool.Rule{rule}}
+	}
+	cheap.Check(t, len(text), func() {
+		if _, err := p.Amend(amendments[:20_000]...); err != nil {
+			t.Errorf("Amend of 20,000 rules gives %v", err)
+		}
+		if _, err := p.Amend(amendments...); !errors.Is(err, rulespool.ErrLimit) {
+			t.Errorf("Amend of 250,000 rules gives %v, want ErrLimit", err)
+		}
+	})
+}
