@@ -4,6 +4,7 @@ package review_test
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -118,14 +119,20 @@ func TestLongDifferenceIsNamedBriefly(t *testing.T) {
 }
 
 // This is the densest file: 17 bytes for each resource, which takes 160 in a report.
-func TestMillionsOfEmptyResourcesOpenWhole(t *testing.T) {
+func TestMillionsOfEmptyResourcesOpenAndWriteWhole(t *testing.T) {
 	const n = 2_000_000
 	one := write(t, compare(t, snapshot(""), snapshot(""), review.Case{Request: rulespool.Request{Resources: []string{""}}}))
 	file := strings.NewReplacer(`[""`, `[""`+strings.Repeat(`,""`, n-1), `["none"`, `["none"`+strings.Repeat(`,"none"`, n-1)).Replace(one)
+	want := sha256.Sum256([]byte(file))
 	cheap.Check(t, len(file), func() {
 		r, err := review.ReadReplay(strings.NewReader(file))
 		if err != nil || len(r.Cases[0].Request.Resources) != n || len(r.Cases[0].BeforeWinners) != n {
-			t.Errorf("ReadReplay gives %.200v, want the whole report", err)
+			t.Fatalf("ReadReplay gives %.200v, want the whole report", err)
+		}
+		again := sha256.New()
+		err = review.WriteReplay(again, r)
+		if err != nil || [sha256.Size]byte(again.Sum(nil)) != want {
+			t.Errorf("WriteReplay gives %.200v, want the same file again", err)
 		}
 	})
 }

@@ -20,9 +20,6 @@ func placeOf(ref rulespool.RuleRef) place { return place{ref.Layer, int32(ref.In
 // String returns a form such as "agent[3]", or "none".
 func (p place) String() string { return string(p.appendTo(nil)) }
 
-// MarshalText writes what String returns.
-func (p place) MarshalText() ([]byte, error) { return p.appendTo(nil), nil }
-
 func (p place) appendTo(b []byte) []byte {
 	if p.layer == 0 {
 		return append(b, "none"...)

@@ -1,8 +1,9 @@
 package review
 
 import (
-	"bytes"
+	"bufio"
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"io"
 	"unicode/utf8"
@@ -24,23 +25,36 @@ func WriteReplay(w io.Writer, r Report) error {
 	if err := validate(r.Before, r.After, cases); err != nil {
 		return err
 	}
-	var file replayWriter
-	file.report(r)
-	err := file.err
-	if err == nil {
-		_, err = file.WriteTo(w)
-	}
-	if err != nil {
-		return fmt.Errorf("review: writing replay: %w", err)
+	// A report can take nearly all of the bound on memory. So the file is not held, but tried out first.
+	for _, to := range []io.Writer{new(trialFile), w} {
+		buffer := bufio.NewWriter(to)
+		file := replayWriter{Writer: buffer, encoder: strictjson.NewEncoder(buffer)}
+		file.report(r)
+		if err := cmp.Or(buffer.Flush(), file.err); err != nil {
+			return fmt.Errorf("review: writing replay: %w", err)
+		}
 	}
 	return nil
+}
+
+// A trialFile keeps nothing, and fails once it would be too large for a replay.
+type trialFile struct{ size int }
+
+func (f *trialFile) Write(data []byte) (int, error) {
+	if len(data) > maxReplayBytes-f.size {
+		return 0, errTooLarge
+	}
+	f.size += len(data)
+	return len(data), nil
 }
 
 // A replayWriter lays a replayFile out with one rule or case on a line, so that
 // it reads and diffs well. It keeps the first error.
 type replayWriter struct {
-	bytes.Buffer
-	err error
+	*bufio.Writer
+	encoder *json.Encoder
+	room    [32]byte // for a place
+	err     error
 }
 
 func (w *replayWriter) report(r Report) {
@@ -49,19 +63,8 @@ func (w *replayWriter) report(r Report) {
 	w.snapshot("before", r.Before)
 	w.snapshot("after", r.After)
 	w.WriteString(`  "cases": `)
-	writeLines(w, "  ", "cases", r.Cases, func(c Result) (replayCase, []string) {
-		return replayCase{c.Case, newReplayResult(c.Before, c.BeforeWinners), newReplayResult(c.After, c.AfterWinners)},
-			append([]string{c.Name, c.Request.Action}, c.Request.Resources...)
-	})
+	writeLines(w, "  ", "cases", r.Cases, w.result)
 	w.WriteString("\n}\n")
-	w.checkRoom(0)
-}
-
-// checkRoom notes an error if n more bytes would make the file too large.
-func (w *replayWriter) checkRoom(n int) {
-	if w.err == nil && w.Len()+n > maxReplayBytes {
-		w.err = errTooLarge
-	}
 }
 
 func (w *replayWriter) snapshot(side string, s rulespool.Snapshot) {
@@ -72,40 +75,92 @@ func (w *replayWriter) snapshot(side string, s rulespool.Snapshot) {
 			w.WriteString("null")
 			continue
 		}
-		writeLines(w, "    ", side+"."+name.String(), s.Refs(name), func(ref rulespool.RuleRef) (replayRule, []string) {
-			return replayRule{ref.Rule, ref.Origin}, []string{ref.Rule.Action, ref.Rule.Resource, ref.Origin}
-		})
+		writeLines(w, "    ", side+"."+name.String(), s.Refs(name), w.rule)
 	}
 	w.WriteString("\n  },\n")
 }
 
-// writeLines writes the array at path. store returns an item's stored form, and the users' text in it.
-func writeLines[Item, Stored any](w *replayWriter, indent, path string, items []Item, store func(Item) (Stored, []string)) {
+// writeLines writes the array at path.
+func writeLines[Item any](w *replayWriter, indent, path string, items []Item, write func(*Item)) {
+	if w.err != nil {
+		return
+	}
 	w.WriteByte('[')
-	for i, item := range items {
-		stored, texts := store(item)
-		line, err := strictjson.Marshal(stored, "")
-		for _, s := range texts {
-			if !utf8.ValidString(s) {
-				err = fmt.Errorf("%s is not valid UTF-8, so JSON would alter it", quote(s))
-			}
-		}
-		if err != nil {
-			w.err = cmp.Or(w.err, fmt.Errorf("%s[%d]: %w", path, i, err))
-			return
-		}
-		w.checkRoom(len(line))
+	start := "\n  " + indent
+	for i := range items {
+		w.separate(i)
+		w.WriteString(start)
+		write(&items[i])
 		if w.err != nil {
+			w.err = fmt.Errorf("%s[%d]: %w", path, i, w.err)
 			return
 		}
-		if i > 0 {
-			w.WriteByte(',')
-		}
-		w.WriteString("\n  " + indent)
-		w.Write(bytes.TrimSpace(line))
 	}
 	if len(items) > 0 {
 		w.WriteString("\n" + indent)
 	}
 	w.WriteByte(']')
+}
+
+// separate writes the comma before item i of an array.
+func (w *replayWriter) separate(i int) {
+	if i > 0 {
+		w.WriteByte(',')
+	}
+}
+
+func (w *replayWriter) rule(ref *rulespool.RuleRef) {
+	w.checkText(ref.Rule.Action, ref.Rule.Resource, ref.Origin)
+	w.value("", replayRule{ref.Rule, ref.Origin})
+}
+
+// result writes a replayCase, one resource at a time, as it can have millions.
+func (w *replayWriter) result(c *Result) {
+	w.checkText(c.Name, c.Request.Action)
+	w.checkText(c.Request.Resources...)
+	w.value(`{"name":`, &c.Name)
+	w.value(`,"request":{"action":`, &c.Request.Action)
+	w.WriteString(`,"resources":[`)
+	for i := range c.Request.Resources {
+		w.separate(i)
+		w.value("", &c.Request.Resources[i])
+	}
+	w.WriteString("]}")
+	if c.Expect != 0 {
+		w.value(`,"expect":`, c.Expect)
+	}
+	w.decision(`,"before":`, c.Before, c.BeforeWinners)
+	w.decision(`,"after":`, c.After, c.AfterWinners)
+	w.WriteByte('}')
+}
+
+// decision writes a lead-in and a replayResult.
+func (w *replayWriter) decision(lead string, d rulespool.Decision, winners []rulespool.RuleRef) {
+	w.WriteString(lead)
+	w.value(`{"effect":`, d.Effect)
+	w.value(`,"possible":`, d.Possible)
+	w.WriteString(`,"winners":[`)
+	for i, winner := range winners {
+		w.separate(i)
+		w.WriteByte('"')
+		w.Write(placeOf(winner).appendTo(w.room[:0]))
+		w.WriteByte('"')
+	}
+	w.WriteString("]}")
+}
+
+// value writes a lead-in, and then v as JSON.
+func (w *replayWriter) value(lead string, v any) {
+	if w.err == nil {
+		w.WriteString(lead)
+		w.err = w.encoder.Encode(v)
+	}
+}
+
+func (w *replayWriter) checkText(texts ...string) {
+	for _, s := range texts {
+		if w.err == nil && !utf8.ValidString(s) {
+			w.err = fmt.Errorf("%s is not valid UTF-8, so JSON would alter it", quote(s))
+		}
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/hex"
 	"encoding/json"
+	"io"
 	"unicode"
 	"unicode/utf8"
 )
@@ -12,47 +13,54 @@ import (
 // readable and every control character escaped. An empty indent puts it on one line.
 func Marshal[T any](v T, indent string) ([]byte, error) {
 	var b bytes.Buffer
-	enc := json.NewEncoder(&b)
-	enc.SetEscapeHTML(false)
+	enc := NewEncoder(&b)
 	enc.SetIndent("", indent)
 	if err := enc.Encode(v); err != nil {
 		return nil, err
 	}
-	// A CI runner obeys "##[" anywhere in a log. In JSON it can only be in a string.
-	data, mark := escapeControls(b.Bytes()), []byte("##[")
-	if bytes.Contains(data, mark) {
-		data = bytes.ReplaceAll(data, mark, []byte(`##\u005b`))
-	}
-	return data, nil
+	b.WriteByte('\n')
+	return b.Bytes(), nil
 }
 
-// escapeControls escapes the control characters that JSON allows in a string,
-// but that a terminal or an editor would act on.
-func escapeControls(data []byte) []byte {
-	count := 0
-	for rest := data; len(rest) > 0; {
-		i, size := nextControl(rest)
-		count += min(size, 1)
+// NewEncoder returns an encoder that writes values as [Marshal] does, but with no
+// newline after them. It writes in small pieces, so w should have a buffer.
+func NewEncoder(w io.Writer) *json.Encoder {
+	enc := json.NewEncoder(&escaper{w: w})
+	enc.SetEscapeHTML(false)
+	return enc
+}
+
+// An escaper takes one whole value at a time from an encoder. It escapes the characters
+// that JSON allows in a string, but that a terminal, an editor or a CI runner would act on.
+type escaper struct {
+	w    io.Writer
+	room [len(`\u0000`)]byte
+}
+
+func (e *escaper) Write(value []byte) (int, error) {
+	rest := bytes.TrimSuffix(value, []byte("\n"))
+	for {
+		i, size := nextUnsafe(rest)
+		if _, err := e.w.Write(rest[:i]); err != nil || size == 0 {
+			return len(value), err
+		}
+		r, _ := utf8.DecodeRune(rest[i:])
+		escaped := hex.AppendEncode(append(e.room[:0], `\u`...), []byte{byte(r >> 8), byte(r)})
+		if _, err := e.w.Write(escaped); err != nil {
+			return 0, err
+		}
 		rest = rest[i+size:]
 	}
-	if count == 0 {
-		return data
-	}
-	escaped := make([]byte, 0, len(data)+count*len(`u0000`)) // growing by steps would take far more
-	for range count {
-		i, size := nextControl(data)
-		r, _ := utf8.DecodeRune(data[i:])
-		escaped = append(append(escaped, data[:i]...), `\u`...)
-		escaped = hex.AppendEncode(escaped, []byte{byte(r >> 8), byte(r)})
-		data = data[i+size:]
-	}
-	return append(escaped, data...)
 }
 
-// nextControl returns the offset and size of the first such character, or the length of data and 0.
-func nextControl(data []byte) (offset, size int) {
-	const del = 0x7F // encoding/json has escaped those below it
+// nextUnsafe returns the offset and size of the first such character, or the length of data and 0.
+func nextUnsafe(data []byte) (offset, size int) {
+	const del = 0x7F // encoding/json has escaped the controls below it
 	for i, c := range data {
+		// A CI runner obeys "##[" anywhere in a log. In JSON it can only be in a string.
+		if c == '[' && bytes.HasSuffix(data[:i], []byte("##")) {
+			return i, 1
+		}
 		if c < del {
 			continue
 		}
