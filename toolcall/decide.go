@@ -40,14 +40,21 @@ func TraceShell(s rulespool.Snapshot, w Workspace, command string) (Verdict, err
 	return p.decide(s)
 }
 
-// maxActionsMiB bounds the text that policies see, in which each resource follows the action.
-const maxActionsMiB = 16
+// The limits on a request that has already been raised.
+const (
+	maxResources  = 100_000 // and as many patterns to save; no call that has an answer raises more
+	maxActionsMiB = 16      // of the text that policies see, in which each resource follows the action
+)
 
 // TraceRequest is [Trace] for a request that has already been raised, such as one
 // that a server holds pending. No tool is withheld from it.
 func TraceRequest(s rulespool.Snapshot, w Workspace, r Request) (Verdict, error) {
 	p := newPlan(w.on(s.Platform), r.Action, withReasons)
 	p.requests = []Request{r}
+	if max(len(r.Resources), len(r.Save)) > maxResources {
+		err := fmt.Errorf("the number of resources, or of patterns to save, is %w of %d", rulespool.ErrLimit, maxResources)
+		return Verdict{}, p.failure(err)
+	}
 	for _, resource := range r.Resources {
 		if err := checkLength("resource", resource); err != nil {
 			return Verdict{}, p.failure(err)

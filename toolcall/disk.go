@@ -37,6 +37,7 @@ type disk struct {
 	repositories map[string]string // by a folder in them; "" for a folder that is in none
 	looks        int
 	bytesRead    int64
+	buffer       []byte // to read all files through
 }
 
 func newDisk(w *Workspace) disk {
@@ -166,7 +167,10 @@ func (d *disk) read(path string) (string, error) {
 	if info, err := f.Stat(); err == nil && info.Size() > 0 {
 		content.Grow(int(min(info.Size(), left+1))) // growing by steps would take twice the memory
 	}
-	n, err := io.Copy(&content, io.LimitReader(f, left+1))
+	if d.buffer == nil {
+		d.buffer = make([]byte, 32<<10)
+	}
+	n, err := io.CopyBuffer(&content, io.LimitReader(f, left+1), d.buffer)
 	if err != nil {
 		return "", diskError(path, err)
 	}

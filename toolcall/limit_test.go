@@ -139,6 +139,7 @@ func TestLongRequestsAreRefused(t *testing.T) {
 	for _, r := range []rulespool.Request{
 		{Action: strings.Repeat("a", 1<<20), Resources: make([]string, 1000)},
 		{Action: "read", Resources: []string{strings.Repeat("a", 2<<20)}},
+		{Action: "read", Resources: make([]string, 100_001)},
 	} {
 		if _, err := toolcall.TraceRequest(allowAll("*", 1), w, toolcall.Request{Request: r}); !errors.Is(err, rulespool.ErrLimit) {
 			t.Errorf("TraceRequest(%.20s...) gives %.200v, want ErrLimit", r.Action, err)
@@ -204,4 +205,19 @@ func TestJSONOfManyRequestsIsRefused(t *testing.T) {
 	if _, err := json.Marshal(v); !errors.Is(err, rulespool.ErrLimit) {
 		t.Errorf("json.Marshal gives %v, want ErrLimit", err)
 	}
+}
+
+func TestPatchOfManyFilesStaysCheap(t *testing.T) {
+	const n = 10_000
+	files := fstest.MapFS{}
+	for i := range n {
+		files[fmt.Sprint("p/", i)] = &fstest.MapFile{Data: []byte("a\n")}
+	}
+	input, _ := json.Marshal(map[string]string{
+		"patchText": "*** Begin Patch\n" + eachNumber("*** Update File: %d\n-a\n+b\n", n) + "*** End Patch",
+	})
+	cheap.Check(t, len(input), func() {
+		_, err := toolcall.Requests(toolcall.Workspace{FS: files, Directory: "/p", Root: "/p"}, "patch", input)
+		must(t, err)
+	})
 }
