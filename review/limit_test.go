@@ -136,3 +136,14 @@ func TestMillionsOfEmptyResourcesOpenAndWriteWhole(t *testing.T) {
 		}
 	})
 }
+
+func TestTooLargeAReplayWritesNothing(t *testing.T) {
+	request := rulespool.Request{Resources: slices.Repeat([]string{strings.Repeat("a", 1<<20)}, 256)}
+	report := compare(t, snapshot(""), snapshot(""), review.Case{Request: request})
+	cheap.Check(t, 0, func() {
+		var file bytes.Buffer
+		if err := review.WriteReplay(&file, report); !errors.Is(err, rulespool.ErrLimit) || file.Len() > 0 {
+			t.Errorf("WriteReplay gives %v and %d bytes, want ErrLimit and none", err, file.Len())
+		}
+	})
+}

@@ -28,7 +28,7 @@ func WriteReplay(w io.Writer, r Report) error {
 	// A report can take nearly all of the bound on memory. So the file is not held, but tried out first.
 	for _, to := range []io.Writer{new(trialFile), w} {
 		buffer := bufio.NewWriter(to)
-		file := replayWriter{Writer: buffer, encoder: strictjson.NewEncoder(buffer)}
+		file := replayWriter{buffer: buffer, encoder: strictjson.NewEncoder(buffer)}
 		file.report(r)
 		if err := cmp.Or(buffer.Flush(), file.err); err != nil {
 			return fmt.Errorf("review: writing replay: %w", err)
@@ -51,33 +51,33 @@ func (f *trialFile) Write(data []byte) (int, error) {
 // A replayWriter lays a replayFile out with one rule or case on a line, so that
 // it reads and diffs well. It keeps the first error.
 type replayWriter struct {
-	*bufio.Writer
+	buffer  *bufio.Writer
 	encoder *json.Encoder
 	room    [32]byte // for a place
 	err     error
 }
 
 func (w *replayWriter) report(r Report) {
-	fmt.Fprintf(w, "{\n  \"format\": %q,\n  \"version\": %d,\n  \"opencode\": %q,\n",
+	fmt.Fprintf(w.buffer, "{\n  \"format\": %q,\n  \"version\": %d,\n  \"opencode\": %q,\n",
 		replayFormat, replayVersion, rulespool.OpenCodeVersion)
 	w.snapshot("before", r.Before)
 	w.snapshot("after", r.After)
-	w.WriteString(`  "cases": `)
+	w.put(`  "cases": `)
 	writeLines(w, "  ", "cases", r.Cases, w.result)
-	w.WriteString("\n}\n")
+	w.put("\n}\n")
 }
 
 func (w *replayWriter) snapshot(side string, s rulespool.Snapshot) {
-	fmt.Fprintf(w, "  %q: {\n    \"platform\": %q", side, s.Platform)
+	fmt.Fprintf(w.buffer, "  %q: {\n    \"platform\": %q", side, s.Platform)
 	for name := rulespool.Agent; name <= rulespool.Saved; name++ {
-		fmt.Fprintf(w, ",\n    %q: ", name)
+		fmt.Fprintf(w.buffer, ",\n    %q: ", name)
 		if s.Layer(name).State() == rulespool.Unknown {
-			w.WriteString("null")
+			w.put("null")
 			continue
 		}
 		writeLines(w, "    ", side+"."+name.String(), s.Refs(name), w.rule)
 	}
-	w.WriteString("\n  },\n")
+	w.put("\n  },\n")
 }
 
 // writeLines writes the array at path.
@@ -85,11 +85,11 @@ func writeLines[Item any](w *replayWriter, indent, path string, items []Item, wr
 	if w.err != nil {
 		return
 	}
-	w.WriteByte('[')
+	w.put("[")
 	start := "\n  " + indent
 	for i := range items {
 		w.separate(i)
-		w.WriteString(start)
+		w.put(start)
 		write(&items[i])
 		if w.err != nil {
 			w.err = fmt.Errorf("%s[%d]: %w", path, i, w.err)
@@ -97,15 +97,18 @@ func writeLines[Item any](w *replayWriter, indent, path string, items []Item, wr
 		}
 	}
 	if len(items) > 0 {
-		w.WriteString("\n" + indent)
+		w.put("\n" + indent)
 	}
-	w.WriteByte(']')
+	w.put("]")
 }
+
+// put writes JSON as it is. The buffer keeps any error for its Flush.
+func (w *replayWriter) put(s string) { _, _ = w.buffer.WriteString(s) }
 
 // separate writes the comma before item i of an array.
 func (w *replayWriter) separate(i int) {
 	if i > 0 {
-		w.WriteByte(',')
+		w.put(",")
 	}
 }
 
@@ -120,39 +123,39 @@ func (w *replayWriter) result(c *Result) {
 	w.checkText(c.Request.Resources...)
 	w.value(`{"name":`, &c.Name)
 	w.value(`,"request":{"action":`, &c.Request.Action)
-	w.WriteString(`,"resources":[`)
+	w.put(`,"resources":[`)
 	for i := range c.Request.Resources {
 		w.separate(i)
 		w.value("", &c.Request.Resources[i])
 	}
-	w.WriteString("]}")
+	w.put("]}")
 	if c.Expect != 0 {
 		w.value(`,"expect":`, c.Expect)
 	}
 	w.decision(`,"before":`, c.Before, c.BeforeWinners)
 	w.decision(`,"after":`, c.After, c.AfterWinners)
-	w.WriteByte('}')
+	w.put("}")
 }
 
 // decision writes a lead-in and a replayResult.
 func (w *replayWriter) decision(lead string, d rulespool.Decision, winners []rulespool.RuleRef) {
-	w.WriteString(lead)
+	w.put(lead)
 	w.value(`{"effect":`, d.Effect)
 	w.value(`,"possible":`, d.Possible)
-	w.WriteString(`,"winners":[`)
+	w.put(`,"winners":[`)
 	for i, winner := range winners {
 		w.separate(i)
-		w.WriteByte('"')
-		w.Write(placeOf(winner).appendTo(w.room[:0]))
-		w.WriteByte('"')
+		w.put(`"`)
+		_, _ = w.buffer.Write(placeOf(winner).appendTo(w.room[:0]))
+		w.put(`"`)
 	}
-	w.WriteString("]}")
+	w.put("]}")
 }
 
 // value writes a lead-in, and then v as JSON.
 func (w *replayWriter) value(lead string, v any) {
 	if w.err == nil {
-		w.WriteString(lead)
+		w.put(lead)
 		w.err = w.encoder.Encode(v)
 	}
 }
