@@ -204,6 +204,11 @@ func (a *amender) respell(origin Origin, text string) error {
 		return err
 	}
 	key, value := s.Key(posOf(origin)), s.Value(posOf(origin))
+	if value != nil && value.Owner != nil {
+		if err := a.spend(len(s.Source(value.Owner))); err != nil {
+			return err
+		}
+	}
 	switch {
 	case key.IsGone() || value != nil && value.Owner.IsGone():
 		return errGone

@@ -122,7 +122,20 @@ func (s *sheet) edits() []Edit {
 	return []Edit{{File: s.file, Text: text}}
 }
 
-func (s *sheet) holdsToken(text string) bool { return !s.markdown && tokenForm.MatchString(text) }
+// holdsToken reports whether tokenForm is in some text of a JSON file. Each amendment can
+// ask that of a long text, for which the expression itself would be too slow.
+func (s *sheet) holdsToken(text string) bool {
+	return !s.markdown && (hasToken(text, "{env:") || hasToken(text, "{file:"))
+}
+
+func hasToken(text, prefix string) bool {
+	for {
+		_, text, _ = strings.Cut(text, prefix)
+		if !strings.HasPrefix(text, "}") { // a token needs an argument
+			return strings.Contains(text, "}")
+		}
+	}
+}
 
 // whyMissing says why a place that the loader gave holds nothing.
 func (s *sheet) whyMissing() error {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -236,4 +237,12 @@ func TestManyAmendmentsAreRefused(t *testing.T) {
 			t.Errorf("Amend of 250,000 rules gives %v, want ErrLimit", err)
 		}
 	})
+}
+
+func TestRespellingOneLongValueIsLimited(t *testing.T) {
+	p := must(opencode.Load(checkout(config(`{"permission":"` + strings.Repeat("{env", 400_000) + `"}`))))
+	respell := opencode.Amendment{Op: opencode.Respell, At: opencode.Origin{File: "opencode.json", Line: 1, Column: 15}, Text: "ask"}
+	if _, err := p.Amend(slices.Repeat([]opencode.Amendment{respell}, 1000)...); !errors.Is(err, rulespool.ErrLimit) {
+		t.Errorf("Amend gives %v, want ErrLimit", err)
+	}
 }
