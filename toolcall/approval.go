@@ -30,8 +30,9 @@ func approvals(s rulespool.Snapshot, steps []Step) ([]rulespool.Rule, error) {
 			continue
 		}
 		if answers.saved == nil {
-			answers.saved = map[rulespool.Rule]bool{}
-			for _, r := range s.Saved.Rules() {
+			saved := s.Saved.Rules()
+			answers.saved = make(map[rulespool.Rule]bool, len(saved))
+			for _, r := range saved {
 				answers.saved[r] = true
 			}
 		}
