@@ -24,6 +24,7 @@ const (
 	maxCalls      = 1_000_000 // with those that execute made
 	maxInnerCalls = 100_000   // of one call of execute
 	maxDepth      = 1000
+	maxDirectory  = 4096 // bytes, as on Linux; each call in it works through them again
 
 	// A real call takes well over leastCallBytes of text. Emptier ones would need
 	// many times their size in memory, so only so many are read.
@@ -160,6 +161,9 @@ func (x *exportReader) settle(at site) {
 	syntax := hostfs.SyntaxOf(at.directory)
 	if !syntax.IsAbs(at.directory) {
 		x.fail(errors.New("the session's location.directory is missing, or is not an absolute path"))
+	}
+	if len(at.directory) > maxDirectory {
+		x.fail(fmt.Errorf("the session's location.directory is %w of %d bytes", rulespool.ErrLimit, maxDirectory))
 	}
 	directory := syntax.Resolve("", at.directory)
 	root := directory

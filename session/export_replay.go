@@ -82,10 +82,14 @@ func (r Replayed) Trace() (toolcall.Verdict, error) {
 	if err != nil || v.Outcome == toolcall.Withheld {
 		return v, err
 	}
+	var reasons reasonCount
 	for _, c := range r.Call.inner {
 		inner, err := r.traceInner(c)
 		if err != nil {
 			return toolcall.Verdict{}, err
+		}
+		if err := reasons.add(inner); err != nil {
+			return toolcall.Verdict{}, &toolcall.Error{Tool: "execute", Err: err}
 		}
 		v.Steps, v.Approvals = append(v.Steps, inner.Steps...), append(v.Approvals, inner.Approvals...)
 		if inner.Decision.Effect > v.Decision.Effect {

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strconv"
 
+	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/internal/text"
 )
@@ -23,6 +24,9 @@ func (srv Server) Export(ctx context.Context, id string) (*Export, error) {
 	}
 	return e, nil
 }
+
+// maxSubagents is the limit on the sessions that exports may lead [Server.Recent] to.
+const maxSubagents = 20_000
 
 // Recent returns the exports of the newest n sessions of the project that holds
 // directory, and of the subagents that they started. A subagent's session that
@@ -51,6 +55,9 @@ func (srv Server) Recent(ctx context.Context, directory string, n int, progress 
 				seen[c.Child] = true
 				ids = append(ids, c.Child)
 			}
+		}
+		if len(ids)-listed > maxSubagents {
+			return nil, fmt.Errorf("session: the number of subagents' sessions is %w of %d", rulespool.ErrLimit, maxSubagents)
 		}
 	}
 	return exports, nil

@@ -14,14 +14,16 @@ import (
 	"github.com/rulespool/rulespool/opencode"
 )
 
-// The limits on the configuration that one replay loads for other folders than its own.
+// The limits on the configuration that one replay keeps.
 const (
-	maxFolders = 1000
-	maxWeight  = 400_000 // of all of them: see weightOf
+	maxFolders    = 1000    // other than its own
+	maxWeight     = 400_000 // of all of them: see weightOf
+	maxAgentRules = 500_000 // each agent has a copy of its folder's top-level rules
 )
 
 var (
 	errManyFolders = fmt.Errorf("session: the number of directories is %w of %d", rulespool.ErrLimit, maxFolders)
+	errManyRules   = fmt.Errorf("session: the rules of all agents in all directories are %w of %d", rulespool.ErrLimit, maxAgentRules)
 	errTooHeavy    = fmt.Errorf("session: the rules and values of all directories are %w of %d", rulespool.ErrLimit, maxWeight)
 )
 
@@ -33,9 +35,14 @@ type stage struct {
 	top      string        // the folder that stands for the top of an export's project
 	parents  map[string]string
 	folders  map[string]attempt // by today's folder
+	agents   map[agentKey]Session
 	sessions map[sessionKey]attempt
 	weight   int // of the folders that were loaded
+	rules    int // of the agents
 }
+
+// An agentKey is an agent in one of today's folders.
+type agentKey struct{ folder, agent string }
 
 // A sessionKey is all of a past call that its session depends on.
 type sessionKey struct{ home, root, directory, agent string }
@@ -46,7 +53,10 @@ type attempt struct {
 }
 
 func newStage(s Session, exports []*Export) *stage {
-	st := &stage{start: s, parents: map[string]string{}, folders: map[string]attempt{}, sessions: map[sessionKey]attempt{}}
+	st := &stage{
+		start: s, parents: map[string]string{},
+		folders: map[string]attempt{}, agents: map[agentKey]Session{}, sessions: map[sessionKey]attempt{},
+	}
 	for _, e := range exports {
 		st.parents[e.ID] = e.ParentID
 	}
@@ -121,6 +131,30 @@ func (st *stage) place(c *PastCall, home string) (Session, error) {
 	if err != nil {
 		return Session{}, err
 	}
+	s, err := st.agent(folder, c.Agent)
+	if err != nil {
+		return Session{}, err
+	}
+
+	drive := ""
+	if then != hostfs.Windows && st.host.Platform == rulespool.Windows {
+		drive = "C:"
+	}
+	w, root := *s.workspace, drive+c.Root
+	w.Directory, w.root = drive+c.Directory, func() string { return root }
+	s.workspace = &w
+	return s, nil
+}
+
+// agent returns a session of an agent in one of today's folders. The past directories that it stands for share its rules.
+func (st *stage) agent(folder, id string) (Session, error) {
+	key := agentKey{folder, id}
+	if s, known := st.agents[key]; known {
+		return s, nil
+	}
+	if st.rules > maxAgentRules {
+		return Session{}, errManyRules
+	}
 	a, known := st.folders[folder]
 	if !known {
 		a.session, a.err = st.load(folder)
@@ -129,15 +163,13 @@ func (st *stage) place(c *PastCall, home string) (Session, error) {
 	if a.err != nil {
 		return Session{}, a.err
 	}
-
-	drive := ""
-	if then != hostfs.Windows && st.host.Platform == rulespool.Windows {
-		drive = "C:"
+	s, err := a.session.WithAgent(id)
+	if err != nil {
+		return Session{}, err
 	}
-	s, w, root := a.session, *a.session.workspace, drive+c.Root
-	w.Directory, w.root = drive+c.Directory, func() string { return root }
-	s.workspace = &w
-	return s.WithAgent(c.Agent)
+	st.agents[key] = s
+	st.rules += len(s.snapshot.Agent.Rules())
+	return s, nil
 }
 
 // folderFor returns the folder whose configuration holds for a call today.
@@ -154,10 +186,23 @@ func (st *stage) folderFor(c *PastCall, home string) (string, error) {
 	case !st.host.Checkout:
 		folder = st.syntax.Join(st.top, rest)
 	}
-	for folder != st.top && folder != st.syntax.Dir(folder) && !st.exists(folder) {
-		folder = st.syntax.Dir(folder)
+	return st.nearestExisting(folder), nil
+}
+
+// nearestExisting returns folder, or the one above the first on the way to it that is missing,
+// but none above the project's top. The folders that lie below a missing one cost nothing.
+func (st *stage) nearestExisting(folder string) string {
+	volume, _ := st.syntax.Split(folder)
+	for end := len(volume) + 1; end <= len(folder); end++ {
+		if end < len(folder) && folder[end] != '/' {
+			continue
+		}
+		_, holdsTop := st.syntax.Below(folder[:end], st.top)
+		if !holdsTop && !st.exists(folder[:end]) {
+			return st.syntax.Dir(folder[:end])
+		}
 	}
-	return folder, nil
+	return folder
 }
 
 func (st *stage) exists(folder string) bool {

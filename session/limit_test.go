@@ -4,10 +4,14 @@ package session_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"path"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/cheap"
@@ -70,5 +74,124 @@ func TestReplayLoadsOnlySoMuch(t *testing.T) {
 	}
 	if len(errs) != 10 || errs[0] != nil || !errors.Is(errs[9], rulespool.ErrLimit) {
 		t.Errorf("the calls give %v, want an answer for the first and ErrLimit for the tenth", errs)
+	}
+}
+
+// numbered joins n copies of format with commas, each with its own number in the place of "#".
+func numbered(format string, n int) string {
+	items := make([]string, n)
+	for i := range items {
+		items[i] = strings.ReplaceAll(format, "#", fmt.Sprint(i))
+	}
+	return strings.Join(items, ",")
+}
+
+const askAll = `{"action":"*","resource":"*","effect":"ask"}`
+
+func TestReplaysStayCheap(t *testing.T) {
+	const call = `{"type":"assistant","agent":"%s","content":[{"type":"tool","name":"%s","state":{"input":{"path":"a"}%s}}]}`
+	inner := `,"metadata":{"toolCalls":[` + numbered(`{"tool":"read","input":{"path":"#"}}`, 20_000) + `]}`
+	for _, tt := range []struct{ name, config, messages string }{
+		{"one execute of many calls", `{"permissions":[` + numbered(askAll, 800) + `]}`, fmt.Sprintf(call, "build", "execute", inner)},
+		{
+			"many agents that share many rules",
+			`{"permission":{"bash":{` + numbered(`"a#":"ask"`, 5000) + `}},"agent":{` + numbered(`"a#":{}`, 2000) + `}}`,
+			numbered(fmt.Sprintf(call, "a#", "read", ""), 2000),
+		},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			s, text := startIn(t, "/p", map[string]string{"/p/opencode.json": tt.config}), exportText(atTop, tt.messages)
+			cheap.Check(t, len(tt.config)+len(text), func() {
+				var err error
+				for r := range s.Replay(mustRead(t, text)) {
+					_, err = r.Trace()
+				}
+				if !errors.Is(err, rulespool.ErrLimit) {
+					t.Errorf("the last call gives %v, want ErrLimit", err)
+				}
+			})
+		})
+	}
+}
+
+// An askedFS counts the times that it is asked for a file.
+type askedFS struct {
+	files fs.FS
+	opens int
+}
+
+func (c *askedFS) Open(name string) (fs.File, error) {
+	c.opens++
+	return c.files.Open(name)
+}
+
+func TestDeepDirectoriesStayCheap(t *testing.T) {
+	exportAt := func(depth int) []byte {
+		subpath := "a" + strings.Repeat("/a", depth)
+		info := fmt.Sprintf(`"location":{"directory":"/old/%s"},"subpath":%[1]q`, subpath)
+		return exportText(info, callText("read", `{"path":"a"}`))
+	}
+	if _, err := session.ReadExport(bytes.NewReader(exportAt(200_000))); !errors.Is(err, rulespool.ErrLimit) {
+		t.Errorf("ReadExport gives %v, want ErrLimit", err)
+	}
+
+	disk := &askedFS{files: fstest.MapFS{"p/a/opencode.json": {Data: []byte(`{"permission":"deny"}`)}}}
+	p, loadErr := opencode.Load(opencode.Host{FS: disk, Home: "/h", Directory: "/p"})
+	s, err := session.New(p, "")
+	if err != nil {
+		t.Fatal(loadErr, err)
+	}
+	for r := range s.Replay(mustRead(t, exportAt(2000))) {
+		if d, err := r.Evaluate(); d.Effect != rulespool.Deny || disk.opens > 200 {
+			t.Errorf("got %v, %v and %d looks at the disk, want the deny of /p/a in a few", d, err, disk.opens)
+		}
+	}
+}
+
+func TestServersStayCheap(t *testing.T) {
+	const request = `{"id":"#","sessionID":"ses_1","action":"a","resources":["a"],"save":["a"]}`
+	list := func(item string, n int) string { return `{"data":[` + numbered(item, n) + `]}` }
+	subagents := numbered(`{"type":"tool","name":"subagent","state":{"metadata":{"sessionID":"ses_#"}}}`, 30_000)
+	for name, replies := range map[string]map[string]string{
+		"many rules match many requests": {
+			"request": list(request, 10_000),
+			"agent":   list(`{"id":"build","permissions":[`+numbered(askAll, 800)+`]}`, 1),
+		},
+		"many approvals for many requests": {
+			"request": list(request, 10_000),
+			"saved":   list(`{"id":"#","action":"b","resource":"#"}`, 10_000),
+		},
+		"many sessions": {"request": list(strings.Replace(request, "ses_1", "ses_#", 1), 20_000)},
+		"many subagents": {
+			"location": `{"project":{"id":"p","directory":"/p"}}`,
+			"session":  list(`{"id":"ses_#","location":{"directory":"/p"}}`, 1),
+			"export":   string(exportText(atTop, `{"type":"assistant","agent":"build","content":[`+subagents+`]}`)),
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			server := session.Server{Get: func(_ context.Context, route string) ([]byte, error) {
+				route, _, _ = strings.Cut(route, "?")
+				switch name := path.Base(route); {
+				case replies[name] != "":
+					return []byte(replies[name]), nil
+				case name == "agent":
+					return []byte(`[{"id":"build","permissions":[]}]`), nil
+				case name == "config":
+					return []byte(`[]`), nil
+				case strings.HasPrefix(name, "ses_"):
+					return []byte(`{"id":"ses_1","location":{"directory":"/p"}}`), nil
+				}
+				return []byte(`{"data":[]}`), nil
+			}}
+			cheap.Check(t, 0, func() {
+				_, err := server.Pending(t.Context(), "/p")
+				if replies["export"] != "" {
+					_, err = server.Recent(t.Context(), "/p", 1, nil)
+				}
+				if !errors.Is(err, rulespool.ErrLimit) {
+					t.Errorf("got %v, want ErrLimit", err)
+				}
+			})
+		})
 	}
 }

@@ -86,6 +86,8 @@ func (srv Server) Pending(ctx context.Context, directory string) ([]Pending, err
 		return nil, err
 	}
 
+	srv = srv.limited()
+	var reasons reasonCount
 	pending := make([]Pending, len(requests.Data))
 	locations, sessions := map[string]location{}, map[string]Session{}
 	for i, r := range requests.Data {
@@ -99,12 +101,31 @@ func (srv Server) Pending(ctx context.Context, directory string) ([]Pending, err
 		}
 		raised := rulespool.Request{Action: r.Action, Resources: r.Resources}
 		v, err := s.TraceRequest(toolcall.Request{Request: raised, Save: append([]string{}, r.Save...)})
+		if err == nil {
+			err = reasons.add(v)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("session: pending request %s: %w", text.Start(r.ID, 80), err)
 		}
 		pending[i] = Pending{r.ID, r.SessionID, s, v}
 	}
 	return pending, nil
+}
+
+// maxFollowed is the limit on the routes that [Server.Pending] asks for to learn about sessions.
+const maxFollowed = 10_000
+
+// limited returns a server that fails once it has been asked for maxFollowed routes.
+func (srv Server) limited() Server {
+	get, asked := srv.Get, 0
+	srv.Get = func(ctx context.Context, route string) ([]byte, error) {
+		asked++
+		if asked > maxFollowed {
+			return nil, fmt.Errorf("the number of routes to ask for is %w of %d", rulespool.ErrLimit, maxFollowed)
+		}
+		return get(ctx, route)
+	}
+	return srv
 }
 
 // A location is what the sessions of one directory share.
