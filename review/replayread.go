@@ -17,7 +17,8 @@ import (
 var ErrResultDiffers = errors.New("recorded result differs")
 
 // manyResources is the number past which a file's bytes are given back before its report is
-// made. The report alone can take nine times their size, and they would stay beside it.
+// made. The report alone can take nine times their size, and they would stay beside it:
+// the collector does not return them in time, so past about 100 MB the two would pass the bound.
 const manyResources = 4_000_000
 
 // ReadReplay reads what [WriteReplay] wrote, and compares the cases again.
