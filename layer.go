@@ -72,10 +72,11 @@ func (l Layer) Append(more ...Rule) (Layer, error) {
 func (s Snapshot) LastFor(action string) RuleRef {
 	for _, name := range [...]LayerName{Session, Agent} {
 		l := s.Layer(name)
-		for i := l.len() - 1; i >= 0; i-- {
-			if pattern := l.list.Rules[i].Action; pattern == action || Match(pattern, action, s.Platform) {
-				return s.ref(place{name, i})
-			}
+		if l.State() != Supplied {
+			continue
+		}
+		if h := l.list.LastFor(action, s.Platform == Windows); h != 0 {
+			return s.ref(placeOf(name, h))
 		}
 	}
 	return RuleRef{}

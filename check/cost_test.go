@@ -67,6 +67,7 @@ func TestRefusalsAreCheap(t *testing.T) {
 		{"audit of many agents and rules", audit, crowd(2000, 150, `"x#": "deny"`), 210},
 		{"fix of very many rules", mend, crowd(40_000, 1, ""), 150},
 		{"diff of very many rules", diff, crowd(40_000, 1, ""), 200},
+		{"diff of agents with very many rules", diff, crowd(1, 3, repeated(40_000, `"x#": "deny"`)), 150},
 		{"diff of many agents and rules", diff, crowd(2000, 2000, `"x#": "deny"`), 50},
 		{"approvals among many agents and rules", review, crowd(2000, 2000, `"x#": "deny"`), 50},
 		{"many plugins", audit, historyHost(`{"plugin": [` + repeated(100_000, `"p#"`) + `]}`), 200},
@@ -77,6 +78,18 @@ func TestRefusalsAreCheap(t *testing.T) {
 		if !errors.Is(err, rulespool.ErrLimit) || got > tt.mostMiB {
 			t.Errorf("%s: got %v after %d MiB, want ErrLimit within %d MiB", tt.name, err, got, tt.mostMiB)
 		}
+	}
+}
+
+func TestReplayOfManyMatchesIsRefused(t *testing.T) {
+	commands := strings.Split(repeated(1200, "a#; b#; c#; d#; e#"), ",")
+	e, err := session.ReadExport(strings.NewReader(exportText("ses_1", commands...)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	host := historyHost(`{"permissions": [` + repeated(2000, `{"action": "shell", "resource": "*", "effect": "allow"}`) + `]}`)
+	if _, err := History(t.Context(), host, []*session.Export{e}, HistoryOptions{}); !errors.Is(err, rulespool.ErrLimit) {
+		t.Errorf("6,000 commands that each match 2,000 rules give %v, want ErrLimit", err)
 	}
 }
 

@@ -70,8 +70,9 @@ type proposal struct {
 // fix of a failed claim needs that claim among those of rulespool.jsonc, or given.
 // With very many findings the last get none, and with very many rules none does.
 func (t *target) prove(ctx context.Context, findings []Finding, claims ...Claim) error {
+	const mostRules = 10_000 // past which these proofs, on top of the report, would take too long
 	hasIntent := func(f Finding) bool { return len(f.intents) > 0 }
-	if !slices.ContainsFunc(findings, hasIntent) || t.sharedRules() > maxSharedRules {
+	if !slices.ContainsFunc(findings, hasIntent) || len(t.Project.Written()) > mostRules {
 		return nil
 	}
 	m, d, err := newMender(ctx, newTarget(t.Project), claims)

@@ -15,10 +15,16 @@ import (
 // A target is a project that is being checked. Its own methods put what a search finds into the terms of a [Finding].
 type target struct{ *search.Target }
 
+// maxWritten bounds the rules in a project's files, as every check holds several copies of each.
+const maxWritten = 50_000
+
 func load(host opencode.Host) (*target, error) {
 	project, err := opencode.Load(host)
 	if err != nil {
 		return nil, err
+	}
+	if len(project.Written()) > maxWritten {
+		return nil, fmt.Errorf("check: the number of rules in the files is %w of %d", rulespool.ErrLimit, maxWritten)
 	}
 	return newTarget(project), nil
 }

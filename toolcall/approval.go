@@ -29,18 +29,11 @@ func approvals(s rulespool.Snapshot, steps []Step) ([]rulespool.Rule, error) {
 		if !prompts {
 			continue
 		}
-		if answers.saved == nil {
-			saved := s.Saved.Rules()
-			answers.saved = make(map[rulespool.Rule]bool, len(saved))
-			for _, r := range saved {
-				answers.saved[r] = true
-			}
-		}
 		for _, pattern := range step.Request.Save {
 			answers.add(rulespool.Rule{Action: action, Resource: pattern, Effect: rulespool.Allow})
 		}
 	}
-	return answers.added, nil
+	return answers.notIn(s.Saved), nil
 }
 
 // answers holds what the prompts of one call have saved so far. A patch can
@@ -48,7 +41,7 @@ func approvals(s rulespool.Snapshot, steps []Step) ([]rulespool.Rule, error) {
 // is looked up, and only the others are tried in turn.
 type answers struct {
 	platform rulespool.Platform
-	saved    map[rulespool.Rule]bool // before the call, or during it
+	saved    map[rulespool.Rule]bool // those in added
 	added    []rulespool.Rule
 	folders  map[string][]rulespool.Rule // by the folder in capitals
 	others   []rulespool.Rule
@@ -58,6 +51,9 @@ type answers struct {
 func (a *answers) add(r rulespool.Rule) {
 	if a.saved[r] {
 		return
+	}
+	if a.saved == nil {
+		a.saved = map[rulespool.Rule]bool{}
 	}
 	a.saved[r] = true
 	a.added = append(a.added, r)
@@ -71,6 +67,20 @@ func (a *answers) add(r rulespool.Rule) {
 	}
 	key := strings.ToUpper(folder)
 	a.folders[key] = append(a.folders[key], r)
+}
+
+// notIn returns what the answers have added, without the approvals that a layer has already.
+func (a *answers) notIn(saved rulespool.Layer) []rulespool.Rule {
+	if len(a.added) == 0 {
+		return nil
+	}
+	for _, r := range saved.Rules() {
+		delete(a.saved, r)
+	}
+	if len(a.saved) == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(a.added, func(r rulespool.Rule) bool { return !a.saved[r] })
 }
 
 // cover reports whether an earlier answer allows a resource.

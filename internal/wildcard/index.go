@@ -8,10 +8,11 @@ import (
 
 // An index matches resources against the rules for one action.
 type index struct {
-	key    uint64 // of action
-	action string
-	next   *index // in its chain of the table
-	always Hit    // the last rule, if it matches every resource
+	key      uint64 // of action
+	action   string
+	next     *index // in its chain of the table
+	lastRule Hit
+	always   Hit // that rule, if it matches every resource
 	prefixes
 }
 
@@ -22,8 +23,11 @@ func newIndex(l *List, action string, fold bool, room *atomic.Int64) *index {
 	room.Add(-int64(indexBytes + len(action)))
 	hits := l.rulesFor(action, fold)
 	x := &index{key: keyOf(action), action: action, prefixes: newPrefixes(l, hits, fold, room)}
-	if len(hits) > 0 && x.stops[0].longer == hits[len(hits)-1] {
-		x.always = x.stops[0].longer
+	if len(hits) > 0 {
+		x.lastRule = hits[len(hits)-1]
+	}
+	if x.stops[0].longer == x.lastRule {
+		x.always = x.lastRule
 	}
 	return x
 }

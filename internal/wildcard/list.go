@@ -69,6 +69,19 @@ func (l *List) AddLastTags(tags Tags, action string, resources []string, fold bo
 	return tags
 }
 
+// LastFor returns the last rule whose action pattern matches action, whatever its resource.
+func (l *List) LastFor(action string, fold bool) Hit {
+	if x := l.index(action, 0, fold); x != nil {
+		return x.lastRule
+	}
+	for i := len(l.Rules) - 1; i >= 0; i-- {
+		if Match(l.Rules[i].Action, action, fold) {
+			return l.hit(i)
+		}
+	}
+	return 0
+}
+
 // AppendAll appends every rule whose patterns match action and resource, in order.
 func (l *List) AppendAll(hits []Hit, action, resource string, fold bool) []Hit {
 	start := len(hits)

@@ -84,6 +84,9 @@ func checkQuery(l *List, q query, fold bool, all []Hit) error {
 			return fmt.Errorf("AddLastTags(%04b, %.200q) = %04b, want tag %d", known, q, got, last.Tag())
 		}
 	}
+	if got, want := l.LastFor(q.action, fold), slices.Max(append(l.rulesFor(q.action, fold), 0)); got != want {
+		return fmt.Errorf("LastFor(%.200q) = rule %d, want %d", q.action, got.Index(), want.Index())
+	}
 	if got := l.AppendAll(nil, q.action, q.resource, fold); !slices.Equal(got, all) {
 		return fmt.Errorf("AppendAll(%.200q) = %v, want %v", q, got, all)
 	}

@@ -2,12 +2,14 @@ package past
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"reflect"
 	"runtime"
 	"sync"
 	"sync/atomic"
 
+	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/session"
 )
 
@@ -19,16 +21,34 @@ type judgement struct {
 	outcome Outcome
 }
 
+// Each call is within the limits of a trace, but their times add up. So the rules in all the verdicts
+// of a replay are limited too. A real call has a handful, and a few hundred saved approvals if it prompts.
+const baseWork, workPerCall = 10_000_000, 50
+
+var errWork = fmt.Errorf("check: the number of matching rules and saved approvals, over all calls, is %w of %d plus %d for each call",
+	rulespool.ErrLimit, baseWork, workPerCall)
+
 // Judge judges the calls of one replay, and visits them in order. Repeats of a command share one outcome.
 func Judge(ctx context.Context, replay iter.Seq[session.Replayed], visit func(session.Replayed, Outcome)) error {
 	const batchSize = 512
 	const mostRemembered = 2 << 20 // bytes of input
 	var calls []session.Replayed
 	var answers, open []*judgement // one for each of calls, and those with no outcome yet
+	var workLeft atomic.Int64
+	workLeft.Store(baseWork)
 	flush := func() error {
-		inParallel(ctx, len(open), func(i int) { open[i].outcome = outcomeOf(open[i].call) })
+		workLeft.Add(int64(workPerCall * len(calls)))
+		inParallel(ctx, len(open), func(i int) {
+			if workLeft.Load() >= 0 {
+				open[i].outcome = outcomeOf(open[i].call)
+				workLeft.Add(-int64(open[i].outcome.work))
+			}
+		})
 		if err := ctx.Err(); err != nil {
 			return err
+		}
+		if workLeft.Load() < 0 {
+			return errWork
 		}
 		for i, call := range calls {
 			visit(call, answers[i].outcome)

@@ -60,6 +60,8 @@ type Outcome struct {
 	Used      []opencode.Origin // the rules that decide its requests
 	Obstacles []Obstacle
 	Asks      []rulespool.Request // if it prompts, the requests that do
+
+	work int // the rules that its verdict held
 }
 
 // outcomeOf traces a call.
@@ -68,7 +70,7 @@ func outcomeOf(call session.Replayed) Outcome {
 	if err != nil {
 		return Outcome{Reason: reasonOf(err)}
 	}
-	o := Outcome{Effect: v.Decision.Effect, Used: usedBy(call.Session, v)}
+	o := Outcome{Effect: v.Decision.Effect, Used: usedBy(call.Session, v), work: rulesIn(v)}
 	if o.Effect != rulespool.Allow {
 		o.Obstacles = obstaclesOf(call.Session, v)
 	}
@@ -79,6 +81,20 @@ func outcomeOf(call session.Replayed) Outcome {
 		}
 	}
 	return o
+}
+
+// rulesIn counts the rules that a verdict holds. One that prompts has a copy of the saved approvals.
+func rulesIn(v toolcall.Verdict) int {
+	n := 0
+	for _, step := range v.Steps {
+		for _, r := range step.Trace.Resources {
+			n += len(r.Overridden) + len(r.Skipped)
+		}
+	}
+	if v.Decision.Effect != rulespool.Allow {
+		n += len(v.Always.Rules())
+	}
+	return n
 }
 
 // usedBy returns the origins of the rules that decide a call's requests, approvals aside.
