@@ -26,8 +26,8 @@ const (
 	bytesPerLook = 200
 )
 
-// maxReadMiB is the limit on the files that one call reads.
-const maxReadMiB = 64
+// The limits on the files that one call reads.
+const maxReadMiB, maxFilesRead = 64, 10_000
 
 // A disk is the FS of a workspace, as one call sees it. A call can name thousands
 // of paths in the same folders, so each is looked at only once.
@@ -36,6 +36,7 @@ type disk struct {
 	entries      map[string]entry
 	repositories map[string]string // by a folder in them; "" for a folder that is in none
 	looks        int
+	filesRead    int
 	bytesRead    int64
 	buffer       []byte // to read all files through
 }
@@ -157,6 +158,10 @@ func (d *disk) open(path string) (fs.File, error) {
 
 // read returns the text of a path whose kind is file.
 func (d *disk) read(path string) (string, error) {
+	d.filesRead++
+	if d.filesRead > maxFilesRead {
+		return "", fmt.Errorf("with %.200q, the number of files to read is %w of %d", path, rulespool.ErrLimit, maxFilesRead)
+	}
 	f, err := d.open(path)
 	if err != nil {
 		return "", err

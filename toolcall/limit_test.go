@@ -84,6 +84,23 @@ func TestPatchesStayCheap(t *testing.T) {
 	}
 }
 
+func TestAPatchReadsOnlySoManyFiles(t *testing.T) {
+	const most = 10_000
+	files := fstest.MapFS{"p": {Mode: fs.ModeDir}}
+	for i := range most + 1 {
+		files[fmt.Sprint("p/", i)] = &fstest.MapFile{Data: []byte("a\n")}
+	}
+	w := toolcall.Workspace{FS: files, Directory: "/p", Root: "/p"}
+	for n, want := range map[int]error{most: nil, most + 1: rulespool.ErrLimit} {
+		input, _ := json.Marshal(map[string]string{
+			"patchText": "*** Begin Patch\n" + eachNumber("*** Update File: %d\n-a\n+b\n", n) + "*** End Patch",
+		})
+		if _, err := toolcall.Requests(w, "patch", input); !errors.Is(err, want) {
+			t.Errorf("a patch that updates %d files gives %v, want %v", n, err, want)
+		}
+	}
+}
+
 func TestLargestTracesStayCheap(t *testing.T) {
 	for _, tt := range []struct {
 		name, command string
