@@ -49,7 +49,7 @@ func directories(ctx context.Context, host opencode.Host, base *opencode.Host) (
 			return nil, inBase(err)
 		}
 		for _, dir := range earlier {
-			if isFolder(host.FS, dir) {
+			if holdsFiles(host.FS, dir) {
 				dirs = append(dirs, dir)
 			} else {
 				gone = append(gone, dir)
@@ -88,6 +88,17 @@ func exists(files fs.FS, name string) bool {
 func isFolder(files fs.FS, name string) bool {
 	info, err := fs.Lstat(files, name)
 	return err == nil && info.IsDir()
+}
+
+// holdsFiles reports whether name is a folder with more than a move can leave behind: empty folders and installed packages.
+func holdsFiles(files fs.FS, name string) bool {
+	if !isFolder(files, name) {
+		return false
+	}
+	entries, err := fs.ReadDir(files, name)
+	return err != nil || slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
+		return e.Name() != "node_modules" && (!e.IsDir() || holdsFiles(files, path.Join(name, e.Name())))
+	})
 }
 
 // configured returns the folders below top that have a configuration of their own.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/analysis"
@@ -62,16 +63,34 @@ func (l *ledger) load(host opencode.Host) (*target, error) {
 // loadBase loads the project that the one in a place is measured by.
 // A folder that was moved with its configuration is measured by its old self.
 func (l *ledger) loadBase(p place, after *target) (*target, error) {
+	var alike *target // in its own files, though not in those above it
 	for _, dir := range p.movedFrom {
 		host := *p.before
 		host.Directory = dir
 		moved, err := l.load(host)
-		if errors.Is(err, errWork) {
+		switch {
+		case errors.Is(err, errWork):
 			return nil, err
-		}
-		if err == nil && slices.Equal(moved.texts(), after.texts()) {
+		case err != nil:
+		case slices.Equal(moved.texts(), after.texts()):
 			return moved, nil
+		case alike == nil && slices.Equal(ownTexts(moved), ownTexts(after)):
+			alike = moved
 		}
 	}
+	if alike != nil {
+		return alike, nil
+	}
 	return l.load(*p.before)
+}
+
+// ownTexts returns the configuration that lies in the directory of t.
+func ownTexts(t *target) (texts []string) {
+	for _, file := range t.Project.Sources() {
+		if strings.HasPrefix(file, t.Host.Directory+"/") {
+			content, _ := t.Project.Text(file)
+			texts = append(texts, content)
+		}
+	}
+	return texts
 }
