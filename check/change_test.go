@@ -168,15 +168,20 @@ func TestRecordedChanges(t *testing.T) {
 
 func TestChanges(t *testing.T) {
 	var (
-		noPush   = permit("deny shell git push *", "deny shell rm -rf *")
-		base     = settings(noPush)
-		mayPush  = permit("allow shell git push *")
-		sub      = `"mode": "subagent"`
-		notes    = `"mcp": {"notes": {"type": "local", "command": ["node", "notes.js"]}}`
-		server   = settings(notes).with("notes.js", `import "./lib.js"`, "lib.js", "1", "other.js", "1")
-		remote   = `"mcp": {"hub": {"type": "remote", "url": "https://example.com", "headers": {"Key": "{env:KEY}"}}}`
-		plugin   = base.with(".opencode/plugins/a.ts", "export default {}\n")
-		command  = base.with(".opencode/commands/c.md", "Look: !`sh run.sh` !`cat README.md`", "run.sh", "1", "README.md", "1")
+		noPush  = permit("deny shell git push *", "deny shell rm -rf *")
+		base    = settings(noPush)
+		mayPush = permit("allow shell git push *")
+		sub     = `"mode": "subagent"`
+		notes   = `"mcp": {"notes": {"type": "local", "command": ["node", "notes.js"]}}`
+		server  = settings(notes).with("notes.js", `import "./lib.js"`, "lib.js", "1", "other.js", "1")
+		remote  = `"mcp": {"hub": {"type": "remote", "url": "https://example.com", "headers": {"Key": "{env:KEY}"}}}`
+		plugin  = base.with(".opencode/plugins/a.ts", "export default {}\n")
+		command = base.with(".opencode/commands/c.md", "Look: !`sh run.sh` !`cat README.md`", "run.sh", "1", "README.md", "1")
+		rules   = "fetch:\n\tgit fetch\nstatus: fetch\n\tgit status\n"
+		made    = tree{".opencode/commands/c.md": "!`make status`", "Makefile": rules}
+		needs   = func(list string) tree {
+			return tree{".opencode/plugins/a.ts": `import "pad/x"`, ".opencode/package.json": `{"dependencies": {` + list + `}}`}
+		}
 		loose    = `{"permission": {"bash": "allow"}}`
 		strict   = `{"permission": {"webfetch": "deny"}}`
 		deadDeny = "---\npermission:\n  bash:\n    'git push *': deny\n    'git *': allow\n---\n"
@@ -302,6 +307,24 @@ func TestChanges(t *testing.T) {
 		{"a remote server", tree{}, settings(remote), ""},
 		{"a snippet's script", command, command.with("run.sh", "2"), "new-code"},
 		{"a snippet's data", command, command.with("README.md", "2"), ""},
+		{"another target of make", made, made.with("Makefile", ".PHONY: status docs\n# Docs\ndocs:\n\tmkdocs\n"+rules), ""},
+		{"its own target", made, made.with("Makefile", rules+"\tgit push\n"), "new-code"},
+		{"a target that it needs", made, made.with("Makefile", rules+"fetch: docs\n"), "new-code"},
+		{"a variable of make", made, made.with("Makefile", "SHELL = ./x\n"+rules), "new-code"},
+		{"a target behind a variable", made.with("Makefile", "status: $(A)\nb:\n\tls"),
+			made.with("Makefile", "status: $(A)\nb:\n\tid"), "new-code"},
+		{"a dependency's version", needs(`"pad": "1.3.0"`), needs(`"pad": "^2.0.0"`), ""},
+		{"the version behind an alias", needs(`"pad": "npm:@a/b@1"`), needs(`"pad": "npm:@a/b@2"`), ""},
+		{"the version in git", needs(`"pad": "git+ssh://git@h/a#v1.0"`), needs(`"pad": "git+ssh://git@h/a#v1.1"`), ""},
+		{"another package", needs(`"pad": "1.3.0"`), needs(`"pad": "npm:other@1.3.0"`), "new-code"},
+		{"another scoped package", needs(`"pad": "npm:@a/b"`), needs(`"pad": "npm:@a/c"`), "new-code"},
+		{"a fork", needs(`"pad": "1.3.0"`), needs(`"pad": "someone/pad"`), "new-code"},
+		{"an override", needs(`"pad": "1"`), needs(`"pad": "1"}, "overrides": {"pad": "npm:other"`), "new-code"},
+		{"a dependency that is not imported", needs(`"x": "1"`), needs(`"x": "npm:other"`), ""},
+		{"a dependency in the checkout", needs(`"pad": "file:../p"`).with("p/index.js", "1"),
+			needs(`"pad": "file:../p"`).with("p/index.js", "2"), "new-code"},
+		{"versions in a plugin's folder", settings(`"plugins": ["./p"]`).with("p/package.json", `{"version": "1"}`),
+			settings(`"plugins": ["./p"]`).with("p/package.json", `{"version": "2", "devDependencies": {"a": "2"}}`), ""},
 		{"a command's words", command, command.with(".opencode/commands/c.md", "\nSee !`sh run.sh`"), ""},
 		{"a snippet in JSON", tree{}, settings("\"command\": {\"c\": {\"template\": \"{file:t.md}\"}}").with("t.md", "!`id`"),
 			"new-code"},

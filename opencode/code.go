@@ -188,3 +188,19 @@ func wordsOf(list *tree.Value) []string {
 	}
 	return words
 }
+
+// without returns a list or a map, less the members that leaves reports. It is given the member before each.
+func without(v *tree.Value, leaves func(previous, m tree.Member) bool) *tree.Value {
+	if v == nil {
+		return nil
+	}
+	kept := &tree.Value{Kind: v.Kind}
+	var previous tree.Member
+	for _, m := range v.Members {
+		if !leaves(previous, m) {
+			kept.Members = append(kept.Members, m)
+		}
+		previous = m
+	}
+	return kept
+}

@@ -2,8 +2,8 @@ package opencode
 
 import (
 	"errors"
+	"iter"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -40,9 +40,16 @@ func (r *scriptReader) ofCommand(dir, text string) []script {
 	return r.search(func() { r.visitText(dir, text) })
 }
 
-// ofProgram is ofCommand for a program and its arguments.
+// ofProgram is ofCommand for a program and its arguments. A script among those is seldom mere data.
 func (r *scriptReader) ofProgram(dir string, words []string) []script {
-	return r.search(func() { r.visitCommand(dir, words) })
+	return r.search(func() {
+		r.visitCommand(dir, words)
+		for _, word := range words {
+			if isScript(word) {
+				r.visit(dir, r.join(dir, word), false)
+			}
+		}
+	})
 }
 
 // ofModule returns the scripts of a JavaScript file or folder.
@@ -71,103 +78,32 @@ func setOf(words string) map[string]bool {
 var (
 	scriptExtensions = setOf(`.js .mjs .cjs .jsx .ts .mts .cts .tsx .node .wasm
 		.py .rb .pl .php .go .jar .sh .bash .zsh .ps1 .cmd .bat`)
-	moduleExtensions = []string{"", ".ts", ".js", ".tsx", ".jsx", ".mjs", ".cjs", ".mts", ".json", "/index.ts", "/index.js"}
-	// runners are the programs that run a file which their arguments name.
-	runners = setOf(`sh bash zsh dash ksh source . pwsh powershell cmd node nodejs bun deno tsx ts-node
-		python python3 py uv poetry ruby perl php java`)
-	packageManagers = setOf("npm pnpm yarn bun")
 	// installed are the folders that a package manager fills, and that are no part of a project.
 	installed = setOf("node_modules .venv venv __pycache__ .git")
-
-	// prefixWord matches what may come before a program: a keyword, a wrapper, its option or an assignment.
-	prefixWord = regexp.MustCompile(`^(if|then|else|do|!|\{|exec|env|time|timeout|nice|nohup|sudo|xargs|\d+[smh]?|-.*|\w+=.*)$`)
 )
+
+func isScript(name string) bool { return scriptExtensions[path.Ext(name)] }
 
 // searchedPerStep is how much text a regular expression reads in the time of one step through a folder.
 const searchedPerStep = 4
 
-// visitText is visitCommands for shell text.
-func (r *scriptReader) visitText(dir, text string) {
-	if r.exists(dir, r.spend(len(text)/searchedPerStep, 0)) {
-		r.visitCommands(dir, splitCommands(text))
-	}
+// isFirst reports whether the search that is under way has not yet come to something, and notes that it has.
+func (r *scriptReader) isFirst(key ...string) bool {
+	joined := strings.Join(key, "\x00")
+	first := !r.seen[joined]
+	r.seen[joined] = true
+	return first && r.exists(key[0], r.spendOnName(joined))
 }
 
-// visitCommands visits the programs of some commands, and the files that they give to a runner.
-func (r *scriptReader) visitCommands(dir string, commands [][]string) {
-	for _, words := range commands {
-		if len(words) == 2 && words[0] == "cd" {
-			dir = r.join(dir, words[1])
+// above yields the files called base in the folder called dir and in those above it, the nearest first.
+func (r *scriptReader) above(dir, base string) iter.Seq2[string, *scriptFile] {
+	return func(yield func(string, *scriptFile) bool) {
+		for ; r.exists(dir, r.spend(1, len(dir))); dir = path.Dir(dir) {
+			name := path.Join(dir, base)
+			if f := r.file(name); f != nil && !yield(name, f) || dir == path.Dir(dir) {
+				return
+			}
 		}
-		if r.exists(dir, r.spend(len(words), len(dir))) {
-			r.visitCommand(dir, words)
-		}
-	}
-}
-
-func (r *scriptReader) visitCommand(dir string, words []string) {
-	for len(words) > 0 && prefixWord.MatchString(words[0]) {
-		words = words[1:]
-	}
-	running := false // the next file is run
-	for i, word := range words {
-		program := strings.TrimSuffix(path.Base(word), ".exe")
-		previous := ""
-		if i > 0 {
-			previous = words[i-1]
-		}
-		if i == 1 && (words[0] == "npx" || words[0] == "bunx") && !runners[program] {
-			return // a package, whose arguments are data
-		}
-		isProgram := i == 0 && strings.ContainsAny(word, `/\`)
-		switch {
-		case r.err != nil:
-			return
-		case running && previous == "-m":
-			r.visitPython(dir, dir, word)
-			running = false
-		case running && strings.HasPrefix(previous, "-") && strings.HasSuffix(previous, "c"):
-			r.visitText(dir, word)
-		case i == 2 && words[0] == "go" && previous == "run":
-			r.visit(dir, r.join(dir, word), true)
-		case (running || isProgram) && r.visit(dir, r.join(dir, word), false):
-			running = strings.HasPrefix(previous, "-") // the value of an option, such as --require
-		case running && (packageManagers[words[0]] || strings.HasPrefix(words[0], "node")) && strings.Contains(word, "/"):
-			running = !r.visit(dir, r.join(dir, word), true)
-		}
-		if i > 0 && packageManagers[words[0]] {
-			r.visitPackageScript(dir, word)
-		}
-		if i == 0 && program == "make" {
-			r.visit(dir, r.join(dir, "Makefile"), false)
-		}
-		running = running || runners[program] && (word != "." || i == 0)
-	}
-}
-
-// visitPackageScript visits the script called name in package.json, if there is one.
-func (r *scriptReader) visitPackageScript(dir, name string) {
-	file := r.join(dir, "package.json")
-	key := file + "\x00" + name
-	f := r.file(file)
-	if f == nil || r.seen[key] {
-		return
-	}
-	r.seen[key] = true
-	for _, stage := range []string{"pre" + name, name, "post" + name} {
-		text, ok := f.tasks[stage]
-		if ok && r.exists(file, r.spend(len(text), 0)) {
-			r.found = append(r.found, script{r.show(file), digest(text)})
-			r.visitText(dir, text)
-		}
-	}
-}
-
-// visitPython visits a module that is looked for in the folder called from.
-func (r *scriptReader) visitPython(dir, from, module string) {
-	name := r.join(from, strings.ReplaceAll(module, ".", "/"))
-	if !r.visit(dir, name+".py", false) && (r.file(name+"/__init__.py") != nil || r.file(name+"/__main__.py") != nil) {
-		r.visit(dir, name, true)
 	}
 }
 
@@ -212,7 +148,7 @@ func (r *scriptReader) visitFolder(dir string, f *hostfs.File) {
 		return
 	}
 	for _, e := range entries {
-		if scriptExtensions[path.Ext(e.Name())] || e.Name() == "package.json" || !e.Type().IsRegular() {
+		if isScript(e.Name()) || e.Name() == "package.json" || !e.Type().IsRegular() {
 			r.visit(dir, path.Join(f.Name, e.Name()), true)
 		}
 	}
@@ -223,15 +159,12 @@ func (r *scriptReader) visitNamed(dir, name string, f *scriptFile) {
 	if !r.exists(name, r.spend(len(f.pythonImports)+len(f.imports), 0)) {
 		return
 	}
-	r.visitCommands(dir, f.commands)
+	r.visitCommands(dir, path.Dir(name), f.commands)
 	for _, module := range f.pythonImports {
 		r.visitPython(dir, path.Dir(name), module)
 	}
 	for _, module := range f.imports {
-		module = r.join(path.Dir(name), module)
-		if !slices.ContainsFunc(moduleExtensions, func(ext string) bool { return r.visit(dir, module+ext, false) }) {
-			r.visit(dir, strings.TrimSuffix(module, ".js")+".ts", false) // TypeScript imports it by its output's name
-		}
+		r.visitImport(dir, path.Dir(name), module)
 	}
 }
 

@@ -89,6 +89,26 @@ func TestCodeScripts(t *testing.T) {
 		"t/a.js":       `import {b} from "./b.js"; const c = require('../lib')`, "t/b.ts": `import "./a.js"`, "lib/index.js": "",
 		"t/run.sh": "# sh README.md\n./t/tool --fast\n", "t/tool": "#!/bin/sh\n", "t/my tool.sh": "",
 		"t/s.py": "import os\nfrom util import x\n", "t/util.py": "", "pkg/__main__.py": "", "cmd/x/main.go": "",
+
+		"pnpm-workspace.yaml": "", "w/m/i.js": "", "w/m/i.test.js": "", "built/src/i.ts": "", "w/m/s.py": "",
+		"w/m/package.json":  `{"name": "@a/m", "main": "i.js", "scripts": {"start": "node ."}}`,
+		"py/pyproject.toml": "[project.scripts]\nmy-mcp = \"srv.a:main\"\n", "py/src/srv/__init__.py": "",
+		"py/src/srv/a.py": "from srv.b import x", "py/src/srv/b.py": "", "py/src/srv/unused.py": "",
+		"mk/Makefile": "PY = python\nall: b\n\t@$(PY) a.py\nb c:\n\t-./b.sh\nd:\n\t$(MAKE) c\n", "mk/a.py": "", "mk/b.sh": "",
+		"justfile": "st: dep\n  ls\ndep:\n  ./t/tool\nother:\n  sh t/run.sh\n",
+		"s/lib.sh": "", "s/own.sh": `source "$(dirname "$0")/lib.sh"`, "s/quoted.sh": `. "$(dirname "$(realpath "$0")")"/lib.sh`,
+		"s/var.sh":   "D=\"$(cd \"$(dirname \"${BASH_SOURCE[0]}\")\" && pwd)\"\n. \"${D}/lib.sh\"; $ROOT/t/tool; cat $D/own.sh",
+		"s/cd.sh":    "cd \"$(dirname \"$0\")\"\n. ./lib.sh\ncd \"$(git rev-parse --show-toplevel)\"\nt/tool",
+		"j/exec.js":  "import 'node:child_process'\n// exec('sh t/run.sh')\nexecSync('t/tool src/app.js'); log('make it so')",
+		"j/join.js":  "require('child_process').spawn('sh', [join(top, 's', '../s/lib.sh')])",
+		"j/bun.js":   "await $`\n  bash ${top}/s/lib.sh && cat src/app.js`",
+		"j/data.js":  "const guarded = ['src/app.js']",
+		"j/run.py":   "import subprocess\nsubprocess.run(['sh', 's/lib.sh'])",
+		"j/types.ts": "import type {\n A,\n} from '../t/a.js'\nexport type * from '../t/b'\nimport type from '../lib'",
+		"j/alias.ts": "import '@/app'; import 'one'", "j/tsconfig.json": `{"extends": "../tsconfig.base.json"}`,
+		"tsconfig.base.json": `{"compilerOptions": {/* c */ "paths": {"@/*": ["./no/*", "./src/*"], "one": ["lib/index.js"]}}}`,
+		"d/i.js":             "import 'h'; import '@a/m/i.test.js'; import 'left-pad'", "d/h/index.js": "",
+		"d/package.json": `{"dependencies": {"h": "file:h", "@a/m": "workspace:*", "left-pad": "^1", "unused": "file:../t"}}`,
 	}
 	for command, want := range map[string]string{
 		"cat README.md src/app.js":   "",
@@ -107,6 +127,35 @@ func TestCodeScripts(t *testing.T) {
 		"go run ./cmd/x":             "cmd/x/main.go",
 		"make lint":                  "Makefile",
 		"sh out.sh":                  "out.sh",
+
+		"npx -y tsx lib/index.js":      "lib/index.js",
+		"node w/m":                     "w/m/i.js",
+		"node built/dist/i.js":         "built/src/i.ts",
+		"node lib/index.js --dir w/m":  "lib/index.js",
+		"npm --prefix w/m start":       "w/m/i.js w/m/package.json",
+		"npm run start -w w/m":         "w/m/i.js w/m/package.json",
+		"pnpm -C w/m start":            "w/m/i.js w/m/package.json",
+		"pnpm --filter=@a/m start":     "w/m/i.js w/m/package.json",
+		"yarn workspace @a/m start":    "w/m/i.js w/m/package.json",
+		"cd src && npm run other":      "package.json t/run.sh t/tool",
+		"uv --directory w/m run s.py":  "w/m/s.py",
+		"uv run --directory py my-mcp": "py/pyproject.toml py/src/srv/__init__.py py/src/srv/a.py py/src/srv/b.py",
+		"fastmcp run w/m/s.py":         "w/m/s.py",
+		"make -C mk":                   "mk/Makefile mk/a.py mk/b.sh",
+		"make -C mk d":                 "mk/Makefile mk/b.sh",
+		"just st":                      "justfile t/tool",
+		"sh s/own.sh":                  "s/lib.sh s/own.sh",
+		"sh s/quoted.sh":               "s/lib.sh s/quoted.sh",
+		"sh s/var.sh":                  "s/lib.sh s/var.sh t/tool",
+		"sh s/cd.sh":                   "s/cd.sh s/lib.sh t/tool",
+		"node j/exec.js":               "j/exec.js t/tool",
+		"node j/join.js":               "j/join.js s/lib.sh",
+		"bun j/bun.js":                 "j/bun.js s/lib.sh",
+		"node j/data.js":               "j/data.js",
+		"python j/run.py":              "j/run.py s/lib.sh",
+		"bun j/types.ts":               "j/types.ts lib/index.js",
+		"bun j/alias.ts":               "j/alias.ts lib/index.js src/app.js",
+		"node d/i.js":                  "d/h/index.js d/i.js d/package.json w/m/i.test.js",
 	} {
 		files[".opencode/commands/c.md"] = "!`" + command + "`"
 		code, err := codeIn(t, files)
@@ -133,6 +182,28 @@ func FuzzCode(f *testing.F) {
 		"!`sh s.sh` import './s'")
 	f.Fuzz(func(t *testing.T, config, script string) {
 		files := map[string]string{"opencode.json": config, "s.js": script, "s.sh": script, ".opencode/command/c.md": script}
+		first, _ := codeIn(t, files)
+		second, _ := codeIn(t, files)
+		if fmt.Sprint(first) != fmt.Sprint(second) {
+			t.Errorf("two readings differ: %v and %v", first, second)
+		}
+	})
+}
+
+// FuzzCodeFiles gives one text to each reader of a file that leads to scripts.
+func FuzzCodeFiles(f *testing.F) {
+	f.Add("a b: c\n\t@$(MAKE) -C $(D)/.. a\n.DEFAULT_GOAL := b\nc: a")
+	f.Add(`{"name": "a", "main": ".", "workspaces": [], "scripts": {"a": "npm -w a run a"}, "dependencies": {"a": "file:."}}`)
+	f.Add(`{"extends": "./tsconfig.json", "compilerOptions": {"baseUrl": ".", "paths": {"*": ["*"]}}}`)
+	f.Add("a = 's:main'\nimport type {A} from 'a'; $`cd \"$(dirname $0)\"; . ${D}/s.sh`")
+	f.Fuzz(func(t *testing.T, text string) {
+		files := map[string]string{
+			".opencode/command/c.md": "!`make a; just; npm run a; uv run a; node .; node i.js; sh s.sh; python s.py`",
+			"i.js":                   "import 'a'",
+		}
+		for name := range strings.FieldsSeq("Makefile justfile package.json p/package.json tsconfig.json pyproject.toml index.ts s.sh s.py") {
+			files[name] = text
+		}
 		first, _ := codeIn(t, files)
 		second, _ := codeIn(t, files)
 		if fmt.Sprint(first) != fmt.Sprint(second) {

@@ -1,0 +1,144 @@
+package opencode
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// This file finds the scripts that a command line runs.
+
+var (
+	// runners are the programs that run a file which their arguments name.
+	runners = setOf(`sh bash zsh dash ksh source . pwsh powershell cmd node nodejs bun deno tsx ts-node
+		python python3 py uv poetry ruby perl php java`)
+	// taskFiles has the programs that run a task by its name, and the names of the file that defines it.
+	taskFiles = map[string][]string{
+		"npm": {"package.json"}, "pnpm": {"package.json"}, "yarn": {"package.json"}, "bun": {"package.json"},
+		"uv": {"pyproject.toml"}, "poetry": {"pyproject.toml"},
+		"make": {"GNUmakefile", "makefile", "Makefile"}, "just": {"justfile", "Justfile", ".justfile"},
+	}
+	// folderOptions send one of those programs to a folder, or to a package of the workspace.
+	folderOptions = setOf("-C --prefix --dir --directory --cwd --project -w --workspace workspace -F --filter")
+
+	// prefixWord matches what may come before a program: a keyword, a wrapper, its option or an assignment.
+	prefixWord = regexp.MustCompile(`^(if|then|else|do|!|\{|exec|env|time|timeout|nice|nohup|sudo|xargs|\d+[smh]?|-.*|\w+=.*)$`)
+	// topVariable matches a variable that is named for the top of a project, and not for a script's folder.
+	topVariable = regexp.MustCompile(`(?i)root|toplevel`)
+)
+
+// visitText is visitCommands for shell text that is in no script.
+func (r *scriptReader) visitText(dir, text string) {
+	if r.exists(dir, r.spend(len(text)/searchedPerStep, 0)) {
+		r.visitCommands(dir, dir, splitCommands(text))
+	}
+}
+
+// visitCommands visits what some commands run. They are in a script in the folder called own.
+func (r *scriptReader) visitCommands(dir, own string, commands [][]string) {
+	for _, words := range commands {
+		if !r.exists(dir, r.spend(len(words), len(words)*len(dir))) {
+			return
+		}
+		words = slices.Clone(words)
+		for i, word := range words {
+			isFolder := i > 0 && (words[i-1] == "cd" || folderOptions[words[i-1]])
+			if strings.HasPrefix(word, "$") && (isFolder || strings.Contains(word, "/")) {
+				words[i] = r.expand(dir, own, word)
+			}
+		}
+		if len(words) == 2 && words[0] == "cd" {
+			dir = r.join(dir, words[1])
+		}
+		r.visitCommand(dir, words)
+	}
+}
+
+// expand returns a path that starts with a variable as a path from dir. The variable
+// stands for the first folder in which the rest exists: the script's own, or a working directory.
+func (r *scriptReader) expand(dir, own, word string) string {
+	variable, rest, _ := strings.Cut(word, "/")
+	folders := []string{own, dir, r.directory}
+	if topVariable.MatchString(variable) {
+		slices.Reverse(folders)
+	}
+	for _, folder := range folders {
+		name := path.Join(folder, rest)
+		if _, err := r.find(name); err != nil {
+			continue
+		}
+		if dir == "." {
+			return "./" + name
+		}
+		return strings.Repeat("../", 1+strings.Count(dir, "/")) + name
+	}
+	return word
+}
+
+// visitCommand visits a program, the tasks that it is given, and the file that it is given to run.
+func (r *scriptReader) visitCommand(dir string, words []string) {
+	for len(words) > 0 && prefixWord.MatchString(words[0]) {
+		words = words[1:]
+	}
+	if len(words) > 0 && (words[0] == "npx" || words[0] == "bunx") {
+		words = slices.DeleteFunc(slices.Clone(words[1:]), func(word string) bool { return word == "-y" || word == "--yes" })
+		if len(words) > 0 && !runners[words[0]] {
+			return // a package, whose arguments are data
+		}
+	}
+	if len(words) > 0 && taskFiles[words[0]] != nil {
+		dir, words = r.enterFolder(dir, words)
+		r.visitTasks(dir, words[0], words[1:])
+	}
+	running := false // the next file is run
+	started := false // the next script is, as after "fastmcp run" or "$PYTHON"
+	for i, word := range words {
+		program := strings.TrimSuffix(path.Base(word), ".exe")
+		previous := ""
+		if i > 0 {
+			previous = words[i-1]
+		}
+		isProgram := i == 0 && strings.ContainsAny(word, `/\`)
+		isPackage := words[0] == "node" || words[0] == "bun" || words[0] == "tsx"
+		switch {
+		case r.err != nil:
+			return
+		case running && previous == "-m":
+			r.visitPython(dir, dir, word)
+			running, started = false, false
+		case running && strings.HasPrefix(previous, "-") && strings.HasSuffix(previous, "c"):
+			r.visitText(dir, word)
+		case i == 2 && words[0] == "go" && previous == "run":
+			r.visit(dir, r.join(dir, word), true)
+		case (running || isProgram || started && isScript(word)) && r.visit(dir, r.join(dir, word), false):
+			running, started = strings.HasPrefix(previous, "-"), false // the value of an option, such as --require
+		case running && isPackage && (words[0] != "bun" || strings.ContainsAny(word, "./")) && r.visitEntry(dir, r.join(dir, word)):
+			running = strings.HasPrefix(previous, "-")
+		}
+		running = running || runners[program] && (word != "." || i == 0)
+		started = started || word == "run" || i == 0 && strings.HasPrefix(word, "$")
+	}
+}
+
+// enterFolder returns the folder that a command's options send it to, and the command without those options.
+func (r *scriptReader) enterFolder(dir string, words []string) (string, []string) {
+	for i := 1; i < len(words) && words[i] != "--" && !isScript(words[i]); i++ {
+		option, value, joined := strings.Cut(words[i], "=")
+		rest := words[i+1:]
+		if !joined && len(rest) > 0 {
+			value, rest = rest[0], rest[1:]
+		}
+		if !folderOptions[option] {
+			continue
+		}
+		folder := r.join(dir, value)
+		if at, err := r.find(folder); err != nil || !at.Mode.IsDir() {
+			folder = r.workspace(dir, value)
+		}
+		if folder != "" {
+			return folder, slices.Concat(words[:i], rest)
+		}
+	}
+	return dir, words
+}
