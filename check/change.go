@@ -10,7 +10,7 @@ import (
 	"github.com/rulespool/rulespool/opencode"
 )
 
-// The codes of what a change loosens. Each is an error, but for codeRemoteServer.
+// The codes of what a change loosens. Each is an error, but for the last two.
 const (
 	codeLoosened      Code = "loosened"
 	codeLooserAgent   Code = "looser-agent"
@@ -20,6 +20,7 @@ const (
 	codeNewCode       Code = "new-code"
 	codeNewOutside    Code = "new-outside"
 	codeRemoteServer  Code = "new-remote-server"
+	codeLooserCommand Code = "looser-command"
 )
 
 // The codes of the other differences, which only [Diff] gives. Each is a note.
@@ -39,6 +40,7 @@ type comparison struct {
 	known        map[[2]profile][]search.Difference // by the profiles that were compared
 	looserAgents map[string]bool                    // the new ones that are reported
 	codeOrigins  []opencode.Origin                  // of the code that is reported
+	renamed      []rename                           // the MCP servers
 	edits        []*edit
 	editOf       map[string]*edit // by its key
 	covered      map[shift]*edit
@@ -67,8 +69,9 @@ func (l *ledger) compare(ctx context.Context, before, after *target) ([]Finding,
 		return nil, err
 	}
 	steps := []func(context.Context) error{
+		c.compareCode, // it finds the renamed servers, whose tools the others compare
 		c.compareAgents, c.comparePolicies, c.compareNewAgents, c.compareDefaults, c.compareReach,
-		c.compareTools, c.compareUnknown, c.compareCode,
+		c.compareTools, c.compareUnknown, c.compareCommands,
 	}
 	for _, step := range steps {
 		if err := step(ctx); err != nil {
@@ -115,7 +118,8 @@ func (c *comparison) afford() error {
 func (c *comparison) differences(ctx context.Context, was, now string) ([]search.Difference, error) {
 	key := [2]profile{c.before.profile(was), c.after.profile(now)}
 	found, ok := c.known[key]
-	if !ok && (c.before.shared != c.after.shared || c.before.fingerprintOwn(was) != c.after.fingerprintOwn(now)) {
+	if !ok && (len(c.renamed) > 0 || c.before.shared != c.after.shared ||
+		c.before.fingerprintOwn(was) != c.after.fingerprintOwn(now)) {
 		var err error
 		found, err = c.search(ctx, was, now)
 		if err != nil {
@@ -154,6 +158,13 @@ func (c *comparison) search(ctx context.Context, was, now string) ([]search.Diff
 	found = slices.DeleteFunc(found, func(d search.Difference) bool { return d.Was.Effect == 0 || d.Now.Effect == 0 })
 	if !c.literal {
 		found = slices.DeleteFunc(found, func(d search.Difference) bool { return d.Looser() && mistake.IsMended(d.Was.Rule, b) })
+	}
+	for _, r := range c.renamed {
+		more, err := c.searchRenamed(ctx, r, a, b)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, more...)
 	}
 	more, err := c.searchNewNames(ctx, a, b)
 	return append(found, more...), err

@@ -39,11 +39,14 @@ func (c *comparison) compareCode(context.Context) error {
 		unmatched[code.Digest] = same[1:]
 		c.compareExceptions(same[0], code)
 	}
-	gone := map[string][]opencode.Code{} // by kind and name
+	var left []opencode.Code
 	for _, digest := range slices.Sorted(maps.Keys(unmatched)) {
-		for _, old := range unmatched[digest] {
-			gone[codeText(old)] = append(gone[codeText(old)], old)
-		}
+		left = append(left, unmatched[digest]...)
+	}
+	left, fresh = c.findRenames(left, fresh)
+	gone := map[string][]opencode.Code{} // by kind and name
+	for _, old := range left {
+		gone[codeText(old)] = append(gone[codeText(old)], old)
 	}
 	hasFormatter := slices.ContainsFunc(fresh, func(code opencode.Code) bool { return code.Kind == opencode.Formatter })
 	for _, code := range fresh {
@@ -51,26 +54,59 @@ func (c *comparison) compareCode(context.Context) error {
 		switch {
 		case code.Kind == opencode.BuiltInFormatters && hasFormatter: // one edit brings both
 		case len(gone[name]) > 0:
-			c.reportCode(code, changedScripts(gone[name][0], code))
+			c.reportChanged(gone[name][0], code)
 			gone[name] = gone[name][1:]
 		default:
 			c.reportCode(code, "is new")
 		}
 	}
+	for _, code := range after {
+		c.comparedCode[code.Origin], c.runsCode = true, c.runsCode || runs(code)
+	}
+	c.reportGone(gone, fresh)
+	return nil
+}
+
+// reportGone warns of what may have held rules, unless a new version takes its place.
+func (c *comparison) reportGone(gone map[string][]opencode.Code, fresh []opencode.Code) {
+	replaced := map[string]bool{}
+	for _, code := range fresh {
+		if code.Kind == opencode.Plugin && code.Name != "" {
+			replaced[withoutVersion(code.Name)] = true
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(gone)) {
 		for _, old := range gone[name] {
 			at := Position{File: c.before.FileName(old.Origin.File)}
-			if old.Kind != opencode.OutsideLink && old.Kind != opencode.OutsideValue {
+			switch {
+			case old.Kind == opencode.OutsideLink || old.Kind == opencode.OutsideValue:
+				c.warnUnseen(codeLoosened.id("outside", old.Digest), at, name+" is gone")
+			case old.Kind == opencode.Plugin && !replaced[withoutVersion(old.Name)]:
+				c.warnUnseen(codeLoosened.id("plugin", at.File, old.Name), at, name+" is gone")
+			default:
 				c.note(codeChanged, at, name+" is gone")
-				continue
 			}
-			c.report(Finding{
-				ID: codeLoosened.id("outside", old.Digest), Code: codeLoosened, Severity: Warning, Position: at,
-				Message: name + " is gone, and with it any rules that it gave; see that none is missed",
-			}, "")
 		}
 	}
-	return nil
+}
+
+// runs reports whether some code is a program on the user's machine.
+func runs(code opencode.Code) bool {
+	return code.Kind != opencode.RemoteServer && code.Kind != opencode.OutsideLink && code.Kind != opencode.OutsideValue
+}
+
+// withoutVersion returns "@a/b" for "@a/b@1".
+func withoutVersion(name string) string {
+	if i := strings.LastIndex(name, "@"); i > 0 {
+		return name[:i]
+	}
+	return name
+}
+
+// warnUnseen warns that something is gone which may have denied calls.
+func (c *comparison) warnUnseen(id string, at Position, what string) {
+	message := what + ", and with it any rules that it gave; see that none is missed"
+	c.report(Finding{ID: id, Code: codeLoosened, Severity: Warning, Position: at, Message: message}, "")
 }
 
 // compareExceptions reports code of which less is switched off.
@@ -83,6 +119,9 @@ func (c *comparison) compareExceptions(old, code opencode.Code) {
 	switch {
 	case i >= 0:
 		c.reportCode(code, "may run more, as "+text.Quote(old.Except[i])+" is no longer switched off")
+	case len(code.Except) > len(old.Except) && code.Kind == opencode.Plugin:
+		at := c.after.place(c.after.Project.Setting("plugins"))
+		c.warnUnseen(codeLoosened.id("off", strings.Join(code.Except, "\x00")), at, "a plugin may now be switched off")
 	case len(code.Except) > len(old.Except):
 		c.note(codeChanged, c.after.position(code.Origin), codeText(code)+" may run less, as more is switched off")
 	}
@@ -95,18 +134,22 @@ func codeText(code opencode.Code) string {
 	return "the " + string(code.Kind) + " " + text.Word(code.Name)
 }
 
-// changedScripts says how some code differs from what had its name.
-func changedScripts(old, code opencode.Code) string {
+// reportChanged says how some code differs from what had its name.
+func (c *comparison) reportChanged(old, code opencode.Code) {
 	var files []string
 	for _, file := range slices.Sorted(maps.Keys(code.Scripts)) {
 		if old.Scripts[file] != code.Scripts[file] && file != code.Origin.File {
 			files = append(files, text.Word(file))
 		}
 	}
-	if len(files) == 0 {
-		return "has changed"
+	// A new folder is measured by another, from which relative paths can lead to more scripts.
+	comparedAbove := c.before.Host.Directory != c.after.Host.Directory && c.comparedCode[code.Origin]
+	switch {
+	case len(files) > 0:
+		c.reportCode(code, "has changed (see "+text.First(3, files)+")")
+	case !comparedAbove:
+		c.reportCode(code, "has changed")
 	}
-	return "has changed (see " + text.First(3, files) + ")"
 }
 
 func (c *comparison) reportCode(code opencode.Code, how string) {

@@ -90,7 +90,12 @@ func (c *comparison) editFor(d search.Difference) *edit {
 	if removed && !added {
 		e.position, e.remedy = Position{File: wasFile}, "put it back"
 	}
+	renamed := slices.IndexFunc(c.renamed, func(r rename) bool { return strings.HasPrefix(d.Request.Action, toolPrefix(r.now)) })
 	switch {
+	case renamed >= 0:
+		r := c.renamed[renamed]
+		e.key, e.position = fmt.Sprintf("renamed %q %q", r.was.Name, r.now.Name), c.after.position(r.now.Origin)
+		e.cause, e.remedy = r.String(), "give its tools the rules that they had"
 	case added && removed && d.Was.Action == d.Now.Action && d.Was.Resource == d.Now.Resource:
 		e.key = fmt.Sprint("changed ", s.now, c.after.FileName(s.nowFile))
 		e.cause, e.remedy = fmt.Sprintf("%s takes the place of one that said %v", ruleText(d.Now), d.Was.Effect), "change it back"

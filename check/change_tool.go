@@ -107,6 +107,9 @@ func (c *comparison) searchNewNames(ctx context.Context, a, b search.Actor) ([]s
 	if err != nil {
 		return nil, err
 	}
+	for _, r := range c.renamed {
+		delete(has, "server "+r.now.Name)
+	}
 	var found []search.Difference
 	for _, name := range slices.Sorted(maps.Keys(has)) {
 		if _, old := had[name]; old {

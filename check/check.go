@@ -212,6 +212,7 @@ func (r *run) report() *Report {
 	if old > 0 {
 		r.assume("the base is accepted, with its " + text.Count(old, "finding") + " (check without a base to see them)")
 	}
+	r.assume(r.ledger.assumed()...)
 	report.Assumed = r.assumed
 	return report
 }

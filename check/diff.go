@@ -39,6 +39,6 @@ func Diff(ctx context.Context, before, after opencode.Host) (*Report, error) {
 		}
 		report.Findings = append(report.Findings, now.withPortablePaths(found)...)
 	}
-	report.Findings = merge(report.Findings)
+	report.Findings, report.Assumed = merge(report.Findings), append(report.Assumed, l.assumed()...)
 	return report, nil
 }

@@ -18,12 +18,22 @@ type ledger struct {
 	literal      bool                     // a call counts even if only a misspelt rule would name it
 	reported     map[shift]bool           // in an earlier directory
 	reportedCode map[opencode.Origin]bool // likewise
+	comparedCode map[opencode.Origin]bool // likewise, whether or not it was reported
 	budget       *analysis.Budget         // of the searches
 	work, loads  int
+	runsCode     bool // some directory has code that OpenCode runs
 }
 
 func newLedger() *ledger {
-	return &ledger{reported: map[shift]bool{}, reportedCode: map[opencode.Origin]bool{}}
+	return &ledger{reported: map[shift]bool{}, reportedCode: map[opencode.Origin]bool{}, comparedCode: map[opencode.Origin]bool{}}
+}
+
+// assumed returns what the comparisons take for granted.
+func (l *ledger) assumed() []string {
+	if !l.runsCode {
+		return nil
+	}
+	return []string{"the project's code runs no changed file beyond those that were seen"}
 }
 
 // maxWork bounds the rules in all the lists that one check builds, which is what its time and memory follow.

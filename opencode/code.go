@@ -22,6 +22,8 @@ type Code struct {
 	Origin Origin
 	// Digest changes when the setting or one of Scripts does, but not with layout or line endings.
 	Digest string
+	// Server is, for an MCP server, a digest that also stays the same under another name.
+	Server string
 	// Scripts has a digest for each file that it was seen to run, by the name that
 	// origins would give it. A program can always run others.
 	Scripts map[string]string
@@ -131,6 +133,9 @@ func (v *inventory) add(c Code, setting string, scripts []script) {
 		parts, c.Scripts[s.file] = append(parts, s.digest), digest(c.Scripts[s.file], s.digest)
 	}
 	c.Digest = digest(parts...)
+	if c.Server != "" {
+		c.Server = digest(c.Server, digest(parts[2:]...))
+	}
 	v.here.count(c.Origin, 1+len(scripts))
 	v.code = append(v.code, c)
 }

@@ -2,6 +2,7 @@ package opencode
 
 import (
 	"errors"
+	"iter"
 	"path"
 	"regexp"
 	"slices"
@@ -66,18 +67,25 @@ func (v *inventory) addSnippet(name string, at Origin, setting, command string) 
 	v.add(Code{Kind: Snippet, Name: name, Origin: at}, withLineFeeds(setting), scripts)
 }
 
+// commandFiles yields the name and the content of each markdown file below top.
+func (l *loader) commandFiles(top string) iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		f, err := l.find(top)
+		if !l.exists(top, err) {
+			return
+		}
+		for _, name := range l.markdownFiles(nil, top, f, true, nil) {
+			content, err := l.read(name)
+			if l.exists(name, err) && !yield(name, content) {
+				return
+			}
+		}
+	}
+}
+
 func (v *inventory) addCommandFiles(r *scriptReader, top string) {
 	r.diagnostics = nil
-	f, err := r.find(top)
-	var names []string
-	if r.exists(top, err) {
-		names = r.markdownFiles(nil, top, f, true, nil)
-	}
-	for _, name := range names {
-		content, err := r.read(name)
-		if !r.exists(name, err) {
-			continue
-		}
+	for name, content := range r.commandFiles(top) {
 		v.addFrontmatter(r.show(name), content)
 		body := 0
 		if _, hasHead := headOf(content); hasHead {

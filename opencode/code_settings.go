@@ -80,7 +80,8 @@ func (v *inventory) addServers() {
 			}
 			running[at] = false // a file can load twice
 			if m.Get("type").Text != "local" || !m.Get("command").Is(tree.Array) {
-				v.add(Code{Kind: RemoteServer, Name: m.Key, Origin: at}, digest(m.Key, s.spell(m.Get("url").Value)), nil)
+				url := s.spell(m.Get("url").Value)
+				v.add(Code{Kind: RemoteServer, Name: m.Key, Origin: at, Server: url}, digest(m.Key, url), nil)
 				continue
 			}
 			dir := v.here.directory
@@ -88,11 +89,28 @@ func (v *inventory) addServers() {
 				dir = v.here.join(dir, cwd.Text)
 			}
 			// The name counts, as rules know the server's tools by it.
-			command, cwd, env := m.Get("command").Value, m.Get("cwd").Value, m.Get("environment").Value
-			setting := digest(m.Key, s.spell(command), s.spell(cwd), s.spellMap(env))
-			v.add(Code{Kind: LocalServer, Name: m.Key, Origin: at}, setting, v.here.ofProgram(dir, wordsOf(command)))
+			command := m.Get("command").Value
+			words, cwd := s.spell(without(command, isSecretArgument)), s.spell(m.Get("cwd").Value)
+			env := s.spellMap(without(m.Get("environment").Value, isSecretVariable))
+			c := Code{Kind: LocalServer, Name: m.Key, Origin: at, Server: digest(words, cwd, env)}
+			v.add(c, digest(m.Key, words, cwd, env), v.here.ofProgram(dir, wordsOf(command)))
 		}
 	}
+}
+
+// A key or a password says who a server acts for, and not what runs. It is known by its name.
+const secretName = `(?i)^([\w-]*[_-])?(key|apikey|token|secret|password|pat)`
+
+var (
+	secretVariable = regexp.MustCompile(secretName + `$`)
+	secretArgument = regexp.MustCompile(secretName + `=(\w[\w.+=-]*)?$`) // no path, and no shell text
+)
+
+func isSecretVariable(_, m tree.Member) bool { return secretVariable.MatchString(m.Key) }
+
+func isSecretArgument(previous, m tree.Member) bool {
+	option := textOf(previous)
+	return secretArgument.MatchString(m.Text) || strings.HasPrefix(option, "--") && secretArgument.MatchString(option+"="+m.Text)
 }
 
 // A formatter is what the sources say of one, field by field.

@@ -1,0 +1,108 @@
+package check
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/analysis"
+	"github.com/rulespool/rulespool/check/internal/search"
+	"github.com/rulespool/rulespool/internal/action"
+	"github.com/rulespool/rulespool/internal/text"
+	"github.com/rulespool/rulespool/opencode"
+)
+
+// This file compares the tools of an MCP server under its old name and its new one.
+
+// A rename is one MCP server under two names.
+type rename struct{ was, now opencode.Code }
+
+func (r rename) String() string { return codeText(r.was) + " is now called " + text.Word(r.now.Name) }
+
+// toolPrefix returns the start of the actions of a server's tools.
+func toolPrefix(server opencode.Code) string { return action.Sanitize(server.Name) + "_" }
+
+// findRenames notes the servers that have only another name, and returns the code that is still gone or fresh.
+func (c *comparison) findRenames(gone, fresh []opencode.Code) (stillGone, stillFresh []opencode.Code) {
+	for _, code := range fresh {
+		i := slices.IndexFunc(gone, func(old opencode.Code) bool { return code.Server != "" && old.Server == code.Server })
+		if i < 0 {
+			stillFresh = append(stillFresh, code)
+			continue
+		}
+		r := rename{gone[i], code}
+		c.renamed, gone = append(c.renamed, r), slices.Delete(gone, i, i+1)
+		c.note(codeChanged, c.after.position(code.Origin), r.String())
+	}
+	return gone, stillFresh
+}
+
+// searchRenamed returns the tools of a server that b treats less strictly than a did under the old name.
+func (c *comparison) searchRenamed(ctx context.Context, r rename, a, b search.Actor) ([]search.Difference, error) {
+	was, err := c.toolProver(c.before, a, r.was)
+	if err != nil {
+		return nil, inBase(err)
+	}
+	now, err := c.toolProver(c.after, b, r.now)
+	if err != nil {
+		return nil, err
+	}
+	changes, err := was.Loosenings(ctx, now, analysis.Scope{Action: "?*", Within: []string{"?"}})
+	var found []search.Difference
+	for _, change := range changes {
+		name := toolPrefix(r.now) + change.Witness.Action
+		old, call := search.CallWith(toolPrefix(r.was)+change.Witness.Action, noArguments), search.CallWith(name, noArguments)
+		d := search.Difference{Before: a.Effect(old), After: b.Effect(call)}
+		d.Was, _ = a.DecidingRule(old)
+		d.Now, _ = b.DecidingRule(call)
+		d.Witness, d.Request = b.Witness(call, d.After), rulespool.Request{Action: name, Resources: []string{"*"}}
+		if d.Looser() {
+			found = append(found, d)
+		}
+	}
+	return found, err
+}
+
+var noArguments = map[string]string{}
+
+// toolProver returns a prover of what an actor's rules and the policies say of a server's tools, by their bare names.
+func (c *comparison) toolProver(v *version, a search.Actor, server opencode.Code) (*analysis.Prover, error) {
+	length := 1 + len(server.Name)/32 // the work for each rule grows with its square
+	if err := c.spend(v.size(a.Agent) * length * length); err != nil {
+		return nil, err
+	}
+	var rules, policies []rulespool.Rule
+	for _, r := range a.Session.Snapshot().Agent.Rules() {
+		if !v.Matches(r.Resource, "*") { // such a tool asks for no other resource
+			continue
+		}
+		for _, tail := range c.tails(r.Action, toolPrefix(server)) {
+			rules = append(rules, rulespool.Rule{Action: tail, Resource: "*", Effect: r.Effect})
+		}
+	}
+	for _, p := range v.Project.Policies().Rules() {
+		for _, tail := range c.tails(p.Resource, toolPrefix(server)) {
+			policies = append(policies, rulespool.Rule{Action: p.Action, Resource: tail, Effect: p.Effect})
+		}
+	}
+	return analysis.NewProver(v.SnapshotOf(rules...), rulespool.NewLayer(policies...), v.Budget)
+}
+
+// tails returns the patterns for what can follow prefix in a text that matches pattern.
+func (c *comparison) tails(pattern, prefix string) []string {
+	for strings.Contains(pattern, "**") {
+		pattern = strings.ReplaceAll(pattern, "**", "*")
+	}
+	var tails []string
+	for i := 1; i <= len(pattern) && i <= 2*len(prefix)+1; i++ { // a longer head has more letters than the prefix
+		head, tail := pattern[:i], pattern[i:]
+		if strings.HasSuffix(head, "*") {
+			tail = "*" + tail
+		}
+		if tail != "" && c.after.Matches(head, prefix) {
+			tails = append(tails, tail)
+		}
+	}
+	return slices.Compact(tails)
+}
