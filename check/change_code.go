@@ -54,8 +54,9 @@ func (c *comparison) compareCode(context.Context) error {
 		switch {
 		case code.Kind == opencode.BuiltInFormatters && hasFormatter: // one edit brings both
 		case len(gone[name]) > 0:
-			c.reportChanged(gone[name][0], code)
-			gone[name] = gone[name][1:]
+			i := max(0, slices.IndexFunc(gone[name], func(old opencode.Code) bool { return old.Origin == code.Origin }))
+			c.reportChanged(gone[name][i], code)
+			gone[name] = slices.Delete(gone[name], i, i+1)
 		default:
 			c.reportCode(code, "is new")
 		}

@@ -88,9 +88,17 @@ func (r *scriptReader) visitCommand(dir string, words []string) {
 		}
 	}
 	if len(words) > 0 && taskFiles[words[0]] != nil {
-		dir, words = r.enterFolder(dir, words)
-		r.visitTasks(dir, words[0], words[1:])
+		folder, rest := r.enterFolder(dir, words)
+		r.visitTasks(folder, rest[0], rest[1:])
+		if !slices.Contains(words, "--project") { // which only says where uv finds its tasks
+			dir, words = folder, rest
+		}
 	}
+	r.visitArguments(dir, words)
+}
+
+// visitArguments visits the words of a command that name what it runs.
+func (r *scriptReader) visitArguments(dir string, words []string) {
 	running := false // the next file is run
 	started := false // the next script is, as after "fastmcp run" or "$PYTHON"
 	for i, word := range words {
@@ -100,7 +108,7 @@ func (r *scriptReader) visitCommand(dir string, words []string) {
 			previous = words[i-1]
 		}
 		isProgram := i == 0 && strings.ContainsAny(word, `/\`)
-		isPackage := words[0] == "node" || words[0] == "bun" || words[0] == "tsx"
+		isModule := strings.HasPrefix(words[0], "node") || words[0] == "tsx" || words[0] == "bun" && strings.ContainsAny(word, "./")
 		switch {
 		case r.err != nil:
 			return
@@ -113,8 +121,10 @@ func (r *scriptReader) visitCommand(dir string, words []string) {
 			r.visit(dir, r.join(dir, word), true)
 		case (running || isProgram || started && isScript(word)) && r.visit(dir, r.join(dir, word), false):
 			running, started = strings.HasPrefix(previous, "-"), false // the value of an option, such as --require
-		case running && isPackage && (words[0] != "bun" || strings.ContainsAny(word, "./")) && r.visitEntry(dir, r.join(dir, word)):
+		case running && isModule && r.visitEntry(dir, r.join(dir, word)):
 			running = strings.HasPrefix(previous, "-")
+		case running && isModule && strings.Contains(word, "/"): // a folder with no entry, as of tests
+			running = !r.visit(dir, r.join(dir, word), true)
 		}
 		running = running || runners[program] && (word != "." || i == 0)
 		started = started || word == "run" || i == 0 && strings.HasPrefix(word, "$")

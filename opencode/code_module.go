@@ -43,6 +43,9 @@ var (
 // visitModule visits the file that a path stands for, and reports whether there is one.
 // TypeScript goes by the name of its output, which a checkout seldom holds.
 func (r *scriptReader) visitModule(dir, name string) bool {
+	if !r.exists(name, r.spend(1, len(name))) {
+		return false
+	}
 	source := strings.TrimSuffix(name, ".js") + ".ts"
 	return slices.ContainsFunc(moduleExtensions, func(ext string) bool { return r.visit(dir, name+ext, false) }) ||
 		r.visit(dir, source, false) || r.visit(dir, outputFolder.ReplaceAllString(source, "${1}src/"), false)
@@ -89,7 +92,7 @@ func (r *scriptReader) visitAlias(dir, from, module string) bool {
 var (
 	packageName = regexp.MustCompile(`^(@[^/]*/)?[^/]*`)
 	// release matches the end of a dependency that chooses among the releases of one source.
-	release = regexp.MustCompile(`^[^:/]*$|^catalog:.*|@[^@:/]*$|#(semver:.*|v?\d+\.[\d.]+)$`)
+	release = regexp.MustCompile(`^[^:/]*$|^(catalog|workspace):.*|@[^@:/]*$|#(semver:.*|v?\d+\.[\d.]+)$`)
 )
 
 // visitDependency visits a package that lies in the checkout. Of any other, only its source counts, and not its version.

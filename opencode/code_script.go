@@ -2,6 +2,7 @@ package opencode
 
 import (
 	"errors"
+	"io/fs"
 	"iter"
 	"path"
 	"slices"
@@ -20,13 +21,14 @@ type script struct{ file, digest string }
 // A scriptReader reads the scripts on one disk.
 type scriptReader struct {
 	*loader
-	files map[string]*scriptFile // by name; nil for one that is not a file
-	found []script               // by the search that is under way
-	seen  map[string]bool        // likewise
+	files   map[string]*scriptFile // by name; nil for one that is not a file
+	missing map[string]bool        // the names that lead nowhere
+	found   []script               // by the search that is under way
+	seen    map[string]bool        // likewise
 }
 
 func newScriptReader(f folder) *scriptReader {
-	return &scriptReader{loader: f.open(), files: map[string]*scriptFile{}}
+	return &scriptReader{loader: f.open(), files: map[string]*scriptFile{}, missing: map[string]bool{}}
 }
 
 func (r *scriptReader) search(visit func()) []script {
@@ -110,13 +112,18 @@ func (r *scriptReader) above(dir, base string) iter.Seq2[string, *scriptFile] {
 // visit adds a file and what it names, or with folders set also the scripts in a
 // folder. It reports whether name is one. The working directory is called dir.
 func (r *scriptReader) visit(dir, name string, folders bool) bool {
-	if r.err != nil || slices.ContainsFunc(strings.Split(name, "/"), func(step string) bool { return installed[step] }) {
+	if r.files[name] != nil && r.seen[name] { // many scripts import the same ones, so this takes no steps
+		return true
+	}
+	isInstalled := func(step string) bool { return installed[step] }
+	if r.err != nil || r.missing[name] || slices.ContainsFunc(strings.Split(name, "/"), isInstalled) {
 		return false
 	}
 	at, err := r.find(name)
 	if errors.Is(err, rulespool.ErrLimit) && !errors.Is(err, hostfs.ErrLinkLoop) {
 		r.fail(Origin{File: r.show(name)}, err)
 	}
+	r.missing[name] = errors.Is(err, fs.ErrNotExist)
 	switch {
 	case errors.Is(err, hostfs.ErrOutside):
 		way := r.wayOut(name)

@@ -45,10 +45,13 @@ func readScript(files fs.FS, name string) (string, error) {
 // withLineFeeds undoes the line endings that git may give a file when it checks it out.
 func withLineFeeds(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
 
+// nested matches the text within a pair of brackets, which may hold other pairs.
+const nested = `([^()\n]|\([^()\n]*\))*`
+
 var (
 	shellToken = regexp.MustCompile("(?m)\"[^\"\n]*\"|'[^'\n]*'|^[ \t]*#.*|[;&|\n`]|[^\\s;&|()`\"']+")
 	// shellVariable matches a variable of the shell or of make, and the usual ways to ask for a folder.
-	shellVariable = regexp.MustCompile(`\$(\{[^{}\n]*\}|\((\w+|(dirname|git rev-parse) ([^()\n]|\([^()\n]*\))*|cd .*?pwd( -P)?)\))`)
+	shellVariable = regexp.MustCompile(`\$(\{[^{}\n]*\}|\((\w+|(dirname|git rev-parse) ` + nested + `|cd ` + nested + `pwd( -P)?)\))`)
 	quotedFolder  = regexp.MustCompile(`"(\$\w+)"/`)
 	notInName     = regexp.MustCompile(`\W`)
 	pythonImport  = regexp.MustCompile(`^(?:from|import)[ \t]+\.?(\w[\w.]*)`)
@@ -90,8 +93,10 @@ func parseScript(name, content string) *scriptFile {
 }
 
 func (f *scriptFile) readFields(content string) {
-	f.fields, _ = tree.JSONC(strings.TrimPrefix(content, "\uFEFF"), tree.Nowhere) // a broken file says nothing
 	f.searched = jsonc.Count(content)
+	if f.searched <= maxMarks {
+		f.fields, _ = tree.JSONC(strings.TrimPrefix(content, "\uFEFF"), tree.Nowhere) // a broken file says nothing
+	}
 }
 
 // readManifest reads a package.json. Its digest leaves out its version and its dependencies.
@@ -140,8 +145,8 @@ var (
 	// starters are the signs that JavaScript or Python starts other programs.
 	starters = []string{"child_process", "execa", "Bun.spawn", "$`", "subprocess", "os.system"}
 	// literal matches a comment, an import, or a string and the call that may run it.
-	literal = regexp.MustCompile("(?m)^[ \t]*(?://|/?\\*|#).*|from ['\"][^'\"\n]*.|(\\$|(?:exec|spawn|system|subprocess\\.)\\w*\\(\\s*f?)?" +
-		"(\"[^\"\n]*\"|'[^'\n]*'|`[^`]*`)")
+	literal = regexp.MustCompile("(?m)^[ \t]*(?://|/?\\*|#).*|from ['\"][^'\"\n]*.|" +
+		`(\$|(?:exec|spawn|system|subprocess\.)\w*\(\s*f?)?` + "(\"[^\"\n]*\"|'[^'\n]*'|`[^`]*`)")
 )
 
 // readStrings finds the commands of a script that starts programs: the strings that it runs, and those that name a script.

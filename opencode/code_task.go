@@ -24,6 +24,9 @@ func (r *scriptReader) visitTasks(dir, program string, arguments []string) {
 				r.visitGoals(file, f, arguments)
 				return
 			}
+			if f.tasks == nil { // it is broken, or too large to read
+				r.visit(dir, file, false)
+			}
 			for _, name := range arguments {
 				r.visitTask(file, f, "pre"+name)
 				r.visitTask(file, f, name)
