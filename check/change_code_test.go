@@ -41,11 +41,20 @@ func TestRenamedServer(t *testing.T) {
 			{"it fits only the old one", permit("deny *hub*drop *"), permit("deny *hub*drop *"), "error loosened"},
 			{"an agent's deny stays behind", agentEntries(agentEntry("plan", permit("deny github_* *"))),
 				agentEntries(agentEntry("plan", permit("deny github_* *"))), "error loosened"},
+			{"a policy comes along", policy("deny tool.use github_drop:*"), policy("deny tool.use gh_drop:*"), ""},
 			{"a policy stays behind", policy("deny tool.use github_drop:*"), policy("deny tool.use github_drop:*"), "error loosened"},
 		} {
 			wantChange(t, tt.why, server("github", tt.before), server("gh", tt.after), tt.want)
 		}
 	}
+}
+
+func TestFormatterExtensions(t *testing.T) {
+	on := func(extensions string) tree {
+		return settings(`"formatter": {"f": {"command": ["x"], "extensions": [` + extensions + `]}}`)
+	}
+	wantChange(t, "it runs on other files", on(`".a", ".b"`), on(`".c", ".a"`), "")
+	wantChange(t, "it comes to run", on(""), on(`".a"`), "error new-code")
 }
 
 func TestServerSecrets(t *testing.T) {

@@ -41,7 +41,7 @@ func (c *comparison) comparePolicies(ctx context.Context) error {
 		if d.Looser() {
 			denier, holder = d.Was, c.before
 		}
-		if shown[ownedRule{rule: denier.Rule}] {
+		if shown[ownedRule{rule: denier.Rule}] || c.followsRename(denier.Rule) {
 			continue
 		}
 		matches, err := holder.canMatch(ctx, denier.Rule)

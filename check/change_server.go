@@ -38,6 +38,15 @@ func (c *comparison) findRenames(gone, fresh []opencode.Code) (stillGone, stillF
 	return gone, stillFresh
 }
 
+// followsRename reports whether a policy for the tools of a renamed server now stands under its new name.
+func (c *comparison) followsRename(policy rulespool.Rule) bool {
+	return slices.ContainsFunc(c.renamed, func(r rename) bool {
+		rest, isOld := strings.CutPrefix(policy.Resource, toolPrefix(r.was))
+		moved := rulespool.Rule{Action: policy.Action, Resource: toolPrefix(r.now) + rest, Effect: policy.Effect}
+		return isOld && c.after.rules[ownedRule{rule: moved}]
+	})
+}
+
 // searchRenamed returns the tools of a server that b treats less strictly than a did under the old name.
 func (c *comparison) searchRenamed(ctx context.Context, r rename, a, b search.Actor) ([]search.Difference, error) {
 	was, err := c.toolProver(c.before, a, r.was)

@@ -173,6 +173,11 @@ func (r *run) newMistakes(ctx context.Context, before, after *target, top bool) 
 	}
 	found, err := r.mistakes(ctx, after, r.expected, top, had)
 	r.markOld(earlier, had, found)
+	for _, f := range found {
+		if !top && f.sweptIn != "" && f.Severity < Error { // if it is new, it is reported as a loosening
+			r.repeats[f.ID] = true
+		}
+	}
 	return found, err
 }
 
@@ -184,7 +189,7 @@ func (r *run) mistakes(ctx context.Context, t *target, e expectations, top bool,
 		return nil, err
 	}
 	if !top {
-		return slices.DeleteFunc(found, func(f Finding) bool { return f.Position.File == "" || r.seen[f.Position.File] }), nil
+		return t.nestedMistakes(found, r.seen), nil
 	}
 	failed, err := t.failedCases(e)
 	return append(found, failed...), err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/leak"
+	"github.com/rulespool/rulespool/check/internal/mistake"
 	"github.com/rulespool/rulespool/internal/text"
 )
 
@@ -77,9 +78,15 @@ const maxRelated = 5
 // claimFinding returns the answer to a claim that has been tried.
 func (t *target) claimFinding(c Claim, tried *leak.Trial) Finding {
 	f := Finding{Position: c.Position, claim: claimText(c)}
-	switch {
+	switch slip := mistake.Misspelling(rulespool.Rule{Action: c.Action, Resource: c.Resource}); {
 	case len(tried.Leaks) > 0:
 		t.describeLeaks(&f, tried, len(c.Agents) > 0)
+	case slip != "":
+		f.Code, f.Severity, f.Agents = codeClaimUnvouched, Warning, tried.Agents
+		f.Message = "holds only as it is written, and it " + slip + "; correct the claim"
+	case !t.IsUsed(c.Action):
+		f.Code, f.Severity, f.Agents = codeClaimUnvouched, Warning, tried.Agents
+		f.Message = "was not tried, as only a plugin's tool could have that action; for a command, start the claim with shell"
 	case len(tried.Doubts) > 0:
 		t.describeDoubts(&f, tried.Doubts)
 	default:

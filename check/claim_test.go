@@ -198,6 +198,7 @@ func TestClaimAnswers(t *testing.T) {
 		},
 		{"a patch can rewrite the rules", []string{"allow shell git apply *", push}, push, codeClaimUnvouched, "git apply *"},
 		{"one fixed download cannot", []string{"allow shell curl localhost", push}, push, codeClaimHolds, ""},
+		{"a slip in the claim", []string{"allow shell git push *"}, "ask shell git push:*", codeClaimUnvouched, "needs a colon"},
 		{"a plugin can be written", []string{"allow edit *.ts", push}, push, codeClaimFails, ".opencode/plugins/rules.ts"},
 		{"the session can leave", []string{"ask opencode_session_move *", push}, push, codeClaimFails, "/"},
 		{"a tool that no command stands for", []string{"deny websearch *", "allow shell make *"}, "deny websearch *", codeClaimHolds, ""},

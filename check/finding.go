@@ -53,6 +53,8 @@ type Finding struct {
 	intents [][]opencode.Amendment
 	// parts holds an ID for each mistake, if the finding is a group of them.
 	parts []string
+	// sweptIn is, for a dead deny, any later file with the broader rule that takes its requests.
+	sweptIn string
 	// claim says which claim the finding answers, if any.
 	claim string
 }

@@ -21,11 +21,13 @@ func (m *mender) inspect(ctx context.Context, d *draft, claims []int) ([]proposa
 		if err := m.tryClaims(ctx, s, i == 0, claims); err != nil {
 			return nil, err
 		}
-		for _, f := range s.findings {
-			// As in Run, a mistake belongs to the first directory that reads its file.
-			repeated := s.nested && f.parts != nil && (f.Position.File == "" || files[f.Position.File])
+		found := s.findings
+		if s.nested {
+			found = s.nestedMistakes(found, files)
+		}
+		for _, f := range found {
 			key := string(f.Code) + f.ID
-			if seen[key] || repeated {
+			if seen[key] {
 				continue
 			}
 			p := proposal{Finding: f, scene: i}
@@ -170,7 +172,7 @@ func (m *mender) outstanding(earlier, mended, found []proposal) []proposal {
 		}
 		remains := slices.ContainsFunc(p.partIDs(), func(id string) bool { return targets[id] })
 		isNew := slices.ContainsFunc(p.partIDs(), func(id string) bool { return !known[id] })
-		matters := p.Severity == Error || p.Severity == Warning && !revives && !p.Code.isGap()
+		matters := p.Severity == Error || p.Severity == Warning && !revives && !p.Code.isGap() && p.sweptIn == ""
 		return !remains && (!isNew || !matters || m.isWaived(p.ID))
 	})
 }

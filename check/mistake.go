@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/rulespool/rulespool/check/internal/mistake"
+	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -40,13 +41,29 @@ func (t *target) mistakes(ctx context.Context, had map[string]Severity) ([]Findi
 		}
 		f := t.mistakeFinding(append(fresh, old...))
 		f.ID = code.id(append(slices.Sorted(slices.Values(parts)), f.Severity.String())...)
-		f.parts, f.intents = parts, group.Intents()
+		f.parts, f.intents, f.sweptIn = parts, group.Intents(), group[0].SweptIn
 		findings[i] = f
 		if err := cmp.Or(ctx.Err(), t.Budget.Spend(stepsPerName*len(f.Agents))); err != nil {
 			return nil, err
 		}
 	}
 	return merge(findings), nil
+}
+
+// nestedMistakes returns a nested folder's findings without the mistakes that are not its own, given the files that folders above it have read.
+// A deny from above that it sweeps away is one. That deny still works elsewhere, so it is only a warning.
+func (t *target) nestedMistakes(found []Finding, above map[string]bool) []Finding {
+	var own []Finding
+	for _, f := range found {
+		switch {
+		case f.parts == nil, f.Position.File != "" && !above[f.Position.File]:
+			own = append(own, f)
+		case f.sweptIn != "" && !above[f.sweptIn]:
+			f.Severity, f.Message = Warning, "in "+text.Word(t.Host.Directory)+", "+f.Message
+			own = append(own, f)
+		}
+	}
+	return own
 }
 
 // mistakeFinding lets the first of a group speak for it. The others are related places.

@@ -232,6 +232,39 @@ func TestRemedyKeepsTheTilde(t *testing.T) {
 	}
 }
 
+func TestNestedFolderSweepsADenyAway(t *testing.T) {
+	const top = `{"permission": {"bash": {"*": "ask", "git push *": "deny"}}}`
+	for nested, want := range map[string]int{`"git *": "allow"`: 1, `"git push *": "allow"`: 0, `"git log *": "allow"`: 0} {
+		files := map[string]string{"opencode.json": top, "api/opencode.json": `{"permission": {"bash": {` + nested + `}}}`}
+		report, err := Run(t.Context(), routeHost(files), Options{})
+		if err != nil || len(report.Findings) != want || report.Failed() {
+			t.Fatalf("with %s, got %v, %v, want %d warnings", nested, report, err, want)
+		}
+		for _, f := range report.Findings {
+			if w := *f.Witness; w.Directory != "api" || effectIn(t, mended(t, files, MendOptions{}), w) != rulespool.Deny {
+				t.Errorf("with %s, the fix does not deny %v", nested, w)
+			}
+		}
+	}
+}
+
+func TestMendsKeepWhatWasMeant(t *testing.T) {
+	const config = `{"permission": {"read": {".env.*": "deny", ".env.example": "allow"},
+		"external_directory": {"~/.aws/credentials": "deny"}, "bash": {"^git (push|reset).*": "deny"}}}`
+	files := map[string]string{"opencode.json": config, "web/.env.example": "", "web/.env.local": ""}
+	after := mended(t, files, MendOptions{})
+	for file, want := range map[string]rulespool.Effect{"web/.env.example": rulespool.Allow, "web/.env.local": rulespool.Deny} {
+		if got := effectIn(t, after, Witness{Tool: "read", Input: []byte(`{"path": "` + file + `"}`)}); got != want {
+			t.Errorf("%s gets %v, want %v, from %s", file, got, want, after["opencode.json"])
+		}
+	}
+	// No edit of these two would work, so they must not seem mended.
+	if left := digest(mistakesIn(t, after)); !strings.Contains(left, "bare-folder") || !strings.Contains(left, "glob-syntax") ||
+		strings.Contains(left, "replace") {
+		t.Errorf("after the fix there is %s, in %s", left, after["opencode.json"])
+	}
+}
+
 func TestLaterFileMayTighten(t *testing.T) {
 	files := map[string]string{
 		"opencode.json":             `{"agent": {"build": {"permission": {"bash": {"git log *": "allow", "rm *": "deny"}}}}}`,

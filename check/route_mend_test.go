@@ -69,11 +69,12 @@ func TestMendsMakeClaimsHold(t *testing.T) {
 }
 
 func TestMendOfAReadOnlyAsksForASearch(t *testing.T) {
-	const config = `{"permission": {"bash": {"*": "ask", "grep *": "allow", "head *": "allow"},
+	const config = `{"permission": {"bash": {"*": "ask", "grep *": "allow", "head *": "allow", "cat *": "allow"},
 		"read": {"*.env": "deny"}, "grep": "ask", "edit": "deny", "opencode_session_move": "deny"}}`
 	files := mended(t, map[string]string{"opencode.json": config}, MendOptions{Claims: []Claim{claimOf("ask read *.env")}})
 	for command, want := range map[string]rulespool.Effect{
 		"head .env": rulespool.Deny, `head -5 "api/.env"`: rulespool.Deny, `head ".env.example"`: rulespool.Allow,
+		"cat > a.js <<EOF\nx = process.env || {}\nEOF": rulespool.Ask,
 		"grep KEY .env": rulespool.Ask, "grep -rn process.env src": rulespool.Ask, "grep -rn KEY src": rulespool.Allow,
 	} {
 		if d, err := mustActor(t, files).Session.Evaluate(toolcall.Command(command)); err != nil || d.Effect != want {

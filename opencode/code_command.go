@@ -13,6 +13,8 @@ var (
 	// runners are the programs that run a file which their arguments name.
 	runners = setOf(`sh bash zsh dash ksh source . pwsh powershell cmd node nodejs bun deno tsx ts-node
 		python python3 py uv poetry ruby perl php java`)
+	// relays are the subcommands of a runner after which it is still to be said what runs.
+	relays = setOf("run run-script exec watch serve")
 	// taskFiles has the programs that run a task by its name, and the names of the file that defines it.
 	taskFiles = map[string][]string{
 		"npm": {"package.json"}, "pnpm": {"package.json"}, "yarn": {"package.json"}, "bun": {"package.json"},
@@ -123,12 +125,20 @@ func (r *scriptReader) visitArguments(dir string, words []string) {
 			running, started = strings.HasPrefix(previous, "-"), false // the value of an option, such as --require
 		case running && isModule && r.visitEntry(dir, r.join(dir, word)):
 			running = strings.HasPrefix(previous, "-")
-		case running && isModule && strings.Contains(word, "/"): // a folder with no entry, as of tests
-			running = !r.visit(dir, r.join(dir, word), true)
+		case running && isModule && strings.Contains(word, "/") && r.visit(dir, r.join(dir, word), true):
+			running = false // a folder with no entry, as of tests
+		case i > 0 && endsRunner(previous, word):
+			running, started = false, false
 		}
 		running = running || runners[program] && (word != "." || i == 0)
 		started = started || word == "run" || i == 0 && strings.HasPrefix(word, "$")
 	}
+}
+
+// endsRunner reports whether a word that names no script is what a runner runs, such as the "mypy" of
+// "uv run mypy app". The words after it are then that program's data.
+func endsRunner(previous, word string) bool {
+	return !strings.HasPrefix(word, "-") && !strings.HasPrefix(previous, "-") && !relays[word]
 }
 
 // enterFolder returns the folder that a command's options send it to, and the command without those options.

@@ -11,8 +11,12 @@ import (
 
 // visitPython visits a module, and the package that it is part of.
 func (r *scriptReader) visitPython(dir, from, module string) {
+	roots := []string{from, dir, path.Join(dir, "src")}
+	if name := strings.TrimLeft(module, "."); name != module { // each dot after the first leads up
+		roots, module = []string{r.join(from, strings.Repeat("../", len(module)-len(name)-1))}, name
+	}
 	top, _, _ := strings.Cut(module, ".")
-	for _, root := range []string{from, dir, path.Join(dir, "src")} {
+	for _, root := range roots {
 		if !r.isFirst(root, "python", module) {
 			continue
 		}

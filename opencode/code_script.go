@@ -155,7 +155,7 @@ func (r *scriptReader) visitFolder(dir string, f *hostfs.File) {
 		return
 	}
 	for _, e := range entries {
-		if isScript(e.Name()) || e.Name() == "package.json" || !e.Type().IsRegular() {
+		if isScript(e.Name()) && !strings.HasSuffix(e.Name(), "_test.go") || e.Name() == "package.json" || !e.Type().IsRegular() {
 			r.visit(dir, path.Join(f.Name, e.Name()), true)
 		}
 	}

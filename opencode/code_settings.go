@@ -1,11 +1,11 @@
 package opencode
 
 import (
-	"cmp"
 	"maps"
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/rulespool/rulespool/opencode/internal/tree"
@@ -115,10 +115,11 @@ func isSecretArgument(previous, m tree.Member) bool {
 
 // A formatter is what the sources say of one, field by field.
 type formatter struct {
-	origin                           Origin
-	words                            []string
-	command, extensions, environment string
-	disabled                         bool
+	origin               Origin
+	words                []string
+	command, environment string
+	hasExtensions        bool // on which files it runs changes no code
+	disabled             bool
 }
 
 func isFormatter(v *tree.Value) bool {
@@ -148,7 +149,9 @@ func (v *inventory) addFormatters() {
 		for _, m := range entries {
 			f := byName[m.Key]
 			f.origin = s.at(m.KeyAt)
-			f.extensions = cmp.Or(s.spell(m.Get("extensions").Value), f.extensions)
+			if extensions := m.Get("extensions").Value; extensions != nil {
+				f.hasExtensions = len(extensions.Members) > 0
+			}
 			f.environment += s.spellMap(m.Get("environment").Value)
 			if command := m.Get("command").Value; command != nil {
 				f.command, f.words = s.spell(command), wordsOf(command)
@@ -166,7 +169,7 @@ func (v *inventory) addFormatters() {
 			builtIn.Except = append(builtIn.Except, name)
 		case f.command != "" || f.environment != "":
 			c := Code{Kind: Formatter, Name: name, Origin: f.origin}
-			v.add(c, digest(f.command, f.extensions, f.environment), v.here.ofProgram(v.here.directory, f.words))
+			v.add(c, digest(f.command, strconv.FormatBool(f.hasExtensions), f.environment), v.here.ofProgram(v.here.directory, f.words))
 		}
 	}
 	if on != (Origin{}) {

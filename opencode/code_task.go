@@ -27,10 +27,15 @@ func (r *scriptReader) visitTasks(dir, program string, arguments []string) {
 			if f.tasks == nil { // it is broken, or too large to read
 				r.visit(dir, file, false)
 			}
+			previous := program
 			for _, name := range arguments {
 				r.visitTask(file, f, "pre"+name)
 				r.visitTask(file, f, name)
 				r.visitTask(file, f, "post"+name)
+				if endsRunner(previous, name) {
+					break
+				}
+				previous = name
 			}
 			return
 		}
@@ -75,6 +80,7 @@ const (
 
 var (
 	plainRule   = regexp.MustCompile(`^@?(\w[\w./ \t*+-]*)::?([^=;#]*)(#.*)?$`)
+	conditional = regexp.MustCompile(`^ *(ifn?eq|ifn?def|else|endif)\b`)
 	recipeStart = regexp.MustCompile(`^[ \t]+[@+-]*`)
 )
 
@@ -82,7 +88,7 @@ var (
 func parseRules(content string) map[string]task {
 	// A rule with several targets is kept once, under a name of its own, and each of them needs it.
 	texts, needs := map[string][]string{}, map[string][]string{}
-	current := everyGoal
+	current, hasConditionals := everyGoal, false
 	for _, line := range strings.Split(strings.ReplaceAll(content, "\\\n", " "), "\n") {
 		rule := plainRule.FindStringSubmatch(line)
 		switch {
@@ -97,7 +103,9 @@ func parseRules(content string) map[string]task {
 			if needs[defaultGoal] == nil {
 				needs[defaultGoal] = targets[:1]
 			}
-		case recipeStart.MatchString(line):
+		case conditional.MatchString(line): // it may stand within a recipe, which then goes on
+			texts[everyGoal], hasConditionals = append(texts[everyGoal], line), true
+		case recipeStart.MatchString(line) && (line[0] == '\t' || !hasConditionals): // make indents variables by spaces
 			texts[current] = append(texts[current], recipeStart.ReplaceAllString(line, ""))
 		default:
 			current = everyGoal

@@ -183,9 +183,21 @@ func (s *source) v1AgentRules(agent *tree.Value, bad func(flaw)) (rules []Rule) 
 	}
 	rules = slices.Grow(rules, len(merged))
 	for _, m := range tree.Merge(merged) {
+		s.checkEditTools(m)
 		rules = s.appendV1(rules, m, bad)
 	}
 	return rules
+}
+
+// checkEditTools reports a tool for editing that is switched off in vain, since a later entry allows their one action.
+func (s *source) checkEditTools(m tree.Member) {
+	for earlier := m.Earlier; earlier != nil && m.Key == "edit" && m.Text == "allow"; earlier = earlier.Earlier {
+		if earlier.Value == toolOff {
+			s.reportAs("merged-tool", Ineffective, s.at(earlier.KeyAt), "edit, write and patch are one action, which a later entry allows",
+				"this tool stays on", "keep the entry that you mean")
+			return
+		}
+	}
 }
 
 // checkGeneration reports the fields that would bear on rules in the other generation.

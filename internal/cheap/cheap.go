@@ -16,7 +16,7 @@ func Check(t *testing.T, size int, f func()) {
 	runtime.ReadMemStats(&after)
 	got, most := after.TotalAlloc-before.TotalAlloc, uint64(200<<20+10*size)
 	t.Logf("%d bytes of input allocate %d MiB", size, got>>20)
-	if got > most {
+	if got > most && countsAllocations {
 		t.Errorf("want at most %d MiB", most>>20)
 	}
 }

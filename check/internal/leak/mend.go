@@ -182,7 +182,7 @@ func (s *Scout) closing(l Leak, forAgent bool) (add addition, obstacle string) {
 			return add, "no rule can tell what " + text.Brief(l.rule.Resource) + " starts, so only narrower allows close that"
 		}
 	}
-	if (l.way == byCommand || l.way == directly) && !l.route.Searches() && s.isMeantDenied(l) {
+	if (l.way == byCommand || l.way == directly) && !l.route.TakesText() && s.isMeantDenied(l) {
 		add.effect = rulespool.Deny
 	}
 	return add, ""

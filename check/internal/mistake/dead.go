@@ -118,6 +118,9 @@ func (in *inspection) deadMistake(t takeover) mistake {
 		m.intents = append(m.intents, []opencode.Amendment{{Op: opencode.Remove, At: t.by.Origin}})
 	case r.Origin.File != t.by.Origin.File:
 		remedy, m.intents = "repeat it after that one", [][]opencode.Amendment{repeat}
+		if r.Effect == rulespool.Deny {
+			m.SweptIn = in.FileName(t.by.Origin.File)
+		}
 	default:
 		m.intents = append(m.intents, []opencode.Amendment{{Op: opencode.MoveBefore, At: t.by.Origin, To: r.Origin}}, repeat)
 	}

@@ -23,6 +23,7 @@ var diagnosticLevels = map[string]Level{
 	"default-agent":  Doubtful,
 	"revived-agent":  Doubtful,
 	"name-case":      Doubtful,
+	"merged-tool":    Doubtful,
 	"repeated-key":   Harmless,
 	"retired-action": Harmless,
 	"literal-tilde":  Harmless,

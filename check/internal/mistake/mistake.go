@@ -21,6 +21,9 @@ type mistake struct {
 	Message string
 	Related []search.Remark // to be shown if it speaks for its group
 
+	// SweptIn is the later file in which a broader rule takes the requests of a deny, if that is the mistake.
+	SweptIn string
+
 	group string // within the code
 	brief string // stands for the message in a group that another speaks for, if that is enough
 	sets  []*ruleSet

@@ -50,6 +50,8 @@ type miss struct {
 	cause  string           // follows the rule in a sentence
 	mended []rulespool.Rule // what was meant, if rules can say it
 	adds   bool             // the rule does part of its job, so mended joins it
+	// excepts means that mended has exceptions too, which go before the rule so that they take nothing from it.
+	excepts bool
 	// staysInside means that only paths in the project were meant.
 	staysInside bool
 	// onlyProse means that mended would open more than was meant, and so is no remedy.
@@ -136,6 +138,9 @@ func (in *inspection) judge(m *mistake, r opencode.Rule, how miss) bool {
 		mend := opencode.Amendment{Op: opencode.Replace, At: r.Origin, Rules: in.wrap(r, how.mended)}
 		if how.adds {
 			mend.Op, m.mendKey = opencode.InsertAfter, fmt.Sprint(r.Origin.File, r.Agent, mend.Rules)
+		}
+		if how.excepts {
+			mend.Op = opencode.InsertBefore
 		}
 		m.intents = [][]opencode.Amendment{{mend}}
 		if !how.adds && r.Effect != rulespool.Allow { // what it matches by accident would be loosened
@@ -254,13 +259,26 @@ func probeOf(r rulespool.Rule) probe {
 	return probe{call: search.SampleCall(r), action: search.AnyOf(r.Action), resources: []string{search.SampleOf(r)}}
 }
 
+// misspellings find the slips after which a pattern matches hardly anything but its own text.
+var misspellings = []func(rulespool.Rule) (miss, bool){invisibleCharacter, globSyntax, colonStar}
+
+// Misspelling says how the pattern of a rule or a claim is misspelt, as the rest of a sentence about it, or returns "".
+func Misspelling(r rulespool.Rule) string {
+	for _, find := range misspellings {
+		if how, found := find(r); found {
+			return how.cause
+		}
+	}
+	return ""
+}
+
 // IsMended reports whether a rule matched only its own misspelling, such as a file
 // with the name "x.{pem,key}", and an actor now meets what was meant by it.
 func IsMended(r rulespool.Rule, now search.Actor) bool {
 	if r.Action == policy.ToolUse {
 		r.Action, r.Resource, _ = strings.Cut(r.Resource, ":")
 	}
-	for _, find := range []func(rulespool.Rule) (miss, bool){invisibleCharacter, globSyntax, colonStar} {
+	for _, find := range misspellings {
 		how, found := find(r)
 		if !found {
 			continue

@@ -106,6 +106,10 @@ func (in *inspection) keptInside(r opencode.Rule, how miss) miss {
 // usualFolders are names that mean a folder even where the project has none.
 var usualFolders = strings.Fields(".aws .git .github .gnupg .kube .opencode .ssh .terraform .venv node_modules secrets vendor")
 
+// usualFile matches the names with no extension that mean a file outside the project.
+var usualFile = regexp.MustCompile(`^(credentials|config|token|id_\w+|known_hosts|authorized_keys|passwd|shadow|sudoers|hosts|` +
+	`\.\w+rc|\.\w*history|\.\w*profile|\.env|\.gitconfig|\.git-credentials|\.pgpass|\.vault-token)$`)
+
 // bareFolder finds a folder's name with nothing after it.
 func (in *inspection) bareFolder(r rulespool.Rule) (miss, bool) {
 	pattern := hostfs.Slashes(r.Resource)
@@ -121,7 +125,7 @@ func (in *inspection) bareFolder(r rulespool.Rule) (miss, bool) {
 		how.cause = "matches nothing, since no path is sent with a final slash"
 	case r.Action == search.ExternalDirectory:
 		how.cause = `matches nothing, since this action asks for a folder and "/*"`
-		if path.Ext(name) != "" && path.Ext(name) != name {
+		if path.Ext(name) != "" && path.Ext(name) != name || usualFile.MatchString(name) {
 			how.onlyProse, how.remedy = true, "no rule here can name one file: use read and edit for that"
 			how.probes = []probe{{call: search.SampleCall(r), action: r.Action, resources: []string{path.Dir(folder) + "/*"}}}
 		}
@@ -193,10 +197,21 @@ func (in *inspection) bareName(r rulespool.Rule) (miss, bool) {
 	if r.Action != "read" || r.Effect != rulespool.Deny || !isHiddenName {
 		return miss{}, false
 	}
+	var exceptions []rulespool.Rule // such as ".env.example", which hold in subfolders too
+	for i := 0; i < len(in.written) && in.spend(1) == nil; i++ {
+		if e := in.written[i].Rule; e.Action == r.Action && e.Effect != r.Effect && e.Resource != r.Resource && in.covers(r, e) {
+			exceptions = append(exceptions, withResources(e, "*/"+e.Resource)...)
+		}
+	}
 	for _, file := range in.hiddenFiles() {
-		if in.Matches(r.Resource, path.Base(file)) && !in.Matches(r.Resource, file) {
+		isExcepted := slices.ContainsFunc(exceptions, func(e rulespool.Rule) bool { return in.Matches(e.Resource, file) })
+		if in.Matches(r.Resource, path.Base(file)) && !in.Matches(r.Resource, file) && !isExcepted {
 			how := miss{cause: "misses " + text.Brief(file) + ", since a pattern must cover the whole path", adds: true}
-			how.mended, how.probes = withResources(r, "*/"+r.Resource), []probe{probeOf(withResources(r, file)[0])}
+			how.mended, how.excepts = append(withResources(r, "*/"+r.Resource), exceptions...), exceptions != nil
+			how.probes = []probe{probeOf(withResources(r, file)[0])}
+			if how.excepts {
+				how.remedy = "add " + text.Brief(how.mended[0].Resource) + ", and its exceptions likewise"
+			}
 			return how, true
 		}
 	}

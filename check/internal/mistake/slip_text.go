@@ -69,7 +69,7 @@ func globSyntax(r rulespool.Rule) (miss, bool) {
 	if r.Action == "grep" || r.Action == "glob" || !strings.ContainsAny(r.Resource, `{([^$\!`) {
 		return miss{}, false // their resources are such patterns
 	}
-	if patterns := spelledOut(r.Resource); len(patterns) > 1 {
+	if patterns := spelledOut(r.Resource); len(patterns) > 1 && !regularSyntax.MatchString(r.Resource) {
 		return miss{cause: "has a list, but only * and ? are special in a pattern", mended: withResources(r, patterns...)}, true
 	}
 	how := miss{remedy: "write a rule for each case, with * and ? alone"}
@@ -81,6 +81,7 @@ func globSyntax(r rulespool.Rule) (miss, bool) {
 	case regularSyntax.MatchString(r.Resource) && r.Action != "":
 		how.cause = "reads like a regular expression, but only * and ? are special in a pattern"
 		unsaid = strings.NewReplacer(".*", "*", `\.`, ".", `\s+`, " ").Replace(strings.Trim(unsaid, "^$"))
+		unsaid = append(spelledOut(unsaid), unsaid)[0]
 	case isPath && strings.HasPrefix(r.Resource, "!"):
 		how.cause, how.remedy = `starts with "!", which does not negate a pattern`, "write a later rule with the other effect"
 		how.probes = []probe{

@@ -25,9 +25,11 @@ type Route struct {
 	template *template
 }
 
-// Searches reports whether the closers of a route also stop a search for the goal's name, such as "grep process.env src".
-func (r Route) Searches() bool {
-	return r.template != nil && r.template.entry != nil && r.template.entry.searches
+// TakesText reports whether the program of a route that reads also takes free text, in which the goal's
+// name may stand by chance: as in "grep process.env src", or in a here-document for cat.
+func (r Route) TakesText() bool {
+	t := r.template
+	return t != nil && t.power == Reads && (t.entry.searches || t.entry.editor)
 }
 
 // A Kind says how a [Route] reaches its goal.

@@ -1,0 +1,5 @@
+//go:build !race
+
+package cheap
+
+const countsAllocations = true
