@@ -23,8 +23,13 @@ func (t *target) failedCases(e expectations) ([]Finding, error) {
 			return nil, &ExpectationError{c.Position, err}
 		}
 	}
+	const matchedPerStep = 500 // bytes of a call times bytes of patterns
 	var findings []Finding
+	stepsPerByte := float64(t.searchedSize()) / matchedPerStep
 	for _, c := range e.cases {
+		if err := t.Budget.Spend(int(stepsPerByte * float64(len(c.call.Input)))); err != nil {
+			return nil, err
+		}
 		a, err := t.Actor(c.agent)
 		if err != nil {
 			return nil, &ExpectationError{c.position, err}

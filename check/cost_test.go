@@ -54,6 +54,15 @@ func TestRefusalsAreCheap(t *testing.T) {
 		_, err := Diff(t.Context(), crowd(2, 2000, ""), host)
 		return err
 	}
+	plain := func(host opencode.Host) error {
+		_, err := Run(t.Context(), host, Options{})
+		return err
+	}
+	longCases := routeHost(map[string]string{
+		"opencode.json": `{"permission": {"bash": {` + repeated(4000, `"*a?b?#*": "deny"`) + `}}}`,
+		"rulespool.jsonc": `{"cases": [` +
+			repeated(30, `{"tool": "shell", "expect": "allow", "input": "#`+strings.Repeat("a", 60_000)+`"}`) + `]}`,
+	})
 	review := func(host opencode.Host) error {
 		_, err := History(t.Context(), host, nil, HistoryOptions{Saved: []session.Approval{approvalOf("shell", "ls *")}})
 		return err
@@ -70,6 +79,8 @@ func TestRefusalsAreCheap(t *testing.T) {
 		{"diff of agents with very many rules", diff, crowd(1, 3, repeated(40_000, `"x#": "deny"`)), 150},
 		{"diff of many agents and rules", diff, crowd(2000, 2000, `"x#": "deny"`), 50},
 		{"approvals among many agents and rules", review, crowd(2000, 2000, `"x#": "deny"`), 50},
+		{"very many patterns to search for", audit, historyHost(`{"permission": {"bash": {` + repeated(8000, `"*a?b?#*": "deny"`) + `}}}`), 50},
+		{"long cases among many such", plain, longCases, 150},
 		{"many plugins", audit, historyHost(`{"plugin": [` + repeated(100_000, `"p#"`) + `]}`), 200},
 		{"fix of many agents with a mistake each", mend, crowd(100, 2000, `"x# *": "deny", "x#*": "allow"`), 1200},
 	} {
@@ -90,6 +101,18 @@ func TestReplayOfManyMatchesIsRefused(t *testing.T) {
 	host := historyHost(`{"permissions": [` + repeated(2000, `{"action": "shell", "resource": "*", "effect": "allow"}`) + `]}`)
 	if _, err := History(t.Context(), host, []*session.Export{e}, HistoryOptions{}); !errors.Is(err, rulespool.ErrLimit) {
 		t.Errorf("6,000 commands that each match 2,000 rules give %v, want ErrLimit", err)
+	}
+}
+
+func TestReplayOfLongCallsAmongWildcardsIsRefused(t *testing.T) {
+	commands := strings.Split(repeated(30, "x#"+strings.Repeat("a", 60_000)), ",")
+	e, err := session.ReadExport(strings.NewReader(exportText("ses_1", commands...)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	host := historyHost(`{"permission": {"bash": {` + repeated(4000, `"*a?b?#*": "deny"`) + `}}}`)
+	if _, err := History(t.Context(), host, []*session.Export{e}, HistoryOptions{}); !errors.Is(err, rulespool.ErrLimit) {
+		t.Errorf("got %v, want ErrLimit", err)
 	}
 }
 

@@ -55,7 +55,7 @@ func (h history) census(ctx context.Context, t *target, visit func(past.Outcome)
 		return nil, err
 	}
 	c, index := &census{target: t}, map[kind]int{}
-	err = past.Judge(ctx, calls, func(call session.Replayed, o past.Outcome) {
+	err = past.Judge(ctx, calls, t.searchedSize(), func(call session.Replayed, o past.Outcome) {
 		j := judged{id: CallID{call.Export.ID, call.Call.ID}, effect: o.Effect}
 		for _, k := range kindsOf(call, o) {
 			i, known := index[k]

@@ -34,7 +34,7 @@ func TestRepeatedCommandsAreJudgedOnce(t *testing.T) {
 	}
 	var got []rulespool.Effect
 	judged := map[*opencode.Origin]bool{} // repeats share what was made of them
-	err = past.Judge(t.Context(), replay, func(_ session.Replayed, o past.Outcome) {
+	err = past.Judge(t.Context(), replay, 0, func(_ session.Replayed, o past.Outcome) {
 		got, judged[&o.Used[0]] = append(got, o.Effect), true
 	})
 	want := slices.Concat(

@@ -15,8 +15,11 @@ import (
 // A target is a project that is being checked. Its own methods put what a search finds into the terms of a [Finding].
 type target struct{ *search.Target }
 
-// maxWritten bounds the rules in a project's files, as every check holds several copies of each.
-const maxWritten = 50_000
+// The limits on the rules in a project's files.
+const (
+	maxWritten     = 50_000 // every check holds several copies of each
+	maxSearchedKiB = 64     // see searchedSize
+)
 
 func load(host opencode.Host) (*target, error) {
 	project, err := opencode.Load(host)
@@ -26,7 +29,24 @@ func load(host opencode.Host) (*target, error) {
 	if len(project.Written()) > maxWritten {
 		return nil, fmt.Errorf("check: the number of rules in the files is %w of %d", rulespool.ErrLimit, maxWritten)
 	}
-	return newTarget(project), nil
+	t := newTarget(project)
+	if t.searchedSize() > maxSearchedKiB<<10 {
+		const form = "check: the size of the patterns that have a wildcard before their end is %w of %d KiB"
+		return nil, fmt.Errorf(form, rulespool.ErrLimit, maxSearchedKiB)
+	}
+	return t, nil
+}
+
+// searchedSize returns the bytes in the different patterns that have a wildcard before their end.
+// At worst, a call takes time in proportion to that times its own length.
+func (t *target) searchedSize() int {
+	size, seen := 0, map[string]bool{}
+	for _, r := range slices.Concat(t.Project.Written(), t.Project.PolicyRules()) {
+		if strings.ContainsAny(strings.TrimRight(r.Resource, "*"), "*?") && !seen[r.Resource] {
+			size, seen[r.Resource] = size+len(r.Resource), true
+		}
+	}
+	return size
 }
 
 func newTarget(project *opencode.Project) *target { return &target{search.NewTarget(project)} }

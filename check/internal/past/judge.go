@@ -25,11 +25,15 @@ type judgement struct {
 // of a replay are limited too. A real call has a handful, and a few hundred saved approvals if it prompts.
 const baseWork, workPerCall = 10_000_000, 50
 
-var errWork = fmt.Errorf("check: the number of matching rules and saved approvals, over all calls, is %w of %d plus %d for each call",
+// Long calls among very many wildcards count too: so many bytes of a call times bytes of patterns can cost as much as one rule.
+const freelySearched, matchedPerRule = 4 << 10, 2000
+
+var errWork = fmt.Errorf("check: the work of matching rules and saved approvals, over all calls, is %w of %d plus %d for each call",
 	rulespool.ErrLimit, baseWork, workPerCall)
 
 // Judge judges the calls of one replay, and visits them in order. Repeats of a command share one outcome.
-func Judge(ctx context.Context, replay iter.Seq[session.Replayed], visit func(session.Replayed, Outcome)) error {
+// Searched is the size of the project's patterns that have a wildcard before their end.
+func Judge(ctx context.Context, replay iter.Seq[session.Replayed], searched int, visit func(session.Replayed, Outcome)) error {
 	const batchSize = 512
 	const mostRemembered = 2 << 20 // bytes of input
 	var calls []session.Replayed
@@ -41,7 +45,8 @@ func Judge(ctx context.Context, replay iter.Seq[session.Replayed], visit func(se
 		inParallel(ctx, len(open), func(i int) {
 			if workLeft.Load() >= 0 {
 				open[i].outcome = outcomeOf(open[i].call)
-				workLeft.Add(-int64(open[i].outcome.work))
+				matching := int64(len(open[i].call.Call.Input)) * int64(max(0, searched-freelySearched)) / matchedPerRule
+				workLeft.Add(-matching - int64(open[i].outcome.work))
 			}
 		})
 		if err := ctx.Err(); err != nil {
