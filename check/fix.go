@@ -172,7 +172,8 @@ func (m *mender) proveEach(ctx context.Context, d *draft, wanted []proposal) (re
 		if m.isWaived(p.ID) || !named && (p.Severity == Note || len(p.intents) == 0) {
 			continue
 		}
-		if len(ready) > 0 && !named && !m.canProveAlone() {
+		mayLoosen := named && !p.Code.isGap() // which only a proof of its own can show
+		if len(ready) > 0 && len(p.intents) > 0 && !mayLoosen && !m.canProveAlone() {
 			p.amendments, ready = p.intents[0], append(ready, p)
 			continue
 		}

@@ -50,8 +50,8 @@ func (t *target) mistakes(ctx context.Context, had map[string]Severity) ([]Findi
 	return merge(findings), nil
 }
 
-// nestedMistakes returns a nested folder's findings without the mistakes that are not its own, given the files that folders above it have read.
-// A deny from above that it sweeps away is one. That deny still works elsewhere, so it is only a warning.
+// nestedMistakes returns a nested folder's findings, less the mistakes in the files that folders above it have read.
+// It keeps a deny from above that the folder sweeps away. That deny still works elsewhere, so it is only a warning.
 func (t *target) nestedMistakes(found []Finding, above map[string]bool) []Finding {
 	var own []Finding
 	for _, f := range found {

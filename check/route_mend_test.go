@@ -106,11 +106,33 @@ func TestOneRunMendsAClaimAmongManyRules(t *testing.T) {
 	}
 }
 
+func TestOneRunMendsAllTheGapsOfAnAudit(t *testing.T) {
+	rules := []string{`"*": "ask"`}
+	for i := range 700 {
+		rules = append(rules, fmt.Sprintf(`"tool%d sub%d*": "allow"`, i%90, i))
+	}
+	const readers = "cat head tail tac nl less more bat strings rev fold fmt expand column pr od hexdump base64 paste cut sort grep rg jq"
+	for reader := range strings.FieldsSeq(readers) {
+		rules = append(rules, `"`+reader+` *": "allow"`)
+	}
+	host := historyHost(`{"permission": {"read": {"*.env": "deny", "*.pem": "deny"}, "bash": {` + strings.Join(rules, ",\n") + `}}}`)
+	var ids []string
+	for _, f := range auditOf(t, host).Findings {
+		if f.Code == "shell-gap" && f.Severity == Warning {
+			ids = append(ids, f.ID)
+		}
+	}
+	if plan := planFor(t, host, MendOptions{Only: ids}); len(ids) < 20 || len(plan.Mends) != len(ids) {
+		t.Errorf("%d of %d gaps are mended", len(plan.Mends), len(ids))
+	}
+}
+
 // A claim that fails anyway does not stop the fix of a mistake, but one that holds must go on holding.
 func TestFixKeepsClaims(t *testing.T) {
 	const dead = `"bash": {"env *": "allow", "*": "ask"}`
 	for edit, holds := range map[string]bool{"deny": true, "allow": false} {
-		files := map[string]string{"opencode.json": `{"permission": {"edit": "` + edit + `", "opencode_session_move": "deny", ` + dead + `}}`}
+		config := `{"permission": {"edit": "` + edit + `", "opencode_session_move": "deny", ` + dead + `}}`
+		files := map[string]string{"opencode.json": config}
 		found := planFor(t, routeHost(files), MendOptions{}).Findings
 		id := found[slices.IndexFunc(found, func(f Finding) bool { return f.Code == "dead-rule" })].ID
 		after := mended(t, files, MendOptions{Only: []string{id}, Claims: []Claim{claimOf("ask shell git push *")}})["opencode.json"]
