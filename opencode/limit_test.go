@@ -246,3 +246,24 @@ func TestRespellingOneLongValueIsLimited(t *testing.T) {
 		t.Errorf("Amend gives %v, want ErrLimit", err)
 	}
 }
+
+func TestScriptsStayCheap(t *testing.T) {
+	for name, text := range map[string]string{
+		"Makefile":      strings.Repeat("a b: b a\n\tmake a\n", 50_000),
+		"s.sh":          strings.Repeat("$(cd ${a}/", 100_000),
+		"package.json":  `{"a": [` + strings.Repeat("1,", 2_000_000) + `1]}`,
+		"tsconfig.json": `{"compilerOptions": {"paths": {"*": [` + strings.Repeat(`"*",`, 200_000) + `"*"]}}}`,
+		"i.js":          strings.Repeat("import type {A} from 'a'; $`'", 200_000),
+	} {
+		files := map[string]string{".opencode/command/c.md": strings.Repeat("!`make a; sh s.sh; npm start; node i.js`", 1000)}
+		files["i.js"] = "import 'a'"
+		files[name] = text
+		t.Run(name, func(t *testing.T) {
+			cheap.Check(t, len(text), func() {
+				if _, err := codeIn(t, files); err != nil && !errors.Is(err, rulespool.ErrLimit) {
+					t.Error(err)
+				}
+			})
+		})
+	}
+}

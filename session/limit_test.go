@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"path"
 	"strings"
 	"testing"
@@ -114,17 +113,6 @@ func TestReplaysStayCheap(t *testing.T) {
 	}
 }
 
-// An askedFS counts the times that it is asked for a file.
-type askedFS struct {
-	files fs.FS
-	opens int
-}
-
-func (c *askedFS) Open(name string) (fs.File, error) {
-	c.opens++
-	return c.files.Open(name)
-}
-
 func TestDeepDirectoriesStayCheap(t *testing.T) {
 	exportAt := func(depth int) []byte {
 		subpath := "a" + strings.Repeat("/a", depth)
@@ -135,15 +123,15 @@ func TestDeepDirectoriesStayCheap(t *testing.T) {
 		t.Errorf("ReadExport gives %v, want ErrLimit", err)
 	}
 
-	disk := &askedFS{files: fstest.MapFS{"p/a/opencode.json": {Data: []byte(`{"permission":"deny"}`)}}}
+	disk := &cheap.CountingFS{Files: fstest.MapFS{"p/a/opencode.json": {Data: []byte(`{"permission":"deny"}`)}}}
 	p, loadErr := opencode.Load(opencode.Host{FS: disk, Home: "/h", Directory: "/p"})
 	s, err := session.New(p, "")
 	if err != nil {
 		t.Fatal(loadErr, err)
 	}
 	for r := range s.Replay(mustRead(t, exportAt(2000))) {
-		if d, err := r.Evaluate(); d.Effect != rulespool.Deny || disk.opens > 200 {
-			t.Errorf("got %v, %v and %d looks at the disk, want the deny of /p/a in a few", d, err, disk.opens)
+		if d, err := r.Evaluate(); d.Effect != rulespool.Deny || disk.Opens > 200 {
+			t.Errorf("got %v, %v and %d looks at the disk, want the deny of /p/a in a few", d, err, disk.Opens)
 		}
 	}
 }

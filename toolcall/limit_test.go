@@ -31,17 +31,6 @@ func allowAll(pattern string, n int) rulespool.Snapshot {
 	return rulespool.Snapshot{Agent: rulespool.NewLayer(slices.Repeat([]rulespool.Rule{rule}, n)...)}
 }
 
-// countingFS counts the times that it is asked for a file.
-type countingFS struct {
-	files fs.FS
-	opens int
-}
-
-func (c *countingFS) Open(name string) (fs.File, error) {
-	c.opens++
-	return c.files.Open(name)
-}
-
 func TestPatchesStayCheap(t *testing.T) {
 	files := fstest.MapFS{
 		"p/huge":   {Data: make([]byte, 300<<20)},
@@ -68,7 +57,7 @@ func TestPatchesStayCheap(t *testing.T) {
 		{"deep outside folders", eachNumber("*** Add File: /out/%d"+strings.Repeat("/a", 1900)+"\n+\n", 50), 0, nil},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			disk := &countingFS{files: files}
+			disk := &cheap.CountingFS{Files: files}
 			w := toolcall.Workspace{FS: disk, Directory: "/p", Root: "/p"}
 			input, _ := json.Marshal(map[string]string{"patchText": "*** Begin Patch\n" + tt.patch + "*** End Patch"})
 			cheap.Check(t, len(input), func() {
@@ -77,8 +66,8 @@ func TestPatchesStayCheap(t *testing.T) {
 					t.Errorf("got %v, %.200v, want ask or the error %v", v.Decision, err, tt.err)
 				}
 			})
-			if most := 40 * strings.Count(tt.patch, "***"); disk.opens > most {
-				t.Errorf("the disk was asked %d times, want at most %d", disk.opens, most)
+			if most := 40 * strings.Count(tt.patch, "***"); disk.Opens > most {
+				t.Errorf("the disk was asked %d times, want at most %d", disk.Opens, most)
 			}
 		})
 	}
@@ -194,7 +183,7 @@ func TestCommandsThatGrowStayCheap(t *testing.T) {
 func TestEachPathIsLookedAtOnce(t *testing.T) {
 	const depth, files = 100, 1000
 	deep := "out" + strings.Repeat("/a", depth)
-	disk := &countingFS{files: fstest.MapFS{"p/a": {}, deep + "/f": {}, "etc/passwd": {Data: []byte("ann:x:1:1::/out:sh\n")}}}
+	disk := &cheap.CountingFS{Files: fstest.MapFS{"p/a": {}, deep + "/f": {}, "etc/passwd": {Data: []byte("ann:x:1:1::/out:sh\n")}}}
 	w := toolcall.Workspace{FS: disk, Directory: "/p"} // whose root is to be found
 	patch, _ := json.Marshal(map[string]string{
 		"patchText": "*** Begin Patch\n" + eachNumber("*** Add File: /"+deep+"/%d/f\n", files) + "*** End Patch",
@@ -206,9 +195,9 @@ func TestEachPathIsLookedAtOnce(t *testing.T) {
 		{toolcall.Call{Tool: "patch", Input: patch}, files + 4*depth},
 		{toolcall.Command("cd" + strings.Repeat(" ~ann", files)), 20},
 	} {
-		disk.opens = 0
-		if _, err := toolcall.Requests(w, tt.call.Tool, tt.call.Input); err != nil || disk.opens > tt.most {
-			t.Errorf("%s gives %v and asks the disk %d times, want at most %d", tt.call.Tool, err, disk.opens, tt.most)
+		disk.Opens = 0
+		if _, err := toolcall.Requests(w, tt.call.Tool, tt.call.Input); err != nil || disk.Opens > tt.most {
+			t.Errorf("%s gives %v and asks the disk %d times, want at most %d", tt.call.Tool, err, disk.Opens, tt.most)
 		}
 	}
 }

@@ -1,5 +1,0 @@
-//go:build !race
-
-package cheap
-
-const countsAllocations = true
