@@ -23,6 +23,9 @@ func (t *target) failedCases(e expectations) ([]Finding, error) {
 			return nil, &ExpectationError{c.Position, err}
 		}
 	}
+	if len(e.cases) == 0 {
+		return nil, nil
+	}
 	const matchedPerStep = 500 // bytes of a call times bytes of patterns
 	var findings []Finding
 	stepsPerByte := float64(t.searchedSize()) / matchedPerStep
@@ -72,7 +75,7 @@ func (t *target) isSwitchedOff(c toolcall.Call) bool {
 		}
 	}
 	return t.Project.AbsentTools()[c.Tool] != "" || slices.ContainsFunc(t.Project.Servers(), func(s opencode.MCPServer) bool {
-		return s.Absent != "" && strings.HasPrefix(c.Tool, action.Sanitize(s.Name)+"_")
+		return s.Absent != "" && strings.HasPrefix(c.Tool, action.ServerPrefix(s.Name))
 	})
 }
 

@@ -62,7 +62,8 @@ func (c *comparison) compareCode(context.Context) error {
 		}
 	}
 	for _, code := range after {
-		c.comparedCode[code.Origin], c.runsCode = true, c.runsCode || runs(code)
+		c.comparedCode[code.Origin] = true
+		c.runsCode = c.runsCode || runs(code)
 	}
 	c.reportGone(gone, fresh)
 	return nil
@@ -163,7 +164,7 @@ func (c *comparison) reportCode(code opencode.Code, how string) {
 	switch code.Kind {
 	case opencode.RemoteServer: // it runs nothing here
 		f.Code, f.Severity = codeRemoteServer, Warning
-		tools := text.Quote(action.Sanitize(code.Name) + "_*")
+		tools := text.Quote(action.ServerPrefix(code.Name) + "*")
 		f.Message = codeText(code) + " " + how + "; see that the rules for " + tools + " suit its tools"
 	case opencode.OutsideLink, opencode.OutsideValue:
 		f.Code, f.Message = codeNewOutside, codeText(code)+" "+how+", and what it does to the rules cannot be seen"

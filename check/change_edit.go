@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool/check/internal/search"
+	"github.com/rulespool/rulespool/internal/action"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 )
@@ -90,7 +91,9 @@ func (c *comparison) editFor(d search.Difference) *edit {
 	if removed && !added {
 		e.position, e.remedy = Position{File: wasFile}, "put it back"
 	}
-	renamed := slices.IndexFunc(c.renamed, func(r rename) bool { return strings.HasPrefix(d.Request.Action, toolPrefix(r.now)) })
+	renamed := slices.IndexFunc(c.renamed, func(r rename) bool {
+		return strings.HasPrefix(d.Request.Action, action.ServerPrefix(r.now.Name))
+	})
 	switch {
 	case renamed >= 0:
 		r := c.renamed[renamed]

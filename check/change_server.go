@@ -20,9 +20,6 @@ type rename struct{ was, now opencode.Code }
 
 func (r rename) String() string { return codeText(r.was) + " is now called " + text.Word(r.now.Name) }
 
-// toolPrefix returns the start of the actions of a server's tools.
-func toolPrefix(server opencode.Code) string { return action.Sanitize(server.Name) + "_" }
-
 // findRenames notes the servers that have only another name, and returns the code that is still gone or fresh.
 func (c *comparison) findRenames(gone, fresh []opencode.Code) (stillGone, stillFresh []opencode.Code) {
 	for _, code := range fresh {
@@ -41,8 +38,8 @@ func (c *comparison) findRenames(gone, fresh []opencode.Code) (stillGone, stillF
 // followsRename reports whether a policy for the tools of a renamed server now stands under its new name.
 func (c *comparison) followsRename(policy rulespool.Rule) bool {
 	return slices.ContainsFunc(c.renamed, func(r rename) bool {
-		rest, isOld := strings.CutPrefix(policy.Resource, toolPrefix(r.was))
-		moved := rulespool.Rule{Action: policy.Action, Resource: toolPrefix(r.now) + rest, Effect: policy.Effect}
+		rest, isOld := strings.CutPrefix(policy.Resource, action.ServerPrefix(r.was.Name))
+		moved := rulespool.Rule{Action: policy.Action, Resource: action.ServerPrefix(r.now.Name) + rest, Effect: policy.Effect}
 		return isOld && c.after.rules[ownedRule{rule: moved}]
 	})
 }
@@ -60,8 +57,9 @@ func (c *comparison) searchRenamed(ctx context.Context, r rename, a, b search.Ac
 	changes, err := was.Loosenings(ctx, now, analysis.Scope{Action: "?*", Within: []string{"?"}})
 	var found []search.Difference
 	for _, change := range changes {
-		name := toolPrefix(r.now) + change.Witness.Action
-		old, call := search.CallWith(toolPrefix(r.was)+change.Witness.Action, noArguments), search.CallWith(name, noArguments)
+		name := action.ServerPrefix(r.now.Name) + change.Witness.Action
+		old := search.CallWith(action.ServerPrefix(r.was.Name)+change.Witness.Action, noArguments)
+		call := search.CallWith(name, noArguments)
 		d := search.Difference{Before: a.Effect(old), After: b.Effect(call)}
 		d.Was, _ = a.DecidingRule(old)
 		d.Now, _ = b.DecidingRule(call)
@@ -86,12 +84,12 @@ func (c *comparison) toolProver(v *version, a search.Actor, server opencode.Code
 		if !v.Matches(r.Resource, "*") { // such a tool asks for no other resource
 			continue
 		}
-		for _, tail := range c.tails(r.Action, toolPrefix(server)) {
+		for _, tail := range c.tails(r.Action, action.ServerPrefix(server.Name)) {
 			rules = append(rules, rulespool.Rule{Action: tail, Resource: "*", Effect: r.Effect})
 		}
 	}
 	for _, p := range v.Project.Policies().Rules() {
-		for _, tail := range c.tails(p.Resource, toolPrefix(server)) {
+		for _, tail := range c.tails(p.Resource, action.ServerPrefix(server.Name)) {
 			policies = append(policies, rulespool.Rule{Action: p.Action, Resource: tail, Effect: p.Effect})
 		}
 	}

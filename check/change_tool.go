@@ -140,7 +140,7 @@ func (v *version) namedCalls() (map[string]search.Query, error) {
 	effects := rulespool.NewEffectSet(rulespool.Allow, rulespool.Ask)
 	queries := map[string]search.Query{}
 	for _, server := range v.Project.Servers() {
-		queries["server "+server.Name] = search.Query{Action: action.Sanitize(server.Name) + "_*", Effects: effects}
+		queries["server "+server.Name] = search.Query{Action: action.ServerPrefix(server.Name) + "*", Effects: effects}
 	}
 	skills, err := v.Project.Skills()
 	for _, skill := range skills {

@@ -17,6 +17,7 @@ var (
 	shellVariable = regexp.MustCompile(`\$(\{[^{}\n]*\}|\((\w+|(dirname|git rev-parse) ` + nested + `|cd ` + nested + `pwd( -P)?)\))`)
 	quotedFolder  = regexp.MustCompile(`"(\$\w+)"/`)
 	notInName     = regexp.MustCompile(`\W`)
+	plainSpelling = strings.NewReplacer("\\\n", " ", "$(MAKE)", "make")
 )
 
 var (
@@ -45,7 +46,7 @@ func withoutMessages(text string) string {
 
 // splitCommands returns the words of each command in shell text, near enough to find the files among them.
 func splitCommands(text string) (commands [][]string) {
-	text = strings.NewReplacer("\\\n", " ", "$(MAKE)", "make").Replace(withoutMessages(text))
+	text = plainSpelling.Replace(withoutMessages(text))
 	text = shellData.ReplaceAllString(text, "")
 	text = shellVariable.ReplaceAllStringFunc(text, func(v string) string { return "$" + notInName.ReplaceAllString(v, "") })
 	text = quotedFolder.ReplaceAllString(text, "$1/")

@@ -40,7 +40,7 @@ func (c *Catalog) server(tool string) (MCPServer, bool) {
 	var found MCPServer
 	var ok bool
 	for _, s := range c.Servers {
-		rest, named := strings.CutPrefix(tool, action.Sanitize(s.Name)+"_")
+		rest, named := strings.CutPrefix(tool, action.ServerPrefix(s.Name))
 		if named && rest != "" && (!ok || found.Absent != "") {
 			found, ok = s, true
 		}

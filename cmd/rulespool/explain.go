@@ -129,7 +129,7 @@ func (f explainFlags) explain(ctx context.Context, s session.Session, args []str
 // isTool reports whether name is one of OpenCode's tools, or one of a configured MCP server.
 func isTool(s session.Session, name string) bool {
 	for _, server := range s.Project().Servers() {
-		if strings.HasPrefix(name, action.Sanitize(server.Name)+"_") {
+		if strings.HasPrefix(name, action.ServerPrefix(server.Name)) {
 			return true
 		}
 	}

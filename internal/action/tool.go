@@ -97,6 +97,9 @@ func IsKnown(name string) bool {
 	return name == "external_directory" || slices.ContainsFunc(Tools, func(t Tool) bool { return t.Action == name })
 }
 
+// ServerPrefix returns the start of the actions of an MCP server's tools.
+func ServerPrefix(server string) string { return Sanitize(server) + "_" }
+
 // Sanitize returns the name of an MCP server or tool as it stands in an action,
 // which is the server's, "_" and the tool's.
 func Sanitize(name string) string {

@@ -82,7 +82,7 @@ func (s *Scout) openServers(a search.Actor, want Aim) []opencode.MCPServer {
 		if server.Absent != "" {
 			return true
 		}
-		tools := search.Query{Action: action.Sanitize(server.Name) + "_*", Effects: search.MilderThan(want.atLeast)}
+		tools := search.Query{Action: action.ServerPrefix(server.Name) + "*", Effects: search.MilderThan(want.atLeast)}
 		return len(s.sightings(a, tools)) == 0
 	})
 }

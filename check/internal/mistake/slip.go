@@ -259,17 +259,20 @@ func probeOf(r rulespool.Rule) probe {
 	return probe{call: search.SampleCall(r), action: search.AnyOf(r.Action), resources: []string{search.SampleOf(r)}}
 }
 
-// misspellings find the slips after which a pattern matches hardly anything but its own text.
-var misspellings = []func(rulespool.Rule) (miss, bool){invisibleCharacter, globSyntax, colonStar}
+// misspelt finds a slip after which a pattern matches hardly anything but its own text.
+func misspelt(r rulespool.Rule) (miss, bool) {
+	for _, find := range []func(rulespool.Rule) (miss, bool){invisibleCharacter, globSyntax, colonStar} {
+		if how, found := find(r); found {
+			return how, true
+		}
+	}
+	return miss{}, false
+}
 
 // Misspelling says how the pattern of a rule or a claim is misspelt, as the rest of a sentence about it, or returns "".
 func Misspelling(r rulespool.Rule) string {
-	for _, find := range misspellings {
-		if how, found := find(r); found {
-			return how.cause
-		}
-	}
-	return ""
+	how, _ := misspelt(r)
+	return how.cause
 }
 
 // IsMended reports whether a rule matched only its own misspelling, such as a file
@@ -278,19 +281,16 @@ func IsMended(r rulespool.Rule, now search.Actor) bool {
 	if r.Action == policy.ToolUse {
 		r.Action, r.Resource, _ = strings.Cut(r.Resource, ":")
 	}
-	for _, find := range misspellings {
-		how, found := find(r)
-		if !found {
-			continue
-		}
-		probes := how.probes
-		for _, meant := range how.mended {
-			probes = append(probes, probeOf(meant))
-		}
-		return !slices.ContainsFunc(probes, func(p probe) bool {
-			d, err := now.Session.Evaluate(p.call)
-			return err != nil || d.Effect < r.Effect
-		})
+	how, found := misspelt(r)
+	if !found {
+		return false
 	}
-	return false
+	probes := how.probes
+	for _, meant := range how.mended {
+		probes = append(probes, probeOf(meant))
+	}
+	return !slices.ContainsFunc(probes, func(p probe) bool {
+		d, err := now.Session.Evaluate(p.call)
+		return err != nil || d.Effect < r.Effect
+	})
 }

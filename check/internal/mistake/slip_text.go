@@ -81,7 +81,9 @@ func globSyntax(r rulespool.Rule) (miss, bool) {
 	case regularSyntax.MatchString(r.Resource) && r.Action != "":
 		how.cause = "reads like a regular expression, but only * and ? are special in a pattern"
 		unsaid = strings.NewReplacer(".*", "*", `\.`, ".", `\s+`, " ").Replace(strings.Trim(unsaid, "^$"))
-		unsaid = append(spelledOut(unsaid), unsaid)[0]
+		if patterns := spelledOut(unsaid); len(patterns) > 0 {
+			unsaid = patterns[0]
+		}
 	case isPath && strings.HasPrefix(r.Resource, "!"):
 		how.cause, how.remedy = `starts with "!", which does not negate a pattern`, "write a later rule with the other effect"
 		how.probes = []probe{

@@ -73,7 +73,7 @@ func (t *Target) families(a Actor) ([]*family, error) {
 	}
 	all = append(all, &family{action: ExternalDirectory, scopes: []analysis.Scope{paths.folders}})
 	for _, server := range t.Project.Servers() {
-		f := &family{action: action.Sanitize(server.Name) + "_?*", absent: server.Absent != "", isServer: true}
+		f := &family{action: action.ServerPrefix(server.Name) + "?*", absent: server.Absent != "", isServer: true}
 		f.scopes = []analysis.Scope{{Syntax: starSyntax(false)}}
 		if i := slices.IndexFunc(all, func(other *family) bool { return other.action == f.action }); i >= 0 {
 			all[i].absent = all[i].absent && f.absent

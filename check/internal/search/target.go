@@ -58,7 +58,7 @@ func (t *Target) IsUsed(pattern string) bool {
 	}
 	fixed := pattern[:strings.IndexAny(pattern+"*", "*?")]
 	return slices.ContainsFunc(t.Project.Servers(), func(s opencode.MCPServer) bool {
-		prefix := action.Sanitize(s.Name) + "_"
+		prefix := action.ServerPrefix(s.Name)
 		return strings.HasPrefix(fixed, prefix) || fixed != pattern && strings.HasPrefix(prefix, fixed)
 	})
 }
