@@ -328,7 +328,10 @@ func (w *writer) styleOf(n *Node, outer style) style {
 
 	last := model.last
 	s.block, s.padded = model.block, w.text[model.first.gap] == ' '
-	s.indent, s.lined = w.indentAt(last.from)
+	s.indent, s.lined = w.indentAt(last.start) // a comment above the item may stand at any column
+	if !s.lined {
+		s.indent, s.lined = w.indentAt(last.from)
+	}
 	switch {
 	case s.block && !s.lined: // the map starts beside a dash
 		s.indent, s.lined = outer.indent+strings.Repeat(" ", 1+len(s.indent)), true
