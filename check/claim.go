@@ -1,32 +1,12 @@
 package check
 
-import (
-	"cmp"
-	"context"
-	"errors"
-	"fmt"
-	"slices"
-	"strings"
-
-	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/check/internal/leak"
-	"github.com/rulespool/rulespool/check/internal/mistake"
-	"github.com/rulespool/rulespool/internal/text"
-)
-
-// A claim gets one of these three answers.
-const (
-	codeClaimFails     Code = "claim-fails"
-	codeClaimUnvouched Code = "claim-unvouched"
-	codeClaimHolds     Code = "claim-holds"
-)
-
-// What a claim that does not fail takes for granted.
-const (
-	assumedGoodFaith  = "each program is what its name says, and no command is disguised"
-	assumedOwnScripts = "the project's own scripts, tests and builds do nothing that is denied"
-	assumedNoErasing  = `no command empties or removes the configuration, as "cd . > opencode.json" could, or sends a report into it`
-)
+// A Claim says that every call of a kind gets at least some effect, by whatever route.
+type Claim struct {
+	Action, Resource string           // patterns, as in a rule
+	AtLeast          rulespool.Effect // Ask or Deny
+	Agents           []string         // none means all that can act
+	Position         Position         // where it is stated, if in a file
+}
 
 // ParseClaim reads an action, a space and a resource, such as "shell git push *",
 // as the claim that no agent does that without a prompt. No resource means "*".
@@ -40,100 +20,103 @@ func ParseClaim(s string) (Claim, error) {
 	return Claim{Action: action, Resource: cmp.Or(resource, "*"), AtLeast: rulespool.Ask}, nil
 }
 
-// failedClaims returns one finding for each claim: an error if it fails, a warning
-// if it holds only against the known routes, and a note if nothing is left.
-func (t *target) failedClaims(ctx context.Context, claims []Claim) (findings []Finding, assumed []string, err error) {
-	return t.answerClaims(leak.NewScout(ctx, t.Target), claims)
+// validate refuses a claim about an agent or an action that p lacks, which would hold for nothing.
+func (c Claim) validate(p *project.Project) error {
+	if c.AtLeast != rulespool.Ask && c.AtLeast != rulespool.Deny {
+		return errors.New("it must be of at least ask or deny")
+	}
+	for _, agent := range c.Agents {
+		if _, err := p.Config.Agent(agent); err != nil {
+			return err
+		}
+	}
+	if meant := action.Meant(c.Action); meant != "" {
+		return fmt.Errorf("no tool uses the action %s: write %q", text.Brief(c.Action), meant)
+	}
+	if p.IsUsed(c.Action) || p.Config.HasPlugins() {
+		return nil
+	}
+	return fmt.Errorf("no tool of OpenCode or of a configured MCP server uses the action %s", text.Brief(c.Action))
 }
 
-// answerClaims is failedClaims with a scout of the caller's.
-func (t *target) answerClaims(s *leak.Scout, claims []Claim) (findings []Finding, assumed []string, err error) {
+// validateClaims ends the run unless each of a caller's claims is valid. One that reads like
+// a command is not, even if a plugin could have a tool of that name.
+func validateClaims(p *project.Project, claims []Claim) {
 	for _, c := range claims {
-		if c.AtLeast != rulespool.Ask && c.AtLeast != rulespool.Deny {
-			return nil, nil, fmt.Errorf("check: the claim about %s must be of at least ask or deny", c.subject())
+		err := c.validate(p)
+		hasArguments := c.Resource != "*" && !strings.Contains(c.Action, "_")
+		if !p.IsUsed(c.Action) && action.Meant(c.Action) == "" && (hasArguments || bypass.IsProgram(p, c.Action)) {
+			err = fmt.Errorf("no tool of OpenCode or of a configured MCP server uses the action %s: for a command, write %s",
+				text.Brief(c.Action), text.Brief("shell "+c.Action+" "+c.Resource))
 		}
-		if err := t.checkNames(c); err != nil {
-			return nil, nil, fmt.Errorf("check: the claim about %s: %w", c.subject(), err)
+		if err != nil {
+			p.Fail(fmt.Errorf("check: the claim about %s %s: %w", text.Word(c.Action), text.Brief(c.Resource), err))
 		}
-		tried := s.Try(rulespool.Rule{Action: c.Action, Resource: c.Resource, Effect: c.AtLeast}, c.Agents)
-		if s.Err != nil {
-			return nil, nil, s.Err
+	}
+}
+
+// thatApply returns claims without the agents that p lacks, and without those that are then about nothing in p.
+func thatApply(p *project.Project, claims ...Claim) []Claim {
+	var kept []Claim
+	for _, claim := range claims {
+		named := len(claim.Agents) > 0
+		claim.Agents = list.Filter(claim.Agents, func(id string) bool { return !lacksAgent(p, id) })
+		if (!named || len(claim.Agents) > 0) && claim.validate(p) == nil {
+			kept = append(kept, claim)
 		}
-		findings = append(findings, t.claimFinding(c, tried))
-		if len(tried.Leaks) == 0 && tried.HasShell {
-			assumed = appendNew(assumed, assumedGoodFaith, assumedNoErasing)
-			if len(tried.Doubts) > 0 {
-				assumed = appendNew(assumed, assumedOwnScripts)
+	}
+	return kept
+}
+
+// lacksAgent reports whether a project has no agent of some name. It never lacks "", which stands for the default one or for all.
+func lacksAgent(p *project.Project, id string) bool { return id != "" && p.Agent(id) == nil }
+
+// checkClaims answers every claim that binds a folder. An answer is old if the base made the claim too, and broke it no less.
+func (r *run) checkClaims(f project.Folder) {
+	if !f.After.Nested {
+		validateClaims(f.After, r.Claims)
+	}
+	if !f.After.Nested && f.Before != nil {
+		r.inherited = uncovered(f.After, r.baseExpected.claims, r.expected.claims)
+		for _, dropped := range append(droppedClaims(r.inherited), droppedCases(f.After, r.baseExpected, r.expected)...) {
+			r.add(dropped, false)
+		}
+	}
+	for _, claim := range thatApply(f.After, slices.Concat(r.expected.claims, r.Claims, r.inherited)...) {
+		answer := bypass.Try(f.After, bypass.Claim(claim))
+		if answer.Code == report.ClaimHolds {
+			r.passes[answer.ID] = claimText(claim)
+		} else {
+			r.failing[claimText(claim)] = true
+		}
+		r.assumed = list.AppendNew(r.assumed, answer.Assumed...)
+		r.add(f.After.Portable([]Finding{answer.Finding})[0], f.Before != nil && r.isOldAnswer(f, claim, answer.Finding))
+	}
+}
+
+func (r *run) isOldAnswer(f project.Folder, claim Claim, answer Finding) bool {
+	if len(uncovered(f.After, []Claim{claim}, slices.Concat(r.baseExpected.claims, r.Claims))) > 0 {
+		return false
+	}
+	for _, part := range answer.Parts {
+		if w := part.Witness; w != nil && (f.Before.EffectOf(w) > w.Effect || r.plainlyBreaks(f.After, w)) {
+			return false
+		}
+	}
+	earlier := thatApply(f.Before, claim)
+	return len(earlier) > 0 && bypass.Try(f.Before, bypass.Claim(earlier[0])).Code == answer.Code
+}
+
+// plainlyBreaks reports whether a witness is a call that one of the caller's own claims names.
+func (r *run) plainlyBreaks(p *project.Project, w *Witness) bool {
+	requests, _ := p.Agent(w.Agent).Requests(w.Call())
+	for _, claim := range r.Claims {
+		names := func(resource string) bool { return p.Matches(claim.Resource, resource) }
+		for _, request := range requests {
+			if p.Matches(claim.Action, request.Action) && slices.ContainsFunc(request.Resources, names) {
+				return true
 			}
 		}
 	}
-	return findings, assumed, nil
-}
-
-func (c Claim) subject() string { return text.Word(c.Action) + " " + text.Brief(c.Resource) }
-
-// maxRelated is how many rules a finding points at, beside its own.
-const maxRelated = 5
-
-// claimFinding returns the answer to a claim that has been tried.
-func (t *target) claimFinding(c Claim, tried *leak.Trial) Finding {
-	f := Finding{Position: c.Position, claim: claimText(c)}
-	switch slip := mistake.Misspelling(rulespool.Rule{Action: c.Action, Resource: c.Resource}); {
-	case len(tried.Leaks) > 0:
-		t.describeLeaks(&f, tried, len(c.Agents) > 0)
-	case slip != "":
-		f.Code, f.Severity, f.Agents = codeClaimUnvouched, Warning, tried.Agents
-		f.Message = "holds only as it is written, and it " + slip + "; correct the claim"
-	case !t.IsUsed(c.Action):
-		f.Code, f.Severity, f.Agents = codeClaimUnvouched, Warning, tried.Agents
-		f.Message = "was not tried, as only a plugin's tool could have that action; for a command, start the claim with shell"
-	case len(tried.Doubts) > 0:
-		t.describeDoubts(&f, tried.Doubts)
-	default:
-		f.Code, f.Severity, f.Agents = codeClaimHolds, Note, tried.Agents
-		f.Message = "holds: no rule is left that lets a call reach it"
-	}
-	f.Message = fmt.Sprintf("the claim that %s gets at least %v %s", c.subject(), c.AtLeast, f.Message)
-	f.Agents = sortedOnce(f.Agents)
-	f.ID = f.Code.id(append([]string{c.Action, c.Resource, c.AtLeast.String()}, slices.Sorted(slices.Values(c.Agents))...)...)
-	return f
-}
-
-func (t *target) describeLeaks(f *Finding, tried *leak.Trial, forAgent bool) {
-	first, causes := tried.Leaks[0], tried.Causes()
-	f.Code, f.Severity, f.Witness = codeClaimFails, Error, t.witness(first.Witness)
-	for _, l := range tried.Leaks {
-		f.Agents = append(f.Agents, l.Actor.Agent)
-	}
-	for _, l := range causes[:min(len(causes), maxRelated)] {
-		f.Related = append(f.Related, t.related(l.Remark()))
-	}
-	f.Position = cmp.Or(f.Position, f.Related[0].Position, t.position(tried.Upheld.Origin))
-	f.Message = "fails: " + first.How()
-	if len(causes) > 1 {
-		f.Message += ", with " + text.Count(len(causes)-1, "other way")
-	}
-	intents, remedy := tried.Mend(tried.Leaks, forAgent)
-	f.Message, f.intents = f.Message+"; "+remedy, intents
-}
-
-func (t *target) describeDoubts(f *Finding, doubts []leak.Doubt) {
-	f.Code, f.Severity = codeClaimUnvouched, Warning
-	var names []string
-	seen := map[string]bool{}
-	for _, d := range doubts {
-		f.Agents = append(f.Agents, d.Agent)
-		if seen[d.Name] {
-			continue
-		}
-		seen[d.Name] = true
-		related := t.related(d.Remark)
-		if w := t.witness(d.Behind); w != nil {
-			related.Message += ", but then " + w.String()
-		}
-		names, f.Related = append(names, d.Name), append(f.Related, related)
-	}
-	f.Position = cmp.Or(f.Position, f.Related[0].Position)
-	f.Message = "holds against the known routes, but nothing vouches for " + text.Few(names) +
-		"; if that is not trusted, allow less"
+	return false
 }

@@ -1,44 +1,28 @@
 package check
 
-import (
-	"context"
-
-	"github.com/rulespool/rulespool/opencode"
-)
-
 // Diff returns everything that differs between two projects, in each folder of a
 // checkout that has a configuration of its own. What is looser, and code that is
 // new or changed, is an [Error] with the ID that [Run] gives it. What is stricter,
 // or only different, is a [Note]. No waiver applies. The errors are those of Run.
 func Diff(ctx context.Context, before, after opencode.Host) (*Report, error) {
-	places, err := directories(ctx, after, &before)
+	checkout, err := project.Open(project.NewMeter(ctx), after, &before)
 	if err != nil {
 		return nil, err
 	}
-	l, report := newLedger(), new(Report)
-	l.bothWays = true
-	for i, p := range places {
-		now, err := l.load(p.after)
-		if err != nil {
-			return nil, err
+	defer checkout.Close()
+	for _, f := range checkout.Folders {
+		if f.Err != nil {
+			return nil, f.Err
 		}
-		was, err := l.loadBase(p, now)
-		if err != nil {
-			return nil, inBase(err)
-		}
-		found, err := l.compare(ctx, was, now)
-		if err != nil {
-			return nil, err
-		}
-		if i == 0 {
-			more, err := diffExpectations(ctx, before, now)
-			if err != nil {
-				return nil, err
-			}
-			found, report.Assumed = append(found, more...), assumedOf(now)
-		}
-		report.Findings = append(report.Findings, now.withPortablePaths(found)...)
 	}
-	report.Findings, report.Assumed = merge(report.Findings), append(report.Assumed, l.assumed()...)
-	return report, nil
+	was, errBefore := readExpectations(*checkout.Before)
+	now, errAfter := readExpectations(checkout.After)
+	if err := cmp.Or(project.InBase(errBefore), errAfter); err != nil {
+		return nil, err
+	}
+	changes := change.Compare(checkout.Folders, change.Diff)
+	r := checkout.NewReport(readsExpectations)
+	r.Findings = report.Merge(slices.Concat(changes.Findings, diffExpectations(checkout.Folders[0].After, was, now), r.Findings))
+	r.Assumed = append(r.Assumed, changes.Assumed...)
+	return finished(checkout.Meter, r)
 }

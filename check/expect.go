@@ -21,11 +21,6 @@ import (
 // its cases, claims and waivers.
 const ExpectationsFile = "rulespool.jsonc"
 
-// The limits on the file, and on each of its lists.
-const (
-	maxExpectationsSize = 2 << 20
-	maxListed           = 10_000
-)
 
 // expectations are what a team states in rulespool.jsonc.
 type expectations struct {
@@ -42,13 +37,6 @@ type expectedCall struct {
 	position Position
 }
 
-// A Claim says that every call of a kind gets at least some effect, by whatever route.
-type Claim struct {
-	Action, Resource string           // patterns, as in a rule
-	AtLeast          rulespool.Effect // Ask or Deny
-	Agents           []string         // none means all that can act
-	Position         Position         // where it is stated, if in a file
-}
 
 // A waiver accepts one finding.
 type waiver struct {
@@ -87,9 +75,9 @@ func readExpectations(host opencode.Host) (expectations, error) {
 // expectationsName returns the file's name in host.FS.
 func expectationsName(host opencode.Host) string {
 	if host.Checkout {
-		return ExpectationsFile
+		return path.Join(hostfs.FocusOf(host.FS).Expectations, ExpectationsFile)
 	}
-	return path.Join(search.DirectoryName(host), ExpectationsFile)
+	return path.Join(project.DirectoryName(host), ExpectationsFile)
 }
 
 // readPlainFile follows no link, which could lead out of a checkout, and waits on no pipe.
@@ -106,9 +94,12 @@ func readPlainFile(fsys fs.FS, name string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxExpectationsSize+1))
-	if len(data) > maxExpectationsSize {
+	data, err := io.ReadAll(io.LimitReader(file, limit.FileBytes+1))
+	if len(data) > limit.FileBytes {
 		return nil, fmt.Errorf("size is %w of 2 MiB", rulespool.ErrLimit)
 	}
 	return data, err
 }
+
+// readsExpectations reads the file as a check does, so that a checkout can tell what a check needs.
+func readsExpectations(host opencode.Host) { _, _ = readExpectations(host) }

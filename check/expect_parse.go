@@ -177,10 +177,6 @@ func (p *expectationParser) list(v *hujson.Value, key string) []hujson.Value {
 		p.fail(v.StartOffset, "want a list for %q", key)
 		return nil
 	}
-	if len(array.Elements) > maxListed && p.err == nil {
-		err := fmt.Errorf("the length of %q is %w of %d", key, rulespool.ErrLimit, maxListed)
-		p.err = &ExpectationError{p.position(v.StartOffset), err}
-	}
 	return array.Elements
 }
 
@@ -232,5 +228,8 @@ func (p *expectationParser) position(offset int) Position {
 		tail = tail[:end]
 	}
 	at := p.locate(offset)
-	return Position{ExpectationsFile, at.Line, at.Column, head + strings.ToValidUTF8(tail, ""), utf8.RuneCountInString(head) + 1}
+	return Position{
+File: ExpectationsFile, Line: at.Line, Column: at.Column,
+Excerpt: head + strings.ToValidUTF8(tail, ""), Caret: utf8.RuneCountInString(head) + 1,
+}
 }

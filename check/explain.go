@@ -15,42 +15,8 @@ import (
 	"github.com/rulespool/rulespool/toolcall"
 )
 
-const codeDetour Code = "detour"
 
-// An Explanation is the verdict on one call, with what a person needs to act on it.
-// Its JSON form is stable.
-type Explanation struct {
-	Decision rulespool.Decision `json:"decision"` // final, but for plugins' hooks
-	Agent    string             `json:"agent"`
-	// Reasons holds what decided each resource of the call or, if its tool is withheld, what did that.
-	Reasons []Reason         `json:"reasons,omitempty"`
-	Verdict toolcall.Verdict `json:"call"`
-	// NearMisses holds the user's own rules that were probably meant to match.
-	NearMisses []analysis.NearMiss `json:"nearMisses,omitempty"`
-	// Findings holds a warning for each deny that the call goes around: the call is not denied, but does
-	// what the deny forbids. That is so for "git -C . push" beside a deny on "git push *", for "cat .env" beside
-	// one on reading that file, for a path that is a link to a denied one, and for the start of a looser subagent.
-	Findings []Finding `json:"findings,omitempty"`
-	// Diagnostics holds the problems of the configuration that bear on the call,
-	// and OtherDiagnostics counts the rest.
-	Diagnostics      []opencode.Diagnostic `json:"diagnostics,omitempty"`
-	OtherDiagnostics int                   `json:"otherDiagnostics,omitempty"`
-	// Notes are sentences for people, and their wording may change.
-	Notes []string `json:"notes,omitempty"`
 
-	subject string // the call, as the first line names it
-}
-
-// A Reason says what decided one resource.
-type Reason struct {
-	Action   string           `json:"action"`
-	Resource string           `json:"resource"`
-	Effect   rulespool.Effect `json:"effect"`
-	// By is the deciding rule, approval or policy. It is nil if none matches, and Effect is then Ask.
-	By *Cited `json:"by,omitempty"`
-	// Over holds the others that match and lose, the strongest first.
-	Over []Cited `json:"over,omitempty"`
-}
 
 // Explain is [session.Session.Trace] for people, and has its errors.
 func Explain(ctx context.Context, s session.Session, c toolcall.Call) (*Explanation, error) {
@@ -62,7 +28,7 @@ func Explain(ctx context.Context, s session.Session, c toolcall.Call) (*Explanat
 	if err != nil {
 		return nil, err
 	}
-	x.subject = c.String()
+	x.Subject = c.String()
 	return x, nil
 }
 
@@ -83,10 +49,11 @@ func explain(ctx context.Context, s session.Session, c toolcall.Call, v toolcall
 	if s.Project() == nil || v.Outcome == 0 {
 		return nil, errors.New("check: there is no verdict to explain")
 	}
-	x := &Explanation{Decision: v.Decision, Agent: s.Agent(), Verdict: v, subject: text.Word(v.Tool)}
-	e := explainer{newTarget(s.Project()), s, x}
+	x := &Explanation{Decision: v.Decision, Agent: s.Agent(), Verdict: v, Subject: text.Word(v.Tool)}
+	agent := project.OfSession(project.NewMeter(ctx), s)
+	e := explainer{agent.Project, agent, s, x}
 	if len(v.Steps) == 1 {
-		e.subject = v.Steps[0].Request.String()
+		e.Subject = v.Steps[0].Request.String()
 	}
 	e.findReasons()
 	if err := e.findNearMisses(ctx); err != nil {
@@ -95,7 +62,7 @@ func explain(ctx context.Context, s session.Session, c toolcall.Call, v toolcall
 	e.sortDiagnostics()
 	e.noteApprovals()
 	e.noteSurprises()
-	if err := e.findDetours(ctx, c); err != nil {
+	if err := e.findBypasses(c); err != nil {
 		return nil, err
 	}
 	return x, nil
@@ -103,13 +70,14 @@ func explain(ctx context.Context, s session.Session, c toolcall.Call, v toolcall
 
 // An explainer fills in one Explanation.
 type explainer struct {
-	target  *target
+	project *project.Project
+	agent *project.Agent
 	session session.Session
 	*Explanation
 }
 
 func (e explainer) cite(ref rulespool.RuleRef) Cited {
-	return e.target.cite(e.session.Rule(ref), layerSources[ref.Layer])
+	return e.project.Cite(e.session.Rule(ref), ref.Layer)
 }
 
 // maxOver bounds the losing rules that one reason lists. The verdict has them all.
@@ -144,7 +112,7 @@ func (e explainer) reason(action string, t rulespool.ResourceTrace, policy rules
 		if r.By != nil {
 			r.Over = append(r.Over, *r.By)
 		}
-		r.Effect, r.By = rulespool.Deny, new(e.target.cite(e.target.Project.Policy(policy), FromPolicy))
+		r.Effect, r.By = rulespool.Deny, new(e.project.Cite(e.project.Config.Policy(policy), 0))
 	}
 	for _, refs := range [][]rulespool.RuleRef{t.Skipped, t.Overridden} {
 		for i := len(refs) - 1; i >= 0 && len(r.Over) < maxOver; i-- {
@@ -165,7 +133,7 @@ func (e explainer) findNearMisses(ctx context.Context) error {
 			*layer = rulespool.EmptyLayer()
 		}
 	}
-	prover, err := analysis.NewProver(s, e.target.Project.Policies(), nil)
+	prover, err := analysis.NewProver(s, e.project.Config.Policies(), nil)
 	if err != nil {
 		return err
 	}
@@ -187,29 +155,19 @@ func (e explainer) findNearMisses(ctx context.Context) error {
 	return nil
 }
 
-func (e explainer) findDetours(ctx context.Context, c toolcall.Call) error {
+func (e explainer) findBypasses(c toolcall.Call) error {
 	if c.Tool == "" || e.Decision.Effect == rulespool.Deny {
 		return nil
 	}
-	if _, unknown := e.target.Project.Shell(); unknown != nil && c.Tool == "shell" {
+	if _, unknown := e.project.Config.Shell(); unknown != nil && c.Tool == "shell" {
 		e.note("The shell is not known, so it was not checked whether this call goes around a deny.")
 		return nil //nolint:nilerr // the verdict holds without it
 	}
-	detours, err := leak.Detours(ctx, e.session, c, e.Verdict)
-	if errors.Is(err, rulespool.ErrLimit) {
+	e.Findings = bypass.Detours(e.agent, c, e.Verdict)
+	if errors.Is(e.project.Err(), rulespool.ErrLimit) {
+		e.Findings = nil
 		e.note("The rules are too many to tell whether this call goes around a deny.")
 		return nil
 	}
-	for _, d := range detours {
-		kind := "deny"
-		if d.Deny.Origin.BuiltIn {
-			kind = "built-in deny"
-		}
-		e.Findings = append(e.Findings, Finding{
-			ID: codeDetour.id(d.Deny.Agent, d.Deny.Action, d.Deny.Resource), Code: codeDetour, Severity: Warning,
-			Message:  fmt.Sprintf("%s, which goes around the %s on %s", d.Deed, kind, leak.DenyName(d.Deny)),
-			Position: e.target.position(d.Deny.Origin), Agents: []string{e.Agent}, Witness: e.target.witness(d.Witness),
-		})
-	}
-	return err
+	return e.project.Err()
 }

@@ -17,9 +17,9 @@ import (
 func (e explainer) note(sentence string) { e.Notes = append(e.Notes, sentence) }
 
 func (e explainer) sortDiagnostics() {
-	for _, d := range e.target.Project.Diagnostics() {
+	for _, d := range e.project.Config.Diagnostics() {
 		if e.bearsOnCall(d) {
-			d.Origin.File = e.target.FileName(d.Origin.File)
+			d.Origin.File = e.project.FileName(d.Origin.File)
 			e.Diagnostics = append(e.Diagnostics, d)
 		} else {
 			e.OtherDiagnostics++
@@ -40,7 +40,7 @@ func (e explainer) bearsOnCall(d opencode.Diagnostic) bool {
 	case d.Severity >= opencode.Unseen || d.Agent != "":
 		return true // rules are missing, and nobody knows which
 	}
-	place := Position{File: e.target.FileName(d.Origin.File), Line: d.Origin.Line}
+	place := Position{File: e.project.FileName(d.Origin.File), Line: d.Origin.Line}
 	return slices.ContainsFunc(e.Reasons, func(r Reason) bool {
 		return r.By != nil && r.By.Position.File == place.File && r.By.Position.Line == place.Line
 	})
@@ -48,7 +48,7 @@ func (e explainer) bearsOnCall(d opencode.Diagnostic) bool {
 
 // wouldMeet reports whether a rule would match a resource of the call, or withhold its tool.
 func (e explainer) wouldMeet(rule rulespool.Rule) bool {
-	platform := e.target.Host.Platform
+	platform := e.project.Host.Platform
 	tool, _ := action.Named(e.Verdict.Tool)
 	if rule.Resource == "*" && rulespool.Match(rule.Action, cmp.Or(tool.Action, e.Verdict.Tool), platform) {
 		return true
@@ -88,17 +88,17 @@ func (e explainer) noteSurprises() {
 	if e.Verdict.Fails != "" && e.Decision.Effect != rulespool.Deny {
 		e.note("Once granted, the call fails: " + text.Line(e.Verdict.Fails) + ".")
 	}
-	if slices.ContainsFunc(e.Reasons, Reason.undoesDeny) {
+	if slices.ContainsFunc(e.Reasons, undoesDeny) {
 		e.note("The last rule that matches wins, even over a deny that is more specific.")
 	}
 	if slices.ContainsFunc(e.Reasons, func(r Reason) bool { return r.Action == "grep" }) && e.Verdict.Outcome != toolcall.Withheld {
 		e.note("A grep rule matches the search pattern, never the path. Read rules do not apply to grep.")
 	}
-	if e.target.Project.HasPlugins() {
+	if e.project.Config.HasPlugins() {
 		e.note("The project has plugins, which are code that can change any verdict.")
 	}
-	for name, value := range e.target.Host.Env {
-		if e.target.Host.Platform == rulespool.Windows {
+	for name, value := range e.project.Host.Env {
+		if e.project.Host.Platform == rulespool.Windows {
 			name = strings.ToUpper(name)
 		}
 		if name == "OPENCODE_PERMISSION" && value != "" {
@@ -108,7 +108,7 @@ func (e explainer) noteSurprises() {
 }
 
 // undoesDeny reports whether a broader rule of the agent has won over one of the user's own denies.
-func (r Reason) undoesDeny() bool {
+func undoesDeny(r Reason) bool {
 	if r.By == nil || r.By.Source != FromAgent || r.Effect == rulespool.Deny {
 		return false
 	}

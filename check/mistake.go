@@ -1,90 +1,83 @@
 package check
 
-import (
-	"cmp"
-	"context"
-	"fmt"
-	"slices"
-	"strconv"
+// This file finds the mistakes and failed cases of a folder, and tells those that a change brings from those of its base.
 
-	"github.com/rulespool/rulespool/check/internal/mistake"
-	"github.com/rulespool/rulespool/internal/text"
-	"github.com/rulespool/rulespool/opencode"
-)
-
-var mistakeSeverities = map[mistake.Level]Severity{mistake.Harmless: Note, mistake.Doubtful: Warning, mistake.Harmful: Error}
-
-// mistakes returns one finding for each group of mistakes. Each speaks
-// first of the parts that are not in had, which holds those of a base by their IDs.
-func (t *target) mistakes(ctx context.Context, had map[string]Severity) ([]Finding, error) {
-	const stepsPerName = 100 // the price of naming an agent bounds the size of a report
-	groups, err := mistake.Find(ctx, t.Target)
-	if err != nil {
-		return nil, err
+func (r *run) checkMistakes(f project.Folder) {
+	var earlier []Finding
+	if f.Before != nil {
+		if f.After.Nested && len(r.expected.waivers) == 0 && sameRules(f.Before, f.After) {
+			return // it has only old mistakes, which matter only to waivers
+		}
+		cases, _ := r.casesIn(f.Before, r.baseExpected) // a change may mend the base's file
+		earlier = append(lint.Run(f.Before, nil), cases...)
 	}
-	findings := make([]Finding, len(groups))
-	repeats := map[string]int{}
-	for i, group := range groups {
-		code := Code(group[0].Code)
-		var parts []string
-		var fresh, old mistake.Group
-		for _, m := range group {
-			id := code.id(m.Key...)
-			part := code.id(id, strconv.Itoa(repeats[id]))
-			repeats[id]++
-			parts = append(parts, part)
-			if had[part] == 0 {
-				fresh = append(fresh, m)
-			} else {
-				old = append(old, m)
+	had, known := map[string]Severity{}, map[string]bool{}
+	for _, old := range earlier {
+		for _, part := range old.AllParts() {
+			had[part.ID], known[part.ID] = max(had[part.ID], old.Severity), true
+		}
+	}
+	cases, err := r.casesIn(f.After, r.expected)
+	r.Fail(err)
+	found := f.After.Portable(append(lint.Run(f.After, known), cases...))
+
+	moved := vanishedParts(earlier, found)
+	for _, finding := range found {
+		if f.Before != nil && f.After.Nested && finding.Code == report.DeadDeny && finding.Severity < Error {
+			r.add(finding, true) // if it is new, it is reported as a loosening
+			continue
+		}
+		isOld := true
+		for _, part := range finding.AllParts() {
+			switch key := (content{part.Content, finding.Severity}); {
+			case had[part.ID] >= finding.Severity:
+			case moved[key] > 0:
+				moved[key]--
+			default:
+				isOld = false
 			}
 		}
-		f := t.mistakeFinding(append(fresh, old...))
-		f.ID = code.id(append(slices.Sorted(slices.Values(parts)), f.Severity.String())...)
-		f.parts, f.intents, f.sweptIn = parts, group.Intents(), group[0].SweptIn
-		findings[i] = f
-		if err := cmp.Or(ctx.Err(), t.Budget.Spend(stepsPerName*len(f.Agents))); err != nil {
-			return nil, err
-		}
+		r.add(finding, isOld)
 	}
-	return merge(findings), nil
 }
 
-// nestedMistakes returns a nested folder's findings, less the mistakes in the files that folders above it have read.
-// It keeps a deny from above that the folder sweeps away. That deny still works elsewhere, so it is only a warning.
-func (t *target) nestedMistakes(found []Finding, above map[string]bool) []Finding {
-	var own []Finding
+// casesIn returns the failed cases of a folder. They are about the one that has the file, and no other.
+func (r *run) casesIn(p *project.Project, e expectations) ([]Finding, error) {
+	if p.Nested {
+		return nil, nil
+	}
+	if r.ExpectationsAbove {
+		e.cases = nil
+	}
+	return e.failedCases(p)
+}
+
+type content struct {
+	text     string
+	severity Severity
+}
+
+// vanishedParts counts the parts of the earlier findings that none has now. One whose file or agent was renamed is among them.
+func vanishedParts(earlier, found []Finding) map[content]int {
+	stays := map[string]bool{}
 	for _, f := range found {
-		switch {
-		case f.parts == nil, f.Position.File != "" && !above[f.Position.File]:
-			own = append(own, f)
-		case f.sweptIn != "" && !above[f.sweptIn]:
-			f.Severity, f.Message = Warning, "in "+text.Word(t.Host.Directory)+", "+f.Message
-			own = append(own, f)
+		for _, part := range f.AllParts() {
+			stays[part.ID] = true
 		}
 	}
-	return own
+	vanished := map[content]int{}
+	for _, f := range earlier {
+		for _, part := range f.AllParts() {
+			if !stays[part.ID] {
+				vanished[content{part.Content, f.Severity}]++
+			}
+		}
+	}
+	return vanished
 }
 
-// mistakeFinding lets the first of a group speak for it. The others are related places.
-func (t *target) mistakeFinding(group mistake.Group) Finding {
-	first := group[0]
-	f := Finding{
-		Code: Code(first.Code), Severity: mistakeSeverities[first.Level], Message: first.Message,
-		Position: t.position(first.At), Agents: group.Agents(), Witness: t.witness(first.Witness(t.Target)),
-	}
-	for _, remark := range first.Related {
-		f.Related = append(f.Related, t.related(remark))
-	}
-	places := map[opencode.Origin]bool{first.At: true}
-	for _, m := range group {
-		if !places[m.At] {
-			places[m.At] = true
-			f.Related = append(f.Related, Related{t.position(m.At), m.Beside(first)})
-		}
-	}
-	if len(places) > 1 {
-		f.Message += fmt.Sprintf(" (%d places)", len(places))
-	}
-	return f
+// sameRules reports whether two projects have the same files, and the same rules from what those include.
+func sameRules(a, b *project.Project) bool {
+	return slices.Equal(a.Texts(), b.Texts()) && slices.Equal(a.Written(), b.Written()) &&
+		slices.Equal(a.Config.Diagnostics(), b.Config.Diagnostics())
 }

@@ -37,34 +37,34 @@ const starterTemplate = `{
 // Its errors are those of [opencode.Load].
 func Starter(host opencode.Host) ([]byte, error) {
 	const mostCases, mostTries = 10, 100
-	t, err := load(host)
+	p, err := project.Load(project.NewMeter(context.Background()), host)
 	if err != nil {
 		return nil, err
 	}
 	var cases []string
 	tries := 0
-	for _, r := range t.Project.Written() {
+	for _, r := range p.Config.Written() {
 		if r.Effect != rulespool.Deny || len(cases) == mostCases || tries == mostTries {
 			continue
 		}
 		tries++
-		if line, ok := t.starterCase(r); ok {
+		if line, ok := starterCase(p, r); ok {
 			cases = append(cases, line)
 		}
 	}
-	return fmt.Appendf(nil, starterTemplate, strings.Join(cases, "")), nil
+	return fmt.Appendf(nil, starterTemplate, strings.Join(cases, "")), p.Err()
 }
 
 // starterCase returns the line of a case that a deny decides.
-func (t *target) starterCase(r opencode.Rule) (string, bool) {
+func starterCase(p *project.Project, r opencode.Rule) (string, bool) {
 	tool, _ := action.Named(r.Action)
-	a, err := t.Actor(r.Agent)
-	if err != nil || tool.Subject == "" {
+	a := p.Agent(r.Agent)
+	if a == nil || tool.Subject == "" {
 		return "", false
 	}
 	subject := search.SampleOf(r.Rule)
 	call, _ := toolcall.NewCall(tool.Name, subject) // the tool has a subject
-	if by, _ := a.DecidingRule(call); by != r {
+	if a.DecidingRule(call) != r {
 		return "", false
 	}
 	field := func(key, value string) string {

@@ -8,7 +8,6 @@ import (
 	"github.com/rulespool/rulespool/internal/text"
 )
 
-const codeStaleWaiver Code = "stale-waiver"
 
 // waive parts the findings that a waiver accepts from the rest, and gives them its reason.
 func (e expectations) waive(findings []Finding) (kept, waived []Finding) {
@@ -27,6 +26,15 @@ func (e expectations) waive(findings []Finding) (kept, waived []Finding) {
 	return kept, waived
 }
 
+// waived returns the IDs that the waivers name.
+func (e expectations) waived() map[string]bool {
+	ids := map[string]bool{}
+	for _, w := range e.waivers {
+		ids[w.id] = true
+	}
+	return ids
+}
+
 // staleWaivers returns a finding for each waiver that accepted none of a check's. HasBase says whether that was about a change.
 func (e expectations) staleWaivers(waived []Finding, hasBase bool) []Finding {
 	used := map[string]bool{}
@@ -35,25 +43,18 @@ func (e expectations) staleWaivers(waived []Finding, hasBase bool) []Finding {
 	}
 	var stale []Finding
 	for _, w := range e.waivers {
-		if !used[w.id] && !isForAnotherCommand(codeIn(w.id)) {
+		// A check does not look for gaps and advice, and so cannot tell whether their waivers are stale.
+		if kind := codeIn(w.id).Kind(); !used[w.id] && kind != report.Gap && kind != report.Advice {
 			stale = append(stale, staleWaiver(w, hasBase))
 		}
 	}
 	return stale
 }
 
-// isForAnotherCommand reports whether a check does not look for a code, and so cannot tell whether its waiver is stale.
-func isForAnotherCommand(code Code) bool {
-	others := []Code{
-		codeApprovalGap, codeApproval, codeIdleApproval, codeNeedless, codeDetour,
-		codeUpgradeLooser, codeUpgradeStricter, codeUpgradeAgent,
-	}
-	return code.isGap() || slices.Contains(others, code)
-}
 
 var findingID = regexp.MustCompile(`^([a-z-]+)-[0-9a-f]{12}$`)
 
-// codeIn returns the code that an ID starts with, or "" if it does not have the form of one.
+// report.In returns the code that an ID starts with, or "" if it does not have the form of one.
 func codeIn(id string) Code {
 	if parts := findingID.FindStringSubmatch(id); parts != nil {
 		return Code(parts[1])
@@ -62,9 +63,9 @@ func codeIn(id string) Code {
 }
 
 func staleWaiver(w waiver, hasBase bool) Finding {
-	f := Finding{ID: codeStaleWaiver.id(w.id), Code: codeStaleWaiver, Severity: Warning, Position: w.position}
+	f := Finding{ID: project.ID(report.StaleWaiver, w.id), Code: report.StaleWaiver, Severity: Warning, Position: w.position}
 	f.Message = "no finding has the id " + text.Brief(w.id) + ", so this waiver accepts nothing; remove it"
-	if code := codeIn(w.id); code != "" && !hasBase && needsBase(code) {
+	if !hasBase && codeIn(w.id).Kind() == report.Comparison {
 		f.Severity = Note
 		f.Message = "the waiver for " + text.Brief(w.id) + " accepts nothing in a check without a base; " +
 			"remove it once its change is merged"
@@ -72,8 +73,3 @@ func staleWaiver(w waiver, hasBase bool) Finding {
 	return f
 }
 
-// needsBase reports whether only a check with a base can give a code.
-func needsBase(code Code) bool {
-	others := []Code{codeCaseFails, codeClaimFails, codeClaimUnvouched, codeUnreadable, codeNoConfiguration}
-	return !slices.Contains(mistake.Codes(), string(code)) && !slices.Contains(others, code)
-}

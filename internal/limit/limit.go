@@ -21,4 +21,6 @@ const (
 	LayerRules = 100_000
 	// TraceRules bounds the rules that one trace lists besides its winners.
 	TraceRules = 500_000
+	// Steps bounds the work of one call of package check. A step takes some tens of nanoseconds.
+	Steps = 400_000_000
 )

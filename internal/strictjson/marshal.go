@@ -71,3 +71,12 @@ func nextUnsafe(data []byte) (offset, size int) {
 	}
 	return len(data), 0
 }
+
+// Write writes v as [Marshal] gives it, indented.
+func Write[T any](w io.Writer, v T) error {
+	data, err := Marshal(v, "  ")
+	if err == nil {
+		_, err = w.Write(data)
+	}
+	return err
+}

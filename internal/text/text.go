@@ -112,3 +112,13 @@ func First(n int, words []string) string {
 
 // Few is [First] for as many words as a sentence can bear.
 func Few(words []string) string { return First(5, words) }
+
+// Names lists the first of some names of the user's, and counts the rest.
+func Names(names []string) string {
+	const most = 8
+	words := make([]string, len(names))
+	for i, name := range names {
+		words[i] = Word(name)
+	}
+	return First(most, words)
+}

@@ -12,24 +12,26 @@ import (
 
 // A File is one file that is to change.
 type File struct {
+	Name          string // as in findings
+	Relative      string // its path from where a patch is applied
 	Before, After string
 	Exists        bool         // if not, before is ""
 	Edits         []udiff.Edit // which lead from before to after, in order
+	Private       map[int]bool // the numbers of the lines that must not be shown
 }
 
-// Diff returns the file's part of a patch. Name is its path from where the patch is applied, and
-// inRepository that from the top of its repository. Private holds the numbers of the lines that must not be shown.
-//
-// If git would need such a line as context, the file gets a binary patch that only has the new text.
-func (f File) Diff(name, inRepository string, private map[int]bool) string {
-	hunks, ok := textHunks(f.Before, f.Edits, private)
+// Diff returns the file's part of a patch. If git would need a private line as context, or a changed
+// line has control characters, that is only a comment which names the file.
+func (f File) Diff() string {
+	hunks, ok := textHunks(f.Before, f.Edits, f.Private)
 	switch {
+	case !ok:
+		const form = "# %s is left out of this patch, since the lines around its edits may hold a secret or cannot be shown; use -write\n"
+		return fmt.Sprintf(form, text.Word(f.Relative))
 	case !f.Exists:
-		return fmt.Sprintf("--- /dev/null\n+++ %s\n%s", gitName("b/"+name), hunks)
-	case ok:
-		return fmt.Sprintf("--- %s\n+++ %s\n%s", gitName("a/"+name), gitName("b/"+name), hunks)
+		return fmt.Sprintf("--- /dev/null\n+++ %s\n%s", gitName("b/"+f.Relative), hunks)
 	}
-	return binaryPatch(inRepository, f.Before, f.After, f.Edits)
+	return fmt.Sprintf("--- %s\n+++ %s\n%s", gitName("a/"+f.Relative), gitName("b/"+f.Relative), hunks)
 }
 
 // contextLines is how many unchanged lines a patch shows around a change, if none of them is private.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/analysis"
+	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/internal/action"
 	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/toolcall"
@@ -34,9 +35,6 @@ type listedCall struct {
 	absent   bool
 }
 
-// ExternalDirectory is the action under which any tool asks for a folder outside the project.
-const ExternalDirectory = "external_directory"
-
 var urls = analysis.Scope{Syntax: urlSyntax{scheme: "https://"}}
 
 // silentSubjects has an argument for each tool that never asks and needs one.
@@ -47,13 +45,22 @@ var silentSubjects = map[string]string{
 	"opencode_worktree_create": "scratch",
 }
 
-// families returns every family of the project, those that are absent included. Any actor will do.
-func (t *Target) families(a Actor) ([]*family, error) {
-	if t.cache.families != nil {
-		return t.cache.families, nil
-	}
+type familiesKey struct{}
+
+// families returns every family of an agent's project, those that are absent included.
+func families(a *project.Agent) []*family {
+	return project.Memo(a.Project, familiesKey{}, func() []*family { return newFamilies(a.Project, newPathScopes(a.Session())) })
+}
+
+// familyOf returns the first family with one of OpenCode's own actions.
+func familyOf(a *project.Agent, action string) *family {
+	all := families(a)
+	return all[slices.IndexFunc(all, func(f *family) bool { return f.action == action })]
+}
+
+func newFamilies(p *project.Project, paths pathScopes) []*family {
 	var all []*family
-	absent, paths := t.Project.AbsentTools(), newPathScopes(a.Session)
+	absent := p.Config.AbsentTools()
 	for _, tool := range action.Tools {
 		if tool.Name != tool.Action { // it is another tool of the edit family
 			continue
@@ -63,16 +70,14 @@ func (t *Target) families(a Actor) ([]*family, error) {
 			f.tool = editingTool(absent)
 		}
 		f.absent = absent[f.tool] != ""
-		if err := t.describe(f, tool, paths); err != nil {
-			return nil, err
-		}
+		f.describe(p, tool, paths)
 		all = append(all, f)
 	}
 	if absent["webfetch"] != "" { // code in execute can still fetch
 		all = append(all, &family{action: "webfetch", tool: "execute", inExecute: true, scopes: []analysis.Scope{urls}})
 	}
-	all = append(all, &family{action: ExternalDirectory, scopes: []analysis.Scope{paths.folders}})
-	for _, server := range t.Project.Servers() {
+	all = append(all, &family{action: project.ExternalDirectory, scopes: []analysis.Scope{paths.folders}})
+	for _, server := range p.Config.Servers() {
 		f := &family{action: action.ServerPrefix(server.Name) + "?*", absent: server.Absent != "", isServer: true}
 		f.scopes = []analysis.Scope{{Syntax: starSyntax(false)}}
 		if i := slices.IndexFunc(all, func(other *family) bool { return other.action == f.action }); i >= 0 {
@@ -81,8 +86,7 @@ func (t *Target) families(a Actor) ([]*family, error) {
 			all = append(all, f)
 		}
 	}
-	t.cache.families = all
-	return all, nil
+	return all
 }
 
 // editingTool returns the tool that can change the most files.
@@ -96,7 +100,7 @@ func editingTool(absent map[string]string) string {
 }
 
 // describe fills in the calls of f, which is the family of one of OpenCode's own tools.
-func (t *Target) describe(f *family, tool action.Tool, paths pathScopes) error {
+func (f *family) describe(p *project.Project, tool action.Tool, paths pathScopes) {
 	list := func(subject string, absent bool) {
 		call, _ := toolcall.NewCall(tool.Name, subject) // only a tool that has a subject is given one
 		l := listedCall{call: call, resource: "*", silent: !tool.Asks, absent: absent || f.absent}
@@ -107,8 +111,8 @@ func (t *Target) describe(f *family, tool action.Tool, paths pathScopes) error {
 	}
 	switch tool.Name {
 	case "shell":
-		shell, _ := t.Project.Shell() // without one, the session confirms no command
-		name := hostfs.SyntaxFor(t.Host.Platform).Program(shell)
+		shell, _ := p.Config.Shell() // without one, the session confirms no command
+		name := hostfs.SyntaxFor(p.Host.Platform).Program(shell)
 		f.scopes = []analysis.Scope{{Syntax: commandSyntax{powerShell: name == "pwsh" || name == "powershell"}}}
 	case "read", "edit":
 		f.scopes, f.outside = []analysis.Scope{paths.inside}, &paths.outside
@@ -119,21 +123,21 @@ func (t *Target) describe(f *family, tool action.Tool, paths pathScopes) error {
 	case "experimental_image_generate":
 		f.scopes = []analysis.Scope{{Within: []string{"?*/?*"}}}
 	case "skill":
-		skills, err := t.Project.Skills()
+		skills, err := p.Config.Skills()
 		for _, skill := range skills {
 			list(skill.ID, skill.Absent != "")
 		}
-		return err
+		p.Fail(err)
 	case "subagent":
-		for _, id := range t.subagentIDs() {
+		for _, id := range p.SubagentIDs() {
 			list(id, false)
 		}
 	case "opencode_list_mcp_resources":
-		for _, server := range t.Project.Servers() {
+		for _, server := range p.Config.Servers() {
 			list(server.Name, server.Absent != "")
 		}
 	case "opencode_read_mcp_resource":
-		for _, server := range t.Project.Servers() {
+		for _, server := range p.Config.Servers() {
 			if server.Absent == "" {
 				f.scopes = append(f.scopes, analysis.Scope{Within: []string{server.Name + ":?*"}})
 			}
@@ -141,7 +145,6 @@ func (t *Target) describe(f *family, tool action.Tool, paths pathScopes) error {
 	default:
 		list(silentSubjects[tool.Name], false)
 	}
-	return nil
 }
 
 // callFor returns the call of f that should raise a request.
@@ -168,13 +171,13 @@ func (f *family) callFor(r rulespool.Request) toolcall.Call {
 
 // everyday holds resources to try where any would do.
 var everyday = map[string][]string{
-	"shell":           {"ls", "make", "whoami"},
-	"read":            {"README.md", "notes.txt"},
-	"edit":            {"README.md", "notes.txt"},
-	"glob":            {"**/*.md"},
-	"grep":            {"TODO"},
-	"websearch":       {"release notes"},
-	ExternalDirectory: {"/tmp/*", "/etc/*", "/opt/*"},
+	"shell":                   {"ls", "make", "whoami"},
+	"read":                    {"README.md", "notes.txt"},
+	"edit":                    {"README.md", "notes.txt"},
+	"glob":                    {"**/*.md"},
+	"grep":                    {"TODO"},
+	"websearch":               {"release notes"},
+	project.ExternalDirectory: {"/tmp/*", "/etc/*", "/opt/*"},
 }
 
 // spellings returns requests that read better than a witness of the search, whose

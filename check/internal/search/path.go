@@ -7,6 +7,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/analysis"
+	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/session"
 )
@@ -29,7 +30,7 @@ func newPathScopes(s session.Session) pathScopes {
 	var p pathScopes
 	p.inside.Outside = []string{"~", "~/*", "$HOME", "$HOME/*"} // nobody names a folder so
 	ups := 0
-	for at := directory; strings.HasPrefix(syntax.Relative(at, root)+"/", "../"); at = syntax.Dir(at) {
+	for at := directory; at != syntax.Dir(at) && strings.HasPrefix(syntax.Relative(at, root)+"/", "../"); at = syntax.Dir(at) {
 		ups++
 		back := strings.Repeat("../", ups) + path.Base(at) // such a path has a shorter spelling
 		p.inside.Outside = append(p.inside.Outside, back, back+"/*")
@@ -61,7 +62,7 @@ func gates(rules, policies []rulespool.Rule) []gate {
 		if p.Effect != rulespool.Deny { // it may cancel those before it
 			break
 		}
-		if folders, found := strings.CutPrefix(p.Resource, ExternalDirectory+":"); found {
+		if folders, found := strings.CutPrefix(p.Resource, project.ExternalDirectory+":"); found {
 			blocked = append(blocked, pathsIn(folders)...)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/toolcall"
 )
 
@@ -43,9 +44,9 @@ func SampleCall(r rulespool.Rule) toolcall.Call {
 	switch {
 	case r.Action == "*":
 		tool = "read"
-	case r.Action == ExternalDirectory && subject == "x":
+	case r.Action == project.ExternalDirectory && subject == "x":
 		tool, subject = "read", "/tmp/x"
-	case r.Action == ExternalDirectory:
+	case r.Action == project.ExternalDirectory:
 		tool = "read"
 	case r.Resource == "*" && r.Action == "subagent":
 		subject = "general"
@@ -70,7 +71,7 @@ func IsCatchAll(pattern string) bool { return pattern != "" && strings.Trim(patt
 
 // PlainCall returns the call of an action's own tool for a resource.
 func PlainCall(action, resource string) toolcall.Call {
-	if action == ExternalDirectory {
+	if action == project.ExternalDirectory {
 		action = "read"
 	}
 	c, _ := toolcall.NewCall(action, resource) // a tool that takes no subject gives the zero Call, which no session decides

@@ -1,142 +1,126 @@
 package search
 
 import (
-	"slices"
+	"cmp"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/project"
+	"github.com/rulespool/rulespool/check/report"
 	"github.com/rulespool/rulespool/internal/policy"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/toolcall"
 )
 
-// A side is an actor as it meets one family of calls.
+// A side is an agent as it meets one family of calls. A question has one side, or two to compare.
 type side struct {
-	*Target
-	actor  Actor
+	agent  *project.Agent
 	family *family
-	absent bool  // the actor lacks the family, or is too deep to start a subagent
-	whole  *view // the actor's rules
-	own    *view // those for the family
-	other  *view // those for the other requests that its calls can raise; nil if there are none
+	sideKey
 }
 
-func (t *Target) side(a Actor, f *family) (side, error) {
-	s := side{Target: t, actor: a, family: f}
-	var err error
-	s.whole, err = t.view(a)
-	if err != nil {
-		return side{}, err
-	}
-	s.absent = s.whole.lacks(f) || f.action == "subagent" && len(a.Via) >= t.Project.SubagentDepth()
-	s.own, err = t.part(s.whole, f)
-	switch {
-	case err != nil:
-	case f.action == ExternalDirectory:
-		s.other = s.whole
-	case f.action == "shell", f.outside != nil:
-		s.other, err = t.part(s.whole, t.family(ExternalDirectory))
-	}
-	return s, err
-}
-
-// family returns the first family with an action, or nil. It must follow a call of families.
-func (t *Target) family(action string) *family {
-	i := slices.IndexFunc(t.cache.families, func(f *family) bool { return f.action == action })
-	if i < 0 {
-		return nil
-	}
-	return t.cache.families[i]
-}
-
-// A sideKey is all that the answers for a side depend on.
+// A sideKey is all that the answers for a side depend on, beside its family.
+// Agents that differ only in other rules have the same key, and so share their answers.
 type sideKey struct {
-	family     *family
-	absent     bool
-	own, other *view
+	absent bool          // the agent lacks the family, or is too deep to start a subagent
+	own    *project.List // its rules for the family
+	other  *project.List // those for the other requests that its calls can raise; nil if there are none
 }
 
-func (s side) key() sideKey { return sideKey{s.family, s.absent, s.own, s.other} }
-
-// A ShellKey is equal for two actors of a target only if each command gets the same effect from both.
-type ShellKey sideKey
-
-// ShellKey returns the key of an actor's commands.
-func (t *Target) ShellKey(a Actor) (ShellKey, error) {
-	if _, err := t.families(a); err != nil {
-		return ShellKey{}, err
+func newSide(a *project.Agent, f *family) side {
+	s := side{agent: a, family: f}
+	s.absent = lacks(a, f) || f.action == "subagent" && len(a.Via) >= a.Project.Config.SubagentDepth()
+	s.own = rulesFor(a, f)
+	switch {
+	case f.action == project.ExternalDirectory:
+		s.other = a.Rules().Shared()
+	case f.action == "shell", f.outside != nil:
+		s.other = rulesFor(a, familyOf(a, project.ExternalDirectory))
 	}
-	s, err := t.side(a, t.family("shell"))
-	return ShellKey(s.key()), err
+	return s
 }
 
-// A ruling is the rule or policy that decides a request. It is zero where none does.
-type ruling struct {
+// lacks reports whether an agent has no tool for the calls of a family.
+func lacks(a *project.Agent, f *family) bool { return f.absent || f.inExecute && !a.Has("execute") }
+
+// rulesFor returns an agent's rules that can match a call of a family. If it
+// lacks the family, that is one rule which denies everything.
+func rulesFor(a *project.Agent, f *family) *project.List {
+	type key struct {
+		whole  *project.List
+		family *family
+	}
+	p, whole := a.Project, a.Rules().Shared()
+	return project.Memo(p, key{whole, f}, func() *project.List {
+		switch {
+		case lacks(a, f):
+			return p.NewList([]opencode.Rule{{Rule: rulespool.Rule{Action: "*", Resource: "*", Effect: rulespool.Deny}}}).Shared()
+		case f.isServer:
+			return whole.Only(func(r opencode.Rule) bool { return p.Matches(r.Resource, "*") }).Shared()
+		}
+		return whole.Only(func(r opencode.Rule) bool { return p.Matches(r.Action, f.action) }).Shared()
+	})
+}
+
+// A decider is the rule or policy that decides a request, wherever it is written. It is zero where none does.
+type decider struct {
 	rule     rulespool.Rule
 	byPolicy bool
 }
 
-func (r ruling) effect() rulespool.Effect {
-	if r.rule.Effect == 0 {
-		return rulespool.Ask
+func (d decider) effect() rulespool.Effect { return cmp.Or(d.rule.Effect, rulespool.Ask) }
+
+// policyFor returns the policy that denies a request. It is zero if none does.
+func (s side) policyFor(r rulespool.Request) rulespool.RuleRef {
+	p := s.agent.Project
+	_, denials, _ := policy.Apply(p.Config.Policies(), p.Host.Platform, r, rulespool.Decision{}) // Load has accepted them
+	if len(denials) == 0 {
+		return rulespool.RuleRef{}
 	}
-	return r.rule.Effect
+	return denials[0].Policy
 }
 
-// decider returns what decides a request with one resource among some rules, and whether it is a policy.
-func (t *Target) decider(rules rulespool.Snapshot, r rulespool.Request) (rulespool.RuleRef, bool) {
-	// A prover has accepted the rules and the policies, so neither call can fail.
-	_, denials, _ := policy.Apply(t.Project.Policies(), rules.Platform, r, rulespool.Decision{})
-	if len(denials) > 0 {
-		return denials[0].Policy, true
+// decider returns what decides a request of the family, which has one resource.
+func (s side) decider(r rulespool.Request) decider {
+	if ref := s.policyFor(r); !ref.IsZero() {
+		return decider{ref.Rule, true}
 	}
-	winners, _ := rulespool.Winners(rules, r)
-	return winners[0], false
+	return decider{rule: s.own.Winner(r.Action, r.Resources[0]).Rule}
 }
 
-// ruling returns what decides a request of the family.
-func (s side) ruling(r rulespool.Request) ruling {
-	ref, byPolicy := s.decider(s.own.snapshot, r)
-	return ruling{ref.Rule, byPolicy}
-}
-
-// rule returns the actor's own rule or policy behind an example, with its origin.
+// rule returns the agent's own rule or policy behind an example, with its origin.
 // It is zero where the call does not exist, or no rule matches.
 func (s side) rule(e example, absent bool) opencode.Rule {
-	if absent {
+	rules := s.agent.Rules()
+	switch {
+	case absent:
 		return opencode.Rule{}
+	case e.silent:
+		return rules.Rule(rules.Snapshot.LastFor(e.request.Action))
 	}
-	if e.silent {
-		return s.actor.Session.Rule(s.whole.snapshot.LastFor(e.request.Action))
+	if ref := s.policyFor(e.request); !ref.IsZero() {
+		return s.agent.Project.Config.Policy(ref)
 	}
-	ref, byPolicy := s.decider(s.whole.snapshot, e.request)
-	if byPolicy {
-		return s.Project.Policy(ref)
-	}
-	return s.actor.Session.Rule(ref)
+	return rules.Winner(e.request.Action, e.request.Resources[0])
 }
 
-// evaluate returns the effect that the actor's session gives a call. One that does not exist counts as denied.
+// evaluate returns the effect that the agent's session gives a call. One that does not exist counts as denied.
 func (s side) evaluate(c toolcall.Call) (rulespool.Effect, error) {
 	if s.absent {
 		return rulespool.Deny, nil
 	}
-	if err := s.Budget.Spend(StepsPerCall + len(c.Input)); err != nil {
-		return 0, err
-	}
-	d, err := s.actor.Session.Evaluate(c)
-	return d.Effect, err
+	return s.agent.Evaluate(c)
 }
 
 // judge returns the effect of a listed call and what decides it. If the session
 // has no answer, the effect is that of the rules alone and is not proven.
-func (s side) judge(l listedCall) (effect rulespool.Effect, by ruling, proven bool) {
+func (s side) judge(l listedCall) (effect rulespool.Effect, by decider, proven bool) {
 	if l.absent || s.absent {
-		return rulespool.Deny, ruling{}, true
+		return rulespool.Deny, decider{}, true
 	}
-	by = s.ruling(s.request(l))
+	by = s.decider(s.request(l))
 	if l.silent {
-		by = ruling{rule: rulespool.Rule{Effect: rulespool.Allow}}
-		if withholder := toolcall.Withholder(s.own.snapshot, s.family.action); !withholder.IsZero() {
+		by = decider{rule: rulespool.Rule{Effect: rulespool.Allow}}
+		if withholder := toolcall.Withholder(s.own.Snapshot, s.family.action); !withholder.IsZero() {
 			by.rule = withholder.Rule
 		}
 	}
@@ -151,10 +135,10 @@ func (s side) request(l listedCall) rulespool.Request {
 	return rulespool.Request{Action: s.family.action, Resources: []string{l.resource}}
 }
 
-// witness returns the actor's witness of an example. That of an unproven one has no call.
-func (s side) witness(e example, effect rulespool.Effect) Witness {
+// witness returns the agent's witness of an example, or nil if that is unproven.
+func (s side) witness(e example, effect rulespool.Effect) *report.Witness {
 	if e.unproven {
-		return s.actor.Witness(toolcall.Call{}, effect)
+		return nil
 	}
-	return s.actor.Witness(e.call, effect)
+	return s.agent.Witness(e.call, effect)
 }

@@ -1,0 +1,111 @@
+package history
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/bypass"
+	"github.com/rulespool/rulespool/check/internal/fix"
+	"github.com/rulespool/rulespool/check/internal/patch"
+	"github.com/rulespool/rulespool/check/internal/project"
+	"github.com/rulespool/rulespool/check/report"
+	"github.com/rulespool/rulespool/internal/text"
+	"github.com/rulespool/rulespool/opencode"
+	"github.com/rulespool/rulespool/session"
+)
+
+// Options say what [Run] does beside replaying.
+type Options struct {
+	Saved rulespool.Layer
+	// Before and After, if either is set, are compared. The other is then today's project.
+	Before, After *project.Project
+	// Top is the most rules to suggest. Draft returns the draft to add them to, if there are any.
+	Top   int
+	Draft func() *fix.Draft
+}
+
+// A history is the sessions to replay, each once.
+type history struct {
+	exports []*session.Export
+	saved   rulespool.Layer
+}
+
+// Run replays some sessions in a project. It also returns the files as the suggestions would change them.
+func Run(p *project.Project, exports []*session.Export, o Options) (report.History, []patch.File) {
+	h := history{exports: session.Distinct(exports), saved: o.Saved}
+	r := report.History{Sessions: len(h.exports), MissingSessions: h.missing()}
+	used, prompts := map[opencode.Origin]bool{}, newPrompts()
+	today := h.replay(p, func(o outcome) {
+		for _, origin := range o.Used {
+			used[origin] = true
+		}
+		prompts.add(o)
+	})
+	r.Calls, r.Unanswered = len(today.calls), today.count(0)
+	r.Allowed, r.Prompts, r.Denied = today.count(rulespool.Allow), today.count(rulespool.Ask), today.count(rulespool.Deny)
+	r.Groups = today.groups(func(i int) (effects, bool) { return effects{effect: today.calls[i].effect}, true })
+	for _, rule := range p.Config.Written() {
+		if rule.Effect == rulespool.Allow && !used[rule.Origin] && r.Calls > 0 {
+			r.Unused = append(r.Unused, p.Cite(rule, rulespool.Agent))
+		}
+	}
+	h.compare(today, o, &r)
+	var files []patch.File
+	if o.Top > 0 && !prompts.backlog.IsEmpty() && !p.Stopped() {
+		files = h.suggest(o.Draft(), prompts, o.Top, &r)
+	}
+	r.Assumed = h.assumed(p)
+	if slices.ContainsFunc(r.Suggestions, func(s report.Suggestion) bool { return s.Rule.Action == "shell" }) {
+		r.Assumed = append(r.Assumed, bypass.AssumedNoErasing)
+	}
+	return r, files
+}
+
+// anySession returns the session of some agent, as a project need not have a default one.
+func (h history) anySession(p *project.Project) session.Session {
+	id := ""
+	if agents := p.Config.Agents(); len(agents) > 0 {
+		id = agents[0].ID
+	}
+	s, err := session.New(p.Config, id)
+	p.Fail(err)
+	return s.WithSaved(h.saved)
+}
+
+func (h history) missing() []string {
+	seen := map[string]bool{"": true}
+	for _, e := range h.exports {
+		seen[e.ID] = true
+	}
+	var ids []string
+	for _, e := range h.exports {
+		for _, c := range e.Calls {
+			if !seen[c.Child] {
+				seen[c.Child], ids = true, append(ids, c.Child)
+			}
+		}
+	}
+	return ids
+}
+
+func (h history) assumed(p *project.Project) []string {
+	assumed := []string{`nobody answers "always"`}
+	if len(h.saved.Rules()) == 0 {
+		assumed = append(assumed, "no saved approvals")
+	}
+	if slices.ContainsFunc(h.exports, func(e *session.Export) bool { return len(e.Rules.Rules()) > 0 }) {
+		assumed = append(assumed, "a session's last rules held from its start")
+	}
+	_, root := h.anySession(p).Directory()
+	elsewhere := map[string]bool{}
+	for _, e := range h.exports {
+		if len(e.Calls) > 0 && e.Calls[0].Root != root {
+			elsewhere[text.Brief(e.Calls[0].Root)] = true
+		}
+	}
+	if len(elsewhere) > 0 {
+		assumed = append(assumed, "this is the project that was at "+text.Few(slices.Sorted(maps.Keys(elsewhere))))
+	}
+	return append(assumed, p.Unseen()...)
+}

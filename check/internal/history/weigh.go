@@ -1,0 +1,158 @@
+package history
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/project"
+	"github.com/rulespool/rulespool/check/internal/route"
+	"github.com/rulespool/rulespool/internal/action"
+	"github.com/rulespool/rulespool/internal/hostfs"
+)
+
+// This file says what an allow permits, whatever the other rules are. Its lists are model-written.
+
+var (
+	// builders run code that cannot be checked, but it is the project's own or that of its dependencies.
+	builders = programSet(`pytest jest vitest mocha tsc eslint prettier playwright vite next mypy pylint flake8 tox nox
+		pre-commit prek golangci-lint rspec rubocop phpunit cmake ninja meson javac gcc g++ clang rustc pip pip3`)
+	// escapers can start any command from their script or options, in ways that audit does not write out.
+	escapers = programSet("sed gsed tar")
+	// packageWords mark a command that fetches code and runs it.
+	packageWords = programSet("install add i ci dlx npx bunx")
+	// installation matches the patterns that end where a package manager takes the name of a package.
+	installation = regexp.MustCompile(`\b(npm|pnpm|yarn|bun|pip3?|uv|poetry|go|cargo|gem|bundle|composer|brew) (install|add|i) \*$`)
+	// graveWords mark a script or a subcommand that publishes, deletes or discards, whatever program has it.
+	graveWords = programSet(`publish deploy release push upload ship submit send sync promote delete destroy drop remove rm
+		uninstall prune purge wipe nuke clean cleanup clear reset revert rollback restore migrate kill stop down teardown`)
+	// lookingWords start the name of an MCP tool that only looks.
+	lookingWords = programSet("get list search read find fetch view show describe resolve lookup status")
+)
+
+// weigh says what else an allow permits, or else why it must not be suggested.
+func weigh(r rulespool.Rule, permitOf func(pattern string) *route.Permit, home string) (allows, why string) {
+	switch r.Action {
+	case "shell":
+		return weighCommand(r.Resource, permitOf(r.Resource))
+	case "read", "edit", project.ExternalDirectory:
+		return weighPath(r, home)
+	case "webfetch":
+		return "can send data to that site in an address", ""
+	case "websearch":
+		return "sends any query to the search service", ""
+	case "grep":
+		return "shows the content of any file in the project, .env too", ""
+	case "subagent":
+		return "starts that agent, which works under its own rules", ""
+	}
+	if _, own := action.Named(r.Action); own {
+		return "", ""
+	}
+	words := wordsOf(r.Action)
+	if hasAny(words, graveWords) || !hasAny(words, lookingWords) {
+		return "", "its name does not show that the tool only reads"
+	}
+	return "takes any arguments; only its name says that it reads", ""
+}
+
+func wordsOf(s string) []string {
+	return strings.FieldsFunc(strings.ToLower(s), func(r rune) bool { return !unicode.IsLetter(r) })
+}
+
+func hasAny(words []string, set map[string]bool) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return set[word] })
+}
+
+// installsAnything reports whether an allow leaves it to the agent which package to install, and so whose scripts to run.
+func installsAnything(r rulespool.Rule) bool {
+	return r.Action == "shell" && installation.MatchString(r.Resource)
+}
+
+func weighCommand(pattern string, permit *route.Permit) (allows, why string) {
+	const grave = route.Runs | route.Publishes | route.Deletes | route.Discards
+	start, takesMore := strings.CutSuffix(pattern, " *")
+	words := strings.Split(hostfs.Slashes(start), " ")
+	program := path.Base(words[0])
+	isScript := strings.Contains(words[0], "/") && !path.IsAbs(words[0]) && !strings.HasPrefix(words[0], "..")
+	runsProject := isScript || builders[program] || scriptRunners[program] || dispatchers[program]
+	if program == "git" || program == "docker" || program == "brew" || program == "nix" {
+		runsProject = start == "git commit" // through its hooks
+	}
+	switch {
+	case permit.Powers&route.Runs != 0 || escapers[program]:
+		return "", "it " + route.Runs.String()
+	case permit.Powers&grave != 0:
+		return "", "it " + (permit.Powers & grave).String()
+	case permit.Powers&route.Replaces != 0:
+		return "", "it " + route.Replaces.String() + ", the rules too"
+	case takesMore && isOpenEnded(words):
+		return "", "it does not say what runs"
+	case permit.Powers&route.Anything != 0 && hasAny(wordsOf(start), graveWords):
+		return "", "its name says that it publishes, deletes or discards work"
+	case slices.ContainsFunc(words[1:], func(word string) bool { return path.IsAbs(word) || strings.HasPrefix(word, "..") }):
+		return "", "it runs a script from outside the project"
+	case permit.Powers&route.Anything != 0 && !runsProject:
+		return "", "nothing is known of what it does"
+	}
+
+	code := "runs the project's code"
+	if hasAny(words, packageWords) {
+		code = "runs code from a package registry"
+	}
+	has := permit.Powers
+	if !takesMore { // no file can be named
+		has &^= route.Reads | route.Lists
+	}
+	if strings.Contains(pattern, "?") { // nor any option but those that it has
+		has &^= route.Writes
+	}
+	var powers []string
+	for _, p := range []struct {
+		power  route.Power
+		phrase string
+	}{
+		{route.Opaque | route.Unknown, code},
+		{route.Reads, "reads any file"},
+		{route.Lists, "lists any folder"},
+		{route.Writes, "writes files"},
+		{route.Fetches, "uses the network"},
+	} {
+		if has&p.power != 0 {
+			powers = append(powers, p.phrase)
+		}
+	}
+	if permit.Redirects && permit.Powers&route.Writes == 0 {
+		powers = append(powers, "can redirect into a file")
+	}
+	return strings.Join(powers, "; "), ""
+}
+
+func weighPath(r rulespool.Rule, home string) (allows, why string) {
+	name, wide := strings.CutSuffix(r.Resource, "/*")
+	parts := strings.Split(name, "/")
+	isHidden := func(part string) bool {
+		return strings.HasPrefix(part, ".") && part != ".." || strings.Contains(part, ".env")
+	}
+	syntax := hostfs.SyntaxOf(name)
+	_, holdsHome := syntax.Below(name+"/", hostfs.Slashes(home))
+	isHome := len(parts) == 3 && (parts[1] == "home" || parts[1] == "Users")
+	switch {
+	case slices.ContainsFunc(parts, isHidden):
+		return "", "hidden files often hold settings or keys"
+	case r.Action == "edit" && (strings.HasPrefix(name, "opencode.json") || name == "rulespool.jsonc"):
+		return "", "it lets the agent rewrite its rules"
+	case syntax.IsAbs(name+"/") && name != "/tmp" && (len(parts) < 3 || holdsHome || isHome), parts[len(parts)-1] == "..":
+		return "", "it opens a whole home or system folder"
+	case r.Action == project.ExternalDirectory:
+		return "lets every tool work in that folder and below it", ""
+	case !wide:
+		return "", ""
+	case r.Action == "read":
+		return "reads any file below it; .env files still ask", ""
+	}
+	return "changes or removes any file below it", ""
+}

@@ -1,0 +1,177 @@
+package project
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/report"
+	"github.com/rulespool/rulespool/internal/action"
+	"github.com/rulespool/rulespool/internal/hostfs"
+	"github.com/rulespool/rulespool/internal/text"
+	"github.com/rulespool/rulespool/opencode"
+)
+
+// This file puts places, rules and findings into the terms of package report.
+
+// ID returns the ID of a finding. The key says which one it is. It must hold no line, index
+// or witness, and name files by [Project.FileKey]. Waivers store IDs, so a key must not change.
+func ID(code report.Code, key ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(key, "\x00")))
+	return fmt.Sprintf("%s-%x", code, sum[:6])
+}
+
+// FileName returns the name in findings of a file that an origin names.
+func (p *Project) FileName(file string) string {
+	if p.Host.Checkout {
+		return file
+	}
+	top := strings.TrimSuffix(filepath.ToSlash(p.Host.Directory), "/") + "/"
+	if name, inside := strings.CutPrefix(filepath.ToSlash(file), top); inside {
+		return name
+	}
+	return file
+}
+
+// OriginName is the reverse of FileName.
+func (p *Project) OriginName(name string) string {
+	syntax := hostfs.SyntaxOf(p.Host.Directory)
+	if p.Host.Checkout || syntax.IsAbs(name) {
+		return name
+	}
+	return syntax.Native(syntax.Join(p.Host.Directory, name))
+}
+
+// FileKey is FileName for an ID: a global file has the same name wherever its folder lies.
+func (p *Project) FileKey(file string) string { return fileKey(p.Host, p.FileName(file)) }
+
+func fileKey(host opencode.Host, name string) string {
+	const usual = "/.config/opencode"
+	folders := []string{host.Global.Path, host.Env["OPENCODE_CONFIG_DIR"], host.Home + usual}
+	if xdg := host.Env["XDG_CONFIG_HOME"]; xdg != "" {
+		folders = append(folders, xdg+"/opencode")
+	}
+	for _, folder := range folders {
+		rest, inside := strings.CutPrefix(hostfs.Slashes(name), hostfs.Slashes(folder)+"/")
+		if inside && folder != "" {
+			return "~" + usual + "/" + rest
+		}
+	}
+	return name
+}
+
+// IsOutside reports whether a file is not the project's own, as a global one is not.
+func (p *Project) IsOutside(at opencode.Origin) bool {
+	name := p.FileName(at.File)
+	return IsAbsolute(name) || name == "" || name[0] == '$'
+}
+
+// IsAbsolute reports whether a path is absolute on some platform.
+func IsAbsolute(name string) bool { return hostfs.SyntaxOf(name).IsAbs(name) }
+
+// DirectoryName returns the name in host.FS of the folder that OpenCode works in.
+func DirectoryName(host opencode.Host) string {
+	if host.Checkout {
+		return host.Directory
+	}
+	return hostfs.SyntaxOf(host.Directory).Name(host.Directory)
+}
+
+// Position returns an origin as findings give it. A built-in rule has the zero Position.
+func (p *Project) Position(origin opencode.Origin) report.Position {
+	if origin.File == "" {
+		return report.Position{}
+	}
+	at := report.Position{File: p.FileName(origin.File), Line: origin.Line, Column: origin.Column}
+	at.Excerpt, at.Caret = p.Config.Excerpt(origin)
+	return at
+}
+
+// Place returns the position of the first of some origins that is in a file, or else the last JSON file that is read.
+func (p *Project) Place(origins ...opencode.Origin) report.Position {
+	for _, origin := range origins {
+		if origin.File != "" {
+			return p.Position(origin)
+		}
+	}
+	for _, file := range slices.Backward(p.Config.Sources()) {
+		if !strings.HasSuffix(file, ".md") {
+			return report.Position{File: p.FileName(file)}
+		}
+	}
+	return report.Position{}
+}
+
+// About returns a related place that names a rule, and then says what it does.
+func (p *Project) About(r opencode.Rule, does string) report.Related {
+	if r.Origin.BuiltIn {
+		return report.Related{Message: fmt.Sprintf("the built-in rule %v %s", r.Rule, does)}
+	}
+	return report.Related{Position: p.Position(r.Origin), Message: "this rule " + does}
+}
+
+// Cite returns a rule of a layer as people are shown it. A policy is in no layer.
+func (p *Project) Cite(r opencode.Rule, layer rulespool.LayerName) report.Cited {
+	source := report.FromPolicy
+	switch {
+	case r.Effect == 0:
+		return report.Cited{}
+	case r.Origin.BuiltIn:
+		source = report.FromBuiltIn
+	case layer == rulespool.Agent:
+		source = report.FromAgent
+	case layer == rulespool.Session:
+		source = report.FromSession
+	case layer == rulespool.Saved:
+		source = report.FromSaved
+	}
+	return report.Cited{Rule: r.Rule, Source: source, Position: p.Position(r.Origin)}
+}
+
+// AsWritten puts "~" back for the home folder, which in a checkout only stands in for the user's.
+func (p *Project) AsWritten(r rulespool.Rule) rulespool.Rule {
+	rest, ok := strings.CutPrefix(hostfs.Slashes(r.Resource), hostfs.Slashes(p.Host.Home)+"/")
+	if ok && action.TakesPaths(r.Action) {
+		r.Resource = "~/" + rest
+	}
+	return r
+}
+
+// Portable gives the witnesses of some findings "~" for a checkout's made-up home folder, so that
+// they hold on any machine. A project that spells out that very folder means it, and so keeps it.
+func (p *Project) Portable(findings []report.Finding) []report.Finding {
+	home := hostfs.Slashes(p.Host.Home) + "/"
+	if !p.Host.Checkout || slices.ContainsFunc(p.Texts(), func(content string) bool { return strings.Contains(content, home) }) {
+		return findings
+	}
+	findings = slices.Clone(findings)
+	for i, f := range findings {
+		findings[i].Message = strings.ReplaceAll(f.Message, `"`+home, `"~/`)
+		if f.Witness != nil {
+			w := *f.Witness
+			w.Input = bytes.Replace(w.Input, []byte(`"path":"`+home), []byte(`"path":"~/`), 1)
+			findings[i].Witness = &w
+		}
+	}
+	return findings
+}
+
+// NewReport returns a report on p that has no findings yet, and says what any answer about p takes for granted.
+func (p *Project) NewReport() *report.Report {
+	r := &report.Report{Assumed: []string{"no saved approvals", "no session rules"}, File: p.Place().File}
+	r.Assumed = append(r.Assumed, p.Unseen()...)
+	return r
+}
+
+// Unseen says, as assumptions, what could change the project's rules and was not seen.
+func (p *Project) Unseen() []string {
+	assumed := []string{"no rules from " + text.List(p.Config.NotRead(), "or")}
+	if p.Config.HasPlugins() {
+		assumed = append(assumed, "the plugins change no rule or verdict")
+	}
+	return assumed
+}

@@ -1,0 +1,65 @@
+package project
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/rulespool/rulespool/analysis"
+	"github.com/rulespool/rulespool/internal/limit"
+)
+
+// The prices of work, in the steps of an [analysis.Budget]. The provers charge for their
+// own work, and this package for all that checks do through it. A check need not count.
+const (
+	stepsPerByte    = 2   // of a file that is loaded
+	stepsPerRule    = 100 // of a list that is kept
+	stepsPerRequest = 30  // that is put to a list
+	stepsPerCall    = 300 // that is put to a session
+)
+
+// A Meter bounds the work of one run, and keeps its first error.
+//
+// After an error every question gets an empty answer at once. So a check need not
+// look for errors, but whoever started the run must call Err before it trusts a result.
+type Meter struct {
+	ctx    context.Context
+	budget *analysis.Budget
+	err    error
+}
+
+// NewMeter returns the meter of a run that ends with ctx.
+func NewMeter(ctx context.Context) *Meter {
+	return &Meter{ctx: ctx, budget: analysis.NewBudget(limit.Steps)}
+}
+
+// Spend counts some work, and reports whether the run may go on.
+func (m *Meter) Spend(steps int) bool {
+	if m.err == nil {
+		m.err = cmp.Or(m.budget.Spend(steps), m.ctx.Err())
+	}
+	return m.err == nil
+}
+
+// Fail ends the run with err unless that is nil, and reports whether the run has ended.
+func (m *Meter) Fail(err error) bool {
+	m.err = cmp.Or(m.err, err)
+	return m.err != nil
+}
+
+// Stopped reports whether the run has ended in an error.
+func (m *Meter) Stopped() bool { return !m.Spend(0) }
+
+// Err returns the error that ended the run, if one has.
+func (m *Meter) Err() error {
+	m.Spend(0)
+	return m.err
+}
+
+// HasSpent reports whether a share of the budget is gone, such as 0.5. Work that the run can do without then stops.
+func (m *Meter) HasSpent(share float64) bool { return float64(m.budget.Left()) < (1-share)*limit.Steps }
+
+// Context returns the run's context, for a question to a prover.
+func (m *Meter) Context() context.Context { return m.ctx }
+
+// Budget returns the run's budget, for a new prover.
+func (m *Meter) Budget() *analysis.Budget { return m.budget }

@@ -1,0 +1,72 @@
+package report
+
+import (
+	"cmp"
+	"io"
+	"slices"
+
+	"github.com/rulespool/rulespool/check/internal/list"
+)
+
+// A Report is the answer to one question about a project. Its JSON form is stable.
+type Report struct {
+	// Agents holds what each agent can do. Only an audit fills it in.
+	Agents   []Abilities `json:"agents,omitempty"`
+	Findings []Finding   `json:"findings"`
+	// Waived holds the findings that a waiver accepts. They fail nothing.
+	Waived []Finding `json:"waived,omitempty"`
+	// Assumed lists what the answer takes for granted, such as "no saved approvals".
+	Assumed []string `json:"assumed"`
+	// File is the project's main configuration file. It stands in where a format needs a place and a finding has none.
+	File string `json:"-"`
+}
+
+// Failed reports whether any finding is an [Error].
+func (r *Report) Failed() bool {
+	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity == Error })
+}
+
+// Write writes the report in one format, with its findings in their order.
+func (r *Report) Write(w io.Writer, o WriteOptions) error {
+	page := Page{Report: *r}
+	if len(r.Agents) > 0 {
+		page.Sections = []Section{abilitiesTable(r.Agents)}
+	}
+	return page.Write(w, o)
+}
+
+// Merge leaves one finding for each ID, with the agents of them all, and sorts them by severity
+// and place. Of findings with one ID, the first of the most serious speaks for all.
+func Merge(findings []Finding) []Finding {
+	merged := make([]Finding, 0, len(findings))
+	index := map[string]int{}
+	for _, f := range findings {
+		i, seen := index[f.ID]
+		if !seen {
+			f.Agents = slices.Clone(f.Agents)
+			index[f.ID] = len(merged)
+			merged = append(merged, f)
+			continue
+		}
+		agents := append(merged[i].Agents, f.Agents...)
+		if f.Severity > merged[i].Severity {
+			merged[i] = f
+		}
+		merged[i].Agents = agents
+	}
+	for i := range merged {
+		merged[i].Agents = list.SortedOnce(merged[i].Agents)
+	}
+	slices.SortStableFunc(merged, func(a, b Finding) int {
+		return cmp.Or(
+			WorstFirst(a, b),
+			cmp.Compare(a.Position.File, b.Position.File),
+			cmp.Compare(a.Position.Line, b.Position.Line),
+			cmp.Compare(a.Position.Column, b.Position.Column),
+		)
+	})
+	return merged
+}
+
+// WorstFirst orders findings by their severity alone.
+func WorstFirst(a, b Finding) int { return cmp.Compare(b.Severity, a.Severity) }

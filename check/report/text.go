@@ -1,0 +1,170 @@
+package report
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+
+	"golang.org/x/text/width"
+
+	"github.com/rulespool/rulespool/internal/text"
+)
+
+// A style is the parameter of a terminal's escape code.
+type style string
+
+const (
+	bold  style = "1"
+	dim   style = "2"
+	green style = "1;32"
+)
+
+var severityStyles = map[Severity]style{Error: "1;31", Warning: "1;33", Note: "1;36"}
+
+type textWriter struct {
+	strings.Builder
+	color bool
+}
+
+func (p *Page) asText(o WriteOptions) string {
+	w := &textWriter{color: o.Color}
+	if p.Title != "" {
+		w.line(w.paint(bold, text.Line(p.Title)))
+		w.line("")
+	}
+	w.sections(p.Sections)
+	for _, f := range p.Mended {
+		f.Position.Excerpt, f.Related, f.Witness = "", nil, nil // they are of the old text
+		w.finding(f, "mended", green)
+	}
+	for _, f := range p.shown(o) {
+		w.finding(f, f.Severity.String(), severityStyles[f.Severity])
+	}
+	for _, f := range p.Waived {
+		w.finding(f, "waived "+f.Severity.String(), bold)
+	}
+	if p.Title == "" {
+		w.line(w.paint(bold, p.summary(o)))
+	}
+	if assumed := p.assumedLine(); assumed != "" {
+		w.line(w.paint(dim, text.Line(assumed)))
+	}
+	if p.Closing != "" {
+		w.line(w.paint(bold, text.Line(p.Closing)))
+	}
+	if p.Patch == "" {
+		return w.String()
+	}
+	var comment strings.Builder
+	for line := range strings.Lines(w.String()) {
+		comment.WriteString(strings.TrimRight("# "+line, " \n") + "\n")
+	}
+	return comment.String() + p.Patch
+}
+
+func (w *textWriter) sections(sections []Section) {
+	for _, s := range sections {
+		if s.Heading != "" {
+			w.line(w.paint(bold, text.Line(s.Heading)))
+		}
+		w.table(s.Rows)
+		w.line("")
+	}
+}
+
+func (w *textWriter) paint(how style, s string) string {
+	if !w.color {
+		return s
+	}
+	return "\x1b[" + string(how) + "m" + s + "\x1b[0m"
+}
+
+// line writes one line. Parts that are harmless alone, such as the file ":" and
+// the colon after it, can still join into a CI runner's command.
+func (w *textWriter) line(s string) {
+	if strings.HasPrefix(strings.TrimSpace(s), "::") {
+		s = strings.Replace(s, ":", `\x3a`, 1)
+	}
+	w.WriteString(text.Defuse(s) + "\n")
+}
+
+func (w *textWriter) table(rows [][]string) {
+	var aligned strings.Builder
+	columns := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for _, cell := range row {
+			fmt.Fprint(columns, text.Line(cell), "\t")
+		}
+		fmt.Fprintln(columns)
+	}
+	columns.Flush()
+	for line := range strings.Lines(aligned.String()) {
+		w.line(strings.TrimRight(line, " \n"))
+	}
+}
+
+func (w *textWriter) finding(f Finding, label string, how style) {
+	head := w.paint(how, label+":") + " " + text.Line(f.Message) + " " + w.paint(dim, "["+text.Line(string(f.Code))+"]")
+	if f.Position.File != "" {
+		head = w.paint(bold, f.Position.String()+":") + " " + head
+	}
+	w.line(head)
+	w.excerpt(f.Position, how)
+	const mostExcerpts = 3
+	for i, related := range f.Related {
+		w.line("  " + related.String())
+		if i < mostExcerpts && related.Position != f.Position {
+			w.excerpt(related.Position, dim)
+		}
+	}
+	for _, detail := range f.details() {
+		w.line("  " + text.Line(detail))
+	}
+	w.line("  id: " + text.Line(f.ID))
+	w.line("")
+}
+
+func (w *textWriter) excerpt(p Position, how style) {
+	if p.Excerpt == "" {
+		return
+	}
+	chars := []rune(p.Excerpt)
+	caret := min(max(p.Caret-1, 0), len(chars))
+	indent := columnsOf(visible(string(chars[:caret])))
+	number := fmt.Sprintf("%5d", p.Line)
+	w.line(w.paint(dim, number+" |") + " " + visible(p.Excerpt))
+	w.line(w.paint(dim, strings.Repeat(" ", len(number))+" |") + " " + strings.Repeat(" ", indent) + w.paint(how, "^"))
+}
+
+// visible returns a source line with an escape for each character that cannot be seen.
+func visible(line string) string {
+	var b strings.Builder
+	for _, r := range line {
+		switch {
+		case r == '\t':
+			b.WriteString("  ")
+		case strconv.IsPrint(r):
+			b.WriteRune(r)
+		default:
+			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return text.Defuse(b.String())
+}
+
+// columnsOf returns the width of printable text on a terminal.
+func columnsOf(s string) int {
+	columns := 0
+	for _, r := range s {
+		switch kind := width.LookupRune(r).Kind(); {
+		case unicode.Is(unicode.Mn, r):
+		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
+			columns += 2
+		default:
+			columns++
+		}
+	}
+	return columns
+}
