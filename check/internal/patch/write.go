@@ -9,15 +9,15 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
-	"github.com/natefinch/atomic"
-
+	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/internal/text"
 )
 
 // ErrChanged means that a file is no longer as it was read.
 var ErrChanged = errors.New("it has changed since it was read; run fix again")
+
+var errBusy = fmt.Errorf("another program is writing it, so %w", ErrChanged)
 
 // A Rewrite is a file on this machine's disk.
 type Rewrite struct {
@@ -26,87 +26,137 @@ type Rewrite struct {
 	Top  string // a folder above it, below which no link is followed
 }
 
-// WriteAll replaces each file whole, and keeps its mode. If one has changed or is reached
-// through a link, none is written. If one cannot be written, the others are put back.
+// WriteAll writes each file in place, under a lock on the file itself. So a file keeps its
+// owner, mode, hard links and attributes, and there is no other file to leave behind.
+//
+// If one has changed, is read-only or is reached through a symbolic link, none is
+// written. If one cannot be written, the others are put back.
 func WriteAll(rewrites []Rewrite) error {
+	held, err := holdAll(rewrites)
+	if err == nil {
+		err = writeHeld(held)
+	}
+	for _, h := range held {
+		if err != nil {
+			err = errors.Join(err, h.undo())
+		}
+		_ = h.file.Close() // what was written has been synced
+	}
+	return err
+}
+
+// holdAll returns the files that it could hold, also with an error.
+func holdAll(rewrites []Rewrite) (held []*heldFile, err error) {
 	for _, r := range rewrites {
-		if err := r.check(); err != nil {
-			return fmt.Errorf("%s: %w", text.Word(r.Path), err)
+		h, err := r.hold(held)
+		if err != nil {
+			return held, fmt.Errorf("%s: %w", text.Word(r.Path), hostfs.Cause(err))
 		}
+		held = append(held, h)
 	}
-	errs := writeEach(rewrites)
-	failed := slices.IndexFunc(errs, func(err error) bool { return err != nil })
-	if failed < 0 {
-		return nil
-	}
-	err := errs[failed]
-	for i, r := range rewrites {
-		if errs[i] == nil {
-			err = errors.Join(err, r.undo())
-		}
-	}
-	return fmt.Errorf("writing %s: %w", text.Word(rewrites[failed].Path), err)
+	return held, nil
 }
 
-// writeEach returns the error of each write. It makes several at a time, as most of one is waiting for the disk.
-func writeEach(rewrites []Rewrite) []error {
-	const atOnce = 16
-	errs := make([]error, len(rewrites))
-	var writers sync.WaitGroup
-	for first := range atOnce {
-		writers.Go(func() {
-			for i := first; i < len(rewrites); i += atOnce {
-				errs[i] = rewrites[i].write()
-			}
-		})
+// writeHeld waits for the disk only once all are written, which is quicker and keeps them close in time.
+func writeHeld(held []*heldFile) error {
+	for _, h := range held {
+		if err := h.write(); err != nil {
+			return fmt.Errorf("writing %s: %w", text.Word(h.Path), hostfs.Cause(err))
+		}
 	}
-	writers.Wait()
-	return errs
+	for _, h := range held {
+		if err := h.file.Sync(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// check returns an error unless the file is as it was read, with no link between its top and it.
-func (r Rewrite) check() error {
+// A heldFile is open, locked, and as it was read.
+type heldFile struct {
+	Rewrite
+	file    *os.File
+	info    fs.FileInfo
+	touched bool
+}
+
+// hold opens and locks the file, which it creates if it is new. It may be another name of one that is held.
+func (r Rewrite) hold(held []*heldFile) (*heldFile, error) {
+	file, err := r.open()
+	if err != nil {
+		return nil, err
+	}
+	h := &heldFile{Rewrite: r, file: file}
+	if err := h.claim(held); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return h, nil
+}
+
+func (r Rewrite) open() (*os.File, error) {
 	for name := r.Path; name != filepath.Clean(r.Top) && name != filepath.Dir(name); name = filepath.Dir(name) {
 		info, err := os.Lstat(name)
-		if err == nil && !info.Mode().IsRegular() && !info.IsDir() {
-			return errors.New("it is reached through a link, or is no plain file")
+		switch {
+		case err != nil || info.IsDir():
+		case !info.Mode().IsRegular():
+			return nil, errors.New("it is reached through a link, or is no plain file")
+		case info.Mode()&0o200 == 0: // the system would let root write it
+			return nil, errors.New("it is read-only; make it writable, or apply the patch yourself")
 		}
 	}
-	file, err := os.Open(r.Path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist) && !r.Exists:
-		return nil
-	case errors.Is(err, fs.ErrNotExist):
-		return ErrChanged
-	case err != nil:
+	flags := os.O_RDWR
+	if !r.Exists {
+		flags |= os.O_CREATE | os.O_EXCL
+	}
+	file, err := os.OpenFile(r.Path, flags, 0o666)
+	if errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrNotExist) && r.Exists {
+		return nil, ErrChanged
+	}
+	return file, err
+}
+
+// claim takes the lock, and only then looks at the file, so that no other run can come in between.
+func (h *heldFile) claim(held []*heldFile) (err error) {
+	h.info, err = h.file.Stat()
+	if err != nil {
 		return err
 	}
-	defer file.Close()
-	now, err := io.ReadAll(io.LimitReader(file, int64(len(r.Before))+1))
-	if err == nil && (!r.Exists || string(now) != r.Before) {
+	twin := slices.IndexFunc(held, func(other *heldFile) bool { return os.SameFile(other.info, h.info) })
+	switch {
+	case twin >= 0 && held[twin].After != h.After:
+		return fmt.Errorf("it is a hard link to %s, which needs other edits", text.Word(held[twin].Path))
+	case twin < 0 && lockedByAnother(h.file):
+		return errBusy
+	}
+	if named, err := os.Lstat(h.Path); err != nil || !os.SameFile(named, h.info) {
+		return ErrChanged
+	}
+	now, err := io.ReadAll(io.LimitReader(h.file, int64(len(h.Before))+1))
+	if err == nil && string(now) != h.Before {
 		return ErrChanged
 	}
 	return err
 }
 
-func (r Rewrite) write() error {
-	if r.Exists {
-		return atomic.WriteFile(r.Path, strings.NewReader(r.After))
-	}
-	// An empty file claims the name, and gives the new one the usual mode.
-	claim, err := os.OpenFile(r.Path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
+// write makes the change in one system call. Line feeds cover what is left of a
+// longer text until it is cut off, so the file is valid wherever the program is killed.
+func (h *heldFile) write() error {
+	h.touched = true
+	padding := strings.Repeat("\n", max(0, len(h.Before)-len(h.After)))
+	if _, err := h.file.WriteAt([]byte(h.After+padding), 0); err != nil {
 		return err
 	}
-	if err := errors.Join(claim.Close(), atomic.WriteFile(r.Path, strings.NewReader(r.After))); err != nil {
-		return errors.Join(err, r.undo())
-	}
-	return nil
+	return h.file.Truncate(int64(len(h.After)))
 }
 
-func (r Rewrite) undo() error {
-	if r.Exists {
-		return atomic.WriteFile(r.Path, strings.NewReader(r.Before))
+func (h *heldFile) undo() error {
+	switch {
+	case !h.Exists && os.Remove(h.Path) != nil: // Windows removes no open file
+		_ = h.file.Close()
+		return os.Remove(h.Path)
+	case !h.Exists || !h.touched:
+		return nil
 	}
-	return os.Remove(r.Path)
+	_, err := h.file.WriteAt([]byte(h.Before), 0)
+	return errors.Join(err, h.file.Truncate(int64(len(h.Before))), h.file.Sync())
 }
