@@ -49,7 +49,7 @@ func Audit(ctx context.Context, host opencode.Host, o AuditOptions) (*Report, er
 	if err != nil {
 		return nil, err
 	}
-	r := &Report{Agents: agents, Findings: append(reviews, gaps...)}
+	r := &Report{Agents: agents, Findings: append(reviews, gaps...), folder: folderInRepository(ctx, host)}
 	slices.SortStableFunc(r.Findings, worstFirst)
 	r.Findings, r.Waived = expected.waive(r.Findings)
 	if o.Fixes {

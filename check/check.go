@@ -31,12 +31,21 @@ type Options struct {
 // rulespool.jsonc, and applies that file's waivers. In a checkout it does so for
 // each folder with a configuration of its own, at or below the host's Directory.
 //
+// A checkout on disk that lies inside a git repository is read with the folders above it,
+// and with what a sparse checkout leaves out. What git does not have at hand is a finding.
+//
 // With a base, it also reports whatever has become looser, and code that is new or
 // changed. It then leaves out the findings that the base has too.
 //
 // An error means that there is no answer: the project cannot be read, a limit
 // was passed ([rulespool.ErrLimit]) or the context ended. See [Report.Failed] for the verdict.
 func Run(ctx context.Context, host opencode.Host, o Options) (*Report, error) {
+	sides, err := openCheckouts(ctx, host, o.Base)
+	if err != nil {
+		return nil, err
+	}
+	defer sides.close()
+	host, o.Base = sides.after, sides.before
 	expected, err := readExpectations(host)
 	if err != nil {
 		return nil, err
@@ -57,13 +66,19 @@ func Run(ctx context.Context, host opencode.Host, o Options) (*Report, error) {
 			return nil, err
 		}
 	}
-	if len(r.seen) == 0 && o.Base == nil {
+	unread, assumed, err := sides.unread(ctx, places)
+	if err != nil {
+		return nil, err
+	}
+	r.findings = append(r.findings, unread...)
+	r.assume(assumed...)
+	if len(r.seen) == 0 && o.Base == nil && len(unread) == 0 {
 		r.findings = append(r.findings, Finding{
 			ID: codeNoConfiguration.id(), Code: codeNoConfiguration, Severity: Warning,
 			Message: "there is no OpenCode configuration here, so only the built-in rules apply; is this the top of the checkout?",
 		})
 	}
-	return r.report(), nil
+	return sides.finish(r.report()), nil
 }
 
 // A run is one call of Run.

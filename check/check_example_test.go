@@ -65,7 +65,11 @@ func ExampleOpenRevision() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	revision, err := check.OpenRevision(ctx, ".", "origin/main")
+	commit, err := check.MergeBase(ctx, ".", "origin/main")
+	if err != nil {
+		log.Fatal(err)
+	}
+	revision, err := check.OpenRevision(ctx, ".", commit)
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"slices"
 
 	"github.com/rulespool/rulespool/opencode"
 )
@@ -11,6 +12,12 @@ import (
 // new or changed, is an [Error] with the ID that [Run] gives it. What is stricter,
 // or only different, is a [Note]. No waiver applies. The errors are those of Run.
 func Diff(ctx context.Context, before, after opencode.Host) (*Report, error) {
+	sides, err := openCheckouts(ctx, after, &before)
+	if err != nil {
+		return nil, err
+	}
+	defer sides.close()
+	before, after = *sides.before, sides.after
 	places, err := directories(ctx, after, &before)
 	if err != nil {
 		return nil, err
@@ -39,6 +46,10 @@ func Diff(ctx context.Context, before, after opencode.Host) (*Report, error) {
 		}
 		report.Findings = append(report.Findings, now.withPortablePaths(found)...)
 	}
-	report.Findings, report.Assumed = merge(report.Findings), append(report.Assumed, l.assumed()...)
-	return report, nil
+	unread, assumed, err := sides.unread(ctx, places)
+	if err != nil {
+		return nil, err
+	}
+	report.Findings, report.Assumed = merge(append(report.Findings, unread...)), slices.Concat(report.Assumed, l.assumed(), assumed)
+	return sides.finish(report), nil
 }

@@ -87,7 +87,7 @@ func readExpectations(host opencode.Host) (expectations, error) {
 // expectationsName returns the file's name in host.FS.
 func expectationsName(host opencode.Host) string {
 	if host.Checkout {
-		return ExpectationsFile
+		return path.Join(hostfs.FocusOf(host.FS).Expectations, ExpectationsFile)
 	}
 	return path.Join(search.DirectoryName(host), ExpectationsFile)
 }

@@ -26,6 +26,9 @@ type Report struct {
 	Waived []Finding `json:"waived,omitempty"`
 	// Assumed lists what the answer takes for granted, such as "no saved approvals".
 	Assumed []string `json:"assumed"`
+
+	// folder is the one from which files are named, from the top of its repository.
+	folder string
 }
 
 // Failed reports whether any finding is an [Error].

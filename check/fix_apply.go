@@ -20,9 +20,9 @@ var ErrChanged = patch.ErrChanged
 // Apply writes the edits to this machine's disk, where the project lies in directory.
 // The plan then describes the new files: what it has mended moves from Findings to Fixed.
 //
-// Each file is replaced whole or not at all, and keeps its mode. If one has changed
-// ([ErrChanged]) or is now reached through a link, none is written. If one cannot be
-// written, the others are put back.
+// Each file is locked and written in place, so it keeps its owner, mode, hard links and
+// attributes. If one has changed or is being written ([ErrChanged]), is read-only, or is now
+// reached through a symbolic link, none is written. If one cannot be written, all are put back.
 func (p *Plan) Apply(directory string) error {
 	if p.applied {
 		return nil

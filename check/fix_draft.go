@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -38,10 +37,7 @@ type scene struct {
 // another if it has other rules. With asCheck it always is, and gives the IDs that check does.
 func newDraft(ctx context.Context, t *target, asCheck bool) (*draft, error) {
 	d := &draft{scenes: []*scene{{target: t}}}
-	checkout, err := asCheckout(t.Host)
-	if err != nil {
-		return nil, err
-	}
+	checkout := asCheckout(t.Host)
 	if !asCheck {
 		checkout.Home = t.Host.Home
 	}
@@ -70,19 +66,16 @@ func newDraft(ctx context.Context, t *target, asCheck bool) (*draft, error) {
 }
 
 // asCheckout returns the host's directory as check sees it, and as the rest of a team does.
-func asCheckout(host opencode.Host) (opencode.Host, error) {
+func asCheckout(host opencode.Host) opencode.Host {
 	if host.Checkout {
-		return host, nil
+		return host
 	}
 	syntax := hostfs.SyntaxOf(host.Directory)
-	files, err := fs.Sub(host.FS, syntax.Name(syntax.Resolve("", host.Directory)))
-	if err != nil {
-		return host, fmt.Errorf("check: %w", err)
-	}
+	files := hostfs.Sub{FS: host.FS, Dir: syntax.Name(syntax.Resolve("", host.Directory))}
 	return opencode.Host{
 		FS: files, Home: "/home/user", Directory: ".", Checkout: true,
 		Platform: host.Platform, Shell: host.Shell, Global: host.Global,
-	}, nil
+	}
 }
 
 // looksTheSame reports whether two projects have the same rules from the same files.
@@ -98,7 +91,7 @@ func looksTheSame(a, b *target) bool {
 func (t *target) originName(name string) string {
 	syntax := hostfs.SyntaxOf(t.Host.Directory)
 	if t.Host.Checkout || syntax.IsAbs(name) {
-		return name
+		return hostfs.FocusOf(t.Host.FS).Name(name)
 	}
 	return syntax.Native(syntax.Join(t.Host.Directory, name))
 }

@@ -57,10 +57,10 @@ func directories(ctx context.Context, host opencode.Host, base *opencode.Host) (
 		}
 	}
 	slices.Sort(dirs)
-	host.FS = shareListings(host.FS)
+	host.FS = withSharedListings(host.FS)
 	if base != nil {
 		base = new(*base)
-		base.FS = shareListings(base.FS)
+		base.FS = withSharedListings(base.FS)
 	}
 	var places []place
 	for _, dir := range slices.Concat([]string{top}, slices.Compact(dirs)) {
@@ -77,6 +77,13 @@ func directories(ctx context.Context, host opencode.Host, base *opencode.Host) (
 		places = append(places, p)
 	}
 	return places, nil
+}
+
+// withSharedListings is shareListings for a checkout that may have a focus, which it keeps.
+func withSharedListings(files fs.FS) fs.FS {
+	focus := hostfs.FocusOf(files)
+	focus.FS = shareListings(focus.FS)
+	return focus
 }
 
 // exists reports whether name may be a folder. What is wrong with it otherwise is for Load to say.

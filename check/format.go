@@ -71,9 +71,9 @@ func write(w io.Writer, a answer, r *Report, o WriteOptions) error {
 	case Markdown:
 		out = a.asMarkdown(o)
 	case SARIF:
-		out, err = indented(r.asSARIF())
+		out, err = indented(r.fromTop().asSARIF())
 	case GitHub:
-		out = r.asAnnotations(o)
+		out = r.fromTop().asAnnotations(o)
 	default:
 		err = formatNames.Check(o.Format)
 	}

@@ -72,8 +72,8 @@ func (t *target) witness(w search.Witness) *Witness {
 		return nil
 	}
 	shown := &Witness{Agent: w.Agent, Via: w.Via, Tool: w.Call.Tool, Input: w.Call.Input, Effect: w.Effect}
-	if t.Host.Checkout && t.Host.Directory != "." {
-		shown.Directory = t.Host.Directory
+	if dir := t.FileName(t.Host.Directory); t.Host.Checkout && dir != "." {
+		shown.Directory = dir
 	}
 	return shown
 }

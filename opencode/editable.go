@@ -34,7 +34,7 @@ func (p *Project) editable(file string, links linkCheck) error {
 	switch {
 	case global != "" && isGlobal && syntax.IsAbs(file):
 		disk, top, name = l.Global.FS, syntax.Name(syntax.Resolve("", global)), syntax.Name(syntax.Resolve("", file))
-	case l.Checkout && fs.ValidPath(name):
+	case l.Checkout && hostfs.IsName(name):
 		top = "."
 	case l.Checkout || path.Dir(name) != top && !strings.HasPrefix(name, path.Join(top, ".opencode")+"/"):
 		return errNotOurs

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 
 	"github.com/rulespool/rulespool/internal/hostfs"
 )
@@ -54,7 +55,7 @@ func asWorkingDirectory(p string) (string, error) {
 type machineFS struct{}
 
 func onMachine[T any](name string, op func(string) (T, error)) (none T, err error) {
-	if !fs.ValidPath(name) {
+	if !hostfs.IsName(name) {
 		return none, &fs.PathError{Op: "open", Path: name, Err: fs.ErrInvalid}
 	}
 	syntax := hostfs.POSIX
@@ -83,18 +84,32 @@ func (machineFS) Open(name string) (fs.File, error) {
 // checkoutFS is a folder that the operating system lets no path leave.
 type checkoutFS string
 
-func inCheckout[T any](c checkoutFS, name string, op func(fs.FS, string) (T, error)) (none T, err error) {
+func inCheckout[T any](c checkoutFS, name string, op func(*os.Root, string) (T, error)) (none T, err error) {
+	if !hostfs.IsName(name) || runtime.GOOS == "windows" && strings.Contains(name, `\`) {
+		return none, &fs.PathError{Op: "open", Path: name, Err: fs.ErrInvalid}
+	}
 	root, err := os.OpenRoot(string(c))
 	if err != nil {
 		return none, err
 	}
 	defer root.Close()
-	return op(root.FS(), name)
+	return op(root, name)
 }
 
-func (c checkoutFS) Open(name string) (fs.File, error)      { return inCheckout(c, name, fs.FS.Open) }
-func (c checkoutFS) Stat(name string) (fs.FileInfo, error)  { return inCheckout(c, name, fs.Stat) }
-func (c checkoutFS) Lstat(name string) (fs.FileInfo, error) { return inCheckout(c, name, fs.Lstat) }
+func (c checkoutFS) Open(name string) (fs.File, error) {
+	f, err := inCheckout(c, name, (*os.Root).Open)
+	if err != nil {
+		return nil, err // not a nil *os.File
+	}
+	return f, nil
+}
+
+func (c checkoutFS) Stat(name string) (fs.FileInfo, error) {
+	return inCheckout(c, name, (*os.Root).Stat)
+}
+func (c checkoutFS) Lstat(name string) (fs.FileInfo, error) {
+	return inCheckout(c, name, (*os.Root).Lstat)
+}
 
 // ReadDir lists a folder once it is known to lie in the checkout. Through the
 // os.Root itself, each entry would cost a system call.
@@ -107,6 +122,6 @@ func (c checkoutFS) ReadDir(name string) ([]fs.DirEntry, error) {
 
 // ReadLink returns a link's target as Git holds it, with forward slashes.
 func (c checkoutFS) ReadLink(name string) (string, error) {
-	target, err := inCheckout(c, name, fs.ReadLink)
+	target, err := inCheckout(c, name, (*os.Root).Readlink)
 	return filepath.ToSlash(target), err
 }

@@ -18,7 +18,7 @@ func runCheck(ctx context.Context, in *invocation) error {
 	in.neverFlag(&o.Claims, "a `claim` such as 'shell git push *', which no agent may be allowed; repeatable")
 	dir := in.flags.String("dir", ".", "the `folder` in the checkout where OpenCode works")
 	base := in.flags.String("base", "", "the checkout's `folder` before a change; only what the change brings is reported")
-	baseRef := in.flags.String("base-ref", "", "like -base, from a git `ref` such as origin/main")
+	baseRef := in.flags.String("base-ref", "", "like -base, from the merge base with a git `ref` such as origin/main")
 	start := in.flags.Bool("init", false, "write a first rulespool.jsonc, and check nothing")
 	output := in.reportFlags(check.SARIF, check.GitHub)
 	top, err := in.parseDirectory()
@@ -47,7 +47,11 @@ func runCheck(ctx context.Context, in *invocation) error {
 		}
 		o.Base = &before
 	case *baseRef != "":
-		revision, err := check.OpenRevision(ctx, top, *baseRef)
+		commit, err := check.MergeBase(ctx, top, *baseRef)
+		if err != nil {
+			return err
+		}
+		revision, err := check.OpenRevision(ctx, top, commit)
 		if err != nil {
 			return err
 		}

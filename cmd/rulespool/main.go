@@ -14,6 +14,8 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"strings"
+	"syscall"
+	"time"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/text"
@@ -23,8 +25,12 @@ func main() {
 	if len(os.Args) > 1 && os.Args[1] != "history" && os.Args[1] != "explain" { // those may first read large exports
 		limitMemory()
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	context.AfterFunc(ctx, stop) // a second interrupt ends the program at once
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, func() {
+		stop()                      // a second signal ends the program at once
+		time.Sleep(5 * time.Second) // a write may finish, but a wait for input never would
+		os.Exit(statusNoAnswer)
+	})
 	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }
 

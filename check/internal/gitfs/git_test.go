@@ -11,24 +11,24 @@ import (
 	"testing/fstest"
 )
 
-// A repository is a git work tree in a temporary folder.
-type repository struct {
+// A testRepo is a git work tree in a temporary folder.
+type testRepo struct {
 	t   *testing.T
 	top string
 }
 
-func newRepository(t *testing.T, files map[string]string, options ...string) repository {
+func newRepository(t *testing.T, files map[string]string, options ...string) testRepo {
 	t.Helper()
 	if _, err := exec.LookPath("git"); err != nil {
 		t.Skip("git is not installed")
 	}
-	r := repository{t, t.TempDir()}
+	r := testRepo{t, t.TempDir()}
 	r.git(append([]string{"init", "-q", "-b", "main"}, options...)...)
 	r.commit(files)
 	return r
 }
 
-func (r repository) git(args ...string) {
+func (r testRepo) git(args ...string) {
 	r.t.Helper()
 	settings := []string{"-c", "user.name=u", "-c", "user.email=u@example.com", "-c", "protocol.file.allow=always"}
 	cmd := exec.CommandContext(r.t.Context(), "git", append(settings, args...)...)
@@ -39,7 +39,7 @@ func (r repository) git(args ...string) {
 	}
 }
 
-func (r repository) write(files map[string]string) {
+func (r testRepo) write(files map[string]string) {
 	r.t.Helper()
 	for name, content := range files {
 		name = filepath.Join(r.top, name)
@@ -49,14 +49,14 @@ func (r repository) write(files map[string]string) {
 	}
 }
 
-func (r repository) commit(files map[string]string) {
+func (r testRepo) commit(files map[string]string) {
 	r.t.Helper()
 	r.write(files)
 	r.git("add", "-A")
 	r.git("commit", "-q", "--allow-empty", "-m", "change")
 }
 
-func (r repository) open(folder, ref string) *FS {
+func (r testRepo) open(folder, ref string) *FS {
 	r.t.Helper()
 	revision, err := Open(r.t.Context(), filepath.Join(r.top, folder), ref)
 	if err != nil {
@@ -111,7 +111,7 @@ func TestRevisionReadsSubmodules(t *testing.T) {
 	r := newRepository(t, nil)
 	r.git("submodule", "add", "-q", shared.top, ".opencode")
 	r.commit(nil)
-	repository{t, filepath.Join(r.top, ".opencode")}.commit(map[string]string{"opencode.json": "new"})
+	testRepo{t, filepath.Join(r.top, ".opencode")}.commit(map[string]string{"opencode.json": "new"})
 	wantFile(t, r.open(".", "HEAD"), ".opencode/opencode.json", "old")
 }
 
@@ -149,18 +149,30 @@ func TestRevisionErrors(t *testing.T) {
 			t.Errorf("%s: error %v, want %q", tt.why, err, tt.want)
 		}
 	}
-	if _, err := fs.ReadFile(repository{t, partial}.open(".", "HEAD~1"), "f"); !errors.Is(err, errNoObject) {
-		t.Errorf("a file that a partial clone lacks: error %v, want %v", err, errNoObject)
+	if _, err := fs.ReadFile(testRepo{t, partial}.open(".", "HEAD~1"), "f"); unreadIn(err) == nil {
+		t.Errorf("a file that a partial clone lacks: error %v, want an UnreadError", err)
 	}
 }
 
 func FuzzParseTree(f *testing.F) {
 	f.Add([]byte("100644 a\x00abcd40000 b\x00efgh"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		entries, _ := parseTree(data, 4, nil)
+		entries, _ := parseTree(data, 4)
 		for _, e := range entries {
 			if e.name == ".." || strings.Contains(e.name, "/") || len(e.id) != 8 {
 				t.Errorf("parseTree(%q) gives the entry %q with the ID %q", data, e.name, e.id)
+			}
+		}
+	})
+}
+
+func FuzzParseIndex(f *testing.F) {
+	f.Add("S 100644 abcd 0\ta/b\x00  mtime: 1:2\n  size: 3\tflags: 0\nH 160000 abcd 0\tc\x00")
+	f.Fuzz(func(t *testing.T, listing string) {
+		entries, _ := parseIndex(listing)
+		for _, e := range entries {
+			if !fs.ValidPath(strings.ToValidUTF8(e.path, "?")) || e.path == "." || e.id == "" {
+				t.Errorf("parseIndex(%q) gives the entry %q with the ID %q", listing, e.path, e.id)
 			}
 		}
 	})

@@ -1,105 +1,135 @@
-// Package gitfs reads a folder as it was in one commit, through the git program.
+// Package gitfs reads a folder through the git program: as it was in one commit,
+// or as it would be if all of it were checked out. What neither has is an [UnreadError].
 package gitfs
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/internal/text"
 )
 
 // An FS is a folder in one commit. It is safe to share between goroutines.
 type FS struct {
-	ctx     context.Context // bounds the processes, of which each submodule starts one more
-	folder  string
-	mu      sync.Mutex
-	top     *entry
-	readers []*objectReader
+	*commit
+	// Folder is its name from the top of the repository, such as "apps/web" or ".".
+	Folder string
+	top    *entry
+}
+
+// A commit is what all its folders share.
+type commit struct {
+	mu    sync.Mutex
+	root  *entry
+	repos []*repository // its own, and those of the submodules that were entered
 }
 
 // Open returns folder as it was in the commit that ref names.
 func Open(ctx context.Context, folder, ref string) (*FS, error) {
-	r := &FS{ctx: ctx, folder: folder}
-	if err := r.open(ref); err != nil {
+	r := &FS{commit: &commit{root: &entry{name: ".", mode: fs.ModeDir}}}
+	if err := r.open(ctx, folder, ref); err != nil {
 		_ = r.Close()
 		return nil, fmt.Errorf("reading %s from git: %w", text.Quote(ref), err)
 	}
 	return r, nil
 }
 
-func (r *FS) open(ref string) error {
-	if ref == "" || strings.HasPrefix(ref, "-") {
-		return errors.New(`want a branch, tag or commit, which cannot start with "-"`)
-	}
-	prefix, err := revParse(r.ctx, r.folder, "--show-prefix")
+func (r *FS) open(ctx context.Context, folder, ref string) error {
+	prefix, err := output(ctx, folder, "rev-parse", "--show-prefix")
 	if err != nil {
 		return err
 	}
-	r.top = &entry{name: ".", mode: fs.ModeDir}
-	if err := r.attach(r.top, r.folder, ref); err != nil {
+	r.Folder, r.top = path.Clean(prefix), r.root
+	if r.Folder != "." {
+		folder, err = output(ctx, folder, "rev-parse", "--show-toplevel")
+		if err != nil {
+			return err
+		}
+	}
+	if err := r.attach(ctx, r.root, folder, ref); err != nil {
 		return err
 	}
-	// Submodules on the way to the folder are plain folders today, so they count as empty.
-	folder, err := r.find(path.Clean(prefix), false)
+	found, err := r.find(r.Folder)
 	switch {
-	case err == nil && folder.IsDir() && !folder.submodule:
-		r.top.id, r.top.entries = folder.id, folder.entries
+	case err == nil && found.IsDir():
+		r.top = new(*found)
+		r.top.name = "."
 	case err == nil || errors.Is(err, fs.ErrNotExist):
-		r.top.entries = []*entry{}
+		r.top = &entry{name: ".", mode: fs.ModeDir, entries: []*entry{}}
 	default:
 		return err
 	}
 	return nil
 }
 
-// attach makes e the top of a commit in the repository that holds folder.
-func (r *FS) attach(e *entry, folder, ref string) error {
-	id, err := treeOf(r.ctx, folder, ref)
+// Whole returns the top of the same commit. Closing either closes both.
+func (r *FS) Whole() *FS { return &FS{commit: r.commit, Folder: ".", top: r.root} }
+
+// attach makes e the top of a commit in the repository at folder. Its ID stays that of the commit.
+func (c *commit) attach(ctx context.Context, e *entry, folder, ref string) error {
+	id, err := resolve(ctx, folder, ref)
 	if err != nil {
 		return err
 	}
-	objects, err := newObjectReader(r.ctx, folder)
-	if err != nil {
-		return err
+	repo := &repository{ctx: ctx, folder: folder}
+	c.repos = append(c.repos, repo)
+	top := &entry{mode: fs.ModeDir, id: id, repo: repo}
+	data, err := repo.read(id + "^{tree}")
+	if err == nil {
+		err = top.setEntries(data)
 	}
-	r.readers = append(r.readers, objects)
-	e.id, e.objects, e.submodule = id, objects, false
-	return nil
+	if err == nil {
+		e.id, e.entries, e.submodule = id, top.entries, false
+	}
+	return err
 }
 
 // Close stops git. Files that were not read before cannot be read afterwards.
 func (r *FS) Close() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, objects := range r.readers {
-		objects.close()
-		objects.err = fs.ErrClosed
+	for _, repo := range r.repos {
+		repo.close()
 	}
-	r.readers = nil
 	return nil
 }
 
-// find returns the entry called name. The caller holds the lock.
-func (r *FS) find(name string, submodules bool) (*entry, error) {
-	if !fs.ValidPath(name) {
+// enter lists a folder, which errors call name. The caller holds the lock.
+func (r *FS) enter(e *entry, name string) error {
+	if !e.submodule {
+		return e.list()
+	}
+	folder := filepath.Join(e.repo.folder, filepath.FromSlash(e.path))
+	if !isWorkTree(folder) {
+		return &UnreadError{name, notCheckedOut}
+	}
+	if err := r.attach(e.repo.ctx, e, folder, e.id); err != nil {
+		return &UnreadError{name, lacksCommit}
+	}
+	return nil
+}
+
+// find returns the entry called name.
+func (r *FS) find(name string) (*entry, error) {
+	if !hostfs.IsName(name) {
 		return nil, fs.ErrInvalid
 	}
-	at := r.top
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	at, walked := r.top, "."
 	if name == "." {
 		return at, nil
 	}
-	walked := r.folder
 	for step := range strings.SplitSeq(name, "/") {
-		if err := at.list(); err != nil {
+		if err := r.enter(at, walked); err != nil {
 			return nil, err
 		}
 		byName := func(e *entry, name string) int { return strings.Compare(e.name, name) }
@@ -107,49 +137,45 @@ func (r *FS) find(name string, submodules bool) (*entry, error) {
 		if !found {
 			return nil, fs.ErrNotExist
 		}
-		at, walked = at.entries[i], walked+string(filepath.Separator)+step
-		if !at.submodule || !submodules {
-			continue
-		}
-		if _, err := os.Lstat(filepath.Join(walked, ".git")); err != nil {
-			continue
-		}
-		if err := r.attach(at, walked, at.id); err != nil {
-			return nil, fmt.Errorf("in the submodule: %w", err)
-		}
+		at, walked = at.entries[i], path.Join(walked, step)
 	}
 	return at, nil
 }
 
-// Open opens a file or a folder.
-func (r *FS) Open(name string) (fs.File, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	e, err := r.find(name, true)
+// Open opens a folder, or a file as git stores it.
+func (r *FS) Open(name string) (fs.File, error) { return r.openWith(name, (*entry).content) }
+
+func (r *FS) openPlain(name string) (fs.File, error) { return r.openWith(name, (*entry).plainContent) }
+
+func (r *FS) openWith(name string, content func(*entry, string) ([]byte, error)) (fs.File, error) {
+	e, err := r.find(name)
 	var data []byte
 	switch {
 	case err != nil:
 	case e.IsDir():
-		err = e.list()
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		err = r.enter(e, name)
 	default:
-		data, err = e.objects.read(e.id)
+		data, err = content(e, name)
 	}
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
 	}
-	return &file{Reader: bytes.NewReader(data), entry: e, unread: e.entries}, nil
+	return e.open(data), nil
 }
 
 // Lstat describes an entry without reading it, so the size that it gives is 0.
 func (r *FS) Lstat(name string) (fs.FileInfo, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	e, err := r.find(name, true)
+	e, err := r.find(name)
 	if err != nil {
 		return nil, &fs.PathError{Op: "lstat", Path: name, Err: err}
 	}
 	return e, nil
 }
+
+// Stat is Lstat, as no link is followed.
+func (r *FS) Stat(name string) (fs.FileInfo, error) { return r.Lstat(name) }
 
 // ReadLink returns the target of a symbolic link.
 func (r *FS) ReadLink(name string) (string, error) {
@@ -162,4 +188,15 @@ func (r *FS) ReadLink(name string) (string, error) {
 	}
 	target, err := fs.ReadFile(r, name)
 	return string(target), err
+}
+
+// Version implements [Tree].
+func (r *FS) Version(name string) string {
+	e, err := r.find(name)
+	if err != nil {
+		return ""
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return e.id
 }

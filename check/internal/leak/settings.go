@@ -63,14 +63,13 @@ func guardOf(file string) string {
 
 // pathOf returns the path by which a tool names one of the project's sources.
 func (s *Scout) pathOf(source string) string {
-	name := s.FileName(source)
-	if !s.Host.Checkout || s.Host.Directory == "." || path.IsAbs(name) {
-		return name
+	if !s.Host.Checkout || s.Host.Directory == "." || path.IsAbs(source) {
+		return s.FileName(source)
 	}
-	if rest, below := strings.CutPrefix(name, s.Host.Directory+"/"); below {
+	if rest, below := strings.CutPrefix(source, s.Host.Directory+"/"); below {
 		return rest
 	}
-	return strings.Repeat("../", strings.Count(s.Host.Directory, "/")+1) + name
+	return strings.Repeat("../", strings.Count(s.Host.Directory, "/")+1) + source
 }
 
 // rewrites returns the edits of the configuration that get through: one for each guard and deciding rule.

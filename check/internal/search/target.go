@@ -40,7 +40,7 @@ func NewTarget(project *opencode.Project) *Target {
 // FileName returns the name in findings of a file that an origin names.
 func (t *Target) FileName(file string) string {
 	if t.Host.Checkout {
-		return file
+		return hostfs.FocusOf(t.Host.FS).Shown(file)
 	}
 	top := strings.TrimSuffix(filepath.ToSlash(t.Host.Directory), "/") + "/"
 	if name, inside := strings.CutPrefix(filepath.ToSlash(file), top); inside {
