@@ -9,6 +9,7 @@ import (
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/gitfs"
 	"github.com/rulespool/rulespool/internal/hostfs"
+	"github.com/rulespool/rulespool/internal/limit"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 )
@@ -121,8 +122,10 @@ func doubtAbout(name string, was, now needs) (doubt string, identity []string) {
 	for _, r := range was.rules {
 		had[key(r)] = true
 	}
+	// The name of what a link or a {file:} brings in does not tell when it is read.
+	inPlace := len(now.side.LinksInto(name)) == 0 && slices.ContainsFunc(strings.Split(name, "/"), isConfigurationName)
 	for _, r := range now.rules {
-		comesFirst := r.Agent == "" && inConfigFolder(name) && !inConfigFolder(r.Origin.File)
+		comesFirst := r.Agent == "" && inPlace && readingOrder(r.Origin.File) < readingOrder(name)
 		if r.Effect != rulespool.Deny && !had[key(r)] && !comesFirst {
 			doubt = "the new rule at " + r.Origin.String() + " may override a stricter one here, which cannot be read"
 			identity = append(identity, key(r))
@@ -131,5 +134,12 @@ func doubtAbout(name string, was, now needs) (doubt string, identity []string) {
 	return doubt, identity
 }
 
-// inConfigFolder reports whether a name lies in .opencode, whose rules come after those of every opencode.json outside one.
-func inConfigFolder(name string) bool { return strings.Contains("/"+name+"/", "/.opencode/") }
+// readingOrder ranks the configuration that one place reads: each
+// opencode.json from the top down, and then each .opencode from the top down.
+func readingOrder(name string) int {
+	above, _, inFolder := strings.Cut("/"+name+"/", "/.opencode/")
+	if inFolder {
+		return limit.Depth + strings.Count(above, "/")
+	}
+	return strings.Count(name, "/")
+}

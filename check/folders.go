@@ -161,8 +161,10 @@ func checkSearch(ctx context.Context, dir string, entries, found int) error {
 	return ctx.Err()
 }
 
-// isConfiguration ignores case, as some file systems do.
-func isConfiguration(e fs.DirEntry) bool {
-	isNamed := func(name string) bool { return strings.EqualFold(e.Name(), name) }
+func isConfiguration(e fs.DirEntry) bool { return isConfigurationName(e.Name()) }
+
+// isConfigurationName ignores case, as some file systems do.
+func isConfigurationName(base string) bool {
+	isNamed := func(name string) bool { return strings.EqualFold(base, name) }
 	return isNamed("opencode.json") || isNamed("opencode.jsonc") || isNamed(".opencode")
 }

@@ -35,8 +35,9 @@ const (
 	outOfDate = `this submodule is not at the commit that the change records; ` +
 		`run "git submodule update --recursive", or "git add" to record the one that is there`
 	lacksCommit = `this submodule lacks the base's commit; run "git fetch --unshallow" in it (fetch-depth: 0 in actions/checkout)`
-	notFetched  = `this partial clone has not fetched it; "git diff BASE" fetches what differs, or clone without a filter`
-	filtered    = `git stores it through a filter, which is never run; ` +
+	notFetched  = `this partial clone has not fetched it; "git diff BASE" fetches what differs, ` +
+		`and "git sparse-checkout disable" the rest`
+	filtered = `git stores it through a filter, which is never run; ` +
 		`check out each side with the filter working ("git-crypt unlock", "git lfs pull") and compare the folders with -base`
 )
 
