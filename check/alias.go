@@ -1,5 +1,7 @@
 package check
 
+import "github.com/rulespool/rulespool/check/report"
+
 // What this package answers with is described in package [report], under the same names.
 type (
 	// A Report is the answer to one question about a project.

@@ -1,5 +1,18 @@
 package check
 
+import (
+	"context"
+	"slices"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/bypass"
+	"github.com/rulespool/rulespool/check/internal/fix"
+	"github.com/rulespool/rulespool/check/internal/project"
+	"github.com/rulespool/rulespool/check/report"
+	"github.com/rulespool/rulespool/opencode"
+	"github.com/rulespool/rulespool/session"
+)
+
 // AuditOptions say what [Audit] does beyond the usual. The zero AuditOptions are ready to use.
 type AuditOptions struct {
 	// Fixes asks for a proven [Fix] on each of the five worst findings that has one.
@@ -56,4 +69,3 @@ func layerOf(approvals []session.Approval) rulespool.Layer {
 	}
 	return rulespool.NewLayer(rules...)
 }
-

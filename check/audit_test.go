@@ -14,7 +14,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/check/internal/leak"
 	"github.com/rulespool/rulespool/opencode"
 )
 

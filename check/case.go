@@ -6,13 +6,12 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/check/internal/search"
+	"github.com/rulespool/rulespool/check/internal/project"
+	"github.com/rulespool/rulespool/check/report"
 	"github.com/rulespool/rulespool/internal/action"
-	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/toolcall"
 )
-
 
 // failedCases returns an error finding for each case that gets another effect.
 // A case or a claim that names what the project lacks is an [*ExpectationError].
@@ -69,4 +68,3 @@ func isSwitchedOff(p *project.Project, c toolcall.Call) bool {
 		return s.Absent != "" && strings.HasPrefix(c.Tool, action.ServerPrefix(s.Name))
 	})
 }
-

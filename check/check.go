@@ -1,5 +1,18 @@
 package check
 
+import (
+	"context"
+	"slices"
+
+	"github.com/rulespool/rulespool/check/internal/change"
+	"github.com/rulespool/rulespool/check/internal/fix"
+	"github.com/rulespool/rulespool/check/internal/list"
+	"github.com/rulespool/rulespool/check/internal/project"
+	"github.com/rulespool/rulespool/check/report"
+	"github.com/rulespool/rulespool/internal/text"
+	"github.com/rulespool/rulespool/opencode"
+)
+
 // Options say what [Run] checks, beyond the project itself. The zero Options are ready to use.
 type Options struct {
 	// Base is the checkout before a change. With one, only what the change brings is reported.

@@ -1,5 +1,21 @@
 package check
 
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/bypass"
+	"github.com/rulespool/rulespool/check/internal/list"
+	"github.com/rulespool/rulespool/check/internal/project"
+	"github.com/rulespool/rulespool/check/report"
+	"github.com/rulespool/rulespool/internal/action"
+	"github.com/rulespool/rulespool/internal/text"
+)
+
 // A Claim says that every call of a kind gets at least some effect, by whatever route.
 type Claim struct {
 	Action, Resource string           // patterns, as in a rule

@@ -15,7 +15,6 @@ import (
 	"github.com/sebdah/goldie/v2"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/check/internal/mistake"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
 	"github.com/rulespool/rulespool/toolcall"

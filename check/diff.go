@@ -1,5 +1,16 @@
 package check
 
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/rulespool/rulespool/check/internal/change"
+	"github.com/rulespool/rulespool/check/internal/project"
+	"github.com/rulespool/rulespool/check/report"
+	"github.com/rulespool/rulespool/opencode"
+)
+
 // Diff returns everything that differs between two projects, in each folder of a
 // checkout that has a configuration of its own. What is looser, and code that is
 // new or changed, is an [Error] with the ID that [Run] gives it. What is stricter,

@@ -11,16 +11,16 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/check/internal/search"
+	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/internal/hostfs"
+	"github.com/rulespool/rulespool/internal/limit"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/toolcall"
 )
 
 // ExpectationsFile is the file, at the top of a checkout, in which a team states
 // its cases, claims and waivers.
-const ExpectationsFile = "rulespool.jsonc"
-
+const ExpectationsFile = project.ExpectationsFile
 
 // expectations are what a team states in rulespool.jsonc.
 type expectations struct {
@@ -36,7 +36,6 @@ type expectedCall struct {
 	expect   rulespool.Effect
 	position Position
 }
-
 
 // A waiver accepts one finding.
 type waiver struct {

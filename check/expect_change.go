@@ -1,15 +1,18 @@
 package check
 
 import (
-	"context"
 	"fmt"
 	"slices"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/analysis"
+	"github.com/rulespool/rulespool/check/internal/change"
+	"github.com/rulespool/rulespool/check/internal/list"
+	"github.com/rulespool/rulespool/check/internal/project"
+	"github.com/rulespool/rulespool/check/report"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 )
-
 
 // This file compares the rulespool.jsonc of a change with that of its base.
 
@@ -79,7 +82,9 @@ func droppedCases(p *project.Project, before, after expectations) []Finding {
 // diffExpectations returns how the two sides' rulespool.jsonc differ.
 func diffExpectations(p *project.Project, was, now expectations) []Finding {
 	findings := append(droppedClaims(uncovered(p, was.claims, now.claims)), droppedCases(p, was, now)...)
-	note := func(code Code, at Position, message string) { findings = append(findings, change.Note(code, at, message)) }
+	note := func(code Code, at Position, message string) {
+		findings = append(findings, change.Note(code, at, message))
+	}
 	for _, claim := range uncovered(p, now.claims, was.claims) {
 		note(report.Tightened, claim.Position, claimText(claim)+" is new")
 	}

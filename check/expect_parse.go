@@ -229,7 +229,7 @@ func (p *expectationParser) position(offset int) Position {
 	}
 	at := p.locate(offset)
 	return Position{
-File: ExpectationsFile, Line: at.Line, Column: at.Column,
-Excerpt: head + strings.ToValidUTF8(tail, ""), Caret: utf8.RuneCountInString(head) + 1,
-}
+		File: ExpectationsFile, Line: at.Line, Column: at.Column,
+		Excerpt: head + strings.ToValidUTF8(tail, ""), Caret: utf8.RuneCountInString(head) + 1,
+	}
 }

@@ -3,20 +3,16 @@ package check
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/analysis"
-	"github.com/rulespool/rulespool/check/internal/leak"
+	"github.com/rulespool/rulespool/check/internal/bypass"
+	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/internal/text"
-	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
 	"github.com/rulespool/rulespool/toolcall"
 )
-
-
-
 
 // Explain is [session.Session.Trace] for people, and has its errors.
 func Explain(ctx context.Context, s session.Session, c toolcall.Call) (*Explanation, error) {
@@ -71,7 +67,7 @@ func explain(ctx context.Context, s session.Session, c toolcall.Call, v toolcall
 // An explainer fills in one Explanation.
 type explainer struct {
 	project *project.Project
-	agent *project.Agent
+	agent   *project.Agent
 	session session.Session
 	*Explanation
 }

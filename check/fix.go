@@ -1,5 +1,18 @@
 package check
 
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/rulespool/rulespool/check/internal/bypass"
+	"github.com/rulespool/rulespool/check/internal/fix"
+	"github.com/rulespool/rulespool/check/internal/lint"
+	"github.com/rulespool/rulespool/check/internal/project"
+	"github.com/rulespool/rulespool/check/report"
+	"github.com/rulespool/rulespool/opencode"
+)
+
 // MendOptions say what [Mend] mends. The zero value mends the mistakes, and the
 // failed claims of rulespool.jsonc, where that loosens nothing.
 type MendOptions struct {

@@ -1,5 +1,25 @@
 package check
 
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/bypass"
+	"github.com/rulespool/rulespool/check/internal/fix"
+	"github.com/rulespool/rulespool/check/internal/history"
+	"github.com/rulespool/rulespool/check/internal/list"
+	"github.com/rulespool/rulespool/check/internal/project"
+	"github.com/rulespool/rulespool/check/report"
+	"github.com/rulespool/rulespool/internal/strictjson"
+	"github.com/rulespool/rulespool/opencode"
+	"github.com/rulespool/rulespool/session"
+)
+
 // DefaultTop is how many rules [History] suggests unless it is told otherwise.
 const DefaultTop = 20
 

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/check/internal/past"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
 )

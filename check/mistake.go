@@ -1,5 +1,13 @@
 package check
 
+import (
+	"slices"
+
+	"github.com/rulespool/rulespool/check/internal/lint"
+	"github.com/rulespool/rulespool/check/internal/project"
+	"github.com/rulespool/rulespool/check/report"
+)
+
 // This file finds the mistakes and failed cases of a folder, and tells those that a change brings from those of its base.
 
 func (r *run) checkMistakes(f project.Folder) {

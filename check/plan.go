@@ -1,5 +1,21 @@
 package check
 
+import (
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/rulespool/rulespool/check/internal/fix"
+	"github.com/rulespool/rulespool/check/internal/list"
+	"github.com/rulespool/rulespool/check/internal/patch"
+	"github.com/rulespool/rulespool/check/report"
+	"github.com/rulespool/rulespool/internal/strictjson"
+	"github.com/rulespool/rulespool/internal/text"
+)
+
 // A Plan is a set of edits that were verified together. Its JSON form is stable.
 type Plan struct {
 	// Report holds the findings of the files as they are. One that has a fix of

@@ -1,10 +1,12 @@
 package check
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/internal/action"
 	"github.com/rulespool/rulespool/internal/strictjson"

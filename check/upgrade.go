@@ -1,5 +1,19 @@
 package check
 
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/rulespool/rulespool/check/internal/change"
+	"github.com/rulespool/rulespool/check/internal/fix"
+	"github.com/rulespool/rulespool/check/internal/project"
+	"github.com/rulespool/rulespool/check/report"
+	"github.com/rulespool/rulespool/internal/jsonc"
+	"github.com/rulespool/rulespool/internal/text"
+	"github.com/rulespool/rulespool/opencode"
+)
+
 // Upgrade returns what changes when a project goes from OpenCode 1, which made
 // the export, to 2.2.5. There is one finding for each cause, loosest first. What is
 // looser is an [Error], or a [Warning] if it is harmless, and the rest are notes.

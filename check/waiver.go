@@ -2,12 +2,11 @@ package check
 
 import (
 	"regexp"
-	"slices"
 
-	"github.com/rulespool/rulespool/check/internal/mistake"
+	"github.com/rulespool/rulespool/check/internal/project"
+	"github.com/rulespool/rulespool/check/report"
 	"github.com/rulespool/rulespool/internal/text"
 )
-
 
 // waive parts the findings that a waiver accepts from the rest, and gives them its reason.
 func (e expectations) waive(findings []Finding) (kept, waived []Finding) {
@@ -51,7 +50,6 @@ func (e expectations) staleWaivers(waived []Finding, hasBase bool) []Finding {
 	return stale
 }
 
-
 var findingID = regexp.MustCompile(`^([a-z-]+)-[0-9a-f]{12}$`)
 
 // report.In returns the code that an ID starts with, or "" if it does not have the form of one.
@@ -72,4 +70,3 @@ func staleWaiver(w waiver, hasBase bool) Finding {
 	}
 	return f
 }
-

@@ -74,13 +74,13 @@ func (p *Page) Write(w io.Writer, o WriteOptions) error {
 		r.Findings, r.Assumed = list.OrEmpty(r.Findings), list.OrEmpty(r.Assumed)
 		return strictjson.Write(w, r)
 	case SARIF:
-		return strictjson.Write(w, p.asSARIF())
+		return strictjson.Write(w, new(p.fromTop()).asSARIF())
 	case Text:
 		out = p.asText(o)
 	case Markdown:
 		out = p.asMarkdown(o)
 	case GitHub:
-		out = p.asAnnotations(o)
+		out = (&Page{Report: p.fromTop(), Sections: p.Sections}).asAnnotations(o)
 	default:
 		return fmt.Errorf("check: %w", formatNames.Check(o.Format))
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/rulespool/rulespool/check/internal/list"
+	"github.com/rulespool/rulespool/internal/hostfs"
 )
 
 // A Report is the answer to one question about a project. Its JSON form is stable.
@@ -19,6 +20,8 @@ type Report struct {
 	Assumed []string `json:"assumed"`
 	// File is the project's main configuration file. It stands in where a format needs a place and a finding has none.
 	File string `json:"-"`
+	// Folder is the one from which files are named, from the top of its repository. "" means the top.
+	Folder string `json:"-"`
 }
 
 // Failed reports whether any finding is an [Error].
@@ -70,3 +73,21 @@ func Merge(findings []Finding) []Finding {
 
 // WorstFirst orders findings by their severity alone.
 func WorstFirst(a, b Finding) int { return cmp.Compare(b.Severity, a.Severity) }
+
+// fromTop returns the report with its files named from the top of the repository, as CI systems want them.
+func (r *Report) fromTop() Report {
+	name := hostfs.Focus{Folder: cmp.Or(r.Folder, ".")}.Name
+	moved := *r
+	moved.Findings, moved.Waived = slices.Clone(r.Findings), slices.Clone(r.Waived)
+	for _, findings := range [][]Finding{moved.Findings, moved.Waived} {
+		for i := range findings {
+			f := &findings[i]
+			f.Position.File, f.Related = name(f.Position.File), slices.Clone(f.Related)
+			for j := range f.Related {
+				f.Related[j].Position.File = name(f.Related[j].Position.File)
+			}
+		}
+	}
+	moved.File = name(cmp.Or(r.File, "opencode.json"))
+	return moved
+}

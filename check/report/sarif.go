@@ -89,7 +89,7 @@ func (r *Report) asSARIF() sarifLog {
 	driver := sarifDriver{Name: "RuleSpool", InformationURI: homePage, Rules: []sarifRule{}}
 	run := sarifRun{ColumnKind: "unicodeCodePoints", Results: []sarifResult{}}
 	for i, f := range slices.Concat(r.Findings, r.Waived) {
-		result := sarifResultOf(f, cmp.Or(r.File, "opencode.json"))
+		result := sarifResultOf(f, r.File)
 		result.RuleIndex = slices.IndexFunc(driver.Rules, func(rule sarifRule) bool { return rule.ID == f.Code })
 		if result.RuleIndex < 0 {
 			result.RuleIndex = len(driver.Rules)

@@ -170,4 +170,6 @@ func (s *Reviewer) Shadowed(a *project.Agent, allow rulespool.Rule, ask opencode
 }
 
 // IsProgram reports whether a name is that of a program in the table.
-func IsProgram(p *project.Project, name string) bool { return Permit(p, name+" *").Powers&route.Unknown == 0 }
+func IsProgram(p *project.Project, name string) bool {
+	return Permit(p, name+" *").Powers&route.Unknown == 0
+}

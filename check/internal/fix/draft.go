@@ -3,7 +3,6 @@ package fix
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"slices"
 
@@ -20,8 +19,7 @@ import (
 // A Draft is a project with some edits, none of which is written yet.
 type Draft struct {
 	// Folders holds each way in which OpenCode may see the files, and a fix must hold in all of them.
-	// The first is the project itself. On a whole machine the bare checkout comes next, as the rest
-	// of a team has it. Then come the folders below that have a configuration of their own.
+	// The first is the project itself, and then come its [project.Project.Others].
 	Folders []*project.Project
 
 	checks Checks
@@ -31,35 +29,7 @@ type Draft struct {
 
 // Open returns a draft of p with no edits. An error is left in the meter of p.
 func Open(p *project.Project, checks Checks) *Draft {
-	d := &Draft{Folders: []*project.Project{p}, checks: checks}
-	checkout, err := asCheckout(p.Host)
-	if p.Fail(err) {
-		return d
-	}
-	folders, err := project.Open(p.Meter, checkout, nil)
-	p.Fail(err)
-	for _, f := range folders {
-		if f.After != nil && (f.After.Nested || !p.Host.Checkout) { // check reports one that cannot be read
-			d.Folders = append(d.Folders, f.After)
-		}
-	}
-	return d
-}
-
-// asCheckout returns the host's directory as check sees it.
-func asCheckout(host opencode.Host) (opencode.Host, error) {
-	if host.Checkout {
-		return host, nil
-	}
-	syntax := hostfs.SyntaxOf(host.Directory)
-	files, err := fs.Sub(host.FS, syntax.Name(syntax.Resolve("", host.Directory)))
-	if err != nil {
-		return host, fmt.Errorf("check: %w", err)
-	}
-	return opencode.Host{
-		FS: files, Home: "/home/user", Directory: ".", Checkout: true,
-		Platform: host.Platform, Shell: host.Shell, Global: host.Global,
-	}, nil
+	return &Draft{Folders: append([]*project.Project{p}, p.Others()...), checks: checks}
 }
 
 // Project returns the project itself, with the draft's edits.

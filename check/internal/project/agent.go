@@ -155,8 +155,8 @@ func (a *Agent) Confirm(c toolcall.Call) *report.Witness {
 // Witness returns the agent's witness of a call whose effect a session has confirmed.
 func (a *Agent) Witness(c toolcall.Call, effect rulespool.Effect) *report.Witness {
 	w := &report.Witness{Agent: a.Top, Via: a.Via, Tool: c.Tool, Input: c.Input, Effect: effect}
-	if host := a.Project.Host; host.Checkout && host.Directory != "." {
-		w.Directory = host.Directory
+	if p := a.Project; p.Host.Checkout && p.FileName(p.Host.Directory) != "." {
+		w.Directory = p.FileName(p.Host.Directory)
 	}
 	return w
 }

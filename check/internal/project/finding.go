@@ -28,7 +28,7 @@ func ID(code report.Code, key ...string) string {
 // FileName returns the name in findings of a file that an origin names.
 func (p *Project) FileName(file string) string {
 	if p.Host.Checkout {
-		return file
+		return hostfs.FocusOf(p.Host.FS).Shown(file)
 	}
 	top := strings.TrimSuffix(filepath.ToSlash(p.Host.Directory), "/") + "/"
 	if name, inside := strings.CutPrefix(filepath.ToSlash(file), top); inside {
@@ -41,7 +41,7 @@ func (p *Project) FileName(file string) string {
 func (p *Project) OriginName(name string) string {
 	syntax := hostfs.SyntaxOf(p.Host.Directory)
 	if p.Host.Checkout || syntax.IsAbs(name) {
-		return name
+		return hostfs.FocusOf(p.Host.FS).Name(name)
 	}
 	return syntax.Native(syntax.Join(p.Host.Directory, name))
 }
@@ -163,7 +163,7 @@ func (p *Project) Portable(findings []report.Finding) []report.Finding {
 // NewReport returns a report on p that has no findings yet, and says what any answer about p takes for granted.
 func (p *Project) NewReport() *report.Report {
 	r := &report.Report{Assumed: []string{"no saved approvals", "no session rules"}, File: p.Place().File}
-	r.Assumed = append(r.Assumed, p.Unseen()...)
+	r.Assumed, r.Folder = append(r.Assumed, p.Unseen()...), locate(p.Context(), asCheckout(p.Host)).name
 	return r
 }
 

@@ -57,10 +57,10 @@ func directories(ctx context.Context, host opencode.Host, base *opencode.Host) (
 		}
 	}
 	slices.Sort(dirs)
-	host.FS = shareListings(host.FS)
+	host.FS = withSharedListings(host.FS)
 	if base != nil {
 		base = new(*base)
-		base.FS = shareListings(base.FS)
+		base.FS = withSharedListings(base.FS)
 	}
 	var places []place
 	for _, dir := range slices.Concat([]string{top}, slices.Compact(dirs)) {
@@ -77,6 +77,13 @@ func directories(ctx context.Context, host opencode.Host, base *opencode.Host) (
 		places = append(places, p)
 	}
 	return places, nil
+}
+
+// withSharedListings is shareListings for a checkout that may have a focus, which it keeps.
+func withSharedListings(files fs.FS) fs.FS {
+	focus := hostfs.FocusOf(files)
+	focus.FS = shareListings(focus.FS)
+	return focus
 }
 
 // exists reports whether name may be a folder. What is wrong with it otherwise is for Load to say.
@@ -154,8 +161,10 @@ func checkSearch(ctx context.Context, dir string, entries, found int) error {
 	return ctx.Err()
 }
 
-// isConfiguration ignores case, as some file systems do.
-func isConfiguration(e fs.DirEntry) bool {
-	isNamed := func(name string) bool { return strings.EqualFold(e.Name(), name) }
+func isConfiguration(e fs.DirEntry) bool { return isConfigurationName(e.Name()) }
+
+// isConfigurationName ignores case, as some file systems do.
+func isConfigurationName(base string) bool {
+	isNamed := func(name string) bool { return strings.EqualFold(base, name) }
 	return isNamed("opencode.json") || isNamed("opencode.jsonc") || isNamed(".opencode")
 }
