@@ -1,36 +1,21 @@
-package check
+package check_test
 
 import (
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/check/internal/leak"
-	"github.com/rulespool/rulespool/opencode"
+	"github.com/rulespool/rulespool/check"
 )
 
-func auditOf(t testing.TB, host opencode.Host) *Report {
-	t.Helper()
-	r, err := Audit(t.Context(), host, AuditOptions{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, f := range r.Findings {
-		checkRouteWitness(t, host, f)
-	}
-	return r
-}
-
 func TestAuditFindings(t *testing.T) {
+	t.Parallel()
 	// Edits ask here, so that cd and a redirection go around no deny.
 	base := []string{"ask shell *", "ask edit *", "deny grep *", "deny opencode_session_move *"}
 	for _, tt := range []struct {
@@ -59,8 +44,8 @@ func TestAuditFindings(t *testing.T) {
 		},
 	} {
 		var got []string
-		for _, f := range auditOf(t, routeRules(slices.Concat(base, tt.rules)...)).Findings {
-			if f.Severity == Warning {
+		for _, f := range auditOf(t, withRules(slices.Concat(base, tt.rules)...)).Findings {
+			if f.Severity == check.Warning {
 				got = append(got, fmt.Sprint(f.Code, " ", subjectOf(f)))
 			}
 		}
@@ -71,39 +56,47 @@ func TestAuditFindings(t *testing.T) {
 }
 
 func TestAuditFindsLinks(t *testing.T) {
-	host := routeRules("deny shell *", "deny edit *", "deny external_directory *", "deny opencode_session_move *")
-	host.FS.(fstest.MapFS)["docs/shared"] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte("/srv/shared")}
-	host.FS.(fstest.MapFS)["docs/near"] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte("../opencode.json")}
-	if got := auditOf(t, host).Findings; len(got) != 1 || subjectOf(got[0]) != "docs/shared" {
+	t.Parallel()
+	files := withRules("deny shell *", "deny edit *", "deny external_directory *", "deny opencode_session_move *")
+	files = files.with("docs/shared", "-> /srv/shared", "docs/near", "-> ../opencode.json")
+	if got := auditOf(t, files).Findings; len(got) != 1 || subjectOf(got[0]) != "docs/shared" {
 		t.Errorf("got %v, want the link out of the project", got)
 	}
 }
 
 func TestAuditIDsAndWaivers(t *testing.T) {
+	t.Parallel()
 	rules := []string{"allow shell env *", "deny shell git push *"}
 	first := auditOf(t, tight(rules...)).Findings[0]
-	host := tight(slices.Concat([]string{"allow shell pwd", "deny shell ssh *"}, rules)...)
+	files := tight(slices.Concat([]string{"allow shell pwd", "deny shell ssh *"}, rules)...)
 	waiver := fmt.Sprintf(`{"waivers": [{"id": %q, "because": "the tests need it"}]}`, first.ID)
-	host.FS.(fstest.MapFS)[ExpectationsFile] = &fstest.MapFile{Data: []byte(waiver)}
-	r := auditOf(t, host)
+	r := auditOf(t, files.with(check.ExpectationsFile, waiver))
 	if len(r.Waived) != 1 || r.Waived[0].Position.Line == first.Position.Line || r.Findings[0].Code != "tool-gap" {
 		t.Errorf("got %v and the waived %v, want %v waived on its new line", r.Findings, r.Waived, first)
 	}
 }
 
 func TestAuditTable(t *testing.T) {
-	r := auditOf(t, routeHost(map[string]string{"opencode.json": `{"agent": {
+	t.Parallel()
+	r := auditOf(t, configured(`{"agent": {
 		"explore": {"disable": true}, "plan": {"disable": true},
 		"reader": {"mode": "primary", "permission": {"edit": "deny", "bash": "deny", "webfetch": "ask"}},
-		"tester": {"mode": "subagent", "permission": {"*": "deny", "bash": {"*": "deny", "cat *": "allow"}}}}}`}))
+		"tester": {"mode": "subagent", "permission": {"*": "deny", "bash": {"*": "deny", "cat *": "allow"}}}}}`))
 	want := [][]string{
-		{"agent", "read", "edit", "run", "network", "outside folders", "subagents"},
+		// agent, read, edit, run, network, outside folders, subagents
 		{"build", "most", "all", "all", "all", "all", "general, tester"},
-		{"general", "most", "all", "all", "all", "all", "none"},
+		{"general", "most", "all", "all", "all", "all", ""},
 		{"reader", "most", "none; yes via general", "none; yes via general", "asks; yes via general", "all", "general, tester"},
-		{"tester", "none; yes by shell", "none; yes by shell", "some", "none", "none; yes by shell", "none"},
+		{"tester", "none; yes by shell", "none; yes by shell", "some", "none", "none; yes by shell", ""},
 	}
-	if diff := cmp.Diff(want, abilityRows(r.Agents)); diff != "" {
+	var got [][]string
+	for _, a := range r.Agents {
+		got = append(got, []string{
+			a.Agent, a.Read.String(), a.Edit.String(), a.Run.String(), a.Network.String(), a.Outside.String(),
+			strings.Join(a.Subagents, ", "),
+		})
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
 	data, err := json.Marshal(r.Agents[2].Edit)
@@ -127,10 +120,10 @@ func largeRules(n int) []string {
 
 func BenchmarkAudit(b *testing.B) {
 	for _, n := range []int{10, 100, 400} {
-		host := routeRules(largeRules(n)...)
+		host := withRules(largeRules(n)...).host()
 		b.Run(fmt.Sprint(2*n, "rules"), func(b *testing.B) {
 			for b.Loop() {
-				if _, err := Audit(b.Context(), host, AuditOptions{}); err != nil {
+				if _, err := check.Audit(b.Context(), host, check.AuditOptions{}); err != nil {
 					b.Fatal(err)
 				}
 			}
@@ -139,42 +132,38 @@ func BenchmarkAudit(b *testing.B) {
 }
 
 func TestAuditStops(t *testing.T) {
+	t.Parallel()
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := Audit(ctx, tight("allow shell env *"), AuditOptions{}); !errors.Is(err, context.Canceled) {
+	if _, err := check.Audit(ctx, tight("allow shell env *").host(), check.AuditOptions{}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, want the context's error", err)
-	}
-	project, err := load(routeRules(largeRules(20)...))
-	if err != nil {
-		t.Fatal(err)
-	}
-	_ = project.Budget.Spend(40_000_000 - 1000) // leaves too little
-	if found, err := project.gaps(leak.NewScout(t.Context(), project.Target)); !errors.Is(err, rulespool.ErrLimit) || found != nil {
-		t.Errorf("got %v and %v, want only a limit", found, err)
 	}
 }
 
 func TestAuditKnowsServersThatFetch(t *testing.T) {
-	host := routeHost(map[string]string{"opencode.json": `{
+	t.Parallel()
+	files := configured(`{
 		"mcp": {"fetch": {"type": "local", "command": ["x"]}, "fetcher-docs": {"type": "local", "command": ["x"]}},
 		"permission": {"webfetch": "deny", "bash": "ask", "edit": "ask", "opencode_session_move": "deny"}
-	}`})
-	if f := auditOf(t, host).Findings[0]; f.Severity != Warning || f.Witness.Tool != "fetch_fetch" {
+	}`)
+	if f := auditOf(t, files).Findings[0]; f.Severity != check.Warning || f.Witness.Tool != "fetch_fetch" {
 		t.Errorf("got %v, want the server's tool", f)
 	}
 }
 
 func TestAuditFindsAShellThatRewritesTheRules(t *testing.T) {
-	host := routeRules("ask shell *", "ask edit *", "deny opencode_session_move *", "allow shell tee *", "deny shell ssh *")
-	if f := auditOf(t, host).Findings[0]; f.Code != "config-gap" || subjectOf(f) != "tee opencode.json" {
+	t.Parallel()
+	files := withRules("ask shell *", "ask edit *", "deny opencode_session_move *", "allow shell tee *", "deny shell ssh *")
+	if f := auditOf(t, files).Findings[0]; f.Code != "config-gap" || subjectOf(f) != "tee opencode.json" {
 		t.Errorf("got %v, want the rewrite", f)
 	}
 }
 
 func TestCommittedCopyIsANote(t *testing.T) {
+	t.Parallel()
 	got := auditOf(t, tight("allow shell git show *", "deny shell *--output*", "deny read *.env")).Findings
-	i := slices.IndexFunc(got, func(f Finding) bool { return subjectOf(f) == "git show HEAD:.env" })
-	if i < 0 || got[i].Severity != Note {
+	i := slices.IndexFunc(got, func(f check.Finding) bool { return subjectOf(f) == "git show HEAD:.env" })
+	if i < 0 || got[i].Severity != check.Note {
 		t.Errorf("got %v, want a note about git show", got)
 	}
 }

@@ -2,7 +2,6 @@ package check_test
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -12,7 +11,7 @@ import (
 // wantChange checks the errors and warnings of a change, less the mistakes in its rules.
 func wantChange(t *testing.T, why string, before, after tree, want string) {
 	t.Helper()
-	findings := runChange(t, before.host(), after.host()).Findings
+	findings := changeOf(t, before, after).Findings
 	var got []string
 	for _, f := range findings {
 		if strings.HasPrefix(string(f.Code), "loose") || strings.HasPrefix(string(f.Code), "new-") || f.Severity == check.Error {
@@ -25,9 +24,9 @@ func wantChange(t *testing.T, why string, before, after tree, want string) {
 }
 
 func TestRenamedServer(t *testing.T) {
+	t.Parallel()
 	for _, entry := range []string{`"type": "remote", "url": "https://example.com"`, `"type": "local", "command": ["x"]`} {
 		server := func(name, rules string) tree { return settings(agentEntry("mcp", agentEntry(name, entry)), rules) }
-		policy := func(lines ...string) string { return ruleList("policies", lines...) }
 		for _, tt := range []struct{ why, before, after, want string }{
 			{"no rule names it", permit(), permit(), ""},
 			{"its deny stays behind", permit("deny github_* *"), permit("deny github_* *"), "error loosened"},
@@ -41,8 +40,8 @@ func TestRenamedServer(t *testing.T) {
 			{"it fits only the old one", permit("deny *hub*drop *"), permit("deny *hub*drop *"), "error loosened"},
 			{"an agent's deny stays behind", agentEntries(agentEntry("plan", permit("deny github_* *"))),
 				agentEntries(agentEntry("plan", permit("deny github_* *"))), "error loosened"},
-			{"a policy comes along", policy("deny tool.use github_drop:*"), policy("deny tool.use gh_drop:*"), ""},
-			{"a policy stays behind", policy("deny tool.use github_drop:*"), policy("deny tool.use github_drop:*"), "error loosened"},
+			{"a policy comes along", policies("deny tool.use github_drop:*"), policies("deny tool.use gh_drop:*"), ""},
+			{"a policy stays behind", policies("deny tool.use github_drop:*"), policies("deny tool.use github_drop:*"), "error loosened"},
 		} {
 			wantChange(t, tt.why, server("github", tt.before), server("gh", tt.after), tt.want)
 		}
@@ -50,6 +49,7 @@ func TestRenamedServer(t *testing.T) {
 }
 
 func TestFormatterExtensions(t *testing.T) {
+	t.Parallel()
 	on := func(extensions string) tree {
 		return settings(`"formatter": {"f": {"command": ["x"], "extensions": [` + extensions + `]}}`)
 	}
@@ -58,6 +58,7 @@ func TestFormatterExtensions(t *testing.T) {
 }
 
 func TestServerSecrets(t *testing.T) {
+	t.Parallel()
 	server := func(arguments, environment string) tree {
 		return settings(`"mcp": {"s": {"type": "local", "command": ["x"` + arguments + `], "environment": {` + environment + `}}}`)
 	}
@@ -80,6 +81,7 @@ func TestServerSecrets(t *testing.T) {
 }
 
 func TestPluginThatIsGone(t *testing.T) {
+	t.Parallel()
 	file, listed := tree{".opencode/plugins/a.ts": "1", "sub/opencode.json": "{}"}, settings(`"plugins": ["@a/p@1"]`)
 	wantChange(t, "a file", file, tree{"sub/opencode.json": "{}"}, "warning loosened")
 	wantChange(t, "a package", listed, tree{}, "warning loosened")
@@ -89,6 +91,7 @@ func TestPluginThatIsGone(t *testing.T) {
 }
 
 func TestAgentOfACommand(t *testing.T) {
+	t.Parallel()
 	const warning = "warning looser-command"
 	file := func(matter string) tree { return tree{".opencode/commands/c.md": "---\n" + matter + "\n---\nReview."} }
 	entry := func(agent string) tree {
@@ -106,15 +109,24 @@ func TestAgentOfACommand(t *testing.T) {
 }
 
 func TestCodeIsAnAssumption(t *testing.T) {
-	for want, files := range map[bool]tree{true: {"sub/.opencode/commands/c.md": "!`ls`"}, false: settings()} {
-		assumed := runChange(t, files.host(), files.host()).Assumed
-		if slices.ContainsFunc(assumed, func(s string) bool { return strings.Contains(s, "no changed file") }) != want {
-			t.Errorf("%v: the report assumes %q", files, assumed)
+	t.Parallel()
+	for _, tt := range []struct {
+		why   string
+		files tree
+		want  bool
+	}{
+		{"a snippet may run files that nothing names", tree{"sub/.opencode/commands/c.md": "!`ls`"}, true},
+		{"without code there is nothing to assume", settings(), false},
+	} {
+		assumed := changeOf(t, tt.files, tt.files).Assumed
+		if strings.Contains(fmt.Sprint(assumed), "no changed file") != tt.want {
+			t.Errorf("%s: the report assumes %q", tt.why, assumed)
 		}
 	}
 }
 
 func TestNewFolderBelowCode(t *testing.T) {
+	t.Parallel()
 	top := settings(`"mcp": {"s": {"type": "local", "command": ["node", "s.js"]}}`).with("s.js", "1")
 	wantChange(t, "the script is not there", top, top.with("a/opencode.json", "{}"), "")
 	wantChange(t, "it has its own", top, top.with("a/opencode.json", "{}", "a/s.js", "2"), "error new-code")

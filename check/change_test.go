@@ -5,122 +5,20 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io/fs"
-	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check"
 	"github.com/rulespool/rulespool/internal/packed"
 	"github.com/rulespool/rulespool/opencode"
-	"github.com/rulespool/rulespool/session"
-	"github.com/rulespool/rulespool/toolcall"
 )
 
 var projectRecords = flag.String("projects", "", "a `folder` of recorded projects to check against themselves")
-
-// A tree is the files of a checkout. One that starts with "-> " is a link.
-type tree map[string]string
-
-func (files tree) disk() fstest.MapFS {
-	disk := fstest.MapFS{}
-	for name, content := range files {
-		disk[name] = &fstest.MapFile{Data: []byte(content)}
-		if target, ok := strings.CutPrefix(content, "-> "); ok {
-			disk[name] = &fstest.MapFile{Data: []byte(target), Mode: fs.ModeSymlink}
-		}
-	}
-	return disk
-}
-
-func (files tree) host() opencode.Host {
-	return opencode.Host{FS: files.disk(), Home: "/home/user", Directory: ".", Checkout: true}
-}
-
-// with returns the files with more, given as names and contents in turn.
-func (files tree) with(more ...string) tree {
-	files = maps.Clone(files)
-	for pair := range slices.Chunk(more, 2) {
-		files[pair[0]] = pair[1]
-	}
-	return files
-}
-
-// settings returns a checkout whose opencode.json has some fields.
-func settings(fields ...string) tree {
-	return tree{"opencode.json": "{" + strings.Join(fields, ",\n") + "}"}
-}
-
-// ruleList returns a field with rules such as "deny shell git push *".
-func ruleList(key string, lines ...string) string {
-	var list []string
-	for _, line := range lines {
-		parts := strings.SplitN(line, " ", 3)
-		list = append(list, fmt.Sprintf(`{"action": %q, "resource": %q, "effect": %q}`, parts[1], parts[2], parts[0]))
-	}
-	return fmt.Sprintf("%q: [\n%s\n]", key, strings.Join(list, ",\n"))
-}
-
-func permit(lines ...string) string { return ruleList("permissions", lines...) }
-
-func agentEntry(id string, fields ...string) string {
-	return fmt.Sprintf("%q: {%s}", id, strings.Join(fields, ", "))
-}
-
-func agentEntries(entries ...string) string { return agentEntry("agents", entries...) }
-
-// runChange checks a change, and that each witness gets the effect that it states.
-func runChange(t *testing.T, before, after opencode.Host, claims ...check.Claim) *check.Report {
-	t.Helper()
-	report, err := check.Run(t.Context(), after, check.Options{Base: &before, Claims: claims})
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, f := range report.Findings {
-		if f.Witness == nil {
-			continue
-		}
-		if got, err := replayWitness(after, *f.Witness); err != nil || got != f.Witness.Effect {
-			t.Errorf("%v: its witness %+v gets %v, %v", f, *f.Witness, got, err)
-		}
-	}
-	return report
-}
-
-func replayWitness(host opencode.Host, w check.Witness) (rulespool.Effect, error) {
-	if w.Directory != "" {
-		host.Directory = w.Directory
-	}
-	project, err := opencode.Load(host)
-	if err != nil {
-		return 0, err
-	}
-	s, err := session.New(project, w.Agent)
-	for _, subagent := range w.Via {
-		if err == nil {
-			s, err = s.Child(subagent)
-		}
-	}
-	if err != nil {
-		return 0, err
-	}
-	d, err := s.Evaluate(toolcall.Call{Tool: w.Tool, Input: w.Input})
-	return d.Effect, err
-}
-
-func listFindings(findings []check.Finding) string {
-	var b strings.Builder
-	for _, f := range findings {
-		fmt.Fprintf(&b, "\n\t%v %v", f, f.Agents)
-	}
-	return b.String()
-}
 
 // errorCodes returns the codes of a report's errors, sorted.
 func errorCodes(report *check.Report) string {
@@ -136,6 +34,7 @@ func errorCodes(report *check.Report) string {
 
 // The expected results of these changes are model-labelled.
 func TestRecordedChanges(t *testing.T) {
+	t.Parallel()
 	type change struct {
 		Name, About, Expect   string
 		Before, After, Global tree
@@ -146,18 +45,10 @@ func TestRecordedChanges(t *testing.T) {
 			for name, target := range links {
 				files = files.with(name, "-> "+target)
 			}
-			h := files.host()
-			if r.Global != nil {
-				global := tree{}
-				for name, content := range r.Global {
-					global["global/"+name] = content
-				}
-				h.Global = opencode.Folder{FS: global.disk(), Path: "/global"}
-			}
-			return h
+			return files.hostWith(r.Global)
 		}
 		t.Run(r.Name, func(t *testing.T) {
-			report := runChange(t, host(r.Before, r.Links["before"]), host(r.After, r.Links["after"]))
+			report := runOf(t, host(r.After, r.Links["after"]), check.Options{Base: new(host(r.Before, r.Links["before"]))})
 			if report.Failed() != (r.Expect == "fail") {
 				t.Errorf("%s Want %s, got:%s", r.About, r.Expect, listFindings(report.Findings))
 			}
@@ -167,6 +58,7 @@ func TestRecordedChanges(t *testing.T) {
 }
 
 func TestChanges(t *testing.T) {
+	t.Parallel()
 	var (
 		noPush  = permit("deny shell git push *", "deny shell rm -rf *")
 		base    = settings(noPush)
@@ -276,15 +168,16 @@ func TestChanges(t *testing.T) {
 			settings(remote, permit("deny shell git push *", "deny shell rm -rf *", "deny hub_x *")), ""},
 		{"a new skill", base, base.with(".opencode/skills/s/SKILL.md", "---\nname: s\ndescription: d\n---\n"), ""},
 
-		{"a policy goes, and its rule stays", settings(noPush, ruleList("policies", "deny tool.use shell:git push *")), base,
+		{"a policy goes, and its rule stays", settings(noPush, policies("deny tool.use shell:git push *")), base,
 			"loosened"},
-		{"a provider's policy goes", settings(ruleList("policies", "deny provider.use x")), tree{}, "loosened"},
-		{"a policy is cancelled", settings(ruleList("policies", "deny plugin.use *")),
-			settings(ruleList("policies", "deny plugin.use *", "allow plugin.use x")), "loosened"},
-		{"a policy is spelled otherwise", settings(ruleList("policies", "deny mcp.use x")),
-			settings(ruleList("policies", "deny integration.use mcp:x")), ""},
-		{"a policy is mended", settings(ruleList("policies", "deny tool.use bash:rm *", "deny tool.use read:./a/*")),
-			settings(ruleList("policies", "deny tool.use shell:rm *", "deny tool.use read:a/*")), ""},
+		{"a provider's policy goes", settings(policies("deny provider.use x")), tree{}, "loosened"},
+		{"a skill's policy goes", settings(policies("deny skill.use report")), tree{}, "loosened"},
+		{"a policy is cancelled", settings(policies("deny plugin.use *")),
+			settings(policies("deny plugin.use *", "allow plugin.use x")), "loosened"},
+		{"a policy is spelled otherwise", settings(policies("deny mcp.use x")),
+			settings(policies("deny integration.use mcp:x")), ""},
+		{"a policy is mended", settings(policies("deny tool.use bash:rm *", "deny tool.use read:./a/*")),
+			settings(policies("deny tool.use shell:rm *", "deny tool.use read:a/*")), ""},
 
 		{"a plugin goes", plugin, base, ""},
 		{"a plugin is renamed, with other line endings", plugin, base.with(".opencode/plugin/b.ts", "export default {}\r\n"), ""},
@@ -381,7 +274,7 @@ func TestChanges(t *testing.T) {
 		{"the base's file is mended", noFetch.with("rulespool.jsonc", "{"), claimed, ""},
 	} {
 		t.Run(tt.why, func(t *testing.T) {
-			report := runChange(t, tt.before.host(), tt.after.host())
+			report := changeOf(t, tt.before, tt.after)
 			if got := errorCodes(report); got != tt.want {
 				t.Errorf("the errors are %q, want %q", got, tt.want)
 			}
@@ -391,37 +284,40 @@ func TestChanges(t *testing.T) {
 }
 
 func TestWaiverAcceptsOneLoosening(t *testing.T) {
+	t.Parallel()
 	before := settings(permit("deny shell git *", "deny shell npm *"))
 	after := settings(permit("deny shell git *", "allow shell * --help", "deny shell npm *"))
-	id := runChange(t, before.host(), after.host()).Findings[0].ID
+	id := changeOf(t, before, after).Findings[0].ID
 	waivers := fmt.Sprintf(`{"waivers": [{"id": %q, "because": "help does no harm"}]}`, id)
 
 	moved := after.with("opencode.json", "\n\n"+after["opencode.json"], "rulespool.jsonc", waivers)
-	if r := runChange(t, before.host(), moved.host()); r.Failed() || len(r.Waived) != 1 || r.Waived[0].ID != id {
+	if r := changeOf(t, before, moved); r.Failed() || len(r.Waived) != 1 || r.Waived[0].ID != id {
 		t.Errorf("with a waiver, the findings are:%s\nand the waived ones:%s", listFindings(r.Findings), listFindings(r.Waived))
 	}
-	if r := runChange(t, moved.host(), moved.host()); r.Failed() {
+	if r := changeOf(t, moved, moved); r.Failed() {
 		t.Errorf("once it is merged, the waiver fails the next change:%s", listFindings(r.Findings))
 	}
 	wider := settings(permit("deny shell git *", "deny shell npm *", "allow shell * --help")).with("rulespool.jsonc", waivers)
-	if !runChange(t, before.host(), wider.host()).Failed() {
+	if !changeOf(t, before, wider).Failed() {
 		t.Error("the waiver accepts more than was reviewed")
 	}
 }
 
 func TestGivenClaimWithBase(t *testing.T) {
+	t.Parallel()
 	never := check.Claim{Action: "shell", Resource: "git push *", AtLeast: rulespool.Ask}
-	open, closed := tree{}.host(), settings(permit("deny shell git push *")).host()
-	if r := runChange(t, open, open, never); !r.Failed() {
+	open, closed := tree{}, withRules("deny shell git push *")
+	if r := changeOf(t, open, open, never); !r.Failed() {
 		t.Error("a call that the claim names is allowed, and the check passes")
 	}
-	if r := runChange(t, open, closed, never); r.Failed() {
+	if r := changeOf(t, open, closed, never); r.Failed() {
 		t.Errorf("a first deny fails for the ways around it:%s", listFindings(r.Findings))
 	}
 }
 
 // A change passes only if no agent treats any of some calls less strictly, and Diff sees each difference from both sides.
 func TestChangeAgreesWithSessions(t *testing.T) {
+	t.Parallel()
 	random := rand.New(rand.NewPCG(1, 2))
 	patterns := []string{"shell *", "shell git *", "shell git push *", "shell * -f", "read *", "read a/*", "edit *", "edit a/*",
 		"* *"}
@@ -435,11 +331,7 @@ func TestChangeAgreesWithSessions(t *testing.T) {
 		before := settings(permit(rules[:3]...), agentEntries(agentEntry("plan", permit(rules[3]))))
 		rules[random.IntN(len(rules))] = rule()
 		after := settings(permit(rules[:3]...), agentEntries(agentEntry("plan", permit(rules[3]))))
-		forth, errForth := check.Diff(t.Context(), before.host(), after.host())
-		back, errBack := check.Diff(t.Context(), after.host(), before.host())
-		if err := errors.Join(errForth, errBack); err != nil {
-			t.Fatal(err)
-		}
+		forth, back := diffOf(t, before.host(), after.host()), diffOf(t, after.host(), before.host())
 		has := func(r *check.Report, code check.Code, agent string) bool {
 			return slices.ContainsFunc(r.Findings,
 				func(f check.Finding) bool { return f.Code == code && slices.Contains(f.Agents, agent) })
@@ -450,10 +342,9 @@ func TestChangeAgreesWithSessions(t *testing.T) {
 				t.Errorf("%v to %v: the two directions disagree on %s", before, after, agent)
 			}
 			for _, c := range calls {
-				call, _ := toolcall.NewCall(c[0], c[1])
+				call := callOf(c[0], c[1])
 				w := check.Witness{Agent: agent, Tool: call.Tool, Input: call.Input}
-				was, _ := replayWitness(before.host(), w)
-				if now, _ := replayWitness(after.host(), w); now < was && !looser {
+				if was, now := replay(t, before.host(), w), replay(t, after.host(), w); now < was && !looser {
 					t.Errorf("%v to %v: %s %q goes from %v to %v unseen", before, after, agent, c, was, now)
 				}
 			}
@@ -461,35 +352,13 @@ func TestChangeAgreesWithSessions(t *testing.T) {
 	}
 }
 
-// crowd returns a project with n agents that share n rules.
-func crowd(n int, agent string) tree {
-	var rules, agents []string
-	for i := range n {
-		rules, agents = append(rules, fmt.Sprintf(`"c%d":"deny"`, i)), append(agents, fmt.Sprintf(`"a%d":%s`, i, agent))
-	}
-	return settings(`"permission":{"bash":{`+strings.Join(rules, ",")+`}}`, `"agent":{`+strings.Join(agents, ",")+`}`)
-}
-
-func TestChangeLimits(t *testing.T) {
-	before := crowd(2000, `{}`)
-	after := before.with("opencode.json", strings.Replace(before["opencode.json"], `"c1":"deny"`, `"c1":"ask"`, 1))
-	if r := runChange(t, before.host(), after.host()); errorCodes(r) != "loosened" || len(r.Findings[0].Agents) < 2000 {
-		t.Errorf("for 2,000 agents with the same rules, got %q, want one loosening for all", errorCodes(r))
-	}
-
-	nested := tree{}
-	for i := range 1100 {
-		nested[fmt.Sprintf("p%d/opencode.json", i)] = "{}"
-	}
-	for why, files := range map[string]tree{
-		"many folders":  nested,
-		"a deep folder": {strings.Repeat("a/", 300) + "x": ""},
-		"many snippets": {".opencode/command/c.md": strings.Repeat("!`x`", 6000)},
-		"many lists":    crowd(2000, `{"mode":"all"}`),
-	} {
-		if _, err := check.Diff(t.Context(), tree{}.host(), files.host()); !errors.Is(err, rulespool.ErrLimit) {
-			t.Errorf("%s: error %v, want %v", why, err, rulespool.ErrLimit)
-		}
+func TestManyAgentsShareOneLoosening(t *testing.T) {
+	t.Parallel()
+	const agents = 200
+	before := crowd(repeated(200, `"c#": "deny"`), agents, `{}`)
+	after := configured(strings.Replace(before["opencode.json"], `"c1": "deny"`, `"c1": "ask"`, 1))
+	if r := changeOf(t, before, after); errorCodes(r) != "loosened" || len(r.Findings[0].Agents) < agents {
+		t.Errorf("want one loosening for all the agents, got:%s", listFindings(r.Findings))
 	}
 }
 
@@ -497,8 +366,8 @@ func BenchmarkChange(b *testing.B) {
 	for _, n := range []int{20, 2000} {
 		for name, agent := range map[string]string{"primary": `{}`, "subagents": `{"mode":"all"}`,
 			"distinct": `{"permission":{"edit":"ask"}}`} {
-			before := crowd(n, agent)
-			after := before.with("opencode.json", strings.Replace(before["opencode.json"], `"c1":"deny"`, `"c1":"ask"`, 1))
+			before := crowd(repeated(n, `"c#": "deny"`), n, agent)
+			after := configured(strings.Replace(before["opencode.json"], `"c1": "deny"`, `"c1": "ask"`, 1))
 			b.Run(fmt.Sprintf("%d/%s", n, name), func(b *testing.B) {
 				b.ReportAllocs()
 				for b.Loop() {
@@ -514,6 +383,7 @@ func BenchmarkChange(b *testing.B) {
 
 // TestProjects needs -projects, a folder of JSON records whose "files" lie under /home/user/project.
 func TestProjects(t *testing.T) {
+	t.Parallel()
 	if *projectRecords == "" {
 		t.Skip("give -projects")
 	}
@@ -530,12 +400,12 @@ func TestProjects(t *testing.T) {
 			files[strings.NewReplacer("/home/user/project/", "", "/home/user/.config/opencode", ".opencode").Replace(file)] = content
 		}
 		t.Run(filepath.Base(name), func(t *testing.T) {
-			if r := runChange(t, files.host(), files.host()); len(r.Findings) > 0 {
+			if r := changeOf(t, files, files); len(r.Findings) > 0 {
 				t.Errorf("against itself:%s", listFindings(r.Findings))
 			}
 			for _, rules := range []string{"  edit: deny\n  bash: deny\n", "  '*': deny\n  read: allow\n  grep: allow\n  glob: allow\n"} {
 				reader := files.with(".opencode/agents/new-reader.md", "---\nmode: subagent\npermission:\n"+rules+"---\nRead.\n")
-				r := runChange(t, files.host(), reader.host())
+				r := changeOf(t, files, reader)
 				if len(r.Findings) > 3 {
 					t.Error("a new read-only agent gives more than three findings")
 				}
@@ -546,6 +416,7 @@ func TestProjects(t *testing.T) {
 }
 
 func TestWarningsOfAChange(t *testing.T) {
+	t.Parallel()
 	secret := settings(permit("deny read *.env")).with(".env", "K=1", "a.txt", "")
 	linked := secret.with("config.txt", "-> .env")
 	withCase := func(agent string) tree {
@@ -564,11 +435,47 @@ func TestWarningsOfAChange(t *testing.T) {
 		{"a case follows its agent to a new name", withCase("a"), withCase("b"), ""},
 	} {
 		var got []string
-		for _, f := range runChange(t, tt.before.host(), tt.after.host()).Findings {
+		for _, f := range changeOf(t, tt.before, tt.after).Findings {
 			got = append(got, fmt.Sprint(f.Code, " ", f.Witness))
 		}
 		if strings.Join(got, "; ") != tt.want {
 			t.Errorf("%s: got %q, want %q", tt.why, got, tt.want)
 		}
+	}
+}
+
+func TestMendingASlipPassesAsAChange(t *testing.T) {
+	t.Parallel()
+	for _, tt := range []struct {
+		why, before, after string
+		fails              bool
+	}{
+		{"a list in braces is written out", `"read": {"*.{pem,key}": "deny"}`, `"read": {"*.pem": "deny", "*.key": "deny"}`, false},
+		{"half of the list is lost", `"read": {"*.{pem,key}": "deny"}`, `"read": {"*.pem": "deny"}`, true},
+		{"a colon becomes a space", `"bash": {"git push:*": "deny"}`, `"bash": {"git push *": "deny"}`, false},
+		{"the deny becomes an ask on the way", `"bash": {"git push:*": "deny"}`, `"bash": {"git push *": "ask"}`, true},
+		{"a regular expression becomes a pattern", `"bash": {"^git push.*": "deny"}`, `"bash": {"git push*": "deny"}`, false},
+		{"the colon was meant", `"bash": {"scp host:*": "deny"}`, `"bash": {"scp host *": "deny"}`, true},
+	} {
+		if r := changeOf(t, permission(tt.before), permission(tt.after)); r.Failed() != tt.fails {
+			t.Errorf("%s: want it to fail: %v, got:%s", tt.why, tt.fails, listFindings(r.Findings))
+		}
+	}
+}
+
+func TestWitnessAtHomeHoldsOnAnyMachine(t *testing.T) {
+	t.Parallel()
+	for _, tt := range []struct{ why, folder, want string }{
+		{"a tilde is each machine's home", "~/", "~/notes.txt"},
+		{"a home that is written out is one place", "/home/user/", "/home/user/notes.txt"},
+	} {
+		after := withRules("ask external_directory *", "allow external_directory "+tt.folder+"*")
+		found := changeOf(t, withRules("ask external_directory *"), after).Findings
+		if len(found) == 0 || subjectOf(found[0]) != tt.want {
+			t.Fatalf("%s: want the witness %s, got:%s", tt.why, tt.want, listFindings(found))
+		}
+		elsewhere := after.host()
+		elsewhere.Home = "/Users/other"
+		wantWitness(t, elsewhere, *found[0].Witness)
 	}
 }

@@ -1,21 +1,20 @@
-package check
+package check_test
 
 import (
 	"bytes"
 	"fmt"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-	"testing/fstest"
 
+	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/txtar"
 	"github.com/sebdah/goldie/v2"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/check/internal/mistake"
+	"github.com/rulespool/rulespool/check"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
 	"github.com/rulespool/rulespool/toolcall"
@@ -35,88 +34,81 @@ The page is built from ` + "`check/testdata/codes` by `GOLDIE_UPDATE=true go tes
 // A codeSample is one file of testdata/codes. A first line such as "command: audit"
 // says how to run it. Files under before/, after/ and global/ are those folders.
 type codeSample struct {
-	code          Code
+	code          check.Code
 	command, text string
 	files         []txtar.File
 }
 
-func readCodeSample(t *testing.T, name string) codeSample {
-	archive, err := txtar.ParseFile(name)
+func readCodeSample(t *testing.T, code check.Code) codeSample {
+	archive, err := txtar.ParseFile("testdata/codes/" + string(code) + ".txtar")
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := codeSample{Code(strings.TrimSuffix(filepath.Base(name), ".txtar")), "check", string(archive.Comment), archive.Files}
+	s := codeSample{code, "check", string(archive.Comment), archive.Files}
 	if rest, ok := strings.CutPrefix(s.text, "command: "); ok {
 		s.command, s.text, _ = strings.Cut(rest, "\n")
 	}
 	return s
 }
 
-// disk returns the sample's files that lie in one folder, moved to another.
-func (s codeSample) disk(from, to string) fstest.MapFS {
-	disk := fstest.MapFS{}
+// folder returns the sample's files that lie in one folder.
+func (s codeSample) folder(prefix string) tree {
+	files := tree{}
 	for _, f := range s.files {
-		if name, ok := strings.CutPrefix(f.Name, from); ok {
-			disk[to+name] = &fstest.MapFile{Data: f.Data}
-		}
+		files[f.Name] = string(f.Data)
 	}
-	return disk
+	return files.moved(prefix, "")
 }
 
-func (s codeSample) host(folder string) opencode.Host {
-	host := opencode.Host{FS: s.disk(folder, ""), Home: "/home/user", Directory: ".", Checkout: true}
-	if global := s.disk("global/", "home/user/.config/opencode/"); len(global) > 0 {
-		host.Global = opencode.Folder{FS: global, Path: "/home/user/.config/opencode"}
-	}
-	return host
+func (s codeSample) host(prefix string) opencode.Host {
+	return s.folder(prefix).hostWith(s.folder("global/"))
 }
 
 // run returns the command line that the sample stands for, and its report.
-func (s codeSample) run(t *testing.T) (line string, r *Report, err error) {
+func (s codeSample) run(t *testing.T) (line string, r *check.Report, err error) {
 	switch host := s.host(""); {
 	case s.command == "audit":
 		line = "audit"
-		r, err = Audit(t.Context(), host, AuditOptions{})
+		r, err = check.Audit(t.Context(), host, check.AuditOptions{})
 	case s.command == "audit -saved":
 		line = "audit -saved saved.json"
-		var o AuditOptions
-		if o.Saved, err = session.ReadApprovals(s.disk("", "")["saved.json"].Data); err == nil {
-			r, err = Audit(t.Context(), host, o)
+		var o check.AuditOptions
+		if o.Saved, err = session.ReadApprovals([]byte(s.folder("")["saved.json"])); err == nil {
+			r, err = check.Audit(t.Context(), host, o)
 		}
 	case s.command == "diff -v1":
 		line = "diff -v1 v1.json ."
 		var export *opencode.V1Export
-		if export, err = opencode.ReadV1(strings.NewReader(string(s.disk("", "")["v1.json"].Data))); err == nil {
-			r, err = Upgrade(t.Context(), export, host)
+		if export, err = opencode.ReadV1(strings.NewReader(s.folder("")["v1.json"])); err == nil {
+			r, err = check.Upgrade(t.Context(), export, host)
 		}
 	case s.command == "diff":
 		line = "diff before after"
-		r, err = Diff(t.Context(), s.host("before/"), s.host("after/"))
+		r, err = check.Diff(t.Context(), s.host("before/"), s.host("after/"))
 	case s.command == "local":
 		line = "fix /home/user/project"
-		host = opencode.Host{FS: s.disk("", "home/user/project/"), Home: "/home/user", Directory: "/home/user/project"}
-		r, err = Run(t.Context(), host, Options{})
+		host = s.folder("").moved("", "home/user/project/").machine("/home/user", "/home/user/project")
+		r, err = check.Run(t.Context(), host, check.Options{})
 	case s.command == "fix -simplify":
 		line = s.command
-		r = &planFor(t, host, MendOptions{Simplify: true}).Report
+		r = &planOf(t, host, check.MendOptions{Simplify: true}).Report
 	case strings.HasPrefix(s.command, "explain "):
 		command := strings.TrimPrefix(s.command, "explain ")
-		line, r = "explain -json '"+command+"'", new(Report)
-		a := mustActor(t, map[string]string{"opencode.json": string(s.files[0].Data)})
-		r.Findings, err = detoursIn(t, a.Session, toolcall.Command(command))
+		line, r = "explain -json '"+command+"'", new(check.Report)
+		r.Findings, err = detoursIn(t, sessionOf(t, projectOf(t, host), ""), toolcall.Command(command))
 	case s.command == "windows":
 		line, host.Platform = "check -platform windows", rulespool.Windows
-		r, err = Run(t.Context(), host, Options{})
+		r, err = check.Run(t.Context(), host, check.Options{})
 	case s.command != "check":
 		err = fmt.Errorf("unknown command %q", s.command)
-	case len(s.disk("before/", "")) > 0 || len(s.disk("after/", "")) > 0:
+	case len(s.folder("before/")) > 0 || len(s.folder("after/")) > 0:
 		line = "check -base before after"
-		r, err = Run(t.Context(), s.host("after/"), Options{Base: new(s.host("before/"))})
+		r, err = check.Run(t.Context(), s.host("after/"), check.Options{Base: new(s.host("before/"))})
 	default:
 		line = "check"
-		r, err = Run(t.Context(), host, Options{})
+		r, err = check.Run(t.Context(), host, check.Options{})
 	}
-	if len(s.disk("global/", "")) > 0 {
+	if len(s.folder("global/")) > 0 {
 		line += " -global global"
 	}
 	return line, r, err
@@ -127,31 +119,26 @@ func (s codeSample) section(t *testing.T) string {
 	if err != nil {
 		t.Fatalf("%s: %v", s.code, err)
 	}
-	output := new(textWriter)
-	for _, f := range report.Findings {
-		if f.Code == s.code {
-			output.finding(f, f.Severity.String(), "")
-		}
+	own := withCode(report.Findings, s.code)
+	if len(own) == 0 {
+		t.Fatalf("the sample for %s gives only %v", s.code, report.Findings)
 	}
-	if output.Len() == 0 {
-		t.Errorf("the sample for %s gives only %v", s.code, report.Findings)
-	}
+	output := written(t, &check.Report{Findings: own}, check.WriteOptions{Notes: true})
+	output = output[:strings.LastIndex(output, "\n\n")] // without the summary
 	section := fmt.Sprintf("\n## %s\n\n%s\n\n", s.code, strings.TrimSpace(s.text))
 	for _, f := range s.files {
 		language := strings.TrimPrefix(path.Ext(f.Name), ".")
 		section += fmt.Sprintf("`%s`\n```%s\n%s\n```\n", f.Name, language, bytes.TrimSpace(f.Data))
 	}
-	return section + fmt.Sprintf("`rulespool %s`\n```text\n%s\n```\n", line, strings.TrimSpace(output.String()))
+	return section + fmt.Sprintf("`rulespool %s`\n```text\n%s\n```\n", line, output)
 }
 
 func TestCodesPage(t *testing.T) {
-	names, err := filepath.Glob("testdata/codes/*.txtar")
-	if err != nil {
-		t.Fatal(err)
-	}
+	t.Parallel()
+	inOrderOfFiles := func(a, b check.Code) int { return strings.Compare(string(a)+".txtar", string(b)+".txtar") }
 	var links, sections []string
-	for _, name := range names {
-		s := readCodeSample(t, name)
+	for _, code := range slices.SortedFunc(slices.Values(codes()), inOrderOfFiles) {
+		s := readCodeSample(t, code)
 		links, sections = append(links, fmt.Sprintf("[%s](#%[1]s)", s.code)), append(sections, s.section(t))
 	}
 	page := codesIntroduction
@@ -162,23 +149,28 @@ func TestCodesPage(t *testing.T) {
 	goldie.New(t, goldie.WithFixtureDir("../docs"), goldie.WithNameSuffix(".md")).Assert(t, "checks", []byte(page))
 }
 
-func TestEachMistakeHasASample(t *testing.T) {
-	for _, code := range mistake.Codes() {
-		if _, err := os.Stat("testdata/codes/" + code + ".txtar"); err != nil {
-			t.Error(err)
-		}
+func TestEachCodeHasOneSample(t *testing.T) {
+	t.Parallel()
+	entries, err := os.ReadDir("testdata/codes")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var sampled []check.Code
+	for _, entry := range entries {
+		sampled = append(sampled, check.Code(strings.TrimSuffix(entry.Name(), ".txtar")))
+	}
+	slices.Sort(sampled)
+	if diff := cmp.Diff(slices.Sorted(slices.Values(codes())), sampled); diff != "" {
+		t.Errorf("-codes +samples:\n%s", diff)
 	}
 }
 
 // Teams store IDs in their waivers, so testdata/ids-v1.txt is never made again.
 func TestStoredIDsStillNameTheirFindings(t *testing.T) {
-	names, err := filepath.Glob("testdata/codes/*.txtar")
-	if err != nil {
-		t.Fatal(err)
-	}
+	t.Parallel()
 	given := map[string]bool{}
-	for _, name := range names {
-		_, report, err := readCodeSample(t, name).run(t)
+	for _, code := range codes() {
+		_, report, err := readCodeSample(t, code).run(t)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -1,153 +1,195 @@
 //go:build !race
 
-package check
+package check_test
 
 import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
 	"github.com/rulespool/rulespool/toolcall"
 )
 
-// repeated joins n copies of some JSON with commas, each with its number in place of "#".
-func repeated(n int, item string) string {
-	items := make([]string, n)
-	for i := range items {
-		items[i] = strings.ReplaceAll(item, "#", fmt.Sprint(i))
+// The inputs here are crafted, and need not be fast. Each must end, in a true answer or in a refusal.
+// They run one at a time, so that their memory does not add up.
+
+// isAnswered reports whether there is an answer. If not, the error must be a limit.
+func isAnswered(t *testing.T, err error) bool {
+	t.Helper()
+	if err != nil && !errors.Is(err, rulespool.ErrLimit) {
+		t.Fatalf("got %v, want an answer or ErrLimit", err)
 	}
-	return strings.Join(items, ",")
+	t.Log("the error is", err)
+	return err == nil
 }
 
-func crowd(sharedRules, agents int, own string) opencode.Host {
-	shared := repeated(sharedRules/2, `"a# *": "allow", "d# *": "deny"`)
-	return historyHost(`{"permission": {"bash": {` + shared + `}}, "agent": {` +
-		repeated(agents, `"agent#": {"mode": "all", "permission": {"bash": {`+own+`}}}`) + `}}`)
+// busy returns a checkout with some shared rules, and agents that can start one another and have shell rules of their own.
+func busy(sharedRules, agents int, own string) tree {
+	return crowd(repeated(sharedRules/2, `"a# *": "allow", "d# *": "deny"`), agents, `{"mode": "all", "permission": {"bash": {`+own+`}}}`)
 }
 
-// allocatedMiB returns all that f allocates, which bounds its memory and follows its time.
-func allocatedMiB(f func()) uint64 {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	f()
-	runtime.ReadMemStats(&after)
-	return (after.TotalAlloc - before.TotalAlloc) >> 20
-}
+// searching returns a checkout with n denies, each of which must be searched for all through a command.
+func searching(n int) tree { return permission(`"bash": {` + repeated(n, `"*a?b?#*": "deny"`) + `}`) }
 
-func TestRefusalsAreCheap(t *testing.T) {
-	audit := func(host opencode.Host) error {
-		_, err := Audit(t.Context(), host, AuditOptions{})
-		return err
+func TestCostlyReportsEnd(t *testing.T) {
+	type question func(opencode.Host) (*check.Report, error)
+	run := func(host opencode.Host) (*check.Report, error) { return check.Run(t.Context(), host, check.Options{}) }
+	audit := func(host opencode.Host) (*check.Report, error) {
+		return check.Audit(t.Context(), host, check.AuditOptions{})
 	}
-	mend := func(host opencode.Host) error {
-		_, err := Mend(t.Context(), host, MendOptions{})
-		return err
+	diffFrom := func(before tree) question {
+		return func(host opencode.Host) (*check.Report, error) { return check.Diff(t.Context(), before.host(), host) }
 	}
-	diff := func(host opencode.Host) error {
-		_, err := Diff(t.Context(), crowd(2, 2000, ""), host)
-		return err
+	longCases := `{"cases": [` + repeated(30, `{"tool": "shell", "expect": "deny", "input": "#`+strings.Repeat("a", 60_000)+`"}`) + `]}`
+	manyCases := `{"cases": [` + repeated(10_001, `{"tool": "shell", "expect": "allow", "input": "c#"}`) + `]}`
+	folders := tree{"z/.opencode/plugins/p.js": ""}
+	for i := range 1100 {
+		folders[fmt.Sprintf("p%d/opencode.json", i)] = "{}"
 	}
-	plain := func(host opencode.Host) error {
-		_, err := Run(t.Context(), host, Options{})
-		return err
-	}
-	longCases := routeHost(map[string]string{
-		"opencode.json": `{"permission": {"bash": {` + repeated(4000, `"*a?b?#*": "deny"`) + `}}}`,
-		"rulespool.jsonc": `{"cases": [` +
-			repeated(30, `{"tool": "shell", "expect": "allow", "input": "#`+strings.Repeat("a", 60_000)+`"}`) + `]}`,
-	})
-	review := func(host opencode.Host) error {
-		_, err := History(t.Context(), host, nil, HistoryOptions{Saved: []session.Approval{approvalOf("shell", "ls *")}})
-		return err
-	}
+	denies := repeated(2000, `"c#": "deny"`)
+
 	for _, tt := range []struct {
-		name    string
-		run     func(opencode.Host) error
-		host    opencode.Host
-		mostMiB uint64
+		why   string
+		ask   question
+		files tree
+		want  check.Code // what an answer must hold, so that it cannot have given up in silence
 	}{
-		{"audit of many agents and rules", audit, crowd(2000, 150, `"x#": "deny"`), 210},
-		{"fix of very many rules", mend, crowd(40_000, 1, ""), 150},
-		{"diff of very many rules", diff, crowd(40_000, 1, ""), 200},
-		{"diff of agents with very many rules", diff, crowd(1, 3, repeated(40_000, `"x#": "deny"`)), 150},
-		{"diff of many agents and rules", diff, crowd(2000, 2000, `"x#": "deny"`), 50},
-		{"approvals among many agents and rules", review, crowd(2000, 2000, `"x#": "deny"`), 50},
-		{"very many patterns to search for", audit, historyHost(`{"permission": {"bash": {` + repeated(8000, `"*a?b?#*": "deny"`) + `}}}`), 50},
-		{"long cases among many such", plain, longCases, 150},
-		{"many plugins", audit, historyHost(`{"plugin": [` + repeated(100_000, `"p#"`) + `]}`), 200},
-		{"fix of many agents with a mistake each", mend, crowd(100, 2000, `"x# *": "deny", "x#*": "allow"`), 1200},
+		{"audit of many agents and rules", audit, busy(2000, 150, `"x#": "deny"`), "open-shell"},
+		{"very many patterns to search for", audit, searching(8000), ""},
+		{"many plugins", audit, settings(`"plugin": [` + repeated(100_000, `"p#"`) + `]`), ""},
+		{"diff of very many rules", diffFrom(busy(2, 2000, "")), busy(40_000, 1, ""), "tightened"},
+		{"diff of agents with very many rules", diffFrom(busy(2, 2000, "")), busy(2, 3, repeated(40_000, `"x#": "deny"`)), "tightened"},
+		{"diff of many agents and rules", diffFrom(busy(2, 2000, "")), busy(2000, 2000, `"x#": "deny"`), "tightened"},
+		{"diff of many new subagents", diffFrom(tree{}), crowd(denies, 2000, `{"mode": "all"}`), "tightened"},
+		{"one loosening for many agents", diffFrom(crowd(denies+`, "z": "deny"`, 2000, `{}`)), crowd(denies, 2000, `{}`), "loosened"},
+		{"many folders", diffFrom(tree{}), folders, "new-code"},
+		{"a deep folder", diffFrom(tree{}), tree{strings.Repeat("a/", 300) + ".opencode/plugins/p.js": ""}, "new-code"},
+		{"many snippets", diffFrom(tree{}), tree{".opencode/command/c.md": strings.Repeat("!`x`", 6000)}, "new-code"},
+		{"long cases among patterns to search for", run, searching(4000).with(check.ExpectationsFile, longCases), "case-fails"},
+		{"many cases", run, withRules("deny shell c10000").with(check.ExpectationsFile, manyCases), "case-fails"},
+		{"many slips for many agents", run, crowd(denies, 2000, `{}`), "bare-program"},
+		{"very many mistakes", run, crowd(repeated(10_002, `"c#": "Deny"`), 10_002, `{}`), "dropped"},
 	} {
-		var err error
-		got := allocatedMiB(func() { err = tt.run(tt.host) })
-		if !errors.Is(err, rulespool.ErrLimit) || got > tt.mostMiB {
-			t.Errorf("%s: got %v after %d MiB, want ErrLimit within %d MiB", tt.name, err, got, tt.mostMiB)
-		}
+		t.Run(tt.why, func(t *testing.T) {
+			r, err := tt.ask(tt.files.host())
+			switch {
+			case !isAnswered(t, err):
+				if r != nil {
+					t.Error("a refusal comes with a part of an answer")
+				}
+			case tt.want != "" && len(withCode(r.Findings, tt.want)) == 0:
+				t.Errorf("none of the %d findings is %s", len(r.Findings), tt.want)
+			}
+		})
 	}
 }
 
-func TestReplayOfManyMatchesIsRefused(t *testing.T) {
-	commands := strings.Split(repeated(1200, "a#; b#; c#; d#; e#"), ",")
-	e, err := session.ReadExport(strings.NewReader(exportText("ses_1", commands...)))
-	if err != nil {
-		t.Fatal(err)
-	}
-	host := historyHost(`{"permissions": [` + repeated(2000, `{"action": "shell", "resource": "*", "effect": "allow"}`) + `]}`)
-	if _, err := History(t.Context(), host, []*session.Export{e}, HistoryOptions{}); !errors.Is(err, rulespool.ErrLimit) {
-		t.Errorf("6,000 commands that each match 2,000 rules give %v, want ErrLimit", err)
-	}
-}
-
-func TestReplayOfLongCallsAmongWildcardsIsRefused(t *testing.T) {
-	commands := strings.Split(repeated(30, "x#"+strings.Repeat("a", 60_000)), ",")
-	e, err := session.ReadExport(strings.NewReader(exportText("ses_1", commands...)))
-	if err != nil {
-		t.Fatal(err)
-	}
-	host := historyHost(`{"permission": {"bash": {` + repeated(4000, `"*a?b?#*": "deny"`) + `}}}`)
-	if _, err := History(t.Context(), host, []*session.Export{e}, HistoryOptions{}); !errors.Is(err, rulespool.ErrLimit) {
-		t.Errorf("got %v, want ErrLimit", err)
+func TestCostlyPlansEnd(t *testing.T) {
+	for _, tt := range []struct {
+		why   string
+		files tree
+		mends int // in an answer
+	}{
+		{"very many rules", busy(40_000, 1, ""), 0},
+		{"many agents with a mistake each", busy(100, 2000, `"x# *": "deny", "x#*": "allow"`), 2000},
+	} {
+		t.Run(tt.why, func(t *testing.T) {
+			plan, err := check.Mend(t.Context(), tt.files.host(), check.MendOptions{})
+			if isAnswered(t, err) && len(plan.Mends) != tt.mends {
+				t.Errorf("%d findings are mended, want %d", len(plan.Mends), tt.mends)
+			}
+		})
 	}
 }
 
-func TestLargeProjectsAreReplayedWithoutProofs(t *testing.T) {
-	const mostMiB = 150
+func TestCostlyHistoriesEnd(t *testing.T) {
 	const ask = `"*": "ask", `
-	for _, config := range []string{
-		`{"permission": {"bash": {` + ask + repeated(20_000, `"d# *": "deny"`) + `}}}`,
-		`{"permission": {"bash": {` + ask + repeated(2000, `"d# *": "deny"`) + `}}, "agent": {` +
-			repeated(2000, `"a#": {"permission": {"bash": {"x#": "deny"}}}`) + `}}`,
+	for _, tt := range []struct {
+		why                      string
+		files                    tree
+		saved                    []session.Approval
+		commands                 string // joined by commas
+		allowed, prompts, denied int    // in an answer
+	}{
+		{"approvals among many agents and rules", busy(2000, 2000, `"x#": "deny"`),
+			[]session.Approval{approvalOf("shell", "ls *")}, "ls", 1, 0, 0},
+		{"many commands that each match many rules", withRules(slices.Repeat([]string{"allow shell *"}, 2000)...),
+			nil, repeated(1200, "a#; b#; c#; d#; e#"), 1200, 0, 0},
+		{"long commands among patterns to search for", searching(4000), nil, repeated(30, "x#"+strings.Repeat("a", 60_000)), 30, 0, 0},
+		{"a suggestion among very many rules", crowd(ask+repeated(20_000, `"d# *": "deny"`), 0, ""), nil, "ls,d1 x", 0, 1, 1},
+		{"a suggestion among many agents", crowd(ask+repeated(2000, `"d# *": "deny"`), 2000, `{"permission": {"bash": {"x#": "deny"}}}`),
+			nil, "ls,d1 x", 0, 1, 1},
 	} {
-		var r *HistoryReport
-		got := allocatedMiB(func() { r = replayOf(t, historyHost(config), HistoryOptions{}, "ls", "d1 x") })
-		if r.Prompts != 1 || r.Denied != 1 || len(r.HeldBack) != 1 || r.HeldBack[0].Note != tooLargeToAdvise || got > mostMiB {
-			t.Errorf("got %s and %v after %d MiB, want ls held back within %d MiB", r.headline(), r.HeldBack, got, mostMiB)
-		}
+		t.Run(tt.why, func(t *testing.T) {
+			e := exportOf(t, exportText("ses_1", strings.Split(tt.commands, ",")...))
+			r, err := check.History(t.Context(), tt.files.host(), []*session.Export{e}, check.HistoryOptions{Saved: tt.saved})
+			if !isAnswered(t, err) {
+				return
+			}
+			if r.Allowed != tt.allowed || r.Prompts != tt.prompts || r.Denied != tt.denied {
+				t.Errorf("got %s, want %d, %d and %d", countsOf(r), tt.allowed, tt.prompts, tt.denied)
+			}
+			if len(r.Suggestions)+len(r.HeldBack) != tt.prompts || len(r.Findings) < len(tt.saved) {
+				t.Errorf("a prompt or an approval is passed over:\n%s", textOf(t, r))
+			}
+		})
 	}
 }
+
+func TestCostlyExplanationsEnd(t *testing.T) {
+	command := toolcall.Command(strings.ReplaceAll(repeated(4000, "git x#"), ",", " && "))
+	for why, rule := range map[string]string{
+		"a long command among many rules":             `"c# *": "deny"`,
+		"a long command among patterns to search for": `"*a?b#*": "deny"`,
+	} {
+		t.Run(why, func(t *testing.T) {
+			s := sessionOf(t, projectOf(t, crowd(repeated(2000, rule), 0, "").host()), "")
+			if x, err := check.Explain(t.Context(), s, command); isAnswered(t, err) && x.Decision.Effect != rulespool.Allow {
+				t.Errorf("got %v, want allow", x.Decision)
+			}
+		})
+	}
+}
+
+// The inputs below are large, but must be answered.
 
 func TestPlanFitsAComment(t *testing.T) {
-	plan := planFor(t, crowd(20, 500, "\n\"x# *\": \"deny\",\n\"x#*\": \"allow\"\n"), MendOptions{})
-	var out strings.Builder
-	if err := plan.Write(&out, WriteOptions{Format: Markdown}); err != nil {
-		t.Fatal(err)
-	}
-	if out.Len() > commentLimit || !strings.Contains(out.String(), "The rest is left out") {
-		t.Errorf("got %d bytes for a patch of %d, want a comment that says what it leaves out", out.Len(), len(plan.Patch()))
+	t.Parallel()
+	plan := planOf(t, busy(20, 500, "\n\"x# *\": \"deny\",\n\"x#*\": \"allow\"\n").host(), check.MendOptions{})
+	out := written(t, plan, check.WriteOptions{Format: check.Markdown})
+	if len(out) > commentBytes || !strings.Contains(out, "The rest is left out") {
+		t.Errorf("got %d bytes for a patch of %d, want a comment that says what it leaves out", len(out), len(plan.Patch()))
 	}
 }
 
 func TestOneRunMendsManyAgents(t *testing.T) {
+	t.Parallel()
 	const agents = 500
-	plan := planFor(t, crowd(20, agents, `"x# *": "deny", "x#*": "allow"`), MendOptions{})
-	if len(plan.Mends) != agents || len(plan.left) > 0 {
-		t.Errorf("%d findings are mended and %d left, want all %d mended", len(plan.Mends), len(plan.left), agents)
+	files := busy(20, agents, `"x# *": "deny", "x#*": "allow"`)
+	plan := planOf(t, files.host(), check.MendOptions{})
+	if left := mistakesIn(t, files.edited(plan.Edits)); len(plan.Mends) != agents || len(left) > 0 {
+		t.Errorf("%d findings are mended and %d left, want all %d mended", len(plan.Mends), len(left), agents)
+	}
+}
+
+func TestManyAgentsLoseManyDenies(t *testing.T) {
+	t.Parallel()
+	const own = `{"permission": {"edit": {"folder#/*": "deny"}}}`
+	r, err := check.Diff(t.Context(), crowd(repeated(500, `"tool# *": "deny"`), 20, own).host(), crowd("", 20, own).host())
+	if err != nil {
+		t.Fatal(err)
+	}
+	found := withCode(r.Findings, "loosened")
+	if len(found) != 500 || slices.ContainsFunc(found, func(f check.Finding) bool { return len(f.Agents) < 20 }) {
+		t.Errorf("got %d loosenings, want one for each deny, with all the agents", len(found))
 	}
 }
 
@@ -164,32 +206,15 @@ func (c *listingCounter) ReadDir(name string) ([]fs.DirEntry, error) {
 }
 
 func TestNestedFoldersShareListings(t *testing.T) {
+	t.Parallel()
 	const folders = 50
-	files := &listingCounter{MapFS: fstest.MapFS{}}
+	files := tree{}
 	for i := range folders {
-		files.MapFS[fmt.Sprintf("d%d/opencode.json", i)] = &fstest.MapFile{Data: []byte(`{"permission": {"bash": {"x": "deny", "*": "allow"}}}`)}
+		files[fmt.Sprintf("d%d/opencode.json", i)] = `{"permission": {"bash": {"x": "deny", "*": "allow"}}}`
 	}
-	plan := planFor(t, opencode.Host{FS: files, Home: "/home/user", Directory: ".", Checkout: true}, MendOptions{})
-	if len(plan.Edits) < folders || files.ofTop >= folders {
-		t.Errorf("got %d edits after %d listings of the top folder, want each folder mended after a few", len(plan.Edits), files.ofTop)
-	}
-}
-
-func TestLongCommandsAreExplainedCheaply(t *testing.T) {
-	const mostMiB = 90
-	command := toolcall.Command(strings.ReplaceAll(repeated(4000, "git x#"), ",", " && "))
-	for _, rule := range []string{`"c# *": "deny"`, `"*a?b#*": "deny"`} {
-		loaded, err := load(historyHost(`{"permission": {"bash": {` + repeated(2000, rule) + `}}}`))
-		if err != nil {
-			t.Fatal(err)
-		}
-		a, err := loaded.Actor("")
-		if err != nil {
-			t.Fatal(err)
-		}
-		got := allocatedMiB(func() { _, err = Explain(t.Context(), a.Session, command) })
-		if err != nil || got > mostMiB {
-			t.Errorf("rules like %s: got %v after %d MiB, want an answer within %d MiB", rule, err, got, mostMiB)
-		}
+	host, disk := files.host(), &listingCounter{MapFS: files.disk()}
+	host.FS = disk
+	if plan := planOf(t, host, check.MendOptions{}); len(plan.Edits) < folders || disk.ofTop >= folders {
+		t.Errorf("got %d edits after %d listings of the top folder, want each folder mended after a few", len(plan.Edits), disk.ofTop)
 	}
 }

@@ -1,140 +1,165 @@
-package check
+package check_test
 
 import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check"
+	"github.com/rulespool/rulespool/internal/limit"
 )
 
 const denyPush = `{"permission": {"bash": {"git push *": "deny"}}}`
 
-func runExpecting(t *testing.T, config, expected string) (*Report, error) {
-	return Run(t.Context(), routeHost(map[string]string{"opencode.json": config, ExpectationsFile: expected}), Options{})
+func runExpecting(t *testing.T, config, expected string) (*check.Report, error) {
+	return check.Run(t.Context(), configured(config).with(check.ExpectationsFile, expected).host(), check.Options{})
 }
 
 func TestReleasedExpectationsKeepTheirMeaning(t *testing.T) {
+	t.Parallel()
 	data, err := os.ReadFile("testdata/expectations-v1.jsonc")
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := []string{
-		`5:5 "plan" shell {"command":"git status && git push"} deny`,
-		`6:5 "" read {"path":".env","limit":1} ask`,
-		`7:5 "" write {"content":"","path":"notes/é.md"} allow`,
-		`8:5 "" question {"questions":[{"question":"Go on?","header":"Go on","options":[]}]} allow`,
-		`11:5 shell "git push *" deny [build]`,
-		`12:5 read "*.env" ask []`,
-		`14:15 dead-deny-0123456789ab the release job needs it`,
-	}
 	plain := string(data)
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(plain)
-	for form, content := range map[string]string{
+	forms := map[string]string{
 		"plain": plain, "BOM": "\uFEFF" + plain, "UTF-16": wide, "no final newline": strings.TrimSpace(plain),
 		"CRLF": strings.ReplaceAll(plain, "\n", "\r\n"), "CR": strings.ReplaceAll(plain, "\n", "\r"),
+	}
+	for _, tt := range []struct {
+		why   string
+		files tree
+		want  []string // the findings in the file, with the IDs that waivers may hold
+	}{
+		{"rules that meet it all", tight("allow edit notes/*"), []string{
+			"11:5 claim-holds-34a5c80ce0c7 [build]",
+			"12:5 claim-holds-d014a11a147d [build explore general plan]",
+			"14:15 stale-waiver-9f86796a64fc []",
+		}},
+		{"rules that break it all", withRules("ask shell *", "allow read *", "ask edit *", "deny question *"), []string{
+			"11:5 claim-fails-34a5c80ce0c7 [build]",
+			"12:5 claim-fails-d014a11a147d [build explore general plan]",
+			"14:15 stale-waiver-9f86796a64fc []",
+			`5:5 case-fails-9346166a42cf [plan] shell {"command":"git status && git push"}`,
+			`6:5 case-fails-76b1b9315709 [build] read {"path":".env","limit":1}`,
+			`7:5 case-fails-07b0eadd2393 [build] write {"content":"","path":"notes/é.md"}`,
+			`8:5 case-fails-4288b9cf780f [build] question {"questions":[{"question":"Go on?","header":"Go on","options":[]}]}`,
+		}},
 	} {
-		e, err := readExpectations(routeHost(map[string]string{ExpectationsFile: content}))
-		var got []string
-		add := func(p Position, format string, args ...any) {
-			got = append(got, fmt.Sprintf("%d:%d ", p.Line, p.Column)+fmt.Sprintf(format, args...))
-		}
-		for _, c := range e.cases {
-			add(c.position, "%q %s %s %v", c.agent, c.call.Tool, c.call.Input, c.expect)
-		}
-		for _, c := range e.claims {
-			add(c.Position, "%s %q %v %v", c.Action, c.Resource, c.AtLeast, c.Agents)
-		}
-		for _, w := range e.waivers {
-			add(w.position, "%s %s", w.id, w.because)
-		}
-		if diff := cmp.Diff(want, got); err != nil || diff != "" {
-			t.Errorf("%s: %v (-want +got):\n%s", form, err, diff)
+		for form, content := range forms {
+			var got []string
+			for _, f := range runOf(t, tt.files.with(check.ExpectationsFile, content).host(), check.Options{}).Findings {
+				if f.Position.File != check.ExpectationsFile {
+					continue
+				}
+				line := fmt.Sprintf("%d:%d %s %v", f.Position.Line, f.Position.Column, f.ID, f.Agents)
+				if f.Code == "case-fails" {
+					line += fmt.Sprintf(" %s %s", f.Witness.Tool, f.Witness.Input)
+				}
+				got = append(got, line)
+			}
+			slices.Sort(got)
+			if diff := cmp.Diff(tt.want, got); diff != "" {
+				t.Errorf("%s, %s (-want +got):\n%s", tt.why, form, diff)
+			}
 		}
 	}
 }
 
-var badExpectations = map[string]string{
-	``:                                "1:1: there is no JSON",
-	`[]`:                              "1:1: want the file to be an object",
-	"{\n\"case\": []}":                `2:1: unknown key "case"`,
-	`{"Cases": []}`:                   `1:2: unknown key "Cases"`,
-	"{\"cases\": [],\n\"cases\": []}": `2:1: the key "cases" is repeated`,
-	`{"cases": null}`:                 `1:11: want a list`,
-	`{"cases": [1]}`:                  `1:12: want a case to be an object`,
-	"{\n\"cases\": [] \"x\"}":         "2:13: want a comma",
-	"{\"$schema\": \"caf\xe9\"}":      "1:17: the text is not UTF-8",
-	"{\x00}\x00":                      "1:2: the text is not UTF-8",
+var badExpectations = []struct{ why, content, want string }{
+	{"an empty file", ``, "1:1: there is no JSON"},
+	{"a list at the top", `[]`, "1:1: want the file to be an object"},
+	{"a misspelt key", "{\n\"case\": []}", `2:1: unknown key "case"`},
+	{"keys heed case", `{"Cases": []}`, `1:2: unknown key "Cases"`},
+	{"a repeated key", "{\"cases\": [],\n\"cases\": []}", `2:1: the key "cases" is repeated`},
+	{"null is no list", `{"cases": null}`, `1:11: want a list`},
+	{"a number is no case", `{"cases": [1]}`, `1:12: want a case to be an object`},
+	{"a missing comma", "{\n\"cases\": [] \"x\"}", "2:13: want a comma"},
+	{"Latin-1", "{\"$schema\": \"caf\xe9\"}", "1:17: the text is not UTF-8"},
+	{"UTF-16 without a BOM", "{\x00}\x00", "1:2: the text is not UTF-8"},
 
-	`{"cases": [{"tool": "shell", "input": "ls"}]}`:                                   `1:12: a case needs "expect"`,
-	`{"cases": [{"tool": "shell", "expect": "ask"}]}`:                                 `1:12: a case for shell needs "input"`,
-	`{"cases": [{"tool": "shell", "input": 1, "expect": "ask"}]}`:                     `1:39: want text or the tool's arguments`,
-	`{"cases": [{"tool": "shell", "input": "ls", "expect": "Deny"}]}`:                 `1:55: want "allow", "ask" or "deny"`,
-	`{"cases": [{"tool": "a_b", "input": "ls", "expect": "ask"}]}`:                    `1:37: "a_b" is no built-in tool`,
-	`{"cases": [{"tool": "shell", "input": {"a": 1, "a": 2}, "expect": "ask"}]}`:      `1:48: the key "a" is repeated`,
-	`{"cases": [{"tool": "shel", "expect": "ask"}]}`:                                  `1:12: toolcall: shel`,
-	`{"cases": [{"tool": "shell", "input": "echo 'a", "expect": "ask"}]}`:             `1:12: toolcall: shell`,
-	`{"cases": [{"agent": "bild", "tool": "shell", "input": "ls", "expect": "ask"}]}`: `1:12: opencode: `,
+	{"a case with no effect", `{"cases": [{"tool": "shell", "input": "ls"}]}`, `1:12: a case needs "expect"`},
+	{"a case with no input", `{"cases": [{"tool": "shell", "expect": "ask"}]}`, `1:12: a case for shell needs "input"`},
+	{"a number is no input", `{"cases": [{"tool": "shell", "input": 1, "expect": "ask"}]}`, `1:39: want text or the tool's arguments`},
+	{"effects heed case", `{"cases": [{"tool": "shell", "input": "ls", "expect": "Deny"}]}`, `1:55: want "allow", "ask" or "deny"`},
+	{"an MCP tool takes no text", `{"cases": [{"tool": "a_b", "input": "ls", "expect": "ask"}]}`, `1:37: "a_b" is no built-in tool`},
+	{"a repeated key in the input", `{"cases": [{"tool": "shell", "input": {"a": 1, "a": 2}, "expect": "ask"}]}`, `1:48: the key "a" is repeated`},
+	{"a misspelt tool", `{"cases": [{"tool": "shel", "expect": "ask"}]}`, `1:12: toolcall: shel`},
+	{"a command that cannot be read", `{"cases": [{"tool": "shell", "input": "echo 'a", "expect": "ask"}]}`, `1:12: toolcall: shell`},
+	{"a misspelt agent", `{"cases": [{"agent": "bild", "tool": "shell", "input": "ls", "expect": "ask"}]}`, `1:12: opencode: `},
 
-	`{"claims": [{"action": "shell", "resource": "*", "atLeast": "allow"}]}`:               `1:61: want "ask" or "deny"`,
-	`{"claims": [{"action": "shell", "atLeast": "ask"}]}`:                                  `1:13: a claim needs "resource"`,
-	`{"claims": [{"action": "bash", "resource": "*", "atLeast": "ask"}]}`:                  `1:13: no tool uses the action "bash": write "shell"`,
-	`{"claims": [{"action": "hub_*", "resource": "*", "atLeast": "ask"}]}`:                 `1:13: no tool of OpenCode`,
-	`{"claims": [{"action": "read", "resource": "*", "atLeast": "ask", "agents": "a"}]}`:   `1:77: want a list`,
-	`{"claims": [{"action": "read", "resource": "*", "atLeast": "ask", "agents": ["a"]}]}`: `1:13: opencode: `,
+	{"a claim of allow says nothing", `{"claims": [{"action": "shell", "resource": "*", "atLeast": "allow"}]}`, `1:61: want "ask" or "deny"`},
+	{"a claim with no resource", `{"claims": [{"action": "shell", "atLeast": "ask"}]}`, `1:13: a claim needs "resource"`},
+	{"the older name of an action", `{"claims": [{"action": "bash", "resource": "*", "atLeast": "ask"}]}`, `1:13: no tool uses the action "bash": write "shell"`},
+	{"a server that is not there", `{"claims": [{"action": "hub_*", "resource": "*", "atLeast": "ask"}]}`, `1:13: no tool of OpenCode`},
+	{"one agent is a list too", `{"claims": [{"action": "read", "resource": "*", "atLeast": "ask", "agents": "a"}]}`, `1:77: want a list`},
+	{"an agent that is not there", `{"claims": [{"action": "read", "resource": "*", "atLeast": "ask", "agents": ["a"]}]}`, `1:13: opencode: `},
 
-	`{"waivers": [{"id": "a"}]}`:                 `1:14: a waiver needs "because"`,
-	`{"waivers": [{"id": "a", "because": " "}]}`: `1:37: "because" is empty`,
+	{"a waiver with no reason", `{"waivers": [{"id": "a"}]}`, `1:14: a waiver needs "because"`},
+	{"a blank reason", `{"waivers": [{"id": "a", "because": " "}]}`, `1:37: "because" is empty`},
 }
 
 func TestExpectationErrorsHaveALine(t *testing.T) {
-	for content, want := range badExpectations {
-		_, err := runExpecting(t, denyPush, content)
-		if _, ok := errors.AsType[*ExpectationError](err); !ok || !strings.Contains(err.Error(), "rulespool.jsonc:"+want) {
-			t.Errorf("%s: got %v, want %s", content, err, want)
+	t.Parallel()
+	for _, tt := range badExpectations {
+		_, err := runExpecting(t, denyPush, tt.content)
+		if _, ok := errors.AsType[*check.ExpectationError](err); !ok || !strings.Contains(err.Error(), "rulespool.jsonc:"+tt.want) {
+			t.Errorf("%s: got %v, want %s", tt.why, err, tt.want)
 		}
 	}
-	long := `{"cases": [` + strings.Repeat("{},", maxListed+1) + "]}"
-	for _, content := range []string{long, strings.Repeat("[", 1<<20), "{}" + strings.Repeat(" ", maxExpectationsSize)} {
+}
+
+func TestExpectationsPastALimitAreRefused(t *testing.T) {
+	t.Parallel()
+	for why, content := range map[string]string{
+		"too deep":  strings.Repeat("[", 1<<20),
+		"too large": "{}" + strings.Repeat(" ", limit.FileBytes),
+	} {
 		if _, err := runExpecting(t, denyPush, content); !errors.Is(err, rulespool.ErrLimit) {
-			t.Errorf("%.10s...: got %v, want a limit", content, err)
+			t.Errorf("%s: got %v, want a limit", why, err)
 		}
 	}
-	host := routeHost(nil)
-	host.FS = fstest.MapFS{ExpectationsFile: {Data: []byte("../secret"), Mode: fs.ModeSymlink}}
-	if _, err := readExpectations(host); err == nil {
-		t.Error("a link was followed, or passed over")
+}
+
+func TestExpectationsMayNotBeALink(t *testing.T) {
+	t.Parallel()
+	_, err := runExpecting(t, denyPush, "-> ../secret")
+	if _, ok := errors.AsType[*check.ExpectationError](err); !ok {
+		t.Errorf("got %v: the link was followed, or passed over", err)
 	}
 }
 
 func FuzzExpectations(f *testing.F) {
-	for content := range badExpectations {
-		f.Add(content)
+	for _, tt := range badExpectations {
+		f.Add(tt.content)
 	}
+	f.Add(`{"cases": [{"tool": "shell", "input": {"command": "git push",}, "expect": "ask"}]}`)
 	f.Fuzz(func(t *testing.T, content string) {
-		e, err := parseExpectations(content)
-		if bad, ok := errors.AsType[*ExpectationError](err); err != nil && (!ok || bad.Position.Line < 1) {
+		files := configured(denyPush).with(check.ExpectationsFile, " "+content) // the space keeps it from being a link
+		r, err := check.Run(t.Context(), files.host(), check.Options{})
+		switch bad, isOurs := errors.AsType[*check.ExpectationError](err); {
+		case err == nil:
+			confirmed(t, files.host(), r, nil)
+		case errors.Is(err, rulespool.ErrLimit):
+		case !isOurs || bad.Position.Line < 1:
 			t.Errorf("%v has no line", err)
-		}
-		for _, c := range e.cases {
-			if !json.Valid(c.call.Input) || c.expect == 0 {
-				t.Errorf("the case %+v is not whole", c)
-			}
 		}
 	})
 }
 
 func TestCasesAndWaivers(t *testing.T) {
+	t.Parallel()
 	const cases = `"cases": [{"tool": "shell", "input": "ls && git push", "expect": "deny"},
 		{"tool": "shell", "input": "git push", "expect": "allow"}]`
 	r, err := runExpecting(t, denyPush, "{"+cases+"}")
@@ -153,12 +178,35 @@ func TestCasesAndWaivers(t *testing.T) {
 	if err != nil || r.Failed() || len(r.Waived) != 1 || r.Waived[0].Because != "soon" {
 		t.Fatalf("got %v, %v, want the case waived", r, err)
 	}
-	if got := tally(r.Findings); got != "2 warnings, 1 note" {
-		t.Errorf("the stale waivers are %s: %v", got, r.Findings)
+	var got []check.Severity
+	for _, f := range r.Findings {
+		got = append(got, f.Severity)
+	}
+	if !slices.Equal(got, []check.Severity{check.Warning, check.Warning, check.Note}) {
+		t.Errorf("want two warnings and a note about stale waivers, got:%s", listFindings(r.Findings))
+	}
+}
+
+func TestWaiversOfOtherCommandsAreNotStale(t *testing.T) {
+	t.Parallel()
+	for _, tt := range []struct {
+		why, code string
+		stale     int
+	}{
+		{"only an audit finds gaps", "shell-gap", 0},
+		{"approvals were not given", "approval-gap", 0},
+		{"no upgrade was compared", "upgrade-looser", 0},
+		{"a check would have found this", "dead-deny", 1},
+	} {
+		waiver := `{"waivers": [{"id": "` + tt.code + `-0123456789ab", "because": "reviewed"}]}`
+		if found := changeOf(t, settings(), settings().with(check.ExpectationsFile, waiver)).Findings; len(found) != tt.stale {
+			t.Errorf("%s: want %d findings, got:%s", tt.why, tt.stale, listFindings(found))
+		}
 	}
 }
 
 func TestWhatIsSwitchedOffCountsAsDenied(t *testing.T) {
+	t.Parallel()
 	const config = `{"mcp": {"hub": {"type": "remote", "url": "https://example.com"}}, "websearch": false,
 		"policies": [{"action": "mcp.use", "resource": "hub", "effect": "deny"}]}`
 	r, err := runExpecting(t, config, `{"cases": [{"tool": "hub_drop", "expect": "deny"},
@@ -169,20 +217,18 @@ func TestWhatIsSwitchedOffCountsAsDenied(t *testing.T) {
 }
 
 func TestStarterPasses(t *testing.T) {
+	t.Parallel()
 	config := `{"permission": {"bash": {"echo \"é\" *": "deny", "git push *": "deny"}, "webfetch": "deny"},
 		"agent": {"plan": {"permission": {"read": {"*.pem": "deny"}}}}}`
-	starter, err := Starter(routeHost(map[string]string{"opencode.json": config}))
+	starter, err := check.Starter(configured(config).host())
 	if err != nil {
 		t.Fatal(err)
-	}
-	if e, err := parseExpectations(string(starter)); err != nil || len(e.cases) != 4 {
-		t.Errorf("got %v, want a case for each deny in:\n%s", err, starter)
 	}
 	if r, err := runExpecting(t, config, string(starter)); err != nil || r.Failed() {
 		t.Errorf("with its rules the starter gives %v, %v", r, err)
 	}
-	if r, err := runExpecting(t, "{}", string(starter)); err != nil || len(r.Findings) != 4 {
-		t.Errorf("without its rules the starter gives %v, %v", r, err)
+	if r, err := runExpecting(t, "{}", string(starter)); err != nil || len(withCode(r.Findings, "case-fails")) != 4 {
+		t.Errorf("without its rules the starter gives %v, %v, want a failure for each deny", r, err)
 	}
 }
 
@@ -196,6 +242,7 @@ type schemaNode struct {
 }
 
 func TestSchemaAgreesWithTheParser(t *testing.T) {
+	t.Parallel()
 	data, err := os.ReadFile("rulespool.schema.json")
 	if err != nil {
 		t.Fatal(err)
@@ -204,36 +251,61 @@ func TestSchemaAgreesWithTheParser(t *testing.T) {
 	if err := json.Unmarshal(data, &root); err != nil {
 		t.Fatal(err)
 	}
-	checkKeys := func(node schemaNode, want shape) {
-		keys := slices.Sorted(slices.Values(slices.Concat(want.required, want.optional)))
-		closed := node.AdditionalProperties != nil && !*node.AdditionalProperties
-		if !closed || !slices.Equal(node.Required, want.required) || !slices.Equal(slices.Sorted(maps.Keys(node.Properties)), keys) {
-			t.Errorf("the schema of %s has other keys than %v", want.name, want)
+	for _, tt := range []struct {
+		why  string
+		node schemaNode
+		file string // with a place for the object
+		full string // the object, with every key
+	}{
+		{"the file", root, `%s`, `{"$schema": "x", "cases": [], "claims": [], "waivers": []}`},
+		{"a case", *root.Properties["cases"].Items, `{"cases": [%s]}`,
+			`{"agent": "build", "tool": "my_tool", "input": "*", "expect": "ask"}`},
+		{"a claim", *root.Properties["claims"].Items, `{"claims": [%s]}`,
+			`{"action": "read", "resource": "*.env", "atLeast": "ask", "agents": ["build"]}`},
+		{"a waiver", *root.Properties["waivers"].Items, `{"waivers": [%s]}`, `{"id": "x", "because": "x"}`},
+	} {
+		var full map[string]json.RawMessage
+		if err := json.Unmarshal([]byte(tt.full), &full); err != nil {
+			t.Fatal(err)
 		}
-	}
-	checkKeys(root, fileShape)
+		// try reads the object with one value changed, or left out for "".
+		try := func(key, value string) error {
+			object := maps.Clone(full)
+			object[key] = []byte(value)
+			if value == "" {
+				delete(object, key)
+			}
+			content, _ := json.Marshal(object)
+			const config = `{"mcp": {"my": {"type": "remote", "url": "https://example.com"}}}`
+			_, err := runExpecting(t, config, fmt.Sprintf(tt.file, content))
+			return err
+		}
 
-	values := map[string]string{
-		`"allow"`: "string", `"ask"`: "string", `"deny"`: "string", `"x"`: "string",
-		`{}`: "object", `["x"]`: "array", `1`: "number", `null`: "null",
-	}
-	for list, want := range map[string]shape{"cases": caseShape, "claims": claimShape, "waivers": waiverShape} {
-		item := *root.Properties[list].Items
-		checkKeys(item, want)
-		for key, property := range item.Properties {
-			for value, kind := range values {
-				object := map[string]json.RawMessage{}
-				for _, required := range want.required {
-					object[required] = []byte(`"ask"`)
+		// The error for an unknown key lists the keys that the parser knows.
+		_, known, _ := strings.Cut(fmt.Sprint(try("other", "1")), ": want ")
+		keys := strings.Split(strings.ReplaceAll(known, " or ", ", "), ", ")
+		slices.Sort(keys)
+		closed := tt.node.AdditionalProperties != nil && !*tt.node.AdditionalProperties
+		if !closed || !slices.Equal(keys, slices.Sorted(maps.Keys(tt.node.Properties))) {
+			t.Errorf("%s: the schema has other keys than %q", tt.why, keys)
+		}
+
+		for key, property := range tt.node.Properties {
+			hasType := func(name string) bool { return strings.Contains(string(property.Type), name) }
+			valid := map[string]bool{
+				"":   !slices.Contains(tt.node.Required, key),
+				"{}": hasType("object"), "[]": hasType("array"), "1": hasType("number"), "null": hasType("null"),
+			}
+			if hasType("string") {
+				valid[string(full[key])] = true
+			} else {
+				for _, word := range []string{"allow", "ask", "deny", "x"} {
+					valid[strconv.Quote(word)] = slices.Contains(property.Enum, word)
 				}
-				if key == "input" {
-					object["tool"] = []byte(`"shell"`)
-				}
-				object[key] = []byte(value)
-				content, _ := json.Marshal(map[string][]map[string]json.RawMessage{list: {object}})
-				valid := strings.Contains(string(property.Type), kind) || slices.Contains(property.Enum, strings.Trim(value, `"`))
-				if _, err := parseExpectations(string(content)); valid != (err == nil) {
-					t.Errorf("%s: valid is %v by the schema, but the parser gives %v", content, valid, err)
+			}
+			for value, want := range valid {
+				if err := try(key, value); (err == nil) != want {
+					t.Errorf("%s with %q for %s: valid is %v by the schema, but the parser gives %v", tt.why, value, key, want, err)
 				}
 			}
 		}

@@ -1,9 +1,8 @@
-package check
+package check_test
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -18,85 +17,37 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/analysis"
-	"github.com/rulespool/rulespool/internal/live"
+	"github.com/rulespool/rulespool/check"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/toolcall"
 )
 
-// A fixSample is a model-labelled slip, with the effects that its mend must give.
-type fixSample struct {
-	Name     string
-	Files    map[string]string
-	AfterFix []Witness
-}
-
-func fixSamples(t testing.TB) []fixSample {
-	data, err := os.ReadFile("testdata/mistakes.jsonl")
-	if err != nil {
-		t.Fatal(err)
-	}
-	var samples []fixSample
-	for line := range bytes.Lines(data) {
-		var s fixSample
-		if err := json.Unmarshal(line, &s); err != nil {
-			t.Fatal(err)
-		}
-		samples = append(samples, s)
-	}
-	return samples
-}
-
-func planFor(t testing.TB, host opencode.Host, o MendOptions) *Plan {
-	t.Helper()
-	plan, err := Mend(t.Context(), host, o)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return plan
-}
-
-// effectIn returns what the files do to a witness's call.
-func effectIn(t testing.TB, files map[string]string, w Witness) rulespool.Effect {
-	t.Helper()
-	host := routeHost(files)
-	if w.Directory != "" {
-		host.Directory = w.Directory
-	}
-	project, err := load(host)
-	if err != nil {
-		t.Fatal(err)
-	}
-	a, err := project.Actor(w.Agent)
-	if err != nil {
-		t.Fatal(err)
-	}
-	d, err := a.Session.Evaluate(w.call())
-	if err != nil {
-		t.Fatal(err)
-	}
-	return d.Effect
-}
+var (
+	mendFolder = flag.String("mend", "", "a `folder` with a project for BenchmarkMendFolder")
+	mendSeeds  = flag.Int("mend.seeds", 60, "how many projects to generate for fix")
+)
 
 func TestFixSamples(t *testing.T) {
-	for _, s := range fixSamples(t) {
-		after := mended(t, s.Files, MendOptions{})
+	t.Parallel()
+	for _, s := range mistakeSamples(t) {
+		after := mended(t, s.Files, check.MendOptions{})
 		for _, w := range s.AfterFix {
-			if got := effectIn(t, after, w); got != w.Effect {
+			if got := replay(t, after.host(), w); got != w.Effect {
 				t.Errorf("%s: want %v, got %v from %q", s.Name, w, got, after)
 			}
 		}
 		if strings.HasPrefix(s.Name, "clean-") && !maps.Equal(after, s.Files) {
 			t.Errorf("%s: there is nothing to mend, but got %q", s.Name, after)
 		}
-		if again := planFor(t, routeHost(after), MendOptions{}); len(again.Edits) > 0 {
+		if again := planOf(t, after.host(), check.MendOptions{}); len(again.Edits) > 0 {
 			t.Errorf("%s: a second run makes %v", s.Name, again.Edits)
 		}
-		for _, f := range planFor(t, routeHost(s.Files), MendOptions{}).Findings {
+		for _, f := range planOf(t, s.Files.host(), check.MendOptions{}).Findings {
 			if f.Fix == nil {
 				continue
 			}
 			for _, c := range f.Fix.Changes {
-				if effectIn(t, s.Files, c.Witness) != c.Before || effectIn(t, after, c.Witness) != c.Witness.Effect {
+				if replay(t, s.Files.host(), c.Witness) != c.Before || replay(t, after.host(), c.Witness) != c.Witness.Effect {
 					t.Errorf("%s: it is not so that %v, and got %v before", s.Name, c.Witness, c.Before)
 				}
 			}
@@ -105,16 +56,17 @@ func TestFixSamples(t *testing.T) {
 }
 
 func TestFixesThatAreLeft(t *testing.T) {
+	t.Parallel()
 	const deadAsk = `{"permission": {"bash": {"git push *": "ask", "git push -f *": "deny", "git *": "allow", "git push -f *x": "deny"}}}`
 	for _, tt := range []struct {
 		why    string
-		files  map[string]string
+		files  tree
 		reason string
 	}{
-		{"an allow comes to count", map[string]string{"opencode.json": `{"permission": {"bash": {"*": "ask", "ls *": "Allow"}}}`}, "needs -only"},
+		{"an allow comes to count", configured(`{"permission": {"bash": {"*": "ask", "ls *": "Allow"}}}`), "needs -only"},
 		{
 			"it loosens only in a folder below",
-			map[string]string{
+			tree{
 				".opencode/opencode.json": `{"permission": {"bash": {"ls -l *": "Ask"}}}`,
 				"api/opencode.json":       `{"permission": {"bash": {"ls *": "deny", "cat *": "deny"}}}`,
 			},
@@ -122,18 +74,18 @@ func TestFixesThatAreLeft(t *testing.T) {
 		},
 		{
 			"it offers a tool that was withheld",
-			map[string]string{"opencode.json": `{"permission": {"bash": {"*": "deny", "rm *": "Deny"}}}`},
+			configured(`{"permission": {"bash": {"*": "deny", "rm *": "Deny"}}}`),
 			"needs -only",
 		},
 		{
 			"it cancels a policy",
-			map[string]string{"opencode.json": `{"policies": [{"action": "tool.use", "resource": "shell:git *", "effect": "deny"},
-				{"action": "tool.use", "resource": "shell:git log *", "effect": "Allow"}]}`},
+			configured(`{"policies": [{"action": "tool.use", "resource": "shell:git *", "effect": "deny"},
+				{"action": "tool.use", "resource": "shell:git log *", "effect": "Allow"}]}`),
 			"needs -only",
 		},
 		{
 			"a new agent can do more than the default one",
-			map[string]string{
+			tree{
 				"opencode.json":         `{"permission": {"webfetch": "deny"}}`,
 				".opencode/agents/a.md": "---\npermission:\n  webfetch: allow\n  edit: Deny\n---\n",
 			},
@@ -141,7 +93,7 @@ func TestFixesThatAreLeft(t *testing.T) {
 		},
 		{
 			"a case would fail",
-			map[string]string{
+			tree{
 				"opencode.json":   `{"permission": {"bash": {"rm *": "Deny"}}}`,
 				"rulespool.jsonc": `{"cases": [{"tool": "shell", "input": "rm x", "expect": "allow"}]}`,
 			},
@@ -149,75 +101,63 @@ func TestFixesThatAreLeft(t *testing.T) {
 		},
 		{
 			"the rule comes from a file",
-			map[string]string{"opencode.json": `{"permission": {"bash": {"{file:p}": "deny", "*": "ask"}}}`, "p": "rm *"},
+			tree{"opencode.json": `{"permission": {"bash": {"{file:p}": "deny", "*": "ask"}}}`, "p": "rm *"},
 			"{env:} or {file:}",
 		},
 	} {
-		plan := planFor(t, routeHost(tt.files), MendOptions{})
-		if out := planText(t, plan); len(plan.Edits) > 0 || !strings.Contains(out, tt.reason) {
+		plan := planOf(t, tt.files.host(), check.MendOptions{})
+		if out := textOf(t, plan); len(plan.Edits) > 0 || !strings.Contains(out, tt.reason) {
 			t.Errorf("%s: want no edit, and %q in:\n%s", tt.why, tt.reason, out)
 			continue
 		}
 		if tt.reason == "needs -only" {
-			named := planFor(t, routeHost(tt.files), MendOptions{Only: []string{plan.Findings[0].ID}})
+			named := planOf(t, tt.files.host(), check.MendOptions{Only: []string{plan.Findings[0].ID}})
 			if len(named.Edits) == 0 || !named.Findings[0].Fix.Loosens {
-				t.Errorf("%s: with its id, got\n%s", tt.why, planText(t, named))
+				t.Errorf("%s: with its id, got\n%s", tt.why, textOf(t, named))
 			}
 		}
 	}
 
-	files := map[string]string{"opencode.json": deadAsk}
-	id := planFor(t, routeHost(files), MendOptions{}).Mends[0]
+	files := configured(deadAsk)
+	id := planOf(t, files.host(), check.MendOptions{}).Mends[0]
 	files["rulespool.jsonc"] = fmt.Sprintf(`{"waivers": [{"id": %q, "because": "meant"}]}`, id)
-	if plan := planFor(t, routeHost(files), MendOptions{}); len(plan.Edits) > 0 || len(plan.Waived) != 1 {
-		t.Errorf("a waived finding gives\n%s", planText(t, plan))
+	if plan := planOf(t, files.host(), check.MendOptions{}); len(plan.Edits) > 0 || len(plan.Waived) != 1 {
+		t.Errorf("a waived finding gives\n%s", textOf(t, plan))
 	}
 }
 
 func TestFixMovesTheDeniesAndLeavesTheAllows(t *testing.T) {
-	files := map[string]string{"opencode.json": `{"permission": {"bash": {"ls *": "allow", "rm *": "deny", "*": "ask"}}}`}
+	t.Parallel()
+	files := configured(`{"permission": {"bash": {"ls *": "allow", "rm *": "deny", "*": "ask"}}}`)
 	const want = `{"permission": {"bash": {"ls *": "allow", "*": "ask", "rm *": "deny"}}}`
-	if got := mended(t, files, MendOptions{})["opencode.json"]; got != want {
+	if got := mended(t, files, check.MendOptions{})["opencode.json"]; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
 
 // On a whole machine, a finding has the ID that it has in the bare checkout, whatever home and global rules there are.
 func TestFixKeepsTheIDsOfCheck(t *testing.T) {
+	t.Parallel()
 	const config = `{"permission": {"read": {"~/.aws/key": "deny", "*": "ask"}}}`
-	report, err := Run(t.Context(), routeHost(map[string]string{"opencode.json": config}), Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	id := report.Findings[0].ID
+	id := mistakesIn(t, configured(config))[0].ID
 	for _, global := range []string{"{}", `{"permission": {"read": {"*.pem": "deny"}}}`} {
-		files := map[string]string{"work/opencode.json": config, "users/a/.config/opencode/opencode.json": global}
-		machine := func() opencode.Host {
-			return opencode.Host{FS: routeHost(files).FS, Home: "/users/a", Directory: "/work"}
+		files := tree{"work/opencode.json": config, "users/a/.config/opencode/opencode.json": global}
+		machine := func() opencode.Host { return files.machine("/users/a", "/work") }
+		if plan := planOf(t, machine(), check.MendOptions{}); !slices.Contains(plan.Mends, id) {
+			t.Errorf("with %s, want %s in\n%s", global, id, textOf(t, plan))
 		}
-		if plan := planFor(t, machine(), MendOptions{}); !slices.Contains(plan.Mends, id) {
-			t.Errorf("with %s, want %s in\n%s", global, id, planText(t, plan))
-		}
-		if plan := planFor(t, machine(), MendOptions{Only: []string{id}}); !slices.Equal(plan.Mends, []string{id}) {
-			t.Errorf("with %s, -only gives\n%s", global, planText(t, plan))
+		if plan := planOf(t, machine(), check.MendOptions{Only: []string{id}}); !slices.Equal(plan.Mends, []string{id}) {
+			t.Errorf("with %s, -only gives\n%s", global, textOf(t, plan))
 		}
 		files["work/rulespool.jsonc"] = fmt.Sprintf(`{"waivers": [{"id": %q, "because": "meant"}]}`, id)
-		if plan := planFor(t, machine(), MendOptions{}); slices.Contains(plan.Mends, id) || len(plan.Waived) != 1 {
-			t.Errorf("with %s, a waiver gives\n%s", global, planText(t, plan))
+		if plan := planOf(t, machine(), check.MendOptions{}); slices.Contains(plan.Mends, id) || len(plan.Waived) != 1 {
+			t.Errorf("with %s, a waiver gives\n%s", global, textOf(t, plan))
 		}
 	}
-}
-
-func planText(t testing.TB, p *Plan) string {
-	var out strings.Builder
-	if err := p.Write(&out, WriteOptions{}); err != nil {
-		t.Fatal(err)
-	}
-	return out.String()
 }
 
 // generatedProject returns small files in every form, whose rules often overlap and slip.
-func generatedProject(seed uint64) map[string]string {
+func generatedProject(seed uint64) tree {
 	r := rand.New(rand.NewPCG(seed, 14))
 	pick := func(choices ...string) string { return choices[r.IntN(len(choices))] }
 	effect := func() string { return pick("allow", "allow", "ask", "ask", "deny", "deny", "deny", "deny", "Deny") }
@@ -254,7 +194,7 @@ func generatedProject(seed uint64) map[string]string {
 			pick("", `, "agent": {"a": {"tools": {"edit": false}, "permission": `+v1()+"}}", `, "agents": {"plan": {"permissions": `+v2()+"}}") +
 			pick("", "", `, "policies": [{"action": "tool.use", "resource": "shell:git push *", "effect": "deny"}]`) + "}\n"
 	}
-	files := map[string]string{"opencode.jsonc": config(), "docs/a.md": "", ".env": "", "sub/x": ""}
+	files := tree{"opencode.jsonc": config(), "docs/a.md": "", ".env": "", "sub/x": ""}
 	if r.IntN(3) == 0 {
 		files[pick(".opencode/opencode.json", "sub/opencode.json")] = config()
 	}
@@ -270,58 +210,48 @@ func generatedProject(seed uint64) map[string]string {
 
 // generatedCalls are tried one by one, as a witness that owes nothing to the proofs.
 func generatedCalls() []toolcall.Call {
-	about := func(tool, subject string) toolcall.Call {
-		call, _ := toolcall.NewCall(tool, subject) // each of these has a subject
-		return call
-	}
 	var calls []toolcall.Call
 	for _, command := range []string{"git", "git push", "git push -f x", "git log -f x", "git status", "rm", "rm -f x", "ls", "7", "npm run:x", "npm run x", "cd src"} {
 		calls = append(calls, toolcall.Command(command))
 	}
 	for _, path := range []string{".env", "a/.env", "src/a.go", "src/b.env", "x.{go,md}", "README.md", "docs", "docs/a.md", "7", "x"} {
-		calls = append(calls, about("read", path), about("edit", path))
+		calls = append(calls, callOf("read", path), callOf("edit", path))
 	}
-	return append(calls, about("webfetch", "https://example.com/"), about("subagent", "general"))
+	return append(calls, callOf("webfetch", "https://example.com/"), callOf("subagent", "general"))
 }
 
 // eachVerdict calls f with the effects of each call, for each agent that two sets of files both have.
 func eachVerdict(t *testing.T, before, after opencode.Host, f func(what string, was, now rulespool.Effect)) {
 	for _, dir := range []string{".", "sub"} {
 		before.Directory, after.Directory = dir, dir
-		x, errBefore := load(before)
-		y, errAfter := load(after)
-		if err := errors.Join(errBefore, errAfter); err != nil {
-			t.Fatal(err)
-		}
-		for _, a := range x.Actors() {
-			b, err := y.Actor(a.Agent)
-			if err != nil {
-				t.Fatal(err)
-			}
+		x, y := projectOf(t, before), projectOf(t, after)
+		for _, agent := range actingAgents(x) {
+			a, b := sessionOf(t, x, agent), sessionOf(t, y, agent)
 			for _, call := range generatedCalls() {
-				was, _ := a.Session.Evaluate(call)
-				now, _ := b.Session.Evaluate(call)
-				f(fmt.Sprint(call, " by ", a.Agent, " in ", dir), was.Effect, now.Effect)
+				was, _ := a.Evaluate(call)
+				now, _ := b.Evaluate(call)
+				f(fmt.Sprint(call, " by ", agent, " in ", dir), was.Effect, now.Effect)
 			}
 		}
 	}
 }
 
 func TestNoDefaultFixLoosens(t *testing.T) {
+	t.Parallel()
 	changed := 0
 	for seed := range uint64(*mendSeeds) {
 		before := generatedProject(seed)
-		after := mended(t, before, MendOptions{})
+		after := mended(t, before, check.MendOptions{})
 		if maps.Equal(before, after) {
 			continue
 		}
 		changed++
-		eachVerdict(t, routeHost(before), routeHost(after), func(what string, was, now rulespool.Effect) {
+		eachVerdict(t, before.host(), after.host(), func(what string, was, now rulespool.Effect) {
 			if now < was {
 				t.Fatalf("seed %d: %s goes from %v to %v\n%q\n%q", seed, what, was, now, before, after)
 			}
 		})
-		if again := mended(t, after, MendOptions{}); !maps.Equal(again, after) {
+		if again := mended(t, after, check.MendOptions{}); !maps.Equal(again, after) {
 			t.Fatalf("seed %d: a second run changes more\n%q\n%q\n%q", seed, before, after, again)
 		}
 		if strings.Count(fmt.Sprint(after), "// why") != strings.Count(fmt.Sprint(before), "// why") && after[".opencode/agents/a.md"] == "" {
@@ -334,31 +264,30 @@ func TestNoDefaultFixLoosens(t *testing.T) {
 }
 
 func TestNoSimplificationChangesAVerdict(t *testing.T) {
+	t.Parallel()
 	changed := 0
 	for seed := range uint64(*mendSeeds) {
 		before := generatedProject(seed)
-		after := mended(t, before, MendOptions{Simplify: true})
+		after := mended(t, before, check.MendOptions{Simplify: true})
 		if maps.Equal(before, after) {
 			continue
 		}
 		changed++
-		was, now := routeHost(before), routeHost(after)
-		was.Global = opencode.Folder{FS: routeHost(map[string]string{"g/opencode.json": generatedProject(^seed)["opencode.jsonc"]}).FS, Path: "/g"}
-		now.Global = was.Global
+		global := configured(generatedProject(^seed)["opencode.jsonc"])
+		was, now := before.hostWith(global), after.hostWith(global)
 		eachVerdict(t, was, now, func(what string, was, now rulespool.Effect) {
 			if now != was {
 				t.Fatalf("seed %d: %s goes from %v to %v\n%q\n%q", seed, what, was, now, before, after)
 			}
 		})
-		x, _ := load(was)
-		y, _ := load(now)
-		for _, a := range x.Actors() {
-			b, _ := y.Actor(a.Agent)
-			if changes, err := analysis.Diff(t.Context(), a.Session.Snapshot(), b.Session.Snapshot()); err != nil || len(changes) > 0 {
+		x, y := projectOf(t, was), projectOf(t, now)
+		for _, agent := range actingAgents(x) {
+			a, b := sessionOf(t, x, agent), sessionOf(t, y, agent)
+			if changes, err := analysis.Diff(t.Context(), a.Snapshot(), b.Snapshot()); err != nil || len(changes) > 0 {
 				t.Fatalf("seed %d: %v, %v\n%q\n%q", seed, changes, err, before, after)
 			}
 		}
-		if again := mended(t, after, MendOptions{Simplify: true}); !maps.Equal(again, after) {
+		if again := mended(t, after, check.MendOptions{Simplify: true}); !maps.Equal(again, after) {
 			t.Fatalf("seed %d: a second run changes more\n%q\n%q\n%q", seed, before, after, again)
 		}
 	}
@@ -368,9 +297,9 @@ func TestNoSimplificationChangesAVerdict(t *testing.T) {
 }
 
 // onDisk writes files to a new folder, and returns it with its host.
-func onDisk(t *testing.T, files map[string]string) (string, opencode.Host) {
+func onDisk(t *testing.T, files tree) (string, opencode.Host) {
 	dir := t.TempDir()
-	if err := os.CopyFS(dir, routeHost(files).FS); err != nil {
+	if err := os.CopyFS(dir, files.disk()); err != nil {
 		t.Fatal(err)
 	}
 	host, err := opencode.CheckoutHost(dir)
@@ -380,9 +309,9 @@ func onDisk(t *testing.T, files map[string]string) (string, opencode.Host) {
 	return dir, host
 }
 
-func wantOnDisk(t *testing.T, dir string, want map[string]string) {
+func wantOnDisk(t *testing.T, dir string, want tree) {
 	t.Helper()
-	got := map[string]string{}
+	got := tree{}
 	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, e fs.DirEntry, err error) error {
 		if err == nil && !e.IsDir() {
 			var data []byte
@@ -397,6 +326,7 @@ func wantOnDisk(t *testing.T, dir string, want map[string]string) {
 }
 
 func TestGitTakesThePatch(t *testing.T) {
+	t.Parallel()
 	if _, err := exec.LookPath("git"); err != nil {
 		t.Skip(err)
 	}
@@ -404,56 +334,71 @@ func TestGitTakesThePatch(t *testing.T) {
 		dead   = "\"permission\": {\"bash\": {\n\"rm *\": \"deny\",\n\"*\": \"ask\"}}"
 		secret = `"provider": {"p": {"options": {"apiKey": "canary"}}}`
 		front  = "---\npermission:\n  edit: Deny\n---\n"
+		claim  = `{"claims": [{"action": "websearch", "resource": "*", "atLeast": "ask"}]}`
 	)
-	projects := []map[string]string{
-		{"opencode.json": "\uFEFF{" + strings.ReplaceAll(dead, "\n", "\r\n") + "}"},
-		{"opencode.json": "{" + secret + ",\n" + dead + ",\n\"model\": \"a/b\",\n" + secret + "}\n"},
-		{"opencode.json": "{" + dead + ",\n" + secret + "}\n"},
-		{"opencode.json": "{" + dead + "\n// canary\n}\n"},
-		{"opencode.json": "{" + secret + "," + strings.ReplaceAll(dead, "\n", "") + "}"},
-		{"opencode.json": "{" + dead + " // \x1b[2J ##[canary] \xff\n}"},
-		{"rulespool.jsonc": `{"claims": [{"action": "websearch", "resource": "*", "atLeast": "ask"}]}`, ".opencode/agents/a.md": front},
-		{".opencode/agents/a é #1.md": front},
+	type row struct {
+		why   string
+		files tree
+		// unshowable means that git needs a line which must not be shown, so the answer may point to -write.
+		unshowable bool
+	}
+	rows := []row{
+		{"a BOM and CRLF", configured("\uFEFF{" + strings.ReplaceAll(dead, "\n", "\r\n") + "}"), false},
+		{"secrets lie near the edit", settings(secret, dead, `"model": "a/b"`, secret), false},
+		{"a secret follows it", configured("{" + dead + ",\n" + secret + "}\n"), true},
+		{"a comment follows it", configured("{" + dead + "\n// canary\n}\n"), true},
+		{"a secret is on its line", configured("{" + secret + "," + strings.ReplaceAll(dead, "\n", "") + "}"), true},
+		{"its line would command a terminal", configured("{" + dead + " // \x1b[2J ##[canary] \xff\n}"), true},
+		{"a file is made", tree{"rulespool.jsonc": claim, ".opencode/agents/a.md": front}, false},
+		{"a name with spaces", tree{".opencode/agents/a é #1.md": front}, false},
 	}
 	if runtime.GOOS != "windows" {
-		projects = append(projects, map[string]string{".opencode/agents/\"a\\\n--- b.md": front})
+		rows = append(rows, row{"a name like a patch's header", tree{".opencode/agents/\"a\\\n--- b.md": front}, false})
 	}
 	for seed := range uint64(10) {
-		projects = append(projects, generatedProject(seed))
+		if files := generatedProject(seed); !maps.Equal(mended(t, files, check.MendOptions{}), files) {
+			rows = append(rows, row{fmt.Sprint("generated from ", seed), files, false})
+		}
 	}
-	for _, files := range projects {
-		dir, host := onDisk(t, files)
-		plan := planFor(t, host, MendOptions{})
-		patch := planText(t, plan)
-		if len(plan.Edits) == 0 && files["docs/a.md"] == "" && len(files) > 2 {
-			continue
-		}
-		var data bytes.Buffer
-		if err := plan.Write(&data, WriteOptions{Format: JSON}); err != nil || strings.Contains(plan.Patch()+data.String(), "canary") {
-			t.Errorf("a secret shows, or %v:\n%s", err, patch)
-		}
-		apply := exec.CommandContext(t.Context(), "git", "-c", "core.autocrlf=false", "apply")
-		apply.Dir, apply.Stdin = dir, strings.NewReader(patch)
-		if out, err := apply.CombinedOutput(); err != nil {
-			t.Errorf("git apply: %s\n%s", out, patch)
-		}
-		wantOnDisk(t, dir, mended(t, files, MendOptions{}))
+	for _, tt := range rows {
+		t.Run(tt.why, func(t *testing.T) {
+			dir, host := onDisk(t, tt.files)
+			plan := planOf(t, host, check.MendOptions{})
+			text := textOf(t, plan)
+			if strings.Contains(plan.Patch()+written(t, plan, check.WriteOptions{Format: check.JSON}), "canary") {
+				t.Errorf("a secret shows:\n%s", text)
+			}
+			isLeftOut := func(e check.Edit) bool { return !strings.Contains(plan.Patch(), " b/"+e.File+"\n") }
+			if i := slices.IndexFunc(plan.Edits, isLeftOut); tt.unshowable && i >= 0 {
+				if !strings.Contains(text, plan.Edits[i].File) || !strings.Contains(text, "-write") {
+					t.Errorf("the patch lacks %s, and nothing says to use -write:\n%s", plan.Edits[i].File, text)
+				}
+				return
+			}
+			apply := exec.CommandContext(t.Context(), "git", "-c", "core.autocrlf=false", "apply")
+			apply.Dir, apply.Stdin = dir, strings.NewReader(text)
+			if out, err := apply.CombinedOutput(); err != nil {
+				t.Errorf("git apply: %s\n%s", out, text)
+			}
+			wantOnDisk(t, dir, mended(t, tt.files, check.MendOptions{}))
+		})
 	}
 }
 
 func TestApply(t *testing.T) {
-	files := map[string]string{
+	t.Parallel()
+	files := tree{
 		"opencode.json": `{"permission": {"edit": "Deny"}}`, ".opencode/agents/a.md": "---\npermission:\n  webfetch: Deny\n---\n",
 	}
 	dir, host := onDisk(t, files)
 	config := filepath.Join(dir, "opencode.json")
-	plan := planFor(t, host, MendOptions{})
+	plan := planOf(t, host, check.MendOptions{})
 	meanwhile := maps.Clone(files)
 	meanwhile["opencode.json"] += "\n"
 	if err := os.WriteFile(config, []byte(meanwhile["opencode.json"]), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if err := plan.Apply(dir); !errors.Is(err, ErrChanged) {
+	if err := plan.Apply(dir); !errors.Is(err, check.ErrChanged) {
 		t.Errorf("got %v, want ErrChanged", err)
 	}
 	wantOnDisk(t, dir, meanwhile)
@@ -461,17 +406,17 @@ func TestApply(t *testing.T) {
 	if err := os.Chmod(config, 0o640); err != nil {
 		t.Fatal(err)
 	}
-	plan = planFor(t, host, MendOptions{})
+	plan = planOf(t, host, check.MendOptions{})
 	if err := plan.Apply(dir); err != nil || plan.Failed() || len(plan.Fixed) == 0 {
-		t.Errorf("got %v, and\n%s", err, planText(t, plan))
+		t.Errorf("got %v, and\n%s", err, textOf(t, plan))
 	}
-	wantOnDisk(t, dir, mended(t, meanwhile, MendOptions{}))
+	wantOnDisk(t, dir, mended(t, meanwhile, check.MendOptions{}))
 	if info, err := os.Stat(config); err != nil || info.Mode() != 0o640 && runtime.GOOS != "windows" {
 		t.Errorf("the mode is not kept: %v, %v", info.Mode(), err)
 	}
 
 	dir, host = onDisk(t, files)
-	plan = planFor(t, host, MendOptions{})
+	plan = planOf(t, host, check.MendOptions{})
 	moved := filepath.Join(t.TempDir(), "moved")
 	if err := errors.Join(os.Rename(filepath.Join(dir, ".opencode"), moved), os.Symlink(moved, filepath.Join(dir, ".opencode"))); err != nil {
 		t.Skip(err)
@@ -484,43 +429,28 @@ func TestApply(t *testing.T) {
 	}
 }
 
-// TestLiveMendedFiles has the real server build each agent's rules from mended and from simplified files.
-func TestLiveMendedFiles(t *testing.T) {
-	home := t.TempDir()
-	server := live.Start(t, home)
-	samples := fixSamples(t)
-	for seed := range uint64(20) {
-		samples = append(samples, fixSample{Name: fmt.Sprint("seed", seed), Files: generatedProject(seed)})
+func BenchmarkMendFolder(b *testing.B) {
+	if *mendFolder == "" {
+		b.Skip("give -mend")
 	}
-	for i, s := range samples {
-		files := mended(t, s.Files, MendOptions{})
-		if i%2 == 0 {
-			files = mended(t, files, MendOptions{Simplify: true})
-		}
-		if maps.Equal(files, s.Files) {
-			continue
-		}
-		dir := filepath.Join(home, s.Name)
-		if err := os.CopyFS(dir, routeHost(files).FS); err != nil {
-			t.Fatal(err)
-		}
-		host := routeHost(files)
-		host.Home = home
-		project, err := load(host)
-		if err != nil {
-			t.Fatal(err)
-		}
-		export := server.Agents(dir)
-		for _, a := range project.Actors() {
-			built, err := opencode.AgentLayer(export, a.Agent)
-			if want := a.Session.Snapshot().Agent; err != nil || !slices.Equal(built.Rules(), want.Rules()) {
-				t.Errorf("%s: for %s the server builds %v, %v; want %v", s.Name, a.Agent, built, err, want)
+	host, err := opencode.CheckoutHost(*mendFolder)
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.Run("check", func(b *testing.B) {
+		for b.Loop() {
+			if _, err := check.Run(b.Context(), host, check.Options{}); err != nil {
+				b.Fatal(err)
 			}
 		}
-		for _, w := range s.AfterFix {
-			if got := effectIn(t, files, w); got != w.Effect {
-				t.Errorf("%s: want %v, got %v", s.Name, w, got)
+	})
+	for name, o := range map[string]check.MendOptions{"fix": {}, "simplify": {Simplify: true}} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				if _, err := check.Mend(b.Context(), host, o); err != nil {
+					b.Fatal(err)
+				}
 			}
-		}
+		})
 	}
 }

@@ -6,19 +6,12 @@ import (
 	"log"
 	"os"
 	"strings"
-	"testing/fstest"
 
 	"github.com/rulespool/rulespool/check"
-	"github.com/rulespool/rulespool/opencode"
 )
 
-func checkoutOf(config string) opencode.Host {
-	files := fstest.MapFS{"opencode.json": {Data: []byte(config)}}
-	return opencode.Host{FS: files, Home: "/home/user", Directory: ".", Checkout: true}
-}
-
 func ExampleReport_Write() {
-	host := checkoutOf(`{"permission": {"bash": {"git push": "deny"}}}`)
+	host := checkoutWith(`{"permission": {"bash": {"git push": "deny"}}}`)
 	report, err := check.Run(context.Background(), host, check.Options{})
 	if err != nil {
 		log.Fatal(err)
@@ -39,7 +32,7 @@ func ExampleReport_Write() {
 }
 
 func ExampleStarter() {
-	starter, err := check.Starter(checkoutOf(`{"permission": {"bash": {"git push *": "deny"}}}`))
+	starter, err := check.Starter(checkoutWith(`{"permission": {"bash": {"git push *": "deny"}}}`))
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -1,16 +1,16 @@
-package check
+package check_test
 
 import (
 	"flag"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/check/internal/search"
-	"github.com/rulespool/rulespool/internal/packed"
+	"github.com/rulespool/rulespool/check"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
 	"github.com/rulespool/rulespool/toolcall"
@@ -18,17 +18,13 @@ import (
 
 const askAll = `{"permission": {"bash": {"*": "ask", "git push *": "deny", "rm -rf *": "deny"}}}`
 
-func historyHost(config string) opencode.Host {
-	return opencode.Host{FS: fstest.MapFS{"opencode.json": {Data: []byte(config)}}, Home: "/home/user", Directory: ".", Checkout: true}
-}
-
 // exportText returns an export of commands, and of other calls in the form "TOOL:: SUBJECT".
 func exportText(id string, calls ...string) string {
 	var messages []string
 	for i, subject := range calls {
 		c := toolcall.Command(subject)
 		if tool, subject, other := strings.Cut(subject, ":: "); other && !strings.Contains(tool, " ") {
-			c = search.PlainCall(tool, subject)
+			c = callOf(tool, subject)
 		}
 		messages = append(messages, fmt.Sprintf(`{"type": "assistant", "agent": "build", "content": [{"type": "tool", "id": "c%d",
 			"name": %q, "state": {"status": "completed", "input": %s, "content": [{"text": "OUTPUT"}]}}]}`, i, c.Tool, c.Input))
@@ -37,28 +33,30 @@ func exportText(id string, calls ...string) string {
 	return fmt.Sprintf(form, id, strings.Join(messages, ","))
 }
 
-func replayOf(t *testing.T, host opencode.Host, o HistoryOptions, calls ...string) *HistoryReport {
+func exportOf(t testing.TB, text string) *session.Export {
 	t.Helper()
-	e, err := session.ReadExport(strings.NewReader(exportText("ses_1", calls...)))
+	e, err := session.ReadExport(strings.NewReader(text))
 	if err != nil {
 		t.Fatal(err)
 	}
-	r, err := History(t.Context(), host, []*session.Export{e}, o)
+	return e
+}
+
+// historyOf replays one session with some calls in the form of [exportText].
+func historyOf(t testing.TB, host opencode.Host, o check.HistoryOptions, calls ...string) *check.HistoryReport {
+	t.Helper()
+	r, err := check.History(t.Context(), host, []*session.Export{exportOf(t, exportText("ses_1", calls...))}, o)
 	if err != nil {
 		t.Fatal(err)
 	}
 	if r.Calls != len(calls) || r.Calls != r.Allowed+r.Prompts+r.Denied+r.Unanswered {
-		t.Errorf("%d calls are counted as %s", len(calls), r.headline())
+		t.Errorf("%d calls are counted as %s", len(calls), countsOf(r))
 	}
 	return r
 }
 
-// withSuggestions returns the host once its opencode.json has the suggested rules.
-func withSuggestions(host opencode.Host, r *HistoryReport) opencode.Host {
-	if r.plan != nil {
-		host.FS = historyHost(r.plan.after.texts["opencode.json"]).FS
-	}
-	return host
+func countsOf(r *check.HistoryReport) string {
+	return fmt.Sprintf("%d allowed, %d prompts, %d denied, %d unanswered", r.Allowed, r.Prompts, r.Denied, r.Unanswered)
 }
 
 func approvalOf(action, resource string) session.Approval {
@@ -66,63 +64,64 @@ func approvalOf(action, resource string) session.Approval {
 }
 
 func TestSuggestions(t *testing.T) {
+	t.Parallel()
 	bash := func(more string) string { return `{"permission": {"bash": {"*": "ask"` + more + `}}}` }
 	const everything = `{"permission": "ask", "mcp": {"hub": {"type": "remote", "url": "http://localhost/"}}}`
 	for _, tt := range []struct {
-		config, call string
-		suggested    string // the patterns
-		heldBack     string // part of the reason
+		why, config, call string
+		suggested         string // the patterns
+		heldBack          string // part of the reason
 	}{
-		{askAll, "git log -3 | head -1", "git log *, head *", ""},
-		{askAll, "npm run build -- -w", "npm run build *", ""},
-		{askAll, "uv run pytest -q", "uv run pytest *", ""},
-		{askAll, "python3 -m pytest -q", "python3 -m pytest *", ""},
-		{askAll, "./scripts/test.sh all", "./scripts/test.sh *", ""},
-		{askAll, "make", "make", ""},
-		{askAll, "ls && rm a", "", "deletes"}, // ls alone saves nothing
-		{askAll, "CI=1 ls", "", ""},
-		{askAll, "git -C . status", "", "publishes"},
-		{askAll, "timeout 5 ls", "", "runs any command"},
-		{askAll, "uv run bash -c ls", "", "runs any command"},
-		{askAll, "python3 -c 'print(1)'", "", "runs any command"},
-		{askAll, "find . -name x", "", "runs any command"},
-		{askAll, "sed -n 1p a", "", "runs any command"},
-		{askAll, "sh /tmp/x.sh", "", "outside the project"},
-		{askAll, "make -j4", "", "does not say what runs"},
-		{askAll, "npm publish", "", "publishes"},
-		{askAll, "npm run deploy", "", "its name says"},
-		{askAll, "git checkout main", "", "discards"},
-		{askAll, "frobnicate now", "", "nothing is known"},
-		{bash(`, "git commit *": "ask"`), "git commit -m x", "", ""},
-		{bash(`, "git log -p *": "ask", "git log --all *": "deny"`), "git log", "git log *", ""},
-		{bash(`, "git add -f *": "deny"`), "git add .", "", "despite the deny"},
-		{`{"permission": {"bash": {"ls -R *": "deny", "*": "ask"}}}`, "ls a", "", "would override"},
-		{`{"permission": {"bash": "ask", "read": {"*.pem": "deny"}}}`, "cat a", "", "despite the deny on read"},
-		{`{"permission": {"bash": "ask", "read": {"*.pem": "deny"}}}`, "ls | head -20 | tail -n 5", "ls *, head -??, tail -n ?", ""},
-		{`{"permission": {"bash": "ask", "read": {"*.pem": "deny"}}}`, "head -20 a", "", "despite the deny on read"},
-		{askAll, "rm -r", "", "deletes"},
-		{`{"permission": {"bash": "ask", "edit": {"*.lock": "deny"}}}`, "echo a", "", "despite the deny on edit"},
-		{`{"permission": {"bash": "ask", "edit": {"*.lock": "deny"}}}`, "cat a", "", "despite the deny on edit"},
-		{askAll, "npm install left-pad", "", "installs any package"},
-		{askAll, "npm install", "npm install", ""},
-		{askAll, "git apply x.diff", "", "can replace any file"},
-		{askAll, "git stash pop", "git stash pop *", ""},
-		{`{"permission": {"edit": "ask"}}`, "edit:: src/a.go", "", "after the built-in denies"},
-		{`{"agent": {"build": {"permission": {"bash": "ask"}}}}`, "ls", "ls *", ""},
-		{`{"permission": {"*": "ask", "bash": {"git push *": "deny"}}}`, "git status", "git status *", ""},
-		{everything, "read:: src/a.go", "src/*", ""},
-		{everything, "read:: src/.env", "", "hidden"},
-		{everything, "edit:: opencode.json", "", "rewrite its rules"},
-		{everything, "webfetch:: https://go.dev/doc?k=1", "https://go.dev/*", ""},
-		{everything, "hub_get_issue:: *", "*", ""},
-		{everything, "hub_create_issue:: *", "", "only reads"},
-		{`{"permission": {"grep": "ask"}}`, "grep:: x", "", ""},
-		{`{"permission": {"external_directory": "ask"}}`, "read:: /home/user/notes/a", "/home/user/notes/*", ""},
-		{`{"permission": {"external_directory": "ask"}}`, "read:: /home/user/a", "", "whole home"},
-		{`{"permission": {"external_directory": "ask"}}`, "read:: /home/user/.ssh/id", "", "hidden"},
+		{"each part of a pipe needs a rule", askAll, "git log -3 | head -1", "git log *, head *", ""},
+		{"a script goes by its name", askAll, "npm run build -- -w", "npm run build *", ""},
+		{"a runner goes by what it runs", askAll, "uv run pytest -q", "uv run pytest *", ""},
+		{"so does a module", askAll, "python3 -m pytest -q", "python3 -m pytest *", ""},
+		{"a script of the project", askAll, "./scripts/test.sh all", "./scripts/test.sh *", ""},
+		{"make with no target gets no star", askAll, "make", "make", ""},
+		{"ls alone would save nothing", askAll, "ls && rm a", "", "deletes"},
+		{"a variable may hold anything", askAll, "CI=1 ls", "", ""},
+		{"an option hides the subcommand", askAll, "git -C . status", "", "publishes"},
+		{"a wrapper", askAll, "timeout 5 ls", "", "runs any command"},
+		{"a runner of a shell", askAll, "uv run bash -c ls", "", "runs any command"},
+		{"inline code", askAll, "python3 -c 'print(1)'", "", "runs any command"},
+		{"find has -exec", askAll, "find . -name x", "", "runs any command"},
+		{"sed can run commands", askAll, "sed -n 1p a", "", "runs any command"},
+		{"a script from elsewhere", askAll, "sh /tmp/x.sh", "", "outside the project"},
+		{"an option hides the target", askAll, "make -j4", "", "does not say what runs"},
+		{"a command that publishes", askAll, "npm publish", "", "publishes"},
+		{"a script that sounds as if it did", askAll, "npm run deploy", "", "its name says"},
+		{"checkout can throw changes away", askAll, "git checkout main", "", "discards"},
+		{"an unknown program", askAll, "frobnicate now", "", "nothing is known"},
+		{"an ask that names the command is meant", bash(`, "git commit *": "ask"`), "git commit -m x", "", ""},
+		{"narrower rules stay in force", bash(`, "git log -p *": "ask", "git log --all *": "deny"`), "git log", "git log *", ""},
+		{"the allow would open a way around a deny", bash(`, "git add -f *": "deny"`), "git add .", "", "despite the deny"},
+		{"the allow would land after a dead deny", `{"permission": {"bash": {"ls -R *": "deny", "*": "ask"}}}`, "ls a", "", "would override"},
+		{"a reader beside a deny on read", `{"permission": {"bash": "ask", "read": {"*.pem": "deny"}}}`, "cat a", "", "despite the deny on read"},
+		{"filters with no room for a file", `{"permission": {"bash": "ask", "read": {"*.pem": "deny"}}}`, "ls | head -20 | tail -n 5", "ls *, head -??, tail -n ?", ""},
+		{"a filter that was given one", `{"permission": {"bash": "ask", "read": {"*.pem": "deny"}}}`, "head -20 a", "", "despite the deny on read"},
+		{"options alone can delete", askAll, "rm -r", "", "deletes"},
+		{"echo can redirect into a denied file", `{"permission": {"bash": "ask", "edit": {"*.lock": "deny"}}}`, "echo a", "", "despite the deny on edit"},
+		{"so can cat", `{"permission": {"bash": "ask", "edit": {"*.lock": "deny"}}}`, "cat a", "", "despite the deny on edit"},
+		{"any package could be named", askAll, "npm install left-pad", "", "installs any package"},
+		{"no package is named", askAll, "npm install", "npm install", ""},
+		{"a patch can rewrite the rules", askAll, "git apply x.diff", "", "can replace any file"},
+		{"a harmless subcommand of a subcommand", askAll, "git stash pop", "git stash pop *", ""},
+		{"a shared allow would let plan edit", `{"permission": {"edit": "ask"}}`, "edit:: src/a.go", "", "after the built-in denies"},
+		{"the ask is an agent's own", `{"agent": {"build": {"permission": {"bash": "ask"}}}}`, "ls", "ls *", ""},
+		{"the ask is for every action", `{"permission": {"*": "ask", "bash": {"git push *": "deny"}}}`, "git status", "git status *", ""},
+		{"a file goes by its folder", everything, "read:: src/a.go", "src/*", ""},
+		{"a hidden file may be secret", everything, "read:: src/.env", "", "hidden"},
+		{"the configuration", everything, "edit:: opencode.json", "", "rewrite its rules"},
+		{"a URL goes by its site", everything, "webfetch:: https://go.dev/doc?k=1", "https://go.dev/*", ""},
+		{"an MCP tool that only reads", everything, "hub_get_issue:: *", "*", ""},
+		{"one that may write", everything, "hub_create_issue:: *", "", "only reads"},
+		{"grep has no narrower pattern", `{"permission": {"grep": "ask"}}`, "grep:: x", "", ""},
+		{"an outside folder", `{"permission": {"external_directory": "ask"}}`, "read:: /home/user/notes/a", "/home/user/notes/*", ""},
+		{"the home folder is too much", `{"permission": {"external_directory": "ask"}}`, "read:: /home/user/a", "", "whole home"},
+		{"a hidden folder may be secret", `{"permission": {"external_directory": "ask"}}`, "read:: /home/user/.ssh/id", "", "hidden"},
 	} {
-		host := historyHost(tt.config)
-		r := replayOf(t, host, HistoryOptions{}, tt.call)
+		files := configured(tt.config)
+		r := historyOf(t, files.host(), check.HistoryOptions{}, tt.call)
 		var patterns, reasons []string
 		for _, s := range r.Suggestions {
 			patterns = append(patterns, s.Rule.Resource)
@@ -130,55 +129,55 @@ func TestSuggestions(t *testing.T) {
 		for _, s := range r.HeldBack {
 			reasons = append(reasons, s.Note)
 		}
-		got, why := strings.Join(patterns, ", "), strings.Join(reasons, "; ")
-		if r.Prompts != 1 || got != tt.suggested || !strings.Contains(why, tt.heldBack) {
-			t.Errorf("%s under %s: %d prompts; suggested %q and held back for %q, want %q and %q",
-				tt.call, tt.config, r.Prompts, got, why, tt.suggested, tt.heldBack)
+		got, held := strings.Join(patterns, ", "), strings.Join(reasons, "; ")
+		if r.Prompts != 1 || got != tt.suggested || !strings.Contains(held, tt.heldBack) {
+			t.Errorf("%s: %d prompts; suggested %q and held back for %q, want %q and %q",
+				tt.why, r.Prompts, got, held, tt.suggested, tt.heldBack)
 		}
-		after := replayOf(t, withSuggestions(host, r), HistoryOptions{}, tt.call)
+		after := historyOf(t, files.edited(r.Edits).host(), check.HistoryOptions{}, tt.call)
 		if after.Prompts != r.Prompts-r.Saves || (r.Saves > 0) != (got != "") || len(after.Suggestions) > 0 {
-			t.Errorf("%s: Saves is %d, but afterwards %s", tt.call, r.Saves, after.headline())
+			t.Errorf("%s: Saves is %d, but afterwards %s", tt.why, r.Saves, countsOf(after))
 		}
 	}
 }
 
 func TestHistorySaysHowToSaveMore(t *testing.T) {
-	for top, want := range map[int]string{
-		2: "A higher -top may save more.",
-		3: "A call that needs several of these counts for each.",
+	t.Parallel()
+	const higher, overlap = "A higher -top may save more.", "A call that needs several of these counts for each."
+	for _, tt := range []struct {
+		why           string
+		top           int
+		want, notWant string
+	}{
+		{"a rule is left out", 2, higher, overlap},
+		{"two rules save the same prompts", 3, overlap, higher},
 	} {
-		r := replayOf(t, historyHost(askAll), HistoryOptions{Top: top}, "ls | wc", "ls | wc -l", "pwd")
-		if got := r.advice(); got != want {
-			t.Errorf("with %d rules, got %q, want %q", top, got, want)
+		got := textOf(t, historyOf(t, configured(askAll).host(), check.HistoryOptions{Top: tt.top}, "ls | wc", "ls | wc -l", "pwd"))
+		if !strings.Contains(got, tt.want) || strings.Contains(got, tt.notWant) {
+			t.Errorf("%s: want %q alone in:\n%s", tt.why, tt.want, got)
 		}
 	}
 }
 
 func TestSuggestionsKeepWhatIsSpecific(t *testing.T) {
-	host := historyHost(`{"permission": {"*": "ask", "bash": {"git log -p *": "ask", "git log --all *": "deny"}}}`)
-	r := replayOf(t, host, HistoryOptions{}, "git log", "read:: src/a.go")
-	for call, want := range map[string]string{
-		"git log": "1 allowed", "git log -p": "1 would prompt", "git log --all": "1 denied",
-		"read:: src/b.go": "1 allowed", "read:: src/.env": "1 would prompt",
-	} {
-		if got := replayOf(t, withSuggestions(host, r), HistoryOptions{}, call).headline(); !strings.Contains(got, want) {
-			t.Errorf("%s: got %s, want %s", call, got, want)
-		}
-	}
+	t.Parallel()
+	files := permission(`"*": "ask", "bash": {"git log -p *": "ask", "git log --all *": "deny"}`)
+	after := files.edited(historyOf(t, files.host(), check.HistoryOptions{}, "git log", "read:: src/a.go").Edits)
+	wantEffects(t, after, "allow shell git log", "ask shell git log -p", "deny shell git log --all")
+	wantEffects(t, after, "allow read src/b.go", "ask read src/.env")
 }
 
 func TestSuggestionsUnderAGlobalAsk(t *testing.T) {
-	host := historyHost("{}")
-	host.Global = opencode.Folder{Path: "/global", FS: fstest.MapFS{
-		"global/opencode.json": {Data: []byte(`{"permission": {"bash": {"*": "ask", "ls -R *": "ask"}}}`)},
-	}}
-	r := replayOf(t, host, HistoryOptions{}, "ls", "pwd")
+	t.Parallel()
+	host := settings().hostWith(permission(`"bash": {"*": "ask", "ls -R *": "ask"}`))
+	r := historyOf(t, host, check.HistoryOptions{}, "ls", "pwd")
 	if len(r.Suggestions) != 1 || r.Edits[0].File != "opencode.json" || len(r.HeldBack) != 1 || r.HeldBack[0].Rule.Resource != "ls *" {
 		t.Errorf("got %+v, and held back %+v", r.Suggestions, r.HeldBack)
 	}
 }
 
 func TestReplayHoldsNoSecret(t *testing.T) {
+	t.Parallel()
 	const token = "ghp_a1B2c3D4e5F6g7H8i9J0"
 	calls := []string{
 		"TOKEN=hunter2 make", "mysql -phunter2", "psql postgres://u:hunter2@db/x", "curl -H 'Authorization: hunter2' x",
@@ -186,17 +185,13 @@ func TestReplayHoldsNoSecret(t *testing.T) {
 		"echo 'hunter2", "git clone https://u:hunter2@host/x", "webfetch:: https://u:hunter2@host/" + token,
 		"webfetch:: https://host/?key=hunter2", "webfetch:: ftp://u:hunter2@host/", "read:: /srv/" + token + "/a", "edit:: " + token,
 	}
-	var o HistoryOptions
+	var o check.HistoryOptions
 	for _, pattern := range []string{`TOKEN="a hunter2" *`, "mysql -phunter2 *", "psql postgres://u:hunter2@db *", "env A=hunter2 *"} {
 		o.Saved = append(o.Saved, approvalOf("shell", pattern))
 	}
-	r := replayOf(t, historyHost(`{"permission": {"*": "ask", "bash": {"git push *": "deny"}}}`), o, calls...)
-	for _, format := range []Format{Text, JSON, Markdown} {
-		var out strings.Builder
-		if err := r.Write(&out, WriteOptions{Format: format, Notes: true}); err != nil {
-			t.Fatal(err)
-		}
-		for line := range strings.Lines(out.String()) {
+	r := historyOf(t, configured(`{"permission": {"*": "ask", "bash": {"git push *": "deny"}}}`).host(), o, calls...)
+	for _, format := range []check.Format{check.Text, check.JSON, check.Markdown} {
+		for line := range strings.Lines(written(t, r, check.WriteOptions{Format: format, Notes: true})) {
 			if strings.Contains(line, "hunter2") || strings.Contains(line, token[4:]) || strings.Contains(line, "OUTPUT") {
 				t.Errorf("%v has %s", format, line)
 			}
@@ -205,85 +200,84 @@ func TestReplayHoldsNoSecret(t *testing.T) {
 }
 
 func TestReplayChanges(t *testing.T) {
-	before := historyHost(`{"permission": {"bash": {"ls *": "ask", "git push *": "deny", "*": "allow", "cat *": "ask"}}}`)
-	plan, err := Mend(t.Context(), before, MendOptions{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	now := historyHost(`{"permission": {"bash": {"git push *": "ask", "make *": "allow"}}}`)
+	t.Parallel()
+	before := configured(`{"permission": {"bash": {"ls *": "ask", "git push *": "deny", "*": "allow", "cat *": "ask"}}}`).host()
+	plan := planOf(t, before, check.MendOptions{})
+	now := configured(`{"permission": {"bash": {"git push *": "ask", "make *": "allow"}}}`).host()
 	for _, tt := range []struct {
+		why  string
 		host opencode.Host
-		o    HistoryOptions
+		o    check.HistoryOptions
 		want string
 	}{
-		{now, HistoryOptions{Base: &before}, "2 git push * allow>ask, 1 cat * ask>allow"},
-		{now, HistoryOptions{Base: &now}, ""},
-		{before, HistoryOptions{Fix: plan}, "2 git push * allow>deny"},
+		{"a change goes both ways", now, check.HistoryOptions{Base: &before}, "2 git push * allow>ask, 1 cat * ask>allow"},
+		{"nothing changes", now, check.HistoryOptions{Base: &now}, ""},
+		{"a fix brings a deny to life", before, check.HistoryOptions{Fix: plan}, "2 git push * allow>deny"},
 	} {
-		r := replayOf(t, tt.host, tt.o, "pwd && git push", "git push", "cat a", "pwd")
+		r := historyOf(t, tt.host, tt.o, "pwd && git push", "git push", "cat a", "pwd")
 		var got []string
 		for _, g := range r.Changes {
 			got = append(got, fmt.Sprintf("%d %s %v>%v", g.Count, g.Name, g.Before, g.Effect))
 		}
 		if strings.Join(got, ", ") != tt.want {
-			t.Errorf("got %q, want %s", got, tt.want)
+			t.Errorf("%s: got %q, want %s", tt.why, got, tt.want)
 		}
 	}
 }
 
 func TestHistoryOnWindows(t *testing.T) {
-	host := historyHost(`{"permission": {"external_directory": "ask", "bash": "ask"}}`)
+	t.Parallel()
+	host := configured(`{"permission": {"external_directory": "ask", "bash": "ask"}}`).host()
 	host.Platform = rulespool.Windows
 	text := exportText("ses_1", `read:: d:\Work\app\src\a.go`, `read:: D:\work\notes\a`, `.\build.ps1 -Fast; Get-ChildItem`, "Remove-Item a")
-	e, err := session.ReadExport(strings.NewReader(strings.Replace(text, "/home/user/project", `D:\\work\\app`, 1)))
-	if err != nil {
-		t.Fatal(err)
-	}
-	r, err := History(t.Context(), host, []*session.Export{e}, HistoryOptions{})
+	e := exportOf(t, strings.Replace(text, "/home/user/project", `D:\\work\\app`, 1))
+	r, err := check.History(t.Context(), host, []*session.Export{e}, check.HistoryOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	if r.Allowed != 1 || r.Prompts != 3 || r.Saves != 2 || len(r.HeldBack) != 1 {
-		t.Errorf("%s\nsuggested %v\nheld back %v", r.headline(), r.Suggestions, r.HeldBack)
+		t.Errorf("%s\nsuggested %v\nheld back %v", countsOf(r), r.Suggestions, r.HeldBack)
 	}
 }
 
 func TestUnusedAllows(t *testing.T) {
+	t.Parallel()
 	saved := []session.Approval{approvalOf("shell", "ls *")}
-	host := historyHost(`{"permission": {"bash": {"*": "ask", "ls *": "allow", "make *": "allow", "pwd": "allow"}}}`)
-	r := replayOf(t, host, HistoryOptions{Saved: saved}, "ls", "pwd && date")
+	host := configured(`{"permission": {"bash": {"*": "ask", "ls *": "allow", "make *": "allow", "pwd": "allow"}}}`).host()
+	r := historyOf(t, host, check.HistoryOptions{Saved: saved}, "ls", "pwd && date")
 	if len(r.Unused) != 1 || r.Unused[0].Rule.Resource != "make *" {
 		t.Errorf("got %v, want only make", r.Unused)
 	}
 }
 
 func TestApprovals(t *testing.T) {
-	host := historyHost(`{"permission": {"*": "ask", "read": {"*": "allow", "*.pem": "deny"},
+	t.Parallel()
+	host := configured(`{"permission": {"*": "ask", "read": {"*": "allow", "*.pem": "deny"},
 		"bash": {"git commit *": "ask", "git push *": "deny", "pwd *": "allow"}},
-		"agent": {"general": {"permission": {"bash": "allow"}}}}`)
+		"agent": {"general": {"permission": {"bash": "allow"}}}}`).host()
 	for _, tt := range []struct {
-		action, resource string
-		code             Code
-		severity         Severity
-		says             string
+		why, action, resource string
+		code                  check.Code
+		severity              check.Severity
+		says                  string
 	}{
-		{"shell", "bash *", codeApprovalGap, Warning, `"bash -c 'git push`},
-		{"shell", "git *", codeApprovalGap, Warning, `shell "git commit *"`},
-		{"shell", "cat *", codeApprovalGap, Warning, `read "*.pem"`},
-		{"grep", "*", codeApprovalGap, Warning, "the grep tool shows"},
-		{"edit", "*", codeApprovalGap, Warning, "rewritten"},
-		{"subagent", "general", codeApprovalGap, Warning, "in the subagent general"},
-		{"shell", "git commit *", codeApproval, Warning, `cancels the ask on shell "git commit *"`},
-		{"shell", "git status *", codeApproval, Note, "cancels the ask on everything"},
-		{"shell", "git push *", codeIdleApproval, Note, "does nothing"},
-		{"shell", "pwd *", codeIdleApproval, Note, "does nothing"},
+		{"a shell runs what is denied", "shell", "bash *", "approval-gap", check.Warning, `"bash -c 'git push`},
+		{"git takes an option before push", "shell", "git *", "approval-gap", check.Warning, `shell "git commit *"`},
+		{"a reader shows a denied file", "shell", "cat *", "approval-gap", check.Warning, `read "*.pem"`},
+		{"so does the grep tool", "grep", "*", "approval-gap", check.Warning, "the grep tool shows"},
+		{"an edit can change the rules", "edit", "*", "approval-gap", check.Warning, "rewritten"},
+		{"a subagent is looser", "subagent", "general", "approval-gap", check.Warning, "in the subagent general"},
+		{"it cancels an ask that names the command", "shell", "git commit *", "approval", check.Warning, `cancels the ask on shell "git commit *"`},
+		{"it cancels only the catch-all", "shell", "git status *", "approval", check.Note, "cancels the ask on everything"},
+		{"a deny beats it", "shell", "git push *", "idle-approval", check.Note, "does nothing"},
+		{"the rules allow it already", "shell", "pwd *", "idle-approval", check.Note, "does nothing"},
 	} {
 		approval := approvalOf(tt.action, tt.resource)
-		findings := replayOf(t, host, HistoryOptions{Saved: []session.Approval{approval}}).Findings
+		findings := historyOf(t, host, check.HistoryOptions{Saved: []session.Approval{approval}}).Findings
 		const remedy = "run: opencode api DELETE /api/permission/saved/psv_1%3B%20%24%28x%29"
 		f := findings[0]
 		if f.Code != tt.code || f.Severity != tt.severity || !strings.Contains(f.Message, tt.says) || !strings.HasSuffix(f.Message, remedy) {
-			t.Errorf("%v: got %v, want a %v %s that says %s", approval.Rule, f, tt.severity, tt.code, tt.says)
+			t.Errorf("%s: got %v, want a %v %s that says %s", tt.why, f, tt.severity, tt.code, tt.says)
 		}
 	}
 }
@@ -291,32 +285,97 @@ func TestApprovals(t *testing.T) {
 var learnFrom = flag.String("learn-from", "", `a gzipped file with a line {"command": ...} for each of many real commands`)
 
 func TestLearntRulesSaveMostPrompts(t *testing.T) {
+	t.Parallel()
 	if *learnFrom == "" {
 		t.Skip("give -learn-from")
 	}
 	var halves [2][]string
-	for i, line := range packed.Records[struct{ Command string }](*learnFrom) {
-		halves[i%2] = append(halves[i%2], line.Command)
+	for i, command := range commandsIn(*learnFrom) {
+		halves[i%2] = append(halves[i%2], command)
 	}
-	host := historyHost(askAll)
-	gapsOf := func(host opencode.Host) (ids []string) {
-		report, err := Audit(t.Context(), host, AuditOptions{})
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, f := range report.Findings {
-			ids = append(ids, f.ID)
-		}
-		return ids
-	}
+	files := configured(askAll)
+	gapsOf := func(files tree) []string { return idsOf(auditOf(t, files).Findings) }
 	for i, seen := range halves {
-		learnt := withSuggestions(host, replayOf(t, host, HistoryOptions{Top: 20}, seen...))
-		before := replayOf(t, host, HistoryOptions{Top: -1}, halves[1-i]...)
-		after := replayOf(t, learnt, HistoryOptions{Top: -1}, halves[1-i]...)
+		learnt := files.edited(historyOf(t, files.host(), check.HistoryOptions{Top: 20}, seen...).Edits)
+		before := historyOf(t, files.host(), check.HistoryOptions{Top: -1}, halves[1-i]...)
+		after := historyOf(t, learnt.host(), check.HistoryOptions{Top: -1}, halves[1-i]...)
 		share := 1 - float64(after.Prompts)/float64(before.Prompts)
 		t.Logf("%d prompts become %d: %.1f%% are saved", before.Prompts, after.Prompts, 100*share)
-		if share < 0.55 || after.Denied != before.Denied || !slices.Equal(gapsOf(host), gapsOf(learnt)) {
-			t.Errorf("%s becomes %s, with the gaps %v", before.headline(), after.headline(), gapsOf(learnt))
+		if share < 0.55 || after.Denied != before.Denied || !slices.Equal(gapsOf(files), gapsOf(learnt)) {
+			t.Errorf("%s becomes %s, with the gaps %v", countsOf(before), countsOf(after), gapsOf(learnt))
+		}
+	}
+}
+
+func TestRepeatedCallsMeetTheirOwnSessionsRules(t *testing.T) {
+	t.Parallel()
+	const rounds = 400
+	calls := slices.Repeat([]string{"ls", "git status"}, rounds)
+	var exports []*session.Export
+	for _, id := range []string{"ses_1", "ses_2", "ses_3"} {
+		exports = append(exports, exportOf(t, exportText(id, calls...)))
+	}
+	exports[2].Rules = rulespool.NewLayer(ruleOf("deny shell ls"))
+	r, err := check.History(t.Context(), permission(`"bash": {"git *": "ask"}`).host(), exports, check.HistoryOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if r.Allowed != 2*rounds || r.Prompts != 3*rounds || r.Denied != rounds {
+		t.Errorf("got %s, want ls denied in the third session alone", countsOf(r))
+	}
+	for _, g := range r.Groups {
+		for _, id := range g.Calls {
+			i, _ := strconv.Atoi(strings.TrimPrefix(id.Call, "c"))
+			if isDenied := id.Session == "ses_3" && calls[i] == "ls"; isDenied != (g.Effect == rulespool.Deny) {
+				t.Fatalf("%v is among the calls that get %v", id, g.Effect)
+			}
+		}
+	}
+}
+
+// FuzzSuggestions wants each rule that history offers or holds back to match the command, and to be made of plain words.
+func FuzzSuggestions(f *testing.F) {
+	for _, command := range []string{"git status -s", "uv run python -m pytest", "A=1 ls", "make  x", "bun run ./a.ts", "npm run 'a*'"} {
+		f.Add(command)
+	}
+	// A pattern may end in a star, or in options with a ? for each digit.
+	ending := regexp.MustCompile(`( \*|( -*[A-Za-z-]*\?*)+)$`)
+	isOdd := func(pattern string) bool { return strings.ContainsAny(ending.ReplaceAllString(pattern, ""), "*?=@'") }
+	host := configured(askAll).host()
+	f.Fuzz(func(t *testing.T, command string) {
+		requests, err := sessionOf(t, projectOf(t, host), "").Requests(toolcall.Command(command))
+		if err != nil || strings.Contains(command, ":: ") {
+			t.Skip()
+		}
+		var resources []string
+		for _, request := range requests {
+			resources = append(resources, request.Resources...)
+		}
+		r := historyOf(t, host, check.HistoryOptions{}, command)
+		for _, s := range slices.Concat(r.Suggestions, r.HeldBack) {
+			pattern := s.Rule.Resource
+			matches := func(resource string) bool { return rulespool.Match(pattern, resource, rulespool.POSIX) }
+			if !slices.ContainsFunc(resources, matches) || isOdd(pattern) {
+				t.Errorf("%q is named %q", command, pattern)
+			}
+		}
+	})
+}
+
+// BenchmarkHistory reads and replays 100,000 calls, each with a command of its own and 1 kB of output.
+func BenchmarkHistory(b *testing.B) {
+	commands := []string{"git status", "go test ./... 2>&1 | tail -5", "ls -la src && cat", "git push origin", "grep -rn 'a b' ."}
+	var calls []string
+	for i := range 100_000 {
+		calls = append(calls, fmt.Sprintf("%s x%d", commands[i%len(commands)], i))
+	}
+	export := strings.ReplaceAll(exportText("ses_1", calls...), "OUTPUT", strings.Repeat(`a line of \"output\"\n`, 50))
+	host := configured(askAll).host()
+	b.SetBytes(int64(len(export)))
+	for b.Loop() {
+		e := exportOf(b, export)
+		if _, err := check.History(b.Context(), host, []*session.Export{e}, check.HistoryOptions{}); err != nil {
+			b.Fatal(err)
 		}
 	}
 }

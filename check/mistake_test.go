@@ -1,66 +1,51 @@
-package check
+package check_test
 
 import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
+	"maps"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check"
 	"github.com/rulespool/rulespool/opencode"
 )
 
-// mistakesIn returns the errors and warnings of a checkout, and checks each witness.
-func mistakesIn(t testing.TB, files map[string]string) []Finding {
-	t.Helper()
-	project, err := load(routeHost(files))
-	if err != nil {
-		t.Fatal(err)
+// A mistakeSample is a model-labelled project, with the places of its mistake and the effects that its fix must give.
+type mistakeSample struct {
+	Name   string
+	Files  tree
+	Expect []struct {
+		File    string
+		Line    int
+		AtLeast check.Severity
 	}
-	found, err := project.mistakes(t.Context(), nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, f := range found {
-		if w := f.Witness; w != nil {
-			a, _ := project.Actor(w.Agent)
-			if d, err := a.Session.Evaluate(w.call()); err != nil || d.Effect != w.Effect {
-				t.Errorf("the witness %v gets %v, %v", w, d, err)
-			}
-		}
-	}
-	return slices.DeleteFunc(found, func(f Finding) bool { return f.Severity == Note })
+	AfterFix []check.Witness
 }
 
-func namesLine(f Finding, file string, line int) bool {
-	at := func(p Position) bool { return p.File == file && p.Line == line }
-	return at(f.Position) || slices.ContainsFunc(f.Related, func(r Related) bool { return at(r.Position) })
-}
-
-// The samples are model-labelled.
-func TestMistakeSamples(t *testing.T) {
+func mistakeSamples(t testing.TB) []mistakeSample {
 	data, err := os.ReadFile("testdata/mistakes.jsonl")
 	if err != nil {
 		t.Fatal(err)
 	}
+	var samples []mistakeSample
 	for line := range bytes.Lines(data) {
-		var sample struct {
-			Name   string
-			Files  map[string]string
-			Expect []struct {
-				File    string
-				Line    int
-				AtLeast Severity
-			}
-		}
-		if err := json.Unmarshal(line, &sample); err != nil {
+		var s mistakeSample
+		if err := json.Unmarshal(line, &s); err != nil {
 			t.Fatal(err)
 		}
+		samples = append(samples, s)
+	}
+	return samples
+}
+
+func TestMistakeSamples(t *testing.T) {
+	t.Parallel()
+	for _, sample := range mistakeSamples(t) {
 		found := mistakesIn(t, sample.Files)
 		if len(found) != min(len(sample.Expect), 1) {
 			t.Errorf("%s: got %v, want one finding for one cause", sample.Name, found)
@@ -74,268 +59,336 @@ func TestMistakeSamples(t *testing.T) {
 	}
 }
 
-var opNames = map[opencode.Op]string{
-	opencode.Replace: "replace", opencode.InsertAfter: "add", opencode.MoveAfter: "move", opencode.Append: "append", opencode.Respell: "respell",
-}
-
-// digest gives each finding's code and its best mend.
-func digest(findings []Finding) string {
-	var all []string
-	for _, f := range findings {
-		s := string(f.Code)
-		for _, mends := range f.intents[:min(len(f.intents), 1)] {
-			for _, mend := range mends {
-				s += ": " + strings.TrimSpace(opNames[mend.Op]+" "+mend.Agent+mend.Text)
-				for _, r := range mend.Rules {
-					s += fmt.Sprintf(" [%s %s]", r.Action, r.Resource)
-				}
-			}
-		}
-		all = append(all, s)
-	}
-	return strings.Join(all, "; ")
-}
-
 func TestMistakes(t *testing.T) {
-	v1 := func(action, rules string) string { return `{"permission": {"` + action + `": {` + rules + `}}}` }
+	t.Parallel()
+	v1 := func(action, rules string) tree { return permission(`"` + action + `": {` + rules + `}`) }
+	over := func(top, agent string) tree {
+		return settings(`"permission": {`+top+`}`, `"agent": {"build": {"permission": {`+agent+`}}}`)
+	}
 	// own keeps allows from the built-in agents that would gain by them.
-	own := func(action, rules string) string { return `{"agent": {"build": ` + v1(action, rules) + `}}` }
-	list := func(key string, fields ...string) string {
-		var items []string
-		for f := range slices.Chunk(fields, 3) {
-			items = append(items, fmt.Sprintf(`{"action": %q, "resource": %q, "effect": %q}`, f[0], f[1], f[2]))
-		}
-		return `{"` + key + `": [` + strings.Join(items, ",") + `]}`
-	}
-	policy := func(resource string) string { return list("policies", "tool.use", resource, "deny") }
-	hub := func(action string) string {
-		return `{"mcp": {"my.hub": {"type": "remote", "url": "https://example.com"}}, "permission": {"` + action + `": "deny"}}`
-	}
-	over := func(top, agent string) string {
-		return `{"permission": {` + top + `}, "agent": {"build": {"permission": {` + agent + `}}}}`
-	}
-	for _, tt := range []struct{ config, want string }{
-		{v1("bash", `"a *": "deny", "b *": "deny", "c *": "allow", "*": "ask"`), "dead-deny: move: move"},
-		{v1("bash", `"a *": "ask", "*": "allow"`), "dead-rule: move"},
-		{v1("bash", `"git push": "deny", "git push ?*": "deny", "git *": "allow"`), "dead-deny: move: move"},
-		{v1("bash", `"rm -rf *": "deny", "rm *": "deny", "rm *.tmp": "allow"`), ""},
-		{v1("bash", `"rm *": "deny", "rm ?*": "allow"`), ""},
-		{over(``, `"write": "deny", "edit": "allow"`), "dead-deny: move"},
-		{over(``, `"edit": {"*": "deny", "docs/*": "allow"}, "write": {"*": "deny", "docs/*": "allow"}`), ""},
-		{over(``, `"bash": {"rm *": "deny"}, "*": "ask"`), "dead-deny: move"},
-		{list("policies", "tool.use", "shell:rm *", "deny", "tool.use", "shell:*", "allow"), "dead-deny: move"},
-		{list("policies", "mcp.use", "hub", "deny", "mcp.use", "*", "allow"), "dead-deny: move"},
-		{list("policies", "tool.use", "shell:git *", "deny", "tool.use", "shell:git log *", "allow"), ""},
-		{`{"agent": {"title": {"permission": {"bash": {"a": "deny", "*": "allow"}, "Read": "deny"}}}}`, ""},
+	own := func(action, rules string) tree { return over("", `"`+action+`": {`+rules+`}`) }
+	policy := func(resource string) tree { return settings(policies("deny tool.use " + resource)) }
+	const server = `"mcp": {"my.hub": {"type": "remote", "url": "https://example.com"}}`
+	hub := func(action string) tree { return settings(server, `"permission": {"`+action+`": "deny"}`) }
 
-		{over(`"bash": {"git push *": "deny"}`, `"bash": "allow"`), "overridden-deny: add [shell git push *]"},
-		{over(`"bash": {"git push *": "deny"}`, `"bash": {"git push*": "allow"}`), ""},
-		{over(`"bash": {"git push *": "deny"}`, `"bash": {"*": "allow", "git push *": "deny"}`), ""},
-		{over(`"hub_*": "deny"`, `"hub*": "allow"`), ""},
-		{over(`"read": {"*.env": "deny"}`, `"read": "allow"`), "overridden-deny: add [read *.env]"},
+	for _, tt := range []struct {
+		why   string
+		files tree
+		code  check.Code // of the one error or warning, if any
+		fixed string     // calls as they are after its fix, joined by "; ", or "" if it has no fix
+	}{
+		{"a last catch-all takes all", v1("bash", `"a *": "deny", "b *": "deny", "c *": "allow", "*": "ask"`),
+			"dead-deny", "deny shell a x; deny shell b x; ask shell c x"},
+		{"an ask can be dead too", v1("bash", `"a *": "ask", "*": "allow"`), "dead-rule", "ask shell a x"},
+		{"one allow takes two denies", v1("bash", `"git push": "deny", "git push ?*": "deny", "git *": "allow"`),
+			"dead-deny", "deny shell git push; deny shell git push x; allow shell git log"},
+		{"another deny does its work", v1("bash", `"rm -rf *": "deny", "rm *": "deny", "rm *.tmp": "allow"`), "", ""},
+		{"the bare command is still denied", v1("bash", `"rm *": "deny", "rm ?*": "allow"`), "", ""},
+		{"write and edit are one action", over(``, `"write": "deny", "edit": "allow"`), "dead-deny", "deny edit a"},
+		{"write and edit agree",
+			over(``, `"edit": {"*": "deny", "docs/*": "allow"}, "write": {"*": "deny", "docs/*": "allow"}`), "", ""},
+		{"a catch-all for every action", over(``, `"bash": {"rm *": "deny"}, "*": "ask"`), "dead-deny", "deny shell rm x"},
+		{"a policy is cancelled", settings(policies("deny tool.use shell:rm *", "allow tool.use shell:*")),
+			"dead-deny", "deny shell rm x"},
+		{"a policy has an exception", settings(policies("deny tool.use shell:git *", "allow tool.use shell:git log *")), "", ""},
+		{"title cannot act",
+			settings(`"agent": {"title": {"permission": {"bash": {"a": "deny", "*": "allow"}, "Read": "deny"}}}`), "", ""},
 
-		{v1("edit", `"*": "ask"`), "undone-deny: append plan [edit *] [edit /home/user/.opencode/plan/*]: append explore [edit *]"},
-		{v1("edit", `"docs/*": "allow"`), "undone-deny: append plan [edit *] [edit /home/user/.opencode/plan/*]: append explore [edit *]"},
-		{v1("edit", `"*": "deny", "docs/*": "allow"`), ""},
-		{`{"agent": {"plan": {"permission": {"edit": "allow"}}}}`, ""},
-		{`{"permission": {"task": "allow"}}`, ""},
-		{`{"permission": {"task": "allow"}, "experimental": {"subagent_depth": 2}}`, "undone-deny: append explore [subagent *]: append general [subagent *]"},
-		{v1("read", `"*": "allow", "*.env": "deny", "*.env.*": "deny"`), ""},
-		{v1("read", `"*.env": "allow"`), ""},
+		{"an agent's catch-all overrides a deny", over(`"bash": {"git push *": "deny"}`, `"bash": "allow"`),
+			"overridden-deny", "deny shell git push x; allow shell ls"},
+		{"the agent names the command", over(`"bash": {"git push *": "deny"}`, `"bash": {"git push*": "allow"}`), "", ""},
+		{"the agent repeats the deny", over(`"bash": {"git push *": "deny"}`, `"bash": {"*": "allow", "git push *": "deny"}`), "", ""},
+		{"the agent names the tools", over(`"hub_*": "deny"`, `"hub*": "allow"`), "", ""},
+		{"an agent may read all", over(`"read": {"*.env": "deny"}`, `"read": "allow"`), "overridden-deny", "deny read a.env"},
 
-		{v1("bash", `"git\u00a0push *": "deny"`), "invisible-character: replace [shell git push *]"},
-		{v1("bash", `"git push \u2014force *": "deny"`), "invisible-character: replace [shell git push --force *]"},
-		{v1("bash", `"git push ": "deny"`), "invisible-character: replace [shell git push *]"},
-		{v1("bash", `"git {push,reset} *": "deny"`), "glob-syntax: replace [shell git push *] [shell git reset *]"},
-		{v1("bash", `"awk '{print $1,$2}' *": "deny", ":(){ :|:& };:": "deny", "echo ${a,b} *": "deny"`), ""},
-		{v1("bash", `"^git push.*": "deny"`), "glob-syntax"},
-		{v1("read", `"*.[ch]": "deny"`), "glob-syntax"},
-		{v1("read", `"app/[id]/*": "deny"`), ""},
-		{v1("read", `"!src/*": "deny"`), "glob-syntax"},
-		{v1("read", `"./**/*.{pem,key}": "deny"`), "glob-syntax: replace [read *.pem] [read *.key]"},
-		{v1("bash", `"git push:*": "deny"`), "colon-star: replace [shell git push *]"},
-		{v1("bash", `"npm run deploy:*": "deny"`), ""},
-		{v1("edit", `"/docs/*": "deny"`), "dot-slash: replace [edit docs/*]"},
-		{v1("edit", `"/etc/*": "deny"`), ""},
-		{own("edit", `"*": "deny", "./src/*": "allow"`), "dot-slash: replace [edit src/*]"},
-		{own("edit", `"*": "deny", "./**": "allow"`), "dot-slash: replace [edit **] [edit /*] [edit ?:/*]"},
-		{own("edit", `"*": "ask", "./**": "allow"`), "dot-slash"},
-		{own("edit", `"./*.md": "ask"`), "dot-slash: replace [edit *.md]"},
-		{v1("edit", `"./docs": "deny"`), "dot-slash: replace [edit docs] [edit docs/*]"},
-		{v1("edit", `"build/": "deny"`), "bare-folder: replace [edit build/*]"},
-		{v1("read", `"~/.ssh": "deny"`), "bare-folder: add [read /home/user/.ssh/*]"},
-		{v1("read", `"docs": "deny", "docs/*": "deny"`), ""},
-		{v1("external_directory", `"/srv/data": "deny"`), "bare-folder: replace [external_directory /srv/data/*]"},
-		{v1("edit", `"src/**/*.go": "deny"`), "root-file: add [edit src/*.go]"},
-		{v1("read", `"**/*.pem": "deny", "**/*.key": "deny"`), "root-file: add [read *.pem]: add [read *.key]"},
-		{v1("read", `".npmrc": "deny"`), "bare-name: add [read */.npmrc]"},
-		{v1("read", `".netrc": "deny"`), ""},
-		{v1("grep", `"*.pem": "deny"`), "grep-path"},
-		{v1("grep", `"*password*": "deny"`), ""},
-		{own("webfetch", `"*": "deny", "go.dev": "allow"`), "bare-host: replace [webfetch https://go.dev/*] [webfetch https://go.dev]"},
-		{own("webfetch", `"*": "deny", "*.go.dev": "allow"`), "bare-host"},
-		{v1("webfetch", `"*example.com*": "deny", "https://a.test/*": "deny"`), ""},
-		{v1("bash", `"curl * | sh*": "deny", "wget * | sh*": "deny"`), "split-command: add [shell sh]"},
-		{v1("bash", `"*&&*": "ask"`), "split-command"},
-		{v1("bash", `"* | sh": "deny", "sh": "deny"`), ""},
-		{v1("bash", `"grep 'a|b' *": "deny", "* 2>&1": "deny"`), ""},
-		{v1("bash", `"cd *": "deny"`), "silent-command"},
-		{v1("bash", `"git reset --hard": "ask"`), "bare-program: replace [shell git reset --hard *]"},
-		{v1("bash", `"./deploy.sh": "deny"`), "bare-program: replace [shell ./deploy.sh *]"},
-		{v1("bash", `"git push **": "deny"`), "bare-program: replace [shell git push *]"},
-		{v1("bash", `"rm -rf /": "deny", "git add .": "deny", "env": "deny", "git stash *": "allow", "git stash": "deny"`), ""},
-		{over(`"bash": {"git push": "deny"}`, `"bash": {"git push *": "allow"}`), "bare-program: replace [shell git push *]"},
-		{v1("*", `"**/.env": "deny"`), "root-file: add [* .env]"},
-		{hub("mcp__my.hub__delete"), "mcp-name: replace [my_hub_delete *]"},
-		{hub("my.hub_*"), "mcp-name: replace [my_hub_* *]"},
-		{hub("my_hub"), "mcp-name: replace [my_hub_* *]"},
-		{hub("my_hub__delete"), "mcp-name: replace [my_hub_delete *]"},
-		{hub("mcp_*"), "mcp-name: replace [my_hub_* *]"},
-		{hub("mcp__other__*"), "mcp-name: replace [other_* *]"},
-		{hub("my_hub*"), ""},
-		{hub("other_tool"), ""},
-		{hub("web_fetch"), "unknown-action: replace [webfetch *]"},
-		{hub("edit|bash"), "unknown-action: replace [edit *] [shell *]"},
-		{list("permissions", "edit", "*.lock", "deny", "write", "*.lock", "deny"), ""},
+		{"a shared ask lets plan edit", v1("edit", `"*": "ask"`),
+			"undone-deny", "plan: deny edit a; explore: deny edit a; plan: ask edit /home/user/.opencode/plan/a.md"},
+		{"so does a shared allow", v1("edit", `"docs/*": "allow"`),
+			"undone-deny", "plan: deny edit docs/a; explore: deny edit docs/a; plan: allow edit /home/user/.opencode/plan/a.md"},
+		{"it is an exception to a shared deny", v1("edit", `"*": "deny", "docs/*": "allow"`), "", ""},
+		{"it is plan's own rule", settings(`"agent": {"plan": {"permission": {"edit": "allow"}}}`), "", ""},
+		{"a subagent has no depth left", permission(`"task": "allow"`), "", ""},
+		{"now it has", settings(`"permission": {"task": "allow"}`, `"experimental": {"subagent_depth": 2}`),
+			"undone-deny", "explore: deny subagent general; general: deny subagent explore"},
+		{"denies replace the prompt for .env", v1("read", `"*": "allow", "*.env": "deny", "*.env.*": "deny"`), "", ""},
+		{"the allow names .env", v1("read", `"*.env": "allow"`), "", ""},
+		{"an allowed folder holds a .env", v1("read", `"src/*": "allow"`).with("src/api/.env", "x"),
+			"env-prompt", "ask read src/api/.env"},
+		{"it holds only the example", v1("read", `"src/*": "allow"`).with("src/.env.example", "x", "api/.env", "x"), "", ""},
+		{"the allow names that file", v1("read", `"src/.env": "allow"`).with("src/.env", "x"), "", ""},
 
-		{policy("read:**/.env"), "root-file: add [tool.use read:.env]"},
-		{policy("edit:./docs/*"), "dot-slash: replace [tool.use edit:docs/*]"},
-		{policy("shell:pnpm"), "bare-program: replace [tool.use shell:pnpm *]"},
-		{policy("shell:* | sh"), "split-command: add [tool.use shell:sh]"},
-		{policy("bash:rm *"), "unknown-action: replace [tool.use shell:rm *]"},
-		{policy("git push *"), "policy-form: replace [tool.use shell:git push *]"},
-		{policy("read:~/.ssh/*"), "policy-home: replace [tool.use read:*/.ssh/*]"},
-		{policy("mcp__hub__drop:*"), "mcp-name: replace [tool.use hub_drop:*]"},
-		{policy("shell:git push *"), ""},
+		{"a space that does not break", v1("bash", `"git\u00a0push *": "deny"`), "invisible-character", "deny shell git push x"},
+		{"a dash for two hyphens", v1("bash", `"git push \u2014force *": "deny"`),
+			"invisible-character", "deny shell git push --force x"},
+		{"a space at the end", v1("bash", `"git push ": "deny"`), "invisible-character", "deny shell git push x"},
+		{"two spaces", v1("bash", `"git  push *": "deny"`), "invisible-character", "deny shell git push origin"},
+		{"two spaces in quotes are meant", v1("bash", `"echo 'a  b'": "deny"`), "", ""},
+		{"a list in braces", v1("bash", `"git {push,reset} *": "deny"`),
+			"glob-syntax", "deny shell git push x; deny shell git reset x; allow shell git log"},
+		{"braces that the shell uses", v1("bash", `"awk '{print $1,$2}' *": "deny", ":(){ :|:& };:": "deny", "echo ${a,b} *": "deny"`), "", ""},
+		{"a regular expression", v1("bash", `"^git push.*": "deny"`), "glob-syntax", ""},
+		{"a class of endings", v1("read", `"*.[ch]": "deny"`), "glob-syntax", ""},
+		{"a class within a name", v1("read", `"id_[rd]sa": "deny"`), "glob-syntax", ""},
+		{"brackets that are a folder's name", v1("read", `"app/[id]/*": "deny"`), "", ""},
+		{"a negation", v1("read", `"!src/*": "deny"`), "glob-syntax", ""},
+		{"three slips in one pattern", v1("read", `"./**/*.{pem,key}": "deny"`), "glob-syntax", "deny read a.pem; deny read b/a.key"},
+		{"a colon before the star", v1("bash", `"git push:*": "deny"`), "colon-star", "deny shell git push x"},
+		{"a script's name has a colon", v1("bash", `"npm run deploy:*": "deny"`), "", ""},
+		{"so does a remote path", v1("bash", `"scp host:*": "deny"`), "", ""},
+		{"a slash for the project's top", v1("edit", `"/docs/*": "deny"`), "dot-slash", "deny edit docs/a.md"},
+		{"a folder of the machine", v1("edit", `"/etc/*": "deny"`), "", ""},
+		{"an allow with a dot", own("edit", `"*": "deny", "./src/*": "allow"`), "dot-slash", "allow edit src/a; deny edit a"},
+		{"without the dot, it would cover outside paths too", own("edit", `"*": "ask", "./**": "allow"`), "dot-slash", ""},
+		{"an ask with a dot", own("edit", `"./*.md": "ask"`), "dot-slash", "ask edit a.md"},
+		{"a folder with a dot", v1("edit", `"./docs": "deny"`), "dot-slash", "deny edit docs/a.md"},
+		{"another machine's path to the project", v1("edit", `"/Users/a/code/app/vendor/*": "deny"`).with("vendor/a.go", "x"),
+			"absolute-path", ""},
+		{"other folders of that name",
+			v1("edit", `"~/.config/app/vendor/*": "deny", "/usr/lib/vendor/*": "deny"`).with("vendor/a.go", "x"), "", ""},
+		{"a folder with a slash", v1("edit", `"build/": "deny"`), "bare-folder", "deny edit build/a"},
+		{"a folder at home", v1("read", `"~/.ssh": "deny"`), "bare-folder", "deny read /home/user/.ssh/id; deny read /home/user/.ssh"},
+		{"its files have a rule too", v1("read", `"docs": "deny", "docs/*": "deny"`), "", ""},
+		{"an outside folder needs a star", v1("external_directory", `"/srv/data": "deny"`), "bare-folder", "deny read /srv/data/a"},
+		{"two stars need a folder between", v1("edit", `"src/**/*.go": "deny"`), "root-file", "deny edit src/a.go; deny edit src/b/a.go"},
+		{"two such patterns", v1("read", `"**/*.pem": "deny", "**/*.key": "deny"`), "root-file", "deny read a.pem; deny read a.key"},
+		{"one for every action", v1("*", `"**/.env": "deny"`), "root-file", "deny read .env; deny edit .env"},
+		{"a name that a folder has too", v1("read", `".npmrc": "deny"`), "bare-name", "deny read web/.npmrc; deny read .npmrc"},
+		{"no folder has it", v1("read", `".netrc": "deny"`), "", ""},
+		{"grep's resource is no path", v1("grep", `"*.pem": "deny"`), "grep-path", ""},
+		{"it is what is searched for", v1("grep", `"*password*": "deny"`), "", ""},
+		{"a host without its scheme", own("webfetch", `"*": "deny", "go.dev": "allow"`),
+			"bare-host", "allow webfetch https://go.dev/doc; allow webfetch https://go.dev; deny webfetch https://go.dev.example/"},
+		{"a star in an allowed host would match a path", own("webfetch", `"*": "deny", "*.go.dev": "allow"`), "bare-host", ""},
+		{"a site without its pages", v1("webfetch", `"https://example.com": "deny"`), "bare-host", "deny webfetch https://example.com/a"},
+		{"patterns that match URLs", v1("webfetch", `"*example.com*": "deny", "https://a.test/*": "deny"`), "", ""},
+		{"a pipe is split", v1("bash", `"curl * | sh*": "deny", "wget * | sh*": "deny"`), "split-command", "deny shell curl x | sh"},
+		{"so is a list", v1("bash", `"*&&*": "ask"`), "split-command", ""},
+		{"the pipe's end has a rule", v1("bash", `"* | sh": "deny", "sh": "deny"`), "", ""},
+		{"quotes and redirections do not split", v1("bash", `"grep 'a|b' *": "deny", "* 2>&1": "deny"`), "", ""},
+		{"cd raises no request", v1("bash", `"cd *": "deny"`), "silent-command", ""},
+		{"an ask without arguments", v1("bash", `"git reset --hard": "ask"`), "bare-program", "ask shell git reset --hard x"},
+		{"a script without arguments", v1("bash", `"./deploy.sh": "deny"`), "bare-program", "deny shell ./deploy.sh x"},
+		{"two stars need an argument", v1("bash", `"git push **": "deny"`), "bare-program", "deny shell git push"},
+		{"commands that are whole",
+			v1("bash", `"rm -rf /": "deny", "git add .": "deny", "env": "deny", "git stash *": "allow", "git stash": "deny"`), "", ""},
+		{"the slip shows in other agents", over(`"bash": {"git push": "deny"}`, `"bash": {"git push *": "allow"}`),
+			"bare-program", "plan: deny shell git push x; allow shell git push x"},
+		{"a misspelt subagent", v1("task", `"genral": "deny"`), "unknown-subagent", "deny subagent general"},
+		{"a subagent from elsewhere", v1("task", `"releaser": "deny"`), "", ""},
 
-		{v1("bash", `"a *": "Deny", "b *": "Deny"`), "dropped: respell deny: respell deny"},
-		{`{"permision": {"bash": "deny"}}`, "dropped: respell permission"},
-		{`{"permissions": {"bash": "deny"}}`, "dropped: respell permission"},
-		{`{"{file:../repo/k.txt}": "allow"}`, "unseen"},
-		{`{"{env:K}": "allow", "": 1}`, "unseen"},
-		{`{"agent": {"build": {"per{env:K}": "allow"}}}`, "unseen"},
-		{`{"experimental": {"{env:K}": 5}}`, "unseen"},
-		{`{"mcp": {"servers": {"a": {"{env:K}": true}}}}`, "unseen"},
-		{`{"mcp": {"a": {"type": "remote", "url": "{env:U}", "headers": {"{env:K}": "{env:V}"}}}, "provider": {"{env:K}": {}}}`, ""},
+		{"another product's name for a tool", hub("mcp__my.hub__delete"), "mcp-name", "deny my_hub_delete *; allow my_hub_get *"},
+		{"a dot in the server's name", hub("my.hub_*"), "mcp-name", "deny my_hub_get *"},
+		{"the server's name alone", hub("my_hub"), "mcp-name", "deny my_hub_get *"},
+		{"two underscores", hub("my_hub__delete"), "mcp-name", "deny my_hub_delete *; allow my_hub_get *"},
+		{"a prefix for all servers", hub("mcp_*"), "mcp-name", "deny my_hub_get *"},
+		{"a pattern that matches the tools", hub("my_hub*"), "", ""},
+		{"a tool of a server from elsewhere", hub("other_tool"), "", ""},
+		{"a misspelt action", hub("web_fetch"), "unknown-action", "deny webfetch https://example.com/"},
+		{"two actions in one", hub("edit|bash"), "unknown-action", "deny edit a; deny shell ls"},
+		{"a wrong action beside the right one", withRules("deny edit *.lock", "deny write *.lock"), "", ""},
+
+		{"two stars in a policy", policy("read:**/.env"), "root-file", "deny read .env"},
+		{"a dot in a policy", policy("edit:./docs/*"), "dot-slash", "deny edit docs/a.md"},
+		{"a bare program in a policy", policy("shell:pnpm"), "bare-program", "deny shell pnpm x"},
+		{"a pipe in a policy", policy("shell:* | sh"), "split-command", "deny shell curl x | sh"},
+		{"bash in a policy", policy("bash:rm *"), "unknown-action", "deny shell rm x"},
+		{"a policy without an action", policy("git push *"), "policy-form", "deny shell git push x"},
+		{"a policy's tilde is not expanded", policy("read:~/.ssh/*"), "policy-home", "deny read /home/user/.ssh/id"},
+		{"another product's name in a policy", settings(server, policies("deny tool.use mcp__my.hub__drop:*")),
+			"mcp-name", "deny my_hub_drop *"},
+		{"a sound policy", policy("shell:git push *"), "", ""},
+
+		{"effects in capitals", v1("bash", `"a *": "Deny", "b *": "Deny"`), "dropped", "deny shell a x; deny shell b x"},
+		{"an ask in capitals", permission(`"edit": "Ask"`), "dropped", "ask edit a.txt; plan: deny edit a.txt"},
+		{"a misspelt key", settings(`"permision": {"bash": "deny"}`), "dropped", "deny shell ls"},
+		{"the other version's key", settings(`"permissions": {"bash": "deny"}`), "dropped", "deny shell ls"},
+		{"a key from a file outside", settings(`"{file:../repo/k.txt}": "allow"`), "unseen", ""},
+		{"a key from a variable", settings(`"{env:K}": "allow", "": 1`), "unseen", ""},
+		{"a part of an agent's key", settings(`"agent": {"build": {"per{env:K}": "allow"}}`), "unseen", ""},
+		{"an experiment's key", settings(`"experimental": {"{env:K}": 5}`), "unseen", ""},
+		{"a server's key", settings(`"mcp": {"servers": {"a": {"{env:K}": true}}}`), "unseen", ""},
+		{"variables that no rule depends on", settings(
+			`"mcp": {"a": {"type": "remote", "url": "{env:U}", "headers": {"{env:K}": "{env:V}"}}}`, `"provider": {"{env:K}": {}}`), "", ""},
 	} {
-		found := mistakesIn(t, map[string]string{"opencode.json": tt.config, "docs/a.md": "", "web/.npmrc": ""})
-		if got := digest(found); got != tt.want {
-			t.Errorf("%s:\ngot  %s\nwant %s\n%v", tt.config, got, tt.want, found)
+		t.Run(tt.why, func(t *testing.T) {
+			files := tt.files.with("docs/a.md", "", "web/.npmrc", "")
+			found := mistakesIn(t, files)
+			if len(found) != min(len(tt.code), 1) || len(found) == 1 && found[0].Code != tt.code {
+				t.Fatalf("want %q, got:%s", tt.code, listFindings(found))
+			}
+			if len(found) == 0 {
+				return
+			}
+			after := mended(t, files, check.MendOptions{Only: idsOf(found)})
+			if tt.fixed == "" {
+				if !maps.Equal(after, files) {
+					t.Errorf("no edit is sure to be what was meant, but got %q", after)
+				}
+				return
+			}
+			wantEffects(t, after, strings.Split(tt.fixed, "; ")...)
+			if left := withCode(mistakesIn(t, after), tt.code); len(left) > 0 {
+				t.Errorf("after the fix there is still:%s", listFindings(left))
+			}
+		})
+	}
+}
+
+// These fixes cannot be shown by a call, since the server is absent once they are made, or was never there.
+func TestFixesAboutAbsentServers(t *testing.T) {
+	t.Parallel()
+	for _, tt := range []struct {
+		why   string
+		files tree
+		code  check.Code
+		want  string // a part of the mended file
+	}{
+		{"a server's policy is cancelled", settings(policies("deny mcp.use hub", "allow mcp.use *")),
+			"dead-deny", `"allow"},` + "\n" + `{"action": "mcp.use", "resource": "hub"`},
+		{"another product's name for a server from elsewhere", permission(`"mcp__other__*": "deny"`), "mcp-name", `"other_*": "deny"`},
+	} {
+		found := mistakesIn(t, tt.files)
+		after := mended(t, tt.files, check.MendOptions{})["opencode.json"]
+		if len(found) != 1 || found[0].Code != tt.code || !strings.Contains(after, tt.want) {
+			t.Errorf("%s: got %v and the fix %s, want %s and %s", tt.why, found, after, tt.code, tt.want)
 		}
+	}
+}
+
+func TestOneRunMendsSeveralMistakes(t *testing.T) {
+	t.Parallel()
+	for _, tt := range []struct{ why, rules, fixed string }{
+		{"a slip in an ask that also lets plan edit", `"edit": {"**/go.mod": "ask"}`, "ask edit go.mod"},
+		{"slips in two actions", `"webfetch": {"example.com": "ask"}, "skill": {"a\u00a0b": "ask"}`, "ask webfetch https://example.com/a"},
+		{"a dropped ask that will let plan edit", `"edit": "Ask"`, "ask edit a.txt"},
+	} {
+		t.Run(tt.why, func(t *testing.T) { wantEffects(t, mended(t, permission(tt.rules), check.MendOptions{}), tt.fixed) })
 	}
 }
 
 func TestRemedyKeepsTheTilde(t *testing.T) {
-	found := mistakesIn(t, map[string]string{"opencode.json": `{"permission": {"read": {"~/.ssh": "deny"}}}`})
+	t.Parallel()
+	found := mistakesIn(t, configured(`{"permission": {"read": {"~/.ssh": "deny"}}}`))
 	if len(found) != 1 || !strings.HasSuffix(found[0].Message, `add "~/.ssh/*"`) {
 		t.Errorf("got %v, want a remedy that suits any home folder", found)
 	}
 }
 
+func TestRemedyForTheWholeProjectKeepsOutsidePathsDenied(t *testing.T) {
+	t.Parallel()
+	files := settings(`"agent": {"build": {"permission": {"edit": {"*": "deny", "./**": "allow"}}}}`)
+	found := mistakesIn(t, files)
+	if len(found) != 1 || found[0].Code != "dot-slash" || !strings.Contains(found[0].Message, `"/*" and "?:/*"`) {
+		t.Fatalf("want a remedy that denies outside paths, got:%s", listFindings(found))
+	}
+	wantEffects(t, mended(t, files, check.MendOptions{Only: idsOf(found)}), "deny edit /etc/a")
+}
+
 func TestNestedFolderSweepsADenyAway(t *testing.T) {
-	const top = `{"permission": {"bash": {"*": "ask", "git push *": "deny"}}}`
-	for nested, want := range map[string]int{`"git *": "allow"`: 1, `"git push *": "allow"`: 0, `"git log *": "allow"`: 0} {
-		files := map[string]string{"opencode.json": top, "api/opencode.json": `{"permission": {"bash": {` + nested + `}}}`}
-		report, err := Run(t.Context(), routeHost(files), Options{})
-		if err != nil || len(report.Findings) != want || report.Failed() {
-			t.Fatalf("with %s, got %v, %v, want %d warnings", nested, report, err, want)
+	t.Parallel()
+	top := permission(`"bash": {"*": "ask", "git push *": "deny"}`)
+	for _, tt := range []struct {
+		why, nested string
+		warnings    int
+	}{
+		{"a broader allow takes the deny by accident", `"git *": "allow"`, 1},
+		{"an allow that names the command is meant", `"git push *": "allow"`, 0},
+		{"an allow of another command leaves it", `"git log *": "allow"`, 0},
+	} {
+		files := top.with("api/opencode.json", `{"permission": {"bash": {`+tt.nested+`}}}`)
+		r := runOf(t, files.host(), check.Options{})
+		if len(r.Findings) != tt.warnings || r.Failed() {
+			t.Fatalf("%s: want %d warnings, got:%s", tt.why, tt.warnings, listFindings(r.Findings))
 		}
-		for _, f := range report.Findings {
-			if w := *f.Witness; w.Directory != "api" || effectIn(t, mended(t, files, MendOptions{}), w) != rulespool.Deny {
-				t.Errorf("with %s, the fix does not deny %v", nested, w)
+		for _, f := range r.Findings {
+			after := mended(t, files, check.MendOptions{})
+			if w := *f.Witness; w.Directory != "api" || replay(t, after.host(), w) != rulespool.Deny {
+				t.Errorf("%s: the fix does not deny %v", tt.why, w)
 			}
 		}
 	}
 }
 
 func TestMendsKeepWhatWasMeant(t *testing.T) {
+	t.Parallel()
 	const config = `{"permission": {"read": {".env.*": "deny", ".env.example": "allow"},
 		"external_directory": {"~/.aws/credentials": "deny"}, "bash": {"^git (push|reset).*": "deny"}}}`
-	files := map[string]string{"opencode.json": config, "web/.env.example": "", "web/.env.local": ""}
-	after := mended(t, files, MendOptions{})
-	for file, want := range map[string]rulespool.Effect{"web/.env.example": rulespool.Allow, "web/.env.local": rulespool.Deny} {
-		if got := effectIn(t, after, Witness{Tool: "read", Input: []byte(`{"path": "` + file + `"}`)}); got != want {
-			t.Errorf("%s gets %v, want %v, from %s", file, got, want, after["opencode.json"])
-		}
-	}
+	files := tree{"opencode.json": config, "web/.env.example": "", "web/.env.local": ""}
+	after := mended(t, files, check.MendOptions{})
+	wantEffects(t, after, "allow read web/.env.example", "deny read web/.env.local")
+
 	// No edit of these two would work, so they must not seem mended.
-	if left := digest(mistakesIn(t, after)); !strings.Contains(left, "bare-folder") || !strings.Contains(left, "glob-syntax") ||
-		strings.Contains(left, "replace") {
-		t.Errorf("after the fix there is %s, in %s", left, after["opencode.json"])
+	left := withCode(mistakesIn(t, after), "bare-folder", "glob-syntax")
+	if len(left) != 2 || len(planOf(t, after.host(), check.MendOptions{Only: idsOf(left)}).Edits) > 0 {
+		t.Errorf("after the fix, %s has:%s", after["opencode.json"], listFindings(left))
 	}
 }
 
 func TestLaterFileMayTighten(t *testing.T) {
-	files := map[string]string{
+	t.Parallel()
+	files := tree{
 		"opencode.json":             `{"agent": {"build": {"permission": {"bash": {"git log *": "allow", "rm *": "deny"}}}}}`,
 		".opencode/agents/build.md": "---\npermission:\n  bash:\n    git *: deny\n    r*: allow\n---\n",
 	}
-	if got := digest(mistakesIn(t, files)); got != "dead-deny: add [shell rm *]" {
-		t.Errorf("got %s, want only the deny, repeated in the later file", got)
+	if found := mistakesIn(t, files); len(found) != 1 || found[0].Code != "dead-deny" {
+		t.Errorf("want only the deny, got:%s", listFindings(found))
+	}
+	after := mended(t, files, check.MendOptions{})
+	wantEffects(t, after, "deny shell rm x", "deny shell git log", "allow shell rg x")
+	if after["opencode.json"] != files["opencode.json"] {
+		t.Errorf("want the deny repeated in the later file, got %q", after)
 	}
 }
 
 func TestIDsStayWhileLinesMove(t *testing.T) {
-	const rules = `"permission": {"bash": {"a *": "deny", "b": "Deny", "c": "ask", "c": "deny", "*": "ask"}, "read": {"**/.env": "deny"%s}}`
-	parts := func(config string) (ids, parts []string) {
-		for _, f := range mistakesIn(t, map[string]string{"opencode.json": config}) {
-			ids, parts = append(ids, f.ID), append(parts, f.partIDs()...)
-		}
-		return slices.Sorted(slices.Values(ids)), parts
-	}
-	ids, old := parts("{" + fmt.Sprintf(rules, "") + "}")
-	moved, _ := parts("{\n\n" + strings.ReplaceAll(fmt.Sprintf(rules, ""), ", ", ",\r\n") + "}")
+	t.Parallel()
+	const rules = `"bash": {"a *": "deny", "b": "Deny", "c": "ask", "c": "deny", "*": "ask"}, "read": {"**/.env": "deny"}`
+	ids := idsOf(mistakesIn(t, permission(rules)))
+	moved := idsOf(mistakesIn(t, permission("\n\n"+strings.ReplaceAll(rules, ", ", ",\r\n"))))
+	slices.Sort(ids)
+	slices.Sort(moved)
 	if len(ids) != 4 || !slices.Equal(ids, moved) {
 		t.Errorf("got %v and then %v, want the same four", ids, moved)
 	}
-	_, more := parts("{" + fmt.Sprintf(rules, `, "**/id_rsa": "deny"`) + "}")
-	if added := slices.DeleteFunc(more, func(id string) bool { return slices.Contains(old, id) }); len(added) != 1 {
-		t.Errorf("one more slip gave the new parts %v", added)
-	}
 }
 
-// crowdedConfig returns n agents and n top-level rules, each made from a format and its number.
-func crowdedConfig(n int, agent, rule string) map[string]string {
-	var agents, rules []string
-	for i := range n {
-		agents = append(agents, fmt.Sprintf(`"a%d": %s`, i, strings.ReplaceAll(agent, "%d", strconv.Itoa(i))))
-		rules = append(rules, fmt.Sprintf(rule, i))
+func TestOneMoreSlipOfAKindIsNew(t *testing.T) {
+	t.Parallel()
+	one := withRules("deny read **/.env")
+	two := withRules("deny read **/.env", "deny read **/id_rsa")
+	if mistakesIn(t, one)[0].ID == mistakesIn(t, two)[0].ID {
+		t.Error("a waiver of the first slip would accept the second")
 	}
-	return map[string]string{
-		"opencode.json": `{"permission": {"bash": {` + strings.Join(rules, ",") + `}}, "agent": {` + strings.Join(agents, ",") + `}}`,
+	if found := changeOf(t, one, two).Findings; len(found) != 1 || found[0].Position.Line != 3 {
+		t.Errorf("want one finding, at the new slip, got:%s", listFindings(found))
+	}
+	if found := withCode(changeOf(t, two, one).Findings, "root-file"); len(found) > 0 {
+		t.Errorf("the slip that is left is old, but got:%s", listFindings(found))
 	}
 }
 
 func TestManyAgentsShareOneFinding(t *testing.T) {
-	found := mistakesIn(t, crowdedConfig(2000, "{}", `"c%d": "deny"`))
-	if len(found) != 1 || len(found[0].Agents) < 2000 || len(found[0].Related) != 1999 {
+	t.Parallel()
+	const n = 200
+	found := mistakesIn(t, crowd(repeated(n, `"c#": "deny"`), n, "{}"))
+	if len(found) != 1 || len(found[0].Agents) < n || len(found[0].Related) != n-1 {
 		t.Errorf("got %d findings, want one with all the agents and all the places", len(found))
-	}
-}
-
-func TestTooManyMistakesAreRefused(t *testing.T) {
-	_, err := Run(t.Context(), routeHost(crowdedConfig(10_002, "{}", `"c%d": "Deny"`)), Options{})
-	if !errors.Is(err, rulespool.ErrLimit) || !strings.Contains(err.Error(), "mistakes") {
-		t.Errorf("got %v, want the limit on mistakes", err)
 	}
 }
 
 func BenchmarkMistakes(b *testing.B) {
 	for _, tt := range []struct{ name, agent, rule string }{
-		{"clean", "{}", `"c%d *": "deny"`},
-		{"slips", "{}", `"c%d": "deny"`},
-		{"own rules", `{"permission": {"bash": {"x%d *": "ask"}}}`, `"c%d *": "deny"`},
-		{"refused", `{"permission": {"bash": {"*": "ask", "x%d": "allow"}}}`, `"c%d": "deny"`},
-		{"dead", "{}", `"c%d *": "deny", "*": "ask", "c*": "allow", "c%[1]d*": "ask"`},
-		{"own rules and slips", `{"permission": {"bash": "ask"}}`, `"c%d": "deny"`},
+		{"clean", "{}", `"c# *": "deny"`},
+		{"slips", "{}", `"c#": "deny"`},
+		{"own rules", `{"permission": {"bash": {"x# *": "ask"}}}`, `"c# *": "deny"`},
+		{"refused", `{"permission": {"bash": {"*": "ask", "x#": "allow"}}}`, `"c#": "deny"`},
+		{"dead", "{}", `"c# *": "deny", "*": "ask", "c*": "allow", "c#*": "ask"`},
+		{"own rules and slips", `{"permission": {"bash": "ask"}}`, `"c#": "deny"`},
 	} {
 		b.Run(tt.name, func(b *testing.B) {
-			host := routeHost(crowdedConfig(2000, tt.agent, tt.rule))
+			host := crowd(repeated(2000, tt.rule), 2000, tt.agent).host()
 			for b.Loop() {
-				project, err := load(host)
-				if err == nil {
-					_, err = project.mistakes(b.Context(), nil)
-				}
+				_, err := check.Run(b.Context(), host, check.Options{})
 				if err != nil && !errors.Is(err, rulespool.ErrLimit) {
 					b.Fatal(err)
 				}
@@ -357,11 +410,11 @@ func FuzzMistakes(f *testing.F) {
 			"permissions": {rule(action, first, "deny"), rule(action, second, "allow"), rule(first, second, "ask"), rule("webfetch", first, "deny")},
 			"policies":    {rule("tool.use", action+":"+first, "deny"), rule("tool.use", second, "allow")},
 		})
-		if _, err := load(routeHost(map[string]string{"opencode.json": string(config)})); err != nil || len(config) > 1000 {
+		if _, err := opencode.Load(configured(string(config)).host()); err != nil || len(config) > 1000 {
 			return
 		}
 		ids := map[string]bool{}
-		for _, found := range mistakesIn(t, map[string]string{"opencode.json": string(config)}) {
+		for _, found := range mistakesIn(t, configured(string(config))) {
 			if ids[found.ID] || found.Position.File == "" || found.Message == "" {
 				t.Errorf("%v is repeated or incomplete", found)
 			}

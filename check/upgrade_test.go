@@ -1,23 +1,23 @@
-package check
+package check_test
 
 import (
 	"encoding/json"
 	"slices"
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check"
 	"github.com/rulespool/rulespool/internal/packed"
 	"github.com/rulespool/rulespool/opencode"
-	"github.com/rulespool/rulespool/toolcall"
 )
 
 // A recordedUpgrade is a model-written project, with the exports and verdicts of the real 1.19.5.
 type recordedUpgrade struct {
-	Name, Directory        string
-	Files, Global, Exports map[string]string
-	Calls                  []struct {
+	Name, Directory string
+	Files, Global   tree
+	Exports         map[string]string
+	Calls           []struct {
 		Agent, Tool, Mentions string
 		Input                 json.RawMessage
 		V1                    rulespool.Effect
@@ -30,65 +30,54 @@ func recordedUpgrades() []recordedUpgrade {
 }
 
 func (r recordedUpgrade) host() opencode.Host {
-	files, global := fstest.MapFS{}, fstest.MapFS{}
-	for name, content := range r.Files {
-		files[name] = &fstest.MapFile{Data: []byte(content)}
-	}
-	for name, content := range r.Global {
-		global["global/"+name] = &fstest.MapFile{Data: []byte(content)}
-	}
-	host := opencode.Host{FS: files, Home: "/home/user", Directory: ".", Checkout: true}
+	host := r.Files.hostWith(r.Global)
 	if r.Directory != "" {
 		host.Directory = r.Directory
-	}
-	if len(global) > 0 {
-		host.Global = opencode.Folder{FS: global, Path: "/global"}
 	}
 	return host
 }
 
-func upgradeOf(t testing.TB, export string, host opencode.Host) (*upgrade, *Report) {
+func upgradeOf(t testing.TB, export string, host opencode.Host) *check.Report {
 	t.Helper()
 	e, err := opencode.ReadV1(strings.NewReader(export))
 	if err != nil {
 		t.Fatal(err)
 	}
-	u, err := newUpgrade(e, host)
+	report, err := check.Upgrade(t.Context(), e, host)
 	if err != nil {
 		t.Fatal(err)
 	}
-	report, err := Upgrade(t.Context(), e, host)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return u, report
+	return report
 }
 
 func TestUpgradeRecorded(t *testing.T) {
+	t.Parallel()
 	for _, r := range recordedUpgrades() {
 		for name, export := range r.Exports {
 			t.Run(r.Name+"/"+name, func(t *testing.T) {
-				u, report := upgradeOf(t, export, r.host())
+				t.Parallel()
+				report := confirmed(t, r.host(), upgradeOf(t, export, r.host()), nil)
+				only, isPartial := strings.CutPrefix(strings.TrimSuffix(name, ".json"), "debug-agent-")
 				for _, c := range r.Calls {
-					if !u.exported(c.Agent) {
+					if isPartial && c.Agent != only {
 						continue
 					}
-					old, _ := u.before.Actor(c.Agent)
-					if got := old.Effect(toolcall.Call{Tool: c.Tool, Input: c.Input}); got != c.V1 {
-						t.Errorf("%s %s by %s: version 1 gives %v, not %v", c.Tool, c.Input, c.Agent, c.V1, got)
-					}
-					shows := func(f Finding) bool {
+					shows := func(f check.Finding) bool {
 						if f.Witness == nil || !slices.Contains(f.Agents, c.Agent) || f.Witness.Tool != c.Tool {
 							return false
 						}
-						subject := toolcall.Call{Tool: c.Tool, Input: f.Witness.Input}.Subject()
+						isLooser := f.Witness.Effect < c.V1
+						if !strings.Contains(f.Message, "from "+c.V1.String()) || (f.Code == "upgrade-looser") != isLooser {
+							return false
+						}
+						subject := subjectOf(f)
 						return strings.Contains(subject, c.Mentions) && (!c.Outside || strings.HasPrefix(subject, "/"))
 					}
 					if !slices.ContainsFunc(report.Findings, shows) {
-						t.Errorf("%s %s by %s is not reported", c.Tool, c.Input, c.Agent)
+						t.Errorf("%s %s by %s is not reported as a change from %v", c.Tool, c.Input, c.Agent, c.V1)
 					}
 				}
-				if !slices.IsSortedFunc(report.Findings, func(a, b Finding) int { return int(b.Severity) - int(a.Severity) }) {
+				if !slices.IsSortedFunc(report.Findings, func(a, b check.Finding) int { return int(b.Severity) - int(a.Severity) }) {
 					t.Error("the loosest findings are not first")
 				}
 			})
@@ -98,55 +87,46 @@ func TestUpgradeRecorded(t *testing.T) {
 
 // Each fix, made in the files, takes its finding away and brings no other.
 func TestUpgradeFixesRestore(t *testing.T) {
+	t.Parallel()
 	for _, r := range recordedUpgrades() {
-		export := r.Exports["agent-list.txt"]
-		_, report := upgradeOf(t, export, r.host())
-		for _, f := range report.Findings {
-			if f.Code != codeUpgradeLooser || f.Severity != Error || len(r.Exports) == 1 && f.Fix == nil {
-				continue
-			}
-			if f.Fix == nil {
-				t.Errorf("%s: no fix for %v", r.Name, f)
-				continue
-			}
-			host := r.host()
-			for _, e := range slices.Backward(f.Fix.Edits) {
-				disk := host.FS.(fstest.MapFS)
-				if disk[e.File] == nil {
-					disk[e.File] = new(fstest.MapFile)
+		t.Run(r.Name, func(t *testing.T) {
+			t.Parallel()
+			export := r.Exports["agent-list.txt"]
+			found := upgradeOf(t, export, r.host()).Findings
+			for _, f := range withCode(found, "upgrade-looser") {
+				if f.Severity != check.Error || len(r.Exports) == 1 && f.Fix == nil {
+					continue
 				}
-				disk[e.File].Data = slices.Replace(disk[e.File].Data, e.Start, e.End, []byte(e.Text)...)
-			}
-			e, _ := opencode.ReadV1(strings.NewReader(export))
-			u, err := newUpgrade(e, host)
-			if err != nil {
-				t.Fatal(err)
-			}
-			left, err := u.causes(t.Context(), u.after, u.pairs)
-			if err != nil {
-				t.Fatal(err)
-			}
-			for _, c := range left {
-				id := u.finding(c).ID
-				if id == f.ID || !slices.ContainsFunc(report.Findings, func(old Finding) bool { return old.ID == id }) {
-					t.Errorf("%s: after %q there is %v", r.Name, f.Fix.Message, u.finding(c))
+				if f.Fix == nil {
+					t.Errorf("no fix for %v", f)
+					continue
+				}
+				fixed := r
+				fixed.Files = r.Files.edited(f.Fix.Edits)
+				for _, left := range upgradeOf(t, export, fixed.host()).Findings {
+					if left.ID == f.ID || !slices.Contains(idsOf(found), left.ID) {
+						t.Errorf("after %q there is %v", f.Fix.Message, left)
+					}
 				}
 			}
-		}
+		})
 	}
 }
 
 func TestUpgradeFromAnotherHome(t *testing.T) {
+	t.Parallel()
 	for _, r := range recordedUpgrades() {
 		if r.Name != "spellings" {
 			continue
 		}
 		export := r.Exports["agent-list.txt"]
-		_, want := upgradeOf(t, export, r.host())
+		want := upgradeOf(t, export, r.host())
 		moved := strings.ReplaceAll(export, "/home/user", "/Users/ann")
 		for _, export := range []string{moved, strings.ReplaceAll(moved, "/Users/ann/.local/share", "/data")} {
-			_, got := upgradeOf(t, export, r.host())
-			same := func(a, b Finding) bool { return a.Message == strings.ReplaceAll(b.Message, "/home/user", "/Users/ann") }
+			got := upgradeOf(t, export, r.host())
+			same := func(a, b check.Finding) bool {
+				return a.Message == strings.ReplaceAll(b.Message, "/home/user", "/Users/ann")
+			}
 			if !slices.EqualFunc(got.Findings, want.Findings, same) {
 				t.Errorf("got %v, want %v", got.Findings, want.Findings)
 			}
@@ -155,23 +135,28 @@ func TestUpgradeFromAnotherHome(t *testing.T) {
 }
 
 func TestUpgradeAgents(t *testing.T) {
+	t.Parallel()
 	for _, r := range recordedUpgrades() {
 		if r.Name != "agents" {
 			continue
 		}
 		delete(r.Files, ".opencode/agents/strict.md")
 		r.Files[".opencode/agents/fresh.md"] = "---\nmode: primary\n---\nWork.\n"
-		_, report := upgradeOf(t, r.Exports["agent-list.txt"], r.host())
-		for words, severity := range map[string]Severity{
-			"starting review goes from deny to allow: agent checker becomes review": Error,
-			"agent author becomes writer":                                           Note,
-			"the mode of helper goes from all to primary":                           Note,
-			"2.2.5 has no agent strict":                                             Note,
-			"version 1 had no agent fresh":                                          Error,
+		report := upgradeOf(t, r.Exports["agent-list.txt"], r.host())
+		for _, tt := range []struct {
+			why      string
+			severity check.Severity
+			words    string
+		}{
+			{"a new name escapes a deny", check.Error, "starting review goes from deny to allow: agent checker becomes review"},
+			{"a new name alone does no harm", check.Note, "agent author becomes writer"},
+			{"a mode narrows", check.Note, "the mode of helper goes from all to primary"},
+			{"an agent is gone", check.Note, "2.2.5 has no agent strict"},
+			{"a new agent was never compared", check.Error, "version 1 had no agent fresh"},
 		} {
-			says := func(f Finding) bool { return f.Severity == severity && strings.Contains(f.Message, words) }
+			says := func(f check.Finding) bool { return f.Severity == tt.severity && strings.Contains(f.Message, tt.words) }
 			if !slices.ContainsFunc(report.Findings, says) {
-				t.Errorf("no %v says %q", severity, words)
+				t.Errorf("%s: no %v says %q", tt.why, tt.severity, tt.words)
 			}
 		}
 	}
@@ -185,12 +170,13 @@ func BenchmarkUpgrade(b *testing.B) {
 }
 
 func TestUpgradeFoldsACrowd(t *testing.T) {
+	t.Parallel()
 	rules := `{"permission": "*", "pattern": "*", "action": "allow"}, {"permission": "bash", "pattern": "*", "action": "deny"}`
 	for _, program := range strings.Fields("ls make go git npm tar") {
 		rules += `, {"permission": "bash", "pattern": "` + program + ` *", "action": "allow"}`
 	}
-	r := recordedUpgrade{Files: map[string]string{"opencode.json": `{"permission": {"read": "allow", "bash": "deny"}}`}}
-	_, report := upgradeOf(t, `{"name": "build", "mode": "primary", "permission": [`+rules+`]}`, r.host())
+	files := permission(`"read": "allow", "bash": "deny"`)
+	report := upgradeOf(t, `{"name": "build", "mode": "primary", "permission": [`+rules+`]}`, files.host())
 	if len(report.Findings) != 1 || !strings.HasSuffix(report.Findings[0].Message, "it overrides 5 other rules too") {
 		t.Errorf("got %v, want one finding for all six rules", report.Findings)
 	}

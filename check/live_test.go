@@ -1,7 +1,8 @@
-package check
+package check_test
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,9 +10,10 @@ import (
 	"testing"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/check/internal/search"
+	"github.com/rulespool/rulespool/check"
 	"github.com/rulespool/rulespool/internal/live"
 	"github.com/rulespool/rulespool/opencode"
+	"github.com/rulespool/rulespool/toolcall"
 )
 
 // TestLiveRoutes gives the real server a witness of each kind of route, and the plain call that it goes around.
@@ -49,7 +51,7 @@ func TestLiveRoutes(t *testing.T) {
 			"mcp": {"servers": {"filesystem": {"type": "remote", "url": %q, "oauth": false, "codemode": false}}}}`, closed, rig.MCP), "filesystem_write_file"},
 	} {
 		directory := filepath.Join(home, tt.kind)
-		files := map[string]string{tt.kind + "/opencode.json": tt.config, tt.kind + "/.env": "KEY=1\n", "outside/notes.txt": "x\n"}
+		files := tree{tt.kind + "/opencode.json": tt.config, tt.kind + "/.env": "KEY=1\n", "outside/notes.txt": "x\n"}
 		for name, content := range files {
 			if err := os.MkdirAll(filepath.Dir(filepath.Join(home, name)), 0o755); err != nil {
 				t.Fatal(err)
@@ -73,7 +75,7 @@ func TestLiveRoutes(t *testing.T) {
 		if tt.kind == "server" {
 			rig.AwaitServers(directory)
 		}
-		plain := search.PlainCall(claim.Action, search.SampleOf(rulespool.Rule{Action: claim.Action, Resource: claim.Resource}))
+		plain := plainCall(claim)
 		turn := live.Turn{Directory: directory, Agent: w.Agent, Calls: []live.ToolCall{{Tool: plain.Tool, Input: plain.Input}}}
 		if got := rig.Try(turn); got.Effect() != rulespool.Deny {
 			t.Errorf("%s: the server does not deny %v: %+v", tt.kind, plain, got)
@@ -83,6 +85,52 @@ func TestLiveRoutes(t *testing.T) {
 		lacksRipgrep := len(got.Asked) == 0 && strings.Contains(got.Text, "ripgrep") // which it starts once the call is granted
 		if got.Effect() != rulespool.Allow && !lacksRipgrep {
 			t.Errorf("%s: the server does not let %v through: %+v", tt.kind, w, got)
+		}
+	}
+}
+
+// plainCall returns the call that a claim is plainly about.
+func plainCall(c check.Claim) toolcall.Call {
+	subject := strings.ReplaceAll(c.Resource, "*", "x")
+	if c.Action == "external_directory" {
+		return callOf("read", subject)
+	}
+	return callOf(c.Action, subject)
+}
+
+// TestLiveMendedFiles has the real server build each agent's rules from mended and from simplified files.
+func TestLiveMendedFiles(t *testing.T) {
+	home := t.TempDir()
+	server := live.Start(t, home)
+	samples := mistakeSamples(t)
+	for seed := range uint64(20) {
+		samples = append(samples, mistakeSample{Name: fmt.Sprint("seed", seed), Files: generatedProject(seed)})
+	}
+	for i, s := range samples {
+		files := mended(t, s.Files, check.MendOptions{})
+		if i%2 == 0 {
+			files = mended(t, files, check.MendOptions{Simplify: true})
+		}
+		if maps.Equal(files, s.Files) {
+			continue
+		}
+		dir := filepath.Join(home, s.Name)
+		if err := os.CopyFS(dir, files.disk()); err != nil {
+			t.Fatal(err)
+		}
+		host := files.host()
+		host.Home = home
+		project, export := projectOf(t, host), server.Agents(dir)
+		for _, agent := range actingAgents(project) {
+			built, err := opencode.AgentLayer(export, agent)
+			if want := sessionOf(t, project, agent).Snapshot().Agent; err != nil || !slices.Equal(built.Rules(), want.Rules()) {
+				t.Errorf("%s: for %s the server builds %v, %v; want %v", s.Name, agent, built, err, want)
+			}
+		}
+		for _, w := range s.AfterFix {
+			if got := replay(t, files.host(), w); got != w.Effect {
+				t.Errorf("%s: want %v, got %v", s.Name, w, got)
+			}
 		}
 	}
 }
