@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -83,18 +84,16 @@ func TestAuditTable(t *testing.T) {
 		"reader": {"mode": "primary", "permission": {"edit": "deny", "bash": "deny", "webfetch": "ask"}},
 		"tester": {"mode": "subagent", "permission": {"*": "deny", "bash": {"*": "deny", "cat *": "allow"}}}}}`))
 	want := [][]string{
-		// agent, read, edit, run, network, outside folders, subagents
+		{"agent", "read", "edit", "run", "network", "outside folders", "subagents"},
 		{"build", "most", "all", "all", "all", "all", "general, tester"},
-		{"general", "most", "all", "all", "all", "all", ""},
+		{"general", "most", "all", "all", "all", "all", "none"},
 		{"reader", "most", "none; yes via general", "none; yes via general", "asks; yes via general", "all", "general, tester"},
-		{"tester", "none; yes by shell", "none; yes by shell", "some", "none", "none; yes by shell", ""},
+		{"tester", "none; yes by shell", "none; yes by shell", "some", "none", "none; yes by shell", "none"},
 	}
+	table, _, _ := strings.Cut(textOf(t, r), "\n\n")
 	var got [][]string
-	for _, a := range r.Agents {
-		got = append(got, []string{
-			a.Agent, a.Read.String(), a.Edit.String(), a.Run.String(), a.Network.String(), a.Outside.String(),
-			strings.Join(a.Subagents, ", "),
-		})
+	for row := range strings.SplitSeq(table, "\n") {
+		got = append(got, regexp.MustCompile("  +").Split(row, -1))
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)

@@ -41,13 +41,17 @@ func searching(n int) tree { return permission(`"bash": {` + repeated(n, `"*a?b?
 
 func TestCostlyReportsEnd(t *testing.T) {
 	type question func(opencode.Host) (*check.Report, error)
-	run := func(host opencode.Host) (*check.Report, error) { return check.Run(t.Context(), host, check.Options{}) }
 	audit := func(host opencode.Host) (*check.Report, error) {
 		return check.Audit(t.Context(), host, check.AuditOptions{})
 	}
 	diffFrom := func(before tree) question {
 		return func(host opencode.Host) (*check.Report, error) { return check.Diff(t.Context(), before.host(), host) }
 	}
+	runWith := func(o check.Options) question {
+		return func(host opencode.Host) (*check.Report, error) { return check.Run(t.Context(), host, o) }
+	}
+	run := runWith(check.Options{})
+	neverPush := runWith(check.Options{Claims: []check.Claim{claimOf("ask shell git push *")}})
 	longCases := `{"cases": [` + repeated(30, `{"tool": "shell", "expect": "deny", "input": "#`+strings.Repeat("a", 60_000)+`"}`) + `]}`
 	manyCases := `{"cases": [` + repeated(10_001, `{"tool": "shell", "expect": "allow", "input": "c#"}`) + `]}`
 	folders := tree{"z/.opencode/plugins/p.js": ""}
@@ -55,6 +59,7 @@ func TestCostlyReportsEnd(t *testing.T) {
 		folders[fmt.Sprintf("p%d/opencode.json", i)] = "{}"
 	}
 	denies := repeated(2000, `"c#": "deny"`)
+	oneMore := crowd(denies+`, "z": "deny"`, 2000, `{}`)
 
 	for _, tt := range []struct {
 		why   string
@@ -63,13 +68,14 @@ func TestCostlyReportsEnd(t *testing.T) {
 		want  check.Code // what an answer must hold, so that it cannot have given up in silence
 	}{
 		{"audit of many agents and rules", audit, busy(2000, 150, `"x#": "deny"`), "open-shell"},
+		{"a claim about them", neverPush, busy(2000, 150, `"x#": "deny"`), "claim-fails"},
 		{"very many patterns to search for", audit, searching(8000), ""},
 		{"many plugins", audit, settings(`"plugin": [` + repeated(100_000, `"p#"`) + `]`), ""},
 		{"diff of very many rules", diffFrom(busy(2, 2000, "")), busy(40_000, 1, ""), "tightened"},
 		{"diff of agents with very many rules", diffFrom(busy(2, 2000, "")), busy(2, 3, repeated(40_000, `"x#": "deny"`)), "tightened"},
 		{"diff of many agents and rules", diffFrom(busy(2, 2000, "")), busy(2000, 2000, `"x#": "deny"`), "tightened"},
 		{"diff of many new subagents", diffFrom(tree{}), crowd(denies, 2000, `{"mode": "all"}`), "tightened"},
-		{"one loosening for many agents", diffFrom(crowd(denies+`, "z": "deny"`, 2000, `{}`)), crowd(denies, 2000, `{}`), "loosened"},
+		{"one loosening for many agents", runWith(check.Options{Base: new(oneMore.host())}), crowd(denies, 2000, `{}`), "loosened"},
 		{"many folders", diffFrom(tree{}), folders, "new-code"},
 		{"a deep folder", diffFrom(tree{}), tree{strings.Repeat("a/", 300) + ".opencode/plugins/p.js": ""}, "new-code"},
 		{"many snippets", diffFrom(tree{}), tree{".opencode/command/c.md": strings.Repeat("!`x`", 6000)}, "new-code"},

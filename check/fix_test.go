@@ -126,6 +126,14 @@ func TestFixesThatAreLeft(t *testing.T) {
 	}
 }
 
+func TestPlanSaysWhenThereIsNothingToDo(t *testing.T) {
+	t.Parallel()
+	plan := planOf(t, withRules("deny shell git push *").host(), check.MendOptions{})
+	if text := textOf(t, plan); plan.Patch() != "" || !strings.Contains(text, "Nothing to change") {
+		t.Errorf("got:\n%s", text)
+	}
+}
+
 func TestFixMovesTheDeniesAndLeavesTheAllows(t *testing.T) {
 	t.Parallel()
 	files := configured(`{"permission": {"bash": {"ls *": "allow", "rm *": "deny", "*": "ask"}}}`)
