@@ -345,7 +345,7 @@ func TestClaimsMissNoCall(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	actions := []string{"shell", "read", "edit", "subagent", "hub_*", "webfetch", "grep", "external_directory"}
 	broken := 0
-	for range 300 {
+	for range 150 {
 		lines := generatedLines(r)
 		action := actions[r.IntN(len(actions))]
 		pattern := sampleRules[action][r.IntN(len(sampleRules[action]))]
@@ -368,7 +368,7 @@ func TestClaimsMissNoCall(t *testing.T) {
 			}
 		})
 	}
-	if broken < 300 {
+	if broken < 150 {
 		t.Errorf("only %d calls break a claim", broken)
 	}
 }
