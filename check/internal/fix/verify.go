@@ -111,7 +111,7 @@ func (v *verifier) outstanding() []found {
 			always = append(always, check)
 		case slices.ContainsFunc(v.targets, func(f found) bool { return f.check == check }):
 			targeted = append(targeted, check)
-		default:
+		case !slices.ContainsFunc(v.before.inspect([]*Check{check}), isError): // one that fails anyway has nothing to lose
 			ifLooser = append(ifLooser, check)
 		}
 	}
@@ -126,6 +126,8 @@ func (v *verifier) outstanding() []found {
 	}
 	return v.leftBy(ifLooser)
 }
+
+func isError(f found) bool { return f.Severity == report.Error }
 
 // leftBy returns what some checks find that was to be mended, or that is new and matters.
 func (v *verifier) leftBy(checks []*Check) []found {

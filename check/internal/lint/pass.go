@@ -55,7 +55,11 @@ func (p *Pass) Finding(code report.Code, r opencode.Rule, more ...string) report
 func (p *Pass) FindingAt(code report.Code, at opencode.Origin, agent string, key ...string) report.Finding {
 	key = slices.Concat([]string{agent}, key)
 	for i, part := range key {
-		if rest, atHome := strings.CutPrefix(part, p.Host.Home); atHome {
+		// The ID must be the same on this machine as in a checkout, whose home folder is made up.
+		key[i] = strings.ReplaceAll(part, p.Host.Home+"/", project.CheckoutHome+"/")
+		if rest, atHome := strings.CutPrefix(key[i], project.CheckoutHome); atHome {
+			key[i] = "~" + rest
+		} else if rest, atHome := strings.CutPrefix(part, p.Host.Home); atHome {
 			key[i] = "~" + rest
 		}
 	}

@@ -19,6 +19,9 @@ import (
 // ExpectationsFile is the file in which a team states its cases, claims and waivers.
 const ExpectationsFile = "rulespool.jsonc"
 
+// CheckoutHome stands in for the home folder in a checkout.
+const CheckoutHome = "/home/user"
+
 // A Checkout is all the folders that a check looks at. It reads them as git knows
 // them: whole, and from the top of their repository.
 type Checkout struct {
@@ -218,7 +221,7 @@ func asCheckout(host opencode.Host) opencode.Host {
 	syntax := hostfs.SyntaxOf(host.Directory)
 	files := hostfs.Sub{FS: host.FS, Dir: syntax.Name(syntax.Resolve("", host.Directory))}
 	return opencode.Host{
-		FS: files, Home: "/home/user", Directory: ".", Checkout: true,
+		FS: files, Home: CheckoutHome, Directory: ".", Checkout: true,
 		Platform: host.Platform, Shell: host.Shell, Global: host.Global,
 	}
 }
