@@ -24,7 +24,7 @@ func runAudit(ctx context.Context, in *invocation) error {
 		return err
 	}
 	options.Notes = options.Notes || len(approvals) > 0 // each approval is to be seen
-	report, err := check.Audit(ctx, host, check.AuditOptions{Fixes: options.Format == check.SARIF, Saved: approvals})
+	report, err := check.Audit(ctx, host, check.AuditOptions{Saved: approvals})
 	if err != nil {
 		return err
 	}

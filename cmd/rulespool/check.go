@@ -59,7 +59,6 @@ func runCheck(ctx context.Context, in *invocation) error {
 		o.Base = new(host)
 		o.Base.FS = revision
 	}
-	o.Fixes = output.Format == check.SARIF
 	report, err := check.Run(ctx, host, o)
 	if err != nil {
 		return err
