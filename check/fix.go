@@ -49,6 +49,7 @@ func Mend(ctx context.Context, host opencode.Host, o MendOptions) (*Plan, error)
 		validateClaims(p, o.Claims)
 		mend, checks = fix.Mend, checksFor(expected, o.Claims, len(o.Only) > 0)
 	}
+	checks.AreNamed = len(o.Only) > 0
 	draft := fix.Open(p, checks)
 	outcome, err := mend(draft, o.Only)
 	if err != nil {

@@ -22,6 +22,10 @@ type Draft struct {
 	// The first is the project itself, and then come its [project.Project.Others].
 	Folders []*project.Project
 
+	// sameElsewhere is the bare checkout, with no edits, if it has the very rules of this machine. It is then
+	// left out of Folders. It lies in another place, so it matters only to an edit of the rules for paths.
+	sameElsewhere *project.Project
+
 	checks Checks
 	texts  map[string]string // of the edited files, by their names in findings
 	steps  [][]report.Edit   // each edits the texts that the one before it left
@@ -29,7 +33,31 @@ type Draft struct {
 
 // Open returns a draft of p with no edits. An error is left in the meter of p.
 func Open(p *project.Project, checks Checks) *Draft {
-	return &Draft{Folders: append([]*project.Project{p}, p.Others()...), checks: checks}
+	d := &Draft{Folders: append([]*project.Project{p}, p.Others()...), checks: checks}
+	// A waiver or a caller may name a finding as only check sees it.
+	if len(d.Folders) > 1 && d.isBare(1) && len(checks.Waived) == 0 && !checks.AreNamed && haveSameRules(p, d.Folders[1]) {
+		d.sameElsewhere, d.Folders = d.Folders[1], slices.Delete(d.Folders, 1, 2)
+	}
+	return d
+}
+
+// haveSameRules reports whether two projects have the same rules from the same files.
+func haveSameRules(a, b *project.Project) bool {
+	sameName := func(x, y string) bool { return a.FileName(x) == b.FileName(y) }
+	sameRule := func(x, y opencode.Rule) bool { return a.AsWritten(x.Rule) == b.AsWritten(y.Rule) }
+	return slices.EqualFunc(a.Config.Sources(), b.Config.Sources(), sameName) && slices.EqualFunc(a.Written(), b.Written(), sameRule)
+}
+
+// elsewhere returns the project sameElsewhere, with the draft's edits.
+func (d *Draft) elsewhere() *project.Project {
+	if d.texts == nil {
+		return d.sameElsewhere
+	}
+	return project.Memo(d.Project(), d, func() *project.Project {
+		edited, err := d.sameElsewhere.WithTexts(d.texts)
+		d.Project().Fail(err) // the same files have loaded on this machine
+		return edited
+	})
 }
 
 // Project returns the project itself, with the draft's edits.
@@ -114,7 +142,7 @@ func renamed(p *project.Project, err error) error {
 
 // with returns the draft after one more step. It loads again the folders which that may touch.
 func (d *Draft) with(step []report.Edit) (*Draft, error) {
-	next := &Draft{Folders: slices.Clone(d.Folders), checks: d.checks, texts: map[string]string{}}
+	next := &Draft{Folders: slices.Clone(d.Folders), sameElsewhere: d.sameElsewhere, checks: d.checks, texts: map[string]string{}}
 	next.steps = append(slices.Clip(d.steps), step)
 	maps.Copy(next.texts, d.texts)
 	byFile := editsByFile(step)
@@ -193,4 +221,22 @@ func (d *Draft) FilesSince(base *Draft) []patch.File {
 		files = append(files, f)
 	}
 	return files
+}
+
+// withExcerpts returns findings with the source lines that an edited project leaves out.
+func (d *Draft) withExcerpts(findings []report.Finding) []report.Finding {
+	fill := func(at *report.Position) {
+		if p := d.reader(at.File); p != nil {
+			at.Excerpt, at.Caret = p.Config.Excerpt(opencode.Origin{File: p.OriginName(at.File), Line: at.Line, Column: at.Column})
+		}
+	}
+	for i := range findings {
+		f := &findings[i]
+		fill(&f.Position)
+		f.Related = slices.Clone(f.Related)
+		for j := range f.Related {
+			fill(&f.Related[j].Position)
+		}
+	}
+	return findings
 }

@@ -12,6 +12,8 @@ type Checks struct {
 	All []*Check
 	// Waived holds the IDs of the findings that a team has accepted.
 	Waived map[string]bool
+	// AreNamed means that the caller names some findings by their IDs.
+	AreNamed bool
 }
 
 // A Check gives the findings of one of a draft's folders, the first or another.

@@ -46,6 +46,7 @@ func Mend(d *Draft, only []string) (Outcome, error) {
 			o.addLater(applied)
 		}
 		if len(applied) == 0 {
+			o.Left = o.Draft.withExcerpts(o.Left)
 			return o, d.Project().Err()
 		}
 		o.Draft, all = after, after.inspect(d.checks.All)
@@ -124,10 +125,11 @@ func (d *Draft) choose(all []found, only []string) (wanted []found, waived []rep
 type candidate struct {
 	Edits
 	after  *Draft             // nil if they were not verified alone
-	looser map[looserKey]bool // the rules that come to decide some calls less strictly
+	looser map[ownedRule]bool // the rules that come to decide some calls less strictly
 }
 
-type looserKey struct {
+// An ownedRule is a rule, and the agent that has it or "" for all.
+type ownedRule struct {
 	agent string
 	rule  rulespool.Rule
 }
@@ -162,10 +164,10 @@ func (d *Draft) verifyEach(wanted []found, named bool) (ready []candidate) {
 // verifyBest gives a finding the first of its proposals that is a fix and loosens nothing, or else the first that is a fix.
 func (d *Draft) verifyBest(f *found) (best candidate, reason error) {
 	for rank, amendments := range f.Proposals {
-		c := candidate{Edits: Edits{Folder: f.folder, Amendments: amendments, mends: f, rank: rank}, looser: map[looserKey]bool{}}
+		c := candidate{Edits: Edits{Folder: f.folder, Amendments: amendments, mends: f, rank: rank}, looser: map[ownedRule]bool{}}
 		after, fix, err := Verify(d, func(difference search.Difference) bool {
 			if difference.Looser() {
-				c.looser[looserKey{difference.Now.Agent, difference.Now.Rule}] = true
+				c.looser[ownedRule{difference.Now.Agent, difference.Now.Rule}] = true
 			}
 			return best.after == nil || !difference.Looser()
 		}, c.Edits)
@@ -194,13 +196,13 @@ func (d *Draft) verifyTogether(ready []candidate) (*Draft, []candidate) {
 			after = ready[0].after
 			break
 		}
-		edits, shown := make([]Edits, n), map[looserKey]bool{}
+		edits, shown := make([]Edits, n), map[ownedRule]bool{}
 		for i, c := range ready[:n] {
 			edits[i] = c.Edits
 			maps.Copy(shown, c.looser)
 		}
 		joint, _, err := Verify(d, func(difference search.Difference) bool {
-			return !difference.Looser() || shown[looserKey{difference.Now.Agent, difference.Now.Rule}]
+			return !difference.Looser() || shown[ownedRule{difference.Now.Agent, difference.Now.Rule}]
 		}, edits...)
 		if err == nil {
 			after = joint

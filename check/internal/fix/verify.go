@@ -10,6 +10,7 @@ import (
 	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/check/report"
+	"github.com/rulespool/rulespool/internal/action"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -195,6 +196,9 @@ func (v *verifier) compare() {
 	for i := range folders {
 		folders[i] = project.Folder{Before: v.before.Folders[i], After: v.after.Folders[i]}
 	}
+	if v.before.sameElsewhere != nil && !slices.Equal(pathRules(v.before.Project()), pathRules(v.after.Project())) {
+		folders = append(folders, project.Folder{Before: v.before.elsewhere(), After: v.after.elsewhere()})
+	}
 	result := change.Compare(folders, v.purpose)
 	v.differences, v.unshown = result.Differences, ""
 	if !v.loosens() && len(result.Findings) > 0 && result.Findings[0].Severity == report.Error {
@@ -202,6 +206,16 @@ func (v *verifier) compare() {
 		v.differences = append(v.differences, search.Difference{Before: rulespool.Deny, After: rulespool.Allow, Unproven: true})
 		v.unshown = result.Findings[0].Message
 	}
+}
+
+// pathRules returns the written rules and policies whose effect can depend on where a project lies.
+func pathRules(p *project.Project) (rules []ownedRule) {
+	for _, r := range p.Written() {
+		if !action.IsKnown(r.Action) || action.TakesPaths(r.Action) {
+			rules = append(rules, ownedRule{r.Agent, r.Rule})
+		}
+	}
+	return rules
 }
 
 func (v *verifier) loosens() bool {

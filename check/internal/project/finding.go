@@ -87,7 +87,9 @@ func (p *Project) Position(origin opencode.Origin) report.Position {
 		return report.Position{}
 	}
 	at := report.Position{File: p.FileName(origin.File), Line: origin.Line, Column: origin.Column}
-	at.Excerpt, at.Caret = p.Config.Excerpt(origin)
+	if !p.isEdited {
+		at.Excerpt, at.Caret = p.Config.Excerpt(origin)
+	}
 	return at
 }
 

@@ -23,6 +23,7 @@ type Project struct {
 	// Nested means that the folder lies below the one that was asked for.
 	Nested bool
 
+	isEdited bool // its positions have no excerpts, which cost a second parse and are seldom shown
 	inherits func(file string) bool
 	byID     map[string]*Agent
 	start    session.Session // lends its workspace and its layers to each agent's session
@@ -93,7 +94,7 @@ func (p *Project) WithTexts(texts map[string]string) (*Project, error) {
 		return nil, err
 	}
 	edited := New(p.Meter, config)
-	edited.Nested, edited.inherits = p.Nested, p.inherits
+	edited.Nested, edited.inherits, edited.isEdited = p.Nested, p.inherits, true
 	return edited, nil
 }
 
