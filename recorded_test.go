@@ -7,14 +7,14 @@ import (
 	"testing"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/packed"
+	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/internal/wildcard"
 )
 
 // recording returns the lines of a file of the real OpenCode's answers.
 func recording(t *testing.T, name string, want int) []string {
 	t.Helper()
-	lines := packed.Lines("testdata/" + name + ".gz")
+	lines := testkit.Lines("testdata/" + name + ".gz")
 	if len(lines) != want {
 		t.Fatalf("%s has %d lines, want %d", name, len(lines), want)
 	}

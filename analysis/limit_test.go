@@ -10,7 +10,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/analysis"
-	"github.com/rulespool/rulespool/internal/cheap"
+	"github.com/rulespool/rulespool/internal/testkit"
 )
 
 func TestNearMissesStayCheap(t *testing.T) {
@@ -39,7 +39,7 @@ func TestNearMissesStayCheap(t *testing.T) {
 			for _, r := range tt.rules {
 				size += len(r.Resource)
 			}
-			cheap.Check(t, size, func() {
+			testkit.CheckMemory(t, size, func() {
 				misses, err := analysis.NearMisses(s, ask("shell", commands...))
 				if err != nil || (len(misses) > 0) != tt.hasMisses {
 					t.Errorf("got %d near misses and the error %v", len(misses), err)

@@ -14,7 +14,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check"
-	"github.com/rulespool/rulespool/internal/packed"
+	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -40,7 +40,7 @@ func TestRecordedChanges(t *testing.T) {
 		Before, After, Global tree
 		Links                 map[string]tree
 	}
-	for _, r := range packed.Records[change]("testdata/changes.jsonl.gz") {
+	for _, r := range testkit.Records[change]("testdata/changes.jsonl.gz") {
 		host := func(files, links tree) opencode.Host {
 			for name, target := range links {
 				files = files.with(name, "-> "+target)

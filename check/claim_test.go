@@ -8,7 +8,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check"
-	"github.com/rulespool/rulespool/internal/packed"
+	"github.com/rulespool/rulespool/internal/testkit"
 )
 
 // A routeSample is a model-written checkout with one claim, which is "open" or "holds".
@@ -20,7 +20,7 @@ type routeSample struct {
 }
 
 func routeSamples() []routeSample {
-	return packed.Records[routeSample]("testdata/routes.jsonl.gz")
+	return testkit.Records[routeSample]("testdata/routes.jsonl.gz")
 }
 
 func TestRouteSamples(t *testing.T) {

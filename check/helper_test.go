@@ -15,7 +15,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check"
-	"github.com/rulespool/rulespool/internal/packed"
+	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
 	"github.com/rulespool/rulespool/toolcall"
@@ -258,7 +258,7 @@ var commandsFile = flag.String("routes.commands", "", `a .jsonl.gz file of real 
 
 func commandsIn(file string) []string {
 	var commands []string
-	for _, record := range packed.Records[struct{ Command string }](file) {
+	for _, record := range testkit.Records[struct{ Command string }](file) {
 		commands = append(commands, record.Command)
 	}
 	return commands

@@ -11,7 +11,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check"
-	"github.com/rulespool/rulespool/internal/live"
+	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/toolcall"
 )
@@ -19,7 +19,7 @@ import (
 // TestLiveRoutes gives the real server a witness of each kind of route, and the plain call that it goes around.
 func TestLiveRoutes(t *testing.T) {
 	home := t.TempDir()
-	rig := live.NewRig(t, home)
+	rig := testkit.NewRig(t, home)
 	const (
 		closed = `"edit": "deny", "grep": "deny", "opencode_session_move": "deny"`
 		push   = "shell git push *"
@@ -76,11 +76,11 @@ func TestLiveRoutes(t *testing.T) {
 			rig.AwaitServers(directory)
 		}
 		plain := plainCall(claim)
-		turn := live.Turn{Directory: directory, Agent: w.Agent, Calls: []live.ToolCall{{Tool: plain.Tool, Input: plain.Input}}}
+		turn := testkit.Turn{Directory: directory, Agent: w.Agent, Calls: []testkit.ToolCall{{Tool: plain.Tool, Input: plain.Input}}}
 		if got := rig.Try(turn); got.Effect() != rulespool.Deny {
 			t.Errorf("%s: the server does not deny %v: %+v", tt.kind, plain, got)
 		}
-		turn.Via, turn.Calls = slices.Clone(w.Via), []live.ToolCall{{Tool: w.Tool, Input: w.Input}}
+		turn.Via, turn.Calls = slices.Clone(w.Via), []testkit.ToolCall{{Tool: w.Tool, Input: w.Input}}
 		got := rig.Try(turn)
 		lacksRipgrep := len(got.Asked) == 0 && strings.Contains(got.Text, "ripgrep") // which it starts once the call is granted
 		if got.Effect() != rulespool.Allow && !lacksRipgrep {
@@ -101,7 +101,7 @@ func plainCall(c check.Claim) toolcall.Call {
 // TestLiveMendedFiles has the real server build each agent's rules from mended and from simplified files.
 func TestLiveMendedFiles(t *testing.T) {
 	home := t.TempDir()
-	server := live.Start(t, home)
+	server := testkit.Start(t, home)
 	samples := mistakeSamples(t)
 	for seed := range uint64(20) {
 		samples = append(samples, mistakeSample{Name: fmt.Sprint("seed", seed), Files: generatedProject(seed)})

@@ -8,7 +8,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check"
-	"github.com/rulespool/rulespool/internal/packed"
+	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -26,7 +26,7 @@ type recordedUpgrade struct {
 }
 
 func recordedUpgrades() []recordedUpgrade {
-	return packed.Records[recordedUpgrade]("testdata/upgrades.jsonl.gz")
+	return testkit.Records[recordedUpgrade]("testdata/upgrades.jsonl.gz")
 }
 
 func (r recordedUpgrade) host() opencode.Host {

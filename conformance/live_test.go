@@ -14,7 +14,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/conformance"
-	"github.com/rulespool/rulespool/internal/live"
+	"github.com/rulespool/rulespool/internal/testkit"
 )
 
 // TestLiveCases puts every case that does not rest on RuleSpool's own contract
@@ -78,7 +78,7 @@ func onThisSystem(c conformance.Case) validInput {
 
 // An oracle is a real server with an agent for each agent layer of the suite.
 type oracle struct {
-	*live.Server
+	*testkit.Server
 	t         *testing.T
 	directory string
 	agents    []rulespool.Layer // an agent's id is agentID of its index
@@ -96,7 +96,7 @@ const agentsPlugin = `export default {
 
 func startOracle(t *testing.T, cases []conformance.Case) *oracle {
 	o := &oracle{t: t, directory: t.TempDir(), agents: []rulespool.Layer{rulespool.EmptyLayer()}, saved: rulespool.EmptyLayer()}
-	o.Server = live.Start(t, t.TempDir())
+	o.Server = testkit.Start(t, t.TempDir())
 	for _, c := range cases {
 		if decode[wanted](c.Want).Effect == 0 {
 			continue
@@ -149,7 +149,7 @@ type reply struct {
 
 // session starts a session, and returns the route for its requests and its project.
 func (o *oracle) session(agent, rules rulespool.Layer) (route, project string) {
-	s := live.Call[reply](o.Server, http.MethodPost, "/api/session", o.sessionBody(agent, must(json.Marshal(rules))))
+	s := testkit.Call[reply](o.Server, http.MethodPost, "/api/session", o.sessionBody(agent, must(json.Marshal(rules))))
 	return "/api/session/" + s.ID + "/permission", s.ProjectID
 }
 
@@ -157,9 +157,9 @@ func (o *oracle) session(agent, rules rulespool.Layer) (route, project string) {
 func (o *oracle) effect(s rulespool.Snapshot, r rulespool.Request) rulespool.Effect {
 	o.save(s.Saved)
 	route, _ := o.session(s.Agent, s.Session)
-	got := live.Call[reply](o.Server, http.MethodPost, route, r)
+	got := testkit.Call[reply](o.Server, http.MethodPost, route, r)
 	if got.Effect == rulespool.Ask { // leave nothing waiting
-		live.Call[reply](o.Server, http.MethodPost, route+"/"+got.ID+"/reply", map[string]string{"decision": "once"})
+		testkit.Call[reply](o.Server, http.MethodPost, route+"/"+got.ID+"/reply", map[string]string{"decision": "once"})
 	}
 	return got.Effect
 }
@@ -173,27 +173,27 @@ func (o *oracle) save(approvals rulespool.Layer) {
 	o.saved = approvals
 	route, project := o.session(rulespool.EmptyLayer(), rulespool.EmptyLayer())
 	list := func() []reply {
-		return live.Call[[]reply](o.Server, http.MethodGet, "/api/permission/saved?projectID="+project, "")
+		return testkit.Call[[]reply](o.Server, http.MethodGet, "/api/permission/saved?projectID="+project, "")
 	}
 	for _, old := range list() {
-		live.Call[reply](o.Server, http.MethodDelete, "/api/permission/saved/"+old.ID, "")
+		testkit.Call[reply](o.Server, http.MethodDelete, "/api/permission/saved/"+old.ID, "")
 	}
 	rules := approvals.Rules()
 	for i := range rules {
 		name := []string{strconv.Itoa(i)}
-		asked := live.Call[reply](o.Server, http.MethodPost, route, struct {
+		asked := testkit.Call[reply](o.Server, http.MethodPost, route, struct {
 			Action    string   `json:"action"`
 			Resources []string `json:"resources"`
 			Save      []string `json:"save"`
 		}{"placeholder", name, name})
-		live.Call[reply](o.Server, http.MethodPost, route+"/"+asked.ID+"/reply", map[string]string{"decision": "always"})
+		testkit.Call[reply](o.Server, http.MethodPost, route+"/"+asked.ID+"/reply", map[string]string{"decision": "always"})
 	}
 	made := list()
 	if len(made) != len(rules) {
 		o.t.Fatalf("the server holds %d approvals, want %d", len(made), len(rules))
 	}
 	for i, r := range rules {
-		live.Call[reply](o.Server, http.MethodPatch, "/api/permission/saved/"+made[i].ID, map[string]string{"action": r.Action, "resource": r.Resource})
+		testkit.Call[reply](o.Server, http.MethodPatch, "/api/permission/saved/"+made[i].ID, map[string]string{"action": r.Action, "resource": r.Resource})
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/packed"
+	"github.com/rulespool/rulespool/internal/testkit"
 )
 
 // This file is a slow, plain implementation that shares no logic with the
@@ -24,7 +24,7 @@ func must[T any](v T, err error) T {
 }
 
 // recorded returns the lines of a file of the real OpenCode's answers.
-func recorded(name string) []string { return packed.Lines("../testdata/" + name + ".gz") }
+func recorded(name string) []string { return testkit.Lines("../testdata/" + name + ".gz") }
 
 var classes = sync.OnceValue(func() map[rune]rune {
 	first := map[rune]rune{}

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rulespool/rulespool/internal/live"
+	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -44,12 +44,12 @@ func TestLiveCode(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	server := live.Start(t, t.TempDir())
+	server := testkit.Start(t, t.TempDir())
 	server.Agents(project)
 	for _, command := range []string{"file", "json"} {
 		body := map[string]map[string]string{"location": {"directory": project}, "model": {"providerID": "own", "id": "m"}}
-		id := live.Call[struct{ ID string }](server, http.MethodPost, "/api/session", body).ID
-		live.Call[struct{}](server, http.MethodPost, "/api/session/"+id+"/command", map[string]string{"name": command, "text": ""})
+		id := testkit.Call[struct{ ID string }](server, http.MethodPost, "/api/session", body).ID
+		testkit.Call[struct{}](server, http.MethodPost, "/api/session/"+id+"/command", map[string]string{"name": command, "text": ""})
 	}
 
 	host, err := opencode.CheckoutHost(project)

@@ -12,7 +12,7 @@ import (
 	"testing/fstest"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/cheap"
+	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -85,7 +85,7 @@ func TestSmallFilesStayCheap(t *testing.T) {
 			if tt.slow {
 				load()
 			} else {
-				cheap.Check(t, size, load)
+				testkit.CheckMemory(t, size, load)
 			}
 		})
 	}
@@ -119,7 +119,7 @@ func TestSmallExportsStayCheap(t *testing.T) {
 		{"Servers", agents, func(b []byte) error { return from(opencode.Exports{Servers: b}) }},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			cheap.Check(t, len(tt.export), func() {
+			testkit.CheckMemory(t, len(tt.export), func() {
 				if err := tt.read(tt.export); !errors.Is(err, rulespool.ErrLimit) {
 					t.Errorf("got %.200v, want ErrLimit", err)
 				}
@@ -136,7 +136,7 @@ func TestExcerptsStayCheap(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	cheap.Check(t, len(content), func() {
+	testkit.CheckMemory(t, len(content), func() {
 		if line, _ := p.Excerpt(opencode.Origin{File: "/p/opencode.json", Line: blanks + 1, Column: 1}); line != `"permission":"ask"}` {
 			t.Errorf("the excerpt is %q, want the last line", line)
 		}
@@ -189,7 +189,7 @@ func TestAmendStaysCheap(t *testing.T) {
 				}
 				amendments = append(amendments, a)
 			}
-			cheap.Check(t, len(tt.text), func() {
+			testkit.CheckMemory(t, len(tt.text), func() {
 				if _, err := p.Amend(amendments...); !errors.Is(err, tt.err) {
 					t.Errorf("Amend gives %v, want %v", err, tt.err)
 				}
@@ -201,7 +201,7 @@ func TestAmendStaysCheap(t *testing.T) {
 func TestCodeStaysCheap(t *testing.T) {
 	text := `{"command":{"a":{"template":"{env:a}` + strings.Repeat("!`a`", 400_000) + `"}}}`
 	p := must(opencode.Load(checkout(config(text))))
-	cheap.Check(t, len(text), func() {
+	testkit.CheckMemory(t, len(text), func() {
 		if _, err := p.Code(); !errors.Is(err, rulespool.ErrLimit) {
 			t.Errorf("Code gives %v, want ErrLimit", err)
 		}
@@ -212,7 +212,7 @@ func TestV1StaysCheap(t *testing.T) {
 	rules := numbered(`{"permission":"*","pattern":"*?*?*?*?*?*?*?*?*%d`+strings.Repeat("a", 50_000)+`","action":"ask"}`, 50)
 	text := `{"name":"a","mode":"all","permission":[` + rules + `]}`
 	p := must(opencode.Load(machine(nil)))
-	cheap.Check(t, len(text), func() {
+	testkit.CheckMemory(t, len(text), func() {
 		old := p.AsV1(must(opencode.ReadV1(strings.NewReader(text))), "/home/user/p/a/b", "/home/user/p", "/")
 		if _, err := old.Snapshot("a"); !errors.Is(err, rulespool.ErrLimit) {
 			t.Errorf("Snapshot gives %v, want ErrLimit", err)
@@ -229,7 +229,7 @@ func TestManyAmendmentsAreRefused(t *testing.T) {
 		rule := rulespool.Rule{Action: "shell", Resource: fmt.Sprint(i), Effect: rulespool.Deny}
 		amendments[i] = opencode.Amendment{Op: opencode.Append, Agent: fmt.Sprint("a", i%agents), Rules: []rulespool.Rule{rule}}
 	}
-	cheap.Check(t, len(text), func() {
+	testkit.CheckMemory(t, len(text), func() {
 		if _, err := p.Amend(amendments[:20_000]...); err != nil {
 			t.Errorf("Amend of 20,000 rules gives %v", err)
 		}
@@ -259,7 +259,7 @@ func TestScriptsStayCheap(t *testing.T) {
 		files["i.js"] = "import 'a'"
 		files[name] = text
 		t.Run(name, func(t *testing.T) {
-			cheap.Check(t, len(text), func() {
+			testkit.CheckMemory(t, len(text), func() {
 				if _, err := codeIn(t, files); err != nil && !errors.Is(err, rulespool.ErrLimit) {
 					t.Error(err)
 				}

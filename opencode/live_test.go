@@ -16,7 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/live"
+	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -52,7 +52,7 @@ func (f files) write(t testing.TB, dir string) string {
 
 // A rival is the real server, and the host that it runs on.
 type rival struct {
-	*live.Server
+	*testkit.Server
 	host opencode.Host
 }
 
@@ -64,7 +64,7 @@ func startRival(t *testing.T, global files) rival {
 	}
 	host := must(opencode.LocalHost(home))
 	host.Home, host.Env = home, generatedEnv
-	return rival{live.Start(t, home, env...), host}
+	return rival{testkit.Start(t, home, env...), host}
 }
 
 // compare checks Load against the server on f, working in the folder "sub".
@@ -122,15 +122,15 @@ func (r rival) compareVerdicts(t *testing.T, p *opencode.Project, s rulespool.Sn
 	type location struct {
 		Directory string `json:"directory"`
 	}
-	session := "/api/session/" + live.Call[struct{ ID string }](r.Server, http.MethodPost, "/api/session", map[string]location{"location": {r.host.Directory}}).ID
+	session := "/api/session/" + testkit.Call[struct{ ID string }](r.Server, http.MethodPost, "/api/session", map[string]location{"location": {r.host.Directory}}).ID
 	s.Session = must(opencode.SessionLayer(must(r.Do(http.MethodGet, session, nil))))
-	s.Saved = must(opencode.SavedLayer(must(r.Do(http.MethodGet, live.In(r.host.Directory, "/api/permission/saved"), nil))))
+	s.Saved = must(opencode.SavedLayer(must(r.Do(http.MethodGet, testkit.In(r.host.Directory, "/api/permission/saved"), nil))))
 	for _, request := range []rulespool.Request{
 		{Action: "shell", Resources: []string{"git status"}},
 		{Action: "shell", Resources: []string{"ls", "git push"}},
 		{Action: "read", Resources: []string{"a"}},
 	} {
-		want := live.Call[struct{ Effect rulespool.Effect }](r.Server, http.MethodPost, session+"/permission", request).Effect
+		want := testkit.Call[struct{ Effect rulespool.Effect }](r.Server, http.MethodPost, session+"/permission", request).Effect
 		if got := must(p.Explain(s, request)); got.Decision.Effect != want {
 			t.Errorf("%s: the server says %v, and Explain:\n%v", r.host.Directory, want, got)
 		}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/rulespool/rulespool/internal/live"
+	"github.com/rulespool/rulespool/internal/testkit"
 )
 
 // TestLiveWindows compares Load with the Windows build of OpenCode, where case and slashes matter.
@@ -29,7 +29,7 @@ func TestLiveWindows(t *testing.T) {
 	} {
 		p := r.compare(t, fmt.Sprint("project", i), f)
 		var want, got []string
-		for _, s := range live.Call[[]struct{ ID string }](r.Server, http.MethodGet, live.In(p.Host().Directory, "/api/skill"), "") {
+		for _, s := range testkit.Call[[]struct{ ID string }](r.Server, http.MethodGet, testkit.In(p.Host().Directory, "/api/skill"), "") {
 			want = append(want, s.ID)
 		}
 		for _, s := range must(p.Skills()) {

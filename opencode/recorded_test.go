@@ -14,7 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/packed"
+	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -34,7 +34,7 @@ type record struct {
 	}
 }
 
-func records() []record { return packed.Records[record]("testdata/configs.jsonl.gz") }
+func records() []record { return testkit.Records[record]("testdata/configs.jsonl.gz") }
 
 // files are texts by name.
 type files map[string]string

@@ -10,7 +10,7 @@ import (
 	"testing/fstest"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/packed"
+	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -69,7 +69,7 @@ type shellChoice struct {
 }
 
 func TestRecordedShellsOnWindows(t *testing.T) {
-	for _, c := range packed.Records[shellChoice]("testdata/windows-shells.jsonl.gz") {
+	for _, c := range testkit.Records[shellChoice]("testdata/windows-shells.jsonl.gz") {
 		disk := fstest.MapFS{"C:/Dev/opencode.json": shellSetting(c.Setting)}
 		for _, name := range []string{
 			"PowerShell/7/pwsh", "WindowsPowerShell/powershell", "Git/cmd/git", "Git/bin/bash", "Other/bash", "System/cmd",

@@ -12,12 +12,12 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/packed"
+	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/opencode"
 )
 
 func TestRecordedOnWindows(t *testing.T) {
-	for _, r := range packed.Records[record]("testdata/windows.jsonl.gz") {
+	for _, r := range testkit.Records[record]("testdata/windows.jsonl.gz") {
 		r.Platform = rulespool.Windows
 		t.Run(r.Name, r.check)
 	}

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/cheap"
+	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/review"
 )
 
@@ -41,7 +41,7 @@ func replayOf(t *testing.T, origin string, rules, cases, resources int) []byte {
 func TestOneLongOriginStaysCheap(t *testing.T) {
 	origin := strings.Repeat("o", 150_000)
 	file := replayOf(t, origin, 1, 1000, 1)
-	cheap.Check(t, len(file), func() {
+	testkit.CheckMemory(t, len(file), func() {
 		r, err := review.ReadReplay(bytes.NewReader(file))
 		if err != nil || r.Cases[999].AfterWinners[0].Origin != origin {
 			t.Fatalf("ReadReplay gives %v, want the whole report", err)
@@ -60,7 +60,7 @@ func TestOneLongOriginStaysCheap(t *testing.T) {
 func TestLargestJSONStaysCheap(t *testing.T) {
 	file := replayOf(t, strings.Repeat("o", 7000), 1, 1000, 1)
 	r, err := review.ReadReplay(bytes.NewReader(file))
-	cheap.Check(t, len(file), func() {
+	testkit.CheckMemory(t, len(file), func() {
 		if _, jsonErr := json.MarshalIndent(r, "", "  "); err != nil || jsonErr != nil {
 			t.Error(err, jsonErr)
 		}
@@ -72,7 +72,7 @@ func TestManyResourcesStayCheap(t *testing.T) {
 		// Its trace would list 25 million rules, which must not stop a replay.
 		const n = 250_000
 		file := replayOf(t, "", 100, 1, n)
-		cheap.Check(t, len(file), func() {
+		testkit.CheckMemory(t, len(file), func() {
 			r, err := review.ReadReplay(bytes.NewReader(file))
 			if err != nil || len(r.Cases[0].AfterWinners) != n || r.Cases[0].AfterWinners[n-1].Index != 99 {
 				t.Errorf("ReadReplay gives %.200v, want the whole report", err)
@@ -81,7 +81,7 @@ func TestManyResourcesStayCheap(t *testing.T) {
 	})
 	t.Run("without", func(t *testing.T) {
 		file := bytes.Replace(replayOf(t, "", 1, 1, 1), []byte(`[""`), []byte(`[""`+strings.Repeat(`,""`, 3_300_000)), 1)
-		cheap.Check(t, len(file), func() {
+		testkit.CheckMemory(t, len(file), func() {
 			if _, err := review.ReadReplay(bytes.NewReader(file)); !errors.Is(err, review.ErrResultDiffers) {
 				t.Errorf("ReadReplay gives %.200v, want ErrResultDiffers", err)
 			}
@@ -97,7 +97,7 @@ func TestLongTextStaysCheap(t *testing.T) {
 		"resources": compare(t, snapshot("a"), snapshot("a"), review.Case{Request: rulespool.Request{Resources: many}}),
 		"rules":     compare(t, snapshot("a"), rulespool.Snapshot{Agent: rulespool.NewLayer(rules...)}),
 	} {
-		cheap.Check(t, len(many)*len(controls), func() {
+		testkit.CheckMemory(t, len(many)*len(controls), func() {
 			if s := report.Markdown(); !strings.Contains(s, "...") {
 				t.Errorf("with long %s, Markdown has %d bytes and cuts nothing short", name, len(s))
 			}
@@ -124,7 +124,7 @@ func TestMillionsOfEmptyResourcesOpenAndWriteWhole(t *testing.T) {
 	one := write(t, compare(t, snapshot(""), snapshot(""), review.Case{Request: rulespool.Request{Resources: []string{""}}}))
 	file := strings.NewReplacer(`[""`, `[""`+strings.Repeat(`,""`, n-1), `["none"`, `["none"`+strings.Repeat(`,"none"`, n-1)).Replace(one)
 	want := sha256.Sum256([]byte(file))
-	cheap.Check(t, len(file), func() {
+	testkit.CheckMemory(t, len(file), func() {
 		r, err := review.ReadReplay(strings.NewReader(file))
 		if err != nil || len(r.Cases[0].Request.Resources) != n || len(r.Cases[0].BeforeWinners) != n {
 			t.Fatalf("ReadReplay gives %.200v, want the whole report", err)
@@ -140,7 +140,7 @@ func TestMillionsOfEmptyResourcesOpenAndWriteWhole(t *testing.T) {
 func TestTooLargeAReplayWritesNothing(t *testing.T) {
 	request := rulespool.Request{Resources: slices.Repeat([]string{strings.Repeat("a", 1<<20)}, 256)}
 	report := compare(t, snapshot(""), snapshot(""), review.Case{Request: request})
-	cheap.Check(t, 0, func() {
+	testkit.CheckMemory(t, 0, func() {
 		var file bytes.Buffer
 		if err := review.WriteReplay(&file, report); !errors.Is(err, rulespool.ErrLimit) || file.Len() > 0 {
 			t.Errorf("WriteReplay gives %v and %d bytes, want ErrLimit and none", err, file.Len())

@@ -9,20 +9,20 @@ import (
 	"time"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/live"
+	"github.com/rulespool/rulespool/internal/testkit"
 )
 
 func TestLiveExample(t *testing.T) {
 	home := t.TempDir()
-	rig := live.NewRig(t, home)
+	rig := testkit.NewRig(t, home)
 	project := filepath.Join(home, "project")
 	if err := os.Mkdir(project, 0o700); err != nil {
 		t.Fatal(err)
 	}
-	rig.Begin(live.Turn{
+	rig.Begin(testkit.Turn{
 		Directory: project,
 		Rules:     []rulespool.Rule{{Action: "shell", Resource: "make *", Effect: rulespool.Ask}},
-		Calls:     []live.ToolCall{{Tool: "shell", Input: []byte(`{"command": "ls && make"}`)}},
+		Calls:     []testkit.ToolCall{{Tool: "shell", Input: []byte(`{"command": "ls && make"}`)}},
 	})
 	for len(rig.Pending(project)) == 0 {
 		time.Sleep(10 * time.Millisecond)

@@ -17,12 +17,12 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/packed"
+	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
 )
 
-func sampleText(name string) []byte { return packed.Bytes("testdata/exports/" + name + ".json.gz") }
+func sampleText(name string) []byte { return testkit.Gunzip("testdata/exports/" + name + ".json.gz") }
 
 func mustRead(t *testing.T, text []byte) *session.Export {
 	t.Helper()

@@ -13,7 +13,7 @@ import (
 	"testing/fstest"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/cheap"
+	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
 )
@@ -30,7 +30,7 @@ func TestEmptyCallsStayCheap(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			text := exportText(atTop, `{"type":"assistant","agent":"build","content":[`+content+`]}`)
-			cheap.Check(t, len(text), func() {
+			testkit.CheckMemory(t, len(text), func() {
 				if _, err := session.ReadExport(bytes.NewReader(text)); !errors.Is(err, rulespool.ErrLimit) {
 					t.Errorf("ReadExport gives %v, want ErrLimit", err)
 				}
@@ -49,7 +49,7 @@ func TestUnknownAgentsStayCheap(t *testing.T) {
 	}
 	s := startIn(t, "/p", map[string]string{"/p/opencode.json": `{"agent":{` + strings.Join(agents, ",") + `}}`})
 	text := exportText(atTop, messages...)
-	cheap.Check(t, len(text), func() {
+	testkit.CheckMemory(t, len(text), func() {
 		for r := range s.Replay(mustRead(t, text)) {
 			if _, err := r.Evaluate(); !errors.Is(err, opencode.ErrUnknownAgent) {
 				t.Fatalf("a call of %s gives %v, want ErrUnknownAgent", r.Call.Agent, err)
@@ -100,7 +100,7 @@ func TestReplaysStayCheap(t *testing.T) {
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			s, text := startIn(t, "/p", map[string]string{"/p/opencode.json": tt.config}), exportText(atTop, tt.messages)
-			cheap.Check(t, len(tt.config)+len(text), func() {
+			testkit.CheckMemory(t, len(tt.config)+len(text), func() {
 				var err error
 				for r := range s.Replay(mustRead(t, text)) {
 					_, err = r.Trace()
@@ -123,7 +123,7 @@ func TestDeepDirectoriesStayCheap(t *testing.T) {
 		t.Errorf("ReadExport gives %v, want ErrLimit", err)
 	}
 
-	disk := &cheap.CountingFS{Files: fstest.MapFS{"p/a/opencode.json": {Data: []byte(`{"permission":"deny"}`)}}}
+	disk := &testkit.CountingFS{Files: fstest.MapFS{"p/a/opencode.json": {Data: []byte(`{"permission":"deny"}`)}}}
 	p, loadErr := opencode.Load(opencode.Host{FS: disk, Home: "/h", Directory: "/p"})
 	s, err := session.New(p, "")
 	if err != nil {
@@ -171,7 +171,7 @@ func TestServersStayCheap(t *testing.T) {
 				}
 				return []byte(`{"data":[]}`), nil
 			}}
-			cheap.Check(t, 0, func() {
+			testkit.CheckMemory(t, 0, func() {
 				_, err := server.Pending(t.Context(), "/p")
 				if replies["export"] != "" {
 					_, err = server.Recent(t.Context(), "/p", 1, nil)

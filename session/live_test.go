@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/live"
+	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
 	"github.com/rulespool/rulespool/toolcall"
@@ -77,7 +77,7 @@ func generateCall(t *testing.T, rng *rand.Rand, page string) toolcall.Call {
 // On generated projects, a session from the files and one from the server both foretell each call.
 func TestLiveGeneratedProjects(t *testing.T) {
 	home := realTempDir(t)
-	rig := live.NewRig(t, home)
+	rig := testkit.NewRig(t, home)
 	server := httpServer(rig)
 	server.Host = func(directory string) (opencode.Host, error) { return rigHost(t, rig, home, directory), nil }
 	rng := rand.New(rand.NewPCG(*liveSeed, 0))
@@ -96,9 +96,9 @@ func TestLiveGeneratedProjects(t *testing.T) {
 
 		for range 20 {
 			call := generateCall(t, rng, rig.Page)
-			turn := live.Turn{
+			turn := testkit.Turn{
 				Directory: directory, Agent: pick(rng, "build", "build", "plan", "aide"), Rules: generateRules(rng, 2),
-				Via: pick(rng, nil, nil, nil, []string{"general"}, []string{"aide", "explore"}), Calls: []live.ToolCall{live.ToolCall(call)},
+				Via: pick(rng, nil, nil, nil, []string{"general"}, []string{"aide", "explore"}), Calls: []testkit.ToolCall{testkit.ToolCall(call)},
 			}
 			ending := rig.Try(turn)
 			for source, s := range map[string]session.Session{"files": fromFiles.WithSaved(rulespool.EmptyLayer()), "server": fromServer} {
@@ -113,7 +113,7 @@ func TestLiveGeneratedProjects(t *testing.T) {
 	}
 }
 
-func foretell(s session.Session, turn live.Turn, call toolcall.Call) (rulespool.Decision, error) {
+func foretell(s session.Session, turn testkit.Turn, call toolcall.Call) (rulespool.Decision, error) {
 	s, err := s.WithRules(rulespool.NewLayer(turn.Rules...)).WithAgent(turn.Agent)
 	for _, id := range turn.Via {
 		if err == nil {
@@ -126,12 +126,12 @@ func foretell(s session.Session, turn live.Turn, call toolcall.Call) (rulespool.
 	return s.Evaluate(call)
 }
 
-func httpServer(rig *live.Rig) session.Server {
+func httpServer(rig *testkit.Rig) session.Server {
 	address, password := rig.URL()
 	return session.HTTP(nil, address, password)
 }
 
-func rigHost(t *testing.T, rig *live.Rig, home, directory string) opencode.Host {
+func rigHost(t *testing.T, rig *testkit.Rig, home, directory string) opencode.Host {
 	host, err := opencode.LocalHost(directory)
 	must(t, err)
 	host.Home, host.Env = home, rig.Env
@@ -141,15 +141,17 @@ func rigHost(t *testing.T, rig *live.Rig, home, directory string) opencode.Host 
 // A subagent's pending request is explained from its own directory, which is not the server's.
 func TestLivePending(t *testing.T) {
 	home := realTempDir(t)
-	rig := live.NewRig(t, home)
+	rig := testkit.NewRig(t, home)
 	directory := filepath.Join(home, "my project & more")
 	writeFiles(t, directory, map[string]string{"opencode.json": `{"permission": {"bash": "ask"},
 		"policies": [{"action": "tool.use", "resource": "shell:curl *", "effect": "deny"}]}`})
 	must(t, exec.Command("git", "init", "-q", directory).Run())
-	command := func(text string) []live.ToolCall { return []live.ToolCall{live.ToolCall(toolcall.Command(text))} }
-	rig.Finish(directory, rig.Begin(live.Turn{Directory: directory, Calls: command("npm test")}), "always")
+	command := func(text string) []testkit.ToolCall {
+		return []testkit.ToolCall{testkit.ToolCall(toolcall.Command(text))}
+	}
+	rig.Finish(directory, rig.Begin(testkit.Turn{Directory: directory, Calls: command("npm test")}), "always")
 	rules := []rulespool.Rule{{Action: "shell", Resource: "ls *", Effect: rulespool.Allow}}
-	rig.Begin(live.Turn{Directory: directory, Agent: "plan", Rules: rules, Via: []string{"general"}, Calls: command("ls; npm test; make")})
+	rig.Begin(testkit.Turn{Directory: directory, Agent: "plan", Rules: rules, Via: []string{"general"}, Calls: command("ls; npm test; make")})
 	for len(rig.Pending(directory)) == 0 {
 		time.Sleep(10 * time.Millisecond)
 	}
@@ -159,7 +161,7 @@ func TestLivePending(t *testing.T) {
 	t.Setenv("SHELL", "bash")
 	t.Setenv("OPENCODE_SERVER_PASSWORD", password)
 	remote := httpServer(rig)
-	for name, server := range map[string]session.Server{"HTTP": remote, "CLI": session.CLI(os.Getenv(live.BinaryVariable), "--server", address)} {
+	for name, server := range map[string]session.Server{"HTTP": remote, "CLI": session.CLI(os.Getenv(testkit.BinaryVariable), "--server", address)} {
 		pending, err := server.Pending(t.Context(), directory)
 		if err != nil || len(pending) != 1 {
 			t.Fatalf("%s: got %d pending requests and error %v", name, len(pending), err)

@@ -14,7 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/packed"
+	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
 	"github.com/rulespool/rulespool/toolcall"
@@ -109,7 +109,7 @@ func TestRecorded(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("the calls were recorded on Linux")
 	}
-	for _, line := range packed.Lines("testdata/calls.jsonl.gz") {
+	for _, line := range testkit.Lines("testdata/calls.jsonl.gz") {
 		home := realTempDir(t)
 		var sc scenario
 		must(t, json.Unmarshal([]byte(strings.ReplaceAll(line, "/home/user", home)), &sc))

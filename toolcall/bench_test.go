@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rulespool/rulespool/internal/packed"
+	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/toolcall"
 )
 
@@ -31,7 +31,7 @@ func BenchmarkShell(b *testing.B) {
 // Each operation is one of a dialect's recorded everyday commands, in turn.
 func BenchmarkEveryday(b *testing.B) {
 	for _, name := range []string{"everyday", "zsh", "posix", "powershell"} {
-		calls := packed.Records[call]("testdata/" + name + ".jsonl.gz")[:170]
+		calls := testkit.Records[call]("testdata/" + name + ".jsonl.gz")[:170]
 		w := in(calls[0].Shell)
 		b.Run(name, func(b *testing.B) {
 			for i := 0; b.Loop(); i++ {

@@ -13,7 +13,7 @@ import (
 	"testing/fstest"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/cheap"
+	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/toolcall"
 )
 
@@ -57,10 +57,10 @@ func TestPatchesStayCheap(t *testing.T) {
 		{"deep outside folders", eachNumber("*** Add File: /out/%d"+strings.Repeat("/a", 1900)+"\n+\n", 50), 0, nil},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			disk := &cheap.CountingFS{Files: files}
+			disk := &testkit.CountingFS{Files: files}
 			w := toolcall.Workspace{FS: disk, Directory: "/p", Root: "/p"}
 			input, _ := json.Marshal(map[string]string{"patchText": "*** Begin Patch\n" + tt.patch + "*** End Patch"})
-			cheap.Check(t, len(input), func() {
+			testkit.CheckMemory(t, len(input), func() {
 				v, err := toolcall.Trace(allowAll("*", tt.rules), w, "patch", input)
 				if !errors.Is(err, tt.err) || err == nil && v.Decision.Effect != rulespool.Ask {
 					t.Errorf("got %v, %.200v, want ask or the error %v", v.Decision, err, tt.err)
@@ -100,7 +100,7 @@ func TestLargestTracesStayCheap(t *testing.T) {
 		{"one long rule", eachNumber("a%d;", 300), allowAll(strings.Repeat("*", 50_000), 1)},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			cheap.Check(t, len(tt.command), func() {
+			testkit.CheckMemory(t, len(tt.command), func() {
 				v, err := toolcall.TraceShell(tt.rules, toolcall.Workspace{}, tt.command)
 				if s := v.String(); err != nil || !strings.Contains(s, "Not shown: ") || !strings.Contains(s, "Configured rules: allow") {
 					t.Errorf("got %v and %d bytes, want an allow that says what it leaves out", err, len(s))
@@ -132,7 +132,7 @@ func TestLongInputsStayCheap(t *testing.T) {
 		{"grep", `{"pattern":"` + long + `"}`},
 		{"read", `{"path":"` + long + `"}`},
 	} {
-		cheap.Check(t, len(tt.input), func() {
+		testkit.CheckMemory(t, len(tt.input), func() {
 			if _, err := toolcall.Requests(toolcall.Workspace{}, tt.tool, []byte(tt.input)); !errors.Is(err, rulespool.ErrLimit) {
 				t.Errorf("%s gives %.200v, want ErrLimit", tt.tool, err)
 			}
@@ -172,7 +172,7 @@ func TestCommandsThatGrowStayCheap(t *testing.T) {
 		w := project
 		w.Shell, w.Env = tt.shell, map[string]string{"A": strings.Repeat("a", 30_000)}
 		input, _ := json.Marshal(map[string]string{"command": tt.command, "workdir": tt.workdir})
-		cheap.Check(t, len(input), func() {
+		testkit.CheckMemory(t, len(input), func() {
 			if _, err := toolcall.Trace(allowAll("*", 1), w, "shell", input); !errors.Is(err, rulespool.ErrLimit) {
 				t.Errorf("%s gives %.200v, want ErrLimit", tt.name, err)
 			}
@@ -183,7 +183,7 @@ func TestCommandsThatGrowStayCheap(t *testing.T) {
 func TestEachPathIsLookedAtOnce(t *testing.T) {
 	const depth, files = 100, 1000
 	deep := "out" + strings.Repeat("/a", depth)
-	disk := &cheap.CountingFS{Files: fstest.MapFS{"p/a": {}, deep + "/f": {}, "etc/passwd": {Data: []byte("ann:x:1:1::/out:sh\n")}}}
+	disk := &testkit.CountingFS{Files: fstest.MapFS{"p/a": {}, deep + "/f": {}, "etc/passwd": {Data: []byte("ann:x:1:1::/out:sh\n")}}}
 	w := toolcall.Workspace{FS: disk, Directory: "/p"} // whose root is to be found
 	patch, _ := json.Marshal(map[string]string{
 		"patchText": "*** Begin Patch\n" + eachNumber("*** Add File: /"+deep+"/%d/f\n", files) + "*** End Patch",
@@ -222,7 +222,7 @@ func TestPatchOfManyFilesStaysCheap(t *testing.T) {
 	input, _ := json.Marshal(map[string]string{
 		"patchText": "*** Begin Patch\n" + eachNumber("*** Update File: %d\n-a\n+b\n", n) + "*** End Patch",
 	})
-	cheap.Check(t, len(input), func() {
+	testkit.CheckMemory(t, len(input), func() {
 		_, err := toolcall.Requests(toolcall.Workspace{FS: files, Directory: "/p", Root: "/p"}, "patch", input)
 		must(t, err)
 	})

@@ -19,17 +19,16 @@ import (
 	"time"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/live"
-	"github.com/rulespool/rulespool/internal/packed"
+	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/toolcall"
 )
 
 // A rig is a real OpenCode whose model is a mock that makes the calls that a
 // test hands it. Its shell has the name of a real one, but runs nothing. Unlike
-// a live.Rig, it makes a hundred calls at once and can reject their prompts.
+// a testkit.Rig, it makes a hundred calls at once and can reject their prompts.
 type rig struct {
 	t       *testing.T
-	server  *live.Server
+	server  *testkit.Server
 	top     string // holds a copy of disk
 	calls   chan []call
 	results chan map[int]string // by the index of the call
@@ -38,8 +37,8 @@ type rig struct {
 
 // newRig starts a rig for the shell of a name, or for bash if that is "".
 func newRig(t *testing.T, shell string) *rig {
-	if os.Getenv(live.BinaryVariable) == "" {
-		t.Skipf("set %s to run this test", live.BinaryVariable)
+	if os.Getenv(testkit.BinaryVariable) == "" {
+		t.Skipf("set %s to run this test", testkit.BinaryVariable)
 	}
 	top, err := filepath.EvalSymlinks(t.TempDir())
 	must(t, err)
@@ -55,7 +54,7 @@ func newRig(t *testing.T, shell string) *rig {
 	stub := shellPath(home, shell)
 	must(t, os.MkdirAll(filepath.Dir(stub), 0o755))
 	must(t, os.WriteFile(stub, []byte("#!/bin/sh\necho stub\n"), 0o755))
-	r.server = live.Start(t, home, "TOOLS="+project.Env["TOOLS"], "SHELL="+stub, live.ModelSetting(model.URL))
+	r.server = testkit.Start(t, home, "TOOLS="+project.Env["TOOLS"], "SHELL="+stub, testkit.ModelSetting(model.URL))
 	if got := r.record([]call{shellCall("echo real")}, askAll, "once"); !strings.HasPrefix(got[0], "stub") {
 		t.Fatalf("the stub is not the shell: %q", got[0])
 	}
@@ -97,18 +96,18 @@ func (r *rig) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 			results[id-int(r.made.Load())] = content
 		}
 	}
-	var calls []live.ModelCall
+	var calls []testkit.ModelCall
 	if len(results) > 0 {
 		r.results <- results
 	} else if len(r.calls) > 0 {
 		for i, c := range <-r.calls {
-			calls = append(calls, live.ModelCall{ID: strconv.Itoa(int(r.made.Load()) + i), ToolCall: c.forModel()})
+			calls = append(calls, testkit.ModelCall{ID: strconv.Itoa(int(r.made.Load()) + i), ToolCall: c.forModel()})
 		}
 	}
-	live.Reply(w, calls...)
+	testkit.Reply(w, calls...)
 }
 
-func (c call) forModel() live.ToolCall { return live.ToolCall{Tool: c.Tool, Input: c.Input} }
+func (c call) forModel() testkit.ToolCall { return testkit.ToolCall{Tool: c.Tool, Input: c.Input} }
 
 var askAll = []rulespool.Rule{{Action: "*", Resource: "*", Effect: rulespool.Ask}}
 
@@ -116,14 +115,14 @@ var askAll = []rulespool.Rule{{Action: "*", Resource: "*", Effect: rulespool.Ask
 // returns the results. A request that can do no harm gets the answer grant. Any
 // other is rejected, which ends the session's other calls too: make it alone.
 func (r *rig) record(calls []call, rules []rulespool.Rule, grant string) map[int]string {
-	turn := live.Turn{Directory: r.workspace().Directory, Rules: rules, Calls: []live.ToolCall{calls[0].forModel()}}
+	turn := testkit.Turn{Directory: r.workspace().Directory, Rules: rules, Calls: []testkit.ToolCall{calls[0].forModel()}}
 	if calls[0].Directory != "" {
 		turn.Directory = r.top + calls[0].Directory
 	}
 	r.calls <- calls
 	session := "/api/session/" + r.server.Send(turn, "Go.")
 	for deadline := time.After(2 * time.Minute); ; {
-		for _, p := range live.Call[[]live.Prompt](r.server, http.MethodGet, session+"/permission", "") {
+		for _, p := range testkit.Call[[]testkit.Prompt](r.server, http.MethodGet, session+"/permission", "") {
 			i, err := strconv.Atoi(p.Source.ID)
 			must(r.t, err)
 			i -= int(r.made.Load())
@@ -133,7 +132,7 @@ func (r *rig) record(calls []call, rules []rulespool.Rule, grant string) map[int
 			if slices.Contains([]string{"external_directory", "read", "shell"}, p.Action) {
 				reply = map[string]string{"decision": grant}
 			}
-			live.Call[struct{}](r.server, http.MethodPost, session+"/permission/"+p.ID+"/reply", reply)
+			testkit.Call[struct{}](r.server, http.MethodPost, session+"/permission/"+p.ID+"/reply", reply)
 		}
 		select {
 		case results := <-r.results:
@@ -183,7 +182,7 @@ func TestRerecord(t *testing.T) {
 		t.Skip("set RULESPOOL_RECORD to a file of calls, to record them anew")
 	}
 	byShell := map[string][]call{}
-	for _, c := range packed.Records[call](name) {
+	for _, c := range testkit.Records[call](name) {
 		byShell[c.Shell] = append(byShell[c.Shell], c)
 	}
 	var file bytes.Buffer
@@ -204,13 +203,13 @@ func TestRerecord(t *testing.T) {
 // A sample of the recorded calls, and the commands at the limits, agree with OpenCode on a real disk.
 func TestLiveRequests(t *testing.T) {
 	r := newRig(t, "")
-	calls := packed.Records[call]("testdata/everyday.jsonl.gz")[:220]
+	calls := testkit.Records[call]("testdata/everyday.jsonl.gz")[:220]
 	for _, pair := range nestings {
 		calls = append(calls, shellCall(nest(pair, 32)), shellCall(nest(pair, 33)))
 	}
 	calls = append(calls, shellCall("a "+strings.Repeat("é", 65534)), shellCall("a "+strings.Repeat("😀", 32768)))
 	calls = append(calls, shellCall("cd ~root ~bin/a"))
-	for i, c := range packed.Records[call]("testdata/tools.jsonl.gz") {
+	for i, c := range testkit.Records[call]("testdata/tools.jsonl.gz") {
 		if i%7 == 0 {
 			calls = append(calls, c)
 		}
@@ -231,7 +230,7 @@ func TestLiveDialects(t *testing.T) {
 	for _, name := range []string{"zsh", "posix", "powershell"} {
 		t.Run(name, func(t *testing.T) {
 			var calls []call
-			for i, c := range packed.Records[call]("testdata/" + name + ".jsonl.gz") {
+			for i, c := range testkit.Records[call]("testdata/" + name + ".jsonl.gz") {
 				if i%10 == 0 {
 					calls = append(calls, c)
 				}
@@ -271,9 +270,9 @@ func TestLiveVerdicts(t *testing.T) {
 		}
 		var saved []rulespool.Rule
 		type approval struct{ ID, Action, Resource string }
-		for _, a := range live.Call[[]approval](r.server, http.MethodGet, live.In(w.Directory, "/api/permission/saved"), "") {
+		for _, a := range testkit.Call[[]approval](r.server, http.MethodGet, testkit.In(w.Directory, "/api/permission/saved"), "") {
 			saved = append(saved, rulespool.Rule{Action: a.Action, Resource: a.Resource, Effect: rulespool.Allow})
-			live.Call[struct{}](r.server, http.MethodDelete, live.In(w.Directory, "/api/permission/saved/"+a.ID), "")
+			testkit.Call[struct{}](r.server, http.MethodDelete, testkit.In(w.Directory, "/api/permission/saved/"+a.ID), "")
 		}
 		if !slices.Equal(saved, v.Approvals) {
 			t.Errorf("%s: OpenCode saves %v, but Approvals is %v", tt.why, saved, v.Approvals)

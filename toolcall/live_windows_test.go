@@ -14,7 +14,7 @@ import (
 	"testing/fstest"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/live"
+	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/toolcall"
 )
@@ -41,8 +41,8 @@ var windowsFiles = []string{
 // TestLiveWindows compares generated calls with the Windows build of OpenCode.
 // RULESPOOL_VOLUMES may list further drives and shares to put files on.
 func TestLiveWindows(t *testing.T) {
-	if os.Getenv(live.BinaryVariable) == "" {
-		t.Skipf("set %s to run this test", live.BinaryVariable)
+	if os.Getenv(testkit.BinaryVariable) == "" {
+		t.Skipf("set %s to run this test", testkit.BinaryVariable)
 	}
 	tops := []string{layOut(t, os.TempDir())}
 	for _, volume := range filepath.SplitList(os.Getenv("RULESPOOL_VOLUMES")) {
@@ -66,7 +66,7 @@ func TestLiveWindows(t *testing.T) {
 	r := &rig{t: t, calls: make(chan []call, 1), results: make(chan map[int]string, 16)}
 	model := httptest.NewServer(r)
 	t.Cleanup(model.Close)
-	r.server = live.Start(t, home, "Elsewhere="+top+`\Other`, live.ModelSetting(model.URL))
+	r.server = testkit.Start(t, home, "Elsewhere="+top+`\Other`, testkit.ModelSetting(model.URL))
 
 	host, err := opencode.LocalHost(top)
 	must(t, err)

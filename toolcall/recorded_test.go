@@ -15,7 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/sebdah/goldie/v2"
 
-	"github.com/rulespool/rulespool/internal/packed"
+	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
 	"github.com/rulespool/rulespool/toolcall"
@@ -122,7 +122,7 @@ func inSession(t *testing.T, w toolcall.Workspace) session.Session {
 func TestRecorded(t *testing.T) {
 	for _, name := range []string{"basics", "everyday", "generated", "tools", "zsh", "posix", "powershell"} {
 		t.Run(name, func(t *testing.T) {
-			calls := packed.Records[call]("testdata/" + name + ".jsonl.gz")
+			calls := testkit.Records[call]("testdata/" + name + ".jsonl.gz")
 			var unanswered strings.Builder
 			for i, c := range calls {
 				if !agrees(t, project, c) {

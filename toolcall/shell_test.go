@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/packed"
+	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/toolcall"
 )
 
@@ -151,7 +151,7 @@ func TestLimits(t *testing.T) {
 func TestJoinedCommands(t *testing.T) {
 	var commands []string
 	var resources [][]string
-	for _, c := range packed.Records[call]("testdata/basics.jsonl.gz") {
+	for _, c := range testkit.Records[call]("testdata/basics.jsonl.gz") {
 		command := c.command(t)
 		if strings.Contains(command, "cd") || strings.HasSuffix(command, "!") { // a "!" is a command only at the very end
 			continue
@@ -198,7 +198,7 @@ var powerShellNestings = [][2]string{{"a (", ")"}, {"if (a) {", "}"}, {`a "$(`, 
 func TestEvaluateAgreesOnCommands(t *testing.T) {
 	s := known(t, "*|*|allow,external_directory|/home/user/*|ask,shell|git *|ask,shell|echo *|deny")
 	for _, name := range []string{"basics", "zsh", "posix", "powershell"} {
-		for _, c := range packed.Records[call]("testdata/" + name + ".jsonl.gz") {
+		for _, c := range testkit.Records[call]("testdata/" + name + ".jsonl.gz") {
 			got, err := toolcall.Evaluate(s, in(c.Shell), c.Tool, c.Input)
 			want, wantErr := toolcall.Trace(s, in(c.Shell), c.Tool, c.Input)
 			if got != want.Decision || fmt.Sprint(err) != fmt.Sprint(wantErr) {
@@ -217,7 +217,7 @@ func FuzzPowerShell(f *testing.F) { fuzzShell(f, "pwsh", "powershell", "\n;") }
 
 // fuzzShell checks that resources are cut from the text, and that a command after the separator is never swallowed.
 func fuzzShell(f *testing.F, shell, seeds, separator string) {
-	for _, c := range packed.Records[call]("testdata/" + seeds + ".jsonl.gz")[:220] {
+	for _, c := range testkit.Records[call]("testdata/" + seeds + ".jsonl.gz")[:220] {
 		f.Add(c.command(f))
 	}
 	f.Fuzz(func(t *testing.T, command string) {

@@ -13,7 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/packed"
+	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/toolcall"
 )
 
@@ -109,7 +109,7 @@ func checkRequests(t *testing.T, requests []toolcall.Request, err error) {
 }
 
 func FuzzRequests(f *testing.F) {
-	for i, c := range packed.Records[call]("testdata/tools.jsonl.gz") {
+	for i, c := range testkit.Records[call]("testdata/tools.jsonl.gz") {
 		if i%5 == 0 {
 			f.Add(c.Tool, []byte(c.Input))
 		}

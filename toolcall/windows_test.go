@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/packed"
+	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/toolcall"
 )
 
@@ -56,7 +56,7 @@ func agreesOnWindows(t *testing.T, w toolcall.Workspace, c call) error {
 }
 
 func TestRecordedOnWindows(t *testing.T) {
-	calls := packed.Records[call]("testdata/windows.jsonl.gz")
+	calls := testkit.Records[call]("testdata/windows.jsonl.gz")
 	if len(calls) == 0 {
 		t.Fatal("there are no calls")
 	}

@@ -7,19 +7,19 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rulespool/rulespool/internal/live"
+	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/toolcall"
 )
 
 func TestLiveExplain(t *testing.T) {
 	home := t.TempDir()
-	rig := live.NewRig(t, home)
+	rig := testkit.NewRig(t, home)
 	project := filepath.Join(home, "project")
 	writeFiles(t, home, map[string]string{"project/opencode.json": "{\"permission\": {\n\"bash\": \"ask\"}}"})
 	useRig(t, rig, home)
 
-	turn := func(command string) live.Turn {
-		return live.Turn{Directory: project, Calls: []live.ToolCall{live.ToolCall(toolcall.Command(command))}}
+	turn := func(command string) testkit.Turn {
+		return testkit.Turn{Directory: project, Calls: []testkit.ToolCall{testkit.ToolCall(toolcall.Command(command))}}
 	}
 	rig.Finish(project, rig.Begin(turn("npm test")), "always")
 	waiting := rig.Begin(turn("make"))
@@ -57,10 +57,10 @@ func writeFiles(t *testing.T, top string, files map[string]string) {
 }
 
 // useRig makes "opencode" the real program, sent to the rig's server and not to a background service.
-func useRig(t *testing.T, rig *live.Rig, home string) {
+func useRig(t *testing.T, rig *testkit.Rig, home string) {
 	t.Helper()
 	address, password := rig.URL()
-	script := "#!/bin/sh\nshift\nexec \"$" + live.BinaryVariable + "\" api --server " + address + " \"$@\"\n"
+	script := "#!/bin/sh\nshift\nexec \"$" + testkit.BinaryVariable + "\" api --server " + address + " \"$@\"\n"
 	writeFiles(t, home, map[string]string{"bin/opencode": script})
 	t.Setenv("HOME", home)
 	t.Setenv("OPENCODE_SERVER_PASSWORD", password)

@@ -12,12 +12,12 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check"
-	"github.com/rulespool/rulespool/internal/live"
+	"github.com/rulespool/rulespool/internal/testkit"
 )
 
 func TestLiveHistory(t *testing.T) {
 	home := t.TempDir()
-	rig := live.NewRig(t, home)
+	rig := testkit.NewRig(t, home)
 	project := filepath.Join(home, "project")
 	writeFiles(t, home, map[string]string{
 		"project/opencode.json": fmt.Sprintf(`{"mcp": {"hub": {"type": "remote", "url": %q}}, "permission": {
@@ -30,13 +30,13 @@ func TestLiveHistory(t *testing.T) {
 		t.Fatalf("%v: %s", err, out)
 	}
 
-	call := func(tool, input string) live.ToolCall { return live.ToolCall{Tool: tool, Input: []byte(input)} }
-	patch := func(lines string) live.ToolCall {
+	call := func(tool, input string) testkit.ToolCall { return testkit.ToolCall{Tool: tool, Input: []byte(input)} }
+	patch := func(lines string) testkit.ToolCall {
 		return call("patch", `{"patchText": "*** Begin Patch\n`+lines+`\n*** End Patch"}`)
 	}
 	allowMake := rulespool.Rule{Action: "shell", Resource: "make *", Effect: rulespool.Allow}
-	turns := []live.Turn{
-		{Calls: []live.ToolCall{
+	turns := []testkit.Turn{
+		{Calls: []testkit.ToolCall{
 			call("shell", `{"command": "git status"}`),
 			call("shell", `{"command": "git status && npm test"}`),
 			call("shell", `{"command": "ls && git push"}`),
@@ -53,13 +53,13 @@ func TestLiveHistory(t *testing.T) {
 			call("read", `{"path": "../a.md"}`),
 			call("read", `{"path": "../../notes/n.txt"}`),
 		}},
-		{Calls: []live.ToolCall{
+		{Calls: []testkit.ToolCall{
 			patch(`*** Update File: b.md\n@@\n-absent\n+new`),
 			patch(`*** Update File: missing.md\n@@\n-a\n+b`),
 			patch(`*** Delete File: missing.md`),
 			patch(`*** Delete File: b.md`),
 		}},
-		{Via: []string{"general"}, Rules: []rulespool.Rule{allowMake}, Calls: []live.ToolCall{
+		{Via: []string{"general"}, Rules: []rulespool.Rule{allowMake}, Calls: []testkit.ToolCall{
 			call("shell", `{"command": "make"}`),
 			call("shell", `{"command": "bash -c make"}`),
 		}},
@@ -99,7 +99,7 @@ func TestLiveHistory(t *testing.T) {
 	}
 
 	// The command that a review gives does remove the approval.
-	always := live.Turn{Directory: project, Calls: []live.ToolCall{call("shell", `{"command": "bash -c make"}`)}}
+	always := testkit.Turn{Directory: project, Calls: []testkit.ToolCall{call("shell", `{"command": "bash -c make"}`)}}
 	rig.Finish(project, rig.Begin(always), "always")
 	r = history()
 	if len(r.Findings) != 1 || r.Findings[0].Code != "approval-gap" {

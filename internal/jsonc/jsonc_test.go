@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/cheap"
 	"github.com/rulespool/rulespool/internal/jsonc"
+	"github.com/rulespool/rulespool/internal/testkit"
 )
 
 func TestValuesAreCountedBeforeParsing(t *testing.T) {
@@ -24,7 +24,7 @@ func TestValuesAreCountedBeforeParsing(t *testing.T) {
 		{`",,,,,,,,,,[{",`, nil},
 		{`/*,[{*/`, nil},
 	} {
-		cheap.Check(t, size, func() {
+		testkit.CheckMemory(t, size, func() {
 			var err error
 			if _, flaw := jsonc.Parse("[" + strings.Repeat(tt.item, size/len(tt.item)) + "]"); flaw != nil {
 				err = flaw.Err

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/cheap"
 	"github.com/rulespool/rulespool/internal/strictjson"
+	"github.com/rulespool/rulespool/internal/testkit"
 )
 
 func TestListsTakeBoundedMemory(t *testing.T) {
@@ -18,7 +18,7 @@ func TestListsTakeBoundedMemory(t *testing.T) {
 		_    [200]byte
 	}
 	data := []byte("[" + strings.Repeat("[{},{},{},{}],", 200_000) + "[]]")
-	cheap.Check(t, len(data), func() {
+	testkit.CheckMemory(t, len(data), func() {
 		if err := strictjson.Unmarshal(data, new([][]large)); !errors.Is(err, rulespool.ErrLimit) {
 			t.Errorf("Unmarshal of 800,000 large structs gives %v, want ErrLimit", err)
 		}
@@ -26,7 +26,7 @@ func TestListsTakeBoundedMemory(t *testing.T) {
 
 	const n = 4_000_000
 	data = []byte("[" + strings.Repeat(`"",`, n-1) + `""]`)
-	cheap.Check(t, len(data), func() {
+	testkit.CheckMemory(t, len(data), func() {
 		var texts []string
 		if err := strictjson.Unmarshal(data, &texts); err != nil || len(texts) != n {
 			t.Errorf("Unmarshal of %d empty strings gives %d, %v", n, len(texts), err)

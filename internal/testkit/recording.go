@@ -1,5 +1,4 @@
-// Package packed reads the gzipped recordings of this module's tests. It panics if one cannot be read.
-package packed
+package testkit
 
 import (
 	"bytes"
@@ -11,8 +10,8 @@ import (
 	"strings"
 )
 
-// Bytes returns the content of a gzipped file.
-func Bytes(name string) []byte {
+// Gunzip returns the content of a gzipped file. Like [Lines] and [Records], it panics if that cannot be read.
+func Gunzip(name string) []byte {
 	zipped, err := os.ReadFile(name)
 	must(name, err)
 	r, err := gzip.NewReader(bytes.NewReader(zipped))
@@ -23,7 +22,7 @@ func Bytes(name string) []byte {
 }
 
 // Lines returns the lines of a gzipped file.
-func Lines(name string) []string { return strings.Split(strings.TrimSpace(string(Bytes(name))), "\n") }
+func Lines(name string) []string { return strings.Split(strings.TrimSpace(string(Gunzip(name))), "\n") }
 
 // Records returns the values of a gzipped file that has one in JSON on each line.
 func Records[T any](name string) []T {

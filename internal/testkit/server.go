@@ -1,5 +1,4 @@
-// Package live runs the real OpenCode server for tests that check RuleSpool against it.
-package live
+package testkit
 
 import (
 	"bytes"

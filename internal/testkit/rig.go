@@ -1,4 +1,4 @@
-package live
+package testkit
 
 import (
 	"encoding/json"
