@@ -181,18 +181,11 @@ func (p *plan) decideRequest(s rulespool.Snapshot, r Request) (Step, rulespool.D
 	return step, d, err
 }
 
-// Withholder returns the rule that keeps the tools of an action from the model,
-// or the zero RuleRef if they are offered.
-func Withholder(s rulespool.Snapshot, action string) rulespool.RuleRef {
-	by, _ := withholding(s, action)
-	return by
-}
-
-// withholding is [Withholder], with the decision on whether the tools are offered.
+// withholding returns the rule that withholds the tools of an action, and the decision on whether they are offered.
 func withholding(s rulespool.Snapshot, action string) (rulespool.RuleRef, rulespool.Decision) {
 	last := s.LastFor(action)
 	by, d := rulespool.RuleRef{}, certain(rulespool.Allow)
-	if last.Rule.Resource == "*" && last.Rule.Effect == rulespool.Deny {
+	if policy.Withholds(last.Rule) {
 		by, d = last, certain(rulespool.Deny)
 	}
 	agentCounts := last.Layer != rulespool.Session

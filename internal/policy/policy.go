@@ -1,4 +1,5 @@
-// Package policy is the one step that applies policies to a decision.
+// Package policy holds the two ways in which OpenCode denies a call besides by
+// a winning rule: the one step that applies policies, and withholding a tool.
 package policy
 
 import "github.com/rulespool/rulespool"

@@ -3,6 +3,7 @@ package project
 import (
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/report"
+	"github.com/rulespool/rulespool/internal/policy"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
 	"github.com/rulespool/rulespool/toolcall"
@@ -89,7 +90,7 @@ func (a *Agent) Winner(action, resource string) opencode.Rule {
 
 // Has reports whether the agent's rules leave it the tools that ask under an action.
 func (a *Agent) Has(action string) bool {
-	return toolcall.Withholder(a.Rules().Snapshot, action).IsZero()
+	return policy.Withholder(a.Rules().Snapshot, action).IsZero()
 }
 
 func (a *Agent) charge(c toolcall.Call) bool { return a.Project.Spend(stepsPerCall + len(c.Input)) }

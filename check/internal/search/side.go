@@ -120,7 +120,7 @@ func (s side) judge(l listedCall) (effect rulespool.Effect, by decider, proven b
 	by = s.decider(s.request(l))
 	if l.silent {
 		by = decider{rule: rulespool.Rule{Effect: rulespool.Allow}}
-		if withholder := toolcall.Withholder(s.own.Snapshot, s.family.action); !withholder.IsZero() {
+		if withholder := policy.Withholder(s.own.Snapshot, s.family.action); !withholder.IsZero() {
 			by.rule = withholder.Rule
 		}
 	}
