@@ -40,6 +40,11 @@ func (c Change) String() string {
 // for each pair of deciding rules. An empty result proves that they give every
 // request the same effect.
 //
+// Diff compares requests, so it does not see a withheld tool come back. If a final
+// deny on "*" becomes a deny on "**", or another deny follows it, every request is
+// still denied. But the model gets the tool again, and those of its calls that
+// raise no request then run. Package check compares whole calls, and does see it.
+//
 // Loosened changes come first. Within each half, those between allow and deny
 // lead, and the rest of the order is that of AfterRule, then of BeforeRule.
 //
@@ -58,13 +63,14 @@ func Diff(ctx context.Context, before, after rulespool.Snapshot) ([]Change, erro
 }
 
 // Diff is like the function [Diff], from p to after, for the requests in a scope
-// and with policies counted. It has the errors of [Prover.Find] and
-// [ErrPlatformMismatch], and draws on the budget of p.
+// and with policies counted. It too does not see a withheld tool come back. It has
+// the errors of [Prover.Find] and [ErrPlatformMismatch], and draws on the budget of p.
 func (p *Prover) Diff(ctx context.Context, after *Prover, in Scope) ([]Change, error) {
 	return p.diff(ctx, after, in, true)
 }
 
 // Loosenings is [Prover.Diff] with only the changes that loosen. It spends nothing on the others.
+// It does not see a withheld tool come back, so an empty result does not rule that out: see [Diff].
 func (p *Prover) Loosenings(ctx context.Context, after *Prover, in Scope) ([]Change, error) {
 	return p.diff(ctx, after, in, false)
 }

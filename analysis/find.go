@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"maps"
@@ -27,8 +28,11 @@ func Find(
 	if _, err := effect.MarshalText(); err != nil {
 		return rulespool.Request{}, false, fail(err)
 	}
-	seen, found, err := p.Find(ctx, Scope{Action: action, Within: []string{resource}}, rulespool.NewEffectSet(effect))
-	return seen.Witness, found, err
+	seen, err := p.find(ctx, Scope{Action: action, Within: []string{resource}}, rulespool.NewEffectSet(effect), false)
+	if len(seen) == 0 {
+		return rulespool.Request{}, false, err
+	}
+	return seen[0].Witness, true, nil
 }
 
 // A Sighting is a request that gets an effect, and the rule that decides it.
@@ -52,9 +56,13 @@ func (s Sighting) String() string {
 // Find looks in a scope for a request that gets one of the effects. If found is
 // false and err is nil, no such request exists.
 //
-// The errors are [ErrBudget], the context's, and [rulespool.ErrLimit] for a scope
-// within too many patterns. The Prover can be used again after any of them.
+// It is an error to give no effects, or a scope with no Action. The other errors are
+// [ErrBudget], the context's, and [rulespool.ErrLimit] for a scope within too many
+// patterns. The Prover can be used again after any of them.
 func (p *Prover) Find(ctx context.Context, in Scope, effects rulespool.EffectSet) (s Sighting, found bool, err error) {
+	if err := validateQuestion(in, effects); err != nil {
+		return Sighting{}, false, fail(err)
+	}
 	sightings, err := p.find(ctx, in, effects, false)
 	if len(sightings) == 0 {
 		return Sighting{}, false, err
@@ -66,13 +74,21 @@ func (p *Prover) Find(ctx context.Context, in Scope, effects rulespool.EffectSet
 // one of the effects to some request in the scope. They are in the order of the
 // rules, with "no rule" first and policies last.
 func (p *Prover) FindAll(ctx context.Context, in Scope, effects rulespool.EffectSet) ([]Sighting, error) {
+	if err := validateQuestion(in, effects); err != nil {
+		return nil, fail(err)
+	}
 	return p.find(ctx, in, effects, true)
 }
 
-func (p *Prover) find(ctx context.Context, in Scope, effects rulespool.EffectSet, all bool) ([]Sighting, error) {
-	if err := in.validate(); err != nil {
-		return nil, fail(err)
+// validateQuestion refuses a question whose empty answer would pass for a proof.
+func validateQuestion(in Scope, effects rulespool.EffectSet) error {
+	if effects&rulespool.NewEffectSet(rulespool.Allow, rulespool.Ask, rulespool.Deny) == 0 {
+		return errors.New("there are no effects to look for: name them with rulespool.NewEffectSet")
 	}
+	return in.validate()
+}
+
+func (p *Prover) find(ctx context.Context, in Scope, effects rulespool.EffectSet, all bool) ([]Sighting, error) {
 	m, err := p.prepare(ctx)
 	if err != nil {
 		return nil, fail(err)

@@ -1,6 +1,7 @@
 package analysis_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -75,7 +76,7 @@ func (p paired) Complete() bool              { return p == paired{} }
 func (p paired) Marks() string               { return "#" }
 
 func (w world) scope(pick chooser) analysis.Scope {
-	in := analysis.Scope{Action: w.rule(pick).Action}
+	in := analysis.Scope{Action: cmp.Or(w.rule(pick).Action, "*")}
 	for range pick(3) {
 		in.Within = append(in.Within, w.rule(pick).Resource+[]string{"*", "*", "#*", ""}[pick(4)])
 	}
@@ -225,7 +226,7 @@ func TestProverErrors(t *testing.T) {
 		{ended, analysis.Scope{Action: "read"}, context.Canceled},
 		{t.Context(), analysis.Scope{Action: "shell", Outside: []string{"a"}}, analysis.ErrBudget},
 		{ended, analysis.Scope{Action: "read", Outside: []string{"a"}}, context.Canceled},
-		{t.Context(), analysis.Scope{Within: make([]string, 7)}, rulespool.ErrLimit},
+		{t.Context(), analysis.Scope{Action: "read", Within: make([]string, 7)}, rulespool.ErrLimit},
 		{t.Context(), analysis.Scope{Action: "read"}, nil},
 	} {
 		if got, err := p.FindAll(tt.ctx, tt.in, anyEffect); !errors.Is(err, tt.want) || (err == nil) != (len(got) > 0) {
@@ -247,3 +248,34 @@ func TestSharedBudget(t *testing.T) {
 	}
 	t.Error("the budget never ran out")
 }
+
+// A question that is asked by mistake must not come back as an empty proof.
+func TestEmptyQuestionsAreErrors(t *testing.T) {
+	strict := setup{snapshot(parse("deny * *")...), rulespool.EmptyLayer()}.prover(t)
+	loose := setup{snapshot(parse("allow shell *")...), rulespool.EmptyLayer()}.prover(t)
+	ctx, noAction, shell := t.Context(), analysis.Scope{Within: []string{"git push *"}}, analysis.Scope{Action: "shell"}
+	find := func(in analysis.Scope, effects rulespool.EffectSet) error {
+		_, _, err := loose.Find(ctx, in, effects)
+		return err
+	}
+	for _, tt := range []struct {
+		why  string
+		err  error
+		want string
+	}{
+		{"Find with no action", find(noAction, anyEffect), "no Action"},
+		{"FindAll with no action", errorOf(loose.FindAll(ctx, noAction, anyEffect)), "no Action"},
+		{"Diff with no action", errorOf(strict.Diff(ctx, loose, noAction)), "no Action"},
+		{"Diff of equal rules with no action", errorOf(loose.Diff(ctx, loose, noAction)), "no Action"},
+		{"Loosenings with the zero Scope", errorOf(strict.Loosenings(ctx, loose, analysis.Scope{})), "no Action"},
+		{"Find with no effects", find(shell, 0), "no effects"},
+		{"FindAll with only an invalid effect", errorOf(loose.FindAll(ctx, shell, rulespool.NewEffectSet(0))), "no effects"},
+		{"an effect taken for a set", find(shell, rulespool.EffectSet(rulespool.Allow)), "no effects"},
+	} {
+		if tt.err == nil || !strings.Contains(tt.err.Error(), tt.want) {
+			t.Errorf("%s: got the error %v, want %q", tt.why, tt.err, tt.want)
+		}
+	}
+}
+
+func errorOf[T any](_ T, err error) error { return err }

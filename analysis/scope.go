@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/rulespool/rulespool"
@@ -10,7 +11,7 @@ import (
 
 // A Scope is a set of requests, given by patterns as for [rulespool.Match].
 type Scope struct {
-	Action  string   // a pattern for the action
+	Action  string   // a pattern for the action, or "*" for any; it is an error to leave it out
 	Within  []string // patterns that the resource must all match; at most six
 	Outside []string // patterns of which it must match none
 	Syntax  Syntax   // the form that the resource must have; nil for any text
@@ -35,6 +36,9 @@ type Syntax interface {
 }
 
 func (in Scope) validate() error {
+	if in.Action == "" {
+		return errors.New(`scope has no Action, so it holds no tool's requests: use "*" for every action`)
+	}
 	if len(in.Within) > maxWithin {
 		return fmt.Errorf("scope is within %d patterns, %w of %d", len(in.Within), rulespool.ErrLimit, maxWithin)
 	}
