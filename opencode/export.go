@@ -1,24 +1,35 @@
 package opencode
 
 import (
+	"bytes"
 	"fmt"
+	"slices"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/strictjson"
+	"github.com/rulespool/rulespool/internal/export"
+	"github.com/rulespool/rulespool/internal/limit"
 )
 
-const maxExportMiB = 256
+var errLargeExport = fmt.Errorf("size is %w of %d MiB", rulespool.ErrLimit, limit.ExportBytes>>20)
 
 // decodeExport returns an export as UTF-8, without a byte order mark.
-func decodeExport(export []byte) ([]byte, error) {
-	if len(export) > maxExportMiB<<20 {
-		return nil, fmt.Errorf("size is %w of %d MiB", rulespool.ErrLimit, maxExportMiB)
+func decodeExport(data []byte) ([]byte, error) {
+	if len(data) > limit.ExportBytes {
+		return nil, errLargeExport
 	}
-	export, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), export)
-	return export, err
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return data, err
+}
+
+// readExport reads agents, a session or saved approvals.
+func readExport(data []byte) (export.Document, error) {
+	if len(data) > limit.ExportBytes {
+		return export.Document{}, errLargeExport
+	}
+	return export.Read(bytes.NewReader(data))
 }
 
 // AgentLayer returns the rules of the agent called id, from the output of
@@ -29,15 +40,40 @@ func decodeExport(export []byte) ([]byte, error) {
 // An export may be UTF-8, or UTF-16 with a byte order mark, of up to 256 MiB.
 // One that is cut off, of another kind or an error reply is an error, and every
 // error comes with an Unknown layer.
-func AgentLayer(export []byte, id string) (rulespool.Layer, error) {
-	return readLayer(export, rulespool.Agent, func(e envelope) ([]rulespool.Rule, error) { return e.agentRules(id) })
+func AgentLayer(data []byte, id string) (rulespool.Layer, error) {
+	return readLayer(data, rulespool.Agent, func(doc export.Document) ([]rulespool.Rule, error) { return agentRules(doc, id) })
+}
+
+func agentRules(doc export.Document, id string) ([]rulespool.Rule, error) {
+	if doc.IsRules() {
+		rules, err := doc.Rules()
+		if err != nil || len(rules) > 0 || id == "" { // "[]" is also a list of no agents
+			return rules, err
+		}
+	}
+	agents, err := doc.Agents()
+	if err != nil {
+		return nil, err
+	}
+	ids := make([]string, len(agents))
+	for i, a := range agents {
+		ids[i] = a.ID
+	}
+	i := slices.Index(ids, id)
+	if id == "" && (len(ids) == 1 || len(ids) > 1 && doc.FromAPI) {
+		i = 0
+	}
+	if i < 0 {
+		return nil, &unknownAgentError{id: id, choices: agentChoices(ids)}
+	}
+	return agents[i].Permissions, nil
 }
 
 // SessionLayer returns a session's own rules, from the output of "opencode
 // session export", GET /api/session/{id} or its export route, or from a bare
 // array of rules. A session without rules is Empty. Errors are as for [AgentLayer].
-func SessionLayer(export []byte) (rulespool.Layer, error) {
-	info, err := ReadSession(export)
+func SessionLayer(data []byte) (rulespool.Layer, error) {
+	info, err := ReadSession(data)
 	return info.Rules, err
 }
 
@@ -51,38 +87,32 @@ type SessionInfo struct {
 
 // ReadSession is [SessionLayer], with the rest that bears on the session's calls.
 // A bare array of rules gives only the Rules.
-func ReadSession(export []byte) (SessionInfo, error) {
-	var session record
-	layer, err := readLayer(export, rulespool.Session, func(e envelope) (rules []rulespool.Rule, err error) {
-		session, err = e.session()
-		return session.Permissions, err
+func ReadSession(data []byte) (SessionInfo, error) {
+	var s export.Record
+	layer, err := readLayer(data, rulespool.Session, func(doc export.Document) (rules []rulespool.Rule, err error) {
+		s, err = doc.Session()
+		return s.Permissions, err
 	})
 	if err != nil {
 		return SessionInfo{}, err
 	}
-	info := SessionInfo{ParentID: session.ParentID, Rules: layer}
-	if session.Location != nil {
-		info.Directory = session.Location.Directory
-	}
-	if session.Agent != nil {
-		if err := strictjson.Unmarshal(session.Agent, &info.Agent); err != nil {
-			return SessionInfo{}, fmt.Errorf("opencode: session export: agent: %w", err)
-		}
-	}
-	return info, nil
+	return SessionInfo{Agent: s.Agent, ParentID: s.ParentID, Directory: s.Site.Directory, Rules: layer}, nil
 }
 
 // SavedLayer returns a project's saved approvals, from the output of GET
 // /api/permission/saved or from a bare array of allow rules. Errors are as for [AgentLayer].
-func SavedLayer(export []byte) (rulespool.Layer, error) {
-	return readLayer(export, rulespool.Saved, envelope.savedRules)
+func SavedLayer(data []byte) (rulespool.Layer, error) {
+	return readLayer(data, rulespool.Saved, func(doc export.Document) ([]rulespool.Rule, error) {
+		rules, _, err := doc.Approvals()
+		return rules, err
+	})
 }
 
-func readLayer(export []byte, name rulespool.LayerName, pick func(envelope) ([]rulespool.Rule, error)) (rulespool.Layer, error) {
+func readLayer(data []byte, name rulespool.LayerName, pick func(export.Document) ([]rulespool.Rule, error)) (rulespool.Layer, error) {
 	var rules []rulespool.Rule
-	e, err := readEnvelope(export)
+	doc, err := readExport(data)
 	if err == nil {
-		rules, err = pick(e)
+		rules, err = pick(doc)
 	}
 	var layer rulespool.Layer
 	if err == nil {

@@ -84,12 +84,12 @@ func sameRules(a, b []Rule) bool {
 }
 
 func exportedAgents(export []byte, files *Project) ([]*agent, error) {
-	e, err := readEnvelope(export)
+	e, err := readExport(export)
 	if err != nil {
 		return nil, err
 	}
-	if e.isRules() {
-		rules, err := e.rules(0)
+	if e.IsRules() {
+		rules, err := e.Rules()
 		if err != nil {
 			return nil, err
 		}
@@ -100,25 +100,22 @@ func exportedAgents(export []byte, files *Project) ([]*agent, error) {
 		_, err = exportedLayer(rules, rulespool.Agent)
 		return agents, err
 	}
-	if err := cmp.Or(e.holds(kindAgents), checkListed(len(e.Data.items))); err != nil {
+	records, err := e.Agents()
+	if err != nil {
 		return nil, err
 	}
 
-	agents := make([]*agent, len(e.Data.items))
-	for i, it := range e.Data.items {
-		if it.Permissions == nil {
-			return nil, e.missing(i, "permissions")
-		}
+	agents := make([]*agent, len(records))
+	for i, it := range records {
 		if _, err := exportedLayer(it.Permissions, rulespool.Agent); err != nil {
 			return nil, fmt.Errorf("agent %s: %w", quote(it.ID), err)
 		}
-		a := Agent{ID: it.ID, Mode: "primary", Hidden: string(it.Hidden) == "true"}
-		_ = strictjson.Unmarshal(it.Mode, &a.Mode) // it stays primary if it is left out
+		a := Agent{ID: it.ID, Mode: cmp.Or(it.Mode, "primary"), Hidden: it.Hidden}
 		if known := files.byID[it.ID]; known != nil {
 			a.Internal, a.Origin = known.Internal, known.Origin
 		}
 		// Only the API's list has the default agent first.
-		a.Default = i == 0 && (len(agents) == 1 || !e.bare)
+		a.Default = i == 0 && (len(agents) == 1 || e.FromAPI)
 		agents[i] = exportedAgent(a, it.Permissions, files)
 	}
 	return agents, nil

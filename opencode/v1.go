@@ -206,3 +206,8 @@ func (e *V1Export) Home() string {
 	}
 	return ""
 }
+
+// present records that a field is there, whatever it holds.
+type present bool
+
+func (p *present) UnmarshalJSON([]byte) error { *p = true; return nil }

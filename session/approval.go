@@ -3,9 +3,10 @@ package session
 import (
 	"bytes"
 	"context"
+	"fmt"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/opencode"
+	"github.com/rulespool/rulespool/internal/export"
 )
 
 // An Approval is a rule that an answer of "always" has saved.
@@ -15,51 +16,30 @@ type Approval struct {
 }
 
 // ReadApprovals reads the output of "opencode api GET /api/permission/saved". It takes the
-// forms that [opencode.SavedLayer] does, and keeps the ID by which each approval can be removed.
-func ReadApprovals(export []byte) ([]Approval, error) {
-	layer, err := opencode.SavedLayer(export)
+// forms that [github.com/rulespool/rulespool/opencode.SavedLayer] does, and
+// keeps the ID by which each approval can be removed.
+func ReadApprovals(data []byte) ([]Approval, error) {
+	approvals, err := readApprovals(data)
 	if err != nil {
-		return nil, err
-	}
-	rules, ids := layer.Rules(), approvalIDs(export)
-	approvals := make([]Approval, len(rules))
-	for i, rule := range rules {
-		approvals[i].Rule = rule
-		if len(ids) == len(rules) {
-			approvals[i].ID = ids[i]
-		}
+		return nil, fmt.Errorf("session: saved export: %w", err)
 	}
 	return approvals, nil
 }
 
-// approvalIDs returns the ID of each row of an export, or nil if they cannot be told.
-func approvalIDs(export []byte) []string {
-	s := newScanner(bytes.NewReader(export))
-	var ids []string
-	var read func()
-	read = func() {
-		if s.peek() == '[' {
-			s.array(read)
-			return
-		}
-		id, wraps := "", false
-		s.object(func(key string) {
-			if key == "id" {
-				id = s.text()
-				return
-			}
-			wraps = true
-			read()
-		}, "id", "data")
-		if !wraps {
-			ids = append(ids, id)
-		}
+func readApprovals(data []byte) ([]Approval, error) {
+	doc, err := export.Read(bytes.NewReader(data))
+	if err != nil {
+		return nil, err
 	}
-	read()
-	if s.err != nil {
-		return nil
+	rules, ids, err := doc.Approvals()
+	if err != nil {
+		return nil, err
 	}
-	return ids
+	approvals := make([]Approval, len(rules))
+	for i, rule := range rules {
+		approvals[i] = Approval{ids[i], rule}
+	}
+	return approvals, rulespool.Snapshot{Saved: rulespool.NewLayer(rules...)}.Validate()
 }
 
 // Approvals returns the saved approvals of the project that holds directory.

@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/export"
 	"github.com/rulespool/rulespool/toolcall"
 )
 
@@ -35,8 +36,40 @@ func Distinct(exports []*Export) []*Export {
 	return distinct
 }
 
-// Replay yields every call of the [Distinct] exports, to be judged on the project and
-// the saved approvals of s. Nobody is taken to answer "always".
+// A callKey is what a fork's copy keeps of a call. An ID alone can come again,
+// as some providers number their calls from zero.
+type callKey struct {
+	made export.Time
+	id   string
+}
+
+func (c *PastCall) key() callKey { return callKey{c.made, c.ID} }
+
+// repeatedCalls returns the copies in forks that are of calls which the exports already hold.
+// A copy whose original is not among them stands for it, the first time.
+func repeatedCalls(exports []*Export) map[*PastCall]bool {
+	var copies []*PastCall
+	held := map[callKey]bool{}
+	for _, e := range exports {
+		for i := range e.Calls {
+			if c := &e.Calls[i]; c.copied {
+				copies = append(copies, c)
+			} else {
+				held[c.key()] = true
+			}
+		}
+	}
+	repeated := map[*PastCall]bool{}
+	for _, c := range copies {
+		repeated[c] = held[c.key()]
+		held[c.key()] = true
+	}
+	return repeated
+}
+
+// Replay yields every call of the exports, to be judged on the project and the saved
+// approvals of s. Nobody is taken to answer "always". A call comes once, even if its
+// session was exported twice, or if forks have copied it.
 //
 // The project may be a copy of the one in which the calls were made. Their paths then
 // mean what they meant there: one that lay in that project lies in this one, and any
@@ -44,13 +77,16 @@ func Distinct(exports []*Export) []*Export {
 func (s Session) Replay(exports ...*Export) iter.Seq[Replayed] {
 	return func(yield func(Replayed) bool) {
 		exports := Distinct(exports)
-		stage := newStage(s, exports)
+		stage, repeated := newStage(s, exports), repeatedCalls(exports)
 		for _, e := range exports {
 			var r Replayed
 			home := stage.homeOf(e)
 			for i := range e.Calls {
 				c := &e.Calls[i]
-				if i == 0 || c.Agent != r.Call.Agent || c.Directory != r.Call.Directory {
+				if repeated[c] {
+					continue
+				}
+				if r.Call == nil || c.Agent != r.Call.Agent || c.Directory != r.Call.Directory {
 					r.Session, r.err = stage.session(e, c, home)
 				}
 				r.Export, r.Call = e, c

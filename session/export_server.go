@@ -9,6 +9,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/hostfs"
+	"github.com/rulespool/rulespool/internal/limit"
 	"github.com/rulespool/rulespool/internal/text"
 )
 
@@ -25,19 +26,20 @@ func (srv Server) Export(ctx context.Context, id string) (*Export, error) {
 	return e, nil
 }
 
-// maxSubagents is the limit on the sessions that exports may lead [Server.Recent] to.
-const maxSubagents = 20_000
-
 // Recent returns the exports of the newest n sessions of the project that holds
-// directory, and of the subagents that they started. A subagent's session that
-// cannot be had is left out. If progress is not nil, it is called before each export.
+// directory, and of the subagents that their calls or commands started. A subagent's
+// session that cannot be had is left out. If progress is not nil, it is called before each export.
 func (srv Server) Recent(ctx context.Context, directory string, n int, progress func(done, total int)) ([]*Export, error) {
 	ids, err := srv.newest(ctx, directory, n)
 	if err != nil {
 		return nil, err
 	}
-	listed, seen := len(ids), map[string]bool{"": true}
+	listed, seen := len(ids), map[string]bool{}
+	for _, id := range ids {
+		seen[id] = true
+	}
 	var exports []*Export
+	held := 0
 	for i := 0; i < len(ids); i++ {
 		if progress != nil {
 			progress(i, len(ids))
@@ -50,14 +52,15 @@ func (srv Server) Recent(ctx context.Context, directory string, n int, progress 
 			continue
 		}
 		exports = append(exports, e)
-		for _, c := range e.Calls {
-			if !seen[c.Child] {
-				seen[c.Child] = true
-				ids = append(ids, c.Child)
+		for _, id := range e.Children {
+			if !seen[id] {
+				seen[id] = true
+				ids = append(ids, id)
 			}
 		}
-		if len(ids)-listed > maxSubagents {
-			return nil, fmt.Errorf("session: the number of subagents' sessions is %w of %d", rulespool.ErrLimit, maxSubagents)
+		held += len(e.Calls) + len(e.Children)
+		if held > limit.Entries { // a server could name new subagents without end
+			return nil, fmt.Errorf("session: the number of calls and subagents is %w of %d", rulespool.ErrLimit, limit.Entries)
 		}
 	}
 	return exports, nil

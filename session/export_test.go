@@ -8,6 +8,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -209,7 +210,7 @@ func TestReadExportRefuses(t *testing.T) {
 		{`{"permission": {}}`, "opencode session export", nil},
 		{good + good, "more follows", nil},
 		{`{"messages": [], "messages": []}`, "repeated", nil},
-		{"{\n\"a\": SECRET}", "line 2: want a JSON value", nil},
+		{"{\n\"a\": SECRET}", "a: line 2: it is not valid JSON", nil},
 		{string(exportText(atTop, `{"info": {}, "parts": []}`)), "OpenCode 1", nil},
 		{string(exportText(`"location": {"directory": "here"}`)), "absolute", nil},
 		{string(exportText(atTop + `, "permissions": [{"action": "read", "resource": "*"}]`)), "permissions", nil},
@@ -281,5 +282,40 @@ func TestReadExportLeavesOutFileText(t *testing.T) {
 	got := effects(t, startIn(t, "/p", map[string]string{"/p/opencode.json": "{}"}), e)
 	if got != "allow none" || len(e.Calls[0].Input) > len(long)/2 {
 		t.Errorf("got %s for %s, want allow, and none for an edit that changes nothing", got, e.Calls[0].Input)
+	}
+}
+
+func BenchmarkReadExport(b *testing.B) {
+	output := strings.Repeat(`a line of output, with \"quotes\"\n`, 100)
+	message := `{"type": "assistant", "agent": "build", "content": [{"type": "tool", "id": "c", "name": "shell", "state": {
+		"status": "completed", "input": {"command": "git status"}, "content": [{"type": "text", "text": "` + output + `"}]}}]}`
+	text := exportText(atTop, slices.Repeat([]string{message}, 1000)...)
+	b.SetBytes(int64(len(text)))
+	for b.Loop() {
+		if _, err := session.ReadExport(bytes.NewReader(text)); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
+
+// JavaScript cuts long output by UTF-16 units, so a real export can hold half a character.
+func TestReadExportWithHalfACharacter(t *testing.T) {
+	output := `{"type": "assistant", "agent": "build", "content": [{"type": "text", "text": "cut \ud83d"}]}`
+	if e := mustRead(t, exportText(atTop, output, callText("shell", `{"command": "ls"}`))); len(e.Calls) != 1 {
+		t.Errorf("got %d calls, want 1", len(e.Calls))
+	}
+	rule := `, "permissions": [{"action": "read", "resource": "\ud83d*", "effect": "deny"}]`
+	if _, err := session.ReadExport(bytes.NewReader(exportText(atTop + rule))); err == nil {
+		t.Error("a rule that a Go string cannot hold was read as another")
+	}
+}
+
+func TestReadExportPassesOnAReadersError(t *testing.T) {
+	text, broken := exportText(atTop), errors.New("the disk is gone")
+	for _, at := range []int{0, len(text) / 2, len(text)} {
+		_, err := session.ReadExport(io.MultiReader(bytes.NewReader(text[:at]), iotest.ErrReader(broken)))
+		if !errors.Is(err, broken) {
+			t.Errorf("after %d bytes: got %v, want %v", at, err, broken)
+		}
 	}
 }

@@ -119,9 +119,6 @@ func TestDeepDirectoriesStayCheap(t *testing.T) {
 		info := fmt.Sprintf(`"location":{"directory":"/old/%s"},"subpath":%[1]q`, subpath)
 		return exportText(info, callText("read", `{"path":"a"}`))
 	}
-	if _, err := session.ReadExport(bytes.NewReader(exportAt(200_000))); !errors.Is(err, rulespool.ErrLimit) {
-		t.Errorf("ReadExport gives %v, want ErrLimit", err)
-	}
 
 	disk := &testkit.CountingFS{Files: fstest.MapFS{"p/a/opencode.json": {Data: []byte(`{"permission":"deny"}`)}}}
 	p, loadErr := opencode.Load(opencode.Host{FS: disk, Home: "/h", Directory: "/p"})
@@ -129,9 +126,13 @@ func TestDeepDirectoriesStayCheap(t *testing.T) {
 	if err != nil {
 		t.Fatal(loadErr, err)
 	}
-	for r := range s.Replay(mustRead(t, exportAt(2000))) {
-		if d, err := r.Evaluate(); d.Effect != rulespool.Deny || disk.Opens > 200 {
-			t.Errorf("got %v, %v and %d looks at the disk, want the deny of /p/a in a few", d, err, disk.Opens)
+	for _, depth := range []int{2000, 200_000} {
+		disk.Opens = 0
+		for r := range s.Replay(mustRead(t, exportAt(depth))) {
+			d, err := r.Evaluate()
+			if d.Effect != rulespool.Deny && !errors.Is(err, rulespool.ErrLimit) || disk.Opens > 200 {
+				t.Errorf("%d deep: got %v, %.200v and %d looks at the disk, want the deny of /p/a in a few", depth, d, err, disk.Opens)
+			}
 		}
 	}
 }
@@ -139,7 +140,7 @@ func TestDeepDirectoriesStayCheap(t *testing.T) {
 func TestServersStayCheap(t *testing.T) {
 	const request = `{"id":"#","sessionID":"ses_1","action":"a","resources":["a"],"save":["a"]}`
 	list := func(item string, n int) string { return `{"data":[` + numbered(item, n) + `]}` }
-	subagents := numbered(`{"type":"tool","name":"subagent","state":{"metadata":{"sessionID":"ses_#"}}}`, 30_000)
+	subagents := numbered(`{"type":"synthetic","metadata":{"childID":"ses_#"}}`, 30_000)
 	for name, replies := range map[string]map[string]string{
 		"many rules match many requests": {
 			"request": list(request, 10_000),
@@ -153,7 +154,7 @@ func TestServersStayCheap(t *testing.T) {
 		"many subagents": {
 			"location": `{"project":{"id":"p","directory":"/p"}}`,
 			"session":  list(`{"id":"ses_#","location":{"directory":"/p"}}`, 1),
-			"export":   string(exportText(atTop, `{"type":"assistant","agent":"build","content":[`+subagents+`]}`)),
+			"export":   string(exportText(atTop, subagents)),
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

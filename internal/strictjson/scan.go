@@ -73,10 +73,13 @@ func endsLiteral(c byte) bool { return c <= ' ' || c == ',' || c == ']' || c == 
 // expect returns an error unless the next value starts with the byte first.
 func (s *scanner) expect(first byte) error {
 	if got := s.peek(); got != first {
-		return fmt.Errorf("got %s, want %s", kind(got), kind(first))
+		return KindError(got, first)
 	}
 	return nil
 }
+
+// KindError says that a value of the wrong kind was met. Each kind is given by a byte that starts it.
+func KindError(got, want byte) error { return fmt.Errorf("got %s, want %s", kind(got), kind(want)) }
 
 func kind(first byte) string {
 	switch first {
