@@ -25,7 +25,7 @@ type Options struct {
 	Draft func() *fix.Draft
 }
 
-// A history is the sessions to replay, each once.
+// A history is the sessions to replay.
 type history struct {
 	exports []*session.Export
 	saved   rulespool.Layer
@@ -33,8 +33,8 @@ type history struct {
 
 // Run replays some sessions in a project. It also returns the files as the suggestions would change them.
 func Run(p *project.Project, exports []*session.Export, o Options) (report.History, []patch.File) {
-	h := history{exports: session.Distinct(exports), saved: o.Saved}
-	r := report.History{Sessions: len(h.exports), MissingSessions: h.missing()}
+	h := history{exports: exports, saved: o.Saved}
+	r := report.History{Sessions: h.sessions(), MissingSessions: h.missing()}
 	used, prompts := map[opencode.Origin]bool{}, newPrompts()
 	today := h.replay(p, func(o outcome) {
 		for _, origin := range o.Used {
@@ -73,16 +73,28 @@ func (h history) anySession(p *project.Project) session.Session {
 	return s.WithSaved(h.saved)
 }
 
+// sessions counts the sessions, which may have several exports each.
+func (h history) sessions() int {
+	n, seen := 0, map[string]bool{}
+	for _, e := range h.exports {
+		if !seen[e.ID] || e.ID == "" {
+			n++
+		}
+		seen[e.ID] = true
+	}
+	return n
+}
+
 func (h history) missing() []string {
-	seen := map[string]bool{"": true}
+	seen := map[string]bool{}
 	for _, e := range h.exports {
 		seen[e.ID] = true
 	}
 	var ids []string
 	for _, e := range h.exports {
-		for _, c := range e.Calls {
-			if !seen[c.Child] {
-				seen[c.Child], ids = true, append(ids, c.Child)
+		for _, id := range e.Children {
+			if !seen[id] {
+				seen[id], ids = true, append(ids, id)
 			}
 		}
 	}
