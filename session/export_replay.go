@@ -19,8 +19,8 @@ type Replayed struct {
 	err error
 }
 
-// Distinct returns one export for each session, in order: of several, the one with the most calls.
-func Distinct(exports []*Export) []*Export {
+// oneEach returns one export for each session, in order: of several, the one with the most calls.
+func oneEach(exports []*Export) []*Export {
 	var distinct []*Export
 	index := map[string]int{}
 	for _, e := range exports {
@@ -76,7 +76,7 @@ func repeatedCalls(exports []*Export) map[*PastCall]bool {
 // other is outside. A call in a subfolder gets the configuration of that subfolder here.
 func (s Session) Replay(exports ...*Export) iter.Seq[Replayed] {
 	return func(yield func(Replayed) bool) {
-		exports := Distinct(exports)
+		exports := oneEach(exports)
 		stage, repeated := newStage(s, exports), repeatedCalls(exports)
 		for _, e := range exports {
 			var r Replayed
