@@ -3,14 +3,13 @@ package rulespool
 import (
 	"fmt"
 
+	"github.com/rulespool/rulespool/internal/limit"
 	"github.com/rulespool/rulespool/internal/wildcard"
 )
 
-// The limits on a layer.
-const (
-	maxRules        = 100_000
-	maxPatternUnits = 1 << 17 // above all that a call can save: a command has at most 1 << 16
-)
+// maxPatternUnits bounds the time of one match. It is above all that a call
+// can save: a command has at most 1 << 16.
+const maxPatternUnits = 1 << 17
 
 // A list is the content of a Layer that is not Unknown. Each rule's tag is its effect.
 type list struct {
@@ -35,8 +34,9 @@ func newLayer(rules []Rule, origins []string) Layer {
 		if r.Effect != Allow {
 			l.notAllow = i + 1
 		}
-		suspect := r.Effect < Allow || r.Effect > Deny || i == maxRules || len(r.Action)+len(r.Resource) > maxPatternUnits
-		if suspect && l.flaw(i) != nil {
+		isValid := Allow <= r.Effect && r.Effect <= Deny
+		isSmall := i != limit.LayerRules && len(r.Action)+len(r.Resource) <= maxPatternUnits
+		if (!isValid || !isSmall) && l.flaw(i) != nil { // flaw is exact, but slower
 			l.unusable = i + 1
 		}
 	}
@@ -51,8 +51,8 @@ func (l *list) rule(i int) Rule {
 // flaw returns the reason that no layer may hold rule i, if there is one.
 func (l *list) flaw(i int) error {
 	r := l.rule(i)
-	if i == maxRules {
-		return fmt.Errorf("layer has %d rules, %w of %d", len(l.Rules), ErrLimit, maxRules)
+	if i == limit.LayerRules {
+		return fmt.Errorf("layer has %d rules, %w of %d", len(l.Rules), ErrLimit, limit.LayerRules)
 	}
 	if n := max(wildcard.Len(r.Action), wildcard.Len(r.Resource)); n > maxPatternUnits {
 		return fmt.Errorf("pattern has %d UTF-16 units, %w of %d", n, ErrLimit, maxPatternUnits)

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/rulespool/rulespool/internal/enum"
+	"github.com/rulespool/rulespool/internal/limit"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/internal/wildcard"
 )
@@ -118,9 +119,6 @@ func (s SavedStage) MarshalText() ([]byte, error) { return stageNames.Marshal(s)
 // UnmarshalText reads what MarshalText writes.
 func (s *SavedStage) UnmarshalText(name []byte) error { return stageNames.Unmarshal(name, s) }
 
-// maxListed is the most rules that one Explanation may list besides its winners.
-const maxListed = 500_000
-
 // Trace decides a request as [Evaluate] does, and says why. It has the same errors, and
 // [ErrLimit] if more than 500,000 rules match and lose, counted over all of r's resources.
 func Trace(s Snapshot, r Request) (Explanation, error) {
@@ -149,9 +147,9 @@ func Trace(s Snapshot, r Request) (Explanation, error) {
 		}
 		x.Configured = max(x.Configured, t.Configured)
 		listed += len(t.Overridden) + len(t.Skipped)
-		if listed > maxListed {
+		if listed > limit.TraceRules {
 			return Explanation{}, fmt.Errorf("rulespool: the trace of %d resources lists %d matching rules or more, %w of %d",
-				len(r.Resources), listed, ErrLimit, maxListed)
+				len(r.Resources), listed, ErrLimit, limit.TraceRules)
 		}
 	}
 	return x, nil

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/limit"
 )
 
 // The types here are the replay format, which docs/review.md describes. Stored
@@ -14,9 +15,7 @@ const (
 	replayVersion = 1
 )
 
-const maxReplayBytes = 256 << 20
-
-var errTooLarge = fmt.Errorf("file is %w of 256 MiB", rulespool.ErrLimit)
+var errTooLarge = fmt.Errorf("file is %w of %d MiB", rulespool.ErrLimit, limit.ExportBytes>>20)
 
 type replayHeader struct {
 	Format  string `json:"format"`

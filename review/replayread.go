@@ -5,21 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime/debug"
 	"unicode/utf8"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/limit"
 	"github.com/rulespool/rulespool/internal/strictjson"
 	"github.com/rulespool/rulespool/internal/text"
 )
 
 // ErrResultDiffers means that a replay's recorded result is not what its rules give.
 var ErrResultDiffers = errors.New("recorded result differs")
-
-// manyResources is the number past which a file's bytes are given back before its report is
-// made. The report alone can take nine times their size, and they would stay beside it:
-// the collector does not return them in time, so past about 100 MB the two would pass the bound.
-const manyResources = 4_000_000
 
 // ReadReplay reads what [WriteReplay] wrote, and compares the cases again.
 //
@@ -32,7 +27,6 @@ func ReadReplay(r io.Reader) (Report, error) {
 		return Report{}, fmt.Errorf("review: reading replay: %w", err)
 	}
 	cases := make([]Case, len(file.Cases))
-	resources := 0
 	for i, c := range file.Cases {
 		// A resource takes three bytes of a file and far more of a report. Its two winners make up for that.
 		n := len(c.Request.Resources)
@@ -41,10 +35,6 @@ func ReadReplay(r io.Reader) (Report, error) {
 				quote(c.Name), ErrResultDiffers, text.Count(n, "resource"))
 		}
 		cases[i] = c.Case
-		resources += n
-	}
-	if resources > manyResources {
-		debug.FreeOSMemory()
 	}
 	report, err := compare(file.Before.snapshot(), file.After.snapshot(), cases)
 	if err != nil {
@@ -95,11 +85,11 @@ func (file replayFile) checkResults(report Report) error {
 
 func readReplayFile(r io.Reader) (replayFile, error) {
 	var file replayFile
-	data, err := io.ReadAll(io.LimitReader(r, maxReplayBytes+1))
+	data, err := io.ReadAll(io.LimitReader(r, limit.ExportBytes+1))
 	switch {
 	case err != nil:
 		return file, err
-	case len(data) > maxReplayBytes:
+	case len(data) > limit.ExportBytes:
 		return file, errTooLarge
 	case !utf8.Valid(data):
 		return file, errors.New("file is not UTF-8 text: if PowerShell saved it as UTF-16, save it again as UTF-8")

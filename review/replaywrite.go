@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/limit"
 	"github.com/rulespool/rulespool/internal/strictjson"
 )
 
@@ -25,7 +26,7 @@ func WriteReplay(w io.Writer, r Report) error {
 	if err := validate(r.Before, r.After, cases); err != nil {
 		return err
 	}
-	// A report can take nearly all of the bound on memory. So the file is not held, but tried out first.
+	// A file can be too large to hold beside its report, so it is tried out first.
 	for _, to := range []io.Writer{new(trialFile), w} {
 		buffer := bufio.NewWriter(to)
 		file := replayWriter{buffer: buffer, encoder: strictjson.NewEncoder(buffer)}
@@ -41,7 +42,7 @@ func WriteReplay(w io.Writer, r Report) error {
 type trialFile struct{ size int }
 
 func (f *trialFile) Write(data []byte) (int, error) {
-	if len(data) > maxReplayBytes-f.size {
+	if len(data) > limit.ExportBytes-f.size {
 		return 0, errTooLarge
 	}
 	f.size += len(data)

@@ -85,7 +85,7 @@ func (e *Expectation) UnmarshalText(name []byte) error { return expectationNames
 // checked returns the result of a call whose arguments validate has passed.
 func checked[T any](v T, _ error) T { return v }
 
-func newResult(before, after rulespool.Snapshot, c Case, known sameRules) Result {
+func newResult(before, after rulespool.Snapshot, c Case) Result {
 	r := Result{
 		Case:          c,
 		Outcome:       Unchanged,
@@ -97,7 +97,8 @@ func newResult(before, after rulespool.Snapshot, c Case, known sameRules) Result
 	}
 	r.MaskedBy = maskedBy(before.Agent, after, c.Request, r.AfterWinners)
 	isAsBefore := func(was, is rulespool.RuleRef) bool {
-		return known.same(was, is) || !decides(was, r.Before) && !decides(is, r.After)
+		isSameRule := was.Layer == is.Layer && was.Rule == is.Rule
+		return isSameRule || !decides(was, r.Before) && !decides(is, r.After)
 	}
 	switch {
 	case r.Before.Effect != r.After.Effect:
@@ -129,22 +130,4 @@ func deciders(d rulespool.Decision, winners []rulespool.RuleRef) []rulespool.Rul
 		}
 	}
 	return set.refs
-}
-
-// sameRules says whether a rule before is the same as a rule after, and remembers that for long ones.
-type sameRules map[[2]place]bool
-
-func (known sameRules) same(was, is rulespool.RuleRef) bool {
-	const long = 256
-	if was.Layer != is.Layer {
-		return false
-	}
-	if len(was.Rule.Action)+len(was.Rule.Resource) < long {
-		return was.Rule == is.Rule
-	}
-	pair := [2]place{placeOf(was), placeOf(is)}
-	if _, ok := known[pair]; !ok {
-		known[pair] = was.Rule == is.Rule
-	}
-	return known[pair]
 }

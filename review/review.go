@@ -81,9 +81,8 @@ func compare(before, after rulespool.Snapshot, cases []Case) (Report, error) {
 		}
 	}
 	r.Cases = make([]Result, len(cases))
-	known := sameRules{}
 	for i, c := range cases {
-		r.Cases[i] = newResult(before, after, c, known)
+		r.Cases[i] = newResult(before, after, c)
 	}
 	return r, nil
 }

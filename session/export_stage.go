@@ -6,26 +6,18 @@ import (
 	"io/fs"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/hostfs"
-	"github.com/rulespool/rulespool/internal/jsonc"
+	"github.com/rulespool/rulespool/internal/limit"
 	"github.com/rulespool/rulespool/opencode"
 )
 
-// The limits on the configuration that one replay keeps.
-const (
-	maxFolders    = 1000    // other than its own
-	maxWeight     = 400_000 // of all of them: see weightOf
-	maxAgentRules = 500_000 // each agent has a copy of its folder's top-level rules
-)
+var errTooHeavy = fmt.Errorf("session: the configuration of all the directories is %w of %d MiB",
+	rulespool.ErrLimit, limit.ExportBytes>>20)
 
-var (
-	errManyFolders = fmt.Errorf("session: the number of directories is %w of %d", rulespool.ErrLimit, maxFolders)
-	errManyRules   = fmt.Errorf("session: the rules of all agents in all directories are %w of %d", rulespool.ErrLimit, maxAgentRules)
-	errTooHeavy    = fmt.Errorf("session: the rules and values of all directories are %w of %d", rulespool.ErrLimit, maxWeight)
-)
+// ruleBytes is about what a rule or an agent takes in memory, besides its text.
+const ruleBytes = 256
 
 // A stage finds today's session for a past call.
 type stage struct {
@@ -37,8 +29,7 @@ type stage struct {
 	folders  map[string]attempt // by today's folder
 	agents   map[agentKey]Session
 	sessions map[sessionKey]attempt
-	weight   int // of the folders that were loaded
-	rules    int // of the agents
+	kept     int // about the bytes that those hold
 }
 
 // An agentKey is an agent in one of today's folders.
@@ -152,8 +143,8 @@ func (st *stage) agent(folder, id string) (Session, error) {
 	if s, known := st.agents[key]; known {
 		return s, nil
 	}
-	if st.rules > maxAgentRules {
-		return Session{}, errManyRules
+	if st.kept > limit.ExportBytes {
+		return Session{}, errTooHeavy
 	}
 	a, known := st.folders[folder]
 	if !known {
@@ -168,7 +159,7 @@ func (st *stage) agent(folder, id string) (Session, error) {
 		return Session{}, err
 	}
 	st.agents[key] = s
-	st.rules += len(s.snapshot.Agent.Rules())
+	st.kept += ruleBytes * len(s.snapshot.Agent.Rules()) // each agent has a copy of the top-level rules
 	return s, nil
 }
 
@@ -217,29 +208,21 @@ func (st *stage) exists(folder string) bool {
 }
 
 func (st *stage) load(folder string) (Session, error) {
-	if len(st.folders) > maxFolders {
-		return Session{}, errManyFolders
-	}
-	if st.weight > maxWeight {
-		return Session{}, errTooHeavy
-	}
 	project, err := st.start.project.In(st.syntax.Native(folder))
 	if err != nil {
 		return Session{}, err
 	}
-	st.weight += weightOf(project)
+	st.kept += sizeOf(project)
 	// Each call names its agent, so the project need not have a default one.
 	return Session{project: project, workspace: newWorkspace(project)}, nil
 }
 
-// weightOf counts what a project keeps in memory: its rules and agents, and the values of its JSON files.
-func weightOf(p *opencode.Project) int {
-	weight := len(p.Written()) + len(p.Agents())
+// sizeOf returns about the bytes that a project keeps in memory.
+func sizeOf(p *opencode.Project) int {
+	size := ruleBytes * (len(p.Written()) + len(p.Agents()))
 	for _, file := range p.Sources() {
-		if !strings.EqualFold(path.Ext(file), ".md") {
-			content, _ := p.Text(file)
-			weight += jsonc.Count(content)
-		}
+		content, _ := p.Text(file)
+		size += len(content)
 	}
-	return weight
+	return size
 }

@@ -59,9 +59,10 @@ func TestUnknownAgentsStayCheap(t *testing.T) {
 }
 
 func TestReplayLoadsOnlySoMuch(t *testing.T) {
-	files := map[string]string{"/p/opencode.json": `{"x":[` + strings.Repeat("2,", 100_000) + `2]}`}
+	files := map[string]string{"/p/opencode.json": `{"x":"` + strings.Repeat("2", 2_000_000) + `"}`}
 	var messages []string
-	for i := range 10 {
+	const folders = 140
+	for i := range folders {
 		files[fmt.Sprintf("/p/%d/a", i)] = ""
 		moved := fmt.Sprintf(`{"type":"location-switched","previous":{"location":{"directory":"/p/%d"},"subpath":"%[1]d"}}`, i)
 		messages = append(messages, callText("read", `{"path": "a"}`), moved)
@@ -71,8 +72,8 @@ func TestReplayLoadsOnlySoMuch(t *testing.T) {
 		_, err := r.Evaluate()
 		errs = append(errs, err)
 	}
-	if len(errs) != 10 || errs[0] != nil || !errors.Is(errs[9], rulespool.ErrLimit) {
-		t.Errorf("the calls give %v, want an answer for the first and ErrLimit for the tenth", errs)
+	if len(errs) != folders || errs[0] != nil || !errors.Is(errs[folders-1], rulespool.ErrLimit) {
+		t.Errorf("the calls give %v, want an answer for the first and ErrLimit for the last", errs)
 	}
 }
 

@@ -1,18 +1,14 @@
 package toolcall
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/rulespool/rulespool"
 )
 
-// maxComparedMiB bounds the matching of thousands of folders whose names hold wildcards.
-const maxComparedMiB = 64
-
 // approvals answers "always" to each prompt in turn, and returns what is newly saved.
-func approvals(s rulespool.Snapshot, steps []Step) ([]rulespool.Rule, error) {
+func approvals(s rulespool.Snapshot, steps []Step) []rulespool.Rule {
 	answers := answers{platform: s.Platform}
 	for _, step := range steps {
 		if step.Trace.Decision.Effect == rulespool.Deny {
@@ -22,10 +18,6 @@ func approvals(s rulespool.Snapshot, steps []Step) ([]rulespool.Rule, error) {
 		prompts := slices.ContainsFunc(step.Trace.Resources, func(t rulespool.ResourceTrace) bool {
 			return t.Effect == rulespool.Ask && !answers.cover(action, t.Resource)
 		})
-		if answers.compared > maxComparedMiB<<20 {
-			return nil, fmt.Errorf("the text to compare with what its prompts would save is %w of %d MiB",
-				rulespool.ErrLimit, maxComparedMiB)
-		}
 		if !prompts {
 			continue
 		}
@@ -33,7 +25,7 @@ func approvals(s rulespool.Snapshot, steps []Step) ([]rulespool.Rule, error) {
 			answers.add(rulespool.Rule{Action: action, Resource: pattern, Effect: rulespool.Allow})
 		}
 	}
-	return answers.notIn(s.Saved), nil
+	return answers.notIn(s.Saved)
 }
 
 // answers holds what the prompts of one call have saved so far. A patch can
@@ -45,7 +37,6 @@ type answers struct {
 	added    []rulespool.Rule
 	folders  map[string][]rulespool.Rule // by the folder in capitals
 	others   []rulespool.Rule
-	compared int // the bytes that were matched
 }
 
 func (a *answers) add(r rulespool.Rule) {
@@ -86,7 +77,6 @@ func (a *answers) notIn(saved rulespool.Layer) []rulespool.Rule {
 // cover reports whether an earlier answer allows a resource.
 func (a *answers) cover(action, resource string) bool {
 	matches := func(r rulespool.Rule) bool {
-		a.compared += len(r.Resource) + len(resource)
 		return r.Action == action && rulespool.Match(r.Resource, resource, a.platform)
 	}
 	if len(a.folders) > 0 {

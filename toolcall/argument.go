@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/text"
 )
 
@@ -72,14 +71,4 @@ func orEmpty(s *string) string {
 		return ""
 	}
 	return *s
-}
-
-// maxArgumentMiB is the limit on an argument that is taken apart, or that becomes a resource.
-const maxArgumentMiB = 1
-
-func checkLength(what, argument string) error {
-	if len(argument) > maxArgumentMiB<<20 {
-		return fmt.Errorf("the %s is %w of %d MiB", what, rulespool.ErrLimit, maxArgumentMiB)
-	}
-	return nil
 }

@@ -1,11 +1,11 @@
 package toolcall
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/policy"
+	"github.com/rulespool/rulespool/internal/reasons"
 	"github.com/rulespool/rulespool/toolcall/internal/cause"
 )
 
@@ -40,64 +40,20 @@ func TraceShell(s rulespool.Snapshot, w Workspace, command string) (Verdict, err
 	return p.decide(s)
 }
 
-// The limits on a request that has already been raised.
-const (
-	maxResources  = 100_000 // and as many patterns to save; no call that has an answer raises more
-	maxActionsMiB = 16      // of the text that policies see, in which each resource follows the action
-)
-
 // TraceRequest is [Trace] for a request that has already been raised, such as one
 // that a server holds pending. No tool is withheld from it.
 func TraceRequest(s rulespool.Snapshot, w Workspace, r Request) (Verdict, error) {
 	p := newPlan(w.on(s.Platform), r.Action, withReasons)
 	p.requests = []Request{r}
-	if max(len(r.Resources), len(r.Save)) > maxResources {
-		err := fmt.Errorf("the number of resources, or of patterns to save, is %w of %d", rulespool.ErrLimit, maxResources)
-		return Verdict{}, p.failure(err)
-	}
+	const traceBytes = 128 // that a resource takes besides its text
+	var size int64
 	for _, resource := range r.Resources {
-		if err := checkLength("resource", resource); err != nil {
-			return Verdict{}, p.failure(err)
-		}
+		size += int64(traceBytes + len(r.Action) + len(resource)) // policies see the action before each
 	}
-	if len(r.Action) > maxActionsMiB<<20/max(len(r.Resources), 1) {
-		err := fmt.Errorf("the action, once for each resource, is %w of %d MiB", rulespool.ErrLimit, maxActionsMiB)
+	if err := checkSize("the request", size); err != nil {
 		return Verdict{}, p.failure(err)
 	}
 	return p.decide(s)
-}
-
-// The limits on the reasons for one call.
-const (
-	maxListed      = 500_000 // as [rulespool.Trace] has for one request
-	maxDecidingMiB = 16      // any account of a call gives the deciding rule for each resource
-)
-
-// A traceSize is what the steps of a call have used of those limits.
-type traceSize struct{ listed, deciding int }
-
-func (s *traceSize) add(step Step) error {
-	for i := range step.Trace.Resources {
-		t := &step.Trace.Resources[i]
-		s.listed += len(t.Overridden) + len(t.Skipped)
-		s.addDeciding(t.Winner)
-	}
-	for _, d := range step.Denials {
-		s.addDeciding(d.Policy)
-	}
-	switch {
-	case s.listed > maxListed:
-		return fmt.Errorf("the number of rules in its traces is %w of %d", rulespool.ErrLimit, maxListed)
-	case s.deciding > maxDecidingMiB<<20:
-		return fmt.Errorf("the size of the rules that decide its resources is %w of %d MiB", rulespool.ErrLimit, maxDecidingMiB)
-	}
-	return nil
-}
-
-func (s *traceSize) addDeciding(ref rulespool.RuleRef) {
-	if s.deciding <= maxDecidingMiB<<20 { // or else it could overflow
-		s.deciding += len(ref.Rule.Action) + len(ref.Rule.Resource) + len(ref.Origin)
-	}
 }
 
 // decide is the one walk behind a decision and its trace. If the plan is for the
@@ -113,16 +69,20 @@ func (p *plan) decide(s rulespool.Snapshot) (Verdict, error) {
 	v := Verdict{
 		Tool: p.tool, Decision: certain(rulespool.Allow), PoliciesApplied: p.Catalog != nil, Fails: p.fails, Always: s.Saved,
 	}
-	reasons := p.detail == withReasons
-	var size traceSize
+	explains := p.detail == withReasons
+	var listed reasons.Count
 	for _, r := range p.requests {
 		step, d, err := p.decideRequest(s, r)
 		if err != nil {
 			return Verdict{}, err
 		}
 		v.Decision = both(v.Decision, d)
-		if reasons {
-			if err := size.add(step); err != nil {
+		if explains {
+			listed.AddTrace(&step.Trace)
+			for _, denial := range step.Denials {
+				listed.Add(denial.Policy)
+			}
+			if err := listed.Err(); err != nil {
 				return Verdict{}, p.failure(err)
 			}
 			v.Steps = append(v.Steps, step)
@@ -133,7 +93,7 @@ func (p *plan) decide(s rulespool.Snapshot) (Verdict, error) {
 	// for that rule can be spared if one of them was not denied, or no reason is wanted.
 	for _, action := range p.needs {
 		asked := slices.ContainsFunc(p.requests, func(r Request) bool { return r.Action == action })
-		if asked && (!reasons || v.Decision.Effect != rulespool.Deny) {
+		if asked && (!explains || v.Decision.Effect != rulespool.Deny) {
 			continue
 		}
 		by, d := withholding(s, action)
@@ -151,12 +111,8 @@ func (p *plan) decide(s rulespool.Snapshot) (Verdict, error) {
 	default:
 		v.Outcome = Decided
 	}
-	if reasons && v.Outcome == Decided && !v.DeniedByPolicy() {
-		var err error
-		v.Approvals, err = approvals(s, v.Steps)
-		if err != nil {
-			return Verdict{}, p.failure(err)
-		}
+	if explains && v.Outcome == Decided && !v.DeniedByPolicy() {
+		v.Approvals = approvals(s, v.Steps)
 		v.Always, _ = s.Saved.Append(v.Approvals...) // an Unknown layer stays as it is
 	}
 	return v, nil

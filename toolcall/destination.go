@@ -2,12 +2,10 @@ package toolcall
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 	"regexp"
 	"strings"
 
-	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/toolcall/internal/cause"
 	"github.com/rulespool/rulespool/toolcall/internal/shell"
@@ -15,17 +13,11 @@ import (
 
 // This file works out where the operands of cd lead.
 
-// maxDestinationsMiB is the limit on the directories of one command. A short operand
-// can stand for a long path, by way of workdir, a home or a variable.
-const maxDestinationsMiB = 2
-
-// countPath counts a directory, or a part of one, against the limit.
+// countPath counts a directory, or a part of one, against the limit on a call. A short
+// operand can stand for a long path, by way of workdir, a home or a variable.
 func (p *plan) countPath(dir string) error {
 	p.pathBytes += len(dir)
-	if p.pathBytes > maxDestinationsMiB<<20 {
-		return fmt.Errorf("the size of the paths that it changes to is %w of %d MiB", rulespool.ErrLimit, maxDestinationsMiB)
-	}
-	return nil
+	return checkSize("the paths that it changes to", int64(p.pathBytes))
 }
 
 var (

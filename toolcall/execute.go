@@ -9,6 +9,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/action"
+	"github.com/rulespool/rulespool/internal/limit"
 	"github.com/rulespool/rulespool/toolcall/internal/cause"
 )
 
@@ -18,9 +19,6 @@ import (
 type executeInput struct {
 	Code string `json:"code"`
 }
-
-// maxInnerCalls is the limit on the calls in the code.
-const maxInnerCalls = 1000
 
 // The pieces of JavaScript that a plain call is made of, as regular expressions.
 const (
@@ -54,9 +52,6 @@ var (
 )
 
 func (in executeInput) addTo(p *plan) error {
-	if err := checkLength("code", in.Code); err != nil {
-		return err
-	}
 	code := in.Code
 	for calls, returned := 0, false; !returned; calls++ {
 		m := plainCall.FindStringSubmatch(code)
@@ -64,8 +59,8 @@ func (in executeInput) addTo(p *plan) error {
 		if m == nil || reachesTools.MatchString(stringOrKey.ReplaceAllString(part("arguments"), "")) {
 			break
 		}
-		if calls == maxInnerCalls {
-			return fmt.Errorf("the number of calls in the code is %w of %d", rulespool.ErrLimit, maxInnerCalls)
+		if calls == limit.LayerRules { // each could save an approval
+			return fmt.Errorf("the number of calls in the code is %w of %d", rulespool.ErrLimit, limit.LayerRules)
 		}
 		if err := p.addInnerCall(part("members"), asJSON(part("arguments"))); err != nil {
 			return err

@@ -130,7 +130,7 @@ func (in globInput) addTo(p *plan) error {
 		return err
 	}
 	p.askAbout("glob", in.Pattern)
-	return checkLength("pattern", in.Pattern)
+	return nil
 }
 
 type grepInput struct {
@@ -150,5 +150,5 @@ func (in grepInput) addTo(p *plan) error {
 		return err
 	}
 	p.askAbout("grep", in.Pattern)
-	return checkLength("pattern", in.Pattern)
+	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"testing/fstest"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/limit"
 	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/toolcall"
 )
@@ -53,7 +54,7 @@ func TestPatchesStayCheap(t *testing.T) {
 		{"a hunk that nearly matches everywhere", "*** Update File: same\n" + strings.Repeat("-a\n", 100_000) + "-b\n", 0, rulespool.ErrLimit},
 		{"outside folders", outside, 0, nil},
 		{"outside folders under many rules", outside, 800, rulespool.ErrLimit},
-		{"outside folders with wildcards", strings.ReplaceAll(outside, "/out/", "/out/?"), 0, rulespool.ErrLimit},
+		{"outside folders with wildcards", eachNumber("*** Add File: /out/?%d/f\n+\n", 2000), 0, nil},
 		{"deep outside folders", eachNumber("*** Add File: /out/%d"+strings.Repeat("/a", 1900)+"\n+\n", 50), 0, nil},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
@@ -94,47 +95,52 @@ func TestLargestTracesStayCheap(t *testing.T) {
 	for _, tt := range []struct {
 		name, command string
 		rules         rulespool.Snapshot
+		err           error
 	}{
-		{"short rules", eachNumber("a%d;", 625), allowAll("*", 801)},
-		{"long rules", eachNumber("a%d;", 625), allowAll(strings.Repeat("*", 1000), 801)},
-		{"one long rule", eachNumber("a%d;", 300), allowAll(strings.Repeat("*", 50_000), 1)},
+		{"the most short rules", eachNumber("a%d;", 625), allowAll("*", 800), nil},
+		{"the most text of one long rule", eachNumber("a%d;", 300), allowAll(strings.Repeat("*", 50_000), 1), nil},
+		{"more commands", strings.Repeat("a;", 10_000), allowAll("*", 800), rulespool.ErrLimit},
+		{"long rules", eachNumber("a%d;", 625), allowAll(strings.Repeat("*", 1000), 800), rulespool.ErrLimit},
+		{"one long rule for more commands", eachNumber("a%d;", 400), allowAll(strings.Repeat("*", 50_000), 1), rulespool.ErrLimit},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			testkit.CheckMemory(t, len(tt.command), func() {
 				v, err := toolcall.TraceShell(tt.rules, toolcall.Workspace{}, tt.command)
-				if s := v.String(); err != nil || !strings.Contains(s, "Not shown: ") || !strings.Contains(s, "Configured rules: allow") {
-					t.Errorf("got %v and %d bytes, want an allow that says what it leaves out", err, len(s))
+				if !errors.Is(err, tt.err) {
+					t.Fatalf("got %v, want %v", err, tt.err)
 				}
-				if _, err := json.Marshal(v); !errors.Is(err, rulespool.ErrLimit) {
-					t.Errorf("json.Marshal gives %v, want ErrLimit", err)
+				if err != nil {
+					return
+				}
+				if s := v.String(); !strings.Contains(s, "Not shown: ") || !strings.Contains(s, "Configured rules: allow") {
+					t.Errorf("got %d bytes, want an allow that says what it leaves out", len(s))
+				}
+				if _, err := json.Marshal(v); err != nil {
+					t.Errorf("json.Marshal gives %v", err)
 				}
 			})
 		})
 	}
 }
 
-func TestOneLongRuleForManyCommands(t *testing.T) {
-	_, err := toolcall.TraceShell(allowAll(strings.Repeat("*", 50_000), 1), toolcall.Workspace{}, eachNumber("a%d;", 400))
-	if !errors.Is(err, rulespool.ErrLimit) {
-		t.Errorf("TraceShell gives %v, want ErrLimit", err)
-	}
-}
-
 func TestLongInputsStayCheap(t *testing.T) {
 	const size = 10 << 20
 	long := strings.Repeat("\x7f", size)
-	for _, tt := range []struct{ tool, input string }{
-		{"todowrite", `{"todos":[` + strings.Repeat("0,", size) + `0]}`},
-		{"execute", `{"code":"` + strings.Repeat("fetch('http://example.com');", 1001) + `"}`},
-		{"execute", `{"code":"` + long + `"}`},
-		{"webfetch", `{"url":"http://example.com/` + long + `"}`},
-		{"websearch", `{"query":"` + long + `"}`},
-		{"grep", `{"pattern":"` + long + `"}`},
-		{"read", `{"path":"` + long + `"}`},
+	for _, tt := range []struct {
+		why, tool, input string
+		err              error
+	}{
+		{"a list takes more memory than its text", "todowrite", `{"todos":[` + strings.Repeat("0,", size) + `0]}`, rulespool.ErrLimit},
+		{"each call could save an approval", "execute", `{"code":"` + strings.Repeat("fetch('http://a');", limit.LayerRules+1) + `"}`, rulespool.ErrLimit},
+		{"the input is too large", "grep", `{"pattern":"` + strings.Repeat("a", limit.CallBytes) + `"}`, rulespool.ErrLimit},
+		{"long code", "execute", `{"code":"` + long + `"}`, nil},
+		{"a long URL", "webfetch", `{"url":"http://example.com/` + long + `"}`, nil},
+		{"a long query", "websearch", `{"query":"` + long + `"}`, nil},
+		{"a long path", "read", `{"path":"` + long + `"}`, nil},
 	} {
 		testkit.CheckMemory(t, len(tt.input), func() {
-			if _, err := toolcall.Requests(toolcall.Workspace{}, tt.tool, []byte(tt.input)); !errors.Is(err, rulespool.ErrLimit) {
-				t.Errorf("%s gives %.200v, want ErrLimit", tt.tool, err)
+			if _, err := toolcall.Requests(toolcall.Workspace{}, tt.tool, []byte(tt.input)); !errors.Is(err, tt.err) {
+				t.Errorf("%s: got %.200v, want %v", tt.why, err, tt.err)
 			}
 		})
 	}
@@ -142,13 +148,13 @@ func TestLongInputsStayCheap(t *testing.T) {
 
 func TestLongRequestsAreRefused(t *testing.T) {
 	w := toolcall.Workspace{Catalog: &toolcall.Catalog{Policies: layer(t, "tool.use|x*|deny")}}
-	for _, r := range []rulespool.Request{
-		{Action: strings.Repeat("a", 1<<20), Resources: make([]string, 1000)},
-		{Action: "read", Resources: []string{strings.Repeat("a", 2<<20)}},
-		{Action: "read", Resources: make([]string, 100_001)},
+	for why, r := range map[string]rulespool.Request{
+		"policies see the action before each resource": {Action: strings.Repeat("a", 1<<20), Resources: make([]string, 1000)},
+		"a long resource":                {Action: "read", Resources: []string{strings.Repeat("a", limit.CallBytes)}},
+		"each resource lists its winner": {Action: "read", Resources: make([]string, limit.TraceRules+1)},
 	} {
 		if _, err := toolcall.TraceRequest(allowAll("*", 1), w, toolcall.Request{Request: r}); !errors.Is(err, rulespool.ErrLimit) {
-			t.Errorf("TraceRequest(%.20s...) gives %.200v, want ErrLimit", r.Action, err)
+			t.Errorf("%s: TraceRequest gives %.200v, want ErrLimit", why, err)
 		}
 	}
 }
@@ -164,10 +170,10 @@ func TestManyKeysStayCheap(t *testing.T) {
 func TestCommandsThatGrowStayCheap(t *testing.T) {
 	for _, tt := range []struct{ name, shell, command, workdir string }{
 		{"a long workdir", "bash", "cd " + strings.Repeat("a ", 30_000), strings.Repeat("a/", 50_000)},
-		{"an outside workdir", "zsh", "cd " + eachNumber("%d ", 12_000), "/out" + strings.Repeat("/a", 1900)},
+		{"an outside workdir", "zsh", "cd " + eachNumber("%d ", 12_000), "/out" + strings.Repeat("/a", 3000)},
 		{"a long variable in one operand", "pwsh", "cd " + strings.Repeat("$env:A", 10_000), "."},
 		{"a long variable in many", "pwsh", "cd " + strings.Repeat("$env:A ", 9000), "."},
-		{"a chain of methods", "pwsh", "$a" + strings.Repeat(".b()", 2000), "."},
+		{"a chain of methods", "pwsh", "$a" + strings.Repeat(".b()", 16_000), "."},
 	} {
 		w := project
 		w.Shell, w.Env = tt.shell, map[string]string{"A": strings.Repeat("a", 30_000)}
@@ -202,15 +208,16 @@ func TestEachPathIsLookedAtOnce(t *testing.T) {
 	}
 }
 
-func TestJSONOfManyRequestsIsRefused(t *testing.T) {
+func TestJSONOfManyRequestsStaysCheap(t *testing.T) {
 	input, _ := json.Marshal(map[string]string{
 		"patchText": "*** Begin Patch\n" + eachNumber("*** Add File: /out/%d/f\n", 30_000) + "*** End Patch",
 	})
 	v, err := toolcall.Trace(allowAll("*", 0), project, "patch", input)
 	must(t, err)
-	if _, err := json.Marshal(v); !errors.Is(err, rulespool.ErrLimit) {
-		t.Errorf("json.Marshal gives %v, want ErrLimit", err)
-	}
+	testkit.CheckMemory(t, len(input), func() {
+		_, err := json.Marshal(v)
+		must(t, err)
+	})
 }
 
 func TestPatchOfManyFilesStaysCheap(t *testing.T) {

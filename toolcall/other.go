@@ -1,7 +1,6 @@
 package toolcall
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -45,7 +44,7 @@ func (p *plan) askByName(action, name string, known map[string]string) error {
 		return cause.Refused("the %s %.80q cannot be used: %s", action, name, why)
 	}
 	p.ask(action, []string{name}, name)
-	return checkLength("name", name)
+	return nil
 }
 
 type questionInput struct {
@@ -103,7 +102,7 @@ func (in listResourcesInput) addTo(p *plan) error {
 	if len(servers) > 0 {
 		p.ask("opencode_list_mcp_resources", servers, servers...)
 	}
-	return checkLength("name", orEmpty(in.Server))
+	return nil
 }
 
 type readResourceInput struct {
@@ -113,7 +112,7 @@ type readResourceInput struct {
 
 func (in readResourceInput) addTo(p *plan) error {
 	p.ask("opencode_read_mcp_resource", []string{in.Server + ":" + in.URI}, in.Server+":*")
-	return cmp.Or(checkLength("name", in.Server), checkLength("URI", in.URI))
+	return nil
 }
 
 type removeWorktreeInput struct {

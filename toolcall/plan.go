@@ -3,9 +3,11 @@ package toolcall
 import (
 	"cmp"
 	"errors"
+	"fmt"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/action"
+	"github.com/rulespool/rulespool/internal/limit"
 	"github.com/rulespool/rulespool/toolcall/internal/cause"
 	"github.com/rulespool/rulespool/toolcall/internal/shell"
 )
@@ -38,7 +40,7 @@ const (
 // planCall plans a whole call. Its error is an [*Error].
 func planCall(w Workspace, tool string, data []byte, d detail) (*plan, error) {
 	p := newPlan(w, tool, d)
-	err := p.validate()
+	err := cmp.Or(p.validate(), checkSize("the input", int64(len(tool)+len(data))))
 	if err == nil {
 		err = p.addCall(tool, data)
 	}
@@ -58,6 +60,14 @@ func planCommand(w Workspace, command string) (*plan, error) {
 
 func newPlan(w Workspace, tool string, d detail) *plan {
 	return &plan{Workspace: w, tool: tool, detail: d, disk: newDisk(&w)}
+}
+
+// checkSize returns an error if a call, or what it stands for, is too large.
+func checkSize(what string, size int64) error {
+	if size > limit.CallBytes {
+		return fmt.Errorf("the size of %s is %w of %d MiB", what, rulespool.ErrLimit, limit.CallBytes>>20)
+	}
+	return nil
 }
 
 // failure returns err as an [*Error], unless it is nil.
@@ -108,7 +118,7 @@ func (p *plan) addServerCall(server MCPServer, name string, data []byte) error {
 	}
 	p.needs = append(p.needs, name)
 	p.askAbout(name, "*")
-	return cmp.Or(checkLength("name", name), checkObject(data))
+	return checkObject(data)
 }
 
 // ask adds a request.

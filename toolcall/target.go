@@ -18,9 +18,6 @@ type target struct {
 
 // locate resolves name from base, by its text alone.
 func (p *plan) locate(base, name string) (target, error) {
-	if err := checkLength("path", name); err != nil {
-		return target{}, err
-	}
 	resolved, err := p.resolve(base, name)
 	if err != nil {
 		return target{}, err

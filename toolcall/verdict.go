@@ -6,7 +6,6 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/enum"
-	"github.com/rulespool/rulespool/internal/jsonsize"
 	"github.com/rulespool/rulespool/internal/strictjson"
 )
 
@@ -38,33 +37,8 @@ type Verdict struct {
 	Always rulespool.Layer `json:"always"`
 }
 
-// MarshalJSON writes the verdict's fields. It fails with [rulespool.ErrLimit] if its
-// steps, with each rule written out for every resource that it matches, would pass 12 MiB.
+// MarshalJSON writes the verdict's fields, with nothing in their text that a terminal or a CI runner would act on.
 func (v Verdict) MarshalJSON() ([]byte, error) {
-	const stepFrame, resourceFrame = 400, 50 // about the bytes of their keys
-	size := jsonsize.Tally{MaxMiB: 12}       // they lie deep, so indenting triples that
-	for _, step := range v.Steps {
-		size.AddBytes(stepFrame + resourceFrame*len(step.Trace.Resources))
-		size.AddText(step.Request.Action, step.Trace.Action)
-		size.AddText(step.Request.Resources...)
-		size.AddText(step.Request.Save...)
-		for _, t := range step.Trace.Resources {
-			size.AddText(t.Resource)
-			size.AddRules(t.Winner)
-			size.AddRules(t.Overridden...)
-			size.AddRules(t.Skipped...)
-		}
-		for _, d := range step.Denials {
-			size.AddText(d.Resource)
-			size.AddRules(d.Policy)
-		}
-	}
-	for _, r := range v.Approvals {
-		size.AddText(r.Resource, r.Resource) // it stands in Always too
-	}
-	if err := size.Err(); err != nil {
-		return nil, &Error{Tool: v.Tool, Err: err}
-	}
 	type fields Verdict // which has no methods
 	return strictjson.Marshal(fields(v), "")
 }

@@ -15,7 +15,7 @@ type searchInput struct {
 
 func (in searchInput) addTo(p *plan) error {
 	p.askAbout("websearch", in.Query)
-	return checkLength("query", in.Query)
+	return nil
 }
 
 type fetchInput struct {
@@ -44,9 +44,6 @@ var (
 )
 
 func checkURL(url string) error {
-	if err := checkLength("URL", url); err != nil {
-		return err
-	}
 	trimmed := strings.TrimFunc(url, func(r rune) bool { return r <= ' ' })
 	m := authority.FindStringSubmatch(ignoredInURL.Replace(trimmed))
 	if m == nil || m[1] == "" {

@@ -20,6 +20,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/rulespool/rulespool/internal/limit"
 	"github.com/rulespool/rulespool/internal/text"
 )
 
@@ -57,7 +58,7 @@ func unmarshal[T any](d decoder, v *T) error {
 	if !json.Valid(d.data) {
 		return Under("", syntaxError(d.data))
 	}
-	d.room = baseRoom + roomPerByte*int64(len(d.data))
+	d.room = limit.LoadBytes + roomPerByte*int64(len(d.data))
 	var read T
 	if err := d.value(reflect.ValueOf(&read).Elem()); err != nil {
 		return Under("", err)
@@ -66,12 +67,9 @@ func unmarshal[T any](d decoder, v *T) error {
 	return nil
 }
 
-// The memory that the arrays of one document may take. No type of this module
-// needs more for what it writes, but "{}" can stand for a struct of any size.
-const (
-	baseRoom    = 32 << 20
-	roomPerByte = 6
-)
+// roomPerByte keeps the memory of a document's arrays in line with its text. No type of this
+// module needs more for what it writes, but "{}" can stand for a struct of any size.
+const roomPerByte = 6
 
 type decoder struct {
 	scanner

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/limit"
 )
 
 // Lines are the lines of a file, without their newlines.
@@ -14,11 +15,19 @@ type Lines []string
 // Split returns the lines of a file's content.
 func Split(content string, b *Budget) (Lines, error) {
 	b.lines += strings.Count(content, "\n")
-	if b.lines > maxLines {
-		return nil, fmt.Errorf("the number of lines in the files that the patch updates is %w of %d",
-			rulespool.ErrLimit, maxLines)
+	if err := checkLines("the files that the patch updates", b.lines); err != nil {
+		return nil, err
 	}
 	return withoutLastBlank(strings.Split(strings.TrimLeft(content, "\uFEFF"), "\n")), nil
+}
+
+// checkLines returns an error if lines would take too much memory, even if they were empty.
+func checkLines(where string, lines int) error {
+	const most = limit.CallBytes / lineBytes
+	if lines > most {
+		return fmt.Errorf("the number of lines in %s is %w of %d", where, rulespool.ErrLimit, most)
+	}
+	return nil
 }
 
 // Apply returns lines, which it may overwrite, with the hunks of an update applied.
@@ -69,7 +78,7 @@ func (f *file) replace(hunks []hunk) (Lines, error) {
 		middle = append(append(middle, f.lines[copied:at]...), h.new...)
 		copied, from = at+len(h.old), at+len(h.old)
 	}
-	f.budget.steps += copyCost*len(middle) + len(f.lines)/linesMovedPerStep
+	f.budget.spend(len(middle)+len(f.lines)-copied, 0)
 	return append(slices.Replace(f.lines, max(start, 0), copied, middle...), appended...), nil
 }
 

@@ -1,40 +1,33 @@
 package patch
 
 import (
-	"cmp"
 	"fmt"
-	"math/bits"
-	"slices"
-	"sort"
 	"strings"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/jsspace"
+	"github.com/rulespool/rulespool/internal/limit"
 )
 
-// The limits on one patch.
-const (
-	maxLines   = 1_000_000 // in its text, and again in all the files that it updates
-	maxChanges = 50_000
-	maxSteps   = 100_000_000 // a step is about one comparison of two short lines
-)
+// A Budget is the work that one patch has taken: the bytes of the lines that it
+// has compared or moved. Hunks that nearly match everywhere make that
+// the product of the patch and the file. The zero Budget is unused.
+type Budget struct {
+	used  int64
+	lines int // of the files that it has split
+}
 
-// What other work costs, in steps.
-const (
-	bytesComparedPerStep = 128
-	linesPassedPerStep   = 2
-	linesMovedPerStep    = 8
-	copyCost             = 4  // for each line
-	viewCost             = 16 // for each line, besides one for each byte
-	sortCost             = 4  // for each comparison
-)
+// maxWork lets a patch go through the largest file that can be read many times.
+const maxWork = 32 * limit.CallBytes
 
-var errTooMuchWork = fmt.Errorf("the search for the lines of the hunks is %w of %d steps", rulespool.ErrLimit, maxSteps)
+// lineBytes is what a line counts as besides its text.
+const lineBytes = 16
 
-// A Budget is what one patch has used of its limits. The zero Budget is unused.
-type Budget struct{ lines, steps int }
+var errTooMuchWork = fmt.Errorf("the text to search for the lines of the hunks is %w of %d MiB", rulespool.ErrLimit, maxWork>>20)
 
-func (b *Budget) spent() bool { return b.steps > maxSteps }
+func (b *Budget) spend(lines, bytes int) { b.used += int64(lines)*lineBytes + int64(bytes) }
+
+func (b *Budget) spent() bool { return b.used > maxWork }
 
 // leniencies are the ways to compare lines, in the order that they are tried.
 var leniencies = [...]func(string) string{
@@ -66,9 +59,10 @@ type file struct {
 
 // A view is a file's lines under one leniency.
 type view struct {
-	lines  []string
-	misses int     // the searches that read to the end in vain
-	sorted []int32 // nil, or the numbers of the lines, by their text and then in order
+	lines []string
+	// holds is nil until a search has read to the end in vain. In a patch
+	// that is indented wrongly, each hunk would do so again.
+	holds map[string]bool
 }
 
 // find returns the first line, at or after from, at which want stands, or -1.
@@ -80,16 +74,12 @@ func (f *file) find(want []string, from int, atEnd bool) int {
 	if atEnd {
 		from = last
 	}
-	for i := range leniencies {
-		v := &f.views[i]
-		if f.budget.spent() {
-			break
-		}
+	for leniency := range leniencies {
+		v := &f.views[leniency]
 		if v.lines == nil {
-			v.lines = f.under(i, f.lines)
+			v.lines = f.under(leniency, f.lines)
 		}
-		at := v.find(f.under(i, want), from, f.budget)
-		if at >= 0 {
+		if at := v.find(f.under(leniency, want), from, f.budget); at >= 0 {
 			return at
 		}
 	}
@@ -104,101 +94,36 @@ func (f *file) under(leniency int, lines []string) []string {
 	seen := make([]string, len(lines))
 	for i, line := range lines {
 		seen[i] = leniencies[leniency](line)
-		f.budget.steps += viewCost + len(line)
+		f.budget.spend(1, len(line))
 	}
 	return seen
 }
 
-// find reads on from a line. A search that succeeds is never repeated, since the next hunk
-// starts after it. One that fails is, for each hunk that needs more leniency, so the lines are then sorted.
 func (v *view) find(want []string, from int, b *Budget) int {
-	const patience = 32
-	if v.misses > patience {
-		return v.lookUp(want, from, b)
+	if v.holds != nil && !v.holds[want[0]] {
+		return -1
 	}
-	starts := v.lines[:max(len(v.lines)-len(want)+1, 0)]
-	for at := from; at < len(starts) && !b.spent(); at++ {
-		if len(want[0]) < bytesComparedPerStep { // a short line is sought more quickly
-			passed := slices.Index(starts[at:], want[0])
-			if passed < 0 {
-				passed = len(starts) - 1 - at
-			}
-			at += passed
-			b.steps += passed / linesPassedPerStep
-		}
-		if v.has(want, at, b) {
+	for at := from; at+len(want) <= len(v.lines) && !b.spent(); at++ {
+		if startsWith(v.lines[at:], want, b) {
 			return at
 		}
 	}
-	v.misses++
+	if v.holds == nil {
+		v.holds = map[string]bool{}
+		for _, line := range v.lines {
+			v.holds[line] = true
+			b.spend(1, len(line))
+		}
+	}
 	return -1
 }
 
-// has reports whether want stands at a line.
-func (v *view) has(want []string, at int, b *Budget) bool {
+func startsWith(lines, want []string, b *Budget) bool {
 	for i, line := range want {
-		b.steps++
-		if len(line) == len(v.lines[at+i]) {
-			b.steps += len(line) / bytesComparedPerStep
-		}
-		if line != v.lines[at+i] {
+		b.spend(1, min(len(line), len(lines[i])))
+		if line != lines[i] {
 			return false
 		}
 	}
 	return true
-}
-
-// lookUp is find that tries only the places of the rarest line of want.
-func (v *view) lookUp(want []string, from int, b *Budget) int {
-	if v.sorted == nil && !v.sort(b) {
-		return -1
-	}
-	var rarest []int32
-	offset := 0
-	for i, line := range want {
-		places := v.sorted[v.rank(line, from+i):v.rank(line, len(v.lines))]
-		b.steps += 2 * v.searchCost(line)
-		if i == 0 || len(places) < len(rarest) {
-			rarest, offset = places, i
-		}
-	}
-	for _, place := range rarest {
-		at := int(place) - offset
-		if at+len(want) > len(v.lines) || b.spent() {
-			break
-		}
-		if v.has(want, at, b) {
-			return at
-		}
-	}
-	return -1
-}
-
-// sort fills in v.sorted, if the budget allows.
-func (v *view) sort(b *Budget) bool {
-	for _, line := range v.lines {
-		b.steps += v.searchCost(line)
-	}
-	if b.spent() {
-		return false
-	}
-	v.sorted = make([]int32, len(v.lines))
-	for i := range v.sorted {
-		v.sorted[i] = int32(i)
-	}
-	slices.SortFunc(v.sorted, func(x, y int32) int { return cmp.Or(strings.Compare(v.lines[x], v.lines[y]), int(x-y)) })
-	return true
-}
-
-// searchCost returns the steps that it takes to find the place of a line among the sorted ones.
-func (v *view) searchCost(line string) int {
-	return bits.Len(uint(len(v.lines))) * (sortCost + len(line)/bytesComparedPerStep)
-}
-
-// rank returns where a line with this text and number would stand in v.sorted.
-func (v *view) rank(line string, number int) int {
-	return sort.Search(len(v.sorted), func(i int) bool {
-		other := int(v.sorted[i])
-		return cmp.Or(strings.Compare(v.lines[other], line), other-number) >= 0
-	})
 }

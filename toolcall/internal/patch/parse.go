@@ -9,6 +9,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/jsspace"
+	"github.com/rulespool/rulespool/internal/limit"
 )
 
 // A Kind is what a change does to its file.
@@ -49,8 +50,8 @@ func (h hunk) empty() bool { return len(h.old)+len(h.new) == 0 }
 
 // Parse returns the changes of a patch, of which there is at least one.
 func Parse(text string) ([]Change, error) {
-	if strings.Count(text, "\n") > maxLines {
-		return nil, fmt.Errorf("the number of lines is %w of %d", rulespool.ErrLimit, maxLines)
+	if err := checkLines("the patch", strings.Count(text, "\n")); err != nil {
+		return nil, err
 	}
 	lines := strings.Split(unwrap(jsspace.Trim(text)), "\n")
 	for i := range lines {
@@ -70,8 +71,8 @@ func Parse(text string) ([]Change, error) {
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", p.at+1, err)
 		}
-		if len(changes) == maxChanges {
-			return nil, fmt.Errorf("the number of files is %w of %d", rulespool.ErrLimit, maxChanges)
+		if len(changes) == limit.LayerRules { // each could save an approval
+			return nil, fmt.Errorf("the number of files is %w of %d", rulespool.ErrLimit, limit.LayerRules)
 		}
 		changes = append(changes, c)
 	}

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/limit"
 	"github.com/rulespool/rulespool/toolcall/internal/cause"
 	"github.com/rulespool/rulespool/toolcall/internal/shell"
 )
@@ -21,10 +22,6 @@ const (
 	maxDepth = 31
 	maxSteps = 2_000_000 // it reads the rest of the text again for each "$(" in a string
 )
-
-// maxWork is our own limit. Each call in a chain of methods repeats the text before
-// it, so the commands of a text can be far longer than the text.
-const maxWork = 1 << 21
 
 // Split appends to dst the commands of src that OpenCode asks about, in its order.
 // It looks up only the variables in the directories that they change to.
@@ -135,11 +132,13 @@ func (s *scanner) separator() string {
 	return s.since(from)
 }
 
-// spend counts work on the command at an offset, and reports whether to go on.
+// spend counts work on the command at an offset, in bytes, and reports whether to go on.
+// Each call in a chain of methods repeats the text before it, so the commands of a
+// text can be far longer than the text.
 func (s *scanner) spend(at, work int) bool {
 	s.work += work
-	if s.work > maxWork {
-		s.fail(at, fmt.Errorf("the work on commands and their patterns is %w of %d steps", rulespool.ErrLimit, maxWork))
+	if s.work > limit.CallBytes {
+		s.fail(at, fmt.Errorf("the size of its commands and their patterns is %w of %d MiB", rulespool.ErrLimit, limit.CallBytes>>20))
 	}
 	return s.err == nil
 }

@@ -11,9 +11,6 @@ import (
 // gap matches the white space after a word, with any line continuation.
 var gap = regexp.MustCompile("^\\s+(?:`(?:\r\n|\r|\n)\\s*)?")
 
-// bytesPerStep weighs the comparisons that a star in a command's first words can cost.
-const bytesPerStep = 16
-
 // savePattern returns what "always" saves for a command, which starts at an offset and has words at these places.
 // It is the pattern of other shells if that matches the text. If not, it is cut from the text.
 func (s *scanner) savePattern(text string, at int, words []span) string {
@@ -26,7 +23,7 @@ func (s *scanner) savePattern(text string, at int, words []span) string {
 	if n == 0 || strings.HasPrefix(text, head) {
 		return pattern
 	}
-	if strings.Contains(head, "*") && !s.spend(at, len(head)*len(text)/bytesPerStep) {
+	if strings.Contains(head, "*") && !s.spend(at, len(head)*len(text)) {
 		return ""
 	}
 	if wildcard.Match(pattern, text, false) {
