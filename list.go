@@ -82,6 +82,11 @@ func (l Layer) last(action, resource string, fold bool) wildcard.Hit {
 	return l.list.Last(action, resource, fold)
 }
 
+// strictest returns the strictest effect that a Supplied layer alone gives any of the resources.
+func (l Layer) strictest(action string, resources []string, fold bool) Effect {
+	return Effect(l.list.GreatestTag(action, resources, fold, uint8(Ask)))
+}
+
 func (l Layer) len() int {
 	if l.list == nil {
 		return 0

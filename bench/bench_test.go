@@ -181,32 +181,12 @@ func BenchmarkHurtfulPattern(b *testing.B) {
 	for _, shape := range []struct {
 		name, a        string
 		units, letters int
-	}{{"ascii", "a", 4000, 250_000}, {"cyrillic", "я", 4000, 250_000}, {"longest", "a", 1 << 17, 1_000_000}} {
+	}{{"ascii", "a", 4000, 250_000}, {"cyrillic", "я", 4000, 250_000}} {
 		pattern, value := "*"+strings.Repeat(shape.a+"?", shape.units/2-2)+shape.a+"b*", strings.Repeat(shape.a, shape.letters)
 		s := agentOnly([]rulespool.Rule{{Action: "shell", Resource: pattern, Effect: rulespool.Deny}})
 		b.Run(shape.name, func(b *testing.B) {
 			race(b, entry("Match", pass{1, func() { rulespool.Match(pattern, value, rulespool.Windows) }}),
 				entry("Evaluate", evaluating(s, []rulespool.Request{{Action: "shell", Resources: []string{value}}})))
-		})
-	}
-}
-
-// BenchmarkCraftedRules puts 64 KiB to a new layer of 2,000 rules that nearly match everywhere.
-// The text has each of their letters, so that none can be set aside.
-func BenchmarkCraftedRules(b *testing.B) {
-	const letters = "bcdefghijklmnopqrstuvwxyz"
-	for _, shape := range []struct{ name, start string }{
-		{"clueless", "*a?a?a?a?a?"}, {"clued", "*aaaa?a?a?a?"}, {"long", "*" + strings.Repeat("a?", 50)},
-	} {
-		rules := make([]rulespool.Rule, 2000)
-		for i := range rules {
-			pattern := fmt.Sprintf("%s%c?%c?%c*", shape.start, letters[i%25], letters[i/25%25], letters[i/625])
-			rules[i] = rulespool.Rule{Action: "shell", Resource: pattern, Effect: rulespool.Deny}
-		}
-		r := rulespool.Request{Action: "shell", Resources: []string{letters + strings.Repeat("a", 64<<10)}}
-		b.Run(shape.name, func(b *testing.B) {
-			race(b, entry("Evaluate", pass{1, func() { _, _ = rulespool.Evaluate(agentOnly(rules), r) }}),
-				entry("Trace", pass{1, func() { _, _ = rulespool.Trace(agentOnly(rules), r) }}))
 		})
 	}
 }

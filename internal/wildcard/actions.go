@@ -10,21 +10,19 @@ import (
 type indexTable struct {
 	chains [1 << chainBits]atomic.Pointer[index]
 	room   atomic.Int64 // the bytes that indexes may still take
-
-	mu    sync.Mutex // held to build anything
-	count atomic.Int32
+	mu     sync.Mutex   // held to build one
 }
 
 const (
-	chainBits  = 7
-	maxIndexes = 1024
+	chainBits = 7
 
 	// An index costs about as much to build as 16 scans for short resources.
 	bytesPerScan    = 256
 	scanBeforeIndex = 16 * bytesPerScan
 
-	// A list's room is baseRoom, and roomPerRule for each rule.
-	baseRoom, roomPerRule = 16 << 20, 1 << 10
+	// A list's room is baseRoom, and roomPerRule for each rule. No index
+	// counts as less than leastIndex, which keeps the chains short.
+	baseRoom, roomPerRule, leastIndex = 16 << 20, 1 << 10, 16 << 10
 )
 
 // index returns the index for an action, or nil if the list must be scanned, which
@@ -71,7 +69,7 @@ func (l *List) addIndex(action string, length int, fold bool) *index {
 		l.indexes.CompareAndSwap(nil, newIndexTable(baseRoom+roomPerRule*len(l.Rules)))
 	}
 	t := l.indexes.Load()
-	if t.count.Load() >= maxIndexes || t.room.Load() < 0 {
+	if t.room.Load() <= 0 {
 		return nil
 	}
 	t.mu.Lock()
@@ -82,12 +80,9 @@ func (l *List) addIndex(action string, length int, fold bool) *index {
 			return x // another goroutine came first
 		}
 	}
-	x := newIndex(l, strings.Clone(action), fold, &t.room)
-	if t.room.Load() < 0 {
-		return nil
-	}
+	x, size := newIndex(l, strings.Clone(action), fold)
+	t.room.Add(-int64(max(size, leastIndex)))
 	x.next = chain.Load()
 	chain.Store(x)
-	t.count.Add(1)
 	return x
 }

@@ -44,16 +44,6 @@ func newGramTable(grams, stride int, fold bool) gramTable {
 	}
 }
 
-// size returns about how many bytes the table holds.
-func (t *gramTable) size() int {
-	const bucketBytes, clueBytes = 24, 32
-	size := 4*len(t.filter) + bucketBytes*len(t.buckets)
-	for _, bucket := range t.buckets {
-		size += clueBytes * cap(bucket)
-	}
-	return size
-}
-
 // slot returns the place in the filter of the gram in the low bytes of word.
 func (t *gramTable) slot(word uint32) uint32 { return word * scatter >> t.shift }
 

@@ -3,7 +3,6 @@ package wildcard
 import (
 	"cmp"
 	"slices"
-	"sync/atomic"
 )
 
 // An index matches resources against the rules for one action.
@@ -16,25 +15,23 @@ type index struct {
 	prefixes
 }
 
-// newIndex returns the index for an action, and takes its size from room.
-// If that leaves less than none, the index is incomplete.
-func newIndex(l *List, action string, fold bool, room *atomic.Int64) *index {
-	const indexBytes = 256
-	room.Add(-int64(indexBytes + len(action)))
+// newIndex returns the index for an action, and about the bytes that it takes.
+func newIndex(l *List, action string, fold bool) (x *index, size int) {
 	hits := l.rulesFor(action, fold)
-	x := &index{key: keyOf(action), action: action, prefixes: newPrefixes(l, hits, fold, room)}
+	x = &index{key: keyOf(action), action: action, prefixes: newPrefixes(l, hits, fold)}
 	if len(hits) > 0 {
 		x.lastRule = hits[len(hits)-1]
 	}
 	if x.stops[0].longer == x.lastRule {
 		x.always = x.lastRule
 	}
-	return x
+	const forkBytes, ruleBytes = 12, 512 // a rule's is enough for a sieve of its own
+	return x, len(action) + forkBytes*len(x.forks) + ruleBytes*len(hits)
 }
 
 // last returns the last rule that matches resource. Unless known is empty, only the tag is wanted:
 // it may then return another rule, if that has the same tag or both tags are known.
-func (x *index) last(resource string, known Tags) Hit {
+func (x *index) last(resource string, known tagSet) Hit {
 	var m matches
 	if x.floating != nil && x.floating.last > x.stops[0].longer {
 		m.best = x.stops[0].longer

@@ -1,6 +1,7 @@
 package wildcard
 
 import (
+	"math/bits"
 	"slices"
 	"sync/atomic"
 )
@@ -25,10 +26,10 @@ func (h Hit) Index() int { return int(h>>tagBits) - 1 }
 // Tag returns the rule's tag, or 0 for the zero Hit.
 func (h Hit) Tag() uint8 { return uint8(h & (1<<tagBits - 1)) }
 
-// Tags is a set of tags, with bit 1<<tag for each.
-type Tags uint8
+// A tagSet has bit 1<<tag for each of its tags.
+type tagSet uint8
 
-func (h Hit) tags() Tags { return 1 << h.Tag() }
+func (h Hit) tags() tagSet { return 1 << h.Tag() }
 
 // A List is rules in order. It is safe for concurrent use, and Rules must not
 // change after the first.
@@ -47,26 +48,30 @@ func (l *List) Last(action, resource string, fold bool) Hit {
 	return l.scan(len(l.Rules), action, resource, fold)
 }
 
-// AddLastTags adds to some tags those that [List.Last] gives for the resources. It is faster: it looks action
-// up once, skips the search for a tag that is there already, and may stop at a resource with the greatest tag.
-func (l *List) AddLastTags(tags Tags, action string, resources []string, fold bool) Tags {
+// GreatestTag returns the greatest tag that [List.Last] gives for any of the resources, with
+// unmatched in the place of 0, and 1 at the least. It is faster than Last: it looks action up
+// once, and makes no search that could not change the result.
+func (l *List) GreatestTag(action string, resources []string, fold bool, unmatched uint8) uint8 {
+	seen := tagSet(1 << 1)
 	x := l.index(action, 0, fold)
 	switch {
 	case x == nil:
 		for _, resource := range resources {
-			tags |= l.Last(action, resource, fold).tags()
+			seen |= l.Last(action, resource, fold).tags()
 		}
 	case x.always != 0:
-		tags |= x.always.tags()
+		seen |= x.always.tags()
 	default:
 		for _, resource := range resources {
-			tags |= x.last(resource, tags).tags()
-			if tags >= 1<<maxTag {
+			seen |= x.last(resource, seen).tags()
+			if seen >= 1<<maxTag {
 				break
 			}
 		}
 	}
-	return tags
+	anyUnmatched := seen & 1
+	seen |= anyUnmatched << unmatched
+	return uint8(bits.Len8(uint8(seen)) - 1)
 }
 
 // LastFor returns the last rule whose action pattern matches action, whatever its resource.
@@ -118,9 +123,6 @@ func (l *List) scan(end int, action, resource string, fold bool) Hit {
 
 // rulesFor returns the rules whose action patterns match action, in order.
 func (l *List) rulesFor(action string, fold bool) (hits []Hit) {
-	if len(action) >= longText {
-		return l.rulesForLong(action, fold)
-	}
 	pattern, matches := "*", true
 	for i, r := range l.Rules {
 		if r.Action != pattern {
@@ -129,19 +131,6 @@ func (l *List) rulesFor(action string, fold bool) (hits []Hit) {
 		if matches {
 			hits = append(hits, l.hit(i))
 		}
-	}
-	return hits
-}
-
-// rulesForLong is rulesFor for an action so long that its patterns are best tried together.
-func (l *List) rulesForLong(action string, fold bool) (hits []Hit) {
-	var patterns, found []*tail
-	for i, r := range slices.Backward(l.Rules) {
-		patterns = append(patterns, &tail{pattern: r.Action, hit: l.hit(i)})
-	}
-	searchOnce(patterns, action, fold, &matches{all: &found})
-	for _, t := range slices.Backward(slices.Compact(found)) {
-		hits = append(hits, t.hit)
 	}
 	return hits
 }

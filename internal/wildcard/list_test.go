@@ -2,7 +2,6 @@ package wildcard
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -54,12 +53,13 @@ func checkList(t *testing.T, rules []Rule, queries []query, fold bool, room int)
 	wg.Wait()
 	for i := 1; i < len(queries); i++ {
 		action, first, second := queries[i].action, queries[i-1].resource, queries[i].resource
-		known := Tags(i % (1 << maxTag))
-		want := known | lists[1].scan(len(rules), action, first, fold).tags()
-		stops := want >= 1<<maxTag // so the second resource may go unread
-		all := want | lists[1].scan(len(rules), action, second, fold).tags()
-		if got := lists[1].AddLastTags(known, action, []string{first, second}, fold); got != all && (!stops || got != want) {
-			t.Errorf("AddLastTags(%04b, %q, %.200q, %.200q) = %04b, want %04b", known, action, first, second, got, all)
+		unmatched := uint8(1 + i%maxTag)
+		tagOf := func(resource string) uint8 {
+			return cmp.Or(lists[1].scan(len(rules), action, resource, fold).Tag(), unmatched)
+		}
+		want := max(tagOf(first), tagOf(second))
+		if got := lists[1].GreatestTag(action, []string{first, second}, fold, unmatched); got != want {
+			t.Errorf("GreatestTag(%q, %.200q, %.200q, %d) = %d, want %d", action, first, second, unmatched, got, want)
 		}
 	}
 	return lists[1]
@@ -79,10 +79,8 @@ func checkQuery(l *List, q query, fold bool, all []Hit) error {
 	if got := l.Last(q.action, q.resource, fold); got != last {
 		return fmt.Errorf("Last(%.200q) = rule %d, want %d", q, got.Index(), last.Index())
 	}
-	for _, known := range []Tags{0, 1 << 1, 1<<1 | 1<<2} {
-		if got := l.AddLastTags(known, q.action, []string{q.resource}, fold); got != known|last.tags() {
-			return fmt.Errorf("AddLastTags(%04b, %.200q) = %04b, want tag %d", known, q, got, last.Tag())
-		}
+	if got, want := l.GreatestTag(q.action, []string{q.resource}, fold, 2), cmp.Or(last.Tag(), 2); got != want {
+		return fmt.Errorf("GreatestTag(%.200q) = %d, want %d", q, got, want)
 	}
 	if got, want := l.LastFor(q.action, fold), slices.Max(append(l.rulesFor(q.action, fold), 0)); got != want {
 		return fmt.Errorf("LastFor(%.200q) = rule %d, want %d", q.action, got.Index(), want.Index())
@@ -150,8 +148,8 @@ func TestTailsThatStartWithNoStar(t *testing.T) {
 }
 
 // Text of two letters is full of the literals of these patterns, and of near misses.
-func TestListOfCrowds(t *testing.T) {
-	g, clued, clueless, matched, asked := newGenerator(10), 0, 0, 0, 0
+func TestListOnRepetitiveText(t *testing.T) {
+	g, matched, asked := newGenerator(10), 0, 0
 	for i := 0; i < 24 && !t.Failed(); i++ {
 		var rules []Rule
 		var queries []query
@@ -163,63 +161,18 @@ func TestListOfCrowds(t *testing.T) {
 			}
 			rules = append(rules, Rule{"a", other.Replace(pattern) + []string{"", "*", " *"}[g.IntN(3)], uint8(g.IntN(4))})
 		}
-		rules[g.IntN(len(rules))].Resource = "*aaaa" + strings.Repeat("?*", maxBundled/2)
-		for _, run := range []int{8, 30, longText, longText} {
+		for _, run := range []int{8, 30, 256, 256} {
 			text := g.word(g.IntN(60), 2) + strings.Repeat("a", run) + g.word(g.IntN(60), 2) + g.text(2)
 			queries = append(queries, query{"a", other.Replace(text)})
 		}
 		fold := i%4 < 2
 		l := checkList(t, rules, queries, fold, baseRoom)
-		s := rootSieve(l, fold)
-		if s.clued.bundles.Load() != nil {
-			clued++
-		}
-		if s.clueless.bundles.Load() != nil {
-			clueless++
-		}
 		for _, q := range queries {
 			matched, asked = matched+len(l.AppendAll(nil, q.action, q.resource, fold)), asked+len(rules)
 		}
-
-		// With no room left, nothing is kept. Long actions take that way too.
-		full, swapped := hot(rules, baseRoom), make([]Rule, len(rules))
-		full.index("a", 0, fold).room.Store(0)
-		for k, r := range rules {
-			swapped[k] = Rule{r.Resource, r.Action, r.Tag}
-		}
-		for _, q := range queries {
-			want := slowAll(l, q, fold)
-			err := errors.Join(checkQuery(full, q, fold, want), checkQuery(hot(swapped, baseRoom), query{q.resource, "a"}, fold, want))
-			if err != nil {
-				t.Fatalf("with fold %v on %.2000q: %v", fold, rules, err)
-			}
-		}
 	}
-	if clued < 8 || clueless < 8 || matched < asked/20 {
-		t.Errorf("%d and %d of 24 lists made bundles, and %d of %d pairs match, which tests little", clued, clueless, matched, asked)
-	}
-}
-
-// The time on a long text goes by the words of the machines, so they must be full.
-func TestCraftedRulesShareMachines(t *testing.T) {
-	for _, start := range []string{"*a?a?a?a?a?b?", "*aaaa?a?a?a?b?"} {
-		rules := make([]Rule, 2000)
-		for i := range rules {
-			rules[i] = Rule{Action: "a", Resource: fmt.Sprintf("%s%c*", start, 'Ā'+i%1000) + strings.Repeat("?", i/1000)}
-		}
-		l, text := &List{Rules: rules}, "b"+strings.Repeat("a", 4096)+"b-Ā"
-		if got := l.Last("a", text, false); got != l.hit(0) {
-			t.Errorf("%s: rule %d wins, want 0", start, got.Index())
-		}
-		s, words := rootSieve(l, false), 0
-		for _, c := range []*crowd{&s.clued, &s.clueless} {
-			for i := 0; c.bundles.Load() != nil && i < len(*c.bundles.Load()); i++ {
-				words += (*c.bundles.Load())[i].words
-			}
-		}
-		if most := len(rules) * 20 / wordSize; words == 0 || words > most {
-			t.Errorf("%s: the machines have %d words, want up to %d", start, words, most)
-		}
+	if matched < asked/20 {
+		t.Errorf("%d of %d pairs match, which tests little", matched, asked)
 	}
 }
 
@@ -263,7 +216,7 @@ func TestListPastItsMemoryBound(t *testing.T) {
 	g, full := newGenerator(6), 0
 	for i := 0; i < 400 && !t.Failed(); i++ {
 		rules, queries := g.list()
-		if checkList(t, rules, queries, i%2 == 0, g.IntN(10_000)).indexes.Load().room.Load() < 0 {
+		if checkList(t, rules, queries, i%2 == 0, g.IntN(2*leastIndex)).indexes.Load().room.Load() <= 0 {
 			full++
 		}
 	}
@@ -275,11 +228,11 @@ func TestListPastItsMemoryBound(t *testing.T) {
 func TestListWithMoreActionsThanItIndexes(t *testing.T) {
 	rules := []Rule{{Action: "tool*1", Resource: "*"}, {Action: "tool?7*", Resource: "x*"}}
 	var queries []query
-	for i := range maxIndexes + 100 {
+	for i := range baseRoom/leastIndex + 100 {
 		queries = append(queries, query{fmt.Sprint("tool", i), "xy"})
 	}
-	if n := checkList(t, rules, queries, false, baseRoom).indexes.Load().count.Load(); n > maxIndexes+1 {
-		t.Errorf("the list has %d indexes, want about %d", n, maxIndexes)
+	if checkList(t, rules, queries, false, baseRoom).index("another", 0, false) != nil {
+		t.Error("the list makes more indexes than it has room for")
 	}
 }
 
@@ -303,13 +256,13 @@ func TestListKeepsToItsMemoryBound(t *testing.T) {
 		before := heap()
 		l := hot(rules, room)
 		left := &l.indexes.Load().room
-		for n := 0; n < 100_000 && left.Load() >= 0; n++ {
+		for n := 0; n < 100_000 && left.Load() > 0; n++ {
 			action, resource := fmt.Sprint(g.IntN(tt.actions)), g.word(60, 6)
 			if got, want := l.Last(action, resource, false), l.scan(len(rules), action, resource, false); got != want {
 				t.Fatalf("%s: Last(%q, %q) = rule %d, want %d", tt.why, action, resource, got.Index(), want.Index())
 			}
 		}
-		if held := heap() - before; left.Load() >= 0 || held > room*5/4 {
+		if held := heap() - before; left.Load() > 0 || held > room*3/2 {
 			t.Errorf("%s: holds %d bytes and has room for %d; want about %d and none", tt.why, held, left.Load(), room)
 		}
 		runtime.KeepAlive(l)

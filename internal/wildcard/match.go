@@ -105,7 +105,7 @@ func backward(pattern, value string, fold bool) (star, v int, ok bool) {
 // at pattern[p] and ends at a star. It returns the offsets that follow both.
 //
 // Trying each place in turn is fastest on real text. When near misses have cost
-// much more than the text that they advanced, searchParallel or searchBySums takes over.
+// much more than the text that they advanced, searchParallel takes over.
 func search(pattern string, p int, value string, v int, fold bool) (star, after int, ok bool) {
 	const slack, stepsPerByte = 1024, 4
 	start, steps := v, 0
@@ -121,14 +121,7 @@ func search(pattern string, p int, value string, v int, fold bool) (star, after 
 		steps += after - v
 		_, v = next(value, v, fold)
 	}
-	segment := segmentAt(pattern, p)
-	if !hasMark(value[v:], markOf(segment, fold)) {
-		return 0, 0, false
-	}
-	if Len(segment) <= maxParallel {
-		return searchParallel(pattern, p, value, v, fold)
-	}
-	return searchBySums(pattern, p, value, v, fold)
+	return searchParallel(pattern, p, value, v, fold)
 }
 
 // segmentAt returns the segment that starts at pattern[p] and ends at a star.

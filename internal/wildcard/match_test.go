@@ -120,9 +120,6 @@ func TestSearchesFindTheLeftmostPlace(t *testing.T) {
 		if got := fmt.Sprint(searchParallel(pattern, 0, value, 0, fold)); got != want {
 			t.Fatalf("searchParallel(%q, %q, %v) = %s, want %s", pattern, value, fold, got, want)
 		}
-		if got := fmt.Sprint(searchBySums(pattern, 0, value, 0, fold)); got != want {
-			t.Fatalf("searchBySums(%q, %q, %v) = %s, want %s", pattern, value, fold, got, want)
-		}
 	}
 }
 
@@ -132,21 +129,6 @@ func TestSearchParallelReadsEveryBitOfAUnit(t *testing.T) {
 		value := string(unit^rune(1<<bit)) + string(unit)
 		if _, after, ok := searchParallel(string(unit)+"*", 0, value, 0, false); !ok || after != len(value) {
 			t.Errorf("searchParallel(%q, %q) = %d, %v, want %d, true", unit, value, after, ok, len(value))
-		}
-	}
-}
-
-// A match may start anywhere in a block, or straddle two.
-func TestSearchBySumsAtEveryPlace(t *testing.T) {
-	for _, segment := range []string{"b", "a?b", "é😀??b", strings.Repeat("a?", 20) + "b"} {
-		for before := range 300 {
-			value := strings.Repeat("a", before) + strings.ReplaceAll(segment, "?", "x")
-			if _, after, ok := searchBySums(segment+"*", 0, value+"ab"[:before%3], 0, false); !ok || after != len(value) {
-				t.Fatalf("searchBySums(%q, %q) = %d, %v, want %d, true", segment, value, after, ok, len(value))
-			}
-			if _, _, ok := searchBySums(segment+"*", 0, value[:len(value)-1], 0, false); ok {
-				t.Fatalf("searchBySums(%q, %q) finds it without its last unit", segment, value)
-			}
 		}
 	}
 }

@@ -3,7 +3,6 @@ package wildcard
 import (
 	"slices"
 	"strings"
-	"sync/atomic"
 	"unicode/utf8"
 )
 
@@ -18,8 +17,6 @@ type prefixes struct {
 	// The root's tails, such as "*.env", apply to all text. Their sieve stands apart from the stops, so that its search
 	// need not wait for the walk. If they have the tag of the rule for all text, it does wait, as it can often be spared.
 	floating *sieve
-
-	room *atomic.Int64 // the bytes that the list may still take; building stops below 0
 }
 
 // A fork stands for a prefix. It has a child for each byte in a range. Where
@@ -46,36 +43,23 @@ type form struct {
 	hit          Hit
 }
 
-// The tree is at most maxPrefix deep, and shallower if it would have more than baseForks
-// and forksPerRule for each rule. What follows in a longer literal counts as a tail.
-const maxPrefix, baseForks, forksPerRule = 256, 1 << 18, 16
+// maxPrefix is the depth of the tree. What follows in a longer literal counts as a tail.
+const maxPrefix = 128
 
-// What the parts cost in memory, with their share of slack in slices.
-const forkBytes, stopBytes, formBytes = 12, 72, 48
-
-func newPrefixes(l *List, hits []Hit, fold bool, room *atomic.Int64) prefixes {
-	forms := cutForms(l, hits, maxPrefix, fold)
+func newPrefixes(l *List, hits []Hit, fold bool) prefixes {
+	forms := cutForms(l, hits, fold)
 	forks := countForks(forms)
-	for depth := maxPrefix / 2; forks > baseForks+forksPerRule*len(hits); depth /= 2 {
-		forms = cutForms(l, hits, depth, fold)
-		forks = countForks(forms)
-	}
-	p := prefixes{forks: make([]fork, 1, forks), stopOf: make([]int32, 1, forks), fold: fold, room: room}
-	size := forks * forkBytes
-	for _, f := range forms {
-		size += formBytes + len(f.prefix) // it may be a copy
-	}
-	room.Add(-int64(size))
+	p := prefixes{forks: make([]fork, 1, forks), stopOf: make([]int32, 1, forks), fold: fold}
 	p.fill(0, forms, 0)
 	return p
 }
 
-// cutForms returns the forms of some rules, sorted by their prefixes of at most depth bytes.
-func cutForms(l *List, hits []Hit, depth int, fold bool) []form {
+// cutForms returns the forms of some rules, sorted by their prefixes.
+func cutForms(l *List, hits []Hit, fold bool) []form {
 	forms := make([]form, 0, len(hits))
 	for _, hit := range hits {
 		pattern := l.resource(hit)
-		n := literalLen(pattern, depth, fold)
+		n := literalLen(pattern, maxPrefix, fold)
 		prefix, rest := canonicalText(pattern[:n], fold), pattern[n:]
 		if rest == "**" { // as in "src/**"
 			rest = "*"
@@ -144,7 +128,7 @@ func (p *prefixes) fill(at uint32, forms []form, depth int) {
 	for range here.count {
 		p.forks, p.stopOf = append(p.forks, fork{}), append(p.stopOf, p.stopOf[at])
 	}
-	for len(forms) > 0 && p.room.Load() >= 0 {
+	for len(forms) > 0 {
 		b := forms[0].prefix[depth]
 		size := countWhile(forms, func(f form) bool { return f.prefix[depth] == b })
 		p.fill(here.base+uint32(b), forms[:size], depth+1)
@@ -173,14 +157,13 @@ func (p *prefixes) addStop(at uint32, forms []form, depth int) {
 	}
 	s.exact, s.forms = max(s.exact, s.longer), forms[:plain]
 	if plain < len(forms) {
-		s.sieve = newSieve(forms[plain:], depth, s.sieve, p.fold, p.room)
+		s.sieve = newSieve(forms[plain:], depth, s.sieve, p.fold)
 	}
 	if depth == 0 && s.sieve != nil && s.sieve.tags != s.longer.tags() {
 		p.floating, s.sieve = s.sieve, nil
 	}
 	p.stopOf[at] = int32(len(p.stops))
 	p.stops = append(p.stops, s)
-	p.room.Add(-stopBytes)
 }
 
 // countWhile returns how many forms at the start of a slice satisfy f.

@@ -15,9 +15,7 @@
 //     rest is nothing or a star, as most are. Any other rest is called a tail.
 //  2. A sieve (sieve.go) holds the tails of one prefix. It skims the text (grams.go)
 //     for the literals that they need (clues.go), and tries only those that it sees.
-//  3. Tails with no literal to skim for form a crowd (crowd.go). A large one is matched
-//     64 units of its patterns at a time (parallel.go), and so are all the tails of
-//     a sieve if the text is full of their literals.
+//  3. Tails with no literal to skim for are tried one by one (tail.go).
 //
 // The memory of the indexes is bounded; past the bound, the list scans.
 // No result is kept by request.
