@@ -44,7 +44,7 @@ func (d Decision) others() EffectSet { return d.Possible &^ only(d.Effect) }
 //
 // Evaluate does not allocate once its layers are warm.
 func Evaluate(s Snapshot, r Request) (Decision, error) {
-	if !s.hasOnlyAgentRules() || len(r.Resources) == 0 {
+	if !s.hasOnlyAgentRules() || s.Platform > Windows || len(r.Resources) == 0 {
 		return decide(s, r.Action, r.Resources, nil)
 	}
 
@@ -53,10 +53,9 @@ func Evaluate(s Snapshot, r Request) (Decision, error) {
 	return s.decision(s.findings(Agent, effect)), nil
 }
 
-// hasOnlyAgentRules reports whether s is valid, and the agent's is the one layer with rules.
-func (s *Snapshot) hasOnlyAgentRules() bool {
-	isValid := s.Platform <= Windows && s.Agent.usableAs(Agent)
-	return isValid && s.Agent.len() > 0 && s.Session.len() == 0 && s.Saved.len() == 0
+// hasOnlyAgentRules reports whether the agent's layer has usable rules, and the others have none.
+func (s Snapshot) hasOnlyAgentRules() bool {
+	return s.Agent.len() > 0 && s.Agent.list.unusable == 0 && s.Session.len() == 0 && s.Saved.len() == 0
 }
 
 // decide takes a request through the stages. If outcomes is not nil, it receives

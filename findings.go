@@ -24,7 +24,7 @@ var findingsOf = [...]findings{
 
 // findings returns what the winner for a resource establishes, given its layer and
 // its effect, or 0 for no winner.
-func (s *Snapshot) findings(layer LayerName, effect Effect) findings {
+func (s Snapshot) findings(layer LayerName, effect Effect) findings {
 	found := findingsOf[effect]
 	sessionCouldWin := s.Session.list == nil
 	agentCouldWin := s.Agent.list == nil && layer == Agent
@@ -35,7 +35,7 @@ func (s *Snapshot) findings(layer LayerName, effect Effect) findings {
 }
 
 // decision returns the decision on a request with the findings of all its resources.
-func (s *Snapshot) decision(all findings) Decision {
+func (s Snapshot) decision(all findings) Decision {
 	if s.Saved.list == nil {
 		all |= savedUnknown
 	}
