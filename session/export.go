@@ -71,10 +71,11 @@ func readExport(r io.Reader) (*Export, error) {
 		return nil, err
 	}
 	s, err := doc.Session()
+	_, namesPlace := errors.AsType[*rulespool.JSONError](err)
 	switch {
-	case err != nil:
-		return nil, fmt.Errorf("%w: %w", err, errNoExport)
-	case s.Messages == nil:
+	case namesPlace:
+		return nil, err
+	case err != nil, s.Messages == nil:
 		return nil, errNoExport
 	case strings.HasPrefix(s.Site.Directory, "/[redacted:"):
 		return nil, ErrSanitized
