@@ -6,9 +6,11 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/hostfs"
+	"github.com/rulespool/rulespool/internal/jsonc"
 	"github.com/rulespool/rulespool/internal/limit"
 	"github.com/rulespool/rulespool/opencode"
 )
@@ -16,8 +18,8 @@ import (
 var errTooHeavy = fmt.Errorf("session: the configuration of all the directories is %w of %d MiB",
 	rulespool.ErrLimit, limit.ExportBytes>>20)
 
-// ruleBytes is about what a rule or an agent takes in memory, besides its text.
-const ruleBytes = 256
+// itemBytes is about what a rule, an agent or a JSON value takes in memory, besides its text.
+const itemBytes = 256
 
 // A stage finds today's session for a past call.
 type stage struct {
@@ -159,7 +161,7 @@ func (st *stage) agent(folder, id string) (Session, error) {
 		return Session{}, err
 	}
 	st.agents[key] = s
-	st.kept += ruleBytes * len(s.snapshot.Agent.Rules()) // each agent has a copy of the top-level rules
+	st.kept += itemBytes * len(s.snapshot.Agent.Rules()) // each agent has a copy of the top-level rules
 	return s, nil
 }
 
@@ -219,10 +221,13 @@ func (st *stage) load(folder string) (Session, error) {
 
 // sizeOf returns about the bytes that a project keeps in memory.
 func sizeOf(p *opencode.Project) int {
-	size := ruleBytes * (len(p.Written()) + len(p.Agents()))
+	size := itemBytes * (len(p.Written()) + len(p.Agents()))
 	for _, file := range p.Sources() {
 		content, _ := p.Text(file)
 		size += len(content)
+		if !strings.EqualFold(path.Ext(file), ".md") { // a parsed value can take far more than its text
+			size += itemBytes * jsonc.Count(content)
+		}
 	}
 	return size
 }

@@ -59,19 +59,21 @@ func TestUnknownAgentsStayCheap(t *testing.T) {
 }
 
 func TestReplayLoadsOnlySoMuch(t *testing.T) {
-	files := map[string]string{"/p/opencode.json": `{"x":"` + strings.Repeat("2", 2_000_000) + `"}`}
+	files := map[string]string{"/p/opencode.json": `{"x":[` + strings.Repeat("2,", 100_000) + `2]}`}
 	var messages []string
-	const folders = 140
+	const folders = 100
 	for i := range folders {
 		files[fmt.Sprintf("/p/%d/a", i)] = ""
 		moved := fmt.Sprintf(`{"type":"location-switched","previous":{"location":{"directory":"/p/%d"},"subpath":"%[1]d"}}`, i)
 		messages = append(messages, callText("read", `{"path": "a"}`), moved)
 	}
 	var errs []error
-	for r := range startIn(t, "/p", files).Replay(mustRead(t, exportText(atTop, messages...))) {
-		_, err := r.Evaluate()
-		errs = append(errs, err)
-	}
+	testkit.CheckMemory(t, 0, func() {
+		for r := range startIn(t, "/p", files).Replay(mustRead(t, exportText(atTop, messages...))) {
+			_, err := r.Evaluate()
+			errs = append(errs, err)
+		}
+	})
 	if len(errs) != folders || errs[0] != nil || !errors.Is(errs[folders-1], rulespool.ErrLimit) {
 		t.Errorf("the calls give %v, want an answer for the first and ErrLimit for the last", errs)
 	}
