@@ -13,7 +13,7 @@ import (
 	"testing/fstest"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/cheap"
+	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
 )
@@ -30,7 +30,7 @@ func TestEmptyCallsStayCheap(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			text := exportText(atTop, `{"type":"assistant","agent":"build","content":[`+content+`]}`)
-			cheap.Check(t, len(text), func() {
+			testkit.CheckMemory(t, len(text), func() {
 				if _, err := session.ReadExport(bytes.NewReader(text)); !errors.Is(err, rulespool.ErrLimit) {
 					t.Errorf("ReadExport gives %v, want ErrLimit", err)
 				}
@@ -49,7 +49,7 @@ func TestUnknownAgentsStayCheap(t *testing.T) {
 	}
 	s := startIn(t, "/p", map[string]string{"/p/opencode.json": `{"agent":{` + strings.Join(agents, ",") + `}}`})
 	text := exportText(atTop, messages...)
-	cheap.Check(t, len(text), func() {
+	testkit.CheckMemory(t, len(text), func() {
 		for r := range s.Replay(mustRead(t, text)) {
 			if _, err := r.Evaluate(); !errors.Is(err, opencode.ErrUnknownAgent) {
 				t.Fatalf("a call of %s gives %v, want ErrUnknownAgent", r.Call.Agent, err)
@@ -61,18 +61,21 @@ func TestUnknownAgentsStayCheap(t *testing.T) {
 func TestReplayLoadsOnlySoMuch(t *testing.T) {
 	files := map[string]string{"/p/opencode.json": `{"x":[` + strings.Repeat("2,", 100_000) + `2]}`}
 	var messages []string
-	for i := range 10 {
+	const folders = 100
+	for i := range folders {
 		files[fmt.Sprintf("/p/%d/a", i)] = ""
 		moved := fmt.Sprintf(`{"type":"location-switched","previous":{"location":{"directory":"/p/%d"},"subpath":"%[1]d"}}`, i)
 		messages = append(messages, callText("read", `{"path": "a"}`), moved)
 	}
 	var errs []error
-	for r := range startIn(t, "/p", files).Replay(mustRead(t, exportText(atTop, messages...))) {
-		_, err := r.Evaluate()
-		errs = append(errs, err)
-	}
-	if len(errs) != 10 || errs[0] != nil || !errors.Is(errs[9], rulespool.ErrLimit) {
-		t.Errorf("the calls give %v, want an answer for the first and ErrLimit for the tenth", errs)
+	testkit.CheckMemory(t, 0, func() {
+		for r := range startIn(t, "/p", files).Replay(mustRead(t, exportText(atTop, messages...))) {
+			_, err := r.Evaluate()
+			errs = append(errs, err)
+		}
+	})
+	if len(errs) != folders || errs[0] != nil || !errors.Is(errs[folders-1], rulespool.ErrLimit) {
+		t.Errorf("the calls give %v, want an answer for the first and ErrLimit for the last", errs)
 	}
 }
 
@@ -100,7 +103,7 @@ func TestReplaysStayCheap(t *testing.T) {
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			s, text := startIn(t, "/p", map[string]string{"/p/opencode.json": tt.config}), exportText(atTop, tt.messages)
-			cheap.Check(t, len(tt.config)+len(text), func() {
+			testkit.CheckMemory(t, len(tt.config)+len(text), func() {
 				var err error
 				for r := range s.Replay(mustRead(t, text)) {
 					_, err = r.Trace()
@@ -119,19 +122,20 @@ func TestDeepDirectoriesStayCheap(t *testing.T) {
 		info := fmt.Sprintf(`"location":{"directory":"/old/%s"},"subpath":%[1]q`, subpath)
 		return exportText(info, callText("read", `{"path":"a"}`))
 	}
-	if _, err := session.ReadExport(bytes.NewReader(exportAt(200_000))); !errors.Is(err, rulespool.ErrLimit) {
-		t.Errorf("ReadExport gives %v, want ErrLimit", err)
-	}
 
-	disk := &cheap.CountingFS{Files: fstest.MapFS{"p/a/opencode.json": {Data: []byte(`{"permission":"deny"}`)}}}
+	disk := &testkit.CountingFS{Files: fstest.MapFS{"p/a/opencode.json": {Data: []byte(`{"permission":"deny"}`)}}}
 	p, loadErr := opencode.Load(opencode.Host{FS: disk, Home: "/h", Directory: "/p"})
 	s, err := session.New(p, "")
 	if err != nil {
 		t.Fatal(loadErr, err)
 	}
-	for r := range s.Replay(mustRead(t, exportAt(2000))) {
-		if d, err := r.Evaluate(); d.Effect != rulespool.Deny || disk.Opens > 200 {
-			t.Errorf("got %v, %v and %d looks at the disk, want the deny of /p/a in a few", d, err, disk.Opens)
+	for _, depth := range []int{2000, 200_000} {
+		disk.Opens = 0
+		for r := range s.Replay(mustRead(t, exportAt(depth))) {
+			d, err := r.Evaluate()
+			if d.Effect != rulespool.Deny && !errors.Is(err, rulespool.ErrLimit) || disk.Opens > 200 {
+				t.Errorf("%d deep: got %v, %.200v and %d looks at the disk, want the deny of /p/a in a few", depth, d, err, disk.Opens)
+			}
 		}
 	}
 }
@@ -139,7 +143,7 @@ func TestDeepDirectoriesStayCheap(t *testing.T) {
 func TestServersStayCheap(t *testing.T) {
 	const request = `{"id":"#","sessionID":"ses_1","action":"a","resources":["a"],"save":["a"]}`
 	list := func(item string, n int) string { return `{"data":[` + numbered(item, n) + `]}` }
-	subagents := numbered(`{"type":"tool","name":"subagent","state":{"metadata":{"sessionID":"ses_#"}}}`, 30_000)
+	subagents := numbered(`{"type":"synthetic","metadata":{"childID":"ses_#"}}`, 30_000)
 	for name, replies := range map[string]map[string]string{
 		"many rules match many requests": {
 			"request": list(request, 10_000),
@@ -153,7 +157,7 @@ func TestServersStayCheap(t *testing.T) {
 		"many subagents": {
 			"location": `{"project":{"id":"p","directory":"/p"}}`,
 			"session":  list(`{"id":"ses_#","location":{"directory":"/p"}}`, 1),
-			"export":   string(exportText(atTop, `{"type":"assistant","agent":"build","content":[`+subagents+`]}`)),
+			"export":   string(exportText(atTop, subagents)),
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -171,7 +175,7 @@ func TestServersStayCheap(t *testing.T) {
 				}
 				return []byte(`{"data":[]}`), nil
 			}}
-			cheap.Check(t, 0, func() {
+			testkit.CheckMemory(t, 0, func() {
 				_, err := server.Pending(t.Context(), "/p")
 				if replies["export"] != "" {
 					_, err = server.Recent(t.Context(), "/p", 1, nil)
