@@ -64,7 +64,7 @@ func approvalIDs(export []byte) []string {
 
 // Approvals returns the saved approvals of the project that holds directory.
 func (srv Server) Approvals(ctx context.Context, directory string) ([]Approval, error) {
-	host, err := srv.host(directory)
+	host, err := srv.open(ctx, directory)
 	if err != nil {
 		return nil, err
 	}

@@ -68,7 +68,7 @@ func (srv Server) newest(ctx context.Context, directory string, n int) ([]string
 	if n < 1 {
 		return nil, fmt.Errorf("session: got %d for the number of sessions, want at least 1", n)
 	}
-	host, err := srv.host(directory)
+	host, err := srv.open(ctx, directory)
 	if err != nil {
 		return nil, err
 	}

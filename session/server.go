@@ -16,11 +16,18 @@ import (
 	"github.com/rulespool/rulespool/toolcall"
 )
 
-// ErrLoading is what a [Server]'s Get returns for the status 503, which means
-// that the directory has not loaded yet. The route is then tried again.
-var ErrLoading = errors.New("the server is still loading")
+// What a [Server]'s Get returns for three HTTP statuses, for [errors.Is].
+var (
+	// ErrUnauthorized means that the password is missing or wrong.
+	ErrUnauthorized = errors.New("HTTP 401 Unauthorized: give the server's OPENCODE_SERVER_PASSWORD")
+	// ErrNotFound means a directory that does not exist, or a session that does not, or no longer does.
+	ErrNotFound = errors.New("HTTP 404 Not Found: the server has no such directory or session")
+	// ErrLoading is the status 503: the directory has not loaded yet. The route is then tried again.
+	ErrLoading = errors.New("the server is still loading")
+)
 
-// A Server is a running OpenCode. It is only ever read. [HTTP] and [CLI] make one.
+// A Server is a running OpenCode. It is only ever read, and is never made to run
+// what a directory holds: see [ErrNotOpen]. [HTTP] and [CLI] make one.
 type Server struct {
 	// Get returns the body of the reply to a route, such as "/api/session/ses_1".
 	// The route holds its query, with the location wherever one is needed.
@@ -30,13 +37,15 @@ type Server struct {
 	// origins of rules. Without it pending requests are still explained, but a call
 	// that depends on the disk or on $SHELL is an error.
 	Host func(directory string) (opencode.Host, error)
+
+	loopback bool // without a Host, this machine's files say whether a directory has code to run
 }
 
 // New returns a session as the server would start one in directory, for the named
 // agent or the default one. Its agents, policies, settings and saved approvals
 // are the server's, so its decisions are certain.
 func (srv Server) New(ctx context.Context, directory, agent string) (Session, error) {
-	host, err := srv.host(directory)
+	host, err := srv.open(ctx, directory)
 	if err != nil {
 		return Session{}, err
 	}
@@ -69,7 +78,10 @@ type Pending struct {
 
 // Pending returns the requests that wait in a directory, each with its reasons.
 func (srv Server) Pending(ctx context.Context, directory string) ([]Pending, error) {
-	host, err := srv.host(directory)
+	host, err := srv.open(ctx, directory)
+	if errors.Is(err, errWouldStart) {
+		return []Pending{}, nil // nothing waits in a directory that is not open
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -134,7 +146,7 @@ type location struct {
 	saved   rulespool.Layer
 }
 
-func (srv Server) host(directory string) (opencode.Host, error) {
+func (srv Server) hostAt(directory string) (opencode.Host, error) {
 	switch {
 	case srv.Host != nil:
 		return srv.Host(directory)
@@ -184,11 +196,14 @@ func (srv Server) session(ctx context.Context, id string, locations map[string]l
 	}
 	l, known := locations[info.Directory]
 	if !known {
-		host, err := srv.host(info.Directory)
+		host, err := srv.hostAt(info.Directory)
 		if err != nil {
 			return Session{}, err
 		}
 		host.Directory = info.Directory // a session's links stay as the server was given them
+		if err := srv.checkOpen(ctx, host); err != nil {
+			return Session{}, err
+		}
 		l, err = srv.location(ctx, host)
 		if err != nil {
 			return Session{}, err

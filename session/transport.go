@@ -7,9 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -24,7 +27,7 @@ import (
 // supplies it. A nil client means [http.DefaultClient].
 func HTTP(client *http.Client, address, password string) Server {
 	client = cmp.Or(client, http.DefaultClient)
-	return Server{Get: func(ctx context.Context, route string) ([]byte, error) {
+	return Server{loopback: isLoopback(address), Get: func(ctx context.Context, route string) ([]byte, error) {
 		if !strings.Contains(address, "://") {
 			return nil, errors.New(`the address must start with "http://" or "https://"`)
 		}
@@ -46,12 +49,17 @@ func HTTP(client *http.Client, address, password string) Server {
 		case http.StatusServiceUnavailable:
 			return nil, ErrLoading
 		case http.StatusNotFound:
-			return nil, errors.New("HTTP 404 Not Found: the server has no such directory or session")
+			return nil, ErrNotFound
 		case http.StatusUnauthorized:
-			return nil, errors.New("HTTP 401 Unauthorized: give the server's OPENCODE_SERVER_PASSWORD")
+			return nil, ErrUnauthorized
 		}
 		return nil, fmt.Errorf("HTTP %d %s", resp.StatusCode, http.StatusText(resp.StatusCode))
 	}}
+}
+
+func isLoopback(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback())
 }
 
 // CLI returns the server that the "opencode api" command reaches, on this machine:
@@ -67,8 +75,14 @@ func CLI(program string, flags ...string) Server {
 		defer os.Remove(output.Name())
 		defer output.Close()
 
+		// A server that the program starts can load the folder that it starts in, so that must be no checkout.
 		var stderr bytes.Buffer
 		cmd := exec.CommandContext(ctx, program, slices.Concat([]string{"api"}, flags, []string{"GET", route})...)
+		cmd.Dir = filepath.VolumeName(output.Name()) + string(filepath.Separator)
+		cmd.Path, err = filepath.Abs(cmd.Path)
+		if err != nil {
+			return nil, err
+		}
 		cmd.Stdout, cmd.Stderr = output, &stderr
 		cmd.WaitDelay = serviceDelay
 		err = cmd.Run()
@@ -76,6 +90,10 @@ func CLI(program string, flags ...string) Server {
 		case err == nil || errors.Is(err, exec.ErrWaitDelay):
 		case strings.Contains(why, "HTTP 503"):
 			return nil, ErrLoading
+		case strings.Contains(why, "HTTP 404"):
+			return nil, ErrNotFound
+		case strings.Contains(why, "HTTP 401") || strings.Contains(why, "rejected the password"):
+			return nil, ErrUnauthorized
 		case why != "":
 			return nil, fmt.Errorf("%s api: %s", program, text.Start(why, 300))
 		default:

@@ -1,0 +1,37 @@
+package main
+
+import (
+	"net/http"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rulespool/rulespool/internal/live"
+)
+
+func TestLiveOpensNoFolderWithCode(t *testing.T) {
+	home := t.TempDir()
+	rig := live.NewRig(t, home)
+	project := filepath.Join(home, "project")
+	writeFiles(t, project, map[string]string{".opencode/plugins/a.ts": `export default {id: "a", setup() {}}`})
+	useRig(t, rig, home)
+	t.Chdir(project)
+	for _, tt := range []struct {
+		args   string
+		status int
+		want   string
+	}{
+		{"explain -live ls", 2, "would start the plugin at " + project},
+		{"audit -live", 2, "would start the plugin at " + project},
+		{"history -live", 2, "would start the plugin at " + project},
+		{"explain -live", 0, "No request is pending"},
+	} {
+		var out strings.Builder
+		if status := run(t.Context(), strings.Fields(tt.args), &out, &out); status != tt.status || !strings.Contains(out.String(), tt.want) {
+			t.Errorf("%s: got status %d and\n%s\nwant %d and %s", tt.args, status, &out, tt.status, tt.want)
+		}
+	}
+	if open, err := rig.Do(http.MethodGet, "/api/debug/location", nil); err != nil || string(open) != "[]" {
+		t.Errorf("the server has opened %s, %v, want no folder", open, err)
+	}
+}
