@@ -125,3 +125,28 @@ func ExampleResume() {
 	// ask <nil>
 	// allow <nil>
 }
+
+// A task's allow grants nothing that the agent lacks, and lends nothing to a subagent.
+func ExampleSession_Restrict() {
+	task := rulespool.NewLayer(
+		rulespool.Rule{Action: "shell", Resource: "*", Effect: rulespool.Deny},
+		rulespool.Rule{Action: "shell", Resource: "git *", Effect: rulespool.Allow},
+		rulespool.Rule{Action: "edit", Resource: "*", Effect: rulespool.Deny},
+		rulespool.Rule{Action: "edit", Resource: "src/*", Effect: rulespool.Allow},
+	)
+	s, err := shop("build").Restrict(context.Background(), task)
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, rule := range s.Snapshot().Session.Rules() { // the permissions to send
+		fmt.Println(rule)
+	}
+	// Output:
+	// shell "*" deny
+	// shell "git *" ask
+	// shell "git status *" allow
+	// shell "git push *" deny
+	// edit "*" deny
+	// edit "src/*" allow
+	// subagent "explore" deny
+}
