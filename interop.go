@@ -1,6 +1,9 @@
 package rulespool
 
-import "log/slog"
+import (
+	"fmt"
+	"log/slog"
+)
 
 // This file makes values behave when they are handed to other packages.
 
@@ -12,8 +15,17 @@ func (d Decision) LogValue() slog.Value {
 	return slog.StringValue(d.String())
 }
 
-// LogValue logs only the decision, so that it takes one short line.
-func (x Explanation) LogValue() slog.Value { return x.Decision.LogValue() }
+// LogValue logs the decision and the first rule that gives it, on one short line, as in
+//
+//	deny, by agent[7] shell "git push *" deny (opencode.json:12:5)
+func (x Explanation) LogValue() slog.Value {
+	for _, t := range x.Resources {
+		if t.Effect == x.Decision.Effect {
+			return slog.StringValue(fmt.Sprintf("%v, by %.200v", x.Decision, t.Winner))
+		}
+	}
+	return x.Decision.LogValue()
+}
 
 // MarshalText writes what MarshalJSON does. It is for encoders such as those of
 // YAML and XML, which see no fields in a Layer and would give back an Unknown one.
