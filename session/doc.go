@@ -8,4 +8,7 @@
 // [New] starts a session from configuration files, [Resume] takes one up from its
 // export, and a [Server] reads one from a running server. [ReadExport] reads the
 // calls of a past session, and [Session.Replay] judges them on today's rules.
+//
+// A program that launches agents gets the rules for a task from [Session.Restrict],
+// and the reasons for a prompt from [Server.Asked] or [Server.Pending].
 package session

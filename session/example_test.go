@@ -2,6 +2,7 @@ package session_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"log/slog"
@@ -100,8 +101,43 @@ func ExampleServer_Pending() {
 		log.Fatal(err)
 	}
 	for _, p := range pending {
+		if p.Err != nil { // as when its session has just been deleted
+			slog.Warn("waiting", "id", p.ID, "request", p.Request, "error", p.Err)
+			continue
+		}
 		slog.Info("waiting", "id", p.ID, "agent", p.Session.Agent(), "why", p.Verdict)
 	}
+}
+
+// The stream GET /api/event?types=permission.asked has such an event after each "data:".
+func ExampleServer_Asked() {
+	event := `{"type": "permission.asked", "data": {"id": "per_1", "sessionID": "ses_1", "action": "shell",
+		"resources": ["make"], "source": {"type": "tool", "messageID": "msg_1", "id": "call_1"}}}`
+	server := mockServer(nil) // in place of session.HTTP
+	p, err := server.Asked(context.Background(), []byte(event))
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(p.CallID, p.Request)
+	fmt.Println(p.LogValue())
+	// Output:
+	// call_1 shell "make"
+	// per_1 of ses_1: shell: ask, by agent[0] * "*" ask
+}
+
+// Three causes that call for different answers.
+func ExampleServer_New() {
+	server := mockServer(nil) // in place of session.HTTP
+	_, err := server.New(context.Background(), "/new/clone", "")
+	switch {
+	case errors.Is(err, session.ErrUnauthorized):
+		fmt.Println("the password is wrong")
+	case errors.Is(err, session.ErrNotFound):
+		fmt.Println("there is no such folder")
+	case errors.Is(err, session.ErrNotOpen):
+		fmt.Println("asking could run the folder's code")
+	}
+	// Output: asking could run the folder's code
 }
 
 // A session's own rules come last, so they can lift the agent's ask.

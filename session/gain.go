@@ -111,7 +111,9 @@ func gainsCall(ctx context.Context, before, after Session) (bool, error) {
 // session. No other bears on a gain, and a proof over hundreds of rules takes milliseconds.
 func liftable(s rulespool.Snapshot) rulespool.Layer {
 	type heads struct{ action, resource head }
-	headsOf := func(r rulespool.Rule) heads { return heads{headOf(r.Action, s.Platform), headOf(r.Resource, s.Platform)} }
+	headsOf := func(r rulespool.Rule) heads {
+		return heads{headOf(r.Action, s.Platform), headOf(r.Resource, s.Platform)}
+	}
 	var lifting []heads
 	for _, r := range s.Session.Rules() {
 		if r.Effect != rulespool.Deny {
@@ -120,7 +122,8 @@ func liftable(s rulespool.Snapshot) rulespool.Layer {
 	}
 	return rulespool.NewLayer(slices.DeleteFunc(s.Agent.Rules(), func(r rulespool.Rule) bool {
 		own := headsOf(r)
-		return !slices.ContainsFunc(lifting, func(h heads) bool { return h.action.agrees(own.action) && h.resource.agrees(own.resource) })
+		agree := func(h heads) bool { return h.action.agrees(own.action) && h.resource.agrees(own.resource) }
+		return !slices.ContainsFunc(lifting, agree)
 	})...)
 }
 

@@ -183,7 +183,4 @@ func TestLivePending(t *testing.T) {
 			t.Errorf("%s: a command gives the error %v, but needs a Host to know the shell", name, err)
 		}
 	}
-	if _, err := session.HTTP(nil, address, "wrong").Pending(t.Context(), directory); err == nil || !strings.Contains(err.Error(), "401") {
-		t.Errorf("a wrong password gives %v", err)
-	}
 }

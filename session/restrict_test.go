@@ -301,6 +301,7 @@ func TestRestrictGivesTheStricter(t *testing.T) {
 // An ask on one pattern, over a deny on another, must deny just where the two meet.
 func FuzzRestrict(f *testing.F) {
 	f.Add("git *", "* --force *", "git push --force", false)
+	f.Add("a *", "??*", "a", false)
 	f.Add("a * *", "*? *", "a ", false)
 	f.Add("*É?", `?*\*`, "x/é1", true)
 	f.Add("?*😀", "*???", "😀😀", false)

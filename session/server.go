@@ -13,7 +13,6 @@ import (
 	"github.com/rulespool/rulespool/internal/strictjson"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
-	"github.com/rulespool/rulespool/toolcall"
 )
 
 // What a [Server]'s Get returns for three HTTP statuses, for [errors.Is].
@@ -64,80 +63,6 @@ func (srv Server) New(ctx context.Context, directory, agent string) (Session, er
 // directory, agent, rules and depth.
 func (srv Server) Session(ctx context.Context, id string) (Session, error) {
 	return srv.session(ctx, id, map[string]location{})
-}
-
-// A Pending is a request that waits for the user's answer.
-type Pending struct {
-	ID        string `json:"id"`
-	SessionID string `json:"sessionID"`
-	// Session is the one that raised it, which may be a subagent's.
-	Session Session `json:"-"`
-	// Verdict says why it asks. Its one step holds the request.
-	Verdict toolcall.Verdict `json:"verdict"`
-}
-
-// Pending returns the requests that wait in a directory, each with its reasons.
-func (srv Server) Pending(ctx context.Context, directory string) ([]Pending, error) {
-	host, err := srv.open(ctx, directory)
-	if errors.Is(err, errWouldStart) {
-		return []Pending{}, nil // nothing waits in a directory that is not open
-	}
-	if err != nil {
-		return nil, err
-	}
-	var requests struct {
-		Data []struct {
-			ID        string   `json:"id"`
-			SessionID string   `json:"sessionID"`
-			Action    string   `json:"action"`
-			Resources []string `json:"resources"`
-			Save      []string `json:"save,omitempty"`
-		} `json:"data"`
-	}
-	if err := getJSON(ctx, srv, in(host.Directory, "/api/permission/request"), &requests); err != nil {
-		return nil, err
-	}
-
-	srv = srv.limited()
-	var reasons reasonCount
-	pending := make([]Pending, len(requests.Data))
-	locations, sessions := map[string]location{}, map[string]Session{}
-	for i, r := range requests.Data {
-		s, known := sessions[r.SessionID]
-		if !known {
-			s, err = srv.session(ctx, r.SessionID, locations)
-			if err != nil {
-				return nil, err
-			}
-			sessions[r.SessionID] = s
-		}
-		raised := rulespool.Request{Action: r.Action, Resources: r.Resources}
-		v, err := s.TraceRequest(toolcall.Request{Request: raised, Save: append([]string{}, r.Save...)})
-		if err == nil {
-			err = reasons.add(v)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("session: pending request %s: %w", text.Start(r.ID, 80), err)
-		}
-		pending[i] = Pending{r.ID, r.SessionID, s, v}
-	}
-	return pending, nil
-}
-
-// maxFollowed is the limit on the routes that [Server.Pending] asks for to learn about sessions.
-const maxFollowed = 10_000
-
-// limited returns a server that fails once it has been asked for maxFollowed routes.
-func (srv Server) limited() Server {
-	get, asked := srv.Get, 0
-	srv.Get = func(ctx context.Context, route string) ([]byte, error) {
-		asked++
-		if asked > maxFollowed {
-			return nil, fmt.Errorf("the number of routes to ask for is %w of %d", rulespool.ErrLimit, maxFollowed)
-		}
-		return get(ctx, route)
-	}
-	return srv
 }
 
 // A location is what the sessions of one directory share.

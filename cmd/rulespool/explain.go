@@ -150,9 +150,14 @@ func (f explainFlags) explainPending(ctx context.Context, in *invocation) error 
 		SessionID string `json:"sessionID"`
 		*check.Explanation
 	}
-	all, texts := []explained{}, []string{}
+	all, texts, failed := []explained{}, []string{}, 0
 	for _, p := range pending {
 		if f.session != "" && p.SessionID != f.session {
+			continue
+		}
+		if p.Err != nil {
+			fmt.Fprintln(in.stderr, "rulespool:", p.Err)
+			failed++
 			continue
 		}
 		x, err := check.ExplainVerdict(ctx, p.Session, p.Verdict)
@@ -161,6 +166,9 @@ func (f explainFlags) explainPending(ctx context.Context, in *invocation) error 
 		}
 		x.Notes = append(x.Notes, "This is request "+text.Word(p.ID)+" of session "+text.Word(p.SessionID)+".")
 		all, texts = append(all, explained{p.ID, p.SessionID, x}), append(texts, x.String())
+	}
+	if failed > 0 && len(all) == 0 {
+		return errors.New("no pending request can be explained")
 	}
 	if f.json {
 		return printJSON(in, map[string][]explained{"pending": all})
