@@ -111,8 +111,9 @@ func gainsCall(ctx context.Context, before, after Session) (bool, error) {
 // session. No other bears on a gain, and a proof over hundreds of rules takes milliseconds.
 func liftable(s rulespool.Snapshot) rulespool.Layer {
 	type heads struct{ action, resource head }
+	fold := s.Platform == rulespool.Windows
 	headsOf := func(r rulespool.Rule) heads {
-		return heads{headOf(r.Action, s.Platform), headOf(r.Resource, s.Platform)}
+		return heads{headOf(r.Action, fold), headOf(r.Resource, fold)}
 	}
 	var lifting []heads
 	for _, r := range s.Session.Rules() {

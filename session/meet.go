@@ -64,6 +64,8 @@ func (m *meeter) patterns(a, b string) []string {
 		return []string{b}
 	case !strings.ContainsAny(a, "*?") || !strings.ContainsAny(b, "*?"):
 		return nil // one text, which the other pattern does not cover
+	case !headOf(a, m.fold).agrees(headOf(b, m.fold)):
+		return nil
 	}
 
 	var found []string
@@ -75,7 +77,8 @@ func (m *meeter) patterns(a, b string) []string {
 		}
 	}
 	for i, p := range found {
-		if _, optional := wildcard.Bare(p); optional && !(m.covers(a, p) && m.covers(b, p)) {
+		_, optional := wildcard.Bare(p)
+		if optional && (!m.covers(a, p) || !m.covers(b, p)) {
 			found[i] += "*" // the same ending, without its option
 		}
 	}
@@ -109,12 +112,12 @@ func (m *meeter) covers(p, q string) bool {
 // A head is the units that start every text which a pattern matches.
 type head []uint16
 
-func headOf(pattern string, platform rulespool.Platform) head {
+func headOf(pattern string, fold bool) head {
 	pattern, _ = wildcard.Bare(pattern)
 	if i := strings.IndexAny(pattern, "*?"); i >= 0 {
 		pattern = pattern[:i]
 	}
-	return wildcard.Units(pattern, platform == rulespool.Windows)
+	return wildcard.Units(pattern, fold)
 }
 
 // agrees reports whether one text can start with both heads.
