@@ -7,7 +7,6 @@ import (
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/analysis"
 	"github.com/rulespool/rulespool/internal/action"
-	"github.com/rulespool/rulespool/toolcall"
 )
 
 // This file finds the subagents that new session rules would let do more.
@@ -78,7 +77,7 @@ func (s Session) denyGainers(ctx context.Context, old rulespool.Layer) ([]rulesp
 func gainsCall(ctx context.Context, before, after Session) (bool, error) {
 	asking, silent := before.actions()
 	for _, name := range silent {
-		if !toolcall.Withholder(before.snapshot, name).IsZero() && toolcall.Withholder(after.snapshot, name).IsZero() {
+		if withholds(before.snapshot.LastFor(name).Rule) && !withholds(after.snapshot.LastFor(name).Rule) {
 			return true, nil
 		}
 	}

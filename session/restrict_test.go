@@ -188,6 +188,11 @@ func stricter(before session.Session, task []rulespool.Rule, call toolcall.Call)
 	return max(was.Effect, says.Effect)
 }
 
+func withheld(s rulespool.Snapshot, action string) bool {
+	last := s.LastFor(action).Rule
+	return last.Resource == "*" && last.Effect == rulespool.Deny
+}
+
 // checkRequests proves that each request of the main agent gets the stricter effect, and no other.
 func checkRequests(t *testing.T, before, after session.Session, task []rulespool.Rule) {
 	t.Helper()
@@ -204,8 +209,7 @@ func checkRequests(t *testing.T, before, after session.Session, task []rulespool
 		}
 	}
 	for _, name := range []string{"shell", "edit", "read", "subagent", "execute", "skill", "hub_get", "hub_x", "opencode_e", "x"} {
-		withheld := func(s rulespool.Snapshot) bool { return !toolcall.Withholder(s, name).IsZero() }
-		if got := withheld(after.Snapshot()); got != slices.ContainsFunc(sides, withheld) {
+		if got := withheld(after.Snapshot(), name); got != (withheld(sides[0], name) || withheld(sides[1], name)) {
 			t.Errorf("%s is withheld: %t", name, got)
 		}
 	}
@@ -245,9 +249,7 @@ func checkDenied(t *testing.T, before, after session.Session, id string) {
 	is := was.WithRules(rulespool.NewLayer(rules[:at]...)).Snapshot()
 	changes, err := analysis.Diff(t.Context(), was.Snapshot(), is)
 	must(t, err)
-	comesBack := func(name string) bool {
-		return !toolcall.Withholder(was.Snapshot(), name).IsZero() && toolcall.Withholder(is, name).IsZero()
-	}
+	comesBack := func(name string) bool { return withheld(was.Snapshot(), name) && !withheld(is, name) }
 	silent := []string{"shell", "execute", "browser", "opencode_models", "opencode_session_move", "opencode_worktree_list"}
 	if !slices.ContainsFunc(changes, analysis.Change.Loosened) && !slices.ContainsFunc(silent, comesBack) {
 		t.Errorf("%s cannot be started, but would gain nothing", id)
@@ -283,7 +285,7 @@ func TestRestrictGivesTheStricter(t *testing.T) {
 			if _, err := before.Project().Agent(r.Resource); err != nil || r.Action != "subagent" || r.Effect != rulespool.Deny {
 				break
 			}
-			if toolcall.Withholder(after.Snapshot(), "subagent").IsZero() {
+			if !withheld(after.Snapshot(), "subagent") {
 				starts = append(starts, r)
 			}
 		}

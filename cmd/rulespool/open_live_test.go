@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/live"
 )
 
@@ -33,5 +34,28 @@ func TestLiveOpensNoFolderWithCode(t *testing.T) {
 	}
 	if open, err := rig.Do(http.MethodGet, "/api/debug/location", nil); err != nil || string(open) != "[]" {
 		t.Errorf("the server has opened %s, %v, want no folder", open, err)
+	}
+}
+
+func TestLiveExplainsTheOtherPendingRequests(t *testing.T) {
+	home := t.TempDir()
+	rig := live.NewRig(t, home)
+	project := filepath.Join(home, "project")
+	writeFiles(t, project, map[string]string{"opencode.json": `{"permission": "ask"}`})
+	useRig(t, rig, home)
+	rig.Agents(project)
+	for _, command := range []string{"deleted", "kept"} {
+		body := map[string]map[string]string{"location": {"directory": project}}
+		route := "/api/session/" + live.Call[struct{ ID string }](rig.Server, http.MethodPost, "/api/session", body).ID
+		request := rulespool.Request{Action: "shell", Resources: []string{command}}
+		live.Call[struct{}](rig.Server, http.MethodPost, route+"/permission", request)
+		if command == "deleted" {
+			live.Call[struct{}](rig.Server, http.MethodDelete, route, "")
+		}
+	}
+	var out, errs strings.Builder
+	status := run(t.Context(), []string{"explain", "-live", "-dir", project}, &out, &errs)
+	if status != 0 || !strings.HasPrefix(out.String(), `ask: shell "kept"`) || !strings.Contains(errs.String(), "404") {
+		t.Errorf("got status %d and\n%s\n%s\nwant one explanation and one error", status, &out, &errs)
 	}
 }
