@@ -44,7 +44,7 @@ func readApprovals(data []byte) ([]Approval, error) {
 
 // Approvals returns the saved approvals of the project that holds directory.
 func (srv Server) Approvals(ctx context.Context, directory string) ([]Approval, error) {
-	host, err := srv.host(directory)
+	host, err := srv.open(ctx, directory)
 	if err != nil {
 		return nil, err
 	}

@@ -13,14 +13,20 @@ import (
 	"github.com/rulespool/rulespool/internal/strictjson"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
-	"github.com/rulespool/rulespool/toolcall"
 )
 
-// ErrLoading is what a [Server]'s Get returns for the status 503, which means
-// that the directory has not loaded yet. The route is then tried again.
-var ErrLoading = errors.New("the server is still loading")
+// What a [Server]'s Get returns for three HTTP statuses, for [errors.Is].
+var (
+	// ErrUnauthorized means that the password is missing or wrong.
+	ErrUnauthorized = errors.New("HTTP 401 Unauthorized: give the server's OPENCODE_SERVER_PASSWORD")
+	// ErrNotFound means a directory that does not exist, or a session that does not, or no longer does.
+	ErrNotFound = errors.New("HTTP 404 Not Found: the server has no such directory or session")
+	// ErrLoading is the status 503: the directory has not loaded yet. The route is then tried again.
+	ErrLoading = errors.New("the server is still loading")
+)
 
-// A Server is a running OpenCode. It is only ever read. [HTTP] and [CLI] make one.
+// A Server is a running OpenCode. It is only ever read, and is never made to run
+// what a directory holds: see [ErrNotOpen]. [HTTP] and [CLI] make one.
 type Server struct {
 	// Get returns the body of the reply to a route, such as "/api/session/ses_1".
 	// The route holds its query, with the location wherever one is needed.
@@ -30,13 +36,15 @@ type Server struct {
 	// origins of rules. Without it pending requests are still explained, but a call
 	// that depends on the disk or on $SHELL is an error.
 	Host func(directory string) (opencode.Host, error)
+
+	loopback bool // without a Host, this machine's files say whether a directory has code to run
 }
 
 // New returns a session as the server would start one in directory, for the named
 // agent or the default one. Its agents, policies, settings and saved approvals
 // are the server's, so its decisions are certain.
 func (srv Server) New(ctx context.Context, directory, agent string) (Session, error) {
-	host, err := srv.host(directory)
+	host, err := srv.open(ctx, directory)
 	if err != nil {
 		return Session{}, err
 	}
@@ -57,84 +65,13 @@ func (srv Server) Session(ctx context.Context, id string) (Session, error) {
 	return srv.session(ctx, id, map[string]location{})
 }
 
-// A Pending is a request that waits for the user's answer.
-type Pending struct {
-	ID        string `json:"id"`
-	SessionID string `json:"sessionID"`
-	// Session is the one that raised it, which may be a subagent's.
-	Session Session `json:"-"`
-	// Verdict says why it asks. Its one step holds the request.
-	Verdict toolcall.Verdict `json:"verdict"`
-}
-
-// Pending returns the requests that wait in a directory, each with its reasons.
-func (srv Server) Pending(ctx context.Context, directory string) ([]Pending, error) {
-	host, err := srv.host(directory)
-	if err != nil {
-		return nil, err
-	}
-	var requests struct {
-		Data []struct {
-			ID        string   `json:"id"`
-			SessionID string   `json:"sessionID"`
-			Action    string   `json:"action"`
-			Resources []string `json:"resources"`
-			Save      []string `json:"save,omitempty"`
-		} `json:"data"`
-	}
-	if err := getJSON(ctx, srv, in(host.Directory, "/api/permission/request"), &requests); err != nil {
-		return nil, err
-	}
-
-	srv = srv.limited()
-	var reasons reasonCount
-	pending := make([]Pending, len(requests.Data))
-	locations, sessions := map[string]location{}, map[string]Session{}
-	for i, r := range requests.Data {
-		s, known := sessions[r.SessionID]
-		if !known {
-			s, err = srv.session(ctx, r.SessionID, locations)
-			if err != nil {
-				return nil, err
-			}
-			sessions[r.SessionID] = s
-		}
-		raised := rulespool.Request{Action: r.Action, Resources: r.Resources}
-		v, err := s.TraceRequest(toolcall.Request{Request: raised, Save: append([]string{}, r.Save...)})
-		if err == nil {
-			err = reasons.add(v)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("session: pending request %s: %w", text.Start(r.ID, 80), err)
-		}
-		pending[i] = Pending{r.ID, r.SessionID, s, v}
-	}
-	return pending, nil
-}
-
-// maxFollowed is the limit on the routes that [Server.Pending] asks for to learn about sessions.
-const maxFollowed = 10_000
-
-// limited returns a server that fails once it has been asked for maxFollowed routes.
-func (srv Server) limited() Server {
-	get, asked := srv.Get, 0
-	srv.Get = func(ctx context.Context, route string) ([]byte, error) {
-		asked++
-		if asked > maxFollowed {
-			return nil, fmt.Errorf("the number of routes to ask for is %w of %d", rulespool.ErrLimit, maxFollowed)
-		}
-		return get(ctx, route)
-	}
-	return srv
-}
-
 // A location is what the sessions of one directory share.
 type location struct {
 	project *opencode.Project
 	saved   rulespool.Layer
 }
 
-func (srv Server) host(directory string) (opencode.Host, error) {
+func (srv Server) hostAt(directory string) (opencode.Host, error) {
 	switch {
 	case srv.Host != nil:
 		return srv.Host(directory)
@@ -184,11 +121,14 @@ func (srv Server) session(ctx context.Context, id string, locations map[string]l
 	}
 	l, known := locations[info.Directory]
 	if !known {
-		host, err := srv.host(info.Directory)
+		host, err := srv.hostAt(info.Directory)
 		if err != nil {
 			return Session{}, err
 		}
 		host.Directory = info.Directory // a session's links stay as the server was given them
+		if err := srv.checkOpen(ctx, host); err != nil {
+			return Session{}, err
+		}
 		l, err = srv.location(ctx, host)
 		if err != nil {
 			return Session{}, err
