@@ -6,6 +6,7 @@
 //   - [Explain]: what happens to this call, and why?
 //   - [Run]: are there mistakes, and is this change safe?
 //   - [Diff] and [Upgrade]: what differs from another state, or from OpenCode 1?
+//   - [Compare]: what can one session do that another cannot?
 //   - [Audit]: is it really blocked?
 //   - [Mend]: which edits mend it?
 //   - [History]: what prompted in past sessions, and which rules would stop that?

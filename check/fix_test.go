@@ -1,9 +1,12 @@
 package check_test
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"math/rand/v2"
@@ -460,5 +463,32 @@ func BenchmarkMendFolder(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestPlanFromJSONDoesNotPanic(t *testing.T) {
+	t.Parallel()
+	plan, err := check.Mend(t.Context(), withRules("deny shell git push *", "allow shell git *").host(), check.MendOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var written bytes.Buffer
+	var read check.Plan
+	if err := errors.Join(plan.Write(&written, check.WriteOptions{Format: check.JSON}), json.Unmarshal(written.Bytes(), &read)); err != nil {
+		t.Fatal(err)
+	}
+	for _, format := range []check.Format{check.Text, check.JSON, check.Markdown, check.SARIF, check.GitHub} {
+		if err := read.Write(io.Discard, check.WriteOptions{Format: format}); err != nil {
+			t.Errorf("as %v: %v", format, err)
+		}
+	}
+	if !strings.Contains(read.Patch(), "opencode.json") {
+		t.Errorf("the patch does not name the file: %q", read.Patch())
+	}
+	if err := read.Apply(t.TempDir()); err == nil {
+		t.Error("edits that were verified on unknown files were applied")
+	}
+	if err := new(check.Plan).Apply(t.TempDir()); err != nil {
+		t.Errorf("a plan with no edits: %v", err)
 	}
 }

@@ -1,9 +1,12 @@
 package check_test
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -124,6 +127,53 @@ func TestMarkdownFitsAComment(t *testing.T) {
 		omitted := fmt.Sprintf("%d warnings. The text", 1000-strings.Count(out, "- **warning**"))
 		if len(out) > commentBytes || !strings.Contains(out, omitted) || strings.Count(out, "- **error**") != 2 {
 			t.Errorf("%s: got %d bytes that end in %s, want the error, the waiver and %q", why, len(out), out[max(len(out)-300, 0):], omitted)
+		}
+	}
+}
+
+// GitHub refuses a whole upload if one location lacks a file, or one result a location.
+func TestSARIFHasAPlaceForEverything(t *testing.T) {
+	t.Parallel()
+	for why, files := range map[string]tree{
+		"only built-in rules break the claim": {"opencode.jsonc": "{}"},
+		"there is no file at all":             {},
+		"built-in and written rules do":       withRules("deny shell git push *", "allow shell git -C *"),
+	} {
+		var out bytes.Buffer
+		r := runOf(t, files.host(), check.Options{Claims: []check.Claim{claimOf("ask shell git push *")}})
+		type location struct {
+			PhysicalLocation struct{ ArtifactLocation struct{ URI string } }
+		}
+		var log struct {
+			Runs []struct {
+				Tool struct {
+					Driver struct {
+						Rules []struct{ FullDescription, Help struct{ Text string } }
+					}
+				}
+				Results []struct{ Locations, RelatedLocations []location }
+			}
+		}
+		if err := errors.Join(r.Write(&out, check.WriteOptions{Format: check.SARIF}), json.Unmarshal(out.Bytes(), &log)); err != nil {
+			t.Fatal(err)
+		}
+		run := log.Runs[0]
+		for _, rule := range run.Tool.Driver.Rules {
+			if rule.FullDescription.Text == "" || rule.Help.Text == "" {
+				t.Errorf("%s: a rule lacks its description or its help", why)
+			}
+		}
+		for _, result := range run.Results {
+			isNowhere := func(l location) bool {
+				_, exists := files[l.PhysicalLocation.ArtifactLocation.URI]
+				return l.PhysicalLocation.ArtifactLocation.URI == "" || len(files) > 0 && !exists
+			}
+			if len(result.Locations) == 0 || slices.ContainsFunc(append(result.Locations, result.RelatedLocations...), isNowhere) {
+				t.Errorf("%s: a result has the locations %v and %v", why, result.Locations, result.RelatedLocations)
+			}
+		}
+		if len(run.Results) == 0 {
+			t.Errorf("%s: there is no result", why)
 		}
 	}
 }

@@ -1,9 +1,13 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
+	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"testing"
 
@@ -16,6 +20,7 @@ func TestMain(m *testing.M) {
 
 // TestScripts runs the scripts in testdata/script. Their home is $WORK/home.
 // "status N ARG..." runs rulespool, and wants it to exit with N.
+// "waive CODE FILE" adds a waiver for the first finding of that code in the last output.
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: filepath.Join("testdata", "script"),
@@ -24,7 +29,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("USERPROFILE", filepath.Join(env.WorkDir, "home"))
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status, "waive": waive},
 	})
 }
 
@@ -43,4 +48,14 @@ func status(ts *testscript.TestScript, negated bool, args []string) {
 	if strconv.Itoa(got) != args[0] {
 		ts.Fatalf("the exit status is %d, want %s", got, args[0])
 	}
+}
+
+func waive(ts *testscript.TestScript, _ bool, args []string) {
+	id := regexp.MustCompile(args[0] + `-[0-9a-f]{12}`).FindString(ts.ReadFile("stdout"))
+	file := map[string]json.RawMessage{}
+	ts.Check(json.Unmarshal([]byte(ts.ReadFile(args[1])), &file))
+	file["waivers"] = fmt.Appendf(nil, `[{"id": %q, "because": "reviewed"}]`, id)
+	content, err := json.Marshal(file)
+	ts.Check(err)
+	ts.Check(os.WriteFile(ts.MkAbs(args[1]), content, 0o666))
 }

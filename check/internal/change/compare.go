@@ -19,6 +19,7 @@ const (
 	Diff                        // with all else that differs, as notes
 	Edit                        // with a few stricter differences, and no allowance for a slip that is mended
 	RuleEdit                    // likewise, where nothing but rules and policies can have changed
+	sessions                    // as for Diff: see [CompareSessions]
 )
 
 // A Result is what differs between two states of a checkout.
@@ -124,6 +125,9 @@ func (c *comparison) finish() {
 
 // differences returns the calls that the agent now treats otherwise than the agent was did. Their witnesses are for now.
 func (c *comparison) differences(was, now *project.Agent) []search.Difference {
+	if c.purpose == sessions { // their rules need not be those of any file
+		return c.search(was, now)
+	}
 	key := [2]string{kindOf(was), kindOf(now)}
 	found, isKnown := c.known[key]
 	if !isKnown && (len(c.renamed) > 0 || !c.sameShared || ownText(was) != ownText(now)) {
@@ -143,7 +147,8 @@ func (c *comparison) differences(was, now *project.Agent) []search.Difference {
 }
 
 var stricterFor = map[Purpose]search.Stricter{
-	Gate: search.NoStricter, Diff: search.AllStricter, Edit: search.SomeStricter, RuleEdit: search.SomeStricter,
+	Gate: search.NoStricter, Diff: search.AllStricter, sessions: search.AllStricter,
+	Edit: search.SomeStricter, RuleEdit: search.SomeStricter,
 }
 
 func (c *comparison) search(was, now *project.Agent) []search.Difference {

@@ -56,7 +56,7 @@ func (c *comparison) compareAgent(was, now *project.Agent) {
 // record adds a difference to its edit. The agent is nil for a policy.
 func (c *comparison) record(d search.Difference, a *project.Agent) {
 	s := shiftOf(d)
-	if c.reported[s] || !d.Looser() && c.purpose != Diff {
+	if c.reported[s] || !d.Looser() && c.purpose != Diff && c.purpose != sessions {
 		return
 	}
 	e := c.covered[s]
@@ -79,6 +79,9 @@ func (c *comparison) record(d search.Difference, a *project.Agent) {
 
 // editFor says what was done to make a difference.
 func (c *comparison) editFor(d search.Difference, a *project.Agent) *edit {
+	if c.purpose == sessions {
+		return c.sessionEdit(d)
+	}
 	s := shiftOf(d)
 	added := s.nowFile != "" && !written(c.before)[s.now]
 	removed := s.wasFile != "" && !written(c.after)[s.was]
@@ -179,7 +182,7 @@ func (c *comparison) differenceFinding(code report.Code, all []search.Difference
 	f.Witness = worst.Witness
 	for i, d := range all[:min(len(all), mostRelated)] {
 		r := report.Related{Position: c.before.Position(d.Was.Origin), Message: "before, " + ruleText(d.Was) + " decided"}
-		if d.Was.Origin.File == "" {
+		if d.Was.Origin.BuiltIn {
 			r.Message = "before, the built-in rule " + d.Was.String() + " decided"
 		}
 		if i > 0 {

@@ -72,10 +72,8 @@ func (a *Agent) Rules() *List {
 	default:
 		snapshot := a.session.Snapshot()
 		rules, _ := p.Config.Rules(a.ID) // its session has them
-		if extra := snapshot.Session.Rules(); len(extra) > 0 {
-			for _, r := range extra {
-				rules = append(rules, opencode.Rule{Rule: r})
-			}
+		if len(p.SessionRules) > 0 {
+			rules = append(rules, p.SessionRules...)
 			snapshot.Agent, snapshot.Session = rulespool.NewLayer(Bare(rules)...), rulespool.EmptyLayer()
 		}
 		a.rules = &List{Rules: rules, Snapshot: snapshot, project: p}

@@ -20,6 +20,9 @@ type Project struct {
 	Agents []*Agent
 	// Top holds the rules that the files give to all agents, and Policies those of every kind.
 	Top, Policies []opencode.Rule
+	// SessionRules and Approvals are those of every session: see [OfSession].
+	SessionRules []opencode.Rule
+	Approvals    rulespool.Layer
 	// Nested means that the folder lies below the one that was asked for.
 	Nested bool
 
@@ -76,7 +79,10 @@ func OfSession(m *Meter, s session.Session) *Agent {
 		s = s.WithSaved(rulespool.EmptyLayer())
 	}
 	p := New(m, s.Project())
-	p.start = s
+	p.start, p.Approvals = s, s.Snapshot().Saved
+	for _, r := range s.Snapshot().Session.Rules() {
+		p.SessionRules = append(p.SessionRules, opencode.Rule{Rule: r})
+	}
 	if p.byID[s.Agent()] == nil { // a bare export stands for an agent of any name
 		p.byID[s.Agent()] = &Agent{Agent: opencode.Agent{ID: s.Agent()}, Project: p, Top: s.Agent(), Start: rulespool.Allow}
 	}
@@ -112,13 +118,13 @@ func (p *Project) Distinct() []*Agent {
 	return list.Filter(p.Agents, func(a *Agent) bool { return !a.IsPlain() || a == p.Agents[first] })
 }
 
-// Written returns the rules that the files give to the agents which can act, and then the policies.
+// Written returns the rules that the files give to the agents which can act, any of the session, and then the policies.
 func (p *Project) Written() []opencode.Rule {
 	rules := slices.Clone(p.Top)
 	for _, a := range p.Agents {
 		rules = append(rules, a.Own...)
 	}
-	return append(rules, p.Policies...)
+	return slices.Concat(rules, p.SessionRules, p.Policies)
 }
 
 // Texts returns the content of each file that the project is read from.
