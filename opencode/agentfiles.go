@@ -26,7 +26,7 @@ func (l *loader) readAgents(top string, ofModes bool) {
 		id, before := strings.TrimSuffix(name[len(top)+1:], ".md"), len(l.diagnostics)
 		s := l.newSource(l.show(name))
 		s.readMarkdown(content, id, ofModes)
-		if l.unknowable == skipUnknowable && errors.Is(l.err, ErrUnknowable) {
+		if l.lenient.unknowableAgents && errors.Is(l.err, ErrUnknowable) {
 			l.err, s.entries = nil, []entry{{id: id, origin: Origin{File: s.file}}}
 		}
 		l.noteLoss(id, before)

@@ -1,19 +1,21 @@
 package opencode
 
 import (
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/hostfs"
 )
 
-// A Host is all that [Load] may see.
+// A Host is all that [Load] may see. Printed or logged, it shows no value of Env and no file.
 type Host struct {
 	// FS is the whole disk: "home/user/x" in it is /home/user/x. On Windows,
 	// "C:/x" is C:\x and "UNC/server/share/x" is \\server\share\x.
@@ -44,6 +46,26 @@ type Host struct {
 	// its .git folder. What a rule needs from there, or Env lacks, is [Unseen].
 	Checkout bool
 }
+
+// A shownHost is a Host without what may hold secrets.
+type shownHost struct {
+	Home, Directory                string
+	Env                            []string // the names alone
+	Platform                       rulespool.Platform
+	SystemDirectory, Global, Shell string
+	Checkout                       bool
+}
+
+func (h Host) shown() shownHost {
+	names := slices.Sorted(maps.Keys(h.Env))
+	return shownHost{h.Home, h.Directory, names, h.Platform, h.SystemDirectory, h.Global.Path, h.Shell, h.Checkout}
+}
+
+// Format prints h without its disks, and with only the names of its variables.
+func (h Host) Format(f fmt.State, verb rune) { fmt.Fprintf(f, fmt.FormatString(f, verb), h.shown()) }
+
+// MarshalJSON writes what Format prints, for logs. It cannot be read back.
+func (h Host) MarshalJSON() ([]byte, error) { return json.Marshal(h.shown()) }
 
 // A Folder is an absolute path on a whole disk, which is laid out as [Host].FS is.
 type Folder struct {

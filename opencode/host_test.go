@@ -117,7 +117,7 @@ func TestWindowsHost(t *testing.T) {
 		"C:/Users/u/.config/opencode/opencode.json": `{"permission": {"read": {"~/a/../b/": "deny", "$HOME\\*": "ask", "{env:name}{file:~/n}{file:D:\\n}": "ask"}, "Grep": "deny"}}`,
 		"C:/Users/u/n": "1", "D:/n": "2", "opencode.json": askFor("above the drive"),
 		"D:/opencode.json": askFor("drive"), "D:/work/.opencode/agents/team/a.md": "x", "E:/Data/opencode/opencode.json": askFor("system"),
-		"UNC/server/share/opencode.json": askFor("share"), "UNC/server/opencode.json": askFor("above the share"),
+		"UNC/server/share/opencode.json": askFor("share"), "UNC/server/share/work/x": "", "UNC/server/opencode.json": askFor("above the share"),
 	}
 	host := opencode.Host{FS: f.disk(), Home: `C:\Users\u`, Directory: `D:\work`, Platform: rulespool.Windows, Env: map[string]string{"PROGRAMDATA": `E:\Data`, "NAME": "0"}}
 	p := must(opencode.Load(host))

@@ -13,10 +13,9 @@ import (
 // agent's rules as the server does. It runs nothing and writes nothing.
 //
 // What OpenCode would drop is dropped, with a [Diagnostic]. Load itself fails,
-// with a [*LoadError], on a file that exists but cannot be read, on
-// [ErrUnknowable], and on [rulespool.ErrLimit]: a file may have 2 MiB and be
-// nested 200 deep, and an agent's rules must fit a layer.
-func Load(host Host) (*Project, error) { return load(host, map[string]string{}, refuseUnknowable) }
+// with a [*LoadError], on a Directory that does not exist, on a file that exists
+// but cannot be read, on [ErrUnknowable], and on [rulespool.ErrLimit].
+func Load(host Host) (*Project, error) { return load(host, map[string]string{}, leniency{}) }
 
 // LoadDirectory is [Load] on [LocalHost]: it reads what OpenCode would read if it
 // were started in directory, on this machine.
@@ -28,21 +27,19 @@ func LoadDirectory(directory string) (*Project, error) {
 	return Load(host)
 }
 
-// An unknowableAgents says what a load does with a markdown agent that is [ErrUnknowable].
-type unknowableAgents uint8
-
-const (
-	refuseUnknowable unknowableAgents = iota
-	skipUnknowable                    // an export gives its rules, and it holds no policy or setting
-)
+// A leniency is what a load lets pass that [Load] refuses.
+type leniency struct {
+	missingDirectory bool // it gets the rules of the folders above it
+	unknowableAgents bool // in markdown: an export gives their rules, and they hold no policy or setting
+}
 
 // load is Load, with texts standing in for the files that they are keyed by. It adds those that it reads.
-func load(host Host, texts map[string]string, unknowable unknowableAgents) (*Project, error) {
-	l, err := newLoader(host)
+func load(host Host, texts map[string]string, lenient leniency) (*Project, error) {
+	l, err := newLoader(host, lenient)
 	if err != nil {
 		return nil, err
 	}
-	l.texts, l.unknowable = texts, unknowable
+	l.texts = texts
 	l.readAll()
 	l.found = nil // a project keeps its loader, but looks at the disk afresh
 	if l.err != nil {
@@ -55,11 +52,12 @@ func load(host Host, texts map[string]string, unknowable unknowableAgents) (*Pro
 type loader struct {
 	disk
 	directory   string // the name of Host.Directory
-	unknowable  unknowableAgents
+	lenient     leniency
 	sources     []*source
-	folders     []folder          // the configuration folders that exist, in order
-	walk        []string          // the folders that the project's own files were looked for in
-	hasPlugins  bool              // of the user's own
+	folders     []folder // the configuration folders that exist, in order
+	walk        []string // the folders that the project's own files were looked for in
+	hasPlugins  bool     // of the user's own
+	autoAccept  Origin
 	lostAgents  map[string]string // for an agent that does not exist, the cause
 	diagnostics []Diagnostic
 	reading     string // the agent whose entry is being read, for diagnostics
@@ -68,8 +66,8 @@ type loader struct {
 	err         error
 }
 
-func newLoader(host Host) (*loader, error) {
-	l := &loader{disk: newDisk(host.withOwnHome()), lostAgents: map[string]string{}}
+func newLoader(host Host, lenient leniency) (*loader, error) {
+	l := &loader{disk: newDisk(host.withOwnHome()), lenient: lenient, lostAgents: map[string]string{}}
 	l.directory = l.join(".", host.Directory)
 	absolute := func(p string) bool { return hostfs.SyntaxOf(p).IsAbs(p) }
 	switch {
@@ -83,14 +81,14 @@ func newLoader(host Host) (*loader, error) {
 		return nil, fmt.Errorf("opencode: the host's Directory is %s: want an absolute path", quote(host.Directory))
 	case l.windows && host.Platform != rulespool.Windows:
 		return nil, errors.New("opencode: the host's Directory is a Windows path, but its Platform is not Windows")
-	case host.Checkout:
-		f, err := l.find(l.directory)
-		if err == nil && !f.Mode.IsDir() {
-			err = errNotFolder
-		}
-		if err != nil {
-			return nil, failure(Origin{File: host.Directory}, err)
-		}
+	}
+	f, err := l.find(l.directory)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && lenient.missingDirectory:
+	case err != nil:
+		return nil, failure(Origin{File: host.Directory}, err)
+	case !f.Mode.IsDir():
+		return nil, failure(Origin{File: host.Directory}, errNotFolder)
 	}
 	return l, rulespool.Snapshot{Platform: host.Platform}.Validate()
 }

@@ -1,12 +1,15 @@
 package opencode
 
 import (
+	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/strictjson"
 )
 
 // A Project is the configuration of one directory, as OpenCode understands it.
@@ -45,9 +48,28 @@ type Agent struct {
 // A Rule is a rule or a policy, and where it comes from.
 type Rule struct {
 	rulespool.Rule
-	Origin Origin
+	Origin Origin `json:"Origin" strict:"optional"`
 	// Agent is the one agent that has the rule, or "" if it reaches them all.
-	Agent string
+	Agent string `json:"Agent" strict:"optional"`
+}
+
+// UnmarshalJSON reads what [encoding/json.Marshal] writes, as strictly as a [rulespool.Rule] is read.
+func (r *Rule) UnmarshalJSON(data []byte) error { return strictjson.Unmarshal(data, r) }
+
+// A shownProject is what a Project prints. The texts of its files hold secrets.
+type shownProject struct {
+	Host    Host
+	Sources []string
+}
+
+// Format prints only the project's host and the names of its sources.
+func (p Project) Format(f fmt.State, verb rune) {
+	fmt.Fprintf(f, fmt.FormatString(f, verb), shownProject{p.Host(), p.Sources()})
+}
+
+// MarshalJSON writes what Format prints, for logs. It cannot be read back.
+func (p Project) MarshalJSON() ([]byte, error) {
+	return json.Marshal(shownProject{p.Host(), p.Sources()})
 }
 
 // Host returns the host that the project was loaded from.
@@ -168,15 +190,16 @@ func (p *Project) Text(file string) (string, bool) {
 func (p *Project) WithTexts(texts map[string]string) (*Project, error) {
 	all := maps.Clone(p.loaded.texts)
 	maps.Copy(all, texts)
-	return load(p.loaded.Host, all, refuseUnknowable)
+	return load(p.loaded.Host, all, leniency{missingDirectory: true})
 }
 
 // In loads the files for another directory of the same host, with any texts that
 // [Project.WithTexts] gave p. The directory is written as [Host].Directory is.
+// It need not exist: it then has the rules of the folders above it.
 func (p *Project) In(directory string) (*Project, error) {
 	host := p.loaded.Host
 	host.Directory = directory
-	return load(host, maps.Clone(p.loaded.texts), refuseUnknowable)
+	return load(host, maps.Clone(p.loaded.texts), leniency{missingDirectory: true})
 }
 
 // NotRead names, for people, the kinds of source that OpenCode also reads but that

@@ -78,7 +78,11 @@ func TestRecordedElsewhere(t *testing.T) {
 }
 
 func (r record) check(t *testing.T) {
-	p, err := opencode.Load(opencode.Host{FS: files(r.Files).disk(), Home: r.Home, Directory: r.Directory, Env: r.Env, Platform: r.Platform})
+	disk := files(r.Files).disk()
+	if name := strings.Trim(strings.ReplaceAll(r.Directory, `\`, "/"), "/"); disk[name] == nil { // a record lists no folders
+		disk[name] = &fstest.MapFile{Mode: os.ModeDir}
+	}
+	p, err := opencode.Load(opencode.Host{FS: disk, Home: r.Home, Directory: r.Directory, Env: r.Env, Platform: r.Platform})
 	if r.Name == "json-proto-object-supplies-fields" {
 		if !errors.Is(err, opencode.ErrUnknowable) {
 			t.Fatalf("Load gave %v, want ErrUnknowable", err)

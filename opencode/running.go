@@ -69,7 +69,7 @@ var errNoSkills = errors.New("opencode: the host has no FS, so its skills are kn
 // filesBeside returns what the host's files give, or a project without files if they cannot be had.
 func filesBeside(host Host, hasConfig bool) (*Project, error) {
 	if host.FS != nil {
-		p, err := load(host, map[string]string{}, skipUnknowable)
+		p, err := load(host, map[string]string{}, leniency{missingDirectory: true, unknowableAgents: true})
 		if !errors.Is(err, ErrUnknowable) || !hasConfig {
 			return p, err
 		}

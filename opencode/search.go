@@ -33,6 +33,10 @@ func (l *loader) readAll() {
 	system = l.join(l.directory, cmp.Or(l.SystemDirectory, system))
 
 	l.readFolder(global)
+	l.readClientFile(global)
+	if content := l.setting(clientVariable); content != "" {
+		l.readClient("$"+clientVariable, content)
+	}
 	if explicit := l.setting("OPENCODE_CONFIG"); explicit != "" {
 		l.readConfig(l.join(l.directory, explicit))
 	}
@@ -72,7 +76,9 @@ func (l *loader) readGivenGlobal() {
 	checkout := l.disk
 	l.FS, l.found = l.Global.FS, nil
 	l.confined, l.windows = false, hostfs.SyntaxOf(l.Global.Path) == hostfs.Windows
-	l.readFolder(l.join(".", l.Global.Path))
+	global := l.join(".", l.Global.Path)
+	l.readFolder(global)
+	l.readClientFile(global)
 	l.disk = checkout
 }
 

@@ -92,6 +92,7 @@ func TestHomes(t *testing.T) {
 	disk := files{
 		"home/user/.config/opencode/opencode.json": rules, "C:/Users/u/.config/opencode/opencode.json": rules,
 		"test/.config/opencode/opencode.json": askFor("moved"), "C:/test/.config/opencode/opencode.json": askFor("moved"),
+		"p/a": "", "C:/p/a": "",
 	}.disk()
 	posix := opencode.Host{FS: disk, Home: "/home/user", Directory: "/p"}
 	judged := opencode.Host{FS: disk, Home: "/home/user", Directory: "/p", Platform: rulespool.Windows}
