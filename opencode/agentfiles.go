@@ -8,6 +8,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/rulespool/rulespool/internal/hostfs"
+	"github.com/rulespool/rulespool/internal/tree"
 )
 
 // readAgents reads the markdown agents in the folder called top. A folder of modes has no subfolders.
@@ -48,7 +49,7 @@ func (l *loader) markdownFiles(names []string, dir string, f *hostfs.File, recur
 	}
 	above = append(above, f)
 	for _, e := range entries {
-		if !isMarkdown(e.Name()) && !recursive {
+		if !tree.IsMarkdown(e.Name()) && !recursive {
 			continue
 		}
 		name := dir + "/" + e.Name()
@@ -59,7 +60,7 @@ func (l *loader) markdownFiles(names []string, dir string, f *hostfs.File, recur
 			return names
 		case exists && entry.Mode.IsDir() && recursive:
 			names = l.markdownFiles(names, name, entry, true, above)
-		case exists && !entry.Mode.IsDir() && isMarkdown(name) && l.readsExtension(name):
+		case exists && !entry.Mode.IsDir() && tree.IsMarkdown(name) && l.readsExtension(name):
 			names = append(names, name)
 		}
 	}

@@ -300,8 +300,8 @@ func TestAmendReadsMarkdownInAnyCase(t *testing.T) {
 	host := checkout(files{".opencode/agents/a.MD": "---\npermission: ask\n---\n"})
 	host.Platform = rulespool.Windows
 	p := must(opencode.Load(host))
-	if reasons := p.Unamendable(p.Written()); len(p.Written()) != 1 || len(reasons) > 0 {
-		t.Errorf("of %v, Unamendable gives %v, want one rule and no reason", p.Written(), reasons)
+	if edits, err := p.Amend(remove("ask * *").in(p)); len(edits) != 1 {
+		t.Errorf("Amend gives %v, %v, want one edit", edits, err)
 	}
 }
 
@@ -322,11 +322,35 @@ func TestAmendRefuses(t *testing.T) {
 		{files{"opencode.json": `{"permission": {"bash": {"{file:p} *": "deny"}}}`, "p": "secret"}, appendTo("plan", "deny shell secret *"), "{env:} or {file:}"},
 		{config(deny), appendTo("", "deny shell 7"), "number"},
 		{config(deny), appendTo("nobody", "deny shell x"), "no agent"},
+		{config(deny), after("deny shell rm *", "deny tool.use shell:x"), "append it instead"},
+		{config(deny), replace("deny shell rm *", "deny tool.use shell:x"), "append it instead"},
+		{config(deny), appendTo("plan", "deny tool.use shell:x"), "every agent"},
+		{config(deny), appendTo("", "ask tool.use shell:x"), "cannot ask"},
+		{config("{" + denyRm + "}"), replace("deny tool.use shell:rm *", "ask tool.use shell:x"), "cannot ask"},
+		{config("{" + denyRm + "}"), after("deny tool.use shell:rm *", "deny shell x"), "only a policy"},
+		{config(`{"permission": "ask", ` + denyRm + "}"), moveAfter("deny tool.use shell:rm *", "ask * *"), "append it instead"},
 		{config("{"), appendTo("", "deny shell x"), "syntax"},
 	} {
 		_, err := amended(tt.have, []order{tt.order})
 		if _, ok := errors.AsType[*opencode.AmendError](err); !ok || !strings.Contains(err.Error(), tt.want) {
 			t.Errorf("%v in %q: got %v, want an AmendError about %q", tt.order, tt.have, err, tt.want)
+		}
+	}
+}
+
+func TestAmendWritesAPolicy(t *testing.T) {
+	const allowRm = `"policies": [{"action": "tool.use", "resource": "shell:rm *", "effect": "allow"}]`
+	for why, have := range map[string]files{
+		"in a new file":                        {},
+		"beside V1 rules":                      config(`{"permission": {"bash": "allow"}}`),
+		"beside V2 rules":                      config(`{"permissions": ` + allowAll + `}`),
+		"after the experimental policies":      config(`{"experimental": {` + allowRm + `}}`),
+		"in the file whose policies are first": {"opencode.json": "{" + allowRm + "}", ".opencode/opencode.json": `{"permission": "allow"}`},
+	} {
+		before := must(opencode.Load(checkout(have)))
+		p := must(before.WithTexts(must(amended(have, []order{appendTo("", "deny tool.use shell:rm *")}))))
+		if got := effectOfRm(p, ""); got != rulespool.Deny || len(p.Written()) != len(before.Written()) || p.Diagnostics() != nil {
+			t.Errorf("%s: rm x gets %v, with the rules %v and %v", why, got, p.Written(), p.Diagnostics())
 		}
 	}
 }
@@ -346,27 +370,6 @@ func TestEditable(t *testing.T) {
 	host.Global = opencode.Folder{FS: host.FS, Path: global}
 	if err := must(opencode.Load(host)).Editable(global + "/opencode.json"); err != nil {
 		t.Errorf("the global folder was named, but: %v", err)
-	}
-}
-
-func TestPrivateLines(t *testing.T) {
-	lines := []string{
-		`{"$schema": "s", "model": "a/b",`,
-		`// "apiKey": "private"`,
-		`"provider": {"p": {"options": {`,
-		`  "apiKey": "private", "model": "private"}}},`,
-		`"permission": { // why`,
-		`  "bash": {"ls": "allow"},`,
-		`  "token": "private"},`,
-		`"agent": {"a": {"description": "d", "hidden": true,`,
-		`  "pin": 1234, "prompt": "private"}}`,
-		`} // private`,
-	}
-	got := must(opencode.Load(checkout(config(strings.Join(lines, "\n"))))).PrivateLines("opencode.json")
-	for i, line := range lines {
-		if want := strings.Contains(line, "private"); got[i+1] != want {
-			t.Errorf("%s: private is %v", line, got[i+1])
-		}
 	}
 }
 

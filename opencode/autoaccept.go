@@ -3,7 +3,8 @@ package opencode
 import (
 	"path"
 
-	"github.com/rulespool/rulespool/opencode/internal/tree"
+	"github.com/rulespool/rulespool/internal/jsonc"
+	"github.com/rulespool/rulespool/internal/tree"
 )
 
 // clientVariable holds settings that outrank those of cli.json.
@@ -29,8 +30,8 @@ func (l *loader) readClientFile(dir string) {
 // readClient reads the settings of the terminal client. OpenCode drops them all if any has
 // the wrong form. Only one is looked at here, which errs towards a warning.
 func (l *loader) readClient(file, content string) {
-	root, _ := tree.JSONC(content, tree.Locate(content)) // broken text sets nothing
-	switch m := root.Get("session").Get("permissions"); textOf(m) {
+	root, _ := tree.JSONC(content, jsonc.Locate(content)) // broken text sets nothing
+	switch m := root.Get("session").Get("permissions"); m.AsText() {
 	case "autoaccept":
 		l.autoAccept = Origin{File: file, Line: m.KeyAt.Line, Column: m.KeyAt.Column}
 	case "prompt":

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/hostfs"
 )
 
 func builtIn(effect rulespool.Effect, resource string, actions ...string) []Rule {
@@ -57,7 +58,7 @@ func (l *loader) builtInAgents() (agents []*agent) {
 		add("summary", "primary", true, deny("*"))
 	}
 	if l.switchedOff(planPlugin) == nil {
-		editPlans := builtIn(rulespool.Allow, underHome(l.Home, ".opencode/plan/*"), "edit")
+		editPlans := builtIn(rulespool.Allow, hostfs.UnderHome(l.Home, ".opencode/plan/*"), "edit")
 		add("plan", "primary", false, allow("question"), deny("edit"), editPlans)
 	}
 	return agents

@@ -9,7 +9,7 @@ import (
 	"strconv"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/opencode/internal/tree"
+	"github.com/rulespool/rulespool/internal/tree"
 )
 
 // Code is something that takes effect with no look at the rules: a program that
@@ -175,14 +175,6 @@ func (s document) spellMap(v *tree.Value) string {
 		return ""
 	}
 	return s.spell(v)
-}
-
-// entriesOf returns the members of a map, or none for any other value.
-func entriesOf(m tree.Member) []tree.Member {
-	if !m.Is(tree.Object) {
-		return nil
-	}
-	return m.Members
 }
 
 // wordsOf returns a list of texts.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool/internal/hostfs"
-	"github.com/rulespool/rulespool/opencode/internal/tree"
+	"github.com/rulespool/rulespool/internal/tree"
 )
 
 // This file finds the Code in commands and skills.
@@ -30,9 +30,9 @@ func (v *inventory) addSkills() error {
 }
 
 func (v *inventory) addFrontmatter(file, content string) {
-	h, _ := headOf(withLineFeeds(content))
-	if h.isScript() {
-		v.add(Code{Kind: Frontmatter, Origin: Origin{File: file}}, h.matter, nil)
+	h, _ := tree.HeadOf(withLineFeeds(content))
+	if h.IsScript() {
+		v.add(Code{Kind: Frontmatter, Origin: Origin{File: file}}, h.Matter, nil)
 	}
 }
 
@@ -42,7 +42,7 @@ var snippet = regexp.MustCompile("!`([^`]+)`")
 func (v *inventory) addCommands() {
 	l := v.project.loaded
 	for _, s := range v.documents {
-		for _, m := range slices.Concat(entriesOf(s.settings.Get("command")), entriesOf(s.settings.Get("commands"))) {
+		for _, m := range slices.Concat(s.settings.Get("command").Entries(), s.settings.Get("commands").Entries()) {
 			template := m.Get("template")
 			if !template.Is(tree.String) {
 				continue
@@ -88,8 +88,8 @@ func (v *inventory) addCommandFiles(r *scriptReader, top string) {
 	for name, content := range r.commandFiles(top) {
 		v.addFrontmatter(r.show(name), content)
 		body := 0
-		if _, hasHead := headOf(content); hasHead {
-			body = strings.Index(content, "\n"+fence) + 1
+		if _, hasHead := tree.HeadOf(content); hasHead {
+			body = strings.Index(content, "\n"+tree.Fence) + 1
 		}
 		line := 1 + strings.Count(content[:body], "\n")
 		for rest := content[body:]; v.here.err == nil; {

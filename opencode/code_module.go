@@ -57,7 +57,7 @@ func (r *scriptReader) visitModule(dir, name string) bool {
 
 // visitEntry is visitModule for a path that may be a package's folder.
 func (r *scriptReader) visitEntry(dir, name string) bool {
-	if f := r.file(path.Join(name, "package.json")); f != nil && r.visitModule(dir, r.join(name, textOf(f.fields.Get("main")))) {
+	if f := r.file(path.Join(name, "package.json")); f != nil && r.visitModule(dir, r.join(name, f.fields.Get("main").AsText())) {
 		return true
 	}
 	return r.visitModule(dir, name)
@@ -69,12 +69,12 @@ func (r *scriptReader) visitAlias(dir, from, module string) bool {
 	for file, f := range r.above(from, "tsconfig.json") {
 		for i := 0; f != nil && i <= mostExtended; i++ {
 			options := f.fields.Get("compilerOptions")
-			base := r.join(path.Dir(file), textOf(options.Get("baseUrl")))
+			base := r.join(path.Dir(file), options.Get("baseUrl").AsText())
 			visits := func(name string) bool { return r.visitModule(dir, r.join(base, name)) }
-			if !r.exists(file, r.spend(len(entriesOf(options.Get("paths")))/searchedPerStep, 0)) {
+			if !r.exists(file, r.spend(len(options.Get("paths").Entries())/searchedPerStep, 0)) {
 				return false
 			}
-			for _, alias := range entriesOf(options.Get("paths")) {
+			for _, alias := range options.Get("paths").Entries() {
 				prefix, isPattern := strings.CutSuffix(alias.Key, "*")
 				rest, fits := strings.CutPrefix(module, prefix)
 				leadsThere := func(target string) bool { return visits(strings.Replace(target, "*", rest, 1)) }
@@ -85,7 +85,7 @@ func (r *scriptReader) visitAlias(dir, from, module string) bool {
 			if options.Get("baseUrl").Value != nil && visits(module) {
 				return true
 			}
-			file = r.join(path.Dir(file), textOf(f.fields.Get("extends")))
+			file = r.join(path.Dir(file), f.fields.Get("extends").AsText())
 			f = r.file(file)
 		}
 		break
@@ -155,7 +155,7 @@ func (r *scriptReader) findPackages(dir string, depth int, folders map[string]st
 			continue
 		}
 		if f := r.file(folder + "/package.json"); f != nil {
-			folders[textOf(f.fields.Get("name"))] = folder
+			folders[f.fields.Get("name").AsText()] = folder
 		} else {
 			r.findPackages(folder, depth-1, folders)
 		}

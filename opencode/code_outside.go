@@ -7,7 +7,7 @@ import (
 
 	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/internal/jsonc"
-	"github.com/rulespool/rulespool/opencode/internal/tree"
+	"github.com/rulespool/rulespool/internal/tree"
 )
 
 // This file finds the links and values by which a checkout reaches outside itself.

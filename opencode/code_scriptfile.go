@@ -11,7 +11,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/jsonc"
-	"github.com/rulespool/rulespool/opencode/internal/tree"
+	"github.com/rulespool/rulespool/internal/tree"
 )
 
 // A scriptFile is the digest of a script, and what it plainly names.
@@ -84,7 +84,7 @@ func (f *scriptFile) readManifest(content string) {
 		return
 	}
 	f.tasks, f.dependencies = map[string]task{}, map[string][]string{}
-	for _, m := range entriesOf(f.fields.Get("scripts")) {
+	for _, m := range f.fields.Get("scripts").Entries() {
 		f.tasks[m.Key] = task{text: m.Text}
 	}
 	isList := func(key string) bool {
@@ -92,7 +92,7 @@ func (f *scriptFile) readManifest(content string) {
 	}
 	for _, list := range f.fields.Members {
 		if isList(list.Key) {
-			for _, m := range entriesOf(list) {
+			for _, m := range list.Entries() {
 				f.dependencies[m.Key] = append(f.dependencies[m.Key], m.Text)
 			}
 		}

@@ -8,7 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rulespool/rulespool/opencode/internal/tree"
+	"github.com/rulespool/rulespool/internal/secret"
+	"github.com/rulespool/rulespool/internal/tree"
 )
 
 // This file finds the Code in plugins, MCP servers, formatters and providers.
@@ -73,7 +74,7 @@ func (v *inventory) addServers() {
 	}
 	for _, s := range v.documents {
 		field := s.settings.Get("mcp")
-		for _, m := range slices.Concat(entriesOf(field), entriesOf(field.Get("servers"))) {
+		for _, m := range slices.Concat(field.Entries(), field.Get("servers").Entries()) {
 			at := s.at(m.KeyAt)
 			if !running[at] || !m.Get("type").Is(tree.String) {
 				continue
@@ -98,19 +99,12 @@ func (v *inventory) addServers() {
 	}
 }
 
-// A key or a password says who a server acts for, and not what runs. It is known by its name.
-const secretName = `(?i)^([\w-]*[_-])?(key|apikey|token|secret|password|pat)`
-
-var (
-	secretVariable = regexp.MustCompile(secretName + `$`)
-	secretArgument = regexp.MustCompile(secretName + `=(\w[\w.+=-]*)?$`) // no path, and no shell text
-)
-
-func isSecretVariable(_, m tree.Member) bool { return secretVariable.MatchString(m.Key) }
+// A key or a password says who a server acts for, and not what runs.
+func isSecretVariable(_, m tree.Member) bool { return secret.IsName(m.Key) }
 
 func isSecretArgument(previous, m tree.Member) bool {
-	option := textOf(previous)
-	return secretArgument.MatchString(m.Text) || strings.HasPrefix(option, "--") && secretArgument.MatchString(option+"="+m.Text)
+	option := previous.AsText()
+	return secret.IsAssignment(m.Text) || strings.HasPrefix(option, "--") && secret.IsAssignment(option+"="+m.Text)
 }
 
 // A formatter is what the sources say of one, field by field.
@@ -125,7 +119,7 @@ type formatter struct {
 func isFormatter(v *tree.Value) bool {
 	texts := func(key string, kind tree.Kind) bool {
 		m := v.Get(key)
-		return m.Value == nil || m.Kind == kind && allFit(m.Value, someText.fits)
+		return m.Value == nil || m.Kind == kind && m.All(tree.IsText)
 	}
 	disabled := v.Get("disabled")
 	return v.Is(tree.Object) && (disabled.Value == nil || disabled.Kind == tree.Bool) &&
@@ -142,7 +136,7 @@ func (v *inventory) addFormatters() {
 			clear(byName)
 			on = Origin{}
 		}
-		entries := slices.DeleteFunc(slices.Clone(entriesOf(field)), func(m tree.Member) bool { return !isFormatter(m.Value) })
+		entries := slices.DeleteFunc(slices.Clone(field.Entries()), func(m tree.Member) bool { return !isFormatter(m.Value) })
 		if len(entries) > 0 || field.Is(tree.Bool) && field.Bool || field.Is(tree.Object) && len(field.Members) == 0 {
 			on = s.at(field.KeyAt)
 		}
@@ -183,9 +177,9 @@ var ownPackage = regexp.MustCompile(`^(aisdk:)?(@ai-sdk(/[\w-]+)+|@opencode(-ai)
 // addProviders adds the packages that OpenCode installs and imports to talk to a model.
 func (v *inventory) addProviders() {
 	for _, s := range v.documents {
-		for _, p := range slices.Concat(entriesOf(s.settings.Get("provider")), entriesOf(s.settings.Get("providers"))) {
+		for _, p := range slices.Concat(s.settings.Get("provider").Entries(), s.settings.Get("providers").Entries()) {
 			packages := []tree.Member{p.Get("npm"), p.Get("package")}
-			for _, model := range entriesOf(p.Get("models")) {
+			for _, model := range p.Get("models").Entries() {
 				packages = append(packages, model.Get("package"), model.Get("provider").Get("npm"))
 			}
 			seen := map[string]bool{}

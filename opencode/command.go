@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rulespool/rulespool/opencode/internal/tree"
+	"github.com/rulespool/rulespool/internal/tree"
 )
 
 // A Command is a prompt that the user starts by its name, as in "/review".
@@ -22,9 +22,9 @@ func (p *Project) Commands() (map[string]Command, error) {
 		return commands, nil
 	}
 	for _, s := range p.loaded.sources {
-		for _, m := range slices.Concat(entriesOf(s.settings.Get("command")), entriesOf(s.settings.Get("commands"))) {
+		for _, m := range slices.Concat(s.settings.Get("command").Entries(), s.settings.Get("commands").Entries()) {
 			if m.Get("template").Is(tree.String) {
-				commands[m.Key] = Command{textOf(m.Get("agent")), s.at(m.KeyAt)}
+				commands[m.Key] = Command{m.Get("agent").AsText(), s.at(m.KeyAt)}
 			}
 		}
 	}
@@ -32,10 +32,10 @@ func (p *Project) Commands() (map[string]Command, error) {
 		l := f.open()
 		for _, top := range []string{path.Join(f.name, "command"), path.Join(f.name, "commands")} {
 			for name, content := range l.commandFiles(top) {
-				at, front := Origin{File: l.show(name)}, parseFrontmatter(content)
+				at, front := Origin{File: l.show(name)}, tree.ReadFrontmatter(content)
 				l.countFrontmatter(at, front)
-				if front.err == nil {
-					commands[strings.TrimSuffix(name[len(top)+1:], ".md")] = Command{textOf(front.value.Get("agent")), at}
+				if front.Err == nil {
+					commands[strings.TrimSuffix(name[len(top)+1:], ".md")] = Command{front.Value.Get("agent").AsText(), at}
 				}
 			}
 		}

@@ -9,7 +9,9 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/action"
+	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/internal/limit"
+	"github.com/rulespool/rulespool/internal/schema"
 	"github.com/rulespool/rulespool/internal/strictjson"
 )
 
@@ -63,7 +65,7 @@ func checkWritable(kind string, rules []rulespool.Rule, why func(rulespool.Rule)
 }
 
 func whyNoRule(r rulespool.Rule) string {
-	if action.TakesPaths(r.Action) && expandHome(r.Resource, "/") != r.Resource {
+	if action.TakesPaths(r.Action) && hostfs.ExpandHome(r.Resource, "/") != r.Resource {
 		return "OpenCode would put the home folder in " + quote(r.Resource) + ": write the whole path"
 	}
 	return ""
@@ -73,7 +75,7 @@ func whyNoPolicy(r rulespool.Rule) string {
 	switch {
 	case r.Effect == rulespool.Ask:
 		return "a policy cannot ask"
-	case !slices.Contains(policyActions, r.Action):
+	case !slices.Contains(schema.PolicyActions, r.Action):
 		return "no policy has the action " + quote(r.Action) + `: write "tool.use", with a resource such as "shell:git push *"`
 	}
 	return ""

@@ -10,7 +10,8 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/hostfs"
-	"github.com/rulespool/rulespool/opencode/internal/tree"
+	"github.com/rulespool/rulespool/internal/limit"
+	"github.com/rulespool/rulespool/internal/tree"
 )
 
 var errNotFile = errors.New("not a regular file")
@@ -48,7 +49,7 @@ func (d *disk) finder() *hostfs.Finder {
 	if d.found == nil {
 		d.found = &hostfs.Finder{
 			FS: d.files(), Syntax: d.layout(), Checkout: d.confined,
-			AnyCase: d.Platform == rulespool.Windows, ReadLimit: tree.MaxSize + 1,
+			AnyCase: d.Platform == rulespool.Windows, ReadLimit: limit.FileBytes + 1,
 		}
 	}
 	return d.found
@@ -111,7 +112,7 @@ func (d *disk) read(name string) (string, error) {
 		}
 		d.texts[shown] = raw
 	}
-	if len(raw) > tree.MaxSize {
+	if len(raw) > limit.FileBytes {
 		return "", tree.ErrTooLarge
 	}
 	if err := d.spend(1, len(raw)); err != nil {

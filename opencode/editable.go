@@ -6,21 +6,19 @@ import (
 	"path"
 	"strings"
 
+	"github.com/rulespool/rulespool/internal/amend"
 	"github.com/rulespool/rulespool/internal/hostfs"
 )
 
 var (
 	errVariable = errors.New("it comes from the environment, so change it there")
-	errNotOurs  = errors.New("the file lies outside the project; for the global configuration, name its folder with -global")
 	errLink     = errors.New("the file is reached through a link, so change it where it really lies")
 )
 
 // Editable returns nil if a file, named as in origins, may be changed or created,
 // and otherwise the reason. It must belong to the checkout, to the host's own
 // Directory or to the host's Global, and no link may lead to it from there.
-func (p *Project) Editable(file string) error { return p.editable(file, linkCheck{}) }
-
-func (p *Project) editable(file string, links linkCheck) error {
+func (p *Project) Editable(file string) error {
 	l := p.loaded
 	switch {
 	case file == contentVariable:
@@ -37,29 +35,12 @@ func (p *Project) editable(file string, links linkCheck) error {
 	case l.Checkout && hostfs.IsName(name):
 		top = "."
 	case l.Checkout || path.Dir(name) != top && !strings.HasPrefix(name, path.Join(top, ".opencode")+"/"):
-		return errNotOurs
+		return amend.ErrNotOurs
 	}
 	for ; len(name) > len(top); name = path.Dir(name) {
-		if links.isLink(disk, top, name) {
+		if info, err := fs.Lstat(disk, name); err == nil && info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) != 0 {
 			return errLink
 		}
 	}
 	return nil
-}
-
-// A linkCheck remembers which names are links, since many files share their folders.
-type linkCheck map[linkKey]bool
-
-// A linkKey is a name, with the top folder that tells its disk from the other.
-type linkKey struct{ top, name string }
-
-func (c linkCheck) isLink(disk fs.FS, top, name string) bool {
-	key := linkKey{top, name}
-	isLink, known := c[key]
-	if !known {
-		info, err := fs.Lstat(disk, name)
-		isLink = err == nil && info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) != 0
-		c[key] = isLink
-	}
-	return isLink
 }

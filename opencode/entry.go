@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rulespool/rulespool/opencode/internal/tree"
+	"github.com/rulespool/rulespool/internal/schema"
+	"github.com/rulespool/rulespool/internal/tree"
 )
 
 // An entry is what one source says about one agent.
@@ -26,7 +27,7 @@ type purpose struct{ description, prompt string }
 func (s *source) readEntries(root *tree.Value) {
 	var order []tree.Member
 	byID := map[string]entry{}
-	for _, key := range agentKeys {
+	for _, key := range schema.AgentFields {
 		field := root.Get(key)
 		s.reading = ""
 		s.checkRepeat(field)
@@ -115,7 +116,7 @@ func (s *source) readEntry(m tree.Member, v1 bool, lost string) (e entry, ok boo
 	if field := m.Get("mode"); isMode(field.Value) {
 		e.mode = field.Text
 	}
-	e.purpose = purpose{textOf(m.Get("description")), cmp.Or(textOf(m.Get("system")), textOf(m.Get("prompt")))}
+	e.purpose = purpose{m.Get("description").AsText(), cmp.Or(m.Get("system").AsText(), m.Get("prompt").AsText())}
 	if field := m.Get("hidden"); field.Is(tree.Bool) {
 		e.hidden = new(field.Bool)
 	}
@@ -123,13 +124,6 @@ func (s *source) readEntry(m tree.Member, v1 bool, lost string) (e entry, ok boo
 		e.disabled = field.Bool
 	}
 	return e, ok
-}
-
-func textOf(field tree.Member) string {
-	if !field.Is(tree.String) {
-		return ""
-	}
-	return field.Text
 }
 
 func (s *source) checkForms(agent *tree.Value, forms map[string]form, bad func(flaw)) {
@@ -147,7 +141,7 @@ func (s *source) checkForms(agent *tree.Value, forms map[string]form, bad func(f
 		case field.Kind == tree.String && field.Key != "permissions" || field.Kind == tree.Number && field.Key == "steps":
 			bad(flaw{field.At, field.Key + " has an invalid value", "write " + form.want})
 			lower := strings.ToLower(field.Text)
-			if field.Key == "mode" && slices.Contains(modes, lower) {
+			if field.Key == "mode" && slices.Contains(schema.Modes, lower) {
 				s.respell(field.At, lower)
 			}
 		default:
@@ -155,9 +149,6 @@ func (s *source) checkForms(agent *tree.Value, forms map[string]form, bad func(f
 		}
 	}
 }
-
-// withoutPatterns are the keys of a V1 agent's "permission" that take only an effect.
-var withoutPatterns = []string{"question", "websearch", "doom_loop"}
 
 // v1AgentRules reads "tools" and "permission" into one map, as only an agent's are.
 func (s *source) v1AgentRules(agent *tree.Value, bad func(flaw)) (rules []Rule) {
@@ -172,7 +163,7 @@ func (s *source) v1AgentRules(agent *tree.Value, bad func(flaw)) (rules []Rule) 
 		}
 	}
 	for _, m := range s.permissionMap(s.ruleField(agent, "permission"), bad) {
-		if isMap(m.Value) && slices.Contains(withoutPatterns, m.Key) {
+		if isMap(m.Value) && slices.Contains(schema.WithoutPatterns, m.Key) {
 			bad(flaw{m.At, m.Key + " takes no patterns in an agent", "write " + anEffect})
 			star := m.Get("*")
 			if len(m.Members) == 1 && star.Value != nil && effects[star.Text] != 0 {
@@ -218,6 +209,3 @@ func (s *source) checkGeneration(agent *tree.Value, v1 bool) {
 		}
 	}
 }
-
-// agentKeys are the fields of a JSON file that hold agents.
-var agentKeys = []string{"agent", "mode", "agents"}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/internal/text"
-	"github.com/rulespool/rulespool/opencode/internal/tree"
+	"github.com/rulespool/rulespool/internal/tree"
 )
 
 // ErrUnknowable means configuration whose meaning cannot be told without running

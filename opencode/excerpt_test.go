@@ -34,7 +34,7 @@ var excerpts = []struct {
 	},
 	{
 		"also an earlier value of a repeated key", "opencode.json", `{"permission": {"a": "SECRET", "a": "ask"}}`,
-		`{"permission": {…, "a": "ask"}}`, 20,
+		`{"permission": {"a": …, "a": "ask"}}`, 25,
 	},
 	{
 		"and a comment beside a secret", "opencode.json", `{"permission": "ask", "key": "a" /* SECRET */}`,
@@ -44,6 +44,8 @@ var excerpts = []struct {
 		"and in frontmatter", ".opencode/agents/a.md", "---\n{options: {key: SECRET}, permission: {edit: deny}}\n---\n",
 		"{options: {key: …}, permission: {edit: deny}}", 34,
 	},
+	{"a name of a model is no secret, here as in a patch", "opencode.json", `{"model": "a/b", "permission": "ask"}`, `{"model": "a/b", "permission": "ask"}`, 18},
+	{"a comment outside the rules may be", "opencode.json", `{"x": true /* SECRET */, "permission": "ask"}`, `{"x": true …, "permission": "ask"}`, 15},
 	{"a list in frontmatter", ".opencode/agents/a.md", "---\npermissions:\n  - action: edit\n    resource: a\n    effect: deny\n---\n", "  - action: edit", 5},
 }
 

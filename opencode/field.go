@@ -6,7 +6,7 @@ import (
 	"io/fs"
 
 	"github.com/rulespool/rulespool/internal/hostfs"
-	"github.com/rulespool/rulespool/opencode/internal/tree"
+	"github.com/rulespool/rulespool/internal/tree"
 )
 
 // This file reads the fields of a source, and reports what OpenCode loses on the way.

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/opencode/internal/tree"
+	"github.com/rulespool/rulespool/internal/tree"
 )
 
 // A flaw is a reason for OpenCode to drop something.

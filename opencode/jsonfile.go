@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/rulespool/rulespool/internal/jsonc"
-	"github.com/rulespool/rulespool/opencode/internal/tree"
+	"github.com/rulespool/rulespool/internal/tree"
 )
 
 // readJSON reads a configuration file that lies in the folder called dir.
@@ -47,7 +47,7 @@ func (s *source) parseJSON(content, dir string, how filling) (*tree.Value, *tree
 	if s.err != nil {
 		return nil, &tree.Error{Err: s.err, Refused: true}
 	}
-	locate := tree.Locate(content)
+	locate := jsonc.Locate(content)
 	return tree.JSONC(s.tokens.file.text, func(offset int) tree.Pos { return locate(s.tokens.written(offset)) })
 }
 

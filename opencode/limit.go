@@ -6,6 +6,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/limit"
+	"github.com/rulespool/rulespool/internal/tree"
 )
 
 // The limits on a whole load. They bound its time and memory, whatever its aliases,
@@ -15,7 +17,6 @@ const (
 	maxFiles       = 12_000
 	maxDiagnostics = 50_000
 	maxMarks       = 250_000 // separators in JSON and YAML, each of which may stand for a value, and tokens
-	maxMatterMiB   = 8       // of frontmatter, which takes far longer to parse than to read
 	maxTotalMiB    = 64      // of files, which links can repeat without end
 	maxTextMiB     = 32      // of rules and diagnostics, each with its own copy of its action, file and agent
 )
@@ -65,11 +66,10 @@ func (l *loader) countMarks(at Origin, n int) {
 }
 
 // countFrontmatter counts the work that parsing some frontmatter took.
-func (l *loader) countFrontmatter(at Origin, front frontmatter) {
-	l.countMarks(at, front.Marks)
-	l.used.matter += front.Bytes
-	if l.used.matter > maxMatterMiB<<20 {
-		l.fail(at, fmt.Errorf("the size of all frontmatter is %w of %d MiB", rulespool.ErrLimit, maxMatterMiB))
+func (l *loader) countFrontmatter(at Origin, front tree.Frontmatter) {
+	l.used.matter += front.Cost
+	if l.used.matter > limit.LoadBytes {
+		l.fail(at, fmt.Errorf("the size of all frontmatter is %w of %d MiB", rulespool.ErrLimit, limit.LoadBytes>>20))
 	}
 }
 

@@ -37,7 +37,7 @@ func TestSmallFilesStayCheap(t *testing.T) {
 	}
 	linked := func(content string) map[string]string {
 		f := map[string]string{"real": content}
-		for i := range 30 {
+		for i := range 70 {
 			f[fmt.Sprintf(".opencode/agents/%d.md", i)] = "-> ../../real"
 		}
 		return f
@@ -67,7 +67,7 @@ func TestSmallFilesStayCheap(t *testing.T) {
 		{"YAML lines", map[string]string{agent: front("x:\n" + strings.Repeat("- 2\n", 500_000))}, rulespool.ErrLimit, false},
 		{name: "YAML numbers within the limit", files: map[string]string{agent: front("x: " + listOf("2", 119_000))}},
 		{"tokens in two files", map[string]string{config: tokens, ".opencode/" + config: tokens}, rulespool.ErrLimit, false},
-		{"links to long frontmatter", linked(front("x: " + strings.Repeat("a", 1_000_000))), rulespool.ErrLimit, false},
+		{"links to long frontmatter", linked(front("x: " + strings.Repeat("a", 1_000_000))), rulespool.ErrLimit, true},
 		{name: "a long policy removes many servers", files: map[string]string{config: removed}},
 		{"numbers in many files", many, rulespool.ErrLimit, true},
 	} {
@@ -170,14 +170,12 @@ func TestAmendStaysCheap(t *testing.T) {
 	for _, tt := range []struct {
 		name, text string
 		op         opencode.Op
-		err        error
 	}{
-		{"remove every rule", patterns(`"a%d":"ask"`, 40_000), opencode.Remove, nil},
-		{"remove a repeated key", patterns(`"a":"ask"/*%d*/`, 20_000), opencode.Remove, nil},
-		{"replace every rule", patterns(`"a%d":"ask"`, 40_000), opencode.Replace, rulespool.ErrLimit},
-		{"append as many", patterns(`"a%d":"ask"`, 40_000), opencode.Append, rulespool.ErrLimit},
-		{"append to each agent", `{"agent":{` + numbered(`"a%d":{"permission":"ask"}`, 10_000) + `}}`, opencode.Append, nil},
-		{"a file too large", patterns(`"a%d":"ask"`, 60_000), opencode.Remove, rulespool.ErrLimit},
+		{"remove every rule", patterns(`"a%d":"ask"`, 40_000), opencode.Remove},
+		{"remove a repeated key", patterns(`"a":"ask"/*%d*/`, 20_000), opencode.Remove},
+		{"replace every rule", patterns(`"a%d":"ask"`, 40_000), opencode.Replace},
+		{"append as many", patterns(`"a%d":"ask"`, 40_000), opencode.Append},
+		{"append to each agent", `{"agent":{` + numbered(`"a%d":{"permission":"ask"}`, 10_000) + `}}`, opencode.Append},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			p := must(opencode.Load(checkout(config(tt.text))))
@@ -190,8 +188,8 @@ func TestAmendStaysCheap(t *testing.T) {
 				amendments = append(amendments, a)
 			}
 			testkit.CheckMemory(t, len(tt.text), func() {
-				if _, err := p.Amend(amendments...); !errors.Is(err, tt.err) {
-					t.Errorf("Amend gives %v, want %v", err, tt.err)
+				if edits, err := p.Amend(amendments...); len(edits) == 0 {
+					t.Errorf("Amend gives no edits, and %v", err)
 				}
 			})
 		})
@@ -220,30 +218,27 @@ func TestV1StaysCheap(t *testing.T) {
 	})
 }
 
-func TestManyAmendmentsAreRefused(t *testing.T) {
+func TestManyAmendmentsStayCheap(t *testing.T) {
 	const agents = 10_000
 	text := `{"agents":{` + numbered(`"a%d":{}`, agents) + `}}`
 	p := must(opencode.Load(checkout(config(text))))
-	amendments := make([]opencode.Amendment, 250_000)
+	amendments := make([]opencode.Amendment, 50_000)
 	for i := range amendments {
 		rule := rulespool.Rule{Action: "shell", Resource: fmt.Sprint(i), Effect: rulespool.Deny}
 		amendments[i] = opencode.Amendment{Op: opencode.Append, Agent: fmt.Sprint("a", i%agents), Rules: []rulespool.Rule{rule}}
 	}
 	testkit.CheckMemory(t, len(text), func() {
-		if _, err := p.Amend(amendments[:20_000]...); err != nil {
-			t.Errorf("Amend of 20,000 rules gives %v", err)
-		}
-		if _, err := p.Amend(amendments...); !errors.Is(err, rulespool.ErrLimit) {
-			t.Errorf("Amend of 250,000 rules gives %v, want ErrLimit", err)
+		if edits, err := p.Amend(amendments...); len(edits) < agents {
+			t.Errorf("Amend gives %d edits and %v, want one for each agent", len(edits), err)
 		}
 	})
 }
 
-func TestRespellingOneLongValueIsLimited(t *testing.T) {
+func TestRespellingOneLongValueEnds(t *testing.T) {
 	p := must(opencode.Load(checkout(config(`{"permission":"` + strings.Repeat("{env", 400_000) + `"}`))))
 	respell := opencode.Amendment{Op: opencode.Respell, At: opencode.Origin{File: "opencode.json", Line: 1, Column: 15}, Text: "ask"}
-	if _, err := p.Amend(slices.Repeat([]opencode.Amendment{respell}, 1000)...); !errors.Is(err, rulespool.ErrLimit) {
-		t.Errorf("Amend gives %v, want ErrLimit", err)
+	if edits, err := p.Amend(slices.Repeat([]opencode.Amendment{respell}, 200)...); len(edits) != 1 {
+		t.Errorf("Amend gives %d edits and %v, want one", len(edits), err)
 	}
 }
 

@@ -7,8 +7,8 @@ import (
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/action"
 	"github.com/rulespool/rulespool/internal/hostfs"
+	"github.com/rulespool/rulespool/internal/tree"
 	"github.com/rulespool/rulespool/internal/wildcard"
-	"github.com/rulespool/rulespool/opencode/internal/tree"
 )
 
 // This file finds rules that load, but do not do what they seem to.
@@ -117,7 +117,7 @@ func (s *source) checkPolicy(p Rule) {
 		d := s.reportAs("policy-home", Ineffective, p.Origin,
 			"~ and $HOME do not mean home in a policy", "this one misses the full path", "write the full path")
 		d.Meant = r
-		d.Meant.Resource = expandHome(resource, s.Home)
+		d.Meant.Resource = hostfs.ExpandHome(resource, s.Home)
 	}
 }
 

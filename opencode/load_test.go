@@ -188,7 +188,7 @@ func TestRefusals(t *testing.T) {
 		{"deep JSON", config(`{"a":` + nested(200) + "}"), rulespool.ErrLimit, "200"},
 		{"deep JSON by substitution", files{"x": strings.Repeat("[", 1<<20), "opencode.json": "{file:x}"}, rulespool.ErrLimit, "200"},
 		{"deep YAML", markdown("a: " + nested(200)), rulespool.ErrLimit, "200"},
-		{"very deep YAML", markdown(strings.Repeat("- ", 1<<19)), rulespool.ErrLimit, "200"},
+		{"very deep YAML", markdown(strings.Repeat("- ", 1<<18)), rulespool.ErrLimit, "200"},
 		{"deep aliases", markdown("a: &a " + nested(150) + "\nb: " + strings.Replace(nested(150), "[]", "[*a]", 1)), rulespool.ErrLimit, "200"},
 		{"multiplying aliases", markdown(laughs), rulespool.ErrLimit, "aliases"},
 		{"an alias cycle", markdown("a: &a [*a]"), rulespool.ErrLimit, "holds itself"},

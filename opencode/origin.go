@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/rulespool/rulespool/internal/text"
+	"github.com/rulespool/rulespool/internal/tree"
 )
 
 // An Origin is where a rule or a problem was written.
@@ -30,3 +31,9 @@ func (o Origin) label() string {
 	}
 	return o.File + ":" + strconv.Itoa(o.Line) + ":" + strconv.Itoa(o.Column)
 }
+
+func (o Origin) place() tree.Place {
+	return tree.Place{File: o.File, Pos: tree.Pos{Line: o.Line, Column: o.Column}}
+}
+
+func originOf(p tree.Place) Origin { return Origin{File: p.File, Line: p.Line, Column: p.Column} }

@@ -43,32 +43,3 @@ func (d *disk) show(name string) string {
 	}
 	return d.layout().Native(d.layout().Path(name))
 }
-
-// underHome joins rest to home as OpenCode does, keeping a final slash.
-func underHome(home, rest string) string {
-	syntax := hostfs.SyntaxOf(home)
-	joined := syntax.Join(home, rest)
-	if strings.HasSuffix(syntax.Native(rest), syntax.Native("/")) && !strings.HasSuffix(joined, "/") {
-		joined += "/"
-	}
-	return syntax.Native(joined)
-}
-
-// expandHome returns resource with a leading "~" or "$HOME" replaced.
-func expandHome(resource, home string) string {
-	if resource == "~" || resource == "$HOME" {
-		return home
-	}
-	for _, prefix := range []string{"~/", "$HOME/", `$HOME\`} {
-		if rest, ok := strings.CutPrefix(resource, prefix); ok {
-			return underHome(home, rest)
-		}
-	}
-	return resource
-}
-
-// belowHome returns a resource that starts with the home folder, with "~" in its place.
-func belowHome(resource, home string) (string, bool) {
-	rest, ok := strings.CutPrefix(hostfs.Slashes(resource), hostfs.Slashes(home))
-	return "~" + rest, ok && len(home) > 1 && expandHome("~"+rest, home) == resource
-}

@@ -7,7 +7,8 @@ import (
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/action"
 	"github.com/rulespool/rulespool/internal/policy"
-	"github.com/rulespool/rulespool/opencode/internal/tree"
+	"github.com/rulespool/rulespool/internal/schema"
+	"github.com/rulespool/rulespool/internal/tree"
 )
 
 // The actions of the policies that can stop a call.
@@ -19,8 +20,6 @@ const (
 	integrationUse = "integration.use"
 )
 
-var policyActions = []string{toolUse, mcpUse, skillUse, pluginUse, integrationUse, "provider.use", "integration.connect"}
-
 func (s *source) readPolicies(field tree.Member) {
 	alone := func(f flaw) { s.drop("this policy", f) }
 	first := len(s.policies)
@@ -31,7 +30,7 @@ func (s *source) readPolicies(field tree.Member) {
 		case !ok:
 		case r.Effect == rulespool.Ask:
 			alone(flaw{m.Get("effect").At, "a policy cannot ask", `write "allow" or "deny"`})
-		case !slices.Contains(policyActions, r.Action):
+		case !slices.Contains(schema.PolicyActions, r.Action):
 			remedy := `write "tool.use", with a resource such as "shell:git push *"`
 			alone(flaw{m.Get("action").At, "no policy has this action", remedy})
 		default:

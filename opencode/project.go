@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/secret"
 	"github.com/rulespool/rulespool/internal/strictjson"
 )
 
@@ -229,4 +230,19 @@ func (p *Project) Traits(agent string) []string {
 		}
 	}
 	return traits
+}
+
+// Excerpt returns the line of a file that origin points at, for people, and the
+// column of origin within it. Configuration holds secrets, so a value or a comment is
+// left out unless it is part of a rule or of a setting such as "model". So is the far
+// part of a long line. The line is "" if there is none, or if its file does not parse.
+// It may hold control characters.
+func (p *Project) Excerpt(origin Origin) (line string, column int) {
+	raw, known := p.Text(origin.File)
+	if !known || origin.Line < 1 {
+		return "", 0
+	}
+	read := sync.OnceValue(func() *secret.File { return secret.ReadFile(origin.File, raw) })
+	cached, _ := p.excerpts.LoadOrStore(origin.File, read)
+	return cached.(func() *secret.File)().Excerpt(origin.place().Pos)
 }

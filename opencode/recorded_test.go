@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/opencode"
 )
@@ -79,8 +80,10 @@ func TestRecordedElsewhere(t *testing.T) {
 
 func (r record) check(t *testing.T) {
 	disk := files(r.Files).disk()
-	if name := strings.Trim(strings.ReplaceAll(r.Directory, `\`, "/"), "/"); disk[name] == nil { // a record lists no folders
-		disk[name] = &fstest.MapFile{Mode: os.ModeDir}
+	directory := strings.Trim(strings.ReplaceAll(r.Directory, `\`, "/"), "/")
+	finder := hostfs.Finder{FS: disk, Syntax: hostfs.SyntaxOf(r.Directory), AnyCase: r.Platform == rulespool.Windows}
+	if _, err := finder.Find(directory); err != nil { // a record lists no empty folder
+		disk[directory] = &fstest.MapFile{Mode: os.ModeDir}
 	}
 	p, err := opencode.Load(opencode.Host{FS: disk, Home: r.Home, Directory: r.Directory, Env: r.Env, Platform: r.Platform})
 	if r.Name == "json-proto-object-supplies-fields" {

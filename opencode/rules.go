@@ -6,8 +6,10 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/action"
+	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/internal/jsspace"
-	"github.com/rulespool/rulespool/opencode/internal/tree"
+	"github.com/rulespool/rulespool/internal/schema"
+	"github.com/rulespool/rulespool/internal/tree"
 )
 
 // The readers in this file pass each flaw to a function called bad, and carry
@@ -57,8 +59,8 @@ func (s *source) v2Rule(v *tree.Value, bad func(flaw)) (r Rule, ok bool) {
 		return r, false
 	}
 	first, misspelt := len(s.diagnostics), false
-	fields := make([]tree.Member, len(ruleKeys))
-	for i, key := range ruleKeys {
+	fields := make([]tree.Member, len(schema.RuleFields))
+	for i, key := range schema.RuleFields {
 		field := v.Get(key)
 		if field.Value == nil {
 			field = misspelling(v, key)
@@ -177,7 +179,7 @@ func (s *source) appendV1(rules []Rule, m tree.Member, bad func(flaw)) []Rule {
 func (s *source) accept(rules []Rule) {
 	for i := range rules {
 		if action.TakesPaths(rules[i].Action) {
-			rules[i].Resource = expandHome(rules[i].Resource, s.Home)
+			rules[i].Resource = hostfs.ExpandHome(rules[i].Resource, s.Home)
 		}
 	}
 	s.checkLimits(rules)
@@ -185,6 +187,3 @@ func (s *source) accept(rules []Rule) {
 		s.checkRules(rules)
 	}
 }
-
-// ruleKeys are the fields of a V2 rule or a policy.
-var ruleKeys = []string{"action", "resource", "effect"}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/strictjson"
-	"github.com/rulespool/rulespool/opencode/internal/tree"
+	"github.com/rulespool/rulespool/internal/tree"
 )
 
 // Exports are a running server's replies about one directory. Only Agents is

@@ -5,7 +5,8 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/rulespool/rulespool/opencode/internal/tree"
+	"github.com/rulespool/rulespool/internal/schema"
+	"github.com/rulespool/rulespool/internal/tree"
 )
 
 // A form is what a field of an agent must look like. One field in the wrong form
@@ -26,32 +27,25 @@ func matching(pattern string) func(*tree.Value) bool {
 
 func isMap(v *tree.Value) bool { return v.Is(tree.Object) || v.Is(tree.Date) }
 
-func allFit(v *tree.Value, fits func(*tree.Value) bool) bool {
-	return !slices.ContainsFunc(v.Members, func(m tree.Member) bool { return !fits(m.Value) })
-}
-
 func isFinite(v *tree.Value) bool {
 	return v.Is(tree.Number) && !math.IsInf(v.Number, 0) && !math.IsNaN(v.Number)
 }
 
 func isJSON(v *tree.Value) bool {
-	return v.Kind != tree.Date && (v.Kind != tree.Number || isFinite(v)) && allFit(v, isJSON)
+	return v.Kind != tree.Date && (v.Kind != tree.Number || isFinite(v)) && v.All(isJSON)
 }
 
 func isCount(v *tree.Value) bool {
 	return v.Is(tree.Number) && v.Number > 0 && v.Number < 1<<53 && v.Number == math.Trunc(v.Number)
 }
 
-// modes are the values of an agent's "mode".
-var modes = []string{"primary", "subagent", "all"}
-
-func isMode(v *tree.Value) bool { return v.Is(tree.String) && slices.Contains(modes, v.Text) }
+func isMode(v *tree.Value) bool { return v.Is(tree.String) && slices.Contains(schema.Modes, v.Text) }
 
 func isRequest(v *tree.Value) bool {
 	headers, body := v.Get("headers").Value, v.Get("body").Value
 	return isMap(v) &&
-		(headers == nil || isMap(headers) && allFit(headers, ofKind(tree.String))) &&
-		(body == nil || isMap(body) && allFit(body, isJSON))
+		(headers == nil || isMap(headers) && headers.All(ofKind(tree.String))) &&
+		(body == nil || isMap(body) && body.All(isJSON))
 }
 
 var (

@@ -8,11 +8,10 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/hostfs"
+	"github.com/rulespool/rulespool/internal/schema"
 )
 
 // This file finds the sources of a host, in the order in which OpenCode reads them.
-
-var configNames = []string{"opencode.json", "opencode.jsonc"}
 
 // contentVariable is the name in origins of the configuration that the environment holds.
 const contentVariable = "$OPENCODE_CONFIG_CONTENT"
@@ -60,7 +59,7 @@ func (l *loader) readAll() {
 func (l *loader) notOfTheProject(folders ...string) []string {
 	names := []string{l.join(".", l.Home+"/.claude"), l.join(".", l.Home+"/.agents")}
 	for _, dir := range folders {
-		names = append(names, dir, path.Join(dir, configNames[0]), path.Join(dir, configNames[1]))
+		names = append(names, dir, path.Join(dir, schema.Files[0]), path.Join(dir, schema.Files[1]))
 	}
 	for i, name := range names {
 		names[i] = l.realName(name)
@@ -102,7 +101,7 @@ func (l *loader) readWalk(skip []string) {
 		}
 	}
 	for _, dir := range l.walk {
-		for _, base := range configNames {
+		for _, base := range schema.Files {
 			visit(dir, base, l.readConfig)
 		}
 	}
@@ -136,7 +135,7 @@ func (l *loader) readFolder(dir string) {
 		return
 	}
 	l.folders = append(l.folders, l.folderAt(dir))
-	for _, base := range configNames {
+	for _, base := range schema.Files {
 		l.readConfig(l.entryCalled(dir, base))
 	}
 	for _, base := range []string{"agent", "agents"} {

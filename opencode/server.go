@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/rulespool/rulespool/opencode/internal/tree"
+	"github.com/rulespool/rulespool/internal/tree"
 )
 
 // An MCPServer is an MCP server. Its tools ask under the action "server_tool", with
@@ -83,7 +83,7 @@ func isServer(v *tree.Value, switchKey string) bool {
 	optional := func(key string, fits func(*tree.Value) bool) bool {
 		return v.Get(key).Value == nil || fits(v.Get(key).Value)
 	}
-	texts := func(v *tree.Value) bool { return isMap(v) && allFit(v, someText.fits) }
+	texts := func(v *tree.Value) bool { return isMap(v) && v.All(tree.IsText) }
 	duration := func(v *tree.Value) bool { return isCount(v) || isMap(v) }
 	kind, command := v.Get("type"), v.Get("command")
 	commonFieldsFit := optional(switchKey, aBool.fits) && optional("codemode", aBool.fits) && optional("timeout", duration)
@@ -91,8 +91,8 @@ func isServer(v *tree.Value, switchKey string) bool {
 	case !kind.Is(tree.String) || !commonFieldsFit:
 		return false
 	case kind.Text == "local":
-		return command.Is(tree.Array) && allFit(command.Value, someText.fits) &&
-			optional("environment", texts) && optional("cwd", someText.fits)
+		return command.Is(tree.Array) && command.All(tree.IsText) &&
+			optional("environment", texts) && optional("cwd", tree.IsText)
 	}
 	return kind.Text == "remote" && v.Get("url").Is(tree.String) && optional("headers", texts)
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/rulespool/rulespool/internal/action"
-	"github.com/rulespool/rulespool/opencode/internal/tree"
+	"github.com/rulespool/rulespool/internal/tree"
 )
 
 // This file reads the settings, other than rules, that decide what a call does.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/hostfs"
-	"github.com/rulespool/rulespool/opencode/internal/tree"
+	"github.com/rulespool/rulespool/internal/tree"
 )
 
 // Shell returns the name or path of the shell that runs the project's commands.
@@ -27,7 +27,7 @@ func (l *loader) shellSetting() (tree.Member, *source) {
 	if l.switchedOff("opencode.config.shell") != nil {
 		return tree.Member{}, nil
 	}
-	return l.lastSetting("shell", someText.fits)
+	return l.lastSetting("shell", tree.IsText)
 }
 
 func (p *Project) findShell() string {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/hostfs"
-	"github.com/rulespool/rulespool/opencode/internal/tree"
+	"github.com/rulespool/rulespool/internal/tree"
 )
 
 // A Skill is something that the skill tool can load.
@@ -190,13 +190,13 @@ func (l *loader) skillFlaw(name string) string {
 	if !l.searchable(name, err) || content == "" {
 		return "its file is empty, or cannot be read"
 	}
-	front := parseFrontmatter(content)
+	front := tree.ReadFrontmatter(content)
 	l.countFrontmatter(Origin{File: l.show(name)}, front)
-	if front.err != nil {
+	if front.Err != nil {
 		return "its frontmatter cannot be read"
 	}
 	for _, key := range []string{"name", "description"} {
-		if m := front.value.Get(key); m.Value != nil && m.Kind != tree.String {
+		if m := front.Value.Get(key); m.Value != nil && m.Kind != tree.String {
 			return "its " + key + " is not text"
 		}
 	}

@@ -3,7 +3,7 @@ package opencode
 import (
 	"slices"
 
-	"github.com/rulespool/rulespool/opencode/internal/tree"
+	"github.com/rulespool/rulespool/internal/tree"
 )
 
 // A source is one file's contribution to a project.

@@ -11,8 +11,9 @@ import (
 	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/internal/jsonc"
 	"github.com/rulespool/rulespool/internal/jsspace"
+	"github.com/rulespool/rulespool/internal/limit"
 	"github.com/rulespool/rulespool/internal/strictjson"
-	"github.com/rulespool/rulespool/opencode/internal/tree"
+	"github.com/rulespool/rulespool/internal/tree"
 )
 
 // An expansion is text after one pass of substitution.
@@ -49,7 +50,7 @@ func replaceTokens(text, prefix string, value func(at int, argument string) (str
 		if errors.Is(lack, rulespool.ErrLimit) {
 			return x, lack
 		}
-		if b.Len()+from-done+len(v) > tree.MaxSize {
+		if b.Len()+from-done+len(v) > limit.FileBytes {
 			return x, tree.ErrTooLarge
 		}
 		b.WriteString(text[done:from])
@@ -61,7 +62,7 @@ func replaceTokens(text, prefix string, value func(at int, argument string) (str
 	if done > 0 {
 		x.text = b.String() + text[done:]
 	}
-	if len(x.text) > tree.MaxSize {
+	if len(x.text) > limit.FileBytes {
 		return x, tree.ErrTooLarge
 	}
 	return x, nil
@@ -156,7 +157,7 @@ func (x *substituted) findGaps(text string) {
 		}
 	}
 	slices.SortStableFunc(x.gaps, func(a, b gap) int { return cmp.Compare(a.offset, b.offset) })
-	locate, within := tree.Locate(text), jsonc.Enclosures(text)
+	locate, within := jsonc.Locate(text), jsonc.Enclosures(text)
 	x.gaps = slices.DeleteFunc(x.gaps, func(g gap) bool { return within(g.offset) == '/' })
 	for i := range x.gaps {
 		x.gaps[i].at = locate(x.gaps[i].offset)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/hostfs"
+	"github.com/rulespool/rulespool/internal/schema"
 	"github.com/rulespool/rulespool/internal/strictjson"
 )
 
@@ -124,7 +125,7 @@ func (r v1Record) agent() (V1Agent, error) {
 		return V1Agent{}, errV1IsV2
 	case r.Name == "" || len(r.Permission) == 0:
 		return V1Agent{}, errV1Kind
-	case !slices.Contains(modes, r.Mode):
+	case !slices.Contains(schema.Modes, r.Mode):
 		return V1Agent{}, fmt.Errorf("agent %s: its mode is not primary, subagent or all", quote(r.Name))
 	}
 	a := V1Agent{Name: r.Name, Mode: r.Mode}

@@ -2,8 +2,9 @@ package jsonc_test
 
 import (
 	"bytes"
-	"fmt"
 	"testing"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/rulespool/rulespool/internal/jsonc"
 )
@@ -23,7 +24,8 @@ func FuzzPlainAgreesWithParse(f *testing.F) {
 			want = root.Pack()
 		}
 		got, flaw := jsonc.Plain(text)
-		if !bytes.Equal(got, want) || fmt.Sprint(flaw) != fmt.Sprint(wantFlaw) {
+		valid := flaw == nil && jsontext.Value(got).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+		if valid != (wantFlaw == nil) || valid && !bytes.Equal(got, want) {
 			t.Errorf("Plain(%q) = %q, %v, want %q, %v", text, got, flaw, want, wantFlaw)
 		}
 	})

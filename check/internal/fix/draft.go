@@ -12,6 +12,7 @@ import (
 	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/check/report"
 	"github.com/rulespool/rulespool/internal/hostfs"
+	"github.com/rulespool/rulespool/internal/secret"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 )
@@ -210,9 +211,7 @@ func (d *Draft) FilesSince(base *Draft) []patch.File {
 	for _, name := range slices.Sorted(maps.Keys(byFile)) {
 		f := patch.File{Name: name, Relative: name, After: d.texts[name], Edits: byFile[name]}
 		f.Before, f.Exists = base.text(name)
-		if p := base.reader(name); p != nil {
-			f.Private = p.Config.PrivateLines(p.OriginName(name))
-		}
+		f.Private = secret.ReadFile(name, f.Before).PrivateLines()
 		if host := base.Project().Host; !host.Checkout {
 			syntax := hostfs.SyntaxOf(host.Directory)
 			directory := syntax.Resolve("", host.Directory)

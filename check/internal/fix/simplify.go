@@ -14,6 +14,7 @@ import (
 	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/check/report"
 	"github.com/rulespool/rulespool/internal/action"
+	"github.com/rulespool/rulespool/internal/amend"
 	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
@@ -109,7 +110,7 @@ func (x simplifier) findIn(file string, rules, policies []opencode.Rule) report.
 	obstacle := x.Config.Editable(file)
 	var fixed map[opencode.Origin]error
 	if obstacle == nil {
-		fixed = x.Config.Unamendable(all)
+		fixed = x.unamendable(file, all)
 	}
 	later := x.later
 	if name := x.FileName(file); obstacle != nil || hostfs.SyntaxOf(name).IsAbs(name) {
@@ -203,4 +204,16 @@ func runsOf(rules []opencode.Rule, fixed map[opencode.Origin]error) [][]opencode
 		open = fixed[r.Origin] == nil
 	}
 	return runs
+}
+
+// unamendable returns the reason for each of some rules of an editable file that Amend would leave alone.
+func (x simplifier) unamendable(file string, rules []opencode.Rule) map[opencode.Origin]error {
+	content, _ := x.Config.Text(file)
+	check, reasons := amend.Checker(file, content), map[opencode.Origin]error{}
+	for _, r := range rules {
+		if err := check(r.Origin.Line, r.Origin.Column); err != nil {
+			reasons[r.Origin] = &opencode.AmendError{Origin: r.Origin, Err: err}
+		}
+	}
+	return reasons
 }

@@ -27,7 +27,7 @@ type naming struct {
 }
 
 // hidden stands in a name for what is left out.
-const hidden = "..."
+const hidden = secret.Hidden
 
 // nameOf names one resource of a request.
 func nameOf(r toolcall.Request, i int) naming {
@@ -188,11 +188,7 @@ func isTamePath(p string) bool {
 // isTame reports whether a word has nothing that a shell or a pattern reads, and is no token.
 func isTame(word string) bool {
 	isOdd := func(r rune) bool {
-		return !isAlphanumeric(r) && !unicode.IsLetter(r) && !strings.ContainsRune("._-:+[", r)
+		return !unicode.IsLetter(r) && !strings.ContainsRune("0123456789._-:+[", r)
 	}
 	return word != "" && !strings.ContainsFunc(word, isOdd) && !secret.Looks(word)
-}
-
-func isAlphanumeric(r rune) bool {
-	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
 }

@@ -5,15 +5,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rulespool/rulespool/opencode/internal/tree"
+	"github.com/rulespool/rulespool/internal/jsonc"
+	"github.com/rulespool/rulespool/internal/tree"
 )
 
-// Read returns the document whose value, root, is the first thing in text after the
+// read returns the document whose value, root, is the first thing in text after the
 // offset start. The places in root do not count a byte order mark.
-func Read(text string, start int, root *tree.Value, yaml bool) *Document {
+func read(text string, start int, root *tree.Value, yaml bool) *Document {
 	d := &Document{text: text, yaml: yaml, keys: map[tree.Pos]*Item{}, values: map[tree.Pos]*Node{}}
 	content := strings.TrimPrefix(text, "\uFEFF")
-	r := &reader{Document: d, at: start, mark: len(text) - len(content), locate: tree.Locate(content)}
+	r := &reader{Document: d, at: start, mark: len(text) - len(content), locate: jsonc.Locate(content)}
 	d.Root = r.node(root, false)
 	if d.Root == nil {
 		d.Root = &Node{Kind: Opaque}

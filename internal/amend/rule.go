@@ -1,11 +1,13 @@
-package opencode
+package amend
 
 import (
 	"cmp"
 	"slices"
 
 	"github.com/rulespool/rulespool/internal/action"
-	"github.com/rulespool/rulespool/opencode/internal/edit"
+	"github.com/rulespool/rulespool/internal/edit"
+	"github.com/rulespool/rulespool/internal/schema"
+	"github.com/rulespool/rulespool/internal/tree"
 )
 
 // A spot is a rule in a sheet.
@@ -26,18 +28,18 @@ const (
 	asPattern                 // "ls *": "ask"
 )
 
-// find returns the rule at an origin.
-func (a *amender) find(origin Origin) (spot, error) {
-	s, err := a.open(origin)
+// find returns the rule at a place.
+func (a *Amender) find(place tree.Place) (spot, error) {
+	s, err := a.open(place.File)
 	if err != nil {
 		return spot{}, err
 	}
-	return s.find(origin)
+	return s.find(place)
 }
 
-func (s *sheet) find(origin Origin) (spot, error) {
-	item := s.Key(posOf(origin))
-	v := s.Value(posOf(origin))
+func (s *sheet) find(place tree.Place) (spot, error) {
+	item := s.Key(place.Pos)
+	v := s.Value(place.Pos)
 	if v != nil && v.Kind == edit.Map && v.Owner != nil && v.Owner.Parent.Kind == edit.List {
 		item = v.Owner
 	}
@@ -45,13 +47,22 @@ func (s *sheet) find(origin Origin) (spot, error) {
 		item = s.standIns[item]
 	}
 	if item.IsGone() {
-		return spot{}, &AmendError{origin, errGone}
+		return spot{}, &Error{place, errGone}
 	}
 	at, ok := s.spotOf(item)
 	if !ok {
-		return spot{}, &AmendError{origin, s.whyMissing()}
+		return spot{}, &Error{place, s.whyMissing()}
 	}
 	return at, nil
+}
+
+// findPlain is find for a rule that holds no {env:} or {file:}.
+func (s *sheet) findPlain(place tree.Place) (spot, error) {
+	at, err := s.find(place)
+	if err == nil && at.hasToken() {
+		return spot{}, errToken
+	}
+	return at, err
 }
 
 // spotOf tells from the keys that lead to an item whether it is a rule, and in what form.
@@ -62,14 +73,14 @@ func (s *sheet) spotOf(item *edit.Item) (spot, bool) {
 	}
 	slices.Reverse(way)
 	at := spot{holder: holder{s, s.Root, s.markdown}, item: item}
-	if len(way) > 2 && !s.markdown && slices.Contains(agentKeys, way[0].Key) {
+	if len(way) > 2 && !s.markdown && slices.Contains(schema.AgentFields, way[0].Key) {
 		at.node, at.inAgent, way = way[1].Value, true, way[2:]
 	}
 	switch {
 	case item == nil:
 		return at, false
 	case item.Parent.Kind == edit.List:
-		return at, !slices.ContainsFunc(ruleKeys, func(key string) bool { return !isScalar(item.Value.Get(key)) })
+		return at, !slices.ContainsFunc(schema.RuleFields, func(key string) bool { return !isScalar(item.Value.Get(key)) })
 	case way[0].Key == "tools" && len(way) == 2:
 		at.form = asTool
 	case way[0].Key == "permission" && len(way) == 1:

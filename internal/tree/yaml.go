@@ -6,18 +6,20 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/rulespool/rulespool/internal/jsonc"
+	"github.com/rulespool/rulespool/internal/limit"
 )
 
-// Notes are what [YAML] learns beside the value, even when it fails.
+// Notes are what a parse learns beside the value, even when it fails.
 type Notes struct {
-	Tab   Pos // the first tab that failed to indent a line, if any did
-	Bytes int // those that were read again, for aliases or for mending
-	Marks int // those of the text, for each time that it was parsed: see [marks]
+	Tab  Pos // the first tab that failed to indent a line, if any did
+	Cost int // the bytes that were built, again for each alias and each parse
 }
 
-// YAML reads one document as OpenCode reads frontmatter. line gives the number
+// readYAML reads one document as OpenCode reads frontmatter. line gives the number
 // to report for each line of text.
-func YAML(text string, line func(int) int) (*Value, Notes, *Error) {
+func readYAML(text string, line func(int) int) (*Value, Notes, *Error) {
 	r := yamlReader{line: line, shift: map[int]int{}, spaces: map[int][]int{}, anchors: map[*yaml.Node]anchor{}}
 	v := new(Value)
 	root, err := r.parse(text)
@@ -55,9 +57,9 @@ type anchor struct {
 func (r *yamlReader) spend(n *yaml.Node, size, depth int) *Error {
 	r.size, r.deepest = r.size+size, max(r.deepest, depth)
 	switch {
-	case depth > maxDepth:
-		return refused(r.pos(n), errTooDeep)
-	case r.size > MaxSize:
+	case depth > limit.Depth:
+		return refused(r.pos(n), jsonc.ErrTooDeep)
+	case r.size > limit.FileBytes:
 		return refused(r.pos(n), fmt.Errorf("with its aliases written out, %w", ErrTooLarge))
 	}
 	return nil
@@ -67,9 +69,9 @@ func (r *yamlReader) value(n *yaml.Node, depth int) (*Value, *Error) {
 	if n.Kind == yaml.AliasNode {
 		a, complete := r.anchors[n.Alias]
 		if !complete {
-			return nil, refused(r.pos(n), fmt.Errorf("an alias holds itself, so %w", errTooDeep))
+			return nil, refused(r.pos(n), fmt.Errorf("an alias holds itself, so %w", jsonc.ErrTooDeep))
 		}
-		r.Bytes += a.size
+		r.Cost += a.size
 		return a.value, r.spend(n, a.size, depth+a.depth)
 	}
 	size, deepest := r.size, r.deepest
@@ -235,4 +237,17 @@ func keyText(v *Value, item bool) (string, *Error) {
 		return strings.Join(parts, ","), nil
 	}
 	return v.Text, v.Inexact()
+}
+
+// cost returns the memory that parsing text can take, by the characters that could start or end
+// a value. It must be known beforehand, since the library cannot be stopped.
+func cost(text string) int {
+	bytes := len(text)
+	for i := range len(text) {
+		switch text[i] {
+		case '\n', ',', ':', '?', '-', '[', '{':
+			bytes += jsonc.ValueBytes
+		}
+	}
+	return bytes
 }

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rulespool/rulespool/opencode/internal/tree"
+	"github.com/rulespool/rulespool/internal/tree"
 )
 
 // A Document is a text, and the changes that have been made to it.
@@ -129,6 +129,9 @@ func (d *Document) Source(it *Item) string { return d.text[it.start:it.end] }
 
 // Extent returns the offsets between which an item was written, with its comments.
 func (it *Item) Extent() (from, to int) { return it.from, it.to }
+
+// Extent returns the offsets between which a value was written.
+func (n *Node) Extent() (from, to int) { return n.start, n.end }
 
 // Items returns the items of n in the order of the text, with any repeated keys.
 func (n *Node) Items() []*Item {
@@ -361,10 +364,10 @@ func breaks(s string) int {
 	return strings.Count(s, "\n") + strings.Count(s, "\r") - strings.Count(s, "\r\n")
 }
 
-// Comments yields the offsets at which each comment starts and ends.
-func (d *Document) Comments() iter.Seq2[int, int] {
+// Comments yields the start and the end of each comment between two offsets.
+func (d *Document) Comments(from, to int) iter.Seq2[int, int] {
 	return func(yield func(int, int) bool) {
-		for _, c := range d.comments {
+		for _, c := range d.spansIn(from, to) {
 			if !yield(c.start, c.end) {
 				return
 			}

@@ -12,6 +12,9 @@ import (
 
 	"go.yaml.in/yaml/v4"
 	"go.yaml.in/yaml/v4/plugin/loaderlimits"
+
+	"github.com/rulespool/rulespool/internal/jsonc"
+	"github.com/rulespool/rulespool/internal/limit"
 )
 
 // OpenCode's YAML reader departs from the standard, which our library follows.
@@ -55,7 +58,7 @@ func mayBeSpecial(c rune) bool {
 // mask replaces each special character, or escaped surrogate pair, until unmask.
 func (r *yamlReader) mask(text string) (string, *Error) {
 	if i := strings.IndexByte(text, 0); i >= 0 {
-		return "", malformed(Pos{r.line(1 + strings.Count(text[:i], "\n")), 1}, "there is a control character")
+		return "", malformed(r.at(1+strings.Count(text[:i], "\n"), 1), "there is a control character")
 	}
 	if !strings.Contains(text, `\u`) && !strings.ContainsFunc(text, mayBeSpecial) {
 		return text, nil
@@ -72,7 +75,7 @@ func (r *yamlReader) mask(text string) (string, *Error) {
 	})
 	isMask := func(c rune) bool { return c >= firstMask }
 	if r.masked != nil && (len(r.masked) > 0xFFFD || strings.Contains(text, `\U0010`) || strings.ContainsFunc(text, isMask)) {
-		return "", unknowable(Pos{r.line(1), 1}, "unusual characters")
+		return "", unknowable(r.at(1, 1), "unusual characters")
 	}
 	return masked, nil
 }
@@ -109,17 +112,17 @@ func (r *yamlReader) parse(text string) (*yaml.Node, *Error) {
 	if err != nil {
 		return nil, err
 	}
-	if marks(text) > maxMarks {
-		return nil, refused(Pos{r.line(1), 1}, errTooMany)
+	if cost(text) > limit.LoadBytes {
+		return nil, refused(r.at(1, 1), jsonc.ErrTooMany)
 	}
 	if !strings.HasSuffix(text, "\n") {
 		text += "\n"
 	}
 	r.lines, r.hasTabs = strings.Split(text, "\n"), strings.Contains(text, "\t")
 	if earlyEnd.MatchString(text) {
-		return nil, unknowable(Pos{r.line(1), 1}, `a leading "..."`)
+		return nil, unknowable(r.at(1, 1), `a leading "..."`)
 	}
-	for ; r.Bytes <= 2*MaxSize && r.Marks <= 2*maxMarks; r.Bytes += len(text) {
+	for r.Cost <= limit.LoadBytes {
 		root, failure, err := r.load(text)
 		if failure == nil {
 			return root, err
@@ -129,7 +132,7 @@ func (r *yamlReader) parse(text string) (*yaml.Node, *Error) {
 		}
 		text = strings.Join(r.lines, "\n")
 	}
-	return nil, unknowable(Pos{r.line(1), 1}, "so much irregular YAML")
+	return nil, unknowable(r.at(1, 1), "so much irregular YAML")
 }
 
 // mend rewrites the lines where OpenCode would not have failed, or else says what is wrong.
@@ -152,7 +155,7 @@ func (r *yamlReader) mend(failure *yaml.LoadError) *Error {
 		// The lines above show whether this one is inside brackets or quotes.
 		_, open, _ := r.load(strings.Join(r.lines[:n.Line-1], "\n"))
 		if open != nil && strings.Contains(open.ContextMsg, "flow") { // where OpenCode ignores indentation
-			*line, r.shift[n.Line] = strings.Repeat(" ", maxDepth)+*line, r.shift[n.Line]-maxDepth
+			*line, r.shift[n.Line] = strings.Repeat(" ", limit.Depth)+*line, r.shift[n.Line]-limit.Depth
 			return nil
 		}
 		if open != nil && strings.Contains(open.ContextMsg, "quoted") {
@@ -175,8 +178,11 @@ func tightColon(line string, column int) bool {
 func (r *yamlReader) pos(n *yaml.Node) Pos {
 	column := n.Column + r.shift[n.Line]
 	added, _ := slices.BinarySearch(r.spaces[n.Line], column)
-	return Pos{r.line(n.Line), column - added}
+	return r.at(n.Line, column-added)
 }
+
+// at returns the place of a column in a line of the text.
+func (r *yamlReader) at(line, column int) Pos { return Pos{Line: r.line(line), Column: column} }
 
 // dropTabs removes the tabs that start lines: to OpenCode they are no indentation at all.
 func (r *yamlReader) dropTabs() *Error {
@@ -186,7 +192,7 @@ func (r *yamlReader) dropTabs() *Error {
 		indent := line[:len(line)-len(rest)]
 		blank := rest == "" || rest[0] == '#'
 		if spaces := strings.IndexByte(indent, '\t'); spaces >= 0 {
-			at := Pos{r.line(i + 1), spaces + 1}
+			at := r.at(i+1, spaces+1)
 			switch {
 			case blank:
 			case first || spaces > 0 || strings.HasPrefix(rest, "-"):
@@ -203,12 +209,12 @@ func (r *yamlReader) dropTabs() *Error {
 
 // load runs the library, which either fails or gives an answer.
 func (r *yamlReader) load(text string) (*yaml.Node, *yaml.LoadError, *Error) {
-	r.Marks += marks(text)
+	r.Cost += cost(text)
 	tooDeep := false
 	limits := loaderlimits.New(loaderlimits.DepthFunc(func(depth int, _ *yaml.DepthContext) error {
-		tooDeep = depth > maxDepth
+		tooDeep = depth > limit.Depth
 		if tooDeep {
-			return errTooDeep
+			return jsonc.ErrTooDeep
 		}
 		return nil
 	}))
@@ -230,9 +236,9 @@ func (r *yamlReader) load(text string) (*yaml.Node, *yaml.LoadError, *Error) {
 	case errors.Is(err, io.EOF):
 		return nil, nil, nil
 	case !ok:
-		return nil, nil, unknowable(Pos{r.line(1), 1}, "this YAML")
+		return nil, nil, unknowable(r.at(1, 1), "this YAML")
 	case tooDeep:
-		return nil, nil, refused(Pos{r.line(failure.Mark.Line), failure.Mark.Column}, errTooDeep)
+		return nil, nil, refused(r.at(failure.Mark.Line, failure.Mark.Column), jsonc.ErrTooDeep)
 	}
 	return nil, failure, nil
 }
@@ -291,7 +297,7 @@ func (r *yamlReader) checkKey(mapping, key, value *yaml.Node) *Error {
 func (r *yamlReader) padded(n *yaml.Node) bool {
 	s := &r.scanned
 	if s.Line != n.Line || s.Column > n.Column {
-		s.Pos, s.rest = Pos{n.Line, 1}, r.lines[min(n.Line, len(r.lines))-1]
+		s.Pos, s.rest = Pos{Line: n.Line, Column: 1}, r.lines[min(n.Line, len(r.lines))-1]
 	}
 	s.Column, s.rest = n.Column, from(s.rest, n.Column-s.Column+1)
 

@@ -1,12 +1,11 @@
-package opencode
+package amend
 
 import (
 	"errors"
-	"path"
 	"slices"
 
-	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/opencode/internal/edit"
+	"github.com/rulespool/rulespool/internal/edit"
+	"github.com/rulespool/rulespool/internal/schema"
 )
 
 // A holder is the map that holds the fields of rules: the top level of a file, or an agent's entry.
@@ -17,82 +16,65 @@ type holder struct {
 }
 
 // lastHolder returns the place for rules that must follow all the others of an agent, or of the top level for "".
-func (a *amender) lastHolder(agent string) (holder, error) {
+func (a *Amender) lastHolder(agent string) (holder, error) {
 	if agent == "" {
-		s, err := a.lastConfig()
-		if err != nil {
-			return holder{}, err
-		}
-		return holder{s, s.Root, false}, nil
+		return a.topOf(a.lastConfig())
 	}
-	if _, err := a.project.Agent(agent); err != nil {
-		return holder{}, errors.New("there is no agent " + quote(agent))
-	}
-	for _, e := range slices.Backward(a.entries()[agent]) {
+	for _, e := range slices.Backward(a.entries[agent]) {
 		h, err := a.entryHolder(e)
-		mustFollow := len(e.rules) > 0 && !errors.Is(err, errNotOurs)
-		if err == nil || mustFollow || errors.Is(err, rulespool.ErrLimit) {
+		mustFollow := e.HasRules && !errors.Is(err, ErrNotOurs)
+		if err == nil || mustFollow {
 			return h, err
 		}
 	}
-	s, err := a.lastConfig()
+	top, err := a.topOf(a.lastConfig())
 	if err != nil {
 		return holder{}, err
 	}
-	return s.newEntry(agent)
+	return top.newEntry(agent)
 }
 
-// entriesByAgent returns the entries that the sources have for each agent, in order.
-func (l *loader) entriesByAgent() map[string][]*entry {
-	byAgent := map[string][]*entry{}
-	for _, s := range l.sources {
-		for i, e := range s.entries {
-			byAgent[e.id] = append(byAgent[e.id], &s.entries[i])
+// findLastConfig returns the JSON file for new rules: the last of the project's own that has any, or else the last, or else a new one.
+func (a *Amender) findLastConfig() string {
+	file, hasRules := a.project.NewFile, false
+	for _, f := range a.project.Files {
+		if a.isOwn(f) && (f.HasRules || !hasRules) {
+			file, hasRules = f.Name, f.HasRules
 		}
 	}
-	return byAgent
+	return file
 }
 
-func (a *amender) entryHolder(e *entry) (holder, error) {
-	s, err := a.open(e.origin)
+func (a *Amender) isOwn(f File) bool {
+	return f.Local && !errors.Is(a.project.Editable(f.Name), ErrNotOurs)
+}
+
+// topOf returns the top level of a JSON file.
+func (a *Amender) topOf(file string) (holder, error) {
+	s, err := a.open(file)
+	if err != nil {
+		return holder{}, err
+	}
+	if s.Root.Kind != edit.Map {
+		return holder{}, inFile(file, errUnparsed)
+	}
+	return holder{s, s.Root, false}, nil
+}
+
+func (a *Amender) entryHolder(e Entry) (holder, error) {
+	s, err := a.open(e.At.File)
 	if err != nil {
 		return holder{}, err
 	}
 	node := s.Root
-	it := s.Key(posOf(e.origin))
+	it := s.Key(e.At.Pos)
 	if !s.markdown && it != nil && it.Parent != s.Root {
 		node = it.Value
 	}
 	if node.Kind != edit.Map || !s.markdown && node == s.Root {
-		return holder{}, &AmendError{e.origin, s.whyMissing()}
+		return holder{}, &Error{e.At, s.whyMissing()}
 	}
 	return holder{s, node, true}, nil
-}
-
-// openLastConfig returns the JSON file for new rules: the last of the project's own that has
-// any, or else the last, or else a new one. The global file would reach other projects too.
-func (a *amender) openLastConfig() (*sheet, error) {
-	l := a.project.loaded
-	file, hasRules := l.show(path.Join(l.directory, configNames[0])), false
-	if l.Checkout {
-		file = configNames[0]
-	}
-	for _, s := range l.sources {
-		isJSON := slices.Contains(configNames, path.Base(l.join(".", s.file)))
-		own := isJSON && !errors.Is(a.project.editable(s.file, a.links), errNotOurs) && !l.isGlobal(s.file)
-		if own && (len(s.rules) > 0 || !hasRules) {
-			file, hasRules = s.file, len(s.rules) > 0
-		}
-	}
-	s, err := a.open(Origin{File: file})
-	if err == nil && s.Root.Kind != edit.Map {
-		return nil, &AmendError{Origin{File: file}, errUnparsed}
-	}
-	return s, err
-}
-
-func (l *loader) isGlobal(file string) bool {
-	return l.Global.Path != "" && path.Dir(l.join(".", file)) == l.join(".", l.Global.Path)
 }
 
 // newEntry returns an agent's entry in a file that gave it none, in the generation of the file.
@@ -138,7 +120,7 @@ func (h holder) isV1() bool {
 		for _, it := range h.node.Indexed() {
 			keys = append(keys, it.Key)
 		}
-		return isV1Markdown(keys)
+		return schema.IsV1Markdown(keys)
 	case h.inAgent:
 		return h.node.Owner.Parent.Owner.Key != "agents"
 	}
@@ -147,10 +129,13 @@ func (h holder) isV1() bool {
 
 // append adds a rule after all the others of the holder.
 func (h holder) append(r ruleText) error {
-	if h.isV1() {
+	key := "permissions"
+	if r.isPolicy() {
+		key = "policies"
+	} else if h.isV1() {
 		return h.appendV1(r)
 	}
-	list, err := h.field(h.node, "permissions", edit.List)
+	list, err := h.field(h.node, key, edit.List)
 	if err == nil {
 		list.Append(newElement(r))
 	}

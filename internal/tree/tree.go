@@ -1,4 +1,4 @@
-// Package tree reads JSON and YAML into the values that JavaScript would hold,
+// Package tree reads JSON, YAML and frontmatter into the values that JavaScript would hold,
 // each with its place in the text. Its errors never quote that text.
 package tree
 
@@ -12,42 +12,24 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/jsonc"
-)
-
-// The limits on a text, and on what its aliases stand for.
-const (
-	MaxSize  = 2 << 20
-	maxDepth = jsonc.MaxDepth
-	maxMarks = 120_000 // in YAML: see [marks]
+	"github.com/rulespool/rulespool/internal/limit"
 )
 
 // The causes of refusals.
 var (
-	ErrTooLarge   = fmt.Errorf("size is %w of 2 MiB", rulespool.ErrLimit)
+	ErrTooLarge   = fmt.Errorf("size is %w of %d MiB", rulespool.ErrLimit, limit.FileBytes>>20)
 	ErrUnknowable = errors.New("the rules cannot be known from the files")
-	errTooDeep    = jsonc.ErrTooDeep
-	errTooMany    = fmt.Errorf("the number of lines and separators is %w of %d", rulespool.ErrLimit, maxMarks)
 	errProto      = fmt.Errorf("an object under __proto__ can supply hidden fields, so %w", ErrUnknowable)
 )
 
-// marks counts the characters of YAML text that could start or end a value. That
-// bounds the cost of a parse before the library, which cannot be stopped, begins it.
-func marks(text string) int {
-	n := 0
-	for i := range len(text) {
-		switch text[i] {
-		case '\n', ',', ':', '?', '-', '[', '{':
-			n++
-		}
-	}
-	return n
+// A Pos is a line and a column.
+type Pos = jsonc.Pos
+
+// A Place is a Pos in a file. The zero Pos stands for the whole file.
+type Place struct {
+	File string
+	Pos
 }
-
-// A Pos is a line and a column in characters, both from 1.
-type Pos struct{ Line, Column int }
-
-// Compare orders two places of one text.
-func (p Pos) Compare(other Pos) int { return cmp.Or(p.Line-other.Line, p.Column-other.Column) }
 
 // An Error reports text that gives no value.
 type Error struct {
@@ -119,6 +101,30 @@ func (v *Value) Get(key string) Member {
 
 // Is reports whether v is present and of the given kind.
 func (v *Value) Is(kind Kind) bool { return v != nil && v.Kind == kind }
+
+// AsText returns the text of v, or "" if it is absent or of another kind.
+func (v *Value) AsText() string {
+	if !v.Is(String) {
+		return ""
+	}
+	return v.Text
+}
+
+// Entries returns the members of a map, or none for any other value.
+func (v *Value) Entries() []Member {
+	if !v.Is(Object) {
+		return nil
+	}
+	return v.Members
+}
+
+// All reports whether every member of v fits.
+func (v *Value) All(fits func(*Value) bool) bool {
+	return !slices.ContainsFunc(v.Members, func(m Member) bool { return !fits(m.Value) })
+}
+
+// IsText reports whether v is present, and is text.
+func IsText(v *Value) bool { return v.Is(String) }
 
 // Merge leaves one member for each key, in place: the last, where the first was.
 func Merge(members []Member) []Member {

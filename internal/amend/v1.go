@@ -1,4 +1,4 @@
-package opencode
+package amend
 
 import (
 	"errors"
@@ -7,9 +7,11 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/action"
+	"github.com/rulespool/rulespool/internal/edit"
 	"github.com/rulespool/rulespool/internal/hostfs"
-	"github.com/rulespool/rulespool/opencode/internal/edit"
-	"github.com/rulespool/rulespool/opencode/internal/tree"
+	"github.com/rulespool/rulespool/internal/schema"
+	"github.com/rulespool/rulespool/internal/text"
+	"github.com/rulespool/rulespool/internal/tree"
 )
 
 // A V1 map has an entry for each action, and in it a key for each pattern. No key can
@@ -155,7 +157,7 @@ func (at spot) insertV1(r ruleText, after bool) (spot, error) {
 // before that if after is set, and otherwise precede those from there on.
 func (h holder) insertAmong(entries *edit.Node, index int, r ruleText, after bool) (spot, error) {
 	if action.FromV1(r.action) != r.action {
-		return spot{}, errors.New("in a V1 map, " + quote(r.action) + " stands for another action")
+		return spot{}, errors.New("in a V1 map, " + text.Brief(r.action) + " stands for another action")
 	}
 	earlier, later, clearBefore, clearAfter := neighbours(entries, index, r.action)
 	switch {
@@ -248,7 +250,7 @@ func (h holder) insertInto(entry *edit.Item, r ruleText, atEnd bool) (spot, erro
 }
 
 func (h holder) checkPattern(entry *edit.Item, r ruleText) error {
-	if h.inAgent && slices.Contains(withoutPatterns, entry.Key) {
+	if h.inAgent && slices.Contains(schema.WithoutPatterns, entry.Key) {
 		return errors.New(entry.Key + " takes no patterns in a V1 agent")
 	}
 	return checkKey(r.resource)
@@ -291,7 +293,7 @@ func (s *sheet) moveKeyTo(it *edit.Item, index int) error {
 	all := it.Parent.All(it.Key)
 	for _, hidden := range all[:len(all)-1] {
 		if !isScalar(hidden) {
-			return errors.New("the key " + quote(it.Key) + " is repeated, so merge the two first")
+			return errors.New("the key " + text.Brief(it.Key) + " is repeated, so merge the two first")
 		}
 		s.Remove(hidden)
 	}
