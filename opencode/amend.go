@@ -122,20 +122,20 @@ func (p *Project) apply(a *amend.Amender, m Amendment) error {
 
 // toAmend returns p as package amend needs it.
 func (p *Project) toAmend() amend.Project {
-	l := p.loaded
-	project := amend.Project{Home: l.Home, Texts: l.texts, NewFile: schema.Files[0], Editable: p.Editable}
-	if !l.Checkout {
-		project.NewFile = l.show(path.Join(l.directory, schema.Files[0]))
+	host, disk := p.host, p.files.Here.Disk
+	project := amend.Project{Home: host.Home, Texts: p.texts, NewFile: schema.Files[0], Editable: p.Editable}
+	if !host.Checkout {
+		project.NewFile = disk.Show(path.Join(p.directory(), schema.Files[0]))
 	}
-	for _, s := range l.sources {
-		dir, base := path.Split(l.join(".", s.file))
-		isGlobal := l.Global.Path != "" && path.Clean(dir) == l.join(".", l.Global.Path)
-		f := amend.File{Name: s.file, Local: slices.Contains(schema.Files, base) && !isGlobal}
+	for _, s := range p.sources {
+		dir, base := path.Split(disk.Join(".", s.Name))
+		isGlobal := host.Global.Path != "" && path.Clean(dir) == disk.Join(".", host.Global.Path)
+		f := amend.File{Name: s.Name, Local: slices.Contains(schema.Files, base) && !isGlobal}
 		f.HasRules, f.HasPolicies = len(s.rules) > 0, len(s.policies) > 0
 		for _, e := range s.entries {
 			f.Entries = append(f.Entries, amend.Entry{Agent: e.id, At: e.origin.place(), HasRules: len(e.rules) > 0})
 		}
-		if s.tokens.count() > 0 {
+		if s.Tokens.Count() > 0 {
 			for _, r := range s.written() {
 				f.Patterns = append(f.Patterns, amend.Pattern{Text: r.Resource, At: r.Origin.place()})
 			}

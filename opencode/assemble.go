@@ -3,7 +3,9 @@ package opencode
 import (
 	"cmp"
 	"slices"
-	"sync"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/trait"
 )
 
 // An agent's list is built when it is wanted, so that many agents do not multiply the top-level rules.
@@ -11,23 +13,45 @@ type agent struct {
 	Agent
 	builtIn, own []Rule
 	purpose      purpose
-	rules        func() []Rule
-	err          error // why it has no list, if a limit was passed in making one
+	parts        [][]Rule // of the list that the files give
+	isExported   bool
+	exported     []rulespool.Rule // the list that a server gives in place of that
+	err          error            // why it has no list, if a limit was passed in making one
+}
+
+// rules returns the agent's list. The exported rules at either end of it that the files give in the same place get the files' origins.
+func (a *agent) rules() []Rule {
+	known := slices.Concat(a.parts...)
+	if !a.isExported {
+		return known
+	}
+	rules := make([]Rule, len(a.exported))
+	for i, r := range a.exported {
+		rules[i].Rule = r
+	}
+	start, shorter := 0, min(len(rules), len(known))
+	for ; start < shorter && rules[start].Rule == known[start].Rule; start++ {
+		rules[start] = known[start]
+	}
+	for end := 1; end <= shorter-start && rules[len(rules)-end].Rule == known[len(known)-end].Rule; end++ {
+		rules[len(rules)-end] = known[len(known)-end]
+	}
+	return rules
 }
 
 // project applies the sources in order.
 func (l *loader) project() (*Project, error) {
 	configured := l.sources
-	if at := l.switchedOff(configPlugin); at != nil {
+	if at := l.files.SwitchedOff(configPlugin); at != nil {
 		configured = nil
-		l.report(Dropped, *at, "this switches off the plugin "+configPlugin,
+		l.report(Dropped, originOf(*at), "this switches off the plugin "+configPlugin,
 			"OpenCode drops every configured rule and agent", "remove it")
 	}
 	var top, tail []Rule
 	for _, s := range configured {
 		top = append(top, s.rules...)
 	}
-	if l.switchedOff(browserPlugin) == nil {
+	if l.files.SwitchedOff(browserPlugin) == nil {
 		tail = browserRules
 		for _, r := range l.browserUses {
 			d := l.reportAs("browser-rule", Ineffective, r.Origin,
@@ -40,43 +64,37 @@ func (l *loader) project() (*Project, error) {
 	agents := l.chooseDefault(l.applyEntries(configured), configured)
 	var longest []Rule
 	for _, a := range agents {
-		a.rules = func() []Rule { return slices.Concat(baseRules, a.builtIn, top, a.own, tail) }
+		a.parts = [][]Rule{baseRules, a.builtIn, top, a.own, tail}
 		if len(a.builtIn)+len(a.own) > len(longest) {
 			longest = slices.Concat(a.builtIn, a.own)
 		}
 	}
 	l.checkLayer(slices.Concat(baseRules, tail, longest, top))
-	p := l.newProject(agents, top)
-	if l.err != nil {
-		return nil, l.err
-	}
-	p.diagnostics = l.sortedDiagnostics()
-	return p, nil
+	l.diagnostics = l.sortedDiagnostics()
+	return l.newProject(agents, top)
 }
 
 // newProject joins finished agents to the settings of the sources.
-func (l *loader) newProject(agents []*agent, top []Rule) *Project {
-	p := &Project{loaded: l, top: top}
+func (l *loader) newProject(agents []*agent, top []Rule) (*Project, error) {
+	policies := l.policyRules()
+	if l.Err != nil {
+		return nil, loadError(l.Err)
+	}
+	p := &Project{loaded: l.loaded, top: top, policies: newPolicySet(policies)}
 	p.setAgents(agents)
-	p.policies = newPolicySet(l.policyRules())
-	p.absentTools = l.absentTools()
-	p.subagentDepth = l.subagentDepth()
-	p.servers = p.findServers()
-	p.skills = sync.OnceValues(p.findSkills)
-	p.shell = sync.OnceValues(func() (string, error) { return p.findShell(), nil })
-	p.origins = sync.OnceValue(p.originsByLabel)
-	p.excerpts = new(sync.Map)
-	return p
+	p.absentTools, p.subagentDepth, p.servers = p.findAbsentTools(), p.findSubagentDepth(), p.findServers()
+	return p, nil
 }
 
+// setAgents gives p its agents, and forgets all that it knew of any others.
 func (p *Project) setAgents(agents []*agent) {
-	p.agents, p.byID = agents, make(map[string]*agent, len(agents))
-	ids := make([]string, len(agents))
-	for i, a := range agents {
-		p.byID[a.ID], ids[i] = a, a.ID
+	p.agents, p.byID, p.traits, p.cache = agents, make(map[string]*agent, len(agents)), traits{}, new(cache)
+	for _, a := range agents {
+		p.byID[a.ID] = a
+		if a.purpose != (purpose{}) {
+			trait.Set(p, a.ID, a.purpose.description, a.purpose.prompt)
+		}
 	}
-	p.layers = new(layerCache)
-	p.choices = sync.OnceValue(func() string { return agentChoices(ids) })
 }
 
 // applyEntries returns the agents that exist in the end, in order of creation.

@@ -16,14 +16,14 @@ const clientVariable = "OPENCODE_CLI_CONFIG_CONTENT"
 // The setting is {"session": {"permissions": "autoaccept"}}, in the global folder's cli.json or in
 // $OPENCODE_CLI_CONFIG_CONTENT. A checkout has it only from [Host].Global. The flag --auto does the same, and cannot be seen.
 func (p *Project) AutoAccept() (Origin, bool) {
-	return p.loaded.autoAccept, p.loaded.autoAccept != Origin{}
+	return p.autoAccept, p.autoAccept != Origin{}
 }
 
 // readClientFile reads the cli.json in the folder called dir. OpenCode passes over one that it cannot read.
 func (l *loader) readClientFile(dir string) {
 	name := path.Join(dir, "cli.json")
-	if content, err := l.read(name); err == nil {
-		l.readClient(l.show(name), content)
+	if content, err := l.ReadText(name); err == nil {
+		l.readClient(l.Show(name), content)
 	}
 }
 

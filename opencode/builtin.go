@@ -49,7 +49,7 @@ func (l *loader) builtInAgents() (agents []*agent) {
 		a := Agent{ID: id, Mode: mode, Hidden: hidden, Internal: hidden, Origin: Origin{BuiltIn: true}}
 		agents = append(agents, &agent{Agent: a, builtIn: ownedBy(id, slices.Concat(rules...))})
 	}
-	if l.switchedOff(agentPlugin) == nil {
+	if l.files.SwitchedOff(agentPlugin) == nil {
 		add("build", "primary", false, allow("question"))
 		add("general", "subagent", false, deny("question", "subagent"))
 		add("explore", "subagent", false, exploreRules)
@@ -57,8 +57,8 @@ func (l *loader) builtInAgents() (agents []*agent) {
 		add("title", "primary", true, deny("*"))
 		add("summary", "primary", true, deny("*"))
 	}
-	if l.switchedOff(planPlugin) == nil {
-		editPlans := builtIn(rulespool.Allow, hostfs.UnderHome(l.Home, ".opencode/plan/*"), "edit")
+	if l.files.SwitchedOff(planPlugin) == nil {
+		editPlans := builtIn(rulespool.Allow, hostfs.UnderHome(l.host.Home, ".opencode/plan/*"), "edit")
 		add("plan", "primary", false, allow("question"), deny("edit"), editPlans)
 	}
 	return agents

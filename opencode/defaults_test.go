@@ -7,10 +7,12 @@ import (
 	"io/fs"
 	"log/slog"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -57,6 +59,38 @@ func TestMissingDirectory(t *testing.T) {
 	}
 	if _, err := must(opencode.Load(checkout(f))).In("../x"); err == nil {
 		t.Error("In loads a folder outside the checkout")
+	}
+}
+
+func TestZeroProject(t *testing.T) {
+	p := reflect.ValueOf(new(opencode.Project))
+	for i := range p.NumMethod() {
+		name, method := p.Type().Method(i).Name, p.Method(i)
+		var arguments []reflect.Value
+		switch name {
+		case "Format", "MarshalJSON":
+			continue
+		case "Amend":
+			arguments = append(arguments, reflect.ValueOf(opencode.Amendment{Op: opencode.Append, Rules: []rulespool.Rule{ruleFrom("deny a b")}}))
+		case "Decide", "Explain":
+			request := rulespool.Request{Action: "a", Resources: []string{"b"}}
+			arguments = append(arguments, reflect.ValueOf(must(shop().Snapshot(""))), reflect.ValueOf(request))
+		case "WithTexts":
+			arguments = append(arguments, reflect.ValueOf(map[string]string{"opencode.json": "{}"}))
+		case "Setting":
+			arguments = append(arguments, reflect.ValueOf("shell"))
+		default:
+			for in := range method.Type().Ins() {
+				arguments = append(arguments, reflect.Zero(in))
+			}
+		}
+		results := method.Call(arguments)
+		if last := results[len(results)-1]; last.Type() == reflect.TypeFor[error]() && last.IsNil() {
+			t.Errorf("%s gives no error", name)
+		}
+	}
+	if got := fmt.Sprint(new(opencode.Project), string(must(json.Marshal(new(opencode.Project))))); strings.Contains(got, "PANIC") {
+		t.Errorf("it prints as %s", got)
 	}
 }
 

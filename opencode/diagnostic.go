@@ -80,8 +80,7 @@ func (l *loader) report(severity Severity, at Origin, cause, lost, remedy string
 // reportAs adds a diagnostic. The caller may fill in the result before it reports another.
 func (l *loader) reportAs(code string, severity Severity, at Origin, cause, lost, remedy string) *Diagnostic {
 	d := Diagnostic{Code: code, Severity: severity, Origin: at, Cause: cause, Lost: lost, Remedy: remedy, Agent: l.reading}
-	l.countDiagnostic(&d)
-	if l.err != nil {
+	if !l.keep(at, len(d.Agent)+len(cause)+len(lost)+len(remedy)) {
 		return &d
 	}
 	l.diagnostics = append(l.diagnostics, d)

@@ -19,22 +19,22 @@ var (
 // and otherwise the reason. It must belong to the checkout, to the host's own
 // Directory or to the host's Global, and no link may lead to it from there.
 func (p *Project) Editable(file string) error {
-	l := p.loaded
+	host := p.host
 	switch {
 	case file == contentVariable:
 		return errVariable
-	case l.FS == nil:
-		return errNoFS
+	case host.FS == nil:
+		return hostfs.ErrNoFS
 	}
-	disk, top, name := l.FS, l.directory, l.join(".", file)
-	syntax, global := hostfs.SyntaxOf(l.Global.Path), l.Global.Path
+	disk, top, name := host.FS, p.directory(), p.files.Here.Disk.Join(".", file)
+	syntax, global := hostfs.SyntaxOf(host.Global.Path), host.Global.Path
 	_, isGlobal := syntax.Below(syntax.Resolve("", global), syntax.Resolve("", file))
 	switch {
 	case global != "" && isGlobal && syntax.IsAbs(file):
-		disk, top, name = l.Global.FS, syntax.Name(syntax.Resolve("", global)), syntax.Name(syntax.Resolve("", file))
-	case l.Checkout && hostfs.IsName(name):
+		disk, top, name = host.Global.FS, syntax.Name(syntax.Resolve("", global)), syntax.Name(syntax.Resolve("", file))
+	case host.Checkout && hostfs.IsName(name):
 		top = "."
-	case l.Checkout || path.Dir(name) != top && !strings.HasPrefix(name, path.Join(top, ".opencode")+"/"):
+	case host.Checkout || path.Dir(name) != top && !strings.HasPrefix(name, path.Join(top, ".opencode")+"/"):
 		return amend.ErrNotOurs
 	}
 	for ; len(name) > len(top); name = path.Dir(name) {

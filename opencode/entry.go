@@ -24,7 +24,7 @@ type entry struct {
 type purpose struct{ description, prompt string }
 
 // readEntries reads the agents of a JSON source. A later valid entry replaces an earlier one.
-func (s *source) readEntries(root *tree.Value) {
+func (s sourceReader) readEntries(root *tree.Value) {
 	var order []tree.Member
 	byID := map[string]entry{}
 	for _, key := range schema.AgentFields {
@@ -78,14 +78,14 @@ func (l *loader) noteLoss(id string, from int) {
 	}
 }
 
-func (s *source) addEntry(e entry) {
-	s.count(e.origin, 1)
+func (s sourceReader) addEntry(e entry) {
+	s.keep(e.origin, 0)
 	s.accept(ownedBy(e.id, e.rules))
 	s.entries = append(s.entries, e)
 }
 
 // readEntry reads the agent m. If it has a flaw, OpenCode drops what lost names.
-func (s *source) readEntry(m tree.Member, v1 bool, lost string) (e entry, ok bool) {
+func (s sourceReader) readEntry(m tree.Member, v1 bool, lost string) (e entry, ok bool) {
 	ok = true
 	bad := func(f flaw) {
 		ok = false
@@ -126,17 +126,17 @@ func (s *source) readEntry(m tree.Member, v1 bool, lost string) (e entry, ok boo
 	return e, ok
 }
 
-func (s *source) checkForms(agent *tree.Value, forms map[string]form, bad func(flaw)) {
+func (s sourceReader) checkForms(agent *tree.Value, forms map[string]form, bad func(flaw)) {
 	for _, field := range agent.Members {
 		form, known := forms[field.Key]
 		if !known || form.fits(field.Value) {
 			continue
 		}
 		switch {
-		case s.tokens.unseen(field.Value):
+		case s.Tokens.Unseen(field.Value):
 			s.report(Unseen, s.at(field.At), field.Key+" comes from outside the checkout",
 				"OpenCode drops this agent's entry wherever it is missing", "write the value itself")
-		case len(s.tokens.gapsIn(field.Start, field.End)) > 0:
+		case len(s.Tokens.GapsIn(field.Start, field.End)) > 0:
 			bad(flaw{field.At, field.Key + " holds an {env:} or {file:} without a value", "write " + form.want})
 		case field.Kind == tree.String && field.Key != "permissions" || field.Kind == tree.Number && field.Key == "steps":
 			bad(flaw{field.At, field.Key + " has an invalid value", "write " + form.want})
@@ -151,7 +151,7 @@ func (s *source) checkForms(agent *tree.Value, forms map[string]form, bad func(f
 }
 
 // v1AgentRules reads "tools" and "permission" into one map, as only an agent's are.
-func (s *source) v1AgentRules(agent *tree.Value, bad func(flaw)) (rules []Rule) {
+func (s sourceReader) v1AgentRules(agent *tree.Value, bad func(flaw)) (rules []Rule) {
 	var merged []tree.Member
 	if tools := s.ruleField(agent, "tools"); tools.Is(tree.Object) {
 		merged = slices.Grow(merged, len(tools.Members))
@@ -181,7 +181,7 @@ func (s *source) v1AgentRules(agent *tree.Value, bad func(flaw)) (rules []Rule) 
 }
 
 // checkEditTools reports a tool for editing that is switched off in vain, since a later entry allows their one action.
-func (s *source) checkEditTools(m tree.Member) {
+func (s sourceReader) checkEditTools(m tree.Member) {
 	for earlier := m.Earlier; earlier != nil && m.Key == "edit" && m.Text == "allow"; earlier = earlier.Earlier {
 		if earlier.Value == toolOff {
 			s.reportAs("merged-tool", Ineffective, s.at(earlier.KeyAt), "edit, write and patch are one action, which a later entry allows",
@@ -192,7 +192,7 @@ func (s *source) checkEditTools(m tree.Member) {
 }
 
 // checkGeneration reports the fields that would bear on rules in the other generation.
-func (s *source) checkGeneration(agent *tree.Value, v1 bool) {
+func (s sourceReader) checkGeneration(agent *tree.Value, v1 bool) {
 	type rename struct{ foreign, own string }
 	kind, renames := "V2", []rename{{"permission", "permissions"}, {"tools", "permissions"}, {"disable", "disabled"}}
 	if v1 {

@@ -7,6 +7,7 @@ import (
 	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/internal/tree"
+	"github.com/rulespool/rulespool/opencode/internal/config"
 )
 
 // ErrUnknowable means configuration whose meaning cannot be told without running
@@ -35,6 +36,8 @@ func (e *LoadError) Unwrap() error { return e.Err }
 func failure(at Origin, err error) error {
 	return &LoadError{at, hostfs.Cause(err)}
 }
+
+func loadError(e *config.Error) error { return failure(originOf(e.At), e.Err) }
 
 // ErrUnknownAgent means an agent that does not exist or is disabled.
 // OpenCode denies such an agent's requests.

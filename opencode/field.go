@@ -7,12 +7,13 @@ import (
 
 	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/internal/tree"
+	"github.com/rulespool/rulespool/opencode/internal/config"
 )
 
 // This file reads the fields of a source, and reports what OpenCode loses on the way.
 
 // members returns the members of field, and drops a field that is not of the given kind.
-func (s *source) members(field tree.Member, kind tree.Kind) []tree.Member {
+func (s sourceReader) members(field tree.Member, kind tree.Kind) []tree.Member {
 	switch {
 	case field.Value == nil:
 	case field.Kind == kind:
@@ -24,7 +25,7 @@ func (s *source) members(field tree.Member, kind tree.Kind) []tree.Member {
 }
 
 // ruleField returns a field that bears on rules, and reports what was lost on the way to its value.
-func (s *source) ruleField(object *tree.Value, key string) tree.Member {
+func (s sourceReader) ruleField(object *tree.Value, key string) tree.Member {
 	m := object.Get(key)
 	if m.Value != nil {
 		s.checkRepeat(m)
@@ -33,7 +34,7 @@ func (s *source) ruleField(object *tree.Value, key string) tree.Member {
 	return m
 }
 
-func (s *source) checkRepeat(m tree.Member) {
+func (s sourceReader) checkRepeat(m tree.Member) {
 	if m.Replaces == (tree.Pos{}) {
 		return
 	}
@@ -47,27 +48,27 @@ func (s *source) checkRepeat(m tree.Member) {
 }
 
 // checkGaps reports each token without a value in a span that bears on rules.
-func (s *source) checkGaps(start, end int) {
-	for _, g := range s.tokens.gapsIn(start, end) {
+func (s sourceReader) checkGaps(start, end int) {
+	for _, g := range s.Tokens.GapsIn(start, end) {
 		token, absent, remedy := "{env:}", "is not set", "set the variable, or write its value"
-		if g.isFile {
+		if g.IsFile {
 			token, absent, remedy = "{file:}", "names no file", "correct the path"
 		}
 		switch {
-		case errors.Is(g.lack, hostfs.ErrOutside):
-			s.report(Unseen, s.at(g.at), "this "+token+" lies outside the checkout",
+		case errors.Is(g.Lack, hostfs.ErrOutside):
+			s.report(Unseen, s.at(g.At), "this "+token+" lies outside the checkout",
 				"it is read as empty, and the real rules may differ", "write the value itself")
-		case errors.Is(g.lack, fs.ErrNotExist) || errors.Is(g.lack, errNotFile):
-			s.reportAs("empty-value", Surprising, s.at(g.at), "this "+token+" "+absent,
+		case errors.Is(g.Lack, fs.ErrNotExist) || errors.Is(g.Lack, config.ErrNotFile):
+			s.reportAs("empty-value", Surprising, s.at(g.At), "this "+token+" "+absent,
 				"it becomes empty text, which widens or empties a rule", remedy)
 		default:
-			s.fail(s.at(g.at), g.lack)
+			s.fail(s.at(g.At), g.Lack)
 		}
 	}
 }
 
 // refuseField passes on the flaw of a field of OpenCode's own that is of the wrong kind.
-func (s *source) refuseField(field tree.Member, want string, bad func(flaw)) {
+func (s sourceReader) refuseField(field tree.Member, want string, bad func(flaw)) {
 	f, key := wrongKind(field.Key, field.Value, want), ""
 	switch {
 	case field.Key == "permission" && field.Kind == tree.Array:

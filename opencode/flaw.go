@@ -14,19 +14,19 @@ type flaw struct {
 	cause, remedy string
 }
 
-func (s *source) drop(what string, f flaw) {
+func (s sourceReader) drop(what string, f flaw) {
 	s.report(Dropped, s.at(f.at), f.cause, "OpenCode drops "+what, f.remedy)
 }
 
 // respell gives its mend to the diagnostic that was just reported.
-func (s *source) respell(at tree.Pos, text string) {
-	if s.err == nil {
+func (s sourceReader) respell(at tree.Pos, text string) {
+	if s.Err == nil {
 		s.diagnostics[len(s.diagnostics)-1].Respelling = Respelling{s.at(at), text}
 	}
 }
 
 // mean says which rule the diagnostics from an index on are about.
-func (s *source) mean(from int, r rulespool.Rule) {
+func (s sourceReader) mean(from int, r rulespool.Rule) {
 	for i := from; i < len(s.diagnostics); i++ {
 		s.diagnostics[i].Meant = r
 	}
@@ -43,7 +43,7 @@ func isUTF16(content string) bool {
 }
 
 // dropUnparsed deals with the error of a parser for the named language.
-func (s *source) dropUnparsed(language string, err *tree.Error) {
+func (s sourceReader) dropUnparsed(language string, err *tree.Error) {
 	if err.Refused {
 		s.fail(s.at(err.At), err.Err)
 	} else {

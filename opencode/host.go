@@ -141,6 +141,12 @@ func CheckoutHost(directory string) (Host, error) {
 // syntax returns the way that OpenCode writes paths on h.
 func (h Host) syntax() hostfs.Syntax { return hostfs.SyntaxFor(h.Platform) }
 
+// diskAt returns a whole disk of h, given any absolute path on it. Its syntax is
+// not OpenCode's where another system's disk is judged for Windows.
+func (h Host) diskAt(files fs.FS, p string) hostfs.Disk {
+	return hostfs.Disk{FS: files, Syntax: hostfs.SyntaxOf(p), AnyCase: h.Platform == rulespool.Windows}
+}
+
 // withOwnHome returns h with the Home that OpenCode uses there, as it writes it.
 // Doing so twice changes nothing more.
 func (h Host) withOwnHome() Host {

@@ -6,22 +6,26 @@ import (
 
 	"github.com/rulespool/rulespool/internal/jsonc"
 	"github.com/rulespool/rulespool/internal/tree"
+	"github.com/rulespool/rulespool/opencode/internal/config"
 )
 
 // readJSON reads a configuration file that lies in the folder called dir.
-func (s *source) readJSON(content, dir string) {
-	s.folder = s.folderAt(dir)
+func (s sourceReader) readJSON(content, dir string) {
+	s.Folder, s.Written = config.Folder{Disk: s.Disk, Name: dir}, content
 	if isUTF16(content) {
 		s.drop(wholeFile, notUTF8)
 		return
 	}
-	root, err := s.parseJSON(content, dir, filling{})
-	if err != nil && !err.Refused && len(s.tokens.env.splices) > 0 {
-		root, err = s.parseJSON(content, dir, filling{escaped: true})
+	how := config.Filling{Env: s.host.env, Home: s.host.userHome(), Checkout: s.host.Checkout}
+	root, err := s.parseJSON(how)
+	if err != nil && !err.Refused && s.Tokens.HasVariables() {
+		how.Escaped = true
+		root, err = s.parseJSON(how)
 	}
-	if err != nil && !err.Refused && s.Checkout && len(s.tokens.gaps) > 0 {
+	if err != nil && !err.Refused && s.host.Checkout && len(s.Tokens.Gaps) > 0 {
 		at := err.At
-		root, err = s.parseJSON(content, dir, filling{escaped: true, standIn: true})
+		how.Escaped, how.StandIn = true, true
+		root, err = s.parseJSON(how)
 		if err == nil {
 			s.report(Unseen, s.at(at), "a value from outside the checkout stands outside any string",
 				"OpenCode drops the whole file wherever it is missing", "write the value itself")
@@ -37,21 +41,21 @@ func (s *source) readJSON(content, dir string) {
 	}
 }
 
-func (s *source) parseJSON(content, dir string, how filling) (*tree.Value, *tree.Error) {
+func (s sourceReader) parseJSON(how config.Filling) (*tree.Value, *tree.Error) {
 	var err error
-	s.tokens, err = s.substitute(content, dir, how)
+	s.Tokens, err = s.Substitute(s.Written, s.Folder.Name, how)
 	if err != nil {
 		return nil, &tree.Error{Err: fmt.Errorf("with {env:} and {file:} filled in, %w", err), Refused: true}
 	}
-	s.countMarks(Origin{File: s.file}, s.tokens.count()+jsonc.Count(s.tokens.file.text))
-	if s.err != nil {
-		return nil, &tree.Error{Err: s.err, Refused: true}
+	values := s.Tokens.Count() + jsonc.Count(s.Tokens.Text())
+	if err := s.Spend(len(s.Tokens.Text()) + values*jsonc.ValueBytes); err != nil {
+		return nil, &tree.Error{Err: err, Refused: true}
 	}
-	locate := jsonc.Locate(content)
-	return tree.JSONC(s.tokens.file.text, func(offset int) tree.Pos { return locate(s.tokens.written(offset)) })
+	locate := jsonc.Locate(s.Written)
+	return tree.JSONC(s.Tokens.Text(), func(offset int) tree.Pos { return locate(s.Tokens.Written(offset)) })
 }
 
-func (s *source) readRoot(root *tree.Value) {
+func (s sourceReader) readRoot(root *tree.Value) {
 	alone := func(f flaw) { s.drop("this rule", f) }
 	for _, m := range s.members(s.ruleField(root, "tools"), tree.Object) {
 		s.rules = s.appendV1(s.rules, s.toolAsPermission(m, alone), alone)
@@ -81,7 +85,7 @@ func (s *source) readRoot(root *tree.Value) {
 }
 
 // checkRepeatedExperiments reports an "experimental" block whose policies a later block replaces.
-func (s *source) checkRepeatedExperiments(block tree.Member) {
+func (s sourceReader) checkRepeatedExperiments(block tree.Member) {
 	for m := &block; m.Earlier != nil; m = m.Earlier {
 		if policies := m.Earlier.Get("policies"); policies.Is(tree.Array) && len(policies.Members) > 0 {
 			s.checkRepeat(*m)
@@ -95,8 +99,8 @@ var keyDepths = map[string]int{"agent": 2, "mode": 2, "agents": 2, "experimental
 
 // checkKeys reports each token without a value in the keys of the top level, and
 // as far below it as keyDepths says. Any such key could turn out to be "permission".
-func (s *source) checkKeys(root *tree.Value) {
-	if len(s.tokens.gaps) == 0 {
+func (s sourceReader) checkKeys(root *tree.Value) {
+	if len(s.Tokens.Gaps) == 0 {
 		return
 	}
 	s.checkKeysTo(root, 1)
@@ -110,7 +114,7 @@ func (s *source) checkKeys(root *tree.Value) {
 
 // checkKeysTo looks at all that lies between the values of v, and so also at a
 // key that a later one seems to repeat only because its token is read as empty.
-func (s *source) checkKeysTo(v *tree.Value, depth int) {
+func (s sourceReader) checkKeysTo(v *tree.Value, depth int) {
 	if depth == 0 {
 		return
 	}

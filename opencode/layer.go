@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/limit"
 )
 
 func layerOf(rules []Rule) rulespool.Layer {
@@ -32,22 +33,12 @@ func validate(layer rulespool.Layer, name rulespool.LayerName) error {
 
 // exportedLayer returns exported rules as a layer, and an error unless it can be the named one.
 func exportedLayer(rules []rulespool.Rule, name rulespool.LayerName) (rulespool.Layer, error) {
-	size := 0
-	for _, r := range rules {
-		size += len(r.Action) + len(r.Resource)
-	}
-	if size > maxTextMiB<<20 {
-		return rulespool.UnknownLayer(), errTooMuchText
-	}
 	layer := rulespool.NewLayer(rules...)
 	return layer, validate(layer, name)
 }
 
-// maxCachedMiB bounds the layers that a project keeps. Each repeats the top-level
-// rules, so those of thousands of agents would take hundreds of megabytes.
-const maxCachedMiB = 32
-
-// A layerCache keeps the layers of a project's agents, which get faster with use.
+// A layerCache keeps the layers of a project's agents, which get faster with use. It cannot keep
+// them all: each repeats the top-level rules, and there may be thousands.
 type layerCache struct {
 	mu      sync.Mutex
 	byAgent map[*agent]rulespool.Layer
@@ -63,7 +54,7 @@ func (c *layerCache) layer(a *agent) rulespool.Layer {
 	if known {
 		return layer
 	}
-	if c.byAgent == nil || c.bytes > maxCachedMiB<<20 {
+	if c.byAgent == nil || c.bytes > limit.LoadBytes {
 		c.byAgent, c.bytes = map[*agent]rulespool.Layer{}, 0
 	}
 	rules := a.rules()

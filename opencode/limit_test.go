@@ -94,8 +94,7 @@ func TestSmallFilesStayCheap(t *testing.T) {
 func TestSmallExportsStayCheap(t *testing.T) {
 	empties := []byte(listOf("{}", 3_000_000))
 	wrapped := []byte(`{"data":` + string(empties) + `}`)
-	longRules := []byte(listOf(`{"action":"a","resource":"`+strings.Repeat("a", 100_000)+`","effect":"allow"}`, 340))
-	agents := []byte(`{"data":[` + numbered(`{"id":"agent %10d","permissions":[]}`, 100_001) + `]}`)
+	agents := []byte(`{"data":[` + numbered(`{"id":"agent %10d","permissions":[]}`, 400_000) + `]}`)
 	from := func(e opencode.Exports) error {
 		if e.Agents == nil {
 			e.Agents = []byte("[]")
@@ -111,7 +110,6 @@ func TestSmallExportsStayCheap(t *testing.T) {
 		{"AgentLayer", empties, func(b []byte) error { _, err := opencode.AgentLayer(b, ""); return err }},
 		{"SessionLayer", wrapped, func(b []byte) error { _, err := opencode.SessionLayer(b); return err }},
 		{"SavedLayer", wrapped, func(b []byte) error { _, err := opencode.SavedLayer(b); return err }},
-		{"long rules", longRules, func(b []byte) error { _, err := opencode.SavedLayer(b); return err }},
 		{"Agents", empties, func(b []byte) error { return from(opencode.Exports{Agents: b}) }},
 		{"many agents", agents, func(b []byte) error { return from(opencode.Exports{Agents: b}) }},
 		{"Config", empties, func(b []byte) error { return from(opencode.Exports{Config: b}) }},

@@ -18,9 +18,9 @@ import (
 var retiredActions = []string{"list", "lsp", "todoread", "doom_loop", "codesearch"}
 
 // checkAction reports a rule whose action no tool uses.
-func (s *source) checkAction(r rulespool.Rule, at Origin) bool {
+func (s sourceReader) checkAction(r rulespool.Rule, at Origin) bool {
 	name, meant := strings.ToLower(r.Action), action.Meant(r.Action)
-	if action.IsCommon(name) && name != r.Action && s.Platform != rulespool.Windows {
+	if action.IsCommon(name) && name != r.Action && s.host.Platform != rulespool.Windows {
 		meant = name
 	}
 	code, remedy := "unknown-action", "write "+quote(meant)
@@ -42,7 +42,7 @@ func (s *source) checkAction(r rulespool.Rule, at Origin) bool {
 }
 
 // checkRules looks over one list of rules.
-func (s *source) checkRules(rules []Rule) {
+func (s sourceReader) checkRules(rules []Rule) {
 	stray := false
 	for i, r := range rules {
 		if i == 0 || r.Action != rules[i-1].Action || stray {
@@ -59,7 +59,7 @@ func (s *source) checkRules(rules []Rule) {
 			d := s.reportAs("literal-tilde", Surprising, r.Origin, "~ means home only in read, edit and external_directory rules",
 				"this rule matches a literal ~ and misses the full path", "add a rule with the full path")
 			d.Meant = r.Rule
-			d.Meant.Resource = withHomeInWords(r.Resource, s.Home)
+			d.Meant.Resource = withHomeInWords(r.Resource, s.host.Home)
 		}
 	}
 }
@@ -76,7 +76,7 @@ func withHomeInWords(pattern, home string) string {
 }
 
 // reportAbsolute reports a rule for an absolute path that tools send as relative.
-func (s *source) reportAbsolute(r rulespool.Rule, at Origin, relative string) {
+func (s sourceReader) reportAbsolute(r rulespool.Rule, at Origin, relative string) {
 	remedy := "write " + quote(relative)
 	if r.Effect != rulespool.Deny && strings.IndexAny(relative, "*?") == 0 {
 		remedy = "a pattern that starts with a wildcard covers outside paths too, so name the project's folders, as in " +
@@ -88,15 +88,15 @@ func (s *source) reportAbsolute(r rulespool.Rule, at Origin, relative string) {
 }
 
 // withinDirectory returns what follows the working directory in an absolute pattern.
-func (s *source) withinDirectory(pattern string) (relative string, ok bool) {
-	if s.Checkout || s.directory == "." || !s.syntax().IsAbs(pattern) {
+func (s sourceReader) withinDirectory(pattern string) (relative string, ok bool) {
+	if s.host.Checkout || s.directory() == "." || !s.host.syntax().IsAbs(pattern) {
 		return "", false
 	}
-	relative, ok = s.syntax().Below(hostfs.Slashes(s.Directory), hostfs.Slashes(pattern))
+	relative, ok = s.host.syntax().Below(hostfs.Slashes(s.host.Directory), hostfs.Slashes(pattern))
 	return relative, ok && relative != ""
 }
 
-func (s *source) checkPolicy(p Rule) {
+func (s sourceReader) checkPolicy(p Rule) {
 	name, resource, ok := strings.Cut(p.Resource, ":")
 	r := rulespool.Rule{Action: name, Resource: resource, Effect: p.Effect}
 	firstWord, _, spaced := strings.Cut(name, " ")
@@ -117,13 +117,13 @@ func (s *source) checkPolicy(p Rule) {
 		d := s.reportAs("policy-home", Ineffective, p.Origin,
 			"~ and $HOME do not mean home in a policy", "this one misses the full path", "write the full path")
 		d.Meant = r
-		d.Meant.Resource = hostfs.ExpandHome(resource, s.Home)
+		d.Meant.Resource = hostfs.ExpandHome(resource, s.host.Home)
 	}
 }
 
 // checkStrayKeys reports unknown keys that were meant as rules: a misspelt
 // field, or a rule outside its field.
-func (s *source) checkStrayKeys(object *tree.Value) {
+func (s sourceReader) checkStrayKeys(object *tree.Value) {
 	for _, m := range object.Members {
 		if effects[m.Text] != 0 && (m.Key == "*" || action.IsCommon(action.FromV1(m.Key))) {
 			cause := "the rule for " + quote(m.Key) + " is outside any field of rules"

@@ -11,11 +11,10 @@ import (
 )
 
 // readMarkdown reads the file of the agent called id.
-func (s *source) readMarkdown(content, id string, primary bool) {
+func (s sourceReader) readMarkdown(content, id string, primary bool) {
 	s.reading = id
 	defer func() { s.reading = "" }()
-	front := tree.ReadFrontmatter(content)
-	s.countFrontmatter(Origin{File: s.file}, front)
+	front := s.Frontmatter(s.Name, content)
 	s.checkFrontmatter(front, content)
 	if front.Err != nil {
 		return
@@ -44,7 +43,7 @@ func (s *source) readMarkdown(content, id string, primary bool) {
 var ruleKeyLine = regexp.MustCompile(`(?m)^(permissions?|tools):\s*([{\[]|allow|ask|deny|\n\s+\S)`)
 
 // checkFrontmatter reports what OpenCode loses of the frontmatter that a file has, or seems to have.
-func (s *source) checkFrontmatter(front tree.Frontmatter, content string) {
+func (s sourceReader) checkFrontmatter(front tree.Frontmatter, content string) {
 	if front.Tab != (tree.Pos{}) {
 		s.drop("the line from the field above it", flaw{front.Tab, "a tab does not indent", "indent with spaces"})
 	}

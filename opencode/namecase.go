@@ -5,8 +5,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/rulespool/rulespool"
 )
 
 // This file deals with names such as "OpenCode.JSON", which only some systems find.
@@ -14,14 +12,14 @@ import (
 // entryCalled returns the name of what OpenCode gets when it looks for base in the
 // folder called dir. It reports each entry that is base in another case.
 func (l *loader) entryCalled(dir, base string) string {
-	f, err := l.find(dir)
+	f, err := l.Find(dir)
 	if err != nil {
 		return path.Join(dir, base)
 	}
-	alike := l.finder().Alike(f, base)
+	alike := l.Alike(f, base)
 	chosen := base
 	if len(alike) > 0 && !slices.ContainsFunc(alike, func(e fs.DirEntry) bool { return e.Name() == base }) {
-		if _, err := l.finder().Enter(f, base); err == nil { // the system ignores case
+		if _, err := l.Enter(f, base); err == nil { // the system ignores case
 			chosen = alike[0].Name()
 		}
 	}
@@ -36,17 +34,16 @@ func (l *loader) entryCalled(dir, base string) string {
 // readsExtension reports whether OpenCode reads a file whose name ends in ".md" in
 // some case. It reports one in another case, which Windows alone takes for an agent.
 func (l *loader) readsExtension(name string) bool {
-	if strings.HasSuffix(name, ".md") {
-		return true
+	isRead := l.TakesExtension(name)
+	if extension := path.Ext(name); extension != ".md" {
+		l.reportCase(name, strings.TrimSuffix(path.Base(name), extension)+".md", isRead)
 	}
-	isRead := l.Platform == rulespool.Windows
-	l.reportCase(name, strings.TrimSuffix(path.Base(name), path.Ext(name))+".md", isRead)
 	return isRead
 }
 
 // reportCase reports a file whose name differs from the usual one in case alone.
 func (l *loader) reportCase(name, usual string, isRead bool) {
-	at, remedy := Origin{File: l.show(name)}, "rename it to "+quote(usual)
+	at, remedy := Origin{File: l.Show(name)}, "rename it to "+quote(usual)
 	const cause = "this name works only on systems that ignore case"
 	if isRead {
 		l.reportAs("name-case", Surprising, at, cause, "OpenCode on Linux does not read it", remedy)

@@ -51,6 +51,9 @@ func (p *Project) Decide(s rulespool.Snapshot, r rulespool.Request) (rulespool.D
 }
 
 func (p *Project) decide(s rulespool.Snapshot, r rulespool.Request) (rulespool.Decision, []policy.Denial, error) {
+	if p.cache == nil { // its policies are not known
+		return rulespool.Decision{}, nil, errZeroProject
+	}
 	d, err := rulespool.Evaluate(s, r)
 	if err != nil {
 		return d, nil, err

@@ -20,7 +20,7 @@ const (
 	integrationUse = "integration.use"
 )
 
-func (s *source) readPolicies(field tree.Member) {
+func (s sourceReader) readPolicies(field tree.Member) {
 	alone := func(f flaw) { s.drop("this policy", f) }
 	first := len(s.policies)
 	for _, m := range s.members(field, tree.Array) {
@@ -91,7 +91,7 @@ func policiesFor(kind string, policies []Rule) []Rule {
 // skill or server, or gives "" if none does.
 func (p *Project) remover(kind string) func(name string) string {
 	rules := policiesFor(kind, p.policies.all)
-	s := rulespool.Snapshot{Platform: p.loaded.Platform, Agent: layerOf(rules)}
+	s := rulespool.Snapshot{Platform: p.host.Platform, Agent: layerOf(rules)}
 	reasons := map[int]string{} // by rule, since one long policy can remove thousands of names
 	return func(name string) string {
 		winners, err := rulespool.Winners(s, rulespool.Request{Action: kind, Resources: []string{name}})

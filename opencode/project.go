@@ -2,21 +2,26 @@ package opencode
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/secret"
 	"github.com/rulespool/rulespool/internal/strictjson"
+	"github.com/rulespool/rulespool/internal/trait"
+	"github.com/rulespool/rulespool/opencode/internal/config"
 )
 
 // A Project is the configuration of one directory, as OpenCode understands it.
 // It is immutable and safe to share between goroutines. [Load] makes one.
+//
+// The zero Project has nothing in it, and each of its methods that can fail does.
 type Project struct {
-	loaded        *loader // only read from here on
+	loaded
+	traits
 	agents        []*agent
 	byID          map[string]*agent
 	top           []Rule // the top-level rules of all sources
@@ -24,16 +29,49 @@ type Project struct {
 	absentTools   map[string]string
 	servers       []MCPServer
 	subagentDepth int
-	diagnostics   []Diagnostic
+	listedSkills  []Skill  // by a server; nil if they are to be looked for
+	upgraded      *Project // for the result of AsV1, what it was made from
 
-	// These are worked out when they are first wanted.
-	layers   *layerCache
-	choices  func() string // the agents, as the error for an unknown one lists them
-	skills   func() ([]Skill, error)
-	shell    func() (string, error)
-	origins  func() map[string]Origin
-	excerpts *sync.Map // from a file to its func() *excerpter
+	cache *cache // nil in the zero Project alone
 }
+
+type traits = trait.Table
+
+// loaded is what reading a host's files gave.
+type loaded struct {
+	host        Host
+	files       config.Set
+	sources     []*source         // one for each of files.Files
+	texts       map[string]string // the bytes of each file that was read, by the name that origins give it
+	walk        []string          // the folders that the project's own files were looked for in
+	lostAgents  map[string]string // for an agent that does not exist, the cause
+	diagnostics []Diagnostic
+	hasPlugins  bool // of the user's own
+	autoAccept  Origin
+}
+
+// A cache is what a Project works out when it is first wanted.
+type cache struct {
+	layers   layerCache
+	choices  once[string] // the agents, as the error for an unknown one lists them
+	skills   once[foundSkills]
+	shell    once[string]
+	origins  once[map[string]Origin]
+	excerpts sync.Map // from a file to its *once[*secret.File]
+}
+
+// A once is a value that is made at its first use.
+type once[T any] struct {
+	made  sync.Once
+	value T
+}
+
+func (o *once[T]) get(build func() T) T {
+	o.made.Do(func() { o.value = build() })
+	return o.value
+}
+
+var errZeroProject = errors.New("opencode: the Project was never loaded")
 
 // An Agent is one of a project's agents.
 type Agent struct {
@@ -75,7 +113,7 @@ func (p Project) MarshalJSON() ([]byte, error) {
 
 // Host returns the host that the project was loaded from.
 func (p *Project) Host() Host {
-	host := p.loaded.Host
+	host := p.host
 	host.Env = maps.Clone(host.Env)
 	return host
 }
@@ -102,20 +140,29 @@ func (p *Project) Agent(id string) (Agent, error) {
 }
 
 func (p *Project) agent(id string) (*agent, error) {
-	if id == "" && len(p.agents) > 0 && p.agents[0].Default {
+	switch {
+	case p.cache == nil:
+		return nil, errZeroProject
+	case id == "" && len(p.agents) > 0 && p.agents[0].Default:
 		return p.agents[0], nil
+	case p.byID[id] != nil:
+		return p.byID[id], nil
 	}
-	if a := p.byID[id]; a != nil {
-		return a, nil
-	}
-	return nil, &unknownAgentError{prefix: "opencode: ", id: id, choices: p.choices(), cause: p.loaded.lostAgents[id]}
+	choices := p.cache.choices.get(func() string {
+		ids := make([]string, len(p.agents))
+		for i, a := range p.agents {
+			ids[i] = a.ID
+		}
+		return agentChoices(ids)
+	})
+	return nil, &unknownAgentError{prefix: "opencode: ", id: id, choices: choices, cause: p.lostAgents[id]}
 }
 
 // Snapshot returns the rules of the named agent, or of the default one for "".
 // The session and saved layers are Unknown. The error is that of [Project.Agent].
 //
 // The agent layer is labelled with origins, and is the same value on every call.
-// Only a project whose layers pass 32 MiB together makes an equal one anew.
+// Only a project whose layers pass 64 MiB together makes an equal one anew.
 func (p *Project) Snapshot(agent string) (rulespool.Snapshot, error) {
 	a, err := p.agent(agent)
 	if err != nil {
@@ -124,7 +171,7 @@ func (p *Project) Snapshot(agent string) (rulespool.Snapshot, error) {
 	if a.err != nil {
 		return rulespool.Snapshot{}, a.err
 	}
-	return rulespool.Snapshot{Platform: p.loaded.Platform, Agent: p.layers.layer(a)}, nil
+	return rulespool.Snapshot{Platform: p.host.Platform, Agent: p.cache.layers.layer(a)}, nil
 }
 
 // Rules returns the rules of the agent layer of [Project.Snapshot], in the same
@@ -150,7 +197,10 @@ func (p *Project) Written() []Rule {
 // Origin returns the origin of a rule in one of p's layers, as a trace or a report
 // refers to it. It reports false for any other rule, such as a session's.
 func (p *Project) Origin(ref rulespool.RuleRef) (Origin, bool) {
-	origin, ok := p.origins()[ref.Origin]
+	if p.cache == nil {
+		return Origin{}, false
+	}
+	origin, ok := p.cache.origins.get(p.originsByLabel)[ref.Origin]
 	return origin, ok
 }
 
@@ -171,9 +221,9 @@ func (p *Project) Diagnostics() []Diagnostic { return slices.Clone(p.diagnostics
 func (p *Project) Sources() []string {
 	var files []string
 	seen := map[string]bool{}
-	for _, s := range p.loaded.sources {
-		if !seen[s.file] {
-			files, seen[s.file] = append(files, s.file), true
+	for _, s := range p.sources {
+		if !seen[s.Name] {
+			files, seen[s.Name] = append(files, s.Name), true
 		}
 	}
 	return files
@@ -181,7 +231,7 @@ func (p *Project) Sources() []string {
 
 // Text returns the bytes of one of [Project.Sources] as they were read. They may hold secrets.
 func (p *Project) Text(file string) (string, bool) {
-	raw, ok := p.loaded.texts[file]
+	raw, ok := p.texts[file]
 	return raw, ok
 }
 
@@ -189,47 +239,29 @@ func (p *Project) Text(file string) (string, bool) {
 // writes nothing. The keys name files as origins do. One that does not exist yet
 // counts if it is an opencode.json or opencode.jsonc in a folder that is read.
 func (p *Project) WithTexts(texts map[string]string) (*Project, error) {
-	all := maps.Clone(p.loaded.texts)
-	maps.Copy(all, texts)
-	return load(p.loaded.Host, all, leniency{missingDirectory: true})
+	return load(p.host, leniency{missingDirectory: true}, p.texts, texts)
 }
 
 // In loads the files for another directory of the same host, with any texts that
 // [Project.WithTexts] gave p. The directory is written as [Host].Directory is.
 // It need not exist: it then has the rules of the folders above it.
 func (p *Project) In(directory string) (*Project, error) {
-	host := p.loaded.Host
+	host := p.host
 	host.Directory = directory
-	return load(host, maps.Clone(p.loaded.texts), leniency{missingDirectory: true})
+	return load(host, leniency{missingDirectory: true}, p.texts)
 }
 
 // NotRead names, for people, the kinds of source that OpenCode also reads but that
 // lie beyond the host. Any of them may add rules and policies.
 func (p *Project) NotRead() []string {
 	var kinds []string
-	if host := p.loaded.Host; host.Checkout {
+	if host := p.host; host.Checkout {
 		if host.Global.Path == "" {
 			kinds = append(kinds, "the user's global configuration")
 		}
 		kinds = append(kinds, "folders above the checkout", "environment variables", "the system's configuration")
 	}
 	return append(kinds, "configuration from a login or from device management")
-}
-
-// Traits returns a digest of an agent's description and one of its prompt, for each that it has.
-// They stay the same when the agent is renamed, or moves between JSON and markdown.
-func (p *Project) Traits(agent string) []string {
-	a := p.byID[agent]
-	if a == nil {
-		return nil
-	}
-	var traits []string
-	for _, words := range []string{a.purpose.description, a.purpose.prompt} {
-		if words := strings.TrimSpace(strings.ReplaceAll(words, "\r", "")); words != "" {
-			traits = append(traits, digest(words))
-		}
-	}
-	return traits
 }
 
 // Excerpt returns the line of a file that origin points at, for people, and the
@@ -242,7 +274,7 @@ func (p *Project) Excerpt(origin Origin) (line string, column int) {
 	if !known || origin.Line < 1 {
 		return "", 0
 	}
-	read := sync.OnceValue(func() *secret.File { return secret.ReadFile(origin.File, raw) })
-	cached, _ := p.excerpts.LoadOrStore(origin.File, read)
-	return cached.(func() *secret.File)().Excerpt(origin.place().Pos)
+	cached, _ := p.cache.excerpts.LoadOrStore(origin.File, new(once[*secret.File]))
+	file := cached.(*once[*secret.File]).get(func() *secret.File { return secret.ReadFile(origin.File, raw) })
+	return file.Excerpt(origin.place().Pos)
 }

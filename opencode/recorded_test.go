@@ -81,7 +81,7 @@ func TestRecordedElsewhere(t *testing.T) {
 func (r record) check(t *testing.T) {
 	disk := files(r.Files).disk()
 	directory := strings.Trim(strings.ReplaceAll(r.Directory, `\`, "/"), "/")
-	finder := hostfs.Finder{FS: disk, Syntax: hostfs.SyntaxOf(r.Directory), AnyCase: r.Platform == rulespool.Windows}
+	finder := hostfs.Disk{FS: disk, Syntax: hostfs.SyntaxOf(r.Directory), AnyCase: r.Platform == rulespool.Windows}.Finder()
 	if _, err := finder.Find(directory); err != nil { // a record lists no empty folder
 		disk[directory] = &fstest.MapFile{Mode: os.ModeDir}
 	}

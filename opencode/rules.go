@@ -1,8 +1,10 @@
 package opencode
 
 import (
+	"errors"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/action"
@@ -26,9 +28,9 @@ var effectsMeant = map[string]string{
 }
 
 // effectOf returns the effect that v names for the rule r, or 0.
-func (s *source) effectOf(v *tree.Value, r rulespool.Rule, bad func(flaw)) rulespool.Effect {
+func (s sourceReader) effectOf(v *tree.Value, r rulespool.Rule, bad func(flaw)) rulespool.Effect {
 	effect := effects[v.Text]
-	unseen := v.End > 0 && s.tokens.unseen(v) // OpenCode may well see a valid effect there
+	unseen := v.End > 0 && s.Tokens.Unseen(v) // OpenCode may well see a valid effect there
 	if effect != 0 || unseen {
 		return effect
 	}
@@ -53,7 +55,7 @@ func (s *source) effectOf(v *tree.Value, r rulespool.Rule, bad func(flaw)) rules
 }
 
 // v2Rule reads {action, resource, effect}.
-func (s *source) v2Rule(v *tree.Value, bad func(flaw)) (r Rule, ok bool) {
+func (s sourceReader) v2Rule(v *tree.Value, bad func(flaw)) (r Rule, ok bool) {
 	if v.Kind != tree.Object {
 		bad(wrongKind("the rule", v, "a map of action, resource and effect"))
 		return r, false
@@ -106,7 +108,7 @@ func misspelling(rule *tree.Value, key string) tree.Member {
 	return tree.Member{}
 }
 
-func (s *source) appendV2(rules []Rule, v *tree.Value, bad func(flaw)) []Rule {
+func (s sourceReader) appendV2(rules []Rule, v *tree.Value, bad func(flaw)) []Rule {
 	if r, ok := s.v2Rule(v, bad); ok {
 		return append(rules, r)
 	}
@@ -114,7 +116,7 @@ func (s *source) appendV2(rules []Rule, v *tree.Value, bad func(flaw)) []Rule {
 }
 
 // permissionMap returns the entries of a V1 "permission" field.
-func (s *source) permissionMap(field tree.Member, bad func(flaw)) []tree.Member {
+func (s sourceReader) permissionMap(field tree.Member, bad func(flaw)) []tree.Member {
 	switch {
 	case field.Value == nil:
 	case field.Kind == tree.String:
@@ -137,7 +139,7 @@ var (
 )
 
 // toolAsPermission returns an entry of "tools" as the entry of "permission" that it stands for.
-func (s *source) toolAsPermission(m tree.Member, bad func(flaw)) tree.Member {
+func (s sourceReader) toolAsPermission(m tree.Member, bad func(flaw)) tree.Member {
 	s.checkRepeat(m)
 	switch {
 	case m.Kind != tree.Bool:
@@ -152,13 +154,12 @@ func (s *source) toolAsPermission(m tree.Member, bad func(flaw)) tree.Member {
 }
 
 // appendV1 appends the rules of one entry of "permission".
-func (s *source) appendV1(rules []Rule, m tree.Member, bad func(flaw)) []Rule {
+func (s sourceReader) appendV1(rules []Rule, m tree.Member, bad func(flaw)) []Rule {
 	patterns := m.Members
 	if m.Kind != tree.Object && m.Kind != tree.Date {
 		patterns = []tree.Member{{Key: "*", KeyAt: m.KeyAt, Value: m.Value}}
 	}
-	s.countText(s.at(m.KeyAt), len(patterns), len(m.Key))
-	if s.err != nil {
+	if !s.Charge(s.At(m.KeyAt), len(patterns)*len(m.Key)) { // each rule repeats the action
 		return rules
 	}
 	rules = slices.Grow(rules, len(patterns))
@@ -175,15 +176,32 @@ func (s *source) appendV1(rules []Rule, m tree.Member, bad func(flaw)) []Rule {
 	return rules
 }
 
+// checkLimits fails the load unless it can keep some rules, and a layer can hold them.
+func (l *loader) checkLimits(rules []Rule) {
+	l.checkLayer(rules)
+	for _, r := range rules {
+		if l.keep(r.Origin, len(r.Resource)+len(r.Agent)) && (!utf8.ValidString(r.Action) || !utf8.ValidString(r.Resource)) {
+			l.fail(r.Origin, errors.New("a pattern holds half a surrogate pair, which a Go string cannot"))
+		}
+	}
+}
+
+func (l *loader) checkLayer(rules []Rule) {
+	tooBig, ok := errors.AsType[*rulespool.RuleError](validate(layerOf(rules), rulespool.Agent))
+	if ok {
+		l.fail(rules[tooBig.Index].Origin, tooBig.Err)
+	}
+}
+
 // accept finishes a list of rules that OpenCode keeps.
-func (s *source) accept(rules []Rule) {
+func (s sourceReader) accept(rules []Rule) {
 	for i := range rules {
 		if action.TakesPaths(rules[i].Action) {
-			rules[i].Resource = hostfs.ExpandHome(rules[i].Resource, s.Home)
+			rules[i].Resource = hostfs.ExpandHome(rules[i].Resource, s.host.Home)
 		}
 	}
 	s.checkLimits(rules)
-	if s.err == nil {
+	if s.Err == nil {
 		s.checkRules(rules)
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/jsonc"
+	"github.com/rulespool/rulespool/internal/limit"
 	"github.com/rulespool/rulespool/internal/strictjson"
 	"github.com/rulespool/rulespool/internal/tree"
 )
@@ -31,32 +33,28 @@ type Exports struct {
 // The host needs only a Directory and a Platform. With no FS its files are not read:
 // the shell is then known only from the setting or Host.Shell, and skills only from Skills.
 func FromExports(host Host, e Exports) (*Project, error) {
-	files, err := filesBeside(host, e.Config != nil)
+	fromFiles, err := filesBeside(host, e.Config != nil)
 	if err != nil {
 		return nil, err
 	}
-	agents, err := exportedAgents(e.Agents, files)
+	agents, err := exportedAgents(e.Agents, fromFiles)
 	if err != nil {
 		return nil, fmt.Errorf("opencode: agent export: %w", err)
 	}
-	l := *files.loaded
+	l := &loader{loaded: fromFiles.loaded, Reader: *fromFiles.files.Here.Reader()}
 	if e.Config != nil {
-		l.sources, l.used = nil, tally{}
+		l.sources, l.files.Files = nil, nil
 		if err := l.readExportedConfig(e.Config); err != nil {
 			return nil, fmt.Errorf("opencode: configuration export: %w", err)
 		}
 	}
-	p := l.newProject(agents, files.top)
-	if l.err != nil {
-		return nil, l.err
+	p, err := l.newProject(agents, fromFiles.top)
+	if err != nil {
+		return nil, err
 	}
-	p.diagnostics = files.diagnostics
-	if sameRules(p.policies.all, files.policies.all) {
-		p.policies = files.policies
-	}
-	if host.FS == nil {
-		p.shell = p.shellByName
-		p.skills = func() ([]Skill, error) { return nil, errNoSkills }
+	p.diagnostics = fromFiles.diagnostics
+	if sameRules(p.policies.all, fromFiles.policies.all) {
+		p.policies = fromFiles.policies
 	}
 	if err := p.readExportedLists(e); err != nil {
 		return nil, fmt.Errorf("opencode: %w", err)
@@ -64,19 +62,15 @@ func FromExports(host Host, e Exports) (*Project, error) {
 	return p, nil
 }
 
-var errNoSkills = errors.New("opencode: the host has no FS, so its skills are known only from Exports.Skills")
-
 // filesBeside returns what the host's files give, or a project without files if they cannot be had.
 func filesBeside(host Host, hasConfig bool) (*Project, error) {
 	if host.FS != nil {
-		p, err := load(host, map[string]string{}, leniency{missingDirectory: true, unknowableAgents: true})
+		p, err := load(host, leniency{missingDirectory: true, unknowableAgents: true})
 		if !errors.Is(err, ErrUnknowable) || !hasConfig {
 			return p, err
 		}
 	}
-	l := &loader{disk: newDisk(host)}
-	l.directory = l.join(".", host.Directory)
-	return l.project()
+	return newLoader(host).project()
 }
 
 func sameRules(a, b []Rule) bool {
@@ -121,27 +115,11 @@ func exportedAgents(export []byte, files *Project) ([]*agent, error) {
 	return agents, nil
 }
 
-// exportedAgent returns an agent with the given rules. Those at either end of the
-// list that the files give in the same place get the files' origins.
+// exportedAgent returns an agent with the given rules, and with what the files say of it.
 func exportedAgent(info Agent, exported []rulespool.Rule, files *Project) *agent {
-	a := &agent{Agent: info}
-	fromFiles := func() []Rule { return slices.Concat(baseRules, files.top, browserRules) }
+	a := &agent{Agent: info, parts: [][]Rule{baseRules, files.top, browserRules}, isExported: true, exported: exported}
 	if known := files.byID[info.ID]; known != nil {
-		a.own, fromFiles = known.own, known.rules
-	}
-	a.rules = func() []Rule {
-		known, rules := fromFiles(), make([]Rule, len(exported))
-		for i, r := range exported {
-			rules[i].Rule = r
-		}
-		start, shorter := 0, min(len(rules), len(known))
-		for ; start < shorter && rules[start].Rule == known[start].Rule; start++ {
-			rules[start] = known[start]
-		}
-		for end := 1; end <= shorter-start && rules[len(rules)-end].Rule == known[len(known)-end].Rule; end++ {
-			rules[len(rules)-end] = known[len(known)-end]
-		}
-		return rules
+		a.own, a.parts = known.own, known.parts
 	}
 	return a
 }
@@ -168,25 +146,17 @@ func (l *loader) readExportedConfig(export []byte) error {
 		}
 		s := l.newSource("the server's configuration")
 		if file := m.Get("path"); file.Is(tree.String) {
-			s.file = file.Text
+			s.Name = file.Text
 		}
-		s.folder = l.folderAt(l.directory)
+		s.Folder = l.files.Here
 		s.readPolicies(info.Get("policies"))
 		s.readPlugins(info.Get("plugins"))
 		s.readSettings(info)
 	}
-	return l.err
-}
-
-// shellByName is the choice of shell on a machine that cannot be looked at, which is that for a checkout.
-func (p *Project) shellByName() (string, error) {
-	l := *p.loaded
-	setting, _ := l.shellSetting()
-	if (setting.Value == nil || setting.Text == "") && l.Shell == "" {
-		return "", errors.New("opencode: a server does not say which shell it uses: name it in Host.Shell")
+	if l.Err != nil {
+		return loadError(l.Err)
 	}
-	l.Checkout = true
-	return (&Project{loaded: &l}).findShell(), nil
+	return nil
 }
 
 // A listed is a skill, an MCP server or a plugin, as the API lists it.
@@ -200,6 +170,14 @@ type listed struct {
 	Source struct {
 		Type string `json:"type,omitempty"`
 	} `json:"source,omitzero"`
+}
+
+// checkListed returns an error if an export lists more things than a load could keep.
+func checkListed(n int) error {
+	if n > limit.LoadBytes/jsonc.ValueBytes {
+		return jsonc.ErrTooMany
+	}
+	return nil
 }
 
 func readList(kind string, export []byte) ([]listed, error) {
@@ -227,12 +205,11 @@ func (p *Project) readExportedLists(e Exports) error {
 	servers, serverErr := readList("MCP", e.Servers)
 	plugins, pluginErr := readList("plugin", e.Plugins)
 	if e.Skills != nil {
-		var all []Skill
-		for _, s := range skills {
-			all = append(all, Skill{ID: s.ID, Origin: Origin{File: s.Path}})
+		p.listedSkills = make([]Skill, len(skills))
+		for i, s := range skills {
+			p.listedSkills[i] = Skill{ID: s.ID, Origin: Origin{File: s.Path}}
 		}
-		slices.SortFunc(all, func(a, b Skill) int { return cmp.Compare(a.ID, b.ID) })
-		p.skills = func() ([]Skill, error) { return all, nil }
+		slices.SortFunc(p.listedSkills, func(a, b Skill) int { return cmp.Compare(a.ID, b.ID) })
 	}
 	index := map[string]int{}
 	for i, s := range p.servers {
@@ -251,7 +228,7 @@ func (p *Project) readExportedLists(e Exports) error {
 		}
 	}
 	if e.Plugins != nil {
-		p.loaded.hasPlugins = slices.ContainsFunc(plugins, func(plugin listed) bool { return plugin.Source.Type != "builtin" })
+		p.hasPlugins = slices.ContainsFunc(plugins, func(plugin listed) bool { return plugin.Source.Type != "builtin" })
 	}
 	return cmp.Or(skillErr, serverErr, pluginErr)
 }

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/internal/schema"
+	"github.com/rulespool/rulespool/opencode/internal/config"
 )
 
 // This file finds the sources of a host, in the order in which OpenCode reads them.
@@ -18,34 +18,34 @@ const contentVariable = "$OPENCODE_CONFIG_CONTENT"
 
 // readAll reads every source, in OpenCode's order.
 func (l *loader) readAll() {
-	if l.Checkout {
+	if l.host.Checkout {
 		l.readGivenGlobal()
 		l.readWalk(nil)
 		return
 	}
-	usual := cmp.Or(l.setting("XDG_CONFIG_HOME"), l.userHome()+"/.config") + "/opencode"
-	global := l.join(l.directory, cmp.Or(l.Global.Path, l.setting("OPENCODE_CONFIG_DIR"), usual))
+	usual := cmp.Or(l.host.setting("XDG_CONFIG_HOME"), l.host.userHome()+"/.config") + "/opencode"
+	global := l.Join(l.directory(), cmp.Or(l.host.Global.Path, l.host.setting("OPENCODE_CONFIG_DIR"), usual))
 	system := "/etc/opencode"
-	if l.Platform == rulespool.Windows {
-		system = cmp.Or(l.setting("ProgramData"), `C:\ProgramData`) + `\opencode`
+	if l.host.Platform == rulespool.Windows {
+		system = cmp.Or(l.host.setting("ProgramData"), `C:\ProgramData`) + `\opencode`
 	}
-	system = l.join(l.directory, cmp.Or(l.SystemDirectory, system))
+	system = l.Join(l.directory(), cmp.Or(l.host.SystemDirectory, system))
 
 	l.readFolder(global)
 	l.readClientFile(global)
-	if content := l.setting(clientVariable); content != "" {
+	if content := l.host.setting(clientVariable); content != "" {
 		l.readClient("$"+clientVariable, content)
 	}
-	if explicit := l.setting("OPENCODE_CONFIG"); explicit != "" {
-		l.readConfig(l.join(l.directory, explicit))
+	if explicit := l.host.setting("OPENCODE_CONFIG"); explicit != "" {
+		l.readConfig(l.Join(l.directory(), explicit))
 	}
-	here := l.realName(l.directory)
-	if here != l.realName(global) && here != l.realName(system) && !l.projectDisabled() {
+	here := l.RealName(l.directory())
+	if here != l.RealName(global) && here != l.RealName(system) && !l.projectDisabled() {
 		l.readWalk(l.notOfTheProject(global, system))
 	}
-	if content := l.setting("OPENCODE_CONFIG_CONTENT"); content != "" {
+	if content := l.host.setting("OPENCODE_CONFIG_CONTENT"); content != "" {
 		l.texts[contentVariable] = content
-		l.newSource(contentVariable).readJSON(strings.ToValidUTF8(content, "\uFFFD"), l.directory)
+		l.newSource(contentVariable).readJSON(strings.ToValidUTF8(content, "\uFFFD"), l.directory())
 	}
 	first := len(l.sources)
 	l.readFolder(system)
@@ -57,34 +57,33 @@ func (l *loader) readAll() {
 // notOfTheProject returns the real names that the walk passes over: the given
 // configuration folders, their JSON files, and the user's folders for other tools.
 func (l *loader) notOfTheProject(folders ...string) []string {
-	names := []string{l.join(".", l.Home+"/.claude"), l.join(".", l.Home+"/.agents")}
+	names := []string{l.Join(".", l.host.Home+"/.claude"), l.Join(".", l.host.Home+"/.agents")}
 	for _, dir := range folders {
 		names = append(names, dir, path.Join(dir, schema.Files[0]), path.Join(dir, schema.Files[1]))
 	}
 	for i, name := range names {
-		names[i] = l.realName(name)
+		names[i] = l.RealName(name)
 	}
 	return names
 }
 
 // readGivenGlobal reads the global folder that comes with a checkout, from its own disk.
 func (l *loader) readGivenGlobal() {
-	if l.Global.Path == "" {
+	if l.host.Global.Path == "" {
 		return
 	}
-	checkout := l.disk
-	l.FS, l.found = l.Global.FS, nil
-	l.confined, l.windows = false, hostfs.SyntaxOf(l.Global.Path) == hostfs.Windows
-	global := l.join(".", l.Global.Path)
+	checkout := l.Finder
+	l.Finder = l.host.diskAt(l.host.Global.FS, l.host.Global.Path).Finder()
+	global := l.Join(".", l.host.Global.Path)
 	l.readFolder(global)
 	l.readClientFile(global)
-	l.disk = checkout
+	l.Finder = checkout
 }
 
 func (l *loader) projectDisabled() bool {
-	value, set := l.env("OPENCODE_CONFIG_PROJECT_DISABLE")
+	value, set := l.host.env("OPENCODE_CONFIG_PROJECT_DISABLE")
 	if !set {
-		value = l.setting("OPENCODE_DISABLE_PROJECT_CONFIG")
+		value = l.host.setting("OPENCODE_DISABLE_PROJECT_CONFIG")
 	}
 	return isTrue(value)
 }
@@ -94,9 +93,9 @@ func isTrue(setting string) bool { return setting == "1" || strings.EqualFold(se
 // readWalk reads the folders from the top down to the working directory, except
 // for whatever leads to one of the real names in skip.
 func (l *loader) readWalk(skip []string) {
-	l.walk = l.foldersDownTo(l.directory)
+	l.walk = l.foldersDownTo(l.directory())
 	visit := func(dir, base string, read func(string)) {
-		if skip == nil || !slices.Contains(skip, l.realName(path.Join(dir, base))) {
+		if skip == nil || !slices.Contains(skip, l.RealName(path.Join(dir, base))) {
 			read(l.entryCalled(dir, base))
 		}
 	}
@@ -113,8 +112,8 @@ func (l *loader) readWalk(skip []string) {
 // foldersDownTo returns the names of the folders from the top of the disk, or of the checkout, down to dir.
 func (l *loader) foldersDownTo(dir string) []string {
 	folders := []string{dir}
-	for dir != "." && dir != l.join(dir, "..") {
-		dir = l.join(dir, "..")
+	for dir != "." && dir != l.Join(dir, "..") {
+		dir = l.Join(dir, "..")
 		folders = append(folders, dir)
 	}
 	slices.Reverse(folders)
@@ -122,19 +121,19 @@ func (l *loader) foldersDownTo(dir string) []string {
 }
 
 func (l *loader) readConfig(name string) {
-	content, err := l.read(name)
-	if l.exists(name, err) {
-		l.newSource(l.show(name)).readJSON(content, path.Dir(name))
+	content, err := l.ReadText(name)
+	if l.Exists(name, err) {
+		l.newSource(l.Show(name)).readJSON(content, path.Dir(name))
 	}
 }
 
 // readFolder reads a configuration folder: its JSON, its agents and its plugins.
 func (l *loader) readFolder(dir string) {
-	f, err := l.find(dir)
-	if !l.exists(dir, err) || !f.Mode.IsDir() {
+	f, err := l.Find(dir)
+	if !l.Exists(dir, err) || !f.Mode.IsDir() {
 		return
 	}
-	l.folders = append(l.folders, l.folderAt(dir))
+	l.files.Folders = append(l.files.Folders, config.Folder{Disk: l.Disk, Name: dir})
 	for _, base := range schema.Files {
 		l.readConfig(l.entryCalled(dir, base))
 	}

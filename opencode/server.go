@@ -25,7 +25,7 @@ func (p *Project) Servers() []MCPServer { return slices.Clone(p.servers) }
 func (p *Project) findServers() []MCPServer {
 	var servers []MCPServer
 	index := map[string]int{}
-	for _, s := range p.loaded.sources {
+	for _, s := range p.sources {
 		for _, server := range s.servers {
 			if i, seen := index[server.Name]; seen {
 				servers[i] = server
@@ -35,7 +35,7 @@ func (p *Project) findServers() []MCPServer {
 			}
 		}
 	}
-	removal, off := p.remover(mcpUse), p.loaded.whyOff("opencode.config.mcp")
+	removal, off := p.remover(mcpUse), p.whyOff("opencode.config.mcp")
 	for i := range servers {
 		if why := cmp.Or(off, removal(servers[i].Name)); why != "" {
 			servers[i].Absent, servers[i].Disabled = why, false
@@ -45,7 +45,7 @@ func (p *Project) findServers() []MCPServer {
 }
 
 // readServers reads the "mcp" field: V1 entries directly in it, then V2 ones under "servers".
-func (s *source) readServers(field tree.Member) {
+func (s sourceReader) readServers(field tree.Member) {
 	var v2 tree.Member
 	for _, m := range s.members(field, tree.Object) {
 		isEntry := m.Get("type").Is(tree.String)
@@ -64,7 +64,7 @@ func (s *source) readServers(field tree.Member) {
 
 // readServer reads one entry, which is switched off if the field called key is off.
 // OpenCode drops an invalid one, and so allows nothing more: that needs no diagnostic.
-func (s *source) readServer(m tree.Member, key string, off bool) {
+func (s sourceReader) readServer(m tree.Member, key string, off bool) {
 	if !isServer(m.Value, key) {
 		return
 	}
@@ -75,7 +75,7 @@ func (s *source) readServer(m tree.Member, key string, off bool) {
 	if field := m.Get(key); field.Value != nil && field.Bool == off {
 		server.Absent, server.Disabled = "the server is disabled ("+s.at(field.KeyAt).String()+")", true
 	}
-	s.count(server.Origin, 1)
+	s.keep(server.Origin, 0)
 	s.servers = append(s.servers, server)
 }
 

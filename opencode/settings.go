@@ -14,24 +14,14 @@ import (
 // ruleFields are the top-level fields that are turned into rules as they are read.
 var ruleFields = []string{"tools", "permission", "permissions", "policies", "agent", "mode", "agents"}
 
-func (s *source) readSettings(root *tree.Value) {
+func (s sourceReader) readSettings(root *tree.Value) {
 	isRuleField := func(m tree.Member) bool { return slices.Contains(ruleFields, m.Key) }
-	s.settings = &tree.Value{Kind: tree.Object, Members: slices.DeleteFunc(slices.Clone(root.Members), isRuleField)}
+	s.Settings = &tree.Value{Kind: tree.Object, Members: slices.DeleteFunc(slices.Clone(root.Members), isRuleField)}
 	for _, key := range []string{"shell", "websearch", "skills"} {
 		s.ruleField(root, key)
 	}
 	s.ruleField(root.Get("experimental").Value, "subagent_depth")
 	s.readServers(root.Get("mcp"))
-}
-
-// lastSetting returns a top-level field from the last source in which it is valid, and that source.
-func (l *loader) lastSetting(key string, valid func(*tree.Value) bool) (tree.Member, *source) {
-	for _, s := range slices.Backward(l.sources) {
-		if m := s.settings.Get(key); m.Value != nil && valid(m.Value) {
-			return m, s
-		}
-	}
-	return tree.Member{}, nil
 }
 
 // experiments gives the form of each setting under "experimental".
@@ -49,11 +39,11 @@ var experiments = map[string]func(*tree.Value) bool{
 
 // experiment returns a valid setting under "experimental", or nil. The block is
 // not merged: the last one that is empty or has a valid setting gives all of it.
-func (l *loader) experiment(key string) *tree.Value {
+func (l *loaded) experiment(key string) *tree.Value {
 	valid := func(m tree.Member) bool {
 		return m.Value != nil && experiments[m.Key] != nil && experiments[m.Key](m.Value)
 	}
-	block, _ := l.lastSetting("experimental", func(v *tree.Value) bool {
+	block, _ := l.files.LastSetting("experimental", func(v *tree.Value) bool {
 		return v.Is(tree.Object) && (len(v.Members) == 0 || slices.ContainsFunc(v.Members, valid))
 	})
 	if m := block.Get(key); valid(m) {
@@ -66,7 +56,7 @@ func (l *loader) experiment(key string) *tree.Value {
 // subagent cannot start another, and with 0 none can be started.
 func (p *Project) SubagentDepth() int { return p.subagentDepth }
 
-func (l *loader) subagentDepth() int {
+func (l *loaded) findSubagentDepth() int {
 	if v := l.experiment("subagent_depth"); v != nil {
 		return int(min(v.Number, math.MaxInt32))
 	}
@@ -79,9 +69,9 @@ func (p *Project) AbsentTools() map[string]string { return maps.Clone(p.absentTo
 
 // HasPlugins reports whether the project loads plugins of its own. They can add
 // tools, skills, agents and rules, and their hooks can change any verdict.
-func (p *Project) HasPlugins() bool { return p.loaded.hasPlugins }
+func (p *Project) HasPlugins() bool { return p.hasPlugins }
 
-func (l *loader) absentTools() map[string]string {
+func (l *loaded) findAbsentTools() map[string]string {
 	absent := map[string]string{}
 	for _, t := range action.Tools {
 		if t.Experiment != "" {
@@ -99,19 +89,19 @@ func (l *loader) absentTools() map[string]string {
 	if why := l.whyOff("opencode.tool.input.repair"); why != "" {
 		absent["bash"] = why
 	}
-	search, from := l.lastSetting("websearch", func(v *tree.Value) bool {
+	search, from := l.files.LastSetting("websearch", func(v *tree.Value) bool {
 		return v.Is(tree.Bool) && !v.Bool || v.Get("provider").Is(tree.String)
 	})
-	if search.Is(tree.Bool) && l.switchedOff("opencode.config.websearch") == nil {
-		absent["websearch"] = "the websearch setting switches it off (" + from.at(search.KeyAt).String() + ")"
+	if search.Is(tree.Bool) && l.files.SwitchedOff("opencode.config.websearch") == nil {
+		absent["websearch"] = "the websearch setting switches it off (" + originOf(from.At(search.KeyAt)).String() + ")"
 	}
 	return absent
 }
 
 // whyOff says where a built-in plugin was switched off, or returns "" if it is on.
-func (l *loader) whyOff(plugin string) string {
-	if at := l.switchedOff(plugin); at != nil {
-		return "the plugin " + plugin + " is switched off (" + at.String() + ")"
+func (l *loaded) whyOff(plugin string) string {
+	if at := l.files.SwitchedOff(plugin); at != nil {
+		return "the plugin " + plugin + " is switched off (" + originOf(*at).String() + ")"
 	}
 	return ""
 }
@@ -119,8 +109,8 @@ func (l *loader) whyOff(plugin string) string {
 // Setting returns where a setting other than rules and agents was last written, as
 // in Setting("experimental", "subagent_depth"). It is the zero Origin if none was.
 func (p *Project) Setting(keys ...string) Origin {
-	for _, s := range slices.Backward(p.loaded.sources) {
-		m := tree.Member{Value: s.settings}
+	for _, s := range slices.Backward(p.sources) {
+		m := tree.Member{Value: s.Settings}
 		for _, key := range keys {
 			m = m.Get(key)
 		}

@@ -2,12 +2,12 @@ package opencode
 
 import (
 	"cmp"
+	"errors"
 	"io/fs"
 	"strings"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/hostfs"
-	"github.com/rulespool/rulespool/internal/tree"
 )
 
 // Shell returns the name or path of the shell that runs the project's commands.
@@ -19,30 +19,30 @@ import (
 //
 // The programs of a checkout's machine are unknown, as are those of a POSIX disk that
 // is judged for Windows. There any name counts as found, $SHELL is not read, and the
-// fallback is bash, or on Windows pwsh.
-func (p *Project) Shell() (string, error) { return p.shell() }
-
-// shellSetting returns the "shell" setting that counts, if one does, and its source.
-func (l *loader) shellSetting() (tree.Member, *source) {
-	if l.switchedOff("opencode.config.shell") != nil {
-		return tree.Member{}, nil
+// fallback is bash, or on Windows pwsh. A host with no FS has no fallback.
+func (p *Project) Shell() (string, error) {
+	setting, _ := p.files.Shell()
+	switch {
+	case p.cache == nil:
+		return "", errZeroProject
+	case p.host.FS == nil && setting.AsText() == "" && p.host.Shell == "":
+		return "", errors.New("opencode: a server does not say which shell it uses: name it in Host.Shell")
 	}
-	return l.lastSetting("shell", tree.IsText)
+	return p.cache.shell.get(func() string { return p.findShell(setting.AsText()) }), nil
 }
 
-func (p *Project) findShell() string {
-	machine := programs{p.loaded.folderAt(p.loaded.directory).open()}
+func (p *Project) findShell(setting string) string {
+	machine := programs{p.files.Here.Disk.Finder(), p.host, p.directory()}
 	wanted := ""
-	setting, _ := p.loaded.shellSetting()
 	switch {
-	case setting.Value != nil && setting.Text != "":
-		wanted = machine.shell(setting.Text)
-	case machine.Shell != "":
-		wanted = machine.Shell
+	case setting != "":
+		wanted = machine.shell(setting)
+	case p.host.Shell != "":
+		wanted = p.host.Shell
 	case machine.known():
-		wanted = machine.shell(machine.setting("SHELL"))
+		wanted = machine.shell(machine.host.setting("SHELL"))
 	}
-	name := machine.syntax().Program(wanted)
+	name := machine.host.syntax().Program(wanted)
 	if wanted == "" || name == "fish" || name == "nu" {
 		wanted = machine.fallback()
 	}
@@ -50,20 +50,24 @@ func (p *Project) findShell() string {
 }
 
 // programs finds programs on a host as OpenCode does. Its methods return "" for one that is not found.
-type programs struct{ *loader }
+type programs struct {
+	*hostfs.Finder
+	host      Host
+	directory string // the name of host.Directory
+}
 
 // known reports whether the host's disk is that of the machine which runs the commands.
-func (m programs) known() bool { return !m.Checkout && m.layout() == m.syntax() }
+func (m programs) known() bool { return m.FS != nil && !m.host.Checkout && m.Syntax == m.host.syntax() }
 
 // shell returns the shell that a setting or $SHELL names.
 func (m programs) shell(name string) string {
 	if !m.known() || name == "" {
 		return name
 	}
-	syntax := m.syntax()
+	syntax := m.host.syntax()
 	name = syntax.WithDrive(name)
 	isBare := !strings.ContainsAny(name, `/\`)
-	if m.windows && syntax.Program(name) == "bash" && (isBare || name[0] == '/') {
+	if m.Syntax == hostfs.Windows && syntax.Program(name) == "bash" && (isBare || name[0] == '/') {
 		name = cmp.Or(m.gitBash(), name)
 	}
 	if !syntax.IsAbs(name) {
@@ -76,17 +80,17 @@ func (m programs) shell(name string) string {
 }
 
 func (m programs) fallback() string {
-	_, hasPath := m.env("PATH") // without it, the host hardly describes a machine
+	_, hasPath := m.host.env("PATH") // without it, the host hardly describes a machine
 	switch {
-	case m.Platform == rulespool.Windows && !m.known():
+	case m.host.Platform == rulespool.Windows && !m.known():
 		return "pwsh"
-	case m.Platform == rulespool.Windows:
-		found := cmp.Or(m.onPath("pwsh"), m.onPath("powershell"), m.gitBash(), m.setting("ComSpec"))
+	case m.host.Platform == rulespool.Windows:
+		found := cmp.Or(m.onPath("pwsh"), m.onPath("powershell"), m.gitBash(), m.host.setting("ComSpec"))
 		if hasPath {
 			return cmp.Or(found, "cmd.exe")
 		}
 		return cmp.Or(found, "pwsh")
-	case m.SystemDirectory == macSystemDirectory:
+	case m.host.SystemDirectory == macSystemDirectory:
 		return "/bin/zsh"
 	case m.known() && hasPath && m.onPath("bash") == "" && m.stat("/bin/sh") != nil:
 		return "/bin/sh"
@@ -96,7 +100,7 @@ func (m programs) fallback() string {
 
 // gitBash returns the bash that comes with Git for Windows.
 func (m programs) gitBash() string {
-	if named := m.setting("OPENCODE_GIT_BASH_PATH"); named != "" {
+	if named := m.host.setting("OPENCODE_GIT_BASH_PATH"); named != "" {
 		return named
 	}
 	git := m.onPath("git")
@@ -112,20 +116,20 @@ func (m programs) gitBash() string {
 
 // onPath returns the executable file that a name on PATH, or a relative path, leads to.
 func (m programs) onPath(name string) string {
-	syntax := m.syntax()
-	folders, extensions := strings.Split(m.setting("PATH"), ":"), []string{""}
-	if m.windows {
-		folders, extensions = strings.Split(".;"+m.setting("PATH"), ";"), m.extensions(name)
+	syntax := m.host.syntax()
+	folders, extensions := strings.Split(m.host.setting("PATH"), ":"), []string{""}
+	if m.Syntax == hostfs.Windows {
+		folders, extensions = strings.Split(".;"+m.host.setting("PATH"), ";"), m.extensions(name)
 	}
-	cache := cmp.Or(m.setting("XDG_CACHE_HOME"), m.userHome()+"/.cache")
+	cache := cmp.Or(m.host.setting("XDG_CACHE_HOME"), m.host.userHome()+"/.cache")
 	folders = append(folders, cache+"/opencode/bin")
 	if strings.Contains(syntax.Native(name), syntax.Native("/")) {
 		folders = []string{"."}
 	}
 	for _, dir := range folders {
 		for _, extension := range extensions {
-			p := m.show(m.join(m.join(m.directory, strings.Trim(dir, `"`)), name+extension))
-			if info := m.stat(p); info != nil && (m.windows || isExecutable(info)) {
+			p := m.Show(m.Join(m.Join(m.directory, strings.Trim(dir, `"`)), name+extension))
+			if info := m.stat(p); info != nil && (m.Syntax == hostfs.Windows || isExecutable(info)) {
 				return p
 			}
 		}
@@ -135,7 +139,7 @@ func (m programs) onPath(name string) string {
 
 // extensions returns what Windows adds to a name in looking for a program.
 func (m programs) extensions(name string) []string {
-	extensions := strings.Split(strings.ToLower(cmp.Or(m.setting("PATHEXT"), ".EXE;.CMD;.BAT;.COM")), ";")
+	extensions := strings.Split(strings.ToLower(cmp.Or(m.host.setting("PATHEXT"), ".EXE;.CMD;.BAT;.COM")), ";")
 	for _, extension := range extensions {
 		if strings.HasSuffix(strings.ToLower(name), extension) {
 			return append([]string{""}, extensions...)
@@ -149,7 +153,7 @@ func isExecutable(info fs.FileInfo) bool { return info.Mode()&0o111 != 0 || info
 
 // stat describes the file at the path p, or returns nil if there is none that can be seen.
 func (m programs) stat(p string) fs.FileInfo {
-	f, err := m.find(m.join(m.directory, p))
+	f, err := m.Find(m.Join(m.directory, p))
 	if err != nil || f.Mode.IsDir() {
 		return nil
 	}

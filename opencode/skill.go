@@ -11,6 +11,7 @@ import (
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/internal/tree"
+	"github.com/rulespool/rulespool/opencode/internal/config"
 )
 
 // A Skill is something that the skill tool can load.
@@ -25,28 +26,47 @@ type Skill struct {
 // folders and in the folders of the "skills" setting. Skills from a URL are not
 // among them. The folders are read on the first call, within the limits of [Load].
 func (p *Project) Skills() ([]Skill, error) {
-	skills, err := p.skills()
-	return slices.Clone(skills), err
+	switch {
+	case p.cache == nil:
+		return nil, errZeroProject
+	case p.upgraded != nil:
+		skills, err := p.upgraded.Skills()
+		return slices.DeleteFunc(skills, func(s Skill) bool { return s.Origin.File == "" }), err // those are built into 2.2.5
+	case p.listedSkills != nil:
+		return slices.Clone(p.listedSkills), nil
+	case p.host.FS == nil:
+		return nil, errors.New("opencode: the host has no FS, so its skills are known only from Exports.Skills")
+	}
+	found := p.cache.skills.get(p.findSkills)
+	return slices.Clone(found.skills), found.err
 }
 
-func (p *Project) findSkills() ([]Skill, error) {
+type foundSkills struct {
+	skills []Skill
+	err    error
+}
+
+// A skillReader looks for the skills on one disk.
+type skillReader struct{ *config.Reader }
+
+func (p *Project) findSkills() foundSkills {
 	byID := map[string]Skill{}
 	builtIn := map[string]string{"opencode": "opencode.skill", "report": "opencode.skill", "browser": browserPlugin}
 	for id, plugin := range builtIn {
-		byID[id] = Skill{ID: id, Origin: Origin{BuiltIn: true}, Absent: p.loaded.whyOff(plugin)}
+		byID[id] = Skill{ID: id, Origin: Origin{BuiltIn: true}, Absent: p.whyOff(plugin)}
 	}
-	var l *loader
-	for _, f := range p.loaded.skillFolders() {
-		if l == nil || l.confined != f.disk.confined {
-			l = f.open()
+	var r skillReader
+	for _, f := range p.skillFolders() {
+		if r.Reader == nil || r.Checkout != f.Disk.Checkout {
+			r = skillReader{f.Reader()}
 		}
-		for _, skill := range l.skillsIn(f.name) {
+		for _, skill := range r.skillsIn(f.Name) {
 			if earlier, seen := byID[skill.ID]; !seen || skill.Absent == "" || earlier.Absent != "" {
 				byID[skill.ID] = skill
 			}
 		}
-		if l.err != nil {
-			return nil, l.err
+		if r.Err != nil {
+			return foundSkills{err: loadError(r.Err)}
 		}
 	}
 	skills := slices.SortedFunc(maps.Values(byID), func(a, b Skill) int { return strings.Compare(a.ID, b.ID) })
@@ -54,32 +74,34 @@ func (p *Project) findSkills() ([]Skill, error) {
 	for i := range skills {
 		skills[i].Absent = cmp.Or(skills[i].Absent, removal(skills[i].ID))
 	}
-	return skills, nil
+	return foundSkills{skills: skills}
 }
 
 // skillFolders returns every folder that OpenCode searches for skills.
-func (l *loader) skillFolders() []folder {
-	var folders []folder
-	own := l.folderAt(l.directory).disk
-	if l.switchedOff("opencode.config.compatibility") == nil {
+func (p *Project) skillFolders() []config.Folder {
+	var folders []config.Folder
+	add := func(disk hostfs.Disk, name string) { folders = append(folders, config.Folder{Disk: disk, Name: name}) }
+	own := p.files.Here.Disk
+	if p.files.SwitchedOff("opencode.config.compatibility") == nil {
 		kinds := []string{".claude/skills", ".agents/skills"}
-		if isTrue(l.setting("OPENCODE_DISABLE_CLAUDE_CODE")) || isTrue(l.setting("OPENCODE_DISABLE_CLAUDE_CODE_SKILLS")) {
+		if isTrue(p.host.setting("OPENCODE_DISABLE_CLAUDE_CODE")) || isTrue(p.host.setting("OPENCODE_DISABLE_CLAUDE_CODE_SKILLS")) {
 			kinds = kinds[1:]
 		}
 		for _, kind := range kinds {
-			for _, dir := range append([]string{l.join(".", l.Home)}, l.walk...) {
-				folders = append(folders, folder{own, path.Join(dir, kind)})
+			for _, dir := range append([]string{own.Join(".", p.host.Home)}, p.walk...) {
+				add(own, path.Join(dir, kind))
 			}
 		}
 	}
-	if l.switchedOff("opencode.config.skill") != nil {
+	if p.files.SwitchedOff("opencode.config.skill") != nil {
 		return folders
 	}
-	for _, f := range l.folders {
-		folders = append(folders, folder{f.disk, path.Join(f.name, "skill")}, folder{f.disk, path.Join(f.name, "skills")})
+	for _, f := range p.files.Folders {
+		add(f.Disk, path.Join(f.Name, "skill"))
+		add(f.Disk, path.Join(f.Name, "skills"))
 	}
-	for _, s := range l.sources {
-		list := s.settings.Get("skills").Value
+	for _, s := range p.sources {
+		list := s.Settings.Get("skills").Value
 		if list.Is(tree.Object) {
 			list = list.Get("paths").Value
 		}
@@ -92,9 +114,9 @@ func (l *loader) skillFolders() []folder {
 			}
 			dir := m.Text
 			if rest, ok := strings.CutPrefix(dir, "~/"); ok {
-				dir = l.Home + "/" + rest
+				dir = p.host.Home + "/" + rest
 			}
-			folders = append(folders, folder{own, l.join(l.directory, dir)})
+			add(own, own.Join(p.directory(), dir))
 		}
 	}
 	return folders
@@ -105,9 +127,9 @@ const maxSkillDepth = 6
 
 // skillsIn returns the skills under top: each folder that has a SKILL.md, and
 // each markdown file in top itself.
-func (l *loader) skillsIn(top string) []Skill {
-	start, err := l.find(top)
-	if !l.searchable(top, err) {
+func (r skillReader) skillsIn(top string) []Skill {
+	start, err := r.Find(top)
+	if !r.searchable(top, err) {
 		return nil
 	}
 	type visit struct {
@@ -116,16 +138,16 @@ func (l *loader) skillsIn(top string) []Skill {
 		depth  int
 	}
 	var skills []Skill
-	for queue := []visit{{top, start, 0}}; len(queue) > 0 && l.err == nil; queue = queue[1:] {
+	for queue := []visit{{top, start, 0}}; len(queue) > 0 && r.Err == nil; queue = queue[1:] {
 		at := queue[0]
-		files, folders := l.skillEntries(at.name, at.folder)
+		files, folders := r.skillEntries(at.name, at.folder)
 		if slices.Contains(files, "SKILL.md") {
-			skills = append(skills, l.readSkill(path.Base(at.name), at.name+"/SKILL.md"))
+			skills = append(skills, r.readSkill(path.Base(at.name), at.name+"/SKILL.md"))
 			continue
 		}
 		for _, name := range files {
 			if id, ok := strings.CutSuffix(name, ".md"); ok && at.depth == 0 {
-				skills = append(skills, l.readSkill(id, path.Join(at.name, name)))
+				skills = append(skills, r.readSkill(id, path.Join(at.name, name)))
 			}
 		}
 		if at.depth == maxSkillDepth {
@@ -133,8 +155,8 @@ func (l *loader) skillsIn(top string) []Skill {
 		}
 		for _, entry := range folders {
 			name := path.Join(at.name, entry)
-			folder, err := l.finder().Enter(at.folder, entry)
-			if l.searchable(name, cmp.Or(l.spendOnName(name), err)) {
+			folder, err := r.Enter(at.folder, entry)
+			if r.searchable(name, cmp.Or(r.Spend(len(name)), err)) {
 				queue = append(queue, visit{name, folder, at.depth + 1})
 			}
 		}
@@ -144,18 +166,18 @@ func (l *loader) skillsIn(top string) []Skill {
 
 // searchable reports whether the use of name, which gave err, succeeded. The search
 // for skills passes over what it cannot read, and fails only at a limit of the load.
-func (l *loader) searchable(name string, err error) bool {
+func (r skillReader) searchable(name string, err error) bool {
 	ofOneFile := errors.Is(err, hostfs.ErrLinkLoop) || errors.Is(err, tree.ErrTooLarge)
 	if errors.Is(err, rulespool.ErrLimit) && !ofOneFile {
-		l.fail(Origin{File: l.show(name)}, err)
+		r.Fail(r.Place(name), err)
 	}
-	return err == nil && l.err == nil
+	return err == nil && r.Err == nil
 }
 
 // skillEntries returns what the search for skills sees in the folder f, which is called dir.
-func (l *loader) skillEntries(dir string, f *hostfs.File) (files, folders []string) {
-	entries, err := l.finder().List(f)
-	if !l.searchable(dir, err) {
+func (r skillReader) skillEntries(dir string, f *hostfs.File) (files, folders []string) {
+	entries, err := r.List(f)
+	if !r.searchable(dir, err) {
 		return nil, nil
 	}
 	for _, e := range entries {
@@ -163,9 +185,9 @@ func (l *loader) skillEntries(dir string, f *hostfs.File) (files, folders []stri
 		if strings.HasPrefix(name, ".") || slices.Contains([]string{"node_modules", "venv", "__pycache__"}, name) {
 			continue
 		}
-		entry, err := l.finder().Enter(f, name)
+		entry, err := r.Enter(f, name)
 		switch {
-		case !l.searchable(dir, err):
+		case !r.searchable(dir, err):
 		case entry.Mode.IsDir():
 			folders = append(folders, name)
 		case entry.Mode.IsRegular():
@@ -175,23 +197,21 @@ func (l *loader) skillEntries(dir string, f *hostfs.File) (files, folders []stri
 	return files, folders
 }
 
-func (l *loader) readSkill(id, name string) Skill {
-	skill := Skill{ID: id, Origin: Origin{File: l.show(name)}}
-	if why := l.skillFlaw(name); why != "" {
+func (r skillReader) readSkill(id, name string) Skill {
+	skill := Skill{ID: id, Origin: Origin{File: r.Show(name)}}
+	if why := r.skillFlaw(name); why != "" {
 		skill.Absent = why + " (" + skill.Origin.String() + ")"
 	}
 	return skill
 }
 
 // skillFlaw says why a file gives no skill, or returns "" if it gives one.
-func (l *loader) skillFlaw(name string) string {
-	content, err := l.read(name)
-	delete(l.texts, l.show(name))
-	if !l.searchable(name, err) || content == "" {
+func (r skillReader) skillFlaw(name string) string {
+	content, err := r.ReadText(name)
+	if !r.searchable(name, err) || content == "" {
 		return "its file is empty, or cannot be read"
 	}
-	front := tree.ReadFrontmatter(content)
-	l.countFrontmatter(Origin{File: l.show(name)}, front)
+	front := r.Frontmatter(r.Show(name), content)
 	if front.Err != nil {
 		return "its frontmatter cannot be read"
 	}

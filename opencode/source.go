@@ -4,32 +4,34 @@ import (
 	"slices"
 
 	"github.com/rulespool/rulespool/internal/tree"
+	"github.com/rulespool/rulespool/opencode/internal/config"
 )
 
 // A source is one file's contribution to a project.
 type source struct {
-	*loader
-	file   string
-	folder folder // that holds it, for a JSON file
+	config.File
 	system bool
-	tokens substituted
 
 	rules        []Rule // at the top level
 	entries      []entry
 	policies     []Rule
-	switches     []pluginSwitch
-	defaultAgent *entry      // its id and origin alone
-	settings     *tree.Value // the top-level fields of a JSON file, less its rules and agents
+	defaultAgent *entry // its id and origin alone
 	servers      []MCPServer
 }
 
-func (l *loader) newSource(file string) *source {
-	s := &source{loader: l, file: file}
-	l.sources = append(l.sources, s)
-	return s
+// A sourceReader fills in one source.
+type sourceReader struct {
+	*loader
+	*source
 }
 
-func (s *source) at(p tree.Pos) Origin { return Origin{File: s.file, Line: p.Line, Column: p.Column} }
+func (l *loader) newSource(file string) sourceReader {
+	s := &source{File: config.File{Name: file}}
+	l.sources, l.files.Files = append(l.sources, s), append(l.files.Files, &s.File)
+	return sourceReader{l, s}
+}
+
+func (s *source) at(p tree.Pos) Origin { return originOf(s.At(p)) }
 
 // written returns all the rules and policies of the source.
 func (s *source) written() []Rule {

@@ -1,28 +1,13 @@
 package opencode
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"regexp"
-	"slices"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/hostfs"
-	"github.com/rulespool/rulespool/internal/schema"
-	"github.com/rulespool/rulespool/internal/strictjson"
-)
-
-// The limits on an export from OpenCode 1.
-const (
-	maxV1MiB    = 16
-	maxV1Agents = 1000
+	"github.com/rulespool/rulespool/opencode/internal/v1"
 )
 
 // A V1Export is what OpenCode 1 says of its agents.
@@ -42,156 +27,17 @@ type V1Agent struct {
 
 // ReadV1 reads the output of OpenCode 1's "opencode agent list", GET /agent or
 // "opencode debug agent NAME". It may be UTF-8, or UTF-16 with a byte order mark.
-// One that is cut off or of another kind is an error. More than 16 MiB or 1,000
-// agents is [rulespool.ErrLimit].
+// One that is cut off or of another kind is an error.
 func ReadV1(r io.Reader) (*V1Export, error) {
-	e, err := readV1(r)
+	agents, partial, err := v1.Read(r)
 	if err != nil {
 		return nil, fmt.Errorf("opencode: version 1 export: %w", err)
 	}
-	return e, nil
-}
-
-var (
-	errV1Kind = errors.New(`this is not the output of "opencode agent list", GET /agent or "opencode debug agent NAME"`)
-	errV1IsV2 = errors.New("this comes from OpenCode 2; make the export with version 1, before the upgrade")
-	errV1Many = fmt.Errorf("the number of agents is %w of %d", rulespool.ErrLimit, maxV1Agents)
-)
-
-func readV1(r io.Reader) (*V1Export, error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxV1MiB<<20+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(data) > maxV1MiB<<20 {
-		return nil, fmt.Errorf("size is %w of %d MiB", rulespool.ErrLimit, maxV1MiB)
-	}
-	e := new(V1Export)
-	var records []v1Record
-	switch start := bytes.TrimSpace(data); {
-	case len(start) == 0:
-		err = errors.New("it is empty")
-	case v1Heading.Match(start):
-		records, err = readV1List(start)
-	case start[0] == '[':
-		records, err = readV1Array(data)
-	case start[0] == '{':
-		e.Partial, records = true, make([]v1Record, 1)
-		err = strictjson.UnmarshalKnown(data, &records[0])
-	default:
-		err = errV1Kind
-	}
-	if err != nil {
-		return nil, err
-	}
-	for _, record := range records {
-		a, err := record.agent()
-		if err != nil {
-			return nil, err
-		}
-		if e.has(a.Name) {
-			return nil, fmt.Errorf("agent %s is there twice", quote(a.Name))
-		}
-		e.Agents = append(e.Agents, a)
-	}
-	if len(e.Agents) == 0 {
-		return nil, errors.New("it has no agents")
+	e := &V1Export{Partial: partial}
+	for _, a := range agents {
+		e.Agents = append(e.Agents, V1Agent(a))
 	}
 	return e, nil
-}
-
-func (e *V1Export) has(name string) bool {
-	return slices.ContainsFunc(e.Agents, func(a V1Agent) bool { return a.Name == name })
-}
-
-// A v1Record is an agent as JSON. Its last fields are those that mark version 2.
-type v1Record struct {
-	Name        string   `json:"name,omitempty"`
-	Mode        string   `json:"mode,omitempty"`
-	Permission  []v1Rule `json:"permission,omitempty"`
-	Permissions present  `json:"permissions,omitempty"`
-	Data        present  `json:"data,omitempty"`
-}
-
-type v1Rule struct {
-	Permission string           `json:"permission"`
-	Pattern    string           `json:"pattern"`
-	Action     rulespool.Effect `json:"action"`
-}
-
-func (r v1Record) agent() (V1Agent, error) {
-	switch {
-	case bool(r.Permissions), bool(r.Data) && r.Name == "":
-		return V1Agent{}, errV1IsV2
-	case r.Name == "" || len(r.Permission) == 0:
-		return V1Agent{}, errV1Kind
-	case !slices.Contains(schema.Modes, r.Mode):
-		return V1Agent{}, fmt.Errorf("agent %s: its mode is not primary, subagent or all", quote(r.Name))
-	}
-	a := V1Agent{Name: r.Name, Mode: r.Mode}
-	for _, rule := range r.Permission {
-		a.Rules = append(a.Rules, rulespool.Rule{Action: rule.Permission, Resource: rule.Pattern, Effect: rule.Action})
-	}
-	if err := validate(rulespool.NewLayer(a.Rules...), rulespool.Agent); err != nil {
-		return V1Agent{}, fmt.Errorf("agent %s: %w", quote(r.Name), err)
-	}
-	return a, nil
-}
-
-// readV1Array reads the reply to GET /agent, and stops at the first agent too many.
-func readV1Array(data []byte) ([]v1Record, error) {
-	d := json.NewDecoder(bytes.NewReader(data))
-	_, _ = d.Token() // the caller has seen the bracket
-	for n := 0; d.More() && d.Decode(new(json.RawMessage)) == nil; n++ {
-		if n == maxV1Agents {
-			return nil, errV1Many
-		}
-	}
-	var records []v1Record
-	err := strictjson.UnmarshalKnown(data, &records)
-	return records, err
-}
-
-var v1Heading = regexp.MustCompile(`^([^\r\n]+) \((primary|subagent|all)\)[ \t\r]*(\n|$)`)
-
-// readV1List reads the output of "opencode agent list": for each agent a heading, and then its rules as JSON.
-func readV1List(rest []byte) ([]v1Record, error) {
-	var records []v1Record
-	for len(rest) > 0 {
-		line := firstLine(rest)
-		heading := v1Heading.FindSubmatch(line)
-		switch {
-		case len(records) == maxV1Agents:
-			return nil, errV1Many
-		case heading == nil:
-			return nil, fmt.Errorf(`after agent %s: want a line such as "build (primary)"; is the export cut off?`,
-				quote(records[len(records)-1].Name))
-		}
-		r := v1Record{Name: string(heading[1]), Mode: string(heading[2])}
-		rest = rest[len(line):]
-		d := json.NewDecoder(bytes.NewReader(rest))
-		var rules json.RawMessage
-		err := d.Decode(&rules)
-		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			err = errors.New("its rules are cut off")
-		}
-		if err == nil {
-			err = strictjson.UnmarshalKnown(rules, &r.Permission)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("agent %s: %w", quote(r.Name), err)
-		}
-		records, rest = append(records, r), bytes.TrimSpace(rest[d.InputOffset():])
-	}
-	return records, nil
-}
-
-// firstLine returns the first line of data, with its line end.
-func firstLine(data []byte) []byte {
-	for line := range bytes.Lines(data) {
-		return line
-	}
-	return nil
 }
 
 // Home returns the home folder that the export was made in, with forward slashes,
@@ -208,7 +54,41 @@ func (e *V1Export) Home() string {
 	return ""
 }
 
-// present records that a field is there, whatever it holds.
-type present bool
-
-func (p *present) UnmarshalJSON([]byte) error { *p = true; return nil }
+// AsV1 returns p with the agents of an export and no policies. Their rules are
+// restated so that a request of 2.2.5 gets the effect that version 1 gave its own.
+// The Line of such a rule's origin is its number in the exported list, from 1.
+//
+// OpenCode works in directory, in a project whose top is root. Version 1 names
+// files relative to base: the git root, or "/" where there is no repository.
+// All three are absolute, with forward slashes.
+//
+// Once the restated rules pass the limits of [Load], [Project.Snapshot] and
+// [Project.Rules] give [rulespool.ErrLimit] for each further agent.
+func (p *Project) AsV1(e *V1Export, directory, root, base string) *Project {
+	if p.cache == nil {
+		return new(Project)
+	}
+	t := v1.NewTranslator(directory, root, base, p.host.Platform)
+	var agents []*agent
+	exported := map[string]bool{}
+	for _, old := range e.Agents {
+		restated, err := t.Restate(old.Rules)
+		rules := make([]Rule, len(restated))
+		for i, r := range restated {
+			rules[i] = Rule{Rule: r.Rule, Origin: Origin{Line: r.Number}}
+		}
+		agents = append(agents, &agent{Agent: Agent{ID: old.Name, Mode: old.Mode}, parts: [][]Rule{rules}, err: err})
+		exported[old.Name] = true
+	}
+	for _, a := range p.agents {
+		if e.Partial && !exported[a.ID] { // it is there to be started
+			unchanged := *a
+			unchanged.own = nil // Written gives no rule of 2.2.5 as one that an agent of version 1 has
+			agents = append(agents, &unchanged)
+		}
+	}
+	old := *p
+	old.setAgents(agents)
+	old.policies, old.absentTools, old.upgraded = policySet{layer: rulespool.EmptyLayer()}, nil, p
+	return &old
+}

@@ -1,16 +1,16 @@
-package opencode
+package opencode_test
 
 import (
 	"errors"
-	"math/rand/v2"
 	"reflect"
-	"slices"
 	"strings"
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/limit"
+	"github.com/rulespool/rulespool/opencode"
 )
 
 const (
@@ -20,18 +20,18 @@ const (
 )
 
 func TestReadV1(t *testing.T) {
-	want := []V1Agent{{"a (b)", "all", []rulespool.Rule{{Action: "bash", Resource: "é *", Effect: rulespool.Deny}}}}
+	want := []opencode.V1Agent{{Name: "a (b)", Mode: "all", Rules: []rulespool.Rule{{Action: "bash", Resource: "é *", Effect: rulespool.Deny}}}}
 	for _, export := range []string{v1Object, "[" + v1Object + "]", v1List} {
 		crlf := strings.ReplaceAll(export, "\n", "\r\n")
 		wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
 		for _, saved := range []string{export, "\ufeff" + crlf, wide, strings.ReplaceAll(export, "\n", " \n")} {
-			got, err := ReadV1(strings.NewReader(saved))
+			got, err := opencode.ReadV1(strings.NewReader(saved))
 			if err != nil || !reflect.DeepEqual(got.Agents, want) || got.Partial != (export == v1Object) {
 				t.Errorf("%q: got %v, %v", saved, got, err)
 			}
 		}
 		for n := range len(strings.TrimSpace(export)) {
-			if _, err := ReadV1(strings.NewReader(export[:n])); err == nil {
+			if _, err := opencode.ReadV1(strings.NewReader(export[:n])); err == nil {
 				t.Errorf("%q is cut off, and was read", export[:n])
 			}
 		}
@@ -51,14 +51,14 @@ func TestReadV1Refuses(t *testing.T) {
 		strings.Replace(v1List, "deny", "Deny", 1):       "[0].action",
 		strings.Replace(v1Object, `"all"`, `"x"`, 1):     "mode",
 	} {
-		if _, err := ReadV1(strings.NewReader(export)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := opencode.ReadV1(strings.NewReader(export)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", export, err, want)
 		}
 	}
 	for _, export := range []string{
-		strings.Repeat(" ", maxV1MiB<<20+1), strings.Repeat(v1List, maxV1Agents+1), "[" + strings.Repeat("{},", maxV1Agents+1),
+		strings.Repeat(" ", limit.ExportBytes+1), "[" + strings.Repeat("{},", 3_000_000) + "{}]",
 	} {
-		if _, err := ReadV1(strings.NewReader(export)); !errors.Is(err, rulespool.ErrLimit) {
+		if _, err := opencode.ReadV1(strings.NewReader(export)); !errors.Is(err, rulespool.ErrLimit) {
 			t.Errorf("%.20q: got %v, want ErrLimit", export, err)
 		}
 	}
@@ -69,28 +69,9 @@ func FuzzReadV1(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, export string) {
-		e, err := ReadV1(strings.NewReader(export))
+		e, err := opencode.ReadV1(strings.NewReader(export))
 		if err == nil && (len(e.Agents) == 0 || len(e.Agents[0].Rules) == 0) {
 			t.Errorf("got %v, which has no rules", e)
 		}
 	})
-}
-
-func TestPatternsAfter(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	word := func(letters string, most int) string {
-		b := make([]byte, 1+random.IntN(most))
-		for i := range b {
-			b[i] = letters[random.IntN(len(letters))]
-		}
-		return string(b)
-	}
-	for range 20_000 {
-		pattern, prefix, rest := word("a./**?", 6), word("a./", 3)+"/", word("a./", 3)
-		matches := func(p string) bool { return rulespool.Match(p, rest, rulespool.POSIX) }
-		got := slices.ContainsFunc(patternsAfter(pattern, prefix, rulespool.POSIX), matches)
-		if got != rulespool.Match(pattern, prefix+rest, rulespool.POSIX) {
-			t.Fatalf("%q after %q on %q: got %v", pattern, prefix, rest, got)
-		}
-	}
 }

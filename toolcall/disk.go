@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"strings"
-	"syscall"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/hostfs"
+	"github.com/rulespool/rulespool/internal/limit"
 	"github.com/rulespool/rulespool/toolcall/internal/cause"
 )
 
@@ -20,38 +19,17 @@ const (
 	maxName = 255
 )
 
-// The limit on the looks of one call. A long path takes longer, and so counts for more.
-const (
-	maxLooks     = 100_000
-	bytesPerLook = 200
-)
-
-// The limits on the files that one call reads.
-const maxReadMiB, maxFilesRead = 64, 10_000
-
-// A disk is the FS of a workspace, as one call sees it. A call can name thousands
-// of paths in the same folders, so each is looked at only once.
+// A disk asks a Finder about the paths of one call, and names the path in each error.
 type disk struct {
-	finder       hostfs.Finder // holds the FS and its syntax
-	entries      map[string]entry
+	finder       *hostfs.Finder
 	repositories map[string]string // by a folder in them; "" for a folder that is in none
-	looks        int
-	filesRead    int
-	bytesRead    int64
-	buffer       []byte // to read all files through
 }
 
 func newDisk(w *Workspace) disk {
-	return disk{finder: hostfs.Finder{FS: w.FS, Syntax: w.syntax(), AnyCase: w.windows()}}
+	return disk{finder: hostfs.Disk{FS: w.FS, Syntax: w.syntax(), AnyCase: w.windows()}.Finder()}
 }
 
-// An entry is what lies at a path, once links are followed.
-type entry struct {
-	kind kind
-	name string // in FS
-}
-
-// A kind is the type of an entry.
+// A kind is the type of what lies at a path, once links are followed.
 type kind uint8
 
 const (
@@ -82,108 +60,57 @@ func (d *disk) name(path string) (string, error) {
 	return d.finder.Syntax.Name(path), nil
 }
 
-func (d *disk) look(path string) (entry, error) {
-	if e, known := d.entries[path]; known {
-		return e, nil
-	}
+// look returns what lies at a path, or nil if nothing does.
+func (d *disk) look(path string) (*hostfs.File, error) {
 	name, err := d.name(path)
 	if err != nil {
-		return entry{}, err
+		return nil, err
 	}
-	d.looks += 1 + len(path)/bytesPerLook
-	if d.looks > maxLooks {
-		return entry{}, fmt.Errorf("the number of paths to look at is %w of %d", rulespool.ErrLimit, maxLooks)
+	f, err := d.finder.Stat(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
 	}
-	e, err := d.stat(name)
-	if err != nil {
-		return entry{}, diskError(path, err)
-	}
-	if d.entries == nil {
-		d.entries = map[string]entry{}
-	}
-	d.entries[path] = e
-	return e, nil
-}
-
-// stat asks FS about a name. On Windows it goes on to look for the name in any case.
-func (d *disk) stat(name string) (entry, error) {
-	var mode fs.FileMode
-	info, err := fs.Stat(d.finder.FS, name)
-	if err == nil {
-		mode = info.Mode().Type()
-	} else if d.finder.AnyCase && !hostfs.IsSurelyMissing(d.finder.FS, err) {
-		var found *hostfs.File
-		found, err = d.finder.Find(name)
-		if err == nil {
-			name, mode = found.Name, found.Mode
-		}
-	}
-	switch {
-	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR):
-		return entry{kind: missing}, nil
-	case err != nil:
-		return entry{}, err
-	case mode.IsDir():
-		return entry{folder, name}, nil
-	case mode&^fs.ModeIrregular == 0: // a file that Windows keeps in the cloud is irregular
-		return entry{file, name}, nil
-	}
-	return entry{special, name}, nil
+	return f, diskError(path, err)
 }
 
 func (d *disk) kind(path string) (kind, error) {
-	e, err := d.look(path)
-	return e.kind, err
+	switch f, err := d.look(path); {
+	case f == nil:
+		return missing, err
+	case f.Mode.IsDir():
+		return folder, nil
+	case f.IsRegular():
+		return file, nil
+	}
+	return special, nil
 }
 
 // list returns the entries of a folder, or none if there is no such folder.
 func (d *disk) list(dir string) ([]fs.DirEntry, error) {
-	e, err := d.look(dir)
-	if e.kind != folder {
+	f, err := d.look(dir)
+	if f == nil {
 		return nil, err
 	}
-	entries, err := fs.ReadDir(d.finder.FS, e.name)
+	entries, err := d.finder.List(f)
 	return entries, diskError(dir, err)
 }
 
-// open opens a path whose kind is file.
-func (d *disk) open(path string) (fs.File, error) {
-	e, err := d.look(path)
-	if err != nil {
-		return nil, err
-	}
-	f, err := d.finder.FS.Open(e.name)
-	return f, diskError(path, err)
+// read returns the text of a path whose kind is file.
+func (d *disk) read(path string) (string, error) { return d.readUpTo(path, limit.LoadBytes) }
+
+// checkReadable returns an error unless a path whose kind is file can be read.
+func (d *disk) checkReadable(path string) error {
+	_, err := d.readUpTo(path, 0)
+	return err
 }
 
-// read returns the text of a path whose kind is file.
-func (d *disk) read(path string) (string, error) {
-	d.filesRead++
-	if d.filesRead > maxFilesRead {
-		return "", fmt.Errorf("with %.200q, the number of files to read is %w of %d", path, rulespool.ErrLimit, maxFilesRead)
+func (d *disk) readUpTo(path string, most int) (string, error) {
+	f, err := d.look(path)
+	if f == nil {
+		return "", cmp.Or(err, diskError(path, fs.ErrNotExist))
 	}
-	f, err := d.open(path)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	left := maxReadMiB<<20 - d.bytesRead
-	var content strings.Builder
-	if info, err := f.Stat(); err == nil && info.Size() > 0 {
-		content.Grow(int(min(info.Size(), left+1))) // growing by steps would take twice the memory
-	}
-	if d.buffer == nil {
-		d.buffer = make([]byte, 32<<10)
-	}
-	n, err := io.CopyBuffer(&content, io.LimitReader(f, left+1), d.buffer)
-	if err != nil {
-		return "", diskError(path, err)
-	}
-	if n > left {
-		return "", fmt.Errorf("with %.200q, the size of the files to read is %w of %d MiB", path, rulespool.ErrLimit, maxReadMiB)
-	}
-	d.bytesRead += n
-	return content.String(), nil
+	content, err := d.finder.Read(f, most)
+	return content, diskError(path, cmp.Or(err, d.finder.Spend(len(content))))
 }
 
 // root returns the top of the project that holds a session's directory.

@@ -74,11 +74,12 @@ func TestPatchesStayCheap(t *testing.T) {
 	}
 }
 
-func TestAPatchReadsOnlySoManyFiles(t *testing.T) {
-	const most = 10_000
+func TestAPatchReadsOnlySoMuch(t *testing.T) {
+	const most = 63 // files of just over 1 MiB
+	data := []byte("a\n" + strings.Repeat("b", 1<<20))
 	files := fstest.MapFS{"p": {Mode: fs.ModeDir}}
 	for i := range most + 1 {
-		files[fmt.Sprint("p/", i)] = &fstest.MapFile{Data: []byte("a\n")}
+		files[fmt.Sprint("p/", i)] = &fstest.MapFile{Data: data}
 	}
 	w := toolcall.Workspace{FS: files, Directory: "/p", Root: "/p"}
 	for n, want := range map[int]error{most: nil, most + 1: rulespool.ErrLimit} {

@@ -104,11 +104,7 @@ func (t *trial) take(from target, purpose patch.Kind) (patch.Lines, error) {
 		return nil, err
 	}
 	if purpose == patch.Delete { // OpenCode reads even a file that it deletes, so that must be possible
-		f, err := t.plan.disk.open(from.path)
-		if err != nil {
-			return nil, err
-		}
-		return nil, diskError(from.path, f.Close())
+		return nil, t.plan.disk.checkReadable(from.path)
 	}
 	text, err := t.plan.disk.read(from.path)
 	if err != nil {

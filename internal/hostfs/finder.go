@@ -13,43 +13,34 @@ import (
 	"unicode/utf8"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/limit"
 )
 
-// Links can multiply a few files without end, so a Finder has limits.
-const (
-	maxLinks = 40
-	maxSteps = 500_000
-	// MaxDepth is the most folders that a file may lie below.
-	MaxDepth = 200
-)
+// maxLinks is how many links Linux follows in one path.
+const maxLinks = 40
 
 // The errors of a [Finder], beside those of its FS.
 var (
+	ErrNoFS         = errors.New("the host has no FS")
 	ErrOutside      = errors.New("outside the checkout")
 	ErrDangling     = fmt.Errorf("a link leads nowhere: %w", fs.ErrNotExist)
 	ErrLinkLoop     = fmt.Errorf("symbolic links loop, or are %w of %d in a row", rulespool.ErrLimit, maxLinks)
-	ErrTooDeep      = fmt.Errorf("the nesting of folders is %w of %d", rulespool.ErrLimit, MaxDepth)
-	ErrTooManySteps = fmt.Errorf("the number of steps through folders is %w of %d", rulespool.ErrLimit, maxSteps)
+	ErrTooDeep      = fmt.Errorf("the nesting of folders is %w of %d", rulespool.ErrLimit, limit.Depth)
+	ErrTooManySteps = fmt.Errorf("the number of steps through folders is %w of %d", rulespool.ErrLimit, limit.Entries)
+	errTooMuch      = fmt.Errorf("all that is read and built is %w of %d MiB", rulespool.ErrLimit, limit.LoadBytes>>20)
 )
 
-// A Finder follows names through an FS, link by link, to tell where they lead.
+// A Finder follows names through a Disk, link by link, to tell where they lead.
+// It is for one job in one goroutine: it asks about each entry once, and does not see later changes.
 //
-// It asks FS about each entry once, and counts its steps against a limit. A question
-// to FS counts steps for each folder on the way, as that is what the system pays.
-// A Finder is for one job in one goroutine: it does not see later changes.
+// Links can multiply a few files without end, so it also holds its job to the
+// module's limits: on the steps through folders, and on the bytes that are read and built.
 type Finder struct {
-	FS     fs.FS
-	Syntax Syntax // of the names in FS, and of the targets of its links
-	// AnyCase finds a name in any case, as Windows does, whether or not FS would.
-	AnyCase bool
-	// Checkout means that no name may leave FS or enter .git. Only what a folder
-	// lists is found, so the way that the local system compares names plays no part.
-	Checkout bool
-	// ReadLimit is the most bytes that Read returns of a file.
-	ReadLimit int64
+	Disk
 
-	tops  map[string]*File
-	steps int
+	tops         map[string]*File
+	stats        map[string]outcome
+	steps, bytes int
 }
 
 // A File is what a name leads to.
@@ -60,12 +51,13 @@ type File struct {
 	parent *File // nil at the top of a disk
 	depth  int
 
-	content *string // of a file that was read
-
 	// What is known of a folder.
 	entered map[string]outcome
 	listing *listing
 }
+
+// IsRegular reports whether f is a file with content. One that Windows keeps in the cloud is.
+func (f *File) IsRegular() bool { return f.Mode&^fs.ModeIrregular == 0 }
 
 // An outcome is where an entry of a folder leads.
 type outcome struct {
@@ -84,21 +76,23 @@ type listing struct {
 	err     error
 }
 
-// Spend counts steps, and fails once they are past the limit.
-func (f *Finder) Spend(steps int) error {
-	f.steps += steps
-	if f.steps > maxSteps {
-		return ErrTooManySteps
+// Spend counts bytes that the job has read or built, and fails once they are past the limit.
+func (f *Finder) Spend(bytes int) error {
+	f.bytes += min(bytes, limit.LoadBytes+1)
+	if f.bytes > limit.LoadBytes {
+		return errTooMuch
 	}
 	return nil
 }
 
-// spendOnWayTo counts a question to FS. In a checkout, each folder on the way is opened and closed.
-func (f *Finder) spendOnWayTo(file *File) error {
-	if f.Checkout {
-		return f.Spend(2 * file.depth)
+// step counts steps, and fails once they are past the limit. A question to FS
+// takes one for each folder on the way, as that is what the system pays.
+func (f *Finder) step(n int) error {
+	f.steps += n
+	if f.steps > limit.Entries {
+		return ErrTooManySteps
 	}
-	return f.Spend(file.depth)
+	return nil
 }
 
 // Find follows a name. If it leads nowhere, the error is fs.ErrNotExist.
@@ -113,12 +107,50 @@ func (f *Finder) Links(name string) ([]string, error) {
 
 func (f *Finder) find(name string, links *trail) (*File, error) {
 	switch {
+	case f.FS == nil:
+		return nil, ErrNoFS
 	case path.IsAbs(name):
 		return nil, ErrOutside
 	case f.Syntax == Windows:
 		return f.followPath(f.Syntax.Path(name), links)
 	}
 	return f.follow(f.top("."), name, links)
+}
+
+// Stat is Find in one question to FS, for a caller to whom the way does not matter. It is not for a
+// checkout. The name of the result may have links in it, and the result must not be given to Enter.
+func (f *Finder) Stat(name string) (*File, error) {
+	if known, ok := f.stats[name]; ok {
+		return known.file, known.err
+	}
+	if err := f.step(1 + strings.Count(name, "/")); err != nil {
+		return nil, err
+	}
+	var file *File
+	info, err := fs.Stat(f.FS, name)
+	switch {
+	case err == nil:
+		file = &File{Name: name, Mode: info.Mode().Type()}
+	case f.AnyCase && !isSurelyMissing(f.FS, err):
+		file, err = f.Find(name)
+	default:
+		err = absent(err)
+	}
+	if f.stats == nil {
+		f.stats = map[string]outcome{}
+	}
+	f.stats[name] = outcome{file: file, err: err}
+	return file, err
+}
+
+// RealName returns name without links. It is name itself if that leads nowhere,
+// or with AnyCase if it differs only in case: OpenCode then tells the two apart.
+func (f *Finder) RealName(name string) string {
+	file, err := f.Find(name)
+	if err != nil || f.AnyCase && strings.EqualFold(file.Name, name) {
+		return name
+	}
+	return file.Name
 }
 
 // Enter follows one entry of a folder.
@@ -148,7 +180,7 @@ func (f *Finder) followPath(p string, links *trail) (*File, error) {
 // follow takes the steps of a relative path from at.
 func (f *Finder) follow(at *File, steps string, links *trail) (*File, error) {
 	for step := range strings.SplitSeq(steps, "/") {
-		err := f.Spend(1)
+		err := f.step(1)
 		switch {
 		case err != nil:
 		case !at.Mode.IsDir():
@@ -192,7 +224,7 @@ func (f *Finder) enter(folder *File, entry string, links *trail) (*File, error) 
 
 // look returns an entry of a folder, which may be a link.
 func (f *Finder) look(folder *File, entry string) (*File, error) {
-	if folder.depth >= MaxDepth {
+	if folder.depth >= limit.Depth {
 		return nil, ErrTooDeep
 	}
 	child := func(name string, mode fs.FileMode) *File {
@@ -207,14 +239,14 @@ func (f *Finder) look(folder *File, entry string) (*File, error) {
 		return nil, absent(folder.listing.err)
 	}
 
-	if err := f.spendOnWayTo(folder); err != nil {
+	if err := f.step(folder.depth); err != nil {
 		return nil, err
 	}
 	info, err := fs.Lstat(f.FS, path.Join(folder.Name, entry))
 	if err == nil {
 		return child(entry, info.Mode()), nil
 	}
-	if f.AnyCase && !IsSurelyMissing(f.FS, err) {
+	if f.AnyCase && !isSurelyMissing(f.FS, err) {
 		if e := f.listed(folder, entry); e != nil {
 			return child(e.Name(), e.Type()), nil
 		}
@@ -228,9 +260,9 @@ func (f *Finder) look(folder *File, entry string) (*File, error) {
 // A Caseless is a file system that can tell whether it finds names in any case.
 type Caseless interface{ IgnoresCase() bool }
 
-// IsSurelyMissing reports whether err means that disk has no such file in any case.
+// isSurelyMissing reports whether err means that disk has no such file in any case.
 // That saves a look through its folder.
-func IsSurelyMissing(disk fs.FS, err error) bool {
+func isSurelyMissing(disk fs.FS, err error) bool {
 	c, ok := disk.(Caseless)
 	return ok && c.IgnoresCase() && errors.Is(err, fs.ErrNotExist)
 }
@@ -290,7 +322,7 @@ func (f *Finder) followTarget(link *File, links *trail) (*File, error) {
 	if len(*links) >= maxLinks {
 		return nil, ErrLinkLoop
 	}
-	if err := f.spendOnWayTo(link); err != nil {
+	if err := f.step(link.depth); err != nil {
 		return nil, err
 	}
 	target, err := fs.ReadLink(f.FS, link.Name)
@@ -316,7 +348,7 @@ func (f *Finder) List(folder *File) ([]fs.DirEntry, error) {
 	if l.err != nil {
 		return nil, l.err
 	}
-	if err := f.Spend(len(l.entries)); err != nil {
+	if err := f.step(len(l.entries)); err != nil {
 		return nil, err
 	}
 	return l.entries, nil
@@ -356,7 +388,7 @@ func (f *Finder) list(folder *File) *listing {
 	if folder.listing != nil {
 		return folder.listing
 	}
-	l := &listing{err: f.spendOnWayTo(folder)}
+	l := &listing{err: f.step(folder.depth)}
 	if l.err == nil && folder.Mode.IsDir() {
 		l.entries, l.err = fs.ReadDir(f.FS, folder.Name)
 	}
@@ -364,12 +396,9 @@ func (f *Finder) list(folder *File) *listing {
 	return l
 }
 
-// Read returns the content of a file, up to ReadLimit.
-func (f *Finder) Read(file *File) (string, error) {
-	if file.content != nil {
-		return *file.content, nil
-	}
-	if err := f.spendOnWayTo(file); err != nil {
+// Read returns the content of a file, but no more than one byte past most. It spends no bytes.
+func (f *Finder) Read(file *File, most int) (string, error) {
+	if err := f.step(file.depth); err != nil {
 		return "", err
 	}
 	opened, err := f.FS.Open(file.Name)
@@ -377,10 +406,6 @@ func (f *Finder) Read(file *File) (string, error) {
 		return "", err
 	}
 	defer opened.Close()
-	data, err := io.ReadAll(io.LimitReader(opened, f.ReadLimit))
-	if err != nil {
-		return "", err
-	}
-	file.content = new(string(data))
-	return *file.content, nil
+	data, err := io.ReadAll(io.LimitReader(opened, int64(most)+1))
+	return string(data), err
 }

@@ -5,13 +5,15 @@ import (
 	"io/fs"
 	"regexp"
 	"strings"
+
+	"github.com/rulespool/rulespool/internal/limit"
 )
 
 // Root returns the top of the project that holds the path directory, as OpenCode
 // finds it. That is the nearest repository at or above the directory's real path,
 // or else the real path itself.
 func Root(disk fs.FS, syntax Syntax, directory string) (string, error) {
-	s := &rootSearch{Finder: Finder{FS: disk, Syntax: syntax, AnyCase: syntax == Windows, ReadLimit: 1 << 20}}
+	s := &rootSearch{Finder: Finder{Disk: Disk{FS: disk, Syntax: syntax, AnyCase: syntax == Windows}}}
 	start := s.realPath(directory)
 	root := s.repository(start)
 	if root == "" {
@@ -108,7 +110,7 @@ func (s *rootSearch) text(p string) string {
 	if file == nil || !file.Mode.IsRegular() {
 		return ""
 	}
-	content, err := s.Read(file)
+	content, err := s.Read(file, limit.FileBytes)
 	s.note(p, err)
 	return strings.TrimRight(content, "\r\n")
 }

@@ -51,7 +51,7 @@ func (s *Scout) realPath(file string) (string, bool) {
 	if syntax.IsAbs(file) && !s.Host.Checkout {
 		name = syntax.Name(hostfs.Slashes(file))
 	}
-	finder := &hostfs.Finder{FS: s.Host.FS, Syntax: syntax, Checkout: s.Host.Checkout}
+	finder := hostfs.Disk{FS: s.Host.FS, Syntax: syntax, Checkout: s.Host.Checkout}.Finder()
 	realTop, err := finder.Find(top)
 	if err != nil {
 		return "", false

@@ -9,6 +9,7 @@ import (
 	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/check/report"
 	"github.com/rulespool/rulespool/internal/text"
+	"github.com/rulespool/rulespool/internal/trait"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -36,14 +37,14 @@ func (c *comparison) compareNewAgents() {
 
 	goneByTrait := map[string][]*project.Agent{}
 	for _, old := range gone {
-		for _, trait := range c.before.Config.Traits(old.ID) {
-			goneByTrait[trait] = append(goneByTrait[trait], old)
+		for _, t := range trait.Of(c.before.Config, old.ID) {
+			goneByTrait[t] = append(goneByTrait[t], old)
 		}
 	}
 	for _, a := range fresh {
 		var selves []*project.Agent
-		for _, trait := range c.after.Config.Traits(a.ID) {
-			selves = append(selves, goneByTrait[trait]...)
+		for _, t := range trait.Of(c.after.Config, a.ID) {
+			selves = append(selves, goneByTrait[t]...)
 		}
 		c.compareNewAgent(a, selves, gone)
 		if b := c.baselines[a]; b.same {

@@ -1,4 +1,4 @@
-package opencode
+package code
 
 import (
 	"path"
@@ -48,7 +48,7 @@ func (r *scriptReader) visitTask(file string, f *scriptFile, name string) bool {
 	if !ok || !r.isFirst(file, name) {
 		return false
 	}
-	r.found = append(r.found, script{r.show(file), digest(append([]string{t.text}, t.needs...)...)})
+	r.found = append(r.found, script{r.Show(file), digest(append([]string{t.text}, t.needs...)...)})
 	r.visitText(path.Dir(file), t.text)
 	return true
 }
@@ -61,12 +61,12 @@ func (r *scriptReader) visitGoals(file string, f *scriptFile, arguments []string
 		goals = []string{defaultGoal}
 	}
 	goals = append(goals, everyGoal, path.Base(file)) // make first brings its own file up to date
-	for ; len(goals) > 0 && r.exists(file, r.spend(1, 0)); goals = goals[1:] {
+	for ; len(goals) > 0 && r.afford(file, 1); goals = goals[1:] {
 		t, known := f.tasks[goals[0]]
 		if r.visitTask(file, f, goals[0]) {
 			goals = append(goals, t.needs...)
 		}
-		if !known && r.file(r.join(path.Dir(file), goals[0])) == nil {
+		if !known && r.file(r.Join(path.Dir(file), goals[0])) == nil {
 			r.visit(path.Dir(file), file, false)
 		}
 	}

@@ -1,4 +1,4 @@
-package opencode
+package code
 
 import (
 	"path"
@@ -32,7 +32,7 @@ var (
 
 // visitText is visitCommands for shell text that is in no script.
 func (r *scriptReader) visitText(dir, text string) {
-	if r.exists(dir, r.spend(len(text)/searchedPerStep, 0)) {
+	if r.Exists(dir, r.Spend(len(text)*bytesPerSearched)) {
 		r.visitCommands(dir, dir, splitCommands(text))
 	}
 }
@@ -40,7 +40,7 @@ func (r *scriptReader) visitText(dir, text string) {
 // visitCommands visits what some commands run. They are in a script in the folder called own.
 func (r *scriptReader) visitCommands(dir, own string, commands [][]string) {
 	for _, words := range commands {
-		if !r.exists(dir, r.spend(len(words), len(words)*len(dir))) {
+		if !r.afford(dir, len(words)) {
 			return
 		}
 		words = slices.Clone(words)
@@ -51,7 +51,7 @@ func (r *scriptReader) visitCommands(dir, own string, commands [][]string) {
 			}
 		}
 		if len(words) == 2 && words[0] == "cd" {
-			dir = r.join(dir, words[1])
+			dir = r.Join(dir, words[1])
 		}
 		r.visitCommand(dir, words)
 	}
@@ -67,7 +67,7 @@ func (r *scriptReader) expand(dir, own, word string) string {
 	}
 	for _, folder := range folders {
 		name := path.Join(folder, rest)
-		if _, err := r.find(name); err != nil {
+		if _, err := r.Find(name); err != nil {
 			continue
 		}
 		if dir == "." {
@@ -112,7 +112,7 @@ func (r *scriptReader) visitArguments(dir string, words []string) {
 		isProgram := i == 0 && strings.ContainsAny(word, `/\`)
 		isModule := strings.HasPrefix(words[0], "node") || words[0] == "tsx" || words[0] == "bun" && strings.ContainsAny(word, "./")
 		switch {
-		case r.err != nil:
+		case r.Err != nil:
 			return
 		case running && previous == "-m":
 			r.visitPython(dir, dir, word)
@@ -120,12 +120,12 @@ func (r *scriptReader) visitArguments(dir string, words []string) {
 		case running && strings.HasPrefix(previous, "-") && strings.HasSuffix(previous, "c"):
 			r.visitText(dir, word)
 		case i == 2 && words[0] == "go" && previous == "run":
-			r.visit(dir, r.join(dir, word), true)
-		case (running || isProgram || started && isScript(word)) && r.visit(dir, r.join(dir, word), false):
+			r.visit(dir, r.Join(dir, word), true)
+		case (running || isProgram || started && isScript(word)) && r.visit(dir, r.Join(dir, word), false):
 			running, started = strings.HasPrefix(previous, "-"), false // the value of an option, such as --require
-		case running && isModule && r.visitEntry(dir, r.join(dir, word)):
+		case running && isModule && r.visitEntry(dir, r.Join(dir, word)):
 			running = strings.HasPrefix(previous, "-")
-		case running && isModule && strings.Contains(word, "/") && r.visit(dir, r.join(dir, word), true):
+		case running && isModule && strings.Contains(word, "/") && r.visit(dir, r.Join(dir, word), true):
 			running = false // a folder with no entry, as of tests
 		case i > 0 && endsRunner(previous, word):
 			running, started = false, false
@@ -152,8 +152,8 @@ func (r *scriptReader) enterFolder(dir string, words []string) (string, []string
 		if !folderOptions[option] {
 			continue
 		}
-		folder := r.join(dir, value)
-		if at, err := r.find(folder); err != nil || !at.Mode.IsDir() {
+		folder := r.Join(dir, value)
+		if at, err := r.Find(folder); err != nil || !at.Mode.IsDir() {
 			folder = r.workspace(dir, value)
 		}
 		if folder != "" {

@@ -1,17 +1,15 @@
-package opencode
+package code
 
 import (
 	"crypto/sha256"
 	"fmt"
-	"io"
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/jsonc"
 	"github.com/rulespool/rulespool/internal/tree"
+	"github.com/rulespool/rulespool/opencode/internal/config"
 )
 
 // A scriptFile is the digest of a script, and what it plainly names.
@@ -27,19 +25,8 @@ type scriptFile struct {
 	members      map[string]string   // see scriptReader.workspace
 }
 
-func readScript(files fs.FS, name string) (string, error) {
-	f, err := files.Open(name)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	var b strings.Builder
-	n, err := io.Copy(&b, io.LimitReader(f, maxTotalMiB<<20+1))
-	if n > maxTotalMiB<<20 {
-		err = fmt.Errorf("the size of this script is %w of %d MiB", rulespool.ErrLimit, maxTotalMiB)
-	}
-	return withLineFeeds(b.String()), err
-}
+// bytesPerSearched is about the memory that the words and tasks in one byte of text take.
+const bytesPerSearched = 8
 
 // withLineFeeds undoes the line endings that git may give a file when it checks it out.
 func withLineFeeds(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
@@ -71,9 +58,9 @@ func parseScript(name, content string) *scriptFile {
 }
 
 func (f *scriptFile) readFields(content string) {
-	f.searched = jsonc.Count(content)
-	if f.searched <= maxMarks {
-		f.fields, _ = tree.JSONC(strings.TrimPrefix(content, "\uFEFF"), tree.Nowhere) // a broken file says nothing
+	f.fields, _ = tree.JSONC(strings.TrimPrefix(content, "\uFEFF"), tree.Nowhere) // a broken file says nothing
+	if f.fields != nil {
+		f.searched = jsonc.Count(content) * jsonc.ValueBytes / bytesPerSearched
 	}
 }
 
@@ -98,5 +85,5 @@ func (f *scriptFile) readManifest(content string) {
 		}
 	}
 	rest := without(f.fields, func(_, m tree.Member) bool { return m.Key == "version" || isList(m.Key) })
-	f.digest = document{source: new(source)}.spell(rest)
+	f.digest = document{new(config.File)}.spell(rest)
 }

@@ -1,4 +1,4 @@
-package opencode
+package code
 
 import (
 	"maps"
@@ -10,29 +10,29 @@ import (
 
 	"github.com/rulespool/rulespool/internal/secret"
 	"github.com/rulespool/rulespool/internal/tree"
+	"github.com/rulespool/rulespool/opencode/internal/config"
 )
 
-// This file finds the Code in plugins, MCP servers, formatters and providers.
+// This file finds the items in plugins, MCP servers, formatters and providers.
 
 // plainName matches the name of a package or a path, and no URL, which may hold a password.
 var plainName = regexp.MustCompile(`^[\w@./~^-]{1,200}$`)
 
 func (v *inventory) addPlugins() {
-	l := v.project.loaded
 	var off []string // a plugin's ID is known only by running it
-	for _, s := range l.sources {
-		for _, w := range s.switches {
-			if w.on {
-				off = slices.DeleteFunc(off, w.covers)
-			} else if !strings.HasPrefix(w.pattern, "opencode.") && len(off) < 100 {
-				off = append(off, w.pattern)
+	for _, s := range v.Files {
+		for _, w := range s.Switches {
+			if w.On {
+				off = slices.DeleteFunc(off, w.Covers)
+			} else if !strings.HasPrefix(w.Pattern, "opencode.") && len(off) < 100 {
+				off = append(off, w.Pattern)
 			}
 		}
 	}
-	for _, f := range l.folders {
+	for _, f := range v.Folders {
 		r := v.reader(f)
-		for _, name := range append(r.pluginsIn(path.Join(f.name, "plugin")), r.pluginsIn(path.Join(f.name, "plugins"))...) {
-			c := Code{Kind: Plugin, Name: path.Base(name), Origin: Origin{File: r.show(name)}, Except: off}
+		for _, name := range append(r.PluginsIn(path.Join(f.Name, "plugin")), r.PluginsIn(path.Join(f.Name, "plugins"))...) {
+			c := Item{Kind: Plugin, Name: path.Base(name), At: tree.Place{File: r.Show(name)}, Except: off}
 			scripts, setting := r.ofModule(name), "" // a script is the same under another name
 			if len(scripts) == 0 {
 				setting = c.Name
@@ -41,8 +41,8 @@ func (v *inventory) addPlugins() {
 		}
 	}
 	for _, s := range v.documents {
-		v.addListedPlugins(s, s.settings.Get("plugin"), off)
-		v.addListedPlugins(s, s.settings.Get("plugins"), off)
+		v.addListedPlugins(s, s.Settings.Get("plugin"), off)
+		v.addListedPlugins(s, s.Settings.Get("plugins"), off)
 	}
 }
 
@@ -51,16 +51,16 @@ func (v *inventory) addListedPlugins(s document, list tree.Member, off []string)
 		return
 	}
 	for _, m := range list.Members {
-		name, options := pluginEntry(list.Key, m)
+		name, options := config.PluginEntry(list.Key, m)
 		if name == nil {
 			continue
 		}
-		if _, ok := asSwitch(m, name.Text); ok {
+		if _, ok := config.AsSwitch(m, name.Text); ok {
 			continue
 		}
-		c := Code{Kind: Plugin, Name: plainName.FindString(name.Text), Origin: s.at(m.At), Except: off}
-		scripts, setting := v.reader(s.folder).ofPackage(s.folder.name, name.Text), s.spellMap(options)
-		if len(scripts) == 0 || s.tokens.unseen(name) {
+		c := Item{Kind: Plugin, Name: plainName.FindString(name.Text), At: s.At(m.At), Except: off}
+		scripts, setting := v.reader(s.Folder).ofPackage(s.Folder.Name, name.Text), s.spellMap(options)
+		if len(scripts) == 0 || s.Tokens.Unseen(name) {
 			setting += s.spell(name)
 		}
 		v.add(c, setting, scripts)
@@ -68,32 +68,32 @@ func (v *inventory) addListedPlugins(s document, list tree.Member, off []string)
 }
 
 func (v *inventory) addServers() {
-	running := map[Origin]bool{}
-	for _, server := range v.project.servers {
-		running[server.Origin] = server.Absent == ""
+	running := map[tree.Place]bool{}
+	for _, at := range v.Servers {
+		running[at] = true
 	}
 	for _, s := range v.documents {
-		field := s.settings.Get("mcp")
+		field := s.Settings.Get("mcp")
 		for _, m := range slices.Concat(field.Entries(), field.Get("servers").Entries()) {
-			at := s.at(m.KeyAt)
+			at := s.At(m.KeyAt)
 			if !running[at] || !m.Get("type").Is(tree.String) {
 				continue
 			}
 			running[at] = false // a file can load twice
 			if m.Get("type").Text != "local" || !m.Get("command").Is(tree.Array) {
 				url := s.spell(m.Get("url").Value)
-				v.add(Code{Kind: RemoteServer, Name: m.Key, Origin: at, Server: url}, digest(m.Key, url), nil)
+				v.add(Item{Kind: RemoteServer, Name: m.Key, At: at, Server: url}, digest(m.Key, url), nil)
 				continue
 			}
 			dir := v.here.directory
 			if cwd := m.Get("cwd"); cwd.Value != nil {
-				dir = v.here.join(dir, cwd.Text)
+				dir = v.here.Join(dir, cwd.Text)
 			}
 			// The name counts, as rules know the server's tools by it.
 			command := m.Get("command").Value
 			words, cwd := s.spell(without(command, isSecretArgument)), s.spell(m.Get("cwd").Value)
 			env := s.spellMap(without(m.Get("environment").Value, isSecretVariable))
-			c := Code{Kind: LocalServer, Name: m.Key, Origin: at, Server: digest(words, cwd, env)}
+			c := Item{Kind: LocalServer, Name: m.Key, At: at, Server: digest(words, cwd, env)}
 			v.add(c, digest(m.Key, words, cwd, env), v.here.ofProgram(dir, wordsOf(command)))
 		}
 	}
@@ -109,7 +109,7 @@ func isSecretArgument(previous, m tree.Member) bool {
 
 // A formatter is what the sources say of one, field by field.
 type formatter struct {
-	origin               Origin
+	origin               tree.Place
 	words                []string
 	command, environment string
 	hasExtensions        bool // on which files it runs changes no code
@@ -128,21 +128,21 @@ func isFormatter(v *tree.Value) bool {
 
 // addFormatters adds what runs after an edit. Any setting but false switches the built-in ones on.
 func (v *inventory) addFormatters() {
-	var on Origin
+	var on tree.Place
 	byName := map[string]formatter{}
 	for _, s := range v.documents {
-		field := s.settings.Get("formatter")
+		field := s.Settings.Get("formatter")
 		if field.Is(tree.Bool) {
 			clear(byName)
-			on = Origin{}
+			on = tree.Place{}
 		}
 		entries := slices.DeleteFunc(slices.Clone(field.Entries()), func(m tree.Member) bool { return !isFormatter(m.Value) })
 		if len(entries) > 0 || field.Is(tree.Bool) && field.Bool || field.Is(tree.Object) && len(field.Members) == 0 {
-			on = s.at(field.KeyAt)
+			on = s.At(field.KeyAt)
 		}
 		for _, m := range entries {
 			f := byName[m.Key]
-			f.origin = s.at(m.KeyAt)
+			f.origin = s.At(m.KeyAt)
 			if extensions := m.Get("extensions").Value; extensions != nil {
 				f.hasExtensions = len(extensions.Members) > 0
 			}
@@ -156,17 +156,17 @@ func (v *inventory) addFormatters() {
 			byName[m.Key] = f
 		}
 	}
-	builtIn := Code{Kind: BuiltInFormatters, Origin: on}
+	builtIn := Item{Kind: BuiltInFormatters, At: on}
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		switch f := byName[name]; {
 		case f.disabled:
 			builtIn.Except = append(builtIn.Except, name)
 		case f.command != "" || f.environment != "":
-			c := Code{Kind: Formatter, Name: name, Origin: f.origin}
+			c := Item{Kind: Formatter, Name: name, At: f.origin}
 			v.add(c, digest(f.command, strconv.FormatBool(f.hasExtensions), f.environment), v.here.ofProgram(v.here.directory, f.words))
 		}
 	}
-	if on != (Origin{}) {
+	if on != (tree.Place{}) {
 		v.add(builtIn, "", nil)
 	}
 }
@@ -177,7 +177,7 @@ var ownPackage = regexp.MustCompile(`^(aisdk:)?(@ai-sdk(/[\w-]+)+|@opencode(-ai)
 // addProviders adds the packages that OpenCode installs and imports to talk to a model.
 func (v *inventory) addProviders() {
 	for _, s := range v.documents {
-		for _, p := range slices.Concat(s.settings.Get("provider").Entries(), s.settings.Get("providers").Entries()) {
+		for _, p := range slices.Concat(s.Settings.Get("provider").Entries(), s.Settings.Get("providers").Entries()) {
 			packages := []tree.Member{p.Get("npm"), p.Get("package")}
 			for _, model := range p.Get("models").Entries() {
 				packages = append(packages, model.Get("package"), model.Get("provider").Get("npm"))
@@ -185,12 +185,12 @@ func (v *inventory) addProviders() {
 			seen := map[string]bool{}
 			for _, m := range packages {
 				setting := s.spell(m.Value)
-				if !m.Is(tree.String) || seen[setting] || ownPackage.MatchString(m.Text) && !s.tokens.unseen(m.Value) {
+				if !m.Is(tree.String) || seen[setting] || ownPackage.MatchString(m.Text) && !s.Tokens.Unseen(m.Value) {
 					continue
 				}
 				seen[setting] = true
 				scripts := v.here.ofPackage(v.here.directory, strings.TrimPrefix(m.Text, "aisdk:"))
-				v.add(Code{Kind: ProviderPackage, Name: p.Key, Origin: s.at(m.KeyAt)}, setting, scripts)
+				v.add(Item{Kind: ProviderPackage, Name: p.Key, At: s.At(m.KeyAt)}, setting, scripts)
 			}
 		}
 	}

@@ -1,7 +1,8 @@
-package opencode
+package code
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"iter"
 	"path"
@@ -10,9 +11,11 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/hostfs"
+	"github.com/rulespool/rulespool/internal/limit"
+	"github.com/rulespool/rulespool/opencode/internal/config"
 )
 
-// This file finds the files that some Code runs. No reading can find them all: it
+// This file finds the files that an item runs. No reading can find them all: it
 // follows what people plainly write, and errs towards including a file.
 
 // A script is a file that is run, or the part of one.
@@ -20,15 +23,23 @@ type script struct{ file, digest string }
 
 // A scriptReader reads the scripts on one disk.
 type scriptReader struct {
-	*loader
-	files   map[string]*scriptFile // by name; nil for one that is not a file
-	missing map[string]bool        // the names that lead nowhere
-	found   []script               // by the search that is under way
-	seen    map[string]bool        // likewise
+	*config.Reader
+	directory string                 // where OpenCode works
+	files     map[string]*scriptFile // by name; nil for one that is not a file
+	missing   map[string]bool        // the names that lead nowhere
+	found     []script               // by the search that is under way
+	seen      map[string]bool        // likewise
 }
 
-func newScriptReader(f folder) *scriptReader {
-	return &scriptReader{loader: f.open(), files: map[string]*scriptFile{}, missing: map[string]bool{}}
+func newScriptReader(f config.Folder) *scriptReader {
+	return &scriptReader{Reader: f.Reader(), directory: f.Name, files: map[string]*scriptFile{}, missing: map[string]bool{}}
+}
+
+// afford counts n looks near the file called name, and reports whether the search may go on.
+// Scripts can name each other so often that even this work needs a limit.
+func (r *scriptReader) afford(name string, n int) bool {
+	const bytesPerLook = 32
+	return r.Exists(name, r.Spend(n*(bytesPerLook+len(name))))
 }
 
 func (r *scriptReader) search(visit func()) []script {
@@ -48,7 +59,7 @@ func (r *scriptReader) ofProgram(dir string, words []string) []script {
 		r.visitCommand(dir, words)
 		for _, word := range words {
 			if isScript(word) {
-				r.visit(dir, r.join(dir, word), false)
+				r.visit(dir, r.Join(dir, word), false)
 			}
 		}
 	})
@@ -66,7 +77,7 @@ func (r *scriptReader) ofPackage(dir, name string) []script {
 	if !isURL && !strings.HasPrefix(name, ".") && !path.IsAbs(name) {
 		return nil
 	}
-	return r.ofModule(r.join(dir, name))
+	return r.ofModule(r.Join(dir, name))
 }
 
 func setOf(words string) map[string]bool {
@@ -86,21 +97,18 @@ var (
 
 func isScript(name string) bool { return scriptExtensions[path.Ext(name)] }
 
-// searchedPerStep is how much text a regular expression reads in the time of one step through a folder.
-const searchedPerStep = 4
-
 // isFirst reports whether the search that is under way has not yet come to something, and notes that it has.
 func (r *scriptReader) isFirst(key ...string) bool {
 	joined := strings.Join(key, "\x00")
 	first := !r.seen[joined]
 	r.seen[joined] = true
-	return first && r.exists(key[0], r.spendOnName(joined))
+	return first && r.Exists(key[0], r.Spend(len(joined)))
 }
 
 // above yields the files called base in the folder called dir and in those above it, the nearest first.
 func (r *scriptReader) above(dir, base string) iter.Seq2[string, *scriptFile] {
 	return func(yield func(string, *scriptFile) bool) {
-		for ; r.exists(dir, r.spend(1, len(dir))); dir = path.Dir(dir) {
+		for ; r.afford(dir, 1); dir = path.Dir(dir) {
 			name := path.Join(dir, base)
 			if f := r.file(name); f != nil && !yield(name, f) || dir == path.Dir(dir) {
 				return
@@ -116,19 +124,19 @@ func (r *scriptReader) visit(dir, name string, folders bool) bool {
 		return true
 	}
 	isInstalled := func(step string) bool { return installed[step] }
-	if r.err != nil || r.missing[name] || slices.ContainsFunc(strings.Split(name, "/"), isInstalled) {
+	if r.Err != nil || r.missing[name] || slices.ContainsFunc(strings.Split(name, "/"), isInstalled) {
 		return false
 	}
-	at, err := r.find(name)
+	at, err := r.Find(name)
 	if errors.Is(err, rulespool.ErrLimit) && !errors.Is(err, hostfs.ErrLinkLoop) {
-		r.fail(Origin{File: r.show(name)}, err)
+		r.Fail(r.Place(name), err)
 	}
 	r.missing[name] = errors.Is(err, fs.ErrNotExist)
 	switch {
 	case errors.Is(err, hostfs.ErrOutside):
 		way := r.wayOut(name)
 		if way != "" {
-			r.found = append(r.found, script{r.show(name), digest(way)})
+			r.found = append(r.found, script{r.Show(name), digest(way)})
 		}
 		return way != ""
 	case err != nil || at.Mode.IsDir() && !folders:
@@ -143,15 +151,15 @@ func (r *scriptReader) visit(dir, name string, folders bool) bool {
 	}
 	f := r.file(at.Name)
 	if f != nil {
-		r.found = append(r.found, script{r.show(name), f.digest})
+		r.found = append(r.found, script{r.Show(name), f.digest})
 		r.visitNamed(dir, at.Name, f)
 	}
 	return f != nil
 }
 
 func (r *scriptReader) visitFolder(dir string, f *hostfs.File) {
-	entries, err := r.finder().List(f)
-	if !r.exists(f.Name, err) {
+	entries, err := r.List(f)
+	if !r.Exists(f.Name, err) {
 		return
 	}
 	for _, e := range entries {
@@ -163,7 +171,7 @@ func (r *scriptReader) visitFolder(dir string, f *hostfs.File) {
 
 // visitNamed visits the files that the script called name imports or runs.
 func (r *scriptReader) visitNamed(dir, name string, f *scriptFile) {
-	if !r.exists(name, r.spend(len(f.pythonImports)+len(f.imports), 0)) {
+	if !r.afford(name, len(f.pythonImports)+len(f.imports)) {
 		return
 	}
 	r.visitCommands(dir, path.Dir(name), f.commands)
@@ -181,7 +189,7 @@ func (r *scriptReader) file(name string) *scriptFile {
 	if known {
 		return f
 	}
-	at, err := r.find(name)
+	at, err := r.Find(name)
 	if err == nil && at.Mode.IsRegular() {
 		f = r.parse(name, at)
 	}
@@ -191,13 +199,16 @@ func (r *scriptReader) file(name string) *scriptFile {
 
 // parse reads the script called name, or returns nil if it cannot.
 func (r *scriptReader) parse(name string, at *hostfs.File) *scriptFile {
-	content, err := readScript(r.FS, at.Name)
-	if !r.exists(name, err) {
+	content, err := r.Read(at, limit.LoadBytes)
+	if len(content) > limit.LoadBytes {
+		err = fmt.Errorf("the size of this script is %w of %d MiB", rulespool.ErrLimit, limit.LoadBytes>>20)
+	}
+	if !r.Exists(name, err) {
 		return nil
 	}
-	f := parseScript(name, content)
-	// A digest is quicker than a parse, so its bytes count for less.
-	if !r.exists(name, r.spend(1+f.searched/searchedPerStep, len(content)/4)) {
+	f := parseScript(name, withLineFeeds(content))
+	// Only a digest of the content is kept, so its bytes count for less.
+	if !r.Exists(name, r.Spend(len(content)/4+f.searched*bytesPerSearched)) {
 		return nil
 	}
 	return f

@@ -1,4 +1,4 @@
-package opencode
+package code
 
 import (
 	"path"
@@ -13,19 +13,19 @@ import (
 func (r *scriptReader) visitPython(dir, from, module string) {
 	roots := []string{from, dir, path.Join(dir, "src")}
 	if name := strings.TrimLeft(module, "."); name != module { // each dot after the first leads up
-		roots, module = []string{r.join(from, strings.Repeat("../", len(module)-len(name)-1))}, name
+		roots, module = []string{r.Join(from, strings.Repeat("../", len(module)-len(name)-1))}, name
 	}
 	top, _, _ := strings.Cut(module, ".")
 	for _, root := range roots {
 		if !r.isFirst(root, "python", module) {
 			continue
 		}
-		name := r.join(root, strings.ReplaceAll(module, ".", "/"))
+		name := r.Join(root, strings.ReplaceAll(module, ".", "/"))
 		if !r.visit(dir, name+".py", false) && (r.file(name+"/__init__.py") != nil || r.file(name+"/__main__.py") != nil) {
 			r.visit(dir, name, true)
 		}
 		if top != module {
-			r.visit(dir, r.join(root, top+"/__init__.py"), false)
+			r.visit(dir, r.Join(root, top+"/__init__.py"), false)
 		}
 	}
 }
@@ -33,7 +33,7 @@ func (r *scriptReader) visitPython(dir, from, module string) {
 // visitImport visits what JavaScript imports.
 func (r *scriptReader) visitImport(dir, from, module string) {
 	if strings.HasPrefix(module, ".") {
-		r.visitModule(dir, r.join(from, module))
+		r.visitModule(dir, r.Join(from, module))
 	} else if r.isFirst(from, "import", module) && !r.visitAlias(dir, from, module) {
 		r.visitDependency(dir, from, module)
 	}
@@ -47,7 +47,7 @@ var (
 // visitModule visits the file that a path stands for, and reports whether there is one.
 // TypeScript goes by the name of its output, which a checkout seldom holds.
 func (r *scriptReader) visitModule(dir, name string) bool {
-	if !r.exists(name, r.spend(1, len(name))) {
+	if !r.afford(name, 1) {
 		return false
 	}
 	source := strings.TrimSuffix(name, ".js") + ".ts"
@@ -57,7 +57,7 @@ func (r *scriptReader) visitModule(dir, name string) bool {
 
 // visitEntry is visitModule for a path that may be a package's folder.
 func (r *scriptReader) visitEntry(dir, name string) bool {
-	if f := r.file(path.Join(name, "package.json")); f != nil && r.visitModule(dir, r.join(name, f.fields.Get("main").AsText())) {
+	if f := r.file(path.Join(name, "package.json")); f != nil && r.visitModule(dir, r.Join(name, f.fields.Get("main").AsText())) {
 		return true
 	}
 	return r.visitModule(dir, name)
@@ -69,9 +69,9 @@ func (r *scriptReader) visitAlias(dir, from, module string) bool {
 	for file, f := range r.above(from, "tsconfig.json") {
 		for i := 0; f != nil && i <= mostExtended; i++ {
 			options := f.fields.Get("compilerOptions")
-			base := r.join(path.Dir(file), options.Get("baseUrl").AsText())
-			visits := func(name string) bool { return r.visitModule(dir, r.join(base, name)) }
-			if !r.exists(file, r.spend(len(options.Get("paths").Entries())/searchedPerStep, 0)) {
+			base := r.Join(path.Dir(file), options.Get("baseUrl").AsText())
+			visits := func(name string) bool { return r.visitModule(dir, r.Join(base, name)) }
+			if !r.Exists(file, r.Spend(len(options.Get("paths").Entries())*bytesPerSearched)) {
 				return false
 			}
 			for _, alias := range options.Get("paths").Entries() {
@@ -85,7 +85,7 @@ func (r *scriptReader) visitAlias(dir, from, module string) bool {
 			if options.Get("baseUrl").Value != nil && visits(module) {
 				return true
 			}
-			file = r.join(path.Dir(file), f.fields.Get("extends").AsText())
+			file = r.Join(path.Dir(file), f.fields.Get("extends").AsText())
 			f = r.file(file)
 		}
 		break
@@ -107,15 +107,15 @@ func (r *scriptReader) visitDependency(dir, from, module string) {
 			folder := ""
 			switch protocol, rest, _ := strings.Cut(spec, ":"); {
 			case protocol == "file" || protocol == "link":
-				folder = r.join(path.Dir(file), rest)
+				folder = r.Join(path.Dir(file), rest)
 			case strings.HasPrefix(spec, "."):
-				folder = r.join(path.Dir(file), spec)
+				folder = r.Join(path.Dir(file), spec)
 			case protocol == "workspace" || spec == "*":
 				folder = r.workspace(from, name)
 			}
 			source := release.ReplaceAllString(spec, "")
-			if r.exists(file, r.spend(1+len(spec)/searchedPerStep, 0)) && source != "" {
-				r.found = append(r.found, script{r.show(file), digest(name, source)})
+			if r.Exists(file, r.Spend((1+len(spec))*bytesPerSearched)) && source != "" {
+				r.found = append(r.found, script{r.Show(file), digest(name, source)})
 			}
 			if folder != "" && !r.visitEntry(dir, folder+module[len(name):]) {
 				r.visit(dir, folder, true)
@@ -141,12 +141,12 @@ func (r *scriptReader) workspace(dir, name string) string {
 
 // findPackages notes the folder of each package below dir by its name, down to some depth.
 func (r *scriptReader) findPackages(dir string, depth int, folders map[string]string) {
-	at, err := r.find(dir)
+	at, err := r.Find(dir)
 	if err != nil || depth == 0 {
 		return
 	}
-	entries, err := r.finder().List(at)
-	if !r.exists(dir, err) {
+	entries, err := r.List(at)
+	if !r.Exists(dir, err) {
 		return
 	}
 	for _, e := range entries {

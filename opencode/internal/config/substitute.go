@@ -1,4 +1,4 @@
-package opencode
+package config
 
 import (
 	"cmp"
@@ -81,43 +81,52 @@ func (x expansion) before(offset int) int {
 	return s.fromEnd + offset - s.toEnd
 }
 
-// A substituted is configuration with its {env:} and then its {file:} tokens replaced.
-type substituted struct {
+// Tokens are what became of the {env:} and then the {file:} tokens of a text.
+type Tokens struct {
 	env, file expansion
-	gaps      []gap // in order
+	Gaps      []Gap // in order
 }
 
-// A gap is a token that had no value.
-type gap struct {
-	offset int // in the text as written
-	at     tree.Pos
-	isFile bool
-	lack   error
+// A Gap is a token that had no value.
+type Gap struct {
+	Offset int // in the text as written
+	At     tree.Pos
+	IsFile bool
+	Lack   error // why; hostfs.ErrOutside for what a checkout does not hold
 }
 
-// count returns the number of tokens that were replaced.
-func (x *substituted) count() int { return len(x.env.splices) + len(x.file.splices) }
+// Text returns the text with its tokens replaced.
+func (x *Tokens) Text() string { return x.file.text }
 
-// written returns the offset in the text as written of one in the result.
-func (x *substituted) written(offset int) int { return x.env.before(x.file.before(offset)) }
+// HasVariables reports whether there was any {env:}.
+func (x *Tokens) HasVariables() bool { return len(x.env.splices) > 0 }
 
-// A filling says what goes in for a token.
-type filling struct {
-	escaped bool // variables are escaped for JSON, as files always are
-	standIn bool // an unseen token outside any string becomes null
+// Count returns the number of tokens that were replaced.
+func (x *Tokens) Count() int { return len(x.env.splices) + len(x.file.splices) }
+
+// Written returns the offset in the text as written of one in the result.
+func (x *Tokens) Written(offset int) int { return x.env.before(x.file.before(offset)) }
+
+// A Filling says what goes in for a token.
+type Filling struct {
+	Env      func(name string) (value string, set bool)
+	Home     string
+	Checkout bool // a variable that Env lacks is unseen, rather than unset
+	Escaped  bool // variables are escaped for JSON, as files always are
+	StandIn  bool // an unseen token outside any string becomes null
 }
 
-// substitute replaces the tokens of text, whose relative paths start at the folder called dir.
-func (l *loader) substitute(text, dir string, how filling) (x substituted, err error) {
+// Substitute replaces the tokens of text, whose relative paths start at the folder called dir.
+func (r *Reader) Substitute(text, dir string, how Filling) (x Tokens, err error) {
 	unseen := unseenValue(text, how)
 	x.env, err = replaceTokens(text, "{env:", func(at int, name string) (string, error) {
-		value, set := l.env(name)
+		value, set := how.Env(name)
 		switch {
-		case !set && l.Checkout:
+		case !set && how.Checkout:
 			return unseen(at), hostfs.ErrOutside
 		case !set:
 			return "", fs.ErrNotExist
-		case how.escaped:
+		case how.Escaped:
 			return escape(value), nil
 		default:
 			return strings.ToValidUTF8(value, "\uFFFD"), nil
@@ -133,9 +142,9 @@ func (l *loader) substitute(text, dir string, how filling) (x substituted, err e
 			return "{file:" + p + "}", nil
 		}
 		if rest, ok := strings.CutPrefix(p, "~/"); ok {
-			p = l.userHome() + "/" + rest
+			p = how.Home + "/" + rest
 		}
-		content, err := l.read(l.join(dir, p))
+		content, err := r.ReadText(r.Join(dir, p))
 		if errors.Is(err, hostfs.ErrOutside) {
 			return unseen(at), err
 		}
@@ -145,47 +154,47 @@ func (l *loader) substitute(text, dir string, how filling) (x substituted, err e
 	return x, err
 }
 
-func (x *substituted) findGaps(text string) {
+func (x *Tokens) findGaps(text string) {
 	for _, s := range x.env.splices {
 		if s.lack != nil {
-			x.gaps = append(x.gaps, gap{offset: s.from, lack: s.lack})
+			x.Gaps = append(x.Gaps, Gap{Offset: s.from, Lack: s.lack})
 		}
 	}
 	for _, s := range x.file.splices {
 		if s.lack != nil {
-			x.gaps = append(x.gaps, gap{offset: x.env.before(s.from), isFile: true, lack: s.lack})
+			x.Gaps = append(x.Gaps, Gap{Offset: x.env.before(s.from), IsFile: true, Lack: s.lack})
 		}
 	}
-	slices.SortStableFunc(x.gaps, func(a, b gap) int { return cmp.Compare(a.offset, b.offset) })
+	slices.SortStableFunc(x.Gaps, func(a, b Gap) int { return cmp.Compare(a.Offset, b.Offset) })
 	locate, within := jsonc.Locate(text), jsonc.Enclosures(text)
-	x.gaps = slices.DeleteFunc(x.gaps, func(g gap) bool { return within(g.offset) == '/' })
-	for i := range x.gaps {
-		x.gaps[i].at = locate(x.gaps[i].offset)
+	x.Gaps = slices.DeleteFunc(x.Gaps, func(g Gap) bool { return within(g.Offset) == '/' })
+	for i := range x.Gaps {
+		x.Gaps[i].At = locate(x.Gaps[i].Offset)
 	}
 }
 
-// gapsIn returns the gaps between two offsets of the result.
-func (x *substituted) gapsIn(start, end int) []gap {
-	if len(x.gaps) == 0 {
+// GapsIn returns the gaps between two offsets of the result.
+func (x *Tokens) GapsIn(start, end int) []Gap {
+	if len(x.Gaps) == 0 {
 		return nil
 	}
 	index := func(offset int) int {
-		i, _ := slices.BinarySearchFunc(x.gaps, offset, func(g gap, target int) int { return cmp.Compare(g.offset, target) })
+		i, _ := slices.BinarySearchFunc(x.Gaps, offset, func(g Gap, target int) int { return cmp.Compare(g.Offset, target) })
 		return i
 	}
-	return x.gaps[index(x.written(start)):index(x.written(end-1)+1)]
+	return x.Gaps[index(x.Written(start)):index(x.Written(end-1)+1)]
 }
 
-// unseen reports whether some of v comes from outside the checkout.
-func (x *substituted) unseen(v *tree.Value) bool {
-	return slices.ContainsFunc(x.gapsIn(v.Start, v.End), func(g gap) bool { return errors.Is(g.lack, hostfs.ErrOutside) })
+// Unseen reports whether some of v comes from outside the checkout.
+func (x *Tokens) Unseen(v *tree.Value) bool {
+	return slices.ContainsFunc(x.GapsIn(v.Start, v.End), func(g Gap) bool { return errors.Is(g.Lack, hostfs.ErrOutside) })
 }
 
 // unseenValue returns what stands in for the unseen token at each ascending offset of text.
-func unseenValue(text string, how filling) func(offset int) string {
+func unseenValue(text string, how Filling) func(offset int) string {
 	within := jsonc.Enclosures(text)
 	return func(offset int) string {
-		if how.standIn && within(offset) == 0 {
+		if how.StandIn && within(offset) == 0 {
 			return "null"
 		}
 		return ""

@@ -1,4 +1,4 @@
-package opencode
+package code
 
 import (
 	"errors"
@@ -13,27 +13,23 @@ import (
 // This file finds the links and values by which a checkout reaches outside itself.
 
 func (v *inventory) addOutside() {
-	l := v.project.loaded
-	if !l.Checkout {
+	if !v.here.Checkout {
 		return
 	}
-	unseen := map[Origin]bool{}
-	for _, d := range v.project.diagnostics {
-		if d.Severity != Unseen || unseen[d.Origin] {
-			continue
+	unseen := map[tree.Place]bool{}
+	for _, at := range v.Unseen {
+		if at.Line == 0 && !unseen[at] {
+			v.addLink(at.File)
 		}
-		unseen[d.Origin] = true
-		if d.Origin.Line == 0 {
-			v.addLink(d.Origin.File)
-		}
+		unseen[at] = true
 	}
-	for _, f := range l.skillFolders() {
-		if f.disk.confined {
-			v.addLink(f.name)
+	for _, f := range v.SkillFolders {
+		if f.Disk.Checkout {
+			v.addLink(f.Name)
 		}
 	}
 	for _, s := range v.documents {
-		if len(s.tokens.gaps) > 0 {
+		if len(s.Tokens.Gaps) > 0 {
 			v.addValues(s, unseen)
 		}
 	}
@@ -42,43 +38,43 @@ func (v *inventory) addOutside() {
 // addLink adds name if a link leads it out of the checkout.
 func (v *inventory) addLink(name string) {
 	if way := v.here.wayOut(name); way != "" {
-		v.add(Code{Kind: OutsideLink, Origin: Origin{File: name}}, digest(name, way), nil)
+		v.add(Item{Kind: OutsideLink, At: tree.Place{File: name}}, digest(name, way), nil)
 	}
 }
 
 // wayOut returns the links by which name leaves the checkout, or "" if none leads it out.
-func (l *loader) wayOut(name string) string {
-	targets, err := l.finder().Links(name)
+func (r *scriptReader) wayOut(name string) string {
+	targets, err := r.Links(name)
 	switch {
 	case errors.Is(err, hostfs.ErrOutside):
 		return strings.Join(targets, "\x00")
 	case errors.Is(err, hostfs.ErrTooManySteps):
-		l.fail(Origin{File: l.show(name)}, err)
+		r.Fail(r.Place(name), err)
 	}
 	return ""
 }
 
 // addValues adds each {env:} and {file:} that can change the rules or what runs.
 // One in another string, such as an API key or a prompt, is left out.
-func (v *inventory) addValues(s document, unseen map[Origin]bool) {
+func (v *inventory) addValues(s document, unseen map[tree.Place]bool) {
 	places := map[int]place{}
-	root, err := tree.JSONC(s.tokens.file.text, tree.Nowhere)
+	root, err := tree.JSONC(s.Tokens.Text(), tree.Nowhere)
 	if err == nil {
 		s.findPlaces(root, "", places)
 	}
-	within := jsonc.Enclosures(s.written)
-	for _, g := range s.tokens.gaps {
-		p, inString := places[g.offset], within(g.offset) != 0
-		decides := p.isKey || p.key == "type" || p.key == "template" && g.isFile
-		if !errors.Is(g.lack, hostfs.ErrOutside) || inString && !decides && !unseen[s.at(g.at)] {
+	within := jsonc.Enclosures(s.Written)
+	for _, g := range s.Tokens.Gaps {
+		p, inString := places[g.Offset], within(g.Offset) != 0
+		decides := p.isKey || p.key == "type" || p.key == "template" && g.IsFile
+		if !errors.Is(g.Lack, hostfs.ErrOutside) || inString && !decides && !unseen[s.At(g.At)] {
 			continue
 		}
-		token, _, _ := strings.Cut(s.written[g.offset:], "}")
+		token, _, _ := strings.Cut(s.Written[g.Offset:], "}")
 		way := ""
 		if file, ok := strings.CutPrefix(token, "{file:"); ok {
-			way = v.here.wayOut(v.here.join(s.folder.name, file))
+			way = v.here.wayOut(v.here.Join(s.Folder.Name, file))
 		}
-		c := Code{Kind: OutsideValue, Origin: s.at(g.at)}
+		c := Item{Kind: OutsideValue, At: s.At(g.At)}
 		if _, argument, _ := strings.Cut(token, ":"); plainName.MatchString(argument) {
 			c.Name = token + "}"
 		}
@@ -100,17 +96,17 @@ func (s document) findPlaces(v *tree.Value, keys string, places map[int]place) {
 		rule = s.spell(v)
 	}
 	for _, m := range v.Members {
-		if len(s.tokens.gapsIn(m.Start, m.End)) > 0 {
+		if len(s.Tokens.GapsIn(m.Start, m.End)) > 0 {
 			s.findPlaces(m.Value, digest(keys, m.Key), places)
 		}
 		if v.Kind == tree.Object {
-			for _, g := range s.tokens.gapsIn(m.KeyStart, m.Start) {
-				places[g.offset] = place{m.Key, true, digest(keys, m.Key, m.Text)}
+			for _, g := range s.Tokens.GapsIn(m.KeyStart, m.Start) {
+				places[g.Offset] = place{m.Key, true, digest(keys, m.Key, m.Text)}
 			}
 		}
 		if m.Kind == tree.String {
-			for _, g := range s.tokens.gapsIn(m.Start, m.End) {
-				places[g.offset] = place{m.Key, false, digest(keys, m.Key, m.Text, rule)}
+			for _, g := range s.Tokens.GapsIn(m.Start, m.End) {
+				places[g.Offset] = place{m.Key, false, digest(keys, m.Key, m.Text, rule)}
 			}
 		}
 	}
