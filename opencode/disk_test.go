@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"runtime"
 	"strings"
 	"testing"
 	"testing/fstest"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -72,19 +72,15 @@ func TestLinksStayCheap(t *testing.T) {
 		for _, host := range []opencode.Host{{Directory: "/"}, {Directory: ".", Checkout: true}} {
 			steps := 0
 			host.Home, host.FS = "/home/user", meteredFS{tt.files.disk(), &steps}
-			var before, after runtime.MemStats
-			runtime.ReadMemStats(&before)
-			p, err := opencode.Load(host)
-			if err == nil {
-				_, err = p.Skills()
-			}
-			runtime.ReadMemStats(&after)
-			if !errors.Is(err, tt.want) || steps > tt.maxSteps {
-				t.Errorf("%s: got %.300v after %d steps, want %v after at most %d", tt.why, err, steps, tt.want, tt.maxSteps)
-			}
-			if allocated := (after.TotalAlloc - before.TotalAlloc) >> 20; allocated > 150 {
-				t.Errorf("%s: allocated %d MiB", tt.why, allocated)
-			}
+			testkit.CheckMemory(t, 0, func() {
+				p, err := opencode.Load(host)
+				if err == nil {
+					_, err = p.Skills()
+				}
+				if !errors.Is(err, tt.want) || steps > tt.maxSteps {
+					t.Errorf("%s: got %.300v after %d steps, want %v after at most %d", tt.why, err, steps, tt.want, tt.maxSteps)
+				}
+			})
 		}
 	}
 }

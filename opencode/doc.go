@@ -18,5 +18,5 @@
 // reads the agents of OpenCode 1.
 //
 // Configuration holds API keys, so errors and diagnostics quote nothing from it
-// but rules and the names of agents and fields.
+// but rules and the names of agents and fields, and a printed Host or Project shows no value.
 package opencode

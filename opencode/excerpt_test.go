@@ -46,6 +46,8 @@ var excerpts = []struct {
 	},
 	{"a name of a model is no secret, here as in a patch", "opencode.json", `{"model": "a/b", "permission": "ask"}`, `{"model": "a/b", "permission": "ask"}`, 18},
 	{"a comment outside the rules may be", "opencode.json", `{"x": true /* SECRET */, "permission": "ask"}`, `{"x": true …, "permission": "ask"}`, 15},
+	{"a rule under an anchor", ".opencode/agents/a.md", "---\nx: &x\n  a: deny\npermission:\n  read: *x\n---\n", "  a: deny", 3},
+	{"a secret under one", ".opencode/agents/a.md", "---\nx: &x {k: SECRET, r: &r {a: deny}}\npermission:\n  read: *r\n---\n", "x: …", 4},
 	{"a list in frontmatter", ".opencode/agents/a.md", "---\npermissions:\n  - action: edit\n    resource: a\n    effect: deny\n---\n", "  - action: edit", 5},
 }
 

@@ -49,27 +49,26 @@ func TestSmallFilesStayCheap(t *testing.T) {
 		name  string
 		files map[string]string
 		err   error
-		slow  bool // its garbage is over the bound, though what it holds at once is not
 	}{
 		{name: "80,000 patterns", files: map[string]string{config: `{"permission":{"bash":{` + patterns + `}}}`}},
-		{"a long action", map[string]string{config: `{"permission":{"` + long + `":{` + patterns + `}}}`}, rulespool.ErrLimit, false},
-		{"a longer action", map[string]string{config: `{"permission":{"` + strings.Repeat(long, 7) + `":{` + patterns + `}}}`}, rulespool.ErrLimit, false},
-		{"a long agent", map[string]string{config: `{"agent":{"` + long + `":{"permission":{"bash":{` + patterns + `}}}}}`}, rulespool.ErrLimit, false},
-		{"a long agent's flaws", map[string]string{config: `{"agents":{"` + long + `":{"permissions":` + listOf("2", 40_000) + `}}}`}, rulespool.ErrLimit, false},
-		{"many flaws", map[string]string{config: `{"permissions":` + listOf("2", 120_000) + `}`}, rulespool.ErrLimit, false},
-		{"JSON numbers", map[string]string{config: `{"x":` + listOf("2", 1_000_000) + `}`}, rulespool.ErrLimit, false},
+		{"a long action", map[string]string{config: `{"permission":{"` + long + `":{` + patterns + `}}}`}, rulespool.ErrLimit},
+		{"a longer action", map[string]string{config: `{"permission":{"` + strings.Repeat(long, 7) + `":{` + patterns + `}}}`}, rulespool.ErrLimit},
+		{"a long agent", map[string]string{config: `{"agent":{"` + long + `":{"permission":{"bash":{` + patterns + `}}}}}`}, rulespool.ErrLimit},
+		{"a long agent's flaws", map[string]string{config: `{"agents":{"` + long + `":{"permissions":` + listOf("2", 40_000) + `}}}`}, rulespool.ErrLimit},
+		{"many flaws", map[string]string{config: `{"permissions":` + listOf("2", 300_000) + `}`}, rulespool.ErrLimit},
+		{"JSON numbers", map[string]string{config: `{"x":` + listOf("2", 1_000_000) + `}`}, rulespool.ErrLimit},
 		{name: "JSON numbers within the limit", files: map[string]string{config: `{"x":` + listOf("2", 199_000) + `}`}},
 		{name: "as many keys as a load may have", files: map[string]string{
 			config: `{"x":{` + numbered(`"%d":2`, 190_000) + `}}`, ".opencode/" + config: `{` + numbered(`"%d":2`, 59_000) + `}`,
 		}},
 		{name: "many plugins switched off", files: map[string]string{config: `{"plugin":` + listOf(`"-a"`, 199_000) + `}`}},
-		{"YAML numbers", map[string]string{agent: front("x: " + listOf("2", 1_000_000))}, rulespool.ErrLimit, false},
-		{"YAML lines", map[string]string{agent: front("x:\n" + strings.Repeat("- 2\n", 500_000))}, rulespool.ErrLimit, false},
+		{"YAML numbers", map[string]string{agent: front("x: " + listOf("2", 1_000_000))}, rulespool.ErrLimit},
+		{"YAML lines", map[string]string{agent: front("x:\n" + strings.Repeat("- 2\n", 500_000))}, rulespool.ErrLimit},
 		{name: "YAML numbers within the limit", files: map[string]string{agent: front("x: " + listOf("2", 119_000))}},
-		{"tokens in two files", map[string]string{config: tokens, ".opencode/" + config: tokens}, rulespool.ErrLimit, false},
-		{"links to long frontmatter", linked(front("x: " + strings.Repeat("a", 1_000_000))), rulespool.ErrLimit, true},
+		{"tokens in two files", map[string]string{config: tokens, ".opencode/" + config: tokens}, rulespool.ErrLimit},
+		{"links to long frontmatter", linked(front("x: " + strings.Repeat("a", 1_000_000))), rulespool.ErrLimit},
 		{name: "a long policy removes many servers", files: map[string]string{config: removed}},
-		{"numbers in many files", many, rulespool.ErrLimit, true},
+		{"numbers in many files", many, rulespool.ErrLimit},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			host, size := machine(tt.files), 0
@@ -82,11 +81,7 @@ func TestSmallFilesStayCheap(t *testing.T) {
 					t.Errorf("Load gives %.200v, want %v", err, tt.err)
 				}
 			}
-			if tt.slow {
-				load()
-			} else {
-				testkit.CheckMemory(t, size, load)
-			}
+			testkit.CheckMemory(t, size, load)
 		})
 	}
 }

@@ -194,7 +194,7 @@ func TestRefusals(t *testing.T) {
 		{"an alias cycle", markdown("a: &a [*a]"), rulespool.ErrLimit, "holds itself"},
 		{"a link to itself", files{"opencode.json": "-> opencode.json"}, rulespool.ErrLimit, "loop"},
 		{"a link to its folder", files{".opencode/agent/a": "-> .", ".opencode/agent/b": "-> .."}, rulespool.ErrLimit, "loop"},
-		{"multiplying links", fan, rulespool.ErrLimit, "steps"},
+		{"multiplying links", fan, rulespool.ErrLimit, "64 MiB"},
 		{"a long pattern", config(`{"permission": {"` + strings.Repeat("x", 131073) + `": "ask"}}`), rulespool.ErrLimit, "opencode.json:1:17"},
 		{"many rules", files{"opencode.json": many(50_000), "opencode.jsonc": many(50_000)}, rulespool.ErrLimit, "100000"},
 	} {

@@ -44,6 +44,9 @@ type Node struct {
 	Text  string // of a Scalar, without its quotes
 	Bool  bool   // of a Scalar that is true
 	Owner *Item  // nil for the root
+	// Anchored is what an Opaque node holds after its anchor, if that is all that makes it so.
+	// It is only to be read, since a change would reach every alias.
+	Anchored *Node
 
 	span              // zero for a new node
 	respelled bool    // Text has changed

@@ -239,8 +239,10 @@ func (r *reader) item(n *Node, m tree.Member) *Item {
 		return nil
 	}
 	if it.Value == nil {
+		r.at = afterColon
+		anchored := r.anchored(m.Value)
 		r.at = r.indentedEnd(it.start, afterColon, n.Kind == Map)
-		it.Value = &Node{Kind: Opaque, span: span{afterColon, r.at}}
+		it.Value = &Node{Kind: Opaque, Anchored: anchored, span: span{afterColon, r.at}}
 	}
 	it.Value.Owner, it.value, it.end = it, it.Value.start, r.at
 	if !n.block && r.take(',') {
@@ -253,6 +255,19 @@ func (r *reader) item(n *Node, m tree.Member) *Item {
 		r.learnStep(it)
 	}
 	return it
+}
+
+// anchored reads the next value if it is v, plainly written after a YAML anchor, and otherwise returns nil.
+func (r *reader) anchored(v *tree.Value) *Node {
+	r.skip(true)
+	if r.peek() != '&' || !r.isAt(v.At) {
+		return nil
+	}
+	r.at += max(strings.IndexAny(r.text[r.at:], " \t\r\n"), 0)
+	afterAnchor, inner := r.at, *v
+	r.skip(true)
+	inner.At, r.at = r.locate(r.at-r.mark), afterAnchor
+	return r.node(&inner, false)
 }
 
 // ownComments returns the start of the comments just above an item. A blank line, or a ruled one, sets others apart.

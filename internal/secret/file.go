@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -97,7 +98,7 @@ func (m marker) markValues(n *edit.Node, inRules, ofSettings bool) {
 		if opensRules {
 			m.mark(from, to, false) // its comments are about rules
 		}
-		switch v := it.Value; {
+		switch v := cmp.Or(it.Value.Anchored, it.Value); {
 		case v.Kind == edit.Map || v.Kind == edit.List:
 			m.markValues(v, inRules || opensRules, holdsAgents || n == m.Root && it.Key == "experimental")
 		case v.Kind == edit.Scalar && v.Text == "" && !endsInDigit(m.Source(it)): // true, false, null or empty

@@ -119,7 +119,11 @@ func (r *Reader) MarkdownFiles(top string, recursive bool) []string {
 	if !r.Exists(top, err) {
 		return nil
 	}
-	return r.appendMarkdown(nil, top, f, recursive, nil)
+	names := r.appendMarkdown(nil, top, f, recursive, nil)
+	if r.Err != nil {
+		return nil
+	}
+	return names
 }
 
 // TakesExtension reports whether OpenCode reads a markdown file. Windows alone takes ".MD" for ".md".
