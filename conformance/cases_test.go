@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/conformance"
+	"github.com/rulespool/rulespool/internal/strictjson"
 )
 
 // A validInput is the input of a case that wants no error.
@@ -110,9 +112,9 @@ func TestPublishedClassesAreTheRecordedOnes(t *testing.T) {
 }
 
 func TestCasesAreWellFormed(t *testing.T) {
-	name := regexp.MustCompile(`^[a-z0-9-]+/[a-z0-9-]+$`)
+	name := regexp.MustCompile(`^(requests/|load/|call/)?[a-z0-9-]+/[a-z0-9-]+$`)
 	seen := map[string]string{}
-	for _, c := range conformance.Cases() {
+	for _, c := range everyCase() {
 		if !name.MatchString(c.Name) || !strings.HasSuffix(c.About, ".") || len(c.About) > 110 {
 			t.Errorf("%s: want a name of the form topic/what and one short sentence, got %q", c.Name, c.About)
 		}
@@ -131,6 +133,13 @@ func TestCasesAreWellFormed(t *testing.T) {
 		} else if want.Error != "" {
 			sources = append(sources, "rulespool")
 		}
+		if op, _, _ := strings.Cut(c.Name, "/"); strings.Count(c.Name, "/") == 2 {
+			var q conformance.Question
+			if err := strictjson.Unmarshal(c.Input, &q); err != nil || q.Op != op {
+				t.Errorf("%s: want a Question of %s, got %q and %v", c.Name, op, q.Op, err)
+			}
+			sources = []string{map[rulespool.Platform]string{rulespool.POSIX: "server", rulespool.Windows: "wine"}[q.Platform]}
+		}
 		if !slices.Contains(sources, c.Source) {
 			t.Errorf("%s: source is %q, want one of %q", c.Name, c.Source, sources)
 		}
@@ -138,7 +147,7 @@ func TestCasesAreWellFormed(t *testing.T) {
 }
 
 func TestFilesAreReadable(t *testing.T) {
-	for _, file := range must(filepath.Glob("cases/*")) {
+	for _, file := range append(must(filepath.Glob("cases/*.*")), must(filepath.Glob("cases/*/*"))...) {
 		data := must(os.ReadFile(file))
 		for _, r := range string(data) {
 			if r != '\n' && (!unicode.IsPrint(r) || unicode.IsMark(r)) {
@@ -146,7 +155,7 @@ func TestFilesAreReadable(t *testing.T) {
 			}
 		}
 		for _, c := range decode[[]conformance.Case](data) {
-			if topic, _, _ := strings.Cut(c.Name, "/"); filepath.Base(file) != topic+".json" {
+			if filepath.ToSlash(file) != "cases/"+path.Dir(c.Name)+".json" {
 				t.Errorf("%s is in %s", c.Name, file)
 			}
 		}
@@ -154,17 +163,15 @@ func TestFilesAreReadable(t *testing.T) {
 }
 
 func TestReadmeCounts(t *testing.T) {
-	cases := conformance.Cases()
 	rows := map[string]int{}
-	for _, c := range cases {
-		topic, _, _ := strings.Cut(c.Name, "/")
-		rows[topic+".json"]++
+	for _, c := range everyCase() {
+		rows[decode[struct{ Op string }](c.Input).Op]++
 		rows[c.Source]++
 	}
 	phrases := []string{
-		fmt.Sprintf("\n%d cases", len(cases)),
-		fmt.Sprintf("passes all %d cases for OpenCode %s", len(cases), rulespool.OpenCodeVersion),
-		fmt.Sprintf("%d wrong implementations", len(wrongMatchers)+len(wrongEvaluators)),
+		fmt.Sprintf("\n%d cases", len(everyCase())),
+		fmt.Sprintf("passes all %d cases for OpenCode %s", len(conformance.Cases()), rulespool.OpenCodeVersion),
+		fmt.Sprintf("%d wrong implementations", len(wrongMatchers)+len(wrongEvaluators)+len(tidyImplementations())+len(wrongFlows)),
 	}
 	for row, n := range rows {
 		phrases = append(phrases, fmt.Sprintf("| `%s` | %d |", row, n))

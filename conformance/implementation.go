@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -12,10 +13,25 @@ import (
 // DefaultTimeout is how long [Test] waits for one answer, and a good timeout for [TestProgram].
 const DefaultTimeout = 10 * time.Second
 
-// An Implementation is the pair of functions to check. Both are required.
+// An Implementation is the functions to check, one for each operation. It needs
+// only those of the cases that it is tested on.
 type Implementation struct {
 	Match    func(pattern, value string, platform rulespool.Platform) bool
 	Evaluate func(rulespool.Snapshot, rulespool.Request) (rulespool.Decision, error)
+	// Requests returns the requests of a tool call, or an error if OpenCode fails it first.
+	Requests func(Question) ([]Request, error)
+	// Load returns every agent of a project, the default one first.
+	Load func(Question) ([]Agent, error)
+	// Call returns the final effect of a tool call, or an error if no rule could let it through.
+	Call func(Question) (rulespool.Effect, error)
+}
+
+// Test is [Suite.Test] on the cases of match and evaluate.
+func Test(impl Implementation) error {
+	if impl.Match == nil || impl.Evaluate == nil {
+		return errors.New("conformance: an Implementation needs both Match and Evaluate")
+	}
+	return Suite(Cases()).Test(impl)
 }
 
 // Test runs every case against impl, one at a time, and returns an error that
@@ -25,11 +41,15 @@ type Implementation struct {
 // Invalid input reaches Evaluate wherever Go's types can hold it: a misspelt
 // effect arrives as the zero Effect, and an unknown platform as an invalid
 // Platform. The rest, such as a missing field, is refused on impl's behalf.
-func Test(impl Implementation) error {
-	if impl.Match == nil || impl.Evaluate == nil {
-		return errors.New("conformance: an Implementation needs both Match and Evaluate")
+func (s Suite) Test(impl Implementation) error {
+	has := map[string]bool{
+		"match": impl.Match != nil, "evaluate": impl.Evaluate != nil,
+		"requests": impl.Requests != nil, "load": impl.Load != nil, "call": impl.Call != nil,
 	}
-	return check(func(input []byte) (answer, error) {
+	return s.check(func(op string, input []byte) (answer, error) {
+		if !has[op] {
+			return answer{}, fmt.Errorf("the Implementation has no function for the operation %q", op)
+		}
 		done := make(chan answer, 1)
 		go func() {
 			a := answer{fault: "a call of runtime.Goexit"}
@@ -39,7 +59,11 @@ func Test(impl Implementation) error {
 				}
 				done <- a
 			}()
-			a = impl.answer(input)
+			if op == "match" || op == "evaluate" {
+				a = impl.answerOnRules(input)
+			} else {
+				a = impl.answerOnMachine(input)
+			}
 		}()
 		select {
 		case a := <-done:
@@ -50,8 +74,39 @@ func Test(impl Implementation) error {
 	})
 }
 
-func (impl Implementation) answer(input []byte) answer {
-	var q question
+func (impl Implementation) answerOnMachine(input []byte) (a answer) {
+	var q Question
+	err := json.Unmarshal(input, &q)
+	if err != nil {
+		return answer{fault: "an input that cannot be read: " + excerpt([]byte(err.Error()))}
+	}
+	switch q.Op {
+	case "requests":
+		a.requests = new([]Request)
+		*a.requests, err = impl.Requests(q)
+	case "load":
+		a.agents = new([]Agent)
+		*a.agents, err = impl.Load(q)
+	case "call":
+		a.Effect = new(rulespool.Effect)
+		*a.Effect, err = impl.Call(q)
+	}
+	return a.with(err)
+}
+
+// with returns a if there is no error. An error leaves of it only an allow, which is a fault.
+func (a answer) with(err error) answer {
+	switch {
+	case err == nil:
+		return a
+	case a.Effect != nil && *a.Effect == rulespool.Allow:
+		return answer{Effect: a.Effect, Error: new(err.Error())}
+	}
+	return answer{Error: new(err.Error())}
+}
+
+func (impl Implementation) answerOnRules(input []byte) answer {
+	var q rulesQuestion
 	if err := strictjson.Unmarshal(input, &q); err != nil {
 		return answer{Error: new(err.Error())}
 	}
@@ -59,18 +114,12 @@ func (impl Implementation) answer(input []byte) answer {
 		return answer{Match: new(impl.Match(q.Pattern, q.Value, q.platform()))}
 	}
 	d, err := impl.Evaluate(q.snapshot(), rulespool.Request(q.Request))
-	switch {
-	case err == nil:
-		return answer{Effect: &d.Effect, Possible: &d.Possible}
-	case d.Effect == rulespool.Allow:
-		return answer{Effect: &d.Effect, Error: new(err.Error())}
-	}
-	return answer{Error: new(err.Error())}
+	return answer{Effect: &d.Effect, Possible: &d.Possible}.with(err)
 }
 
-// A question is the input of a case. It avoids the root package's types, whose
+// A rulesQuestion is the input of match or evaluate. It avoids the root package's types, whose
 // decoding would refuse invalid values before the implementation could.
-type question struct {
+type rulesQuestion struct {
 	Op       string  `json:"op"`
 	Platform string  `json:"platform"`
 	Pattern  string  `json:"pattern,omitempty"`
@@ -90,7 +139,7 @@ type rule struct {
 	Effect   string `json:"effect"`
 }
 
-func (q question) platform() rulespool.Platform {
+func (q rulesQuestion) platform() rulespool.Platform {
 	var p rulespool.Platform
 	if p.UnmarshalText([]byte(q.Platform)) != nil {
 		return rulespool.Windows + 1
@@ -98,7 +147,7 @@ func (q question) platform() rulespool.Platform {
 	return p
 }
 
-func (q question) snapshot() rulespool.Snapshot {
+func (q rulesQuestion) snapshot() rulespool.Snapshot {
 	return rulespool.Snapshot{Platform: q.platform(), Agent: layer(q.Agent), Session: layer(q.Session), Saved: layer(q.Saved)}
 }
 

@@ -133,7 +133,7 @@ func (o *oracle) agentID(l rulespool.Layer) string {
 
 type sessionBody struct {
 	Location    map[string]string `json:"location"`
-	Agent       string            `json:"agent"`
+	Agent       string            `json:"agent,omitempty"`
 	Permissions json.RawMessage   `json:"permissions"`
 }
 
@@ -147,16 +147,16 @@ type reply struct {
 	Effect        rulespool.Effect
 }
 
-// session starts a session, and returns the route for its requests and its project.
-func (o *oracle) session(agent, rules rulespool.Layer) (route, project string) {
+// session starts a session, and returns the route for its requests.
+func (o *oracle) session(agent, rules rulespool.Layer) string {
 	s := testkit.Call[reply](o.Server, http.MethodPost, "/api/session", o.sessionBody(agent, must(json.Marshal(rules))))
-	return "/api/session/" + s.ID + "/permission", s.ProjectID
+	return "/api/session/" + s.ID + "/permission"
 }
 
 // effect returns the server's verdict for a snapshot with no Unknown layer.
 func (o *oracle) effect(s rulespool.Snapshot, r rulespool.Request) rulespool.Effect {
 	o.save(s.Saved)
-	route, _ := o.session(s.Agent, s.Session)
+	route := o.session(s.Agent, s.Session)
 	got := testkit.Call[reply](o.Server, http.MethodPost, route, r)
 	if got.Effect == rulespool.Ask { // leave nothing waiting
 		testkit.Call[reply](o.Server, http.MethodPost, route+"/"+got.ID+"/reply", map[string]string{"decision": "once"})
@@ -171,7 +171,9 @@ func (o *oracle) save(approvals rulespool.Layer) {
 		return
 	}
 	o.saved = approvals
-	route, project := o.session(rulespool.EmptyLayer(), rulespool.EmptyLayer())
+	asking := sessionBody{Location: map[string]string{"directory": o.directory}, Permissions: must(json.Marshal(everything(rulespool.Ask)))}
+	s := testkit.Call[reply](o.Server, http.MethodPost, "/api/session", asking)
+	route, project := "/api/session/"+s.ID+"/permission", s.ProjectID
 	list := func() []reply {
 		return testkit.Call[[]reply](o.Server, http.MethodGet, "/api/permission/saved?projectID="+project, "")
 	}
@@ -234,6 +236,6 @@ func (o *oracle) refuses(input []byte) bool {
 		return bad("/api/session", must(json.Marshal(o.sessionBody(rulespool.EmptyLayer(), rules))))
 	}
 	in := decode[struct{ Agent, Session, Request json.RawMessage }](input)
-	route, _ := o.session(rulespool.EmptyLayer(), everything(rulespool.Deny))
+	route := o.session(rulespool.EmptyLayer(), everything(rulespool.Deny))
 	return badRules(in.Agent) || badRules(in.Session) || bad(route, in.Request)
 }

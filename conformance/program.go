@@ -24,6 +24,11 @@ const (
 	grace     = time.Second // for output that is on its way when a program ends
 )
 
+// TestProgram is [Suite.TestProgram] on the cases of match and evaluate.
+func TestProgram(ctx context.Context, timeout time.Duration, name string, args ...string) error {
+	return Suite(Cases()).TestProgram(ctx, timeout, name, args...)
+}
+
 // TestProgram starts a program and runs every case against it. It writes each
 // case's input as a line of JSON to the program's standard input, and reads one
 // line of JSON in answer before it writes the next. At the end of its input the
@@ -33,7 +38,7 @@ const (
 // protocol or takes longer than timeout over one answer, the error says so, with
 // the end of its standard error. The program is stopped before TestProgram
 // returns, and on Unix so are its children.
-func TestProgram(ctx context.Context, timeout time.Duration, name string, args ...string) error {
+func (s Suite) TestProgram(ctx context.Context, timeout time.Duration, name string, args ...string) error {
 	if timeout <= 0 {
 		return fmt.Errorf("conformance: timeout is %v, want more than 0", timeout)
 	}
@@ -42,8 +47,8 @@ func TestProgram(ctx context.Context, timeout time.Duration, name string, args .
 		return &startError{err}
 	}
 	var broken error
-	err = check(func(input []byte) (a answer, _ error) {
-		a, broken = p.ask(ctx, input)
+	err = s.check(func(op string, input []byte) (a answer, _ error) {
+		a, broken = p.ask(ctx, op, input)
 		return a, broken
 	})
 	if broken == nil {
@@ -151,7 +156,7 @@ func (p *program) next(ctx context.Context, wait time.Duration) ([]byte, error) 
 	}
 }
 
-func (p *program) ask(ctx context.Context, input []byte) (answer, error) {
+func (p *program) ask(ctx context.Context, op string, input []byte) (answer, error) {
 	// The write blocks or fails if the program is not reading; its output then tells why.
 	go func() { _, _ = io.WriteString(p.stdin, oneLine(input)+"\n") }()
 	line, err := p.next(ctx, p.timeout)
@@ -166,7 +171,7 @@ func (p *program) ask(ctx context.Context, input []byte) (answer, error) {
 		return answer{}, fmt.Errorf("the program printed %s, want a JSON object on one line (logs belong on standard error)",
 			text.Start(string(line), 200))
 	}
-	return parseAnswer(line), nil
+	return parseAnswer(op, line), nil
 }
 
 // whySilent tells a program that hangs from one that holds its answer back.

@@ -76,6 +76,11 @@ var programs = map[string]func(){
 		fmt.Fprint(os.Stderr, strings.Repeat("log\n", 1<<18))
 		serve(os.Stdout, "}\n", `, "note": [1]}`+"\r\n", `"allow","ask"`, `"ask", "allow"`, `{"match"`, `{"error":null,"match"`)
 	},
+	"one answer": func() {
+		for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+			fmt.Println(os.Getenv("ANSWER"))
+		}
+	},
 	"wrong":          func() { serve(os.Stdout, "false", "true") },
 	"no possible":    func() { serve(os.Stdout, "possible", "maybe") },
 	"misspelt":       func() { serve(os.Stdout, `"effect":"deny"`, `"effect":"DENY"`) },

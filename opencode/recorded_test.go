@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"testing/fstest"
 
@@ -14,7 +15,9 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/conformance"
 	"github.com/rulespool/rulespool/internal/hostfs"
+	"github.com/rulespool/rulespool/internal/port"
 	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/opencode"
 )
@@ -22,6 +25,7 @@ import (
 // A record is a set of files, and what the real server made of them.
 type record struct {
 	Name, Home, Directory  string
+	Case                   string // the case of the conformance suite that holds its files and rules, if one does
 	Platform               rulespool.Platform
 	Env, Files, AgentModes map[string]string
 	AgentOrder             []string
@@ -53,6 +57,12 @@ func (f files) disk() fstest.MapFS {
 	return disk
 }
 
+func TestConformance(t *testing.T) {
+	if err := port.Test("load"); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestRecorded(t *testing.T) {
 	for _, r := range records() {
 		t.Run(r.Name, r.check)
@@ -78,7 +88,30 @@ func TestRecordedElsewhere(t *testing.T) {
 	}
 }
 
+var loadCases = sync.OnceValue(func() conformance.Suite { return must(conformance.Select("load")) })
+
+// withCase returns r with the machine and the agents of its case.
+func (r record) withCase(t *testing.T) record {
+	i := slices.IndexFunc(loadCases(), func(c conformance.Case) bool { return c.Name == r.Case })
+	if i < 0 {
+		t.Fatalf("there is no case %s", r.Case)
+	}
+	var q conformance.Question
+	var want struct{ Agents []conformance.Agent }
+	if err := errors.Join(json.Unmarshal(loadCases()[i].Input, &q), json.Unmarshal(loadCases()[i].Want, &want)); err != nil {
+		t.Fatal(err)
+	}
+	r.Home, r.Directory, r.Env, r.Files = q.Home, q.Directory, q.Env, q.Files
+	for _, a := range want.Agents {
+		r.AgentOrder = append(r.AgentOrder, a.ID)
+	}
+	return r
+}
+
 func (r record) check(t *testing.T) {
+	if r.Case != "" {
+		r = r.withCase(t)
+	}
 	disk := files(r.Files).disk()
 	directory := strings.Trim(strings.ReplaceAll(r.Directory, `\`, "/"), "/")
 	finder := hostfs.Disk{FS: disk, Syntax: hostfs.SyntaxOf(r.Directory), AnyCase: r.Platform == rulespool.Windows}.Finder()

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"testing"
 
@@ -14,6 +13,8 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/conformance"
+	"github.com/rulespool/rulespool/internal/port"
 	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
@@ -36,10 +37,7 @@ type recordedCall struct {
 	Input          json.RawMessage
 	Effect         string // or "fails", if no rule could let it through
 	Refusal        string
-	Asked          []struct {
-		Action          string
-		Resources, Save []string
-	}
+	Asked          []conformance.Request
 }
 
 func must(t testing.TB, err error) {
@@ -77,6 +75,7 @@ func (sc scenario) load(t *testing.T, home string) *opencode.Project {
 		must(t, os.MkdirAll(filepath.Dir(name), 0o755))
 		must(t, os.Symlink(target, name))
 	}
+	must(t, os.MkdirAll(sc.Directory, 0o755))
 	host, err := opencode.LocalHost(sc.Directory)
 	must(t, err)
 	host.Home, host.Env, host.SystemDirectory = home, sc.Env, home+"/etc"
@@ -104,12 +103,32 @@ func (c recordedCall) trace(t *testing.T, p *opencode.Project) (toolcall.Verdict
 	return v, err
 }
 
+func TestConformance(t *testing.T) { must(t, port.Test("call")) }
+
+// suiteScenarios returns the conformance suite's cases of call as scenarios in JSON, so
+// that they are also tried on a real disk, and for the reasons that the suite does not compare.
+func suiteScenarios(t *testing.T) (lines []string) {
+	suite, err := conformance.Select("call")
+	must(t, err)
+	for _, c := range suite {
+		var q conformance.Question
+		call := recordedCall{Effect: "fails", Refusal: c.DeniedBy, Asked: c.Asked}
+		must(t, errors.Join(json.Unmarshal(c.Input, &q), json.Unmarshal(c.Input, &call), json.Unmarshal(c.Want, &call)))
+		line, err := json.Marshal(scenario{
+			Name: c.Name, Directory: q.Directory, Env: q.Env, Files: q.Files, GitRoots: q.Repositories, Calls: []recordedCall{call},
+		})
+		must(t, err)
+		lines = append(lines, string(line))
+	}
+	return lines
+}
+
 // Every recorded call gets the server's effect, for the server's reason, and each that the server failed is an error.
 func TestRecorded(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("the calls were recorded on Linux")
 	}
-	for _, line := range testkit.Lines("testdata/calls.jsonl.gz") {
+	for _, line := range append(testkit.Lines("testdata/calls.jsonl.gz"), suiteScenarios(t)...) {
 		home := realTempDir(t)
 		var sc scenario
 		must(t, json.Unmarshal([]byte(strings.ReplaceAll(line, "/home/user", home)), &sc))
@@ -135,12 +154,11 @@ func TestRecorded(t *testing.T) {
 }
 
 func (c recordedCall) checkPrompts(t *testing.T, v toolcall.Verdict) {
-	got := slices.Clone(c.Asked[:0])
+	var got []conformance.Request
 	for _, step := range v.Steps {
 		if step.Trace.Decision.Effect == rulespool.Ask {
-			got = append(got, c.Asked[0])
-			last := &got[len(got)-1]
-			last.Action, last.Resources, last.Save = step.Request.Action, step.Request.Resources, step.Request.Save
+			r := step.Request
+			got = append(got, conformance.Request{Action: r.Action, Resources: r.Resources, Save: r.Save})
 		}
 	}
 	if diff := cmp.Diff(c.Asked, got, cmpopts.EquateEmpty()); diff != "" {

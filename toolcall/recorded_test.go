@@ -15,6 +15,8 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/sebdah/goldie/v2"
 
+	"github.com/rulespool/rulespool/conformance"
+	"github.com/rulespool/rulespool/internal/port"
 	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
@@ -116,6 +118,29 @@ func inSession(t *testing.T, w toolcall.Workspace) session.Session {
 	s, err := session.New(p, "")
 	must(t, err)
 	return s
+}
+
+func TestConformance(t *testing.T) { must(t, port.Test("requests")) }
+
+// recordedCalls returns the calls of a file in testdata. The plainest calls are cases of the
+// conformance suite, so "basics" also has those of its cases that call a shell in the project.
+func recordedCalls(t *testing.T, name string) []call {
+	calls := testkit.Records[call]("testdata/" + name + ".jsonl.gz")
+	if name != "basics" {
+		return calls
+	}
+	suite, err := conformance.Select("requests")
+	must(t, err)
+	for _, c := range suite {
+		var q conformance.Question
+		must(t, json.Unmarshal(c.Input, &q))
+		if q.Tool == "shell" && q.Directory == project.Directory {
+			next := call{Tool: q.Tool, Input: q.Input, Shell: strings.TrimPrefix(q.Shell, "bash")}
+			must(t, json.Unmarshal(c.Want, &next))
+			calls = append(calls, next)
+		}
+	}
+	return calls
 }
 
 // No recorded call may get a wrong answer. Those that get none are listed in testdata/unanswered.

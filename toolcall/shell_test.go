@@ -151,7 +151,7 @@ func TestLimits(t *testing.T) {
 func TestJoinedCommands(t *testing.T) {
 	var commands []string
 	var resources [][]string
-	for _, c := range testkit.Records[call]("testdata/basics.jsonl.gz") {
+	for _, c := range recordedCalls(t, "basics") {
 		command := c.command(t)
 		if strings.Contains(command, "cd") || strings.HasSuffix(command, "!") { // a "!" is a command only at the very end
 			continue
@@ -198,7 +198,7 @@ var powerShellNestings = [][2]string{{"a (", ")"}, {"if (a) {", "}"}, {`a "$(`, 
 func TestEvaluateAgreesOnCommands(t *testing.T) {
 	s := known(t, "*|*|allow,external_directory|/home/user/*|ask,shell|git *|ask,shell|echo *|deny")
 	for _, name := range []string{"basics", "zsh", "posix", "powershell"} {
-		for _, c := range testkit.Records[call]("testdata/" + name + ".jsonl.gz") {
+		for _, c := range recordedCalls(t, name) {
 			got, err := toolcall.Evaluate(s, in(c.Shell), c.Tool, c.Input)
 			want, wantErr := toolcall.Trace(s, in(c.Shell), c.Tool, c.Input)
 			if got != want.Decision || fmt.Sprint(err) != fmt.Sprint(wantErr) {

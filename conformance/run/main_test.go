@@ -13,6 +13,15 @@ func TestRun(t *testing.T) {
 		stdout, stderr string
 	}{
 		{nil, 0, "ok: RuleSpool passes all ", ""},
+		{[]string{"-ops", "match", "-run", "^wildcard/", "-skip", "star"}, 0, " chosen of ", ""},
+		{[]string{"-ops", "evaluate, match", "-run", "", "-skip", ""}, 0, "passes all ", ""},
+		{[]string{"-skip", "windows"}, 0, " chosen of ", ""},
+		{[]string{"-ops", "mach"}, 2, "", `no operation "mach"`},
+		{[]string{"-ops", ""}, 2, "", `no operation ""`},
+		{[]string{"-run", "("}, 2, "", "missing closing )"},
+		{[]string{"-run", "^load/"}, 2, "", "leave none of the"},
+		{[]string{"-ops", "match,load"}, 2, "", "need a command"},
+		{[]string{"-ops", "load", "--", os.Args[0], "-test.list", "TestRun"}, 1, "", "load/agents/"},
 		{[]string{"-h"}, 0, "", "usage: "},
 		{[]string{"-timeout", "soon"}, 2, "", "usage: "},
 		{[]string{"--"}, 2, "", "no command after --"},
