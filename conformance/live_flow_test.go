@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -18,6 +19,9 @@ import (
 	"github.com/rulespool/rulespool/internal/testkit"
 )
 
+// The rig does not own the top of the disk, has no local MCP server and answers no question.
+var beyondTheRig = regexp.MustCompile(`/etc/opencode|~/\.\./\.\./|mcp-stub|"tool": "question"`)
+
 // TestLiveFlow lays the machines of requests, load and call out under a temporary
 // folder, and lets the real server stand in as the implementation.
 func TestLiveFlow(t *testing.T) {
@@ -27,9 +31,7 @@ func TestLiveFlow(t *testing.T) {
 	byServer := map[string]conformance.Suite{}
 	for _, c := range must(conformance.Select("requests", "load", "call")) {
 		q := decode[conformance.Question](c.Input)
-		// The rig has no system folder, no local MCP server and nobody to answer a question.
-		input := string(c.Input)
-		if q.Platform == rulespool.Windows || strings.Contains(input, "/etc/opencode") || strings.Contains(input, "mcp-stub") || q.Tool == "question" {
+		if q.Platform == rulespool.Windows || beyondTheRig.Match(c.Input) {
 			continue
 		}
 		if q.Op == "requests" { // no file is configuration, so one server serves them all
