@@ -38,7 +38,7 @@ func Audit(ctx context.Context, host opencode.Host, o AuditOptions) (*Report, er
 		return nil, err
 	}
 	r := p.NewReport()
-	r.Agents, r.Findings = bypass.Abilities(p), append(bypass.Approvals(p, o.Saved), bypass.Gaps(p)...)
+	r.Agents, r.Findings = bypass.Abilities(p), slices.Concat(r.Findings, bypass.Approvals(p, o.Saved), bypass.Gaps(p))
 	slices.SortStableFunc(r.Findings, report.WorstFirst)
 	r.Findings, r.Waived = expected.waive(p.Portable(r.Findings))
 	if o.Fixes {

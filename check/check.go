@@ -9,6 +9,7 @@ import (
 	"github.com/rulespool/rulespool/check/internal/list"
 	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/check/report"
+	"github.com/rulespool/rulespool/internal/secret"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 )
@@ -69,11 +70,13 @@ func Run(ctx context.Context, host opencode.Host, o Options) (*Report, error) {
 	return finished(checkout.Meter, answer)
 }
 
-// finished returns an answer, or else the error that has ended its run. Every entry point ends with it.
+// finished returns an answer without its secrets, or else the error that has ended its run.
+// Every entry point ends with it.
 func finished[T any](m *project.Meter, answer *T) (*T, error) {
 	if err := m.Err(); err != nil {
 		return nil, err
 	}
+	secret.Hide(answer, m.Filled)
 	return answer, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/analysis"
@@ -44,7 +45,7 @@ func Compare(ctx context.Context, before, after session.Session) (*Report, error
 	}
 	meter := project.NewMeter(ctx)
 	was, now := project.OfSession(meter, before), project.OfSession(meter, after)
-	r.Findings = report.Merge(append(change.CompareSessions(was, now), lint.SessionRules(now)...))
+	r.Findings = report.Merge(slices.Concat(change.CompareSessions(was, now), lint.SessionRules(now), now.Project.AutoAccept()))
 	r.Assumed = append(r.Assumed, now.Project.Unseen()...)
 	return finished(meter, r)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/rulespool/rulespool/analysis"
 	"github.com/rulespool/rulespool/check/internal/bypass"
 	"github.com/rulespool/rulespool/check/internal/project"
+	"github.com/rulespool/rulespool/internal/secret"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/session"
 	"github.com/rulespool/rulespool/toolcall"
@@ -61,6 +62,7 @@ func explain(ctx context.Context, s session.Session, c toolcall.Call, v toolcall
 	if err := e.findBypasses(c); err != nil {
 		return nil, err
 	}
+	secret.Hide(x, e.project.Filled)
 	return x, nil
 }
 

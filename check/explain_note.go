@@ -94,6 +94,9 @@ func (e explainer) noteSurprises() {
 	if slices.ContainsFunc(e.Reasons, func(r Reason) bool { return r.Action == "grep" }) && e.Verdict.Outcome != toolcall.Withheld {
 		e.note("A grep rule matches the search pattern, never the path. Read rules do not apply to grep.")
 	}
+	if found := e.project.AutoAccept(); len(found) > 0 && e.Decision.Effect == rulespool.Ask {
+		e.note("Nobody will be asked, and the call runs: " + found[0].Position.String() + " answers every prompt with yes.")
+	}
 	if e.project.Config.HasPlugins() {
 		e.note("The project has plugins, which are code that can change any verdict.")
 	}

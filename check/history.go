@@ -76,7 +76,7 @@ func History(ctx context.Context, host opencode.Host, exports []*session.Export,
 		return nil, p.Err()
 	}
 	replay, files := history.Run(p, exports, options)
-	replay.Findings, replay.File = bypass.Approvals(p, o.Saved), p.Place().File
+	replay.Findings, replay.File = append(p.AutoAccept(), bypass.Approvals(p, o.Saved)...), p.Place().File
 	return finished(p.Meter, &HistoryReport{replay, changedFiles{files, host.Global.Path}, max(o.Top, DefaultTop)})
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/rulespool/rulespool/check/internal/list"
 	"github.com/rulespool/rulespool/check/internal/patch"
 	"github.com/rulespool/rulespool/check/report"
+	"github.com/rulespool/rulespool/internal/secret"
 	"github.com/rulespool/rulespool/internal/strictjson"
 	"github.com/rulespool/rulespool/internal/text"
 )
@@ -35,7 +36,8 @@ type Plan struct {
 
 func newPlan(before *fix.Draft, o fix.Outcome, e expectations) *Plan {
 	p := &Plan{Report: *before.Project().NewReport(), Mends: []string{}, Edits: o.Draft.EditsSince(before)}
-	p.Findings, p.left = report.Merge(o.Findings), report.Merge(o.Left)
+	p.Findings, p.left = report.Merge(slices.Concat(o.Findings, p.Findings)), report.Merge(slices.Concat(o.Left, p.Findings))
+	secret.Hide(&p.left, before.Project().Filled)
 	_, p.Waived = e.waive(o.Waived)
 	p.files = changedFiles{o.Draft.FilesSince(before), before.Project().Host.Global.Path}
 	for _, f := range o.Findings {

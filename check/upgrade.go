@@ -32,7 +32,7 @@ func Upgrade(ctx context.Context, export *opencode.V1Export, host opencode.Host)
 	}
 	draft := fix.Open(u.After, checksFor(expected, nil, false))
 	r := u.After.NewReport()
-	r.Findings, r.Assumed = u.Findings, append(r.Assumed, u.Assumed...)
+	r.Findings, r.Assumed = append(u.Findings, r.Findings...), append(r.Assumed, u.Assumed...)
 	for i, f := range r.Findings {
 		if f.Code != report.UpgradeAgent {
 			restore(u, draft, &r.Findings[i])

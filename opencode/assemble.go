@@ -3,8 +3,10 @@ package opencode
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/secret"
 	"github.com/rulespool/rulespool/internal/trait"
 )
 
@@ -95,6 +97,29 @@ func (p *Project) setAgents(agents []*agent) {
 			trait.Set(p, a.ID, a.purpose.description, a.purpose.prompt)
 		}
 	}
+	trait.SetFilled(p, p.filledIn())
+}
+
+// filledIn returns the values that {env:} and {file:} put into patterns, and that may be secret.
+// The folders that a report names anyway are not, and nor is a value too short to tell from other text.
+func (p *Project) filledIn() (filled []secret.Filling) {
+	const shortest = 4
+	for _, s := range p.sources {
+		if s.Tokens.Count() == 0 {
+			continue
+		}
+		var patterns strings.Builder
+		for _, r := range s.written() {
+			patterns.WriteString(r.Resource + "\x00")
+		}
+		for _, f := range s.Tokens.Fillings() {
+			isKnown := f.Value == p.host.Home || f.Value == p.host.Directory || slices.Contains(filled, f)
+			if len(f.Value) >= shortest && !isKnown && strings.Contains(patterns.String(), f.Value) {
+				filled = append(filled, f)
+			}
+		}
+	}
+	return filled
 }
 
 // applyEntries returns the agents that exist in the end, in order of creation.

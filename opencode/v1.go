@@ -7,7 +7,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/hostfs"
-	"github.com/rulespool/rulespool/opencode/internal/v1"
+	v1 "github.com/rulespool/rulespool/opencode/internal/v1"
 )
 
 // A V1Export is what OpenCode 1 says of its agents.

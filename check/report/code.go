@@ -103,6 +103,7 @@ const (
 const (
 	Approval        Code = "approval"
 	ApprovalGap     Code = "approval-gap"
+	AutoAccept      Code = "auto-accept"
 	Detour          Code = "detour"
 	IdleApproval    Code = "idle-approval"
 	NeedlessRules   Code = "needless-rules"
@@ -181,6 +182,7 @@ var codes = map[Code]struct {
 
 	Approval:        {Advice, "a saved approval cancels a prompt"},
 	ApprovalGap:     {Advice, "a saved approval gets past a restriction"},
+	AutoAccept:      {Advice, "the client answers every prompt with yes"},
 	Detour:          {Advice, "this call gets past a restriction"},
 	IdleApproval:    {Advice, "a saved approval does nothing"},
 	NeedlessRules:   {Advice, "some rules change no verdict"},

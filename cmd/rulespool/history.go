@@ -73,7 +73,6 @@ func runHistory(ctx context.Context, in *invocation) error {
 		return err
 	}
 
-	limitMemory()
 	replay, err := check.History(ctx, host, exports, o)
 	if err != nil {
 		return err

@@ -22,9 +22,6 @@ import (
 )
 
 func main() {
-	if len(os.Args) > 1 && os.Args[1] != "history" && os.Args[1] != "explain" { // those may first read large exports
-		limitMemory()
-	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, func() {
 		stop()                      // a second signal ends the program at once

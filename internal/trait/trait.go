@@ -1,17 +1,22 @@
-// Package trait lets the check of a change know an agent again under another name.
+// Package trait gives package check what it must know of a project's secrets: enough to know
+// an agent again under another name, and the values that it must not print.
 //
-// An agent's description and prompt may hold secrets and bear on no rule, so opencode.Project
-// does not export them. It embeds a [Table], which only this package can read.
+// opencode.Project does not export those. It embeds a [Table], which only this package can read.
 package trait
 
 import (
 	"crypto/sha256"
 	"fmt"
 	"strings"
+
+	"github.com/rulespool/rulespool/internal/secret"
 )
 
-// A Table holds the description and the prompt of each agent. The zero Table is empty.
-type Table struct{ byAgent map[string][]string }
+// A Table holds the description and the prompt of each agent, and what is filled into rules. The zero Table is empty.
+type Table struct {
+	byAgent map[string][]string
+	filled  []secret.Filling
+}
 
 // A Holder is a type that embeds a Table.
 type Holder interface{ table() *Table }
@@ -38,3 +43,9 @@ func Of(h Holder, agent string) []string {
 	}
 	return traits
 }
+
+// SetFilled notes the values that {env:} and {file:} put into a project's rules.
+func SetFilled(h Holder, filled []secret.Filling) { h.table().filled = filled }
+
+// Filled returns what [SetFilled] was given.
+func Filled(h Holder) []secret.Filling { return h.table().filled }

@@ -162,9 +162,10 @@ func (p *Project) Portable(findings []report.Finding) []report.Finding {
 	return findings
 }
 
-// NewReport returns a report on p that has no findings yet, and says what any answer about p takes for granted.
+// NewReport returns a report with what any answer about p must say: what it takes for granted, and [Project.AutoAccept].
 func (p *Project) NewReport() *report.Report {
 	r := &report.Report{Assumed: []string{"no saved approvals", "no session rules"}, File: p.Place().File}
+	r.Findings = p.AutoAccept()
 	r.Assumed, r.Folder = append(r.Assumed, p.Unseen()...), locate(p.Context(), asCheckout(p.Host)).name
 	return r
 }
@@ -172,8 +173,23 @@ func (p *Project) NewReport() *report.Report {
 // Unseen says, as assumptions, what could change the project's rules and was not seen.
 func (p *Project) Unseen() []string {
 	assumed := []string{"no rules from " + text.List(p.Config.NotRead(), "or")}
+	if p.AutoAccept() == nil {
+		assumed = append(assumed, "nothing answers prompts by itself (--auto)")
+	}
 	if p.Config.HasPlugins() {
 		assumed = append(assumed, "the plugins change no rule or verdict")
 	}
 	return assumed
+}
+
+// AutoAccept returns a warning if the user's client answers every prompt, and otherwise nil.
+func (p *Project) AutoAccept() []report.Finding {
+	at, isSet := p.Config.AutoAccept()
+	if !isSet {
+		return nil
+	}
+	return []report.Finding{{
+		ID: ID(report.AutoAccept), Code: report.AutoAccept, Severity: report.Warning, Position: p.Position(at),
+		Message: `this answers every prompt with yes, so whatever asks will run; write "prompt"`,
+	}}
 }

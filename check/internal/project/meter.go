@@ -6,6 +6,7 @@ import (
 
 	"github.com/rulespool/rulespool/analysis"
 	"github.com/rulespool/rulespool/internal/limit"
+	"github.com/rulespool/rulespool/internal/secret"
 )
 
 // The prices of work, in the steps of an [analysis.Budget]. The provers charge for their
@@ -25,6 +26,9 @@ type Meter struct {
 	ctx    context.Context
 	budget *analysis.Budget
 	err    error
+
+	// Filled holds what {env:} and {file:} put into the rules of the run's projects. Its answer must not show that.
+	Filled []secret.Filling
 }
 
 // NewMeter returns the meter of a run that ends with ctx.

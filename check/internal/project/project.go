@@ -7,6 +7,7 @@ import (
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/list"
 	"github.com/rulespool/rulespool/internal/action"
+	"github.com/rulespool/rulespool/internal/trait"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
 )
@@ -63,6 +64,7 @@ func New(m *Meter, config *opencode.Project) *Project {
 			a.Own = append(a.Own, r)
 		}
 	}
+	m.Filled = list.AppendNew(m.Filled, trait.Filled(config)...)
 	for _, content := range p.Texts() {
 		p.Spend(stepsPerRule + stepsPerByte*len(content))
 	}

@@ -11,15 +11,9 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/hostfs"
+	"github.com/rulespool/rulespool/internal/limit"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
-)
-
-// The limits on the search for folders with a configuration of their own.
-const (
-	maxEntries = 2_000_000
-	maxNested  = 1_000
-	maxNesting = 200
 )
 
 // A place is a directory in which OpenCode may work, after a change and before it.
@@ -130,7 +124,7 @@ func configured(ctx context.Context, files fs.FS, top string, others map[string]
 			return nil, fmt.Errorf("check: looking for configuration in %s: %w", text.Quote(dir), err)
 		}
 		seen += len(entries)
-		if err := checkSearch(ctx, dir, seen, len(found)); err != nil {
+		if err := checkSearch(ctx, dir, seen); err != nil {
 			return nil, err
 		}
 		if dir != top && slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ".git" }) {
@@ -149,14 +143,12 @@ func configured(ctx context.Context, files fs.FS, top string, others map[string]
 	return found, nil
 }
 
-func checkSearch(ctx context.Context, dir string, entries, found int) error {
+func checkSearch(ctx context.Context, dir string, entries int) error {
 	switch {
-	case entries > maxEntries:
-		return fmt.Errorf("check: the number of files in the checkout is %w of %d", rulespool.ErrLimit, maxEntries)
-	case found > maxNested:
-		return fmt.Errorf("check: the number of folders with a configuration is %w of %d", rulespool.ErrLimit, maxNested)
-	case strings.Count(dir, "/") > maxNesting:
-		return fmt.Errorf("check: the nesting of folders in %s is %w of %d", text.Start(dir, 80), rulespool.ErrLimit, maxNesting)
+	case entries > limit.Entries:
+		return fmt.Errorf("check: the number of files in the checkout is %w of %d", rulespool.ErrLimit, limit.Entries)
+	case strings.Count(dir, "/") > limit.Depth:
+		return fmt.Errorf("check: the nesting of folders in %s is %w of %d", text.Start(dir, 80), rulespool.ErrLimit, limit.Depth)
 	}
 	return ctx.Err()
 }

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/rulespool/rulespool/internal/jsonc"
 	"github.com/rulespool/rulespool/internal/jsspace"
 	"github.com/rulespool/rulespool/internal/limit"
+	"github.com/rulespool/rulespool/internal/secret"
 	"github.com/rulespool/rulespool/internal/strictjson"
 	"github.com/rulespool/rulespool/internal/tree"
 )
@@ -24,6 +26,7 @@ type expansion struct {
 
 // A splice is one token that was replaced.
 type splice struct {
+	token         string
 	from, fromEnd int   // the token, in the text before
 	to, toEnd     int   // its value, in the text after
 	lack          error // why it has no value, if it has none
@@ -54,7 +57,7 @@ func replaceTokens(text, prefix string, value func(at int, argument string) (str
 			return x, tree.ErrTooLarge
 		}
 		b.WriteString(text[done:from])
-		x.splices = append(x.splices, splice{from, next, b.Len(), b.Len() + len(v), lack})
+		x.splices = append(x.splices, splice{text[from:next], from, next, b.Len(), b.Len() + len(v), lack})
 		b.WriteString(v)
 		done = next
 	}
@@ -103,6 +106,18 @@ func (x *Tokens) HasVariables() bool { return len(x.env.splices) > 0 }
 
 // Count returns the number of tokens that were replaced.
 func (x *Tokens) Count() int { return len(x.env.splices) + len(x.file.splices) }
+
+// Fillings returns each token, and its value as a string of JSON would hold it.
+func (x *Tokens) Fillings() (all []secret.Filling) {
+	for _, pass := range []expansion{x.env, x.file} {
+		for _, s := range pass.splices {
+			value := pass.text[s.to:s.toEnd]
+			_ = json.Unmarshal([]byte(`"`+value+`"`), &value) // a variable may hold more JSON than one string
+			all = append(all, secret.Filling{Token: s.token, Value: value})
+		}
+	}
+	return all
+}
 
 // Written returns the offset in the text as written of one in the result.
 func (x *Tokens) Written(offset int) int { return x.env.before(x.file.before(offset)) }
