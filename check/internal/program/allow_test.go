@@ -9,7 +9,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/program"
-	"github.com/rulespool/rulespool/internal/packed"
+	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/toolcall"
 )
 
@@ -120,7 +120,7 @@ func runsUnasked(allows, asks []string, command string) bool {
 func TestCommonRowsWithTheirAsks(t *testing.T) {
 	everydayAsks(t, pwsh)
 	allows, asks := everydayAsks(t, bash)
-	for _, s := range packed.Records[dangerSample]("testdata/dangers.jsonl.gz") {
+	for _, s := range testkit.Records[dangerSample]("testdata/dangers.jsonl.gz") {
 		if s.Tool == "shell" && runsUnasked(allows, asks, s.Input.Command) {
 			t.Errorf("%s runs", s.Input.Command)
 		}
@@ -144,7 +144,7 @@ func TestAsksSpareRealCommands(t *testing.T) {
 	}
 	allows, asks := everydayAsks(t, bash)
 	allowed, spared, hits := 0, 0, map[string]int{}
-	records := packed.Records[struct{ Command string }](*commandsFile)
+	records := testkit.Records[struct{ Command string }](*commandsFile)
 	for _, r := range records {
 		if !runsUnasked(allows, nil, r.Command) {
 			continue

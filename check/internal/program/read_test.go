@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/rulespool/rulespool/check/internal/program"
-	"github.com/rulespool/rulespool/internal/packed"
+	"github.com/rulespool/rulespool/internal/testkit"
 )
 
 var (
@@ -89,7 +89,7 @@ type dangerSample struct {
 }
 
 func TestSamplesReachTheirDanger(t *testing.T) {
-	for _, s := range packed.Records[dangerSample]("testdata/dangers.jsonl.gz") {
+	for _, s := range testkit.Records[dangerSample]("testdata/dangers.jsonl.gz") {
 		d, ok := program.ParseDanger(s.Danger)
 		if !ok {
 			t.Fatalf("%s is no danger", s.Danger)
