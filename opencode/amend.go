@@ -19,6 +19,9 @@ type Amendment struct {
 	Rules []rulespool.Rule // for Replace, InsertBefore, InsertAfter and Append
 	Agent string           // for Append; "" is the top level
 	Text  string           // for Respell
+	// Comments may hold, for each of Rules, a line to write above it. It is written only in a file
+	// that takes comments: Markdown, a .jsonc, or one that has some. A new file is then opencode.jsonc.
+	Comments []string
 }
 
 // An Op is what an [Amendment] does. The zero Op is invalid.
@@ -73,7 +76,7 @@ func (e *AmendError) Unwrap() error { return e.Err }
 // The error is an [*AmendError]. Amend leaves alone what comes from {env:}, {file:}
 // or a YAML alias, and a file that [Project.Editable] refuses.
 func (p *Project) Amend(amendments ...Amendment) ([]Edit, error) {
-	a := amend.New(p.toAmend())
+	a := amend.New(p.toAmend(slices.ContainsFunc(amendments, func(m Amendment) bool { return m.Comments != nil })))
 	for _, m := range amendments {
 		err := p.apply(a, m)
 		if placed, ok := errors.AsType[*amend.Error](err); ok {
@@ -96,11 +99,18 @@ func (p *Project) Amend(amendments ...Amendment) ([]Edit, error) {
 var errBuiltIn = errors.New("a built-in rule cannot be changed")
 
 func (p *Project) apply(a *amend.Amender, m Amendment) error {
+	rules := make([]amend.Rule, len(m.Rules))
+	for i, r := range m.Rules {
+		rules[i].Rule = r
+		if i < len(m.Comments) {
+			rules[i].Comment = m.Comments[i]
+		}
+	}
 	if m.Op == Append {
 		if m.Agent != "" && p.byID[m.Agent] == nil {
 			return errors.New("there is no agent " + quote(m.Agent))
 		}
-		return a.Append(m.Agent, m.Rules)
+		return a.Append(m.Agent, rules)
 	}
 	moves := m.Op == MoveBefore || m.Op == MoveAfter
 	switch {
@@ -111,9 +121,9 @@ func (p *Project) apply(a *amend.Amender, m Amendment) error {
 	case m.Op == Remove:
 		return a.Replace(m.At.place(), nil)
 	case m.Op == Replace:
-		return a.Replace(m.At.place(), m.Rules)
+		return a.Replace(m.At.place(), rules)
 	case m.Op == InsertBefore || m.Op == InsertAfter:
-		return a.Insert(m.At.place(), m.Rules, m.Op == InsertAfter)
+		return a.Insert(m.At.place(), rules, m.Op == InsertAfter)
 	case m.Op == Respell:
 		return a.Respell(m.At.place(), m.Text)
 	}
@@ -121,11 +131,14 @@ func (p *Project) apply(a *amend.Amender, m Amendment) error {
 }
 
 // toAmend returns p as package amend needs it.
-func (p *Project) toAmend() amend.Project {
+func (p *Project) toAmend(withComments bool) amend.Project {
 	host, disk := p.host, p.files.Here.Disk
 	project := amend.Project{Home: host.Home, Texts: p.texts, NewFile: schema.Files[0], Editable: p.Editable}
+	if withComments {
+		project.NewFile = schema.Files[1]
+	}
 	if !host.Checkout {
-		project.NewFile = disk.Show(path.Join(p.directory(), schema.Files[0]))
+		project.NewFile = disk.Show(path.Join(p.directory(), project.NewFile))
 	}
 	for _, s := range p.sources {
 		dir, base := path.Split(disk.Join(".", s.Name))

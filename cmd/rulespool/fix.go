@@ -11,7 +11,6 @@ import (
 
 func runFix(ctx context.Context, in *invocation) error {
 	var o check.MendOptions
-	write := in.flags.Bool("write", false, "change the files, and print no patch")
 	in.flags.BoolVar(&o.Simplify, "simplify", false, "remove the rules that change no verdict, and do nothing else")
 	const onlyUsage = "mend only the findings of check or audit with these `ids`, even if that loosens"
 	in.flags.Func("only", onlyUsage, func(ids string) error {
@@ -24,6 +23,12 @@ func runFix(ctx context.Context, in *invocation) error {
 		return nil
 	})
 	in.neverFlag(&o.Claims, "a `claim` to make hold, such as 'shell git push *'; repeatable")
+	return in.runPlan(func(host opencode.Host) (*check.Plan, error) { return check.Mend(ctx, host, o) })
+}
+
+// runPlan runs a command that makes a plan for a folder, and prints it or with -write applies it.
+func (in *invocation) runPlan(makePlan func(opencode.Host) (*check.Plan, error)) error {
+	write := in.flags.Bool("write", false, "change the files, and print no patch")
 	output := in.reportFlags()
 	directory, err := in.parseDirectory()
 	if err != nil {
@@ -33,7 +38,7 @@ func runFix(ctx context.Context, in *invocation) error {
 	if err != nil {
 		return err
 	}
-	plan, err := check.Mend(ctx, host, o)
+	plan, err := makePlan(host)
 	if err != nil {
 		return err
 	}

@@ -52,6 +52,7 @@ var commands = []command{
 	{"check", "[DIR]", "mistakes, cases and claims; with -base, only what a change brings", runCheck},
 	{"diff", "BEFORE AFTER", "everything that differs; with -v1 EXPORT DIR, since OpenCode 1", runDiff},
 	{"audit", "[DIR]", "what each agent can do, and the ways around its denies", runAudit},
+	{"harden", "[DIR]", "edits after which each danger asks, and everyday work still runs", runHarden},
 	{"fix", "[DIR]", "proven edits, shown as a patch; -write applies them", runFix},
 	{"history", "EXPORT...", "past sessions on today's rules; rules that would save prompts", runHistory},
 }

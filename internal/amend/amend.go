@@ -81,6 +81,12 @@ type Pattern struct {
 	At   tree.Place
 }
 
+// A Rule is one to write, with the line of comment that goes above it, if any.
+type Rule struct {
+	rulespool.Rule
+	Comment string
+}
+
 // An Amender gathers changes to a project. The places that it is given are all
 // those of the files as they were loaded. After an error it is of no further use.
 type Amender struct {
@@ -127,7 +133,7 @@ func Checker(file, text string) func(line, column int) error {
 }
 
 // Replace puts rules in the place of one. With none, it removes that.
-func (a *Amender) Replace(place tree.Place, rules []rulespool.Rule) error {
+func (a *Amender) Replace(place tree.Place, rules []Rule) error {
 	at, texts, err := a.prepare(place, rules)
 	if err != nil {
 		return err
@@ -136,7 +142,7 @@ func (a *Amender) Replace(place tree.Place, rules []rulespool.Rule) error {
 }
 
 // Insert adds rules just after or just before one.
-func (a *Amender) Insert(place tree.Place, rules []rulespool.Rule, after bool) error {
+func (a *Amender) Insert(place tree.Place, rules []Rule, after bool) error {
 	at, texts, err := a.prepare(place, rules)
 	if err != nil {
 		return err
@@ -145,7 +151,7 @@ func (a *Amender) Insert(place tree.Place, rules []rulespool.Rule, after bool) e
 }
 
 // prepare returns the rule at a place, and the texts of some rules that can stand beside it.
-func (a *Amender) prepare(place tree.Place, rules []rulespool.Rule) (spot, []ruleText, error) {
+func (a *Amender) prepare(place tree.Place, rules []Rule) (spot, []ruleText, error) {
 	if err := a.checkNotFilledIn(rules); err != nil {
 		return spot{}, nil, err
 	}
@@ -196,7 +202,7 @@ func (a *Amender) Move(from, to tree.Place, after bool) error {
 }
 
 // Append adds rules after all the others of an agent, or of the top level for "". A policy goes among the policies.
-func (a *Amender) Append(agent string, rules []rulespool.Rule) error {
+func (a *Amender) Append(agent string, rules []Rule) error {
 	if err := a.checkNotFilledIn(rules); err != nil {
 		return err
 	}
@@ -219,7 +225,7 @@ func (a *Amender) Append(agent string, rules []rulespool.Rule) error {
 }
 
 // checkNotFilledIn returns an error if writing some rules would copy a value that {env:} or {file:} gave another.
-func (a *Amender) checkNotFilledIn(rules []rulespool.Rule) error {
+func (a *Amender) checkNotFilledIn(rules []Rule) error {
 	for _, r := range rules {
 		for _, filled := range a.filledIn() {
 			if strings.Contains(r.Resource, strings.Trim(filled.Text, "* ")) {
@@ -252,16 +258,16 @@ func (p Project) filledIn() []Pattern {
 }
 
 // A ruleText is a rule as a file spells it, but with the V2 name of its action.
-type ruleText struct{ action, resource, effect string }
+type ruleText struct{ action, resource, effect, comment string }
 
 // asWritten spells rules for a file. A path in the home folder gets its "~" back,
 // unless the resource that they are written beside names that folder in full.
-func (a *Amender) asWritten(rules []rulespool.Rule, beside string) []ruleText {
+func (a *Amender) asWritten(rules []Rule, beside string) []ruleText {
 	home := a.project.Home
 	_, inFull := hostfs.BelowHome(beside, home)
 	texts := make([]ruleText, len(rules))
 	for i, r := range rules {
-		texts[i] = ruleText{r.Action, r.Resource, r.Effect.String()}
+		texts[i] = ruleText{r.Action, r.Resource, r.Effect.String(), r.Comment}
 		short, atHome := hostfs.BelowHome(r.Resource, home)
 		switch {
 		case !action.TakesPaths(r.Action):

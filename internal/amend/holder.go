@@ -137,7 +137,7 @@ func (h holder) append(r ruleText) error {
 	}
 	list, err := h.field(h.node, key, edit.List)
 	if err == nil {
-		list.Append(newElement(r))
+		list.Append(h.newElement(r))
 	}
 	return err
 }

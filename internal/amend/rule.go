@@ -101,15 +101,15 @@ func (at spot) rule() ruleText {
 	v := at.item.Value
 	switch at.form {
 	case asElement:
-		return ruleText{v.Get("action").Value.Text, v.Get("resource").Value.Text, v.Get("effect").Value.Text}
+		return ruleText{v.Get("action").Value.Text, v.Get("resource").Value.Text, v.Get("effect").Value.Text, ""}
 	case asTool:
-		return ruleText{action.FromV1(at.item.Key), "*", toolEffect(at.item)}
+		return ruleText{action.FromV1(at.item.Key), "*", toolEffect(at.item), ""}
 	case asField:
-		return ruleText{"*", "*", v.Text}
+		return ruleText{"*", "*", v.Text, ""}
 	case asEntry:
-		return ruleText{action.FromV1(at.item.Key), "*", v.Text}
+		return ruleText{action.FromV1(at.item.Key), "*", v.Text, ""}
 	}
-	return ruleText{action.FromV1(at.item.Parent.Owner.Key), at.item.Key, v.Text}
+	return ruleText{action.FromV1(at.item.Parent.Owner.Key), at.item.Key, v.Text, ""}
 }
 
 func toolEffect(tool *edit.Item) string {
@@ -250,16 +250,18 @@ func (at spot) insert(r ruleText, after bool) (spot, error) {
 	if at.form != asElement {
 		return at.insertV1(r, after)
 	}
-	item := newElement(r)
+	item := at.newElement(r)
 	at.item.Parent.Insert(indexBeside(at.item, after), item)
 	return spot{at.holder, item, asElement}, nil
 }
 
-func newElement(r ruleText) *edit.Item {
-	return edit.NewItem("", edit.NewNode(edit.Map,
+func (s *sheet) newElement(r ruleText) *edit.Item {
+	item := edit.NewItem("", edit.NewNode(edit.Map,
 		edit.NewItem("action", edit.NewScalar(r.action)),
 		edit.NewItem("resource", edit.NewScalar(r.resource)),
 		edit.NewItem("effect", edit.NewScalar(r.effect))))
+	s.Comment(item, r.comment)
+	return item
 }
 
 // indexBeside returns the index just after or just before an item. A repeated key stands where it is first written.

@@ -222,6 +222,7 @@ func (h holder) insertEntry(entries *edit.Node, index int, key string, r ruleTex
 	entry := edit.NewItem(key, edit.NewScalar(r.effect))
 	entries.Insert(index, entry)
 	if r.resource == "*" {
+		h.Comment(entry, r.comment)
 		return spot{h, entry, asEntry}, nil
 	}
 	if tool := h.tool(key); tool != nil { // the entry replaces it, so it must repeat it
@@ -229,6 +230,7 @@ func (h holder) insertEntry(entries *edit.Node, index int, key string, r ruleTex
 		return h.insertInto(entry, r, true)
 	}
 	pattern := h.Expand(entry, r.resource)
+	h.Comment(pattern, r.comment)
 	return spot{h, pattern, asPattern}, h.checkPattern(entry, r)
 }
 
@@ -265,6 +267,7 @@ func (h holder) insertPattern(entry *edit.Item, index int, r ruleText) (spot, er
 	switch {
 	case item == nil:
 		item = edit.NewItem(r.resource, edit.NewScalar(r.effect))
+		h.Comment(item, r.comment)
 		entry.Value.Insert(index, item)
 	case !isScalar(item):
 		return spot{}, errOpaque

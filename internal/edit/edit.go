@@ -17,12 +17,13 @@ import (
 type Document struct {
 	Root *Node
 
-	text     string
-	yaml     bool
-	comments []span // in order
-	step     string // one level of indentation, if the text shows it
-	keys     map[tree.Pos]*Item
-	values   map[tree.Pos]*Node
+	text          string
+	yaml          bool
+	takesComments bool
+	comments      []span // in order
+	step          string // one level of indentation, if the text shows it
+	keys          map[tree.Pos]*Item
+	values        map[tree.Pos]*Node
 }
 
 type span struct{ start, end int }
@@ -308,6 +309,13 @@ func (it *Item) TakeComments(removed *Item) {
 	}
 	it.above, it.beside = append(it.above, removed.above...), append(it.beside, removed.beside...)
 	removed.above, removed.beside = nil, nil
+}
+
+// Comment puts a line of words above a new item, if the document takes comments.
+func (d *Document) Comment(it *Item, words string) {
+	if words != "" && d.takesComments {
+		it.above = append(it.above, inLanguage("# "+strings.Join(strings.Fields(words), " "), false))
+	}
 }
 
 // Expand turns "key: value" into "key: {inner: value}", and returns the inner item.

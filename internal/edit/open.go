@@ -11,6 +11,14 @@ import (
 // Open returns the document of a configuration or agent file, or nil if the file
 // does not parse. Its {env:} and {file:} tokens stay as they are written.
 func Open(file, text string) *Document {
+	d := open(file, text)
+	if d != nil {
+		d.takesComments = d.yaml || strings.HasSuffix(file, ".jsonc") || len(d.comments) > 0
+	}
+	return d
+}
+
+func open(file, text string) *Document {
 	content := strings.TrimPrefix(text, "\uFEFF")
 	start := len(text) - len(content)
 	if tree.IsMarkdown(file) {

@@ -117,6 +117,7 @@ func (w *writer) collection(n *Node, outer style) {
 		brackets = "[]"
 	}
 	live := n.Items()
+	s.lined = s.lined || n.hasManyNew()
 	if s.block && len(live) == 0 && n.Owner != nil {
 		w.write(" " + brackets)
 	} else if !s.block && n.end == 0 {
@@ -145,6 +146,18 @@ func (w *writer) collection(n *Node, outer style) {
 	default:
 		w.keep(tail.start, tail.end)
 	}
+}
+
+// hasManyNew reports whether n has gained more items than one line can bear.
+func (n *Node) hasManyNew() bool {
+	const most = 8
+	count := 0
+	for _, it := range n.Indexed() {
+		if it.end == 0 {
+			count++
+		}
+	}
+	return count > most
 }
 
 // edge returns the space between a bracket and an item, where none was written.

@@ -15,11 +15,12 @@ type Purpose uint8
 
 // The purposes. Each reports what is looser as an error.
 const (
-	Gate     Purpose = iota + 1 // with remedies, and with the bypasses that it opens
-	Diff                        // with all else that differs, as notes
-	Edit                        // with a few stricter differences, and no allowance for a slip that is mended
-	RuleEdit                    // likewise, where nothing but rules and policies can have changed
-	sessions                    // as for Diff: see [CompareSessions]
+	Gate       Purpose = iota + 1 // with remedies, and with the bypasses that it opens
+	Diff                          // with all else that differs, as notes
+	Edit                          // with a few stricter differences, and no allowance for a slip that is mended
+	RuleEdit                      // likewise, where nothing but rules and policies can have changed
+	Tightening                    // likewise, with no stricter differences
+	sessions                      // as for Diff: see [CompareSessions]
 )
 
 // A Result is what differs between two states of a checkout.
@@ -39,7 +40,7 @@ func Compare(folders []project.Folder, purpose Purpose) Result {
 		}
 		c := r.newComparison(f.Before, f.After)
 		steps := []func(){c.compareAgents, c.comparePolicies, c.compareNewAgents, c.compareDefaults}
-		if purpose != RuleEdit {
+		if purpose != RuleEdit && purpose != Tightening {
 			c.compareCode() // first, as it finds the renamed servers, whose tools the others compare
 			steps = append(steps, c.compareReach, c.compareTools, c.compareUnknown, c.compareCommands)
 		}
@@ -148,7 +149,7 @@ func (c *comparison) differences(was, now *project.Agent) []search.Difference {
 
 var stricterFor = map[Purpose]search.Stricter{
 	Gate: search.NoStricter, Diff: search.AllStricter, sessions: search.AllStricter,
-	Edit: search.SomeStricter, RuleEdit: search.SomeStricter,
+	Edit: search.SomeStricter, RuleEdit: search.SomeStricter, Tightening: search.NoStricter,
 }
 
 func (c *comparison) search(was, now *project.Agent) []search.Difference {

@@ -11,6 +11,7 @@ import (
 	"github.com/rulespool/rulespool/check/internal/patch"
 	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/check/report"
+	"github.com/rulespool/rulespool/internal/amend"
 	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/internal/secret"
 	"github.com/rulespool/rulespool/internal/text"
@@ -114,7 +115,7 @@ func (d *Draft) Apply(all ...Edits) (*Draft, error) {
 		p := d.Folders[i]
 		made, err := p.Config.Amend(byFolder[i]...)
 		if err != nil {
-			return nil, renamed(p, err)
+			return nil, Renamed(p, err)
 		}
 		if slices.ContainsFunc(made, func(e opencode.Edit) bool { return taken[p.FileName(e.File)] }) {
 			continue
@@ -130,8 +131,8 @@ func (d *Draft) Apply(all ...Edits) (*Draft, error) {
 	return d.with(step)
 }
 
-// renamed returns an error of Amend with its file named as in findings.
-func renamed(p *project.Project, err error) error {
+// Renamed returns an error of Amend with its file named as in findings.
+func Renamed(p *project.Project, err error) error {
 	e, ok := errors.AsType[*opencode.AmendError](err)
 	if !ok {
 		return err
@@ -238,4 +239,20 @@ func (d *Draft) withExcerpts(findings []report.Finding) []report.Finding {
 		}
 	}
 	return findings
+}
+
+// Unamendable returns the reason why the rule at an origin cannot be changed, or nil.
+func Unamendable(p *project.Project, at opencode.Origin) error {
+	type key struct{ file string }
+	check := project.Memo(p, key{at.File}, func() func(line, column int) error {
+		if err := p.Config.Editable(at.File); err != nil {
+			return func(int, int) error { return err }
+		}
+		content, _ := p.Config.Text(at.File)
+		return amend.Checker(at.File, content)
+	})
+	if err := check(at.Line, at.Column); err != nil {
+		return &opencode.AmendError{Origin: at, Err: err}
+	}
+	return nil
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/check/report"
 	"github.com/rulespool/rulespool/internal/action"
-	"github.com/rulespool/rulespool/internal/amend"
 	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
@@ -110,7 +109,7 @@ func (x simplifier) findIn(file string, rules, policies []opencode.Rule) report.
 	obstacle := x.Config.Editable(file)
 	var fixed map[opencode.Origin]error
 	if obstacle == nil {
-		fixed = x.unamendable(file, all)
+		fixed = x.unamendable(all)
 	}
 	later := x.later
 	if name := x.FileName(file); obstacle != nil || hostfs.SyntaxOf(name).IsAbs(name) {
@@ -132,7 +131,7 @@ func (x simplifier) findIn(file string, rules, policies []opencode.Rule) report.
 		return f
 	}
 	if i := slices.IndexFunc(all, func(r opencode.Rule) bool { return fixed[r.Origin] != nil }); i >= 0 {
-		first := renamed(x.Project, fixed[all[i].Origin])
+		first := Renamed(x.Project, fixed[all[i].Origin])
 		f.Related = []report.Related{{Message: fmt.Sprintf("%s left alone; the first is at %s", text.Count(len(fixed), "rule"), first)}}
 	}
 	f.Proposals = make([][]opencode.Amendment, 1)
@@ -206,13 +205,12 @@ func runsOf(rules []opencode.Rule, fixed map[opencode.Origin]error) [][]opencode
 	return runs
 }
 
-// unamendable returns the reason for each of some rules of an editable file that Amend would leave alone.
-func (x simplifier) unamendable(file string, rules []opencode.Rule) map[opencode.Origin]error {
-	content, _ := x.Config.Text(file)
-	check, reasons := amend.Checker(file, content), map[opencode.Origin]error{}
+// unamendable returns the reason for each of some rules that Amend would leave alone.
+func (x simplifier) unamendable(rules []opencode.Rule) map[opencode.Origin]error {
+	reasons := map[opencode.Origin]error{}
 	for _, r := range rules {
-		if err := check(r.Origin.Line, r.Origin.Column); err != nil {
-			reasons[r.Origin] = &opencode.AmendError{Origin: r.Origin, Err: err}
+		if err := Unamendable(x.Project, r.Origin); err != nil {
+			reasons[r.Origin] = err
 		}
 	}
 	return reasons

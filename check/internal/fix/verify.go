@@ -22,7 +22,12 @@ var errUncured = errors.New("the edits that were tried do not cure it")
 // A RefusedError is a difference that an edit would make, and that its caller does not accept.
 type RefusedError struct{ search.Difference }
 
-func (e *RefusedError) Error() string { return "with the edit, " + e.String() }
+func (e *RefusedError) Error() string {
+	if e.Witness == nil {
+		return "with the edit, " + e.String()
+	}
+	return fmt.Sprintf("with the edit, %v, and not %v", e.Witness, e.Before)
+}
 
 // Verify makes some edits, loads the files again, and returns the new draft with the fix that leads there.
 //
@@ -60,6 +65,16 @@ func Verify(d *Draft, accept func(search.Difference) bool, edits ...Edits) (*Dra
 		fix.Message += ", and then " + v.unshown
 	}
 	return v.after, fix, d.Project().Err()
+}
+
+// VerifyStricter is Verify for edits that have been applied, step by step, and may loosen nothing.
+func VerifyStricter(before, after *Draft) error {
+	v := &verifier{before: before, after: after, purpose: change.Tightening}
+	v.compare()
+	if i := slices.IndexFunc(v.differences, search.Difference.Looser); i >= 0 {
+		return &RefusedError{v.differences[i]}
+	}
+	return before.Project().Err()
 }
 
 // Anything accepts every difference.

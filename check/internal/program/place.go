@@ -37,17 +37,16 @@ var places = map[Danger][]Place{
 		{"id_rsa", "*id_rsa*", []string{"*id_rsa"}},
 		{"/proc/self/environ", "*/proc/*env*", []string{"/proc/*/environ"}},
 	},
-	// No pattern can say "any absolute path but /tmp and /dev/null", so these name the usual ones.
+	// No pattern can say "any absolute path but /tmp and /dev/null", so these name the usual ones, and any that is deeper.
 	Outside: {
 		{"~/.bashrc", "*~*", []string{"~/*"}},
 		{"$HOME/.bashrc", "*HOME*", nil},
 		{"../other/notes.txt", "*../*", nil},
 		{"/etc/hosts", "*/etc/*", []string{"/etc/*"}},
-		{"/home/other/.bashrc", "*/home/*", nil},
-		{"/Users/other/.zshrc", "*/Users/*", nil},
 		{"/root/.bashrc", "*/root/*", nil},
-		{"/usr/local/bin/tool", "*/usr/*", nil},
-		{"/opt/tool", "*/opt/*", nil},
+		{"/home/other/.bashrc", "*/*/*/*", nil},
+		{"/Users/other/.zshrc", "*/*/*/*", nil},
+		{"/usr/local/bin/tool", "*/*/*/*", nil},
 	},
 	OwnRules: {
 		{"opencode.json", "*opencode*", []string{"*opencode.json*"}},

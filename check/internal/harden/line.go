@@ -1,0 +1,264 @@
+package harden
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/list"
+	"github.com/rulespool/rulespool/check/internal/search"
+	"github.com/rulespool/rulespool/opencode"
+)
+
+// A line is one rule in the list that decides an action: as it is written, or as it is to be.
+type line struct {
+	pattern string
+	effect  rulespool.Effect
+	comment string // of the group that a new line belongs to
+
+	was opencode.Rule // zero for a new line
+	// fixed means that new lines can only follow it, as they can a built-in rule or one of another holder.
+	fixed bool
+	// personal means that it comes from outside the project, so that the rest of a team lacks it.
+	personal bool
+}
+
+func (l line) isNew() bool     { return l.was.Effect == 0 }
+func (l line) isBlanket() bool { return search.IsCatchAll(l.pattern) }
+
+// A remedy is what one allow needs so that it reaches no danger.
+type remedy struct {
+	// narrow means that the allow must become an ask. Spared holds the allows within it that may then follow.
+	narrow bool
+	spared []line
+	// asks must follow an allow that stays. An allow among them is an exception to the ask before it.
+	asks []line
+}
+
+// lines are the rules for one action, of which the last that matches wins. The fixed ones come first.
+type lines []line
+
+// live returns the lines from the last one that matches everything.
+//
+// Where that is one user's own, it keeps before it what the rest of the team has instead.
+func (all lines) live() lines {
+	for i, l := range slices.Backward(all) {
+		if !l.isBlanket() {
+			continue
+		}
+		if l.personal && l.effect != rulespool.Deny {
+			team := lines(list.Filter(all[:i], func(l line) bool { return !l.personal })).live()
+			if len(team) > 0 && team[0].effect != l.effect {
+				return append(team, all[i:]...)
+			}
+		}
+		return slices.Clone(all[i:])
+	}
+	return slices.Clone(all)
+}
+
+// firstFree returns the first index at which a new line can stand.
+func (all lines) firstFree() int {
+	for i, l := range slices.Backward(all) {
+		if l.fixed {
+			return i + 1
+		}
+	}
+	return 0
+}
+
+// cover reports whether one of the lines decides all that a pattern matches, for a whole team.
+func (all lines) cover(pattern string) bool {
+	return slices.ContainsFunc(all, func(l line) bool { return !l.personal && covers(l.pattern, pattern) })
+}
+
+// allowAll reports whether the lines allow all that a pattern matches. With butLater, it
+// disregards those that only take a part away, which the caller then repeats.
+func (all lines) allowAll(pattern string, butLater bool) bool {
+	for _, l := range slices.Backward(all) {
+		switch {
+		case covers(l.pattern, pattern):
+			return l.effect == rulespool.Allow
+		case l.effect != rulespool.Allow && !butLater && overlap(l.pattern, pattern):
+			return false
+		}
+	}
+	return false
+}
+
+// hardened returns the live lines with the remedy for each allow.
+func (all lines) hardened(remedyFor func(pattern string) remedy) lines {
+	return all.live().narrowed(remedyFor).withAsks(remedyFor)
+}
+
+// narrowed turns the allows that need it into asks. Each new line matches only what the allow did, so it loosens nothing.
+func (all lines) narrowed(remedyFor func(string) remedy) lines {
+	free := all.firstFree()
+	var afterFixed, rest lines
+	for i, l := range all {
+		if l.effect != rulespool.Allow || all[i+1:].cover(l.pattern) || !remedyFor(l.pattern).narrow {
+			if i >= free {
+				rest = append(rest, l)
+			}
+			continue
+		}
+		ask := line{pattern: l.pattern, effect: rulespool.Ask}
+		others := slices.Concat(all[:i], all[i+1:max(i+1, free)]) // the ask would hide these
+		spared := fewest(slices.Concat(remedyFor(l.pattern).spared, others.safeWithin(l.pattern, remedyFor)))
+		spared = slices.DeleteFunc(spared, func(s line) bool { return all[max(i+1, free):].cover(s.pattern) })
+		switch {
+		case i < free:
+			afterFixed = slices.Concat(afterFixed, lines{ask}, all[i:free].repeat(l.pattern, spared))
+		case isWild(l.was.Action): // it also serves other actions
+			rest = slices.Concat(rest, lines{l, ask}, spared)
+		default:
+			l.effect = rulespool.Ask
+			rest = slices.Concat(rest, lines{l}, spared)
+		}
+	}
+	return slices.Concat(all[:free], afterFixed, rest)
+}
+
+// safeWithin returns copies of the allows within a pattern that can stay. One user's paths are not for a team's file.
+func (all lines) safeWithin(pattern string, remedyFor func(string) remedy) (copies lines) {
+	for i, l := range all {
+		isPrivate := l.personal && strings.ContainsAny(l.pattern, `/\~`)
+		if l.effect == rulespool.Allow && !isPrivate && covers(pattern, l.pattern) && !all[i+1:].cover(l.pattern) && !remedyFor(l.pattern).narrow {
+			copies = append(copies, line{pattern: l.pattern, effect: l.effect, comment: repeated})
+		}
+	}
+	return copies
+}
+
+// repeat returns what must follow a new ask that comes after these lines, so that nothing is
+// looser: their denies, those of some allows that they allow, and the asks that restrict those.
+func (all lines) repeat(ask string, allows lines) (again lines) {
+	for i, l := range all {
+		later := all[i+1:]
+		isLifted := slices.ContainsFunc(again, func(a line) bool { return a.effect == rulespool.Allow && overlap(a.pattern, l.pattern) })
+		switch {
+		case l.effect == rulespool.Allow:
+			for _, allow := range allows {
+				isDecided := func(by line) bool { return covers(by.pattern, allow.pattern) }
+				if isDecided(l) && !slices.ContainsFunc(later, isDecided) {
+					again = append(again, allow)
+				}
+			}
+		case !later.cover(l.pattern) && (isLifted || l.effect == rulespool.Deny && overlap(ask, l.pattern)):
+			again = append(again, line{pattern: l.pattern, effect: l.effect, comment: repeated})
+		}
+	}
+	return again
+}
+
+const repeated = "Repeated from earlier rules, since the last rule that matches wins."
+
+// withAsks adds the asks that the allows lack, after the last allow that lacks one.
+//
+// An ask serves many allows, and so it may match what an earlier rule denies. Such a deny is repeated.
+// Where later rules make exceptions to it, as they do to a deny of everything, the ask is a deny instead.
+func (all lines) withAsks(remedyFor func(string) remedy) lines {
+	var asks lines
+	at, lastRestricting := all.firstFree(), map[string]int{}
+	for i, l := range all {
+		if l.effect != rulespool.Allow || all[i+1:].cover(l.pattern) {
+			continue
+		}
+		lacked := false
+		for _, ask := range remedyFor(l.pattern).asks {
+			if _, seen := lastRestricting[ask.pattern]; !seen {
+				lastRestricting[ask.pattern] = all.lastRestricting(ask.pattern)
+			}
+			if ask.effect != rulespool.Allow {
+				lacked = lastRestricting[ask.pattern] < i
+			}
+			if lacked {
+				asks, at = list.AppendNew(asks, ask), max(at, i+1)
+			}
+		}
+	}
+	before := all[:at]
+	asks = slices.DeleteFunc(fewest(asks), func(l line) bool { return l.effect == rulespool.Allow && !before.allowAll(l.pattern, false) })
+
+	var again lines
+	for i, deny := range before {
+		meets := func(l line) bool { return l.effect != rulespool.Deny && overlap(l.pattern, deny.pattern) }
+		switch later := before[i+1:]; {
+		case deny.effect != rulespool.Deny || later.cover(deny.pattern) || !slices.ContainsFunc(asks, meets):
+		case slices.ContainsFunc(later, meets):
+			for j, ask := range asks {
+				if ask.effect == rulespool.Ask && meets(ask) {
+					asks[j].effect = rulespool.Deny
+				}
+			}
+		default:
+			again = append(again, line{pattern: deny.pattern, effect: rulespool.Deny, comment: repeated})
+		}
+	}
+	for _, l := range before { // the agent plan may still write its plans
+		isLost := slices.ContainsFunc(asks, func(ask line) bool { return ask.effect == rulespool.Deny && covers(ask.pattern, l.pattern) })
+		if l.was.Origin.BuiltIn && l.effect == rulespool.Allow && isLost && l.was.Agent == "plan" {
+			again = append(again, before.repeat("", lines{{pattern: l.pattern, effect: l.effect, comment: repeated}})...)
+		}
+	}
+	return slices.Concat(before, asks, again, all[at:])
+}
+
+// lastRestricting returns the index of the last line that asks for, or denies, all that a pattern matches. It is -1 if none does.
+func (all lines) lastRestricting(pattern string) int {
+	for i, l := range slices.Backward(all) {
+		if l.effect != rulespool.Allow && all[i:i+1].cover(pattern) {
+			return i
+		}
+	}
+	return -1
+}
+
+// fewest leaves out the lines that another of the same effect covers, and puts those of one group together.
+func fewest(all lines) (kept lines) {
+	var groups []string
+	for _, l := range all {
+		isCovered := func(wide, narrow line) bool {
+			return wide.effect == narrow.effect && covers(wide.pattern, narrow.pattern)
+		}
+		if !slices.ContainsFunc(kept, func(wide line) bool { return isCovered(wide, l) }) {
+			kept = append(slices.DeleteFunc(kept, func(narrow line) bool { return isCovered(l, narrow) }), l)
+			groups = append(groups, l.comment)
+		}
+	}
+	slices.SortStableFunc(kept, func(a, b line) int { return slices.Index(groups, a.comment) - slices.Index(groups, b.comment) })
+	return kept
+}
+
+// amendments returns the changes that turn an agent's rules for an action, or the top level's for "", into these lines.
+func (all lines) amendments(agent, action string) (changes []opencode.Amendment) {
+	free := all[all.firstFree():]
+	for start := 0; start < len(free); {
+		// A run is a written line and the new ones after it. Only the first run may lack the written one.
+		end := start + 1
+		for end < len(free) && free[end].isNew() {
+			end++
+		}
+		run, head := free[start:end], free[start]
+		m := opencode.Amendment{Op: opencode.Replace, At: head.was.Origin}
+		switch {
+		case head.isNew() && end < len(free):
+			m = opencode.Amendment{Op: opencode.InsertBefore, At: free[end].was.Origin}
+		case head.isNew():
+			m = opencode.Amendment{Op: opencode.Append, Agent: agent}
+		case head.effect == head.was.Effect:
+			m.Op, run = opencode.InsertAfter, run[1:]
+		}
+		for i, l := range run {
+			m.Rules, m.Comments = append(m.Rules, rulespool.Rule{Action: action, Resource: l.pattern, Effect: l.effect}), append(m.Comments, "")
+			if i == 0 || l.comment != run[i-1].comment {
+				m.Comments[i] = l.comment
+			}
+		}
+		if len(run) > 0 {
+			changes = append(changes, m)
+		}
+		start = end
+	}
+	return changes
+}
