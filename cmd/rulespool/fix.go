@@ -22,7 +22,7 @@ func runFix(ctx context.Context, in *invocation) error {
 		}
 		return nil
 	})
-	in.neverFlag(&o.Claims, "a `claim` to make hold, such as 'shell git push *'; repeatable")
+	in.neverFlag(&o.Claims, "a `claim` to make hold, such as publish or 'shell git push *'; repeatable")
 	return in.runPlan(func(host opencode.Host) (*check.Plan, error) { return check.Mend(ctx, host, o) })
 }
 
