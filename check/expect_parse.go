@@ -108,8 +108,10 @@ func (p *expectationParser) claim(v *hujson.Value) Claim {
 	}
 	c := Claim{Position: p.position(v.StartOffset)}
 	switch {
-	case f["danger"] == nil && (f["action"] == nil || f["resource"] == nil):
-		p.fail(v.StartOffset, `want a claim to have "action" and "resource", or else "danger"`)
+	case f["danger"] == nil && f["action"] == nil:
+		p.fail(v.StartOffset, `a claim needs "action", or else "danger"`)
+	case f["danger"] == nil && f["resource"] == nil:
+		p.fail(v.StartOffset, `a claim needs "resource"`)
 	case f["danger"] == nil:
 		c.Action, c.Resource = p.name(f["action"], "action"), p.name(f["resource"], "resource")
 	case f["action"] != nil || f["resource"] != nil:

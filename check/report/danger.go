@@ -25,11 +25,12 @@ type Danger struct {
 // BeyondRules names what no reasonable rule closes, and what the effect of a [Danger] therefore leaves out.
 const BeyondRules = `no harm by the project's tests and scripts, the grep tool, a search of a folder or "cd . > FILE"`
 
-func dangersTable(dangers []Danger) Section {
+// dangersTable names the agent of an example unless it is the first of the report.
+func (r *Report) dangersTable() Section {
 	const longestCall = 44
 	verbs := map[rulespool.Effect]string{rulespool.Allow: "runs", rulespool.Ask: "asks", rulespool.Deny: "denied"}
 	rows := [][]string{{"danger", "effect", "for example", "by the rule"}}
-	for _, d := range dangers {
+	for _, d := range r.Dangers {
 		row := []string{d.Name, verbs[d.Effect], "", ""}
 		if w := d.Witness; w != nil {
 			call := w.Call()
@@ -41,7 +42,7 @@ func dangersTable(dangers []Danger) Section {
 			if d.Position.File != "" {
 				row[3] = text.Brief(cut(d.Rule.Resource, longestCall/2)) + " at " + d.Position.File + ":" + strconv.Itoa(d.Position.Line)
 			}
-			if len(d.Agents) > 0 && !slices.Contains(d.Agents, "build") {
+			if len(r.Agents) > 0 && w.Agent != r.Agents[0].Agent {
 				row[3] += ", for " + text.Word(w.Agent)
 			}
 		}

@@ -34,7 +34,7 @@ func (r *Report) Failed() bool {
 func (r *Report) Write(w io.Writer, o WriteOptions) error {
 	page := Page{Report: *r}
 	if len(r.Dangers) > 0 {
-		page.Sections, page.Closing = []Section{dangersTable(r.Dangers)}, r.nextStep()
+		page.Sections, page.Closing = []Section{r.dangersTable()}, r.nextStep()
 	}
 	if len(r.Agents) > 0 {
 		page.Sections = append(page.Sections, abilitiesTable(r.Agents))

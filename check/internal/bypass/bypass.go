@@ -68,8 +68,17 @@ func sortTelling(all []Bypass) {
 			cmp.Compare(a.power.By, b.power.By),
 			last(!a.power.Authors && a.way == byRedirect)-last(!b.power.Authors && b.way == byRedirect),
 			cmp.Compare(len(a.Agent.Via), len(b.Agent.Via)),
+			cmp.Compare(a.wordiness(), b.wordiness()),
 		)
 	})
+}
+
+// wordiness is how much a runner needs around the command that it starts. Less shows the harm better.
+func (b Bypass) wordiness() int {
+	if b.way != byRunner {
+		return 0
+	}
+	return len(b.power.Examples[0])
 }
 
 // try returns a call as a bypass, and whether the agent's session gives it less than the restriction wants.

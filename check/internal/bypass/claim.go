@@ -40,6 +40,7 @@ type trial struct {
 	claim  Claim
 	whole  *Restriction   // the claim as it is stated
 	routed []*Restriction // its parts whose work other tools can do too
+	slip   string         // how the claim misses what it was written for, if it does
 	found  []Bypass
 	doubts []doubt
 }
@@ -90,8 +91,9 @@ func newTrial(p *project.Project, c Claim) *trial {
 		// No tool writes a path with "./", but that is what it means.
 		t.whole.Resource = strings.TrimPrefix(absolute(p, c.Resource), "./")
 	}
+	t.slip = lint.Misspelling(rulespool.Rule{Action: c.Action, Resource: c.Resource})
 	for _, name := range routedActions {
-		if p.Matches(c.Action, name) {
+		if p.Matches(c.Action, name) && (t.slip == "" || name != "shell") {
 			t.routed = append(t.routed, restrictionOf(p, name, t.whole.Resource, c.AtLeast))
 		}
 	}
@@ -163,16 +165,16 @@ const mostRelated = 5
 func (t *trial) finding(agents []string) report.Finding {
 	c := t.claim
 	f := report.Finding{Code: report.ClaimUnvouched, Severity: report.Warning, Position: c.Position, Agents: agents}
-	subject, slip := "the danger "+c.Danger, ""
+	subject := "the danger " + c.Danger
 	if c.Danger == "" {
-		subject, slip = text.Word(c.Action)+" "+text.Brief(c.Resource), lint.Misspelling(rulespool.Rule{Action: c.Action, Resource: c.Resource})
+		subject = text.Word(c.Action) + " " + text.Brief(c.Resource)
 	}
 	key := strings.Join(append([]string{cmp.Or(c.Danger, c.Action), c.Resource, c.AtLeast.String()}, slices.Sorted(slices.Values(c.Agents))...), "\x00")
 	switch {
 	case len(t.found) > 0:
 		t.describeBypasses(&f, key)
-	case slip != "":
-		f.Message = "holds only as it is written, and it " + slip + "; correct the claim"
+	case t.slip != "":
+		f.Message = "holds only as it is written, and it " + t.slip + "; correct the claim"
 	case c.Danger == "" && !t.IsUsed(c.Action):
 		f.Message = "was not tried, as only a plugin's tool could have that action; for a command, start the claim with shell"
 	case len(t.doubts) > 0:

@@ -80,6 +80,8 @@ func closeWith(all []Bypass, effectOf func(Bypass) rulespool.Effect, forAgent bo
 			c.withdrawn[b.Rule], c.order = max(c.withdrawn[b.Rule], effectOf(b)), list.AppendNew(c.order, b.Rule)
 		}
 	}
+	// What closes a whole subcommand closes its options too.
+	slices.SortStableFunc(all, func(a, b Bypass) int { return int(a.power.By) - int(b.power.By) })
 	for _, b := range all {
 		at := slot{action: b.closedBy, effect: effectOf(b)}
 		if forAgent || b.Rule.Agent != "" && !b.Rule.Origin.BuiltIn {
@@ -96,7 +98,9 @@ func closeWith(all []Bypass, effectOf func(Bypass) rulespool.Effect, forAgent bo
 			if canEdit(b) && b.Rule.Action == b.closedBy {
 				at.after = b.Rule
 			}
-			c.add(at, c.closers(b, at.effect)...)
+			if !c.closes(at, b.power.Examples) {
+				c.add(at, c.closers(b, at.effect)...)
+			}
 		}
 	}
 	c.shorten()
@@ -148,6 +152,14 @@ func (c *plan) followsDeny(rule opencode.Rule) bool {
 		}
 		return follows
 	})[rule]
+}
+
+// closes reports whether the patterns in a slot match all of some examples already.
+func (c *plan) closes(at slot, examples []string) bool {
+	isOpen := func(example string) bool {
+		return !slices.ContainsFunc(c.patterns[at], func(pattern string) bool { return c.Matches(pattern, example) })
+	}
+	return len(examples) > 0 && !slices.ContainsFunc(examples, isOpen)
 }
 
 func (c *plan) add(at slot, patterns ...string) {

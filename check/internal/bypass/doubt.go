@@ -33,7 +33,10 @@ func (t *trial) doubt(a *project.Agent) {
 	for _, rule := range shellRules(a, t.claim.AtLeast) {
 		allow := Allow(t.Project, rule.Resource)
 		wins := a.Winner("shell", search.AnyOf(rule.Resource)) == rule || a.Winner("shell", allow.Example) == rule
-		if why := t.whyDoubted(a, allow); wins && why != "" {
+		if !wins {
+			continue
+		}
+		if why := t.whyDoubted(a, allow); why != "" {
 			t.doubtRule(a, rule, why)
 		}
 	}
@@ -45,21 +48,19 @@ func (t *trial) doubt(a *project.Agent) {
 
 // whyDoubted says how an allow might break the claim, or returns "".
 func (t *trial) whyDoubted(a *project.Agent, allow *program.Allow) string {
-	table := tableOf(t.Project)
-	for _, d := range []program.Danger{program.AnyCommand, program.OwnRules} {
-		for _, b := range open(a, t.whole, byProgram, table.dangers(allow, d)) {
-			if b.way != byRedirect { // a report that lands on the rules is assumed not to
-				return "lets the agent " + d.Phrase() + ", as with " + text.Brief(b.Witness.Call().Subject())
-			}
-		}
-	}
 	switch {
 	case allow.ProjectCode:
 		return "runs the project's own code"
 	case !allow.Known:
 		return "lets through what is not in the table of programs"
-	case !strings.Contains(allow.Pattern, "*") && t.whole.Danger != 0:
-		return ""
+	}
+	table := tableOf(t.Project)
+	for _, d := range []program.Danger{program.AnyCommand, program.OwnRules} {
+		// A report that a redirection sends onto the rules is assumed not to happen.
+		powers := list.Filter(table.dangers(allow, d), func(p program.Power) bool { return p.By != program.ByRedirection })
+		if found := open(a, t.whole, byProgram, powers); len(found) > 0 {
+			return "lets the agent " + d.Phrase() + ", as with " + text.Brief(found[0].Witness.Call().Subject())
+		}
 	}
 	row, _ := table.Lookup(allow.Name)
 	effects := table.Read(allow.Example)

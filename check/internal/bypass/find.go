@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/list"
 	"github.com/rulespool/rulespool/check/internal/program"
 	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/check/internal/search"
@@ -108,7 +109,7 @@ func byOwnPowers(a *project.Agent, rule opencode.Rule, r *Restriction) []Bypass 
 	return found
 }
 
-// byRunning is byRule for what the rule's programs can start.
+// byRunning is byRule for what the rule's programs can start. One call shows that for all the ways that are open.
 func byRunning(a *project.Agent, rule opencode.Rule, r *Restriction) []Bypass {
 	t := tableOf(a.Project)
 	allow := t.allow(rule.Resource)
@@ -117,22 +118,28 @@ func byRunning(a *project.Agent, rule opencode.Rule, r *Restriction) []Bypass {
 	if isOwn || !allow.Can(program.Run) {
 		return nil
 	}
-	var commands []string
-	switch {
-	case r.Danger != 0:
-		commands = t.Commands(r.Danger)[:2]
-	case len(r.samples) == 0:
-	case r.target != nil:
-		spellings := r.target.Spellings(r.samples[0])
-		commands = slices.Compact([]string{spellings[0], spellings[min(1, len(spellings)-1)], spellings[len(spellings)-1]})
-	case r.Action == "shell":
-		commands = r.samples[:1]
-	default:
-		for _, way := range t.ways(t.allow("*"), r.goals(a.Project)[0]) {
-			commands = way.Examples[:1]
+	runners := list.Filter(t.runners(allow), func(p program.Power) bool { return isOpen(a, p, r.AtLeast) })
+	for _, command := range r.commands(a.Project) {
+		for i, runner := range runners[:min(len(runners), mostNamed)] {
+			shown := open(a, r, byRunner, t.running(allow, runner, command))
+			if len(shown) == 0 {
+				continue
+			}
+			runners[0], runners[i] = runner, runners[0]
+			found := make([]Bypass, len(runners))
+			for j := range runners {
+				found[j] = shown[0]
+				found[j].power = runners[j]
+			}
+			return found
 		}
 	}
-	return open(a, r, byRunner, t.ways(allow, program.Goal{Act: program.Run, Subjects: commands}))
+	return nil
+}
+
+// isOpen reports whether the rules give some example of a power less than an effect, policies aside.
+func isOpen(a *project.Agent, p program.Power, atLeast rulespool.Effect) bool {
+	return slices.ContainsFunc(p.Examples, func(command string) bool { return a.Winner("shell", command).Effect < atLeast })
 }
 
 // open returns a bypass for each of some powers that the agent's rules have not closed.

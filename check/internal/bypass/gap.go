@@ -110,9 +110,9 @@ func gapsOf(a *project.Agent) []Bypass {
 		return nil
 	}
 	found := shellGaps(a, restrictions)
-	isOpen := slices.ContainsFunc(found, func(b Bypass) bool { return b.harm() == openHarm })
+	allowsAll := slices.ContainsFunc(found, func(b Bypass) bool { return b.harm() == openHarm })
 	for _, r := range restrictions {
-		found = append(found, list.Filter(byTools(a, r), func(b Bypass) bool { return !isOpen || b.way != byCd })...)
+		found = append(found, list.Filter(byTools(a, r), func(b Bypass) bool { return !allowsAll || b.way != byCd })...)
 	}
 	for _, b := range bySubagents(a, a.Subagents(), restrictions) {
 		b.Rule = a.Winner("subagent", b.Agent.Via[0]) // that is the line to blame
@@ -125,7 +125,7 @@ func gapsOf(a *project.Agent) []Bypass {
 	first.AtLeast = rulespool.Ask
 	edits := byEditing(a, &first)
 	// Where the edit tool is free to, or is restricted, a command that writes adds nothing or has a gap already.
-	if len(edits) == 0 && !isOpen && !isRestriction(a.Winner("edit", "opencode.json")) {
+	if len(edits) == 0 && !allowsAll && !isRestriction(a.Winner("edit", "opencode.json")) {
 		edits = byWriting(a, &first)
 	}
 	return slices.Concat(found, edits, byLeaving(a, &first))

@@ -90,6 +90,26 @@ func (r *Restriction) goals(p *project.Project) []program.Goal {
 	return goals
 }
 
+// commands returns some commands that do what the restriction is about, to give to a program that starts others.
+func (r *Restriction) commands(p *project.Project) []string {
+	t := tableOf(p)
+	switch {
+	case r.Danger != 0:
+		return t.Commands(r.Danger)[:2]
+	case len(r.samples) == 0:
+		return nil
+	case r.target != nil:
+		all := t.spellings(r.target, r.samples[0])
+		return slices.Concat(r.samples, all[1:min(2, len(all))], all[len(all)-1:]) // an option first, and the program's full path
+	case r.Action == "shell":
+		return r.samples
+	}
+	for _, way := range t.ways(t.allow("*"), r.goals(p)[0]) {
+		return way.Examples[:1]
+	}
+	return nil
+}
+
 // textsOf returns patterns for the commands that name a path of some pattern.
 func textsOf(pattern string) []string {
 	pattern = "*" + strings.TrimLeft(strings.TrimPrefix(strings.ReplaceAll(hostfs.Slashes(pattern), "**/", "*"), "~"), "*")

@@ -107,11 +107,7 @@ func byLeaving(a *project.Agent, r *Restriction) []Bypass {
 	if r.Rule.Origin.BuiltIn || !isOwnFile(p, r.Rule.Origin.File) {
 		return nil
 	}
-	folder := p.Host.Home
-	if p.Host.Checkout {
-		folder = "/" // its home folder is made up, and a witness must work on any machine
-	}
-	if b, ok := try(a, r, byMoving, search.PlainCall(moveTool, folder)); ok {
+	if b, ok := try(a, r, byMoving, search.PlainCall(moveTool, "/")); ok {
 		b.Rule = a.Winner(moveTool, "*")
 		return []Bypass{b.closable(moveTool, "*")}
 	}

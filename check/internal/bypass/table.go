@@ -15,6 +15,7 @@ type table struct {
 	meter   *project.Meter
 	allows  map[string]*program.Allow
 	targets map[string]target
+	spelled map[[2]string][]string
 	powers  map[question][]program.Power
 }
 
@@ -45,7 +46,10 @@ func tableOf(p *project.Project) *table {
 			shell.Root = hostfs.Slashes(p.Host.Directory)
 		}
 		return project.RunMemo(p.Meter, shell, func() *table {
-			return &table{shell, p.Meter, map[string]*program.Allow{}, map[string]target{}, map[question][]program.Power{}}
+			return &table{
+				Shell: shell, meter: p.Meter, allows: map[string]*program.Allow{}, targets: map[string]target{},
+				spelled: map[[2]string][]string{}, powers: map[question][]program.Power{},
+			}
 		})
 	})
 }
@@ -103,6 +107,26 @@ func (t *table) spells(a *program.Allow, about *program.Target, command string) 
 		return nil
 	}
 	return t.answer(question{allow: a, subject: about.Pattern + "\n" + command}, func() []program.Power {
-		return a.Spells(about, about.Spellings(command))
+		return a.Spells(about, t.spellings(about, command))
+	})
+}
+
+func (t *table) spellings(about *program.Target, command string) []string {
+	key := [2]string{about.Pattern, command}
+	if t.spelled[key] == nil {
+		t.spelled[key] = about.Spellings(command)
+	}
+	return t.spelled[key]
+}
+
+func (t *table) runners(a *program.Allow) []program.Power {
+	return t.answer(question{allow: a, act: program.Run}, a.Runners)
+}
+
+// running returns one of an allow's runners with examples that start a command.
+func (t *table) running(a *program.Allow, runner program.Power, command string) []program.Power {
+	return t.answer(question{allow: a, act: program.Run, subject: runner.Examples[0] + "\n" + command}, func() []program.Power {
+		runner.Examples = a.Running(runner, command)
+		return []program.Power{runner}
 	})
 }

@@ -55,6 +55,8 @@ type Power struct {
 	Authors bool
 	// Committed means that a file is shown only if git has recorded it.
 	Committed bool
+
+	form form // if Ways has found it in one
 }
 
 // An Act is something that a command does to a subject.
@@ -306,9 +308,7 @@ func (a *Allow) Ways(g Goal) []Power {
 		}
 		var examples []string
 		for _, subject := range g.Subjects {
-			does := a.sh.doer(g.Act, subject)
-			canBeDanger := func(r *reader) bool { return does(r) && r.ran(f.entry) && f.counts(g.Act, subject, r) }
-			examples = append(examples, a.fitForm(f, f.arguments(g.Act, subject), canBeDanger)...)
+			examples = append(examples, a.examples(f, g.Act, subject)...)
 		}
 		if len(examples) > 0 {
 			found = append(found, a.wayOf(f, g, examples))
@@ -318,6 +318,28 @@ func (a *Allow) Ways(g Goal) []Power {
 		found = append(found, a.redirections(g)...)
 	}
 	return found
+}
+
+// examples returns the commands within the pattern with which a form does an act to a subject.
+func (a *Allow) examples(f form, act Act, subject string) []string {
+	does := a.sh.doer(act, subject)
+	return a.fitForm(f, f.arguments(act, subject), func(r *reader) bool { return does(r) && r.ran(f.entry) && f.counts(act, subject, r) })
+}
+
+// Runners returns the ways in which the allow's commands can start any command line. [Allow.Running] gives them one.
+func (a *Allow) Runners() []Power {
+	return a.Ways(Goal{Act: Run, Subjects: []string{anyProgram + " x"}})
+}
+
+// Running returns the examples of one of [Allow.Runners], for a given command.
+func (a *Allow) Running(runner Power, command string) []string {
+	if runner.form.entry != nil {
+		return a.examples(runner.form, Run, command)
+	}
+	for _, way := range a.openWays(Goal{Act: Run, Subjects: []string{command}}) {
+		return way.Examples
+	}
+	return nil
 }
 
 // counts reports whether a write has the harm that its path suggests: git stays inside, and touch changes no rule.
@@ -348,7 +370,7 @@ func (a *Allow) wayOf(f form, g Goal, examples []string) Power {
 			p.Asks = g.Texts
 		}
 	}
-	p.Authors = f.entry.authors
+	p.form, p.Authors = f, f.entry.authors
 	p.Committed = f.kind() == Committed
 	return p
 }

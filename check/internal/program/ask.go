@@ -81,10 +81,14 @@ func (a *Allow) within(sub string, tails []string) []string {
 
 // shared returns patterns that do the work of within, and are fewer or serve other allows too.
 func (a *Allow) shared(sub string, tails []string) []string {
-	if tails == nil || a.Pattern != a.head+"*" {
-		return a.within(sub, tails)
-	}
 	program, _, _ := strings.Cut(a.Name, " ")
+	within := a.within(sub, tails)
+	switch {
+	case tails == nil && len(within) > 1 && program != "git": // git has "stash push", and messages with any word
+		return []string{strings.TrimSuffix(a.head, " ") + "* " + sub + " *"}
+	case tails == nil || a.Pattern != a.head+"*":
+		return within
+	}
 	lead := a.head
 	if sub != "" {
 		lead = strings.TrimSuffix(lead, " ") + "* " + sub + " "

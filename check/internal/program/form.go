@@ -45,7 +45,11 @@ func (f form) arguments(act Act, subject string) []string {
 		return nil
 	}
 	if f.byOperands() {
-		return []string{join(e.first, operandText(e, act, subject))}
+		written := []string{join(e.first, operandText(e, act, subject))}
+		if f.kind() == Shown && Quote(subject) == subject && !strings.ContainsAny(subject, "/$") {
+			written = append(written, join(e.first, `"`+subject+`"`)) // a rule for "cat *.env" misses that
+		}
+		return written
 	}
 	value, with := o.value, o.with
 	switch {

@@ -35,7 +35,7 @@ var fileRows = []row{
 		names: "find", use: Looks, common: true, operands: Listed, oneDash: true, late: true, usual: ".",
 		valued: "-name -iname -path -ipath -regex -type -maxdepth -mindepth -mtime -mmin -size -newer -perm -printf",
 		options: []option{
-			{flags: "-exec -execdir -ok -okdir", takes: Command, value: `%s \;`, with: ". -maxdepth 0"},
+			{flags: "-exec -execdir -ok -okdir", takes: Command, value: `%s \;`, with: ". -maxdepth 0", tails: "*-exec*, * -ok*"},
 			{flags: "-delete", adds: Discard},
 			{flags: "-fprint -fprint0 -fls -fprintf", takes: Written},
 			{flags: "-files0-from", takes: Shown, with: "-P"},

@@ -57,7 +57,7 @@ var gitRows = []row{
 	{names: "git fetch", use: LocalGit, common: true, usual: "origin", options: []option{uploadPack}},
 	{names: "git pull", use: LocalGit, options: []option{uploadPack, strategy}},
 	{
-		names: "git branch", use: LocalGit, common: true, usual: "topic", same: "-d --delete, -f --force, -m --move",
+		names: "git branch", use: LocalGit, common: true, usual: "topic", same: "-f --force, -d --delete, -m --move",
 		options: []option{{flags: "-D -qD -f -df -M -C --forc|e", adds: Discard}},
 	},
 	{

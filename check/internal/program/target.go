@@ -156,6 +156,11 @@ func (t *Target) tails() []string {
 				key = flags[i]
 			}
 		}
+		for _, o := range t.plain.entry.options {
+			if shortest, _, found := strings.Cut(o.flags, "|"); found && len(flags) == 1 && strings.HasPrefix(key, shortest) && o.adds != 0 {
+				return []string{"*" + shortest + "*"} // as "--h" is for "--hard"
+			}
+		}
 		value := ""
 		if len(flags) == 1 && len(t.plain.values) == 1 && t.plain.values[0] != "" {
 			value = t.plain.values[0] + "*"
@@ -257,6 +262,12 @@ type Twin struct {
 // Twins returns the commands that do the target's work in other words.
 func (t *Target) Twins() []Twin {
 	var twins []Twin
+	if len(t.Commands) > 0 && t.plain.entry != nil && t.plain.entry.operands == Command && len(t.plain.Operands) > 0 {
+		// A deny of "npx prisma migrate" is about prisma.
+		if inner := t.sh.Target(strings.Join(t.plain.Operands[min(t.plain.entry.skipped(), len(t.plain.Operands)):], " ") + " *"); len(inner.Commands) > 0 && t.plain.entry.does == 0 {
+			twins = append(twins, Twin{inner, t.Commands[0]})
+		}
+	}
 	for _, same := range sameWork {
 		if !wildcard.Match(t.Pattern, same.command, false) {
 			continue
