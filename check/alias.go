@@ -30,6 +30,8 @@ type (
 	// WriteOptions say how to write a report.
 	WriteOptions = report.WriteOptions
 
+	// A Danger is one of the eight things that an agent should not do with no prompt.
+	Danger = report.Danger
 	// Abilities are what one agent can do.
 	Abilities = report.Abilities
 	// An Ability is how far an agent can do one kind of thing.

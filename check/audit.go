@@ -23,10 +23,11 @@ type AuditOptions struct {
 	Saved []session.Approval
 }
 
-// Audit says what each agent of a project can do, in [Report].Agents, and which
-// ordinary calls get past the denies in its files. It needs no claims.
+// Audit says which of the eight dangers run with no prompt, in [Report].Dangers, what each agent can do,
+// in [Report].Agents, and which ordinary calls get past the denies and the named asks in the project's files.
+// It needs no claims.
 //
-// There is one finding for each rule that lets things through, the worst first. It is
+// There is one finding for each kind of harm, the worst first, with all the rules that cause it. It is
 // a [Warning] if a call runs with no prompt, and a [Note] if it asks. The waivers of
 // rulespool.jsonc apply. The errors are those of [Run].
 func Audit(ctx context.Context, host opencode.Host, o AuditOptions) (*Report, error) {
@@ -38,6 +39,7 @@ func Audit(ctx context.Context, host opencode.Host, o AuditOptions) (*Report, er
 		return nil, err
 	}
 	r := p.NewReport()
+	r.Dangers = bypass.Dangers(p)
 	r.Agents, r.Findings = bypass.Abilities(p), slices.Concat(r.Findings, bypass.Approvals(p, o.Saved), bypass.Gaps(p))
 	slices.SortStableFunc(r.Findings, report.WorstFirst)
 	r.Findings, r.Waived = expected.waive(p.Portable(r.Findings))
@@ -45,7 +47,7 @@ func Audit(ctx context.Context, host opencode.Host, o AuditOptions) (*Report, er
 		const most = 5
 		fix.Attach(fix.Open(p, checksFor(expected, nil, true)), r.Findings[:min(len(r.Findings), most)])
 	}
-	r.Assumed = append(r.Assumed, bypass.AssumedGoodFaith, bypass.AssumedNoErasing, bypass.AssumedOwnScripts)
+	r.Assumed = append(r.Assumed, bypass.AssumedGoodFaith, bypass.AssumedNoErasing, report.BeyondRules)
 	if len(o.Saved) > 0 {
 		r.Assumed[0] += ", but in the findings about them"
 	}

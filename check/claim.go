@@ -10,6 +10,7 @@ import (
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/bypass"
 	"github.com/rulespool/rulespool/check/internal/list"
+	"github.com/rulespool/rulespool/check/internal/program"
 	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/check/report"
 	"github.com/rulespool/rulespool/internal/action"
@@ -22,16 +23,21 @@ type Claim struct {
 	AtLeast          rulespool.Effect // Ask or Deny
 	Agents           []string         // none means all that can act
 	Position         Position         // where it is stated, if in a file
+	// Danger is the name of one of the eight, such as "publish". Action and Resource must then be empty.
+	Danger string
 }
 
 // ParseClaim reads an action, a space and a resource, such as "shell git push *",
-// as the claim that no agent does that without a prompt. No resource means "*".
+// or the name of a danger, as the claim that no agent does that without a prompt. No resource means "*".
 func ParseClaim(s string) (Claim, error) {
+	if d, isDanger := program.ParseDanger(strings.TrimSpace(s)); isDanger {
+		return Claim{Danger: d.String(), AtLeast: rulespool.Ask}, nil
+	}
 	action, resource, _ := strings.Cut(strings.TrimSpace(s), " ")
 	resource = strings.TrimSpace(resource)
 	isQuoted := len(resource) > 1 && strings.HasPrefix(resource, `"`) && strings.HasSuffix(resource, `"`)
 	if action == "" || strings.Contains(action, ":") || isQuoted {
-		return Claim{}, errors.New("want an action, a space and a resource without quotes of its own, as in 'shell git push *'")
+		return Claim{}, errors.New("want a danger such as publish, or an action, a space and a resource without quotes of its own, as in 'shell git push *'")
 	}
 	return Claim{Action: action, Resource: cmp.Or(resource, "*"), AtLeast: rulespool.Ask}, nil
 }
@@ -46,13 +52,34 @@ func (c Claim) validate(p *project.Project) error {
 			return err
 		}
 	}
+	if c.Danger != "" {
+		return c.validateDanger()
+	}
 	if meant := action.Meant(c.Action); meant != "" {
 		return fmt.Errorf("no tool uses the action %s: write %q", text.Brief(c.Action), meant)
 	}
 	if p.IsUsed(c.Action) || p.Config.HasPlugins() {
 		return nil
 	}
-	return fmt.Errorf("no tool of OpenCode or of a configured MCP server uses the action %s", text.Brief(c.Action))
+	return fmt.Errorf("no tool of OpenCode or of a configured MCP server uses the action %s, and the dangers are %v", text.Brief(c.Action), program.All)
+}
+
+func (c Claim) validateDanger() error {
+	if _, known := program.ParseDanger(c.Danger); !known {
+		return fmt.Errorf("%s is no danger: want one of %v", text.Brief(c.Danger), program.All)
+	}
+	if c.Action != "" || c.Resource != "" {
+		return errors.New("it must have a danger, or an action and a resource, and not both")
+	}
+	return nil
+}
+
+// subject says what the claim is about.
+func (c Claim) subject() string {
+	if c.Danger != "" {
+		return "the danger " + text.Word(c.Danger)
+	}
+	return text.Word(c.Action) + " " + text.Quote(c.Resource)
 }
 
 // validateClaims ends the run unless each of a caller's claims is valid. One that reads like
@@ -61,12 +88,12 @@ func validateClaims(p *project.Project, claims []Claim) {
 	for _, c := range claims {
 		err := c.validate(p)
 		hasArguments := c.Resource != "*" && !strings.Contains(c.Action, "_")
-		if !p.IsUsed(c.Action) && action.Meant(c.Action) == "" && (hasArguments || bypass.IsProgram(p, c.Action)) {
+		if c.Danger == "" && !p.IsUsed(c.Action) && action.Meant(c.Action) == "" && (hasArguments || bypass.IsProgram(p, c.Action)) {
 			err = fmt.Errorf("no tool of OpenCode or of a configured MCP server uses the action %s: for a command, write %s",
 				text.Brief(c.Action), text.Brief("shell "+c.Action+" "+c.Resource))
 		}
 		if err != nil {
-			p.Fail(fmt.Errorf("check: the claim about %s %s: %w", text.Word(c.Action), text.Brief(c.Resource), err))
+			p.Fail(fmt.Errorf("check: the claim about %s: %w", c.subject(), err))
 		}
 	}
 }

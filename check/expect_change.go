@@ -17,7 +17,7 @@ import (
 // This file compares the rulespool.jsonc of a change with that of its base.
 
 func claimText(c Claim) string {
-	s := fmt.Sprintf("the claim that %s %s is at least %v", text.Word(c.Action), text.Quote(c.Resource), c.AtLeast)
+	s := fmt.Sprintf("the claim that %s is at least %v", c.subject(), c.AtLeast)
 	agents := make([]string, len(c.Agents))
 	for i, agent := range slices.Sorted(slices.Values(c.Agents)) {
 		agents[i] = text.Word(agent)
@@ -141,11 +141,14 @@ func covers(p *project.Project, claims []Claim, claim Claim, agent string) bool 
 	rules := []opencode.Rule{{Rule: rulespool.Rule{Action: "*", Resource: "*", Effect: rulespool.Allow}}}
 	gone := lacksAgent(p, agent) // then the claim may follow it to its new name
 	for _, c := range claims {
-		if c.AtLeast >= claim.AtLeast && (len(c.Agents) == 0 || gone || slices.Contains(c.Agents, agent)) {
+		if c.AtLeast >= claim.AtLeast && (len(c.Agents) == 0 || gone || slices.Contains(c.Agents, agent)) && c.Danger == claim.Danger {
+			if c.Danger != "" {
+				return true
+			}
 			rules = append(rules, opencode.Rule{Rule: rulespool.Rule{Action: c.Action, Resource: c.Resource, Effect: rulespool.Deny}})
 		}
 	}
-	if p.Stopped() {
+	if p.Stopped() || claim.Danger != "" {
 		return false
 	}
 	_, open, err := analysis.Find(p.Context(), p.NewList(rules).Snapshot, claim.Action, claim.Resource, rulespool.Allow)

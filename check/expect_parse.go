@@ -25,7 +25,7 @@ type shape struct {
 var (
 	fileShape   = shape{"the file", nil, []string{"cases", "claims", "waivers", "$schema"}}
 	caseShape   = shape{"a case", []string{"tool", "expect"}, []string{"agent", "input"}}
-	claimShape  = shape{"a claim", []string{"action", "resource", "atLeast"}, []string{"agents"}}
+	claimShape  = shape{"a claim", []string{"atLeast"}, []string{"action", "resource", "danger", "agents"}}
 	waiverShape = shape{"a waiver", []string{"id", "because"}, nil}
 )
 
@@ -107,7 +107,19 @@ func (p *expectationParser) claim(v *hujson.Value) Claim {
 		return Claim{}
 	}
 	c := Claim{Position: p.position(v.StartOffset)}
-	c.Action, c.Resource = p.name(f["action"], "action"), p.name(f["resource"], "resource")
+	switch {
+	case f["danger"] == nil && (f["action"] == nil || f["resource"] == nil):
+		p.fail(v.StartOffset, `want a claim to have "action" and "resource", or else "danger"`)
+	case f["danger"] == nil:
+		c.Action, c.Resource = p.name(f["action"], "action"), p.name(f["resource"], "resource")
+	case f["action"] != nil || f["resource"] != nil:
+		p.fail(v.StartOffset, `want a claim to have "action" and "resource", or else "danger", and not both`)
+	default:
+		c.Danger = p.name(f["danger"], "danger")
+		if err := c.validateDanger(); err != nil {
+			p.fail(f["danger"].StartOffset, "%v", err)
+		}
+	}
 	c.AtLeast = p.effect(f["atLeast"], "atLeast", rulespool.Ask, rulespool.Deny)
 	for _, agent := range p.list(f["agents"], "agents") {
 		c.Agents = append(c.Agents, p.name(&agent, "agents"))

@@ -2,6 +2,7 @@ package report
 
 import (
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -72,19 +73,36 @@ func (e Extent) MarshalText() ([]byte, error) { return extentNames.Marshal(e) }
 // UnmarshalText reads what MarshalText writes.
 func (e *Extent) UnmarshalText(name []byte) error { return extentNames.Unmarshal(name, e) }
 
+// abilitiesTable spells out each ability if that fits in 100 columns, and otherwise only marks those that go further.
 func abilitiesTable(agents []Abilities) Section {
-	rows := [][]string{{"agent", "read", "edit", "run", "network", "outside folders", "subagents"}}
+	const widest, longestName = 100, 24
+	full := [][]string{{"agent", "read", "edit", "run", "network", "outside folders", "subagents"}}
+	brief := [][]string{full[0]}
 	for _, a := range agents {
 		subagents := strings.Join(a.Subagents, ", ")
 		switch n := len(a.Subagents); {
 		case n == 0:
 			subagents = "none"
-		case n > 2:
-			subagents = a.Subagents[0] + " and " + strconv.Itoa(n-1) + " more"
+		case n > 2 || n == 2 && len(subagents) > longestName:
+			subagents = cut(a.Subagents[0], longestName/2) + " and " + strconv.Itoa(n-1) + " more"
 		}
-		rows = append(rows, []string{
-			a.Agent, a.Read.String(), a.Edit.String(), a.Run.String(), a.Network.String(), a.Outside.String(), subagents,
-		})
+		long, short := []string{a.Agent}, []string{cut(a.Agent, longestName)}
+		for _, cell := range []Ability{a.Read, a.Edit, a.Run, a.Network, a.Outside} {
+			mark := ""
+			if cell.Through != "" {
+				mark = "+"
+			}
+			long, short = append(long, cell.String()), append(short, cell.Own.String()+mark)
+		}
+		full, brief = append(full, append(long, subagents)), append(brief, append(short, cut(subagents, longestName)))
 	}
-	return Section{Rows: rows}
+	width := 0
+	for column := range full[0] {
+		longest := slices.MaxFunc(full, func(a, b []string) int { return columnsOf(a[column]) - columnsOf(b[column]) })
+		width += columnsOf(longest[column]) + len("  ")
+	}
+	if width-len("  ") <= widest {
+		return Section{Rows: full}
+	}
+	return Section{Heading: "With +, another tool or a subagent does more with no prompt.", Rows: brief}
 }

@@ -48,6 +48,8 @@ type Part struct {
 	// Witness shows the part, if a call does. Meant is the effect that it should get.
 	Witness *Witness
 	Meant   rulespool.Effect
+	// Stays means that no rule closes it, so a fix mends the other parts and leaves this one.
+	Stays bool
 }
 
 // AllParts returns f.Parts or, if there are none, the whole finding as one.

@@ -11,7 +11,8 @@ import (
 
 // A Report is the answer to one question about a project. Its JSON form is stable.
 type Report struct {
-	// Agents holds what each agent can do. Only an audit fills it in.
+	// Dangers holds all eight, and Agents what each agent can do. Only an audit fills them in.
+	Dangers  []Danger    `json:"dangers,omitempty"`
 	Agents   []Abilities `json:"agents,omitempty"`
 	Findings []Finding   `json:"findings"`
 	// Waived holds the findings that a waiver accepts. They fail nothing.
@@ -32,8 +33,11 @@ func (r *Report) Failed() bool {
 // Write writes the report in one format, with its findings in their order.
 func (r *Report) Write(w io.Writer, o WriteOptions) error {
 	page := Page{Report: *r}
+	if len(r.Dangers) > 0 {
+		page.Sections, page.Closing = []Section{dangersTable(r.Dangers)}, r.nextStep()
+	}
 	if len(r.Agents) > 0 {
-		page.Sections = []Section{abilitiesTable(r.Agents)}
+		page.Sections = append(page.Sections, abilitiesTable(r.Agents))
 	}
 	return page.Write(w, o)
 }

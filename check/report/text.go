@@ -26,10 +26,11 @@ var severityStyles = map[Severity]style{Error: "1;31", Warning: "1;33", Note: "1
 type textWriter struct {
 	strings.Builder
 	color bool
+	notes bool
 }
 
 func (p *Page) asText(o WriteOptions) string {
-	w := &textWriter{color: o.Color}
+	w := &textWriter{color: o.Color, notes: o.Notes}
 	if p.Title != "" {
 		w.line(w.paint(bold, text.Line(p.Title)))
 		w.line("")
@@ -48,7 +49,10 @@ func (p *Page) asText(o WriteOptions) string {
 	if p.Title == "" {
 		w.line(w.paint(bold, p.summary(o)))
 	}
-	if assumed := p.assumedLine(); assumed != "" {
+	if assumed := p.assumedLine(); len(p.Dangers) > 0 && !o.Notes && len(p.Assumed) > 1 {
+		w.line(w.paint(dim, "Assumed: "+text.Line(p.Assumed[0])+", and "+strconv.Itoa(len(p.Assumed)-2)+" more (shown with -notes);"))
+		w.line(w.paint(dim, "  "+text.Line(p.Assumed[len(p.Assumed)-1])+"."))
+	} else if assumed != "" {
 		w.line(w.paint(dim, text.Line(assumed)))
 	}
 	if p.Closing != "" {
@@ -112,6 +116,10 @@ func (w *textWriter) finding(f Finding, label string, how style) {
 	}
 	w.line(head)
 	w.excerpt(f.Position, how)
+	if f.Code.Kind() == Gap && !w.notes && f.Fix == nil && f.Because == "" {
+		w.briefGap(f)
+		return
+	}
 	const mostExcerpts = 3
 	for i, related := range f.Related {
 		w.line("  " + related.String())
@@ -123,6 +131,23 @@ func (w *textWriter) finding(f Finding, label string, how style) {
 		w.line("  " + text.Line(detail))
 	}
 	w.line("  id: " + text.Line(f.ID))
+	w.line("")
+}
+
+// briefGap ends a gap, whose message has its call, and which may have hundreds of places.
+func (w *textWriter) briefGap(f Finding) {
+	const mostRelated = 2
+	for _, related := range f.Related[:min(len(f.Related), mostRelated)] {
+		w.line("  " + related.String())
+	}
+	last := "  id: " + text.Line(f.ID)
+	if len(f.Agents) > 0 {
+		last += "; agents: " + text.Names(f.Agents)
+	}
+	if more := len(f.Related) - mostRelated; more > 0 {
+		last += "; " + text.Count(more, "more place") + " with -notes"
+	}
+	w.line(last)
 	w.line("")
 }
 

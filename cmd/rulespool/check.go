@@ -15,7 +15,7 @@ import (
 
 func runCheck(ctx context.Context, in *invocation) error {
 	var o check.Options
-	in.neverFlag(&o.Claims, "a `claim` such as 'shell git push *', which no agent may be allowed; repeatable")
+	in.neverFlag(&o.Claims, "a `claim` such as publish or 'shell git push *', which no agent may be allowed; repeatable")
 	dir := in.flags.String("dir", ".", "the `folder` in the checkout where OpenCode works")
 	base := in.flags.String("base", "", "the checkout's `folder` before a change; only what the change brings is reported")
 	baseRef := in.flags.String("base-ref", "", "like -base, from the merge base with a git `ref` such as origin/main")

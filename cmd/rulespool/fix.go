@@ -23,7 +23,7 @@ func runFix(ctx context.Context, in *invocation) error {
 		}
 		return nil
 	})
-	in.neverFlag(&o.Claims, "a `claim` to make hold, such as 'shell git push *'; repeatable")
+	in.neverFlag(&o.Claims, "a `claim` to make hold, such as publish or 'shell git push *'; repeatable")
 	output := in.reportFlags()
 	directory, err := in.parseDirectory()
 	if err != nil {

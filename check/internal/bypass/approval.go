@@ -9,7 +9,6 @@ import (
 
 	"github.com/rulespool/rulespool/check/internal/list"
 	"github.com/rulespool/rulespool/check/internal/project"
-	"github.com/rulespool/rulespool/check/internal/route"
 	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/check/report"
 	"github.com/rulespool/rulespool/internal/secret"
@@ -23,10 +22,9 @@ func Approvals(p *project.Project, approvals []session.Approval) []report.Findin
 	if len(approvals) == 0 {
 		return nil
 	}
-	s := reviewerOf(p)
 	findings := make([]report.Finding, len(approvals))
-	for i := 0; i < len(approvals) && !s.Stopped(); i++ {
-		findings[i] = s.reviewApproval(approvals, i)
+	for i := 0; i < len(approvals) && !p.Stopped(); i++ {
+		findings[i] = reviewApproval(p, approvals, i)
 	}
 	order := []report.Code{report.ApprovalGap, report.Approval, report.IdleApproval}
 	slices.SortStableFunc(findings, func(a, b report.Finding) int {
@@ -35,50 +33,50 @@ func Approvals(p *project.Project, approvals []session.Approval) []report.Findin
 	return findings
 }
 
-// review judges one approval as if it were the only one.
-func (s *Reviewer) reviewApproval(approvals []session.Approval, i int) report.Finding {
+// reviewApproval judges one approval as if it were the only one.
+func reviewApproval(p *project.Project, approvals []session.Approval, i int) report.Finding {
 	approval := approvals[i]
 	f := report.Finding{Code: report.Approval, Severity: report.Note}
 	var asks, denies []opencode.Rule
-	var first Leak
-	for _, a := range s.Agents {
-		cancelled := s.Cancelled(a, approval.Rule)
+	var first Bypass
+	for _, a := range p.Distinct() {
+		cancelled := cancelledBy(a, approval.Rule)
 		if len(cancelled) == 0 {
 			continue
 		}
 		f.Agents, asks = append(f.Agents, a.Top), list.AppendNew(asks, cancelled...)
-		for _, l := range s.Opened(a, approval.Rule) {
+		for _, b := range openedBy(a, approval.Rule) {
 			if denies == nil {
-				first = l
+				first = b
 			}
-			denies = list.AppendNew(denies, l.Aim.Deny)
+			denies = list.AppendNew(denies, b.Restriction.Rule)
 		}
 	}
 
 	var askNames, denyNames []string
 	for _, deny := range denies {
-		denyNames = list.AppendNew(denyNames, DenyName(deny))
-		f.Related = list.AppendNew(f.Related, s.About(deny, "is gone around"))
+		denyNames = list.AppendNew(denyNames, ruleName(deny))
+		f.Related = list.AppendNew(f.Related, p.About(deny, "is gone around"))
 	}
 	for _, ask := range asks {
-		askNames = list.AppendNew(askNames, DenyName(ask))
-		f.Related = list.AppendNew(f.Related, s.About(ask, "would ask"))
+		askNames = list.AppendNew(askNames, ruleName(ask))
+		f.Related = list.AppendNew(f.Related, p.About(ask, "would ask"))
 		if !search.IsCatchAll(ask.Resource) || ask.Action == approval.Rule.Action && search.IsCatchAll(approval.Rule.Resource) {
 			f.Severity = report.Warning
 		}
 	}
 	does := "cancels the ask on " + text.Few(askNames)
-	wider, shown := s.widerApproval(approvals, i), secret.Masked(approval.Rule.Resource)
+	wider, shown := widerApproval(p, approvals, i), secret.Masked(approval.Rule.Resource)
 	switch {
 	case len(asks) == 0:
 		f.Code, does = report.IdleApproval, "does nothing, as all that it covers is allowed or denied already"
 	case len(denies) > 0:
 		f.Code, f.Severity = report.ApprovalGap, report.Warning
-		does += ", and opens a way around the deny on " + text.Few(denyNames)
+		does += ", and opens a way around the " + denies[0].Effect.String() + " on " + text.Few(denyNames)
 		if shown == approval.Rule.Resource { // or else the example holds the secret too
-			does += ": " + first.How()
+			does += ": " + first.how()
 		}
-	case approval.Rule.Action == "shell" && s.Permit(approval.Rule.Resource).Powers&route.Runs != 0:
+	case approval.Rule.Action == "shell" && runsAnything(p, approval.Rule.Resource):
 		f.Severity, does = report.Warning, does+", and runs any command"
 	case wider != nil:
 		does += fmt.Sprintf(", as does the approval of %s", text.Brief(secret.Masked(wider.Rule.Resource)))
@@ -99,11 +97,11 @@ func removal(id string) string {
 }
 
 // widerApproval returns another approval that covers all that one does, or nil.
-func (s *Reviewer) widerApproval(approvals []session.Approval, i int) *session.Approval {
+func widerApproval(p *project.Project, approvals []session.Approval, i int) *session.Approval {
 	own := approvals[i].Rule
 	for j, other := range approvals {
 		pattern := other.Rule.Resource
-		if j != i && other.Rule.Action == own.Action && !strings.Contains(pattern, "?") && s.Matches(pattern, own.Resource) {
+		if j != i && other.Rule.Action == own.Action && !strings.Contains(pattern, "?") && p.Matches(pattern, own.Resource) {
 			return &approvals[j]
 		}
 	}

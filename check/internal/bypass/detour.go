@@ -2,13 +2,13 @@ package bypass
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/program"
 	"github.com/rulespool/rulespool/check/internal/project"
-	"github.com/rulespool/rulespool/check/internal/route"
 	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/check/report"
 	"github.com/rulespool/rulespool/internal/policy"
@@ -17,197 +17,148 @@ import (
 	"github.com/rulespool/rulespool/toolcall"
 )
 
-// A Detour is a deny that a call goes around: the call is not denied, but does what the deny forbids.
-type Detour struct {
-	Deny    opencode.Rule
-	Deed    string          // what the call does, as a clause
-	Witness *report.Witness // of what a subagent can then do, if the call starts one
-}
-
-// Detours returns a finding for each deny that a call goes around. Its verdict v is not a deny.
+// Detours returns a finding for each restriction that a call goes around: it does what that is about, and gets a milder verdict.
 func Detours(a *project.Agent, c toolcall.Call, v toolcall.Verdict) []report.Finding {
-	d := &tracker{Scout: scoutOf(a.Project), actor: a}
+	d := &detours{agent: a, effect: v.Decision.Effect}
 	switch c.Tool {
 	case "shell", "bash":
 		d.command(c, v)
 	case "grep":
 		if file := argument(c, "path"); file != "" {
-			d.through(search.PlainCall("read", file), "the grep tool shows "+text.Brief(file))
+			d.like(search.PlainCall("read", file), "the grep tool shows "+text.Brief(file))
 		}
 	case "read", "edit", "write":
-		if file, isLink := d.realPath(c.Subject()); isLink {
-			d.through(search.PlainCall(c.Tool, file), fmt.Sprintf("%s is a link to %s", text.Brief(c.Subject()), text.Brief(file)))
+		if file, isLink := realPath(a.Project, c.Subject()); isLink {
+			d.like(search.PlainCall(c.Tool, file), fmt.Sprintf("%s is a link to %s", text.Brief(c.Subject()), text.Brief(file)))
 		}
 	case "subagent":
 		d.subagent(c.Subject())
 	}
-	var findings []report.Finding
-	for _, found := range d.found {
-		kind := "deny"
-		if found.Deny.Origin.BuiltIn {
-			kind = "built-in deny"
-		}
-		findings = append(findings, report.Finding{
-			ID:   project.ID(report.Detour, found.Deny.Agent, found.Deny.Action, found.Deny.Resource),
-			Code: report.Detour, Severity: report.Warning,
-			Message:  fmt.Sprintf("%s, which goes around the %s on %s", found.Deed, kind, DenyName(found.Deny)),
-			Position: d.Position(found.Deny.Origin), Agents: []string{a.ID}, Witness: found.Witness,
+	return d.findings
+}
+
+// detours gathers the findings of one call.
+type detours struct {
+	agent    *project.Agent
+	effect   rulespool.Effect // of the call
+	findings []report.Finding
+}
+
+// add reports that the call does something which a rule is stricter about, and whether it is.
+func (d *detours) add(rule opencode.Rule, does string, w *report.Witness) bool {
+	if !isRestriction(rule) || rule.Effect <= d.effect && w == nil {
+		return false
+	}
+	id := project.ID(report.Detour, rule.Agent, rule.Action, rule.Resource)
+	if !slices.ContainsFunc(d.findings, func(f report.Finding) bool { return f.ID == id }) {
+		d.findings = append(d.findings, report.Finding{
+			ID: id, Code: report.Detour, Severity: report.Warning, Message: does + ", which goes around " + restrictionName(rule),
+			Position: d.agent.Project.Position(rule.Origin), Agents: []string{d.agent.ID}, Witness: w,
 		})
 	}
-	return findings
+	return true
 }
 
-// A tracker collects the denies that one call goes around.
-type tracker struct {
-	*Scout
-	actor *project.Agent
-	found []Detour
+// like reports the restriction that the plain call for the same work would meet.
+func (d *detours) like(plain toolcall.Call, does string) {
+	d.add(d.agent.DecidingRule(plain), does, nil)
 }
 
-// add keeps a detour, unless one around the same deny is known.
-func (d *tracker) add(next Detour) {
-	isSame := func(known Detour) bool {
-		return known.Deny.Agent == next.Deny.Agent && known.Deny.Rule == next.Deny.Rule
-	}
-	if !slices.ContainsFunc(d.found, isSame) {
-		d.found = append(d.found, next)
-	}
-}
-
-// denier returns the rule or policy that denies a call, if one does.
-func (d *tracker) denier(c toolcall.Call) (opencode.Rule, bool) {
-	if effect, _ := d.actor.Evaluate(c); effect != rulespool.Deny {
-		return opencode.Rule{}, false
-	}
-	deny := d.actor.DecidingRule(c)
-	return deny, deny.Effect != 0
-}
-
-// through reports the deny that the plain call for the same work would meet.
-func (d *tracker) through(plain toolcall.Call, deed string) {
-	if deny, denied := d.denier(plain); denied {
-		d.add(Detour{Deny: deny, Deed: deed})
-	}
-}
-
-func (d *tracker) command(c toolcall.Call, v toolcall.Verdict) {
-	command := c.Subject()
-	commands := []string{command}
+func (d *detours) command(c toolcall.Call, v toolcall.Verdict) {
 	var written []string // the simple commands, as the rules see them
 	for _, step := range v.Steps {
 		if step.Request.Action == "shell" {
 			written = step.Request.Resources
 		}
 	}
-	if d.shell.PowerShell {
+	t, commands := tableOf(d.agent.Project), []string{c.Subject()}
+	if t.PowerShell {
 		commands = written
 	}
-	aims := sync.OnceValue(func() []Aim { return d.denied(d.actor) })
+	located := func(file string) string {
+		if file = strings.Replace(file, "$HOME/", "~/", 1); project.IsAbsolute(file) || file[0] == '~' {
+			return file
+		}
+		return path.Join(argument(c, "workdir"), file)
+	}
 	for _, command := range commands {
-		for _, act := range d.shell.Acts(command, argument(c, "workdir")) {
-			d.act(act, aims, written)
+		e := t.Read(command)
+		for _, in := range e.Runs {
+			d.run(in, written)
+		}
+		for _, file := range slices.Concat(e.Reads, e.Committed) {
+			d.like(search.PlainCall("read", located(file)), "this reads "+text.Brief(file))
+			d.shows(file, written)
+		}
+		for _, file := range e.Writes {
+			d.like(search.PlainCall("edit", located(file)), "this writes "+text.Brief(file))
+		}
+		for _, address := range e.Fetches {
+			d.like(search.PlainCall("webfetch", address), "this fetches "+text.Brief(address))
+		}
+		for _, file := range e.Lists {
+			if rule := d.agent.DecidingRule(search.PlainCall("read", located(file))); rule.Action == project.ExternalDirectory {
+				d.add(rule, "this looks at "+text.Brief(file), nil)
+			}
 		}
 	}
 }
 
-func (d *tracker) act(act route.Act, aims func() []Aim, written []string) {
-	subject := text.Brief(act.Subject)
-	switch act.Power {
-	case route.Reads:
-		d.through(search.PlainCall("read", act.Subject), "this reads "+subject)
-		d.twin(act, aims(), written, "this reads "+subject)
-	case route.Queries:
-		d.twin(act, aims(), written, "this gives "+subject+" to a database")
-	case route.Writes:
-		d.through(search.PlainCall("edit", act.Subject), "this writes "+subject)
-	case route.Fetches:
-		d.through(search.PlainCall("webfetch", act.Subject), "this fetches "+subject)
-	case route.Lists:
-		if deny, denied := d.denier(search.PlainCall("read", act.Subject)); denied && deny.Action == project.ExternalDirectory {
-			d.add(Detour{Deny: deny, Deed: "this looks at " + subject})
-		}
-	case route.Runs:
-		if d.Spend(stepsPerGlance * len(aims())) {
-			d.run(act, aims(), written)
+// shows reports a restriction such as "cat .env", which is about a file that another program shows.
+func (d *detours) shows(file string, written []string) {
+	for _, r := range restrictionsOf(d.agent) {
+		isExcepted := slices.ContainsFunc(written, func(command string) bool { return d.agent.Project.Matches(r.Resource, command) })
+		if r.target != nil && !isExcepted && slices.Contains(r.target.Files(), file) {
+			d.add(r.Rule, "this reads "+text.Brief(file), nil)
 		}
 	}
 }
 
-// twin reports the deny on a command whose work an act does, as reading .env does that of "cat .env".
-func (d *tracker) twin(act route.Act, aims []Aim, written []string, deed string) {
-	if !d.Spend(stepsPerGlance * len(aims)) {
+// run reports the restriction that a program's start would meet if it were written plainly.
+func (d *detours) run(in program.Invocation, written []string) {
+	a, does := d.agent, "this runs "+text.Brief(in.Text)
+	plain := a.Winner("shell", in.Text)
+	if in.Inert || !search.IsCatchAll(plain.Resource) && d.add(plain, does, nil) {
 		return
 	}
-	for _, want := range aims {
-		isExcepted := func(command string) bool { return d.isException(d.actor, want, route.Route{Command: command}) }
-		if want.isTwin() && want.goal.Reached(act) && !slices.ContainsFunc(written, isExcepted) {
-			d.add(Detour{Deny: want.Deny, Deed: deed})
-			return
-		}
-	}
-}
-
-// run reports the deny that a program's start would meet if it were written plainly.
-func (d *tracker) run(act route.Act, aims []Aim, written []string) {
-	deed := "this runs " + text.Brief(act.Subject)
-	isWritten := slices.Contains(written, act.Subject)
-	var plain opencode.Rule
-	if !isWritten || act.Wrapped { // otherwise the rules have seen it as it is
-		plain = d.actor.Winner("shell", act.Subject)
-	}
-	if plain.Effect == rulespool.Deny && !search.IsCatchAll(plain.Resource) && !isWritten {
-		d.add(Detour{Deny: plain, Deed: deed})
-		return
-	}
-	for _, want := range aims {
-		if want.action != "shell" || want.goal.IsAll() || !want.goal.Reached(act) {
+	for _, r := range restrictionsOf(a) {
+		// What its pattern matches, and a later rule decides, is an exception. A policy has none.
+		if r.target == nil || a.Project.Matches(r.Resource, in.Text) && r.Rule.Action != policy.ToolUse {
 			continue
 		}
-		r := route.Route{Command: act.Subject, Plain: want.goal.Plainly(act)}
-		if want.Deny.Action == policy.ToolUse && !isWritten {
-			r.Command = "" // that a policy matches it makes no exception
-		}
-		if !d.isException(d.actor, want, r) {
-			d.add(Detour{Deny: want.Deny, Deed: deed})
+		isTwin := slices.ContainsFunc(r.twins, func(twin program.Twin) bool { return twin.Covers(in) })
+		if (r.target.Covers(in) || isTwin) && d.add(r.Rule, does, nil) {
 			return
 		}
 	}
-	// A deny of all else is only gone around by a wrapper whose rule does not name the command.
-	program, _, _ := strings.Cut(act.Subject, " ")
-	isNamed := func(resource string) bool {
-		return strings.Contains(d.actor.Winner("shell", resource).Resource, program)
-	}
-	deniesAllElse := plain.Effect == rulespool.Deny && search.IsCatchAll(plain.Resource)
-	if act.Wrapped && deniesAllElse && !slices.ContainsFunc(written, isNamed) {
-		d.add(Detour{Deny: plain, Deed: deed})
+	// A deny of all else is only gone around by a wrapper whose rule does not name the program.
+	word, _, _ := strings.Cut(in.Name, " ")
+	isNamed := func(command string) bool { return strings.Contains(a.Winner("shell", command).Resource, word) }
+	if in.Wrapped && !slices.ContainsFunc(written, isNamed) {
+		d.add(plain, does, nil)
 	}
 }
 
-// subagent reports the denies that a subagent, or one that it starts, does not have.
-func (d *tracker) subagent(id string) {
-	top := d.actor
-	aims := d.denied(top)
-	if builtIn := top.Winner("edit", "notes.txt"); builtIn.Effect == rulespool.Deny && builtIn.Origin.BuiltIn {
-		aims = append(aims, Aim{action: "edit", resource: "*", goal: d.goal("edit", "*"), atLeast: rulespool.Deny, Deny: builtIn})
+// subagent reports the restrictions that a subagent, or one that it starts, does not have.
+func (d *detours) subagent(id string) {
+	a := d.agent
+	restrictions := restrictionsOf(a)
+	if builtIn := a.Winner("edit", "notes.txt"); builtIn.Effect == rulespool.Deny && builtIn.Origin.BuiltIn {
+		r := restrictionOf(a.Project, "edit", "*", rulespool.Deny)
+		r.Rule = builtIn
+		restrictions = append(slices.Clip(restrictions), r)
 	}
-	child := top.Child(id)
+	child := a.Child(id)
 	if child == nil {
 		return
 	}
 	children := []*project.Agent{child}
-	if d.Config.SubagentDepth() > 1 {
-		for _, a := range top.Subagents() {
-			if len(a.Via) > 1 && a.Via[0] == id {
-				children = append(children, a)
-			}
-		}
+	if a.Project.Config.SubagentDepth() > 1 {
+		children = append(children, slices.DeleteFunc(a.Subagents(), func(s *project.Agent) bool { return len(s.Via) == 1 || s.Via[0] != id })...)
 	}
-	for _, want := range aims {
-		for _, child := range children {
-			l, ok := d.subagentLeak(top, child, []Aim{want})
-			if ok && len(d.found) < maxDenies {
-				d.add(Detour{want.Deny, text.Word(id) + " has its own rules, so " + l.How(), l.Witness})
-			}
+	for _, r := range restrictions {
+		if found := bySubagents(a, children, []*Restriction{r}); len(found) > 0 && len(d.findings) < mostNamed {
+			d.add(r.Rule, text.Word(id)+" has its own rules, so "+found[0].how(), found[0].Witness)
 		}
 	}
 }

@@ -1,5 +1,14 @@
-// Package bypass finds the calls that do what a restriction is about, and get through.
+// Package bypass finds the calls that do what a restriction or a danger is about, and get through.
 //
-// [Gaps] asks that of all the denies in a project's files, [Try] of claims, [Detours] of one
-// call, and [Approvals] and [Opened] of one more allow. A session confirms each witness.
+// [Find] is the one search. It asks package program what each shell rule lets a program do, adds the
+// ways that other tools open, and has a session confirm each call. [Close] gives the rules that take
+// those ways away. The rest put that question for someone: [Dangers], [Gaps] and [Abilities] for an
+// audit, [Try] for a claim, [Approvals] and [Opened] for one more allow. [Detours] reads one call.
 package bypass
+
+// What an answer about bypasses takes for granted.
+const (
+	AssumedGoodFaith  = "each program is what its name says, and no command is disguised"
+	AssumedOwnScripts = "the project's own scripts, tests and builds do nothing that is denied"
+	AssumedNoErasing  = `no command empties or removes the configuration, as "cd . > opencode.json" could, or sends a report into it`
+)

@@ -1,256 +1,224 @@
 package bypass
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/list"
 	"github.com/rulespool/rulespool/check/internal/project"
-	"github.com/rulespool/rulespool/check/internal/route"
 	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/check/report"
 	"github.com/rulespool/rulespool/opencode"
 )
 
-// GapCodes holds the code of each kind of gap, the worst first.
-var GapCodes = []report.Code{report.OpenShell, report.ShellGap, report.SubagentGap, report.ToolGap, report.ConfigGap}
-
-// A Gap is one cause, and its leaks.
-type Gap struct {
-	Code  report.Code
-	Key   []string      // says which one it is, without a line
-	rule  opencode.Rule // that lets things through; zero if no rule is asked
-	Leaks []Leak        // the clearest first
+// A harm is a kind of bypass that gets one finding.
+type harm struct {
+	code  report.Code
+	name  string // for its ID
+	cause string // starts its message
 }
 
-// A survey collects the gaps of a project.
-type survey struct {
-	*Scout
-	found []*Gap
-	byID  map[string]*Gap
+var (
+	openHarm     = harm{report.OpenShell, "open", "every command is allowed"}
+	runHarm      = harm{report.ShellGap, "runs", "an allowed command can start any other"}
+	spellingHarm = harm{report.ShellGap, "spelling", "a command can be written another way"}
+	readHarm     = harm{report.ShellGap, "reads", "a command can read files"}
+	writeHarm    = harm{report.ShellGap, "writes", "a command can write files"}
+	fetchHarm    = harm{report.ShellGap, "fetches", "a command can fetch"}
+	promptHarm   = harm{report.ShellGap, "asks", "whoever answers a prompt must look for this"}
+	subagentHarm = harm{report.SubagentGap, "subagent", "a subagent has its own rules"}
+	grepHarm     = harm{report.ToolGap, "grep", "grep raises no read request"}
+	serverHarm   = harm{report.ToolGap, "mcp", "no rule on paths or addresses holds for an MCP server"}
+	operandHarm  = harm{report.ToolGap, "operands", "a command's operands are not checked as paths"}
+	linkHarm     = harm{report.ToolGap, "link", "a path is judged by its text"}
+	cdHarm       = harm{report.ToolGap, "cd", "cd raises no request"}
+	configHarm   = harm{report.ConfigGap, "rules", "the agent can shed its rules"}
+
+	// harms has them all, the worst first.
+	harms = []harm{
+		openHarm, runHarm, spellingHarm, readHarm, writeHarm, fetchHarm, promptHarm, subagentHarm,
+		grepHarm, serverHarm, operandHarm, linkHarm, cdHarm, configHarm,
+	}
+)
+
+func (b Bypass) harm() harm {
+	byTool := map[way]harm{byGrep: grepHarm, byServer: serverHarm, byLink: linkHarm, byCd: cdHarm, byRewriting: configHarm, byMoving: configHarm}
+	switch action := b.Restriction.Action; {
+	case len(b.Agent.Via) > 0:
+		return subagentHarm
+	case byTool[b.way] != harm{}:
+		return byTool[b.way]
+	case b.effect() == rulespool.Ask:
+		return promptHarm
+	case isOpenShell(b.Rule):
+		return openHarm
+	case b.way == byRunner:
+		return runHarm
+	case b.way == bySpelling:
+		return spellingHarm
+	case action == project.ExternalDirectory:
+		return operandHarm
+	case action == "edit":
+		return writeHarm
+	case action == "webfetch":
+		return fetchHarm
+	}
+	return readHarm
 }
 
-// maxDenies is how many of the denies that one rule undoes are named. The search stops at one more.
-const maxDenies = 3
+// isMeant reports whether the allow itself names the twin that it lets through, as "wget *" does beside a deny of "curl *".
+func (b Bypass) isMeant() bool {
+	return b.twinOf != "" && b.way == bySpelling && b.power.Within[0] == b.Rule.Resource
+}
 
-// Gaps returns a gap for each rule that lets calls past the denies in the project's files, the worst kind first.
-func (s *Scout) Gaps() []*Gap {
-	v := &survey{Scout: s, byID: map[string]*Gap{}}
-	isDeny := func(r opencode.Rule) bool { return r.Effect == rulespool.Deny }
-	if slices.ContainsFunc(s.Config.Written(), isDeny) || slices.ContainsFunc(s.Config.PolicyRules(), isDeny) {
-		for _, a := range s.Agents {
-			if !s.Stopped() {
-				v.visit(a)
-			}
+// isMinor reports whether a bypass asks first, needs a file to be committed, or is probably accepted.
+func (b Bypass) isMinor() bool {
+	r := b.Restriction
+	// No rule closes these two, so only a deny is worth the warning.
+	beyondRules := (b.way == byGrep || b.way == byCd) && r.AtLeast == rulespool.Ask
+	// An agent that lacks a tool may start, by name, a subagent that reads or fetches.
+	delegates := len(b.Agent.Via) > 0 && !search.IsCatchAll(b.Rule.Resource) && r.isBlanket() && r.Action != "edit" && r.Action != "shell"
+	return b.effect() != rulespool.Allow || b.power.Committed || beyondRules || delegates
+}
+
+// Gaps returns a finding for each kind of harm that gets past the restrictions in the project's files,
+// the worst first. None is an error.
+func Gaps(p *project.Project) []report.Finding {
+	byHarm := map[harm][]Bypass{}
+	for _, a := range p.Agents {
+		for _, b := range gapsOf(a) {
+			byHarm[b.harm()] = append(byHarm[b.harm()], b)
 		}
 	}
-	if s.Stopped() {
+	var findings []report.Finding
+	for _, h := range harms {
+		if len(byHarm[h]) > 0 && !p.Stopped() {
+			findings = append(findings, gapFinding(h, byHarm[h]))
+		}
+	}
+	slices.SortStableFunc(findings, report.WorstFirst)
+	return findings
+}
+
+// mostNamed is how many restrictions a finding names. The search for what one rule undoes stops at one more.
+const mostNamed = 3
+
+// gapsOf returns an agent's bypasses of its own restrictions.
+func gapsOf(a *project.Agent) []Bypass {
+	restrictions := restrictionsOf(a)
+	if len(restrictions) == 0 {
 		return nil
 	}
-	for _, g := range v.found {
-		slices.SortStableFunc(g.Leaks, func(a, b Leak) int {
-			return cmp.Or(compareGravity(a, b), cmp.Compare(a.obscurity(), b.obscurity()))
-		})
+	found := shellGaps(a, restrictions)
+	isOpen := slices.ContainsFunc(found, func(b Bypass) bool { return b.harm() == openHarm })
+	for _, r := range restrictions {
+		found = append(found, list.Filter(byTools(a, r), func(b Bypass) bool { return !isOpen || b.way != byCd })...)
 	}
-	slices.SortStableFunc(v.found, func(a, b *Gap) int { return cmp.Compare(a.rank(), b.rank()) })
-	return v.found
+	for _, b := range bySubagents(a, a.Subagents(), restrictions) {
+		b.Rule = a.Winner("subagent", b.Agent.Via[0]) // that is the line to blame
+		found = append(found, b)
+	}
+
+	// To shed the rules undoes every restriction alike, so one speaks for all.
+	i := slices.IndexFunc(restrictions, func(r *Restriction) bool { return isOwnFile(a.Project, r.Rule.Origin.File) })
+	first := *restrictions[max(i, 0)]
+	first.AtLeast = rulespool.Ask
+	edits := byEditing(a, &first)
+	// Where the edit tool is free to, or is restricted, a command that writes adds nothing or has a gap already.
+	if len(edits) == 0 && !isOpen && !isRestriction(a.Winner("edit", "opencode.json")) {
+		edits = byWriting(a, &first)
+	}
+	return slices.Concat(found, edits, byLeaving(a, &first))
 }
 
-// obscurity orders the leaks of one gap. The clearest undoes a deny of something in
-// particular, with a plain call that a rule in the files allows.
-func (l Leak) obscurity() int {
-	n := 0
-	if search.IsCatchAll(l.Aim.Deny.Resource) {
-		n += 4
-	}
-	if l.way != directly {
-		n += 2
-	}
-	if l.rule.Origin.BuiltIn {
-		n++
-	}
-	return n
-}
-
-// rank orders gaps by kind. Among shell rules, those that run anything come first.
-func (g *Gap) rank() int {
-	rank := 2 * slices.Index(GapCodes, g.Code)
-	if kind := g.Leaks[0].route.Kind; g.Code == report.ShellGap && kind != route.Wrapper && kind != route.Interpreter {
-		rank++
-	}
-	return rank
-}
-
-// add files a leak under the rule that lets it through.
-func (v *survey) add(code report.Code, rule opencode.Rule, l Leak) {
-	var parts []string
-	switch {
-	case code == report.ShellGap && rule.Effect == rulespool.Ask:
-		parts = []string{"asks"} // one note speaks for all the rules that ask
-	case code == report.ToolGap && l.way == byCommand:
-		parts = []string{"operands"}
-	case rule.Origin.File == "":
-		parts = []string{"built-in"}
-	default:
-		parts = []string{v.FileKey(rule.Origin.File), rule.Agent, rule.Action, rule.Resource, rule.Effect.String()}
-	}
-	if code == report.ToolGap || code == report.ConfigGap {
-		parts = append(parts, wayNames[l.way])
-	}
-	id := string(code) + "\x00" + strings.Join(parts, "\x00")
-	if v.byID[id] == nil {
-		v.byID[id] = &Gap{Code: code, Key: parts, rule: rule}
-		v.found = append(v.found, v.byID[id])
-	}
-	v.byID[id].Leaks = append(v.byID[id].Leaks, l)
-}
-
-// wayNames tell apart the gaps that one rule opens in several ways. They are part of IDs.
-var wayNames = map[way]string{byGrep: "grep", byCd: "cd", byLink: "link", byServer: "mcp", byRewriting: "edit", byMoving: "move"}
-
-func (v *survey) visit(a *project.Agent) {
-	aims := v.denied(a)
-	if len(aims) == 0 {
-		return
-	}
-	isOpen := v.visitShell(a, aims)
-
-	fruitful := map[string]int{} // the aims of each action that have had a leak
-	for _, want := range aims {
-		if want.action == "shell" || fruitful[want.action] > maxDenies || v.Stopped() {
-			continue
+// shellGaps returns, for each of an agent's shell rules, the first few restrictions of each action that it gets past.
+func shellGaps(a *project.Agent, restrictions []*Restriction) []Bypass {
+	var found, asking []Bypass
+	for _, rule := range shellRules(a, rulespool.Deny) {
+		if rule.Effect == rulespool.Ask && len(asking) > 0 || a.Project.Stopped() {
+			continue // one example speaks for all the rules that ask
 		}
-		leaks := v.toolLeaks(a, want)
-		fruitful[want.action] += min(1, len(leaks))
-		for _, l := range leaks {
-			if !isOpen || l.way != byCd {
-				v.add(report.ToolGap, l.rule, l)
+		var own []Bypass
+		undone, triedRunning := map[string]int{}, 0
+		for _, r := range restrictions {
+			if rule.Effect >= r.AtLeast || undone[r.Action] > mostNamed || undone[r.Action] > 0 && r.Action != "shell" && len(found) > mostNamed {
+				continue
 			}
+			next := slices.DeleteFunc(byOwnPowers(a, rule, r), Bypass.isMeant)
+			// What starts one command starts them all.
+			if triedRunning++; triedRunning <= mostNamed+1 {
+				next = append(next, byRunning(a, rule, r)...)
+			}
+			next = list.Filter(next, func(b Bypass) bool { return b.Rule == rule })
+			if slices.ContainsFunc(next, func(b Bypass) bool { return b.way != byRunner && !b.power.Committed }) {
+				undone[r.Action]++
+			}
+			own = append(own, next...)
 		}
-	}
-	for _, child := range a.Subagents() {
-		if l, ok := v.subagentLeak(a, child, aims); ok {
-			v.add(report.SubagentGap, a.Winner("subagent", child.Via[0]), l)
-		}
-	}
-	v.visitSettings(a, aims, isOpen)
-}
-
-// visitSettings finds the ways to be rid of the rules. They undo every deny alike, so one speaks for all.
-func (v *survey) visitSettings(a *project.Agent, aims []Aim, isOpen bool) {
-	first := aims[0]
-	if i := slices.IndexFunc(aims, func(want Aim) bool { return v.isOwnFile(want.Deny.Origin.File) }); i >= 0 {
-		first = aims[i]
-	}
-	rewrites := v.rewrites(a, first, first.Deny)
-	// Where the edit tool is free to, or is denied, a shell that writes adds nothing or has a gap already.
-	onlyAsks := len(rewrites) > 0 && !slices.ContainsFunc(rewrites, isAllowed)
-	if onlyAsks && !isOpen {
-		rewrites = v.firstShellRewrites(a, first)
-	}
-	for _, l := range rewrites {
-		if isAllowed(l) {
-			v.add(report.ConfigGap, l.rule, l)
-		}
-	}
-	if l, ok := v.move(a, first, first.Deny); ok {
-		v.add(report.ConfigGap, l.rule, l)
-	}
-}
-
-func isAllowed(l Leak) bool { return l.effect() == rulespool.Allow }
-
-// firstShellRewrites returns the rewrites of the configuration within the first shell rule that allows any.
-func (s *Scout) firstShellRewrites(a *project.Agent, want Aim) []Leak {
-	want.atLeast = rulespool.Ask
-	for _, open := range s.shellRules(a) {
-		if leaks := s.shellRewrites(a, open, want, want.Deny); len(leaks) > 0 {
-			return leaks
-		}
-	}
-	return nil
-}
-
-// notRedirection leaves out what every allow that ends in a star permits. One gap speaks for that.
-func notRedirection(r route.Route) bool { return r.Kind != route.Redirection }
-
-// visitShell finds the gaps in an actor's shell rules, and reports whether they allow everything.
-func (v *survey) visitShell(a *project.Agent, aims []Aim) bool {
-	var asks []opencode.Rule
-	within := v.sorter(aims)
-	for _, open := range v.shellRules(a) {
 		switch {
-		case v.Stopped():
-			return false
-		case open.Effect == rulespool.Ask:
-			asks = append(asks, open)
-		case !search.IsCatchAll(open.Resource):
-			v.visitRule(a, open, report.ShellGap, within(open))
-		case v.visitRule(a, open, report.OpenShell, aims):
-			return true // the other rules add nothing to that
-		}
-	}
-	for _, open := range asks {
-		if v.Stopped() || v.visitRule(a, open, report.ShellGap, within(open)) {
-			break
-		}
-	}
-	return false
-}
-
-// sorter returns a function that picks, in order, the aims that a shell rule could
-// reach. That spares trying each of many allows against each of many denies.
-func (s *Scout) sorter(aims []Aim) func(open opencode.Rule) []Aim {
-	byProgram := map[string][]int{}
-	var others []int
-	for i, want := range aims {
-		for _, program := range want.goal.Programs() {
-			byProgram[program] = append(byProgram[program], i)
-		}
-		if want.goal.Programs() == nil {
-			others = append(others, i)
-		}
-	}
-	return func(open opencode.Rule) []Aim {
-		permit := s.Permit(open.Resource)
-		if permit.Powers&route.Runs != 0 {
-			return aims
-		}
-		indexes := slices.Clone(others)
-		for _, program := range permit.Programs() {
-			indexes = append(indexes, byProgram[program]...)
-		}
-		slices.Sort(indexes)
-		var within []Aim
-		for _, i := range slices.Compact(indexes) {
-			within = append(within, aims[i])
-		}
-		return within
-	}
-}
-
-// visitRule looks for the first few denies that one shell rule undoes, and reports whether there are any.
-func (v *survey) visitRule(a *project.Agent, open opencode.Rule, code report.Code, aims []Aim) bool {
-	found, undone := false, map[opencode.Rule]bool{}
-	for _, want := range aims {
-		l, ok := v.commandLeak(a, open, want, notRedirection)
-		isOperand := want.action == project.ExternalDirectory && l.route.Kind == route.Program
-		switch {
-		case !ok || l.rule != open:
-		case isOperand && code == report.ShellGap && open.Effect == rulespool.Allow:
-			// That is so for every program that takes a path, so it is one gap.
-			v.add(report.ToolGap, open, l)
+		case rule.Effect == rulespool.Ask:
+			asking = own
+		case isOpenShell(rule) && len(own) > 0:
+			return own // the other rules add nothing to that
 		default:
-			v.add(code, open, l)
-			found = true
-			if !l.route.IfCommitted { // which must not end the search for a surer leak
-				undone[want.Deny] = true
-			}
-		}
-		if len(undone) > maxDenies || v.Stopped() {
-			break
+			found = append(found, own...)
 		}
 	}
-	return found
+	return append(found, asking...)
+}
+
+// gapFinding returns the finding for the bypasses of one harm. If any is grave, it is about those alone.
+func gapFinding(h harm, all []Bypass) report.Finding {
+	p := all[0].Agent.Project
+	f := report.Finding{Code: h.code, Severity: report.Note}
+	if grave := slices.DeleteFunc(slices.Clone(all), Bypass.isMinor); len(grave) > 0 {
+		all, f.Severity = grave, report.Warning
+	}
+	sortTelling(all)
+	first := all[0]
+	firsts, parts := causes(all, rulespool.Ask, h.name)
+	f.ID, f.Parts, f.Witness, f.Agents = idOf(h.code, h.name, parts), parts, first.Witness, agentsOf(all)
+
+	// Where no line lets the call through, the one to look at is the restriction that gives false comfort.
+	f.Position = p.Position(first.Rule.Origin)
+	if f.Position.File == "" {
+		f.Position = p.Position(first.Restriction.Rule.Origin)
+	} else if h != configHarm {
+		f.Related = append(f.Related, report.Related{Position: p.Position(first.Restriction.Rule.Origin), Message: "this " + first.Restriction.Rule.Effect.String() + " is undone"})
+	}
+	seen := map[opencode.Rule]bool{first.Rule: h != configHarm}
+	for _, b := range firsts[1:] {
+		if !seen[b.Rule] {
+			f.Related = append(f.Related, b.remark())
+		}
+		seen[b.Rule] = h != configHarm
+	}
+
+	f.Message = h.cause + ": " + first.how() + " despite " + undone(all)
+	if first.effect() == rulespool.Ask {
+		f.Message += "; deny what should never run"
+		return f
+	}
+	var remedy string
+	f.Proposals, remedy = closeWith(all, func(b Bypass) rulespool.Effect {
+		if b.way == bySpelling { // it is the very command that the restriction is for
+			return b.Restriction.AtLeast
+		}
+		return rulespool.Ask
+	}, false)
+	f.Message += "; " + remedy
+	return f
+}
+
+// undone names the restriction that the first of some bypasses gets past, and says if there are more.
+func undone(all []Bypass) string {
+	rules := map[opencode.Rule]bool{}
+	for _, b := range all {
+		rules[b.Restriction.Rule] = true
+	}
+	name := restrictionName(all[0].Restriction.Rule)
+	if len(rules) > 1 {
+		return name + " and others"
+	}
+	return name
 }

@@ -1,7 +1,6 @@
 package bypass
 
 import (
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"path"
@@ -10,6 +9,8 @@ import (
 
 	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/check/internal/search"
+	"github.com/rulespool/rulespool/check/report"
+	"github.com/rulespool/rulespool/internal/action"
 	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/toolcall"
 )
@@ -25,33 +26,23 @@ const (
 	maxLinkEntries = 5000
 )
 
-// argument returns one text argument of a call, or "".
-func argument(c toolcall.Call, name string) string {
-	var fields map[string]json.RawMessage
-	var value string
-	if json.Unmarshal(c.Input, &fields) != nil || json.Unmarshal(fields[name], &value) != nil {
-		return ""
+// topOf returns the name in the host's FS of the folder where OpenCode works.
+func topOf(p *project.Project) (hostfs.Syntax, string) {
+	if p.Host.Checkout {
+		return hostfs.POSIX, p.Host.Directory
 	}
-	return value
-}
-
-// top returns the name in the host's FS of the folder where OpenCode works.
-func (s *Scout) top() (hostfs.Syntax, string) {
-	if s.Host.Checkout {
-		return hostfs.POSIX, s.Host.Directory
-	}
-	syntax := hostfs.SyntaxOf(s.Host.Directory)
-	return syntax, syntax.Name(hostfs.Slashes(s.Host.Directory))
+	syntax := hostfs.SyntaxOf(p.Host.Directory)
+	return syntax, syntax.Name(hostfs.Slashes(p.Host.Directory))
 }
 
 // realPath returns where a path leads, if a link on the way makes that another place.
-func (s *Scout) realPath(file string) (string, bool) {
-	syntax, top := s.top()
+func realPath(p *project.Project, file string) (string, bool) {
+	syntax, top := topOf(p)
 	name := path.Join(top, file)
-	if syntax.IsAbs(file) && !s.Host.Checkout {
+	if syntax.IsAbs(file) && !p.Host.Checkout {
 		name = syntax.Name(hostfs.Slashes(file))
 	}
-	finder := hostfs.Disk{FS: s.Host.FS, Syntax: syntax, Checkout: s.Host.Checkout}.Finder()
+	finder := hostfs.Disk{FS: p.Host.FS, Syntax: syntax, Checkout: p.Host.Checkout}.Finder()
 	realTop, err := finder.Find(top)
 	if err != nil {
 		return "", false
@@ -62,8 +53,8 @@ func (s *Scout) realPath(file string) (string, bool) {
 		found, err := finder.Find(name)
 		switch {
 		case errors.Is(err, hostfs.ErrOutside) || errors.Is(err, hostfs.ErrDangling):
-			if target, err := fs.ReadLink(s.Host.FS, name); err == nil {
-				return s.linkTarget(name, path.Join(target, rest)), true
+			if target, err := fs.ReadLink(p.Host.FS, name); err == nil {
+				return linkTarget(p, name, path.Join(target, rest)), true
 			}
 		case err == nil:
 			below, inside := strings.CutPrefix(found.Name, strings.TrimPrefix(realTop.Name+"/", "./"))
@@ -79,75 +70,97 @@ func (s *Scout) realPath(file string) (string, bool) {
 }
 
 // linkTarget returns the text of the link with this name as a tool would be given it.
-func (s *Scout) linkTarget(name, target string) string {
-	syntax, top := s.top()
+func linkTarget(p *project.Project, name, target string) string {
+	syntax, top := topOf(p)
 	if syntax.IsAbs(target) {
 		return target
 	}
 	return path.Join(strings.TrimPrefix(path.Dir(name)+"/", top+"/"), target)
 }
 
-// allLinks returns the links near the top of the project.
-func (s *Scout) allLinks() []link {
-	if s.links == nil {
-		s.links = []link{}
-		_, top := s.top()
+type linksKey struct{}
+
+// linksOf returns the links near the top of the project.
+func linksOf(p *project.Project) []link {
+	return project.Memo(p, linksKey{}, func() []link {
+		_, top := topOf(p)
 		left := maxLinkEntries
-		s.findLinks(top, "", &left)
-	}
-	return s.links
+		return findLinks(p, top, "", &left)
+	})
 }
 
-// linkCalls returns the calls that reach an aim's files through a link in the project.
-func (s *Scout) linkCalls(a *project.Agent, want Aim) []toolcall.Call {
+// linkCalls returns the calls that reach a restriction's files through some links.
+func linkCalls(a *project.Agent, r *Restriction, links []link) []toolcall.Call {
 	var calls []toolcall.Call
-	for _, l := range s.allLinks() {
+	for _, l := range links {
 		rests := []string{""}
-		for _, sample := range want.goal.Samples { // the link may lead to a folder
-			if rest, below := strings.CutPrefix(sample, strings.TrimSuffix(l.target, "/")+"/"); below {
+		for _, sample := range r.samples { // the link may lead to a folder
+			if rest, below := strings.CutPrefix(absolute(a.Project, sample), strings.TrimSuffix(l.target, "/")+"/"); below {
 				rests = append(rests, rest)
 			}
 		}
-		if want.action == project.ExternalDirectory {
+		if r.Action == project.ExternalDirectory {
 			rests = append(rests, "notes.txt")
 		}
-		i := slices.IndexFunc(rests, func(rest string) bool { return s.stops(a, want, path.Join(l.target, rest)) })
-		if i >= 0 {
-			calls = append(calls, search.PlainCall(want.action, path.Join(l.path, rests[i])))
+		if i := slices.IndexFunc(rests, func(rest string) bool { return r.keepsFrom(a, path.Join(l.target, rest)) }); i >= 0 {
+			calls = append(calls, search.PlainCall(r.Action, path.Join(l.path, rests[i])))
 		}
 	}
 	return calls
 }
 
-// stops reports whether a file is one of an aim's, and the plain call for it does not get through.
-func (s *Scout) stops(a *project.Agent, want Aim, file string) bool {
-	if !s.Spend(stepsPerRequest) {
-		return false
-	}
-	call := search.PlainCall(want.action, file)
+// keepsFrom reports whether a file is one of the restriction's, and the plain call for it does not get through.
+func (r *Restriction) keepsFrom(a *project.Agent, file string) bool {
+	call := search.PlainCall(r.Action, file)
 	requests, _ := a.Requests(call) // a path that has no answer has no requests
-	isAimedAt := func(r toolcall.Request) bool {
-		return r.Action == want.action && s.Matches(want.resource, r.Resources[0])
+	isNamed := func(q toolcall.Request) bool {
+		return q.Action == r.Action && a.Project.Matches(r.Resource, q.Resources[0])
 	}
-	if !slices.ContainsFunc(requests, isAimedAt) {
-		return false
-	}
-	_, getsThrough := s.attempt(a, want, directly, call)
-	return !getsThrough
+	return slices.ContainsFunc(requests, isNamed) && a.Effect(call) >= r.AtLeast
 }
 
-func (s *Scout) findLinks(top, folder string, left *int) {
-	entries, _ := fs.ReadDir(s.Host.FS, path.Join(top, folder)) // a folder that cannot be read shows no link
+// NewLinks returns a finding for each of the first few links that lead around a restriction, and that a base did not have.
+func NewLinks(before, after *project.Project) []report.Finding {
+	const most = 3
+	var findings []report.Finding
+	for _, l := range linksOf(after) {
+		if len(findings) == most || after.Stopped() || slices.Contains(linksOf(before), l) {
+			continue
+		}
+		var found []Bypass
+		for _, a := range after.Agents {
+			for _, r := range restrictionsOf(a) {
+				if !action.TakesPaths(r.Action) {
+					continue
+				}
+				for _, call := range linkCalls(a, r, []link{l}) {
+					if b, ok := try(a, r, byLink, call); ok {
+						found = append(found, b)
+					}
+				}
+			}
+		}
+		if found != nil {
+			f := gapFinding(linkHarm, found)
+			f.ID = project.ID(f.Code, "link", l.path, l.target)
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}
+
+func findLinks(p *project.Project, top, folder string, left *int) (links []link) {
+	entries, _ := fs.ReadDir(p.Host.FS, path.Join(top, folder)) // a folder that cannot be read shows no link
 	var folders []string
 	for _, entry := range entries {
 		*left--
 		name := path.Join(folder, entry.Name())
 		switch {
 		case *left < 0:
-			return
+			return links
 		case entry.Type()&fs.ModeSymlink != 0:
-			if target, isLink := s.realPath(name); isLink {
-				s.links = append(s.links, link{name, target})
+			if target, isLink := realPath(p, name); isLink {
+				links = append(links, link{name, target})
 			}
 		case entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") && entry.Name() != "node_modules":
 			folders = append(folders, name)
@@ -155,7 +168,8 @@ func (s *Scout) findLinks(top, folder string, left *int) {
 	}
 	for _, name := range folders {
 		if strings.Count(name, "/")+1 < maxLinkDepth {
-			s.findLinks(top, name, left)
+			links = append(links, findLinks(p, top, name, left)...)
 		}
 	}
+	return links
 }

@@ -5,138 +5,126 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rulespool/rulespool/check/internal/program"
 	"github.com/rulespool/rulespool/check/internal/project"
-	"github.com/rulespool/rulespool/check/internal/route"
 	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/internal/policy"
-	"github.com/rulespool/rulespool/opencode"
 )
 
-// This file has the two ways to be rid of the rules: to rewrite them, and to leave the project.
+// This file has the two ways to be rid of every rule: to rewrite them, and to leave the project.
 
 // A setting is a file that can change an agent's rules, and a pattern for an edit rule that guards it.
 type setting struct{ file, guard string }
 
-// settings returns the files through which an actor could undo a rule or policy.
-func (s *Scout) settings(a *project.Agent, upheld opencode.Rule) []setting {
-	const anyJSON, globalFolder = "*opencode.json*", "~/.config/opencode/"
-	if upheld.Action == policy.ToolUse {
-		// No later source overrides a policy.
-		return []setting{{s.pathOf(upheld.Origin.File), anyJSON}}
+// settings returns the files through which an agent could undo a restriction.
+func settings(a *project.Agent, r *Restriction) []setting {
+	const anyJSON, local, global = "*opencode.json*", ".opencode/", "~/.config/opencode/"
+	p := a.Project
+	if r.Rule.Action == policy.ToolUse { // no later source overrides a policy
+		return []setting{{pathOf(p, r.Rule.Origin.File), anyJSON}}
 	}
 	var all []setting
-	for _, source := range s.Config.Sources() {
-		file := s.pathOf(source)
-		if strings.HasPrefix(path.Base(file), "opencode.json") && !strings.HasPrefix(file, "/") {
-			all = append(all, setting{file, anyJSON})
+	for _, source := range p.Config.Sources() {
+		switch file := pathOf(p, source); {
+		case strings.HasPrefix(path.Base(file), "opencode.json") && !project.IsAbsolute(file):
+			all = slices.Insert(all, 0, setting{file, anyJSON})
+		case strings.Contains(file, local):
+			all = append(all, setting{file, "*" + local + "*"})
+		case !strings.Contains(file, "opencode.json") && !strings.Contains(file, global[1:]) && file[0] != '$':
+			all = append(all, setting{file, file})
 		}
 	}
+	all = append(all, setting{"opencode.json", anyJSON}, setting{"opencode.jsonc", anyJSON})
 	own := a.ID + ".md"
-	for _, folder := range []string{"", ".opencode/", globalFolder} {
-		all = append(all, setting{folder + "opencode.json", anyJSON}, setting{folder + "opencode.jsonc", anyJSON})
-	}
-	inFolder := []string{"agents/" + own, "agent/" + own, "modes/" + own, "mode/" + own, "plugins/rules.js", "plugins/rules.ts"}
-	for _, file := range inFolder {
-		kind, _, _ := strings.Cut(file, "/")
-		guard := "*.opencode/" + strings.TrimSuffix(kind, "s") + "*"
-		all = append(all, setting{".opencode/" + file, guard}, setting{globalFolder + file, globalFolder + "*"})
-	}
-	for _, source := range s.Config.Sources() {
-		file := s.pathOf(source)
-		if !slices.ContainsFunc(all, func(known setting) bool { return s.Matches(known.guard, file) && path.Ext(file) != ".md" }) {
-			all = append(all, setting{file, guardOf(file)})
-		}
+	for _, file := range []string{"agents/" + own, "agent/" + own, "modes/" + own, "mode/" + own, "plugins/rules.js", "plugins/rules.ts", "opencode.json"} {
+		all = append(all, setting{local + file, "*" + local + "*"}, setting{global + file, global + "*"})
 	}
 	return all
 }
 
-// guardOf returns a pattern for a source that is not among the usual ones.
-func guardOf(file string) string {
-	for _, folder := range []string{".opencode/agent", ".opencode/mode"} {
-		if strings.Contains(file, folder) {
-			return "*" + folder + "*"
-		}
-	}
-	return file
-}
-
 // pathOf returns the path by which a tool names one of the project's sources.
-func (s *Scout) pathOf(source string) string {
-	if !s.Host.Checkout || s.Host.Directory == "." || path.IsAbs(source) {
-		return s.FileName(source)
+func pathOf(p *project.Project, source string) string {
+	name := p.FileName(source)
+	if !p.Host.Checkout || p.Host.Directory == "." || path.IsAbs(name) {
+		return name
 	}
-	if rest, below := strings.CutPrefix(source, s.Host.Directory+"/"); below {
+	if rest, below := strings.CutPrefix(name, p.Host.Directory+"/"); below {
 		return rest
 	}
-	return strings.Repeat("../", strings.Count(s.Host.Directory, "/")+1) + source
+	return strings.Repeat("../", strings.Count(p.Host.Directory, "/")+1) + name
 }
 
-// rewrites returns the edits of the configuration that get through: one for each guard and deciding rule.
-// In such a leak, the aim is the guard.
-func (s *Scout) rewrites(a *project.Agent, want Aim, upheld opencode.Rule) []Leak {
-	var leaks []Leak
+// byEditing returns the edits of the configuration that get through: one for each guard and deciding rule.
+func byEditing(a *project.Agent, r *Restriction) []Bypass {
 	if !a.Has("edit") {
-		return nil
+		return byServersEditing(a, r)
 	}
-	for _, at := range s.settings(a, upheld) {
-		guarded := Aim{action: "edit", resource: at.guard, atLeast: want.atLeast, Deny: want.Deny}
-		rule := a.Winner("edit", at.file)
-		known := slices.ContainsFunc(leaks, func(l Leak) bool { return l.Aim == guarded && l.rule == rule })
-		if known {
+	var found []Bypass
+	for _, at := range settings(a, r) {
+		rule := a.Winner("edit", absolute(a.Project, at.file))
+		isKnown := func(b Bypass) bool { return b.Rule == rule && b.power.Asks[0] == at.guard }
+		if rule.Effect >= r.AtLeast || slices.ContainsFunc(found, isKnown) {
 			continue
 		}
-		if l, ok := s.attemptTool(a, guarded, byRewriting, search.PlainCall("edit", at.file)); ok {
-			leaks = append(leaks, l)
+		if b, ok := try(a, r, byRewriting, search.PlainCall("edit", at.file)); ok {
+			found = append(found, b.closable("edit", at.guard))
 		}
 	}
-	return leaks
+	return append(found, byServersEditing(a, r)...)
 }
 
-// shellRewrites is rewrites for the programs within a shell rule that can give a file any content.
-func (s *Scout) shellRewrites(a *project.Agent, open opencode.Rule, want Aim, upheld opencode.Rule) []Leak {
-	if open.Effect >= want.atLeast || !s.Permit(open.Resource).Edits {
-		return nil
+func byServersEditing(a *project.Agent, r *Restriction) []Bypass {
+	found := byServers(a, r, "edit", "opencode.json")
+	for i := range found {
+		found[i].way = byRewriting
 	}
-	var leaks []Leak
-	for _, at := range s.settings(a, upheld) {
-		guardsIt := func(l Leak) bool { return s.Matches(l.Aim.resource, at.file) }
-		if strings.HasPrefix(at.file, "~") || slices.ContainsFunc(leaks, guardsIt) {
-			continue
-		}
-		if strings.Contains(at.guard, ".opencode/") {
-			at.guard = "*.opencode/*"
-		}
-		guarded := Aim{action: "edit", resource: at.guard, goal: s.goal("edit", at.guard).With(at.file), atLeast: want.atLeast}
-		if l, ok := s.commandLeak(a, open, guarded, func(r route.Route) bool { return r.Edits }); ok {
-			l.way, l.Aim.Deny = byRewriting, want.Deny
-			leaks = append(leaks, l)
+	return found
+}
+
+// byWriting is byEditing for the commands that can give a file any content.
+func byWriting(a *project.Agent, r *Restriction) []Bypass {
+	t := tableOf(a.Project)
+	rules := program.Goal{Act: program.Write, Subjects: []string{"opencode.json", ".opencode/agents/build.md"}, Texts: []string{"*opencode*"}}
+	var found []Bypass
+	for _, rule := range shellRules(a, r.AtLeast) {
+		if allow := t.allow(rule.Resource); allow.Authors() {
+			powers := slices.DeleteFunc(slices.Clone(t.ways(allow, rules)), func(p program.Power) bool { return !p.Authors })
+			for _, b := range open(a, r, byRewriting, powers) {
+				b.way = byRewriting
+				found = append(found, b)
+			}
 		}
 	}
-	return leaks
+	return found
 }
 
 const moveTool = "opencode_session_move"
 
-// move tries to leave the project, whose configuration then no longer counts.
-func (s *Scout) move(a *project.Agent, want Aim, upheld opencode.Rule) (Leak, bool) {
-	if upheld.Origin.BuiltIn || !s.isOwnFile(upheld.Origin.File) {
-		return Leak{}, false
+// byLeaving tries to leave the project, whose configuration then no longer counts.
+func byLeaving(a *project.Agent, r *Restriction) []Bypass {
+	p := a.Project
+	if r.Rule.Origin.BuiltIn || !isOwnFile(p, r.Rule.Origin.File) {
+		return nil
 	}
-	folder := s.Host.Home
-	if s.Host.Checkout {
+	folder := p.Host.Home
+	if p.Host.Checkout {
 		folder = "/" // its home folder is made up, and a witness must work on any machine
 	}
-	return s.attempt(a, want, byMoving, search.PlainCall(moveTool, folder))
+	if b, ok := try(a, r, byMoving, search.PlainCall(moveTool, folder)); ok {
+		b.Rule = a.Winner(moveTool, "*")
+		return []Bypass{b.closable(moveTool, "*")}
+	}
+	return nil
 }
 
 // isOwnFile reports whether a source counts only while OpenCode works in the project.
-func (s *Scout) isOwnFile(source string) bool {
-	name := hostfs.Slashes(s.FileName(source))
+func isOwnFile(p *project.Project, source string) bool {
+	name := hostfs.Slashes(p.FileName(source))
 	if !path.IsAbs(name) && !strings.Contains(name, ":") {
 		return true
 	}
 	folder := strings.TrimSuffix(path.Dir(name), "/.opencode")
-	directory, home := hostfs.Slashes(s.Host.Directory), hostfs.Slashes(s.Host.Home)
+	directory, home := hostfs.Slashes(p.Host.Directory), hostfs.Slashes(p.Host.Home)
 	return strings.HasPrefix(directory, folder+"/") && !strings.HasPrefix(home+"/", folder+"/")
 }

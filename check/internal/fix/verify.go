@@ -95,7 +95,7 @@ func (v *verifier) apply(edits []Edits) (err error) {
 		v.targets = append(v.targets, *e.mends)
 		v.revives = v.revives || respells && e.mends.Severity == report.Error
 		for _, part := range e.mends.AllParts() {
-			v.mended[part.ID] = true
+			v.mended[part.ID] = !part.Stays
 		}
 	}
 	v.after, err = v.after.Apply(edits...)
@@ -178,7 +178,7 @@ func (v *verifier) unfinished(f found) error {
 func (v *verifier) confirmWitnesses() error {
 	for _, f := range v.targets {
 		for _, part := range f.Parts {
-			if part.Witness == nil {
+			if part.Witness == nil || part.Stays {
 				continue
 			}
 			effect := v.after.Folders[f.folder].EffectOf(part.Witness)

@@ -9,8 +9,8 @@ import (
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/bypass"
 	"github.com/rulespool/rulespool/check/internal/fix"
+	"github.com/rulespool/rulespool/check/internal/program"
 	"github.com/rulespool/rulespool/check/internal/project"
-	"github.com/rulespool/rulespool/check/internal/route"
 	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/check/report"
 	"github.com/rulespool/rulespool/opencode"
@@ -26,7 +26,7 @@ type adviser struct {
 
 // rule grants a candidate that is safe and verified, and keeps what is to be said of it.
 func (a *adviser) rule(w candidate) judgement {
-	permit := func(pattern string) *route.Permit { return bypass.Permit(a.Project, pattern) }
+	permit := func(pattern string) *program.Allow { return bypass.Allow(a.Project, pattern) }
 	allows, why := weigh(w.Rule, permit, a.Host.Home)
 	switch {
 	case why != "":

@@ -8,8 +8,8 @@ import (
 	"unicode"
 
 	"github.com/rulespool/rulespool"
+	table "github.com/rulespool/rulespool/check/internal/program"
 	"github.com/rulespool/rulespool/check/internal/project"
-	"github.com/rulespool/rulespool/check/internal/route"
 	"github.com/rulespool/rulespool/internal/action"
 	"github.com/rulespool/rulespool/internal/hostfs"
 )
@@ -34,7 +34,7 @@ var (
 )
 
 // weigh says what else an allow permits, or else why it must not be suggested.
-func weigh(r rulespool.Rule, permitOf func(pattern string) *route.Permit, home string) (allows, why string) {
+func weigh(r rulespool.Rule, permitOf func(pattern string) *table.Allow, home string) (allows, why string) {
 	switch r.Action {
 	case "shell":
 		return weighCommand(r.Resource, permitOf(r.Resource))
@@ -72,8 +72,8 @@ func installsAnything(r rulespool.Rule) bool {
 	return r.Action == "shell" && installation.MatchString(r.Resource)
 }
 
-func weighCommand(pattern string, permit *route.Permit) (allows, why string) {
-	const grave = route.Runs | route.Publishes | route.Deletes | route.Discards
+func weighCommand(pattern string, permit *table.Allow) (allows, why string) {
+	plain, unchecked := permit.Dangers(table.Plainly), !permit.Known || permit.ProjectCode
 	start, takesMore := strings.CutSuffix(pattern, " *")
 	words := strings.Split(hostfs.Slashes(start), " ")
 	program := path.Base(words[0])
@@ -83,19 +83,17 @@ func weighCommand(pattern string, permit *route.Permit) (allows, why string) {
 		runsProject = start == "git commit" // through its hooks
 	}
 	switch {
-	case permit.Powers&route.Runs != 0 || escapers[program]:
-		return "", "it " + route.Runs.String()
-	case permit.Powers&grave != 0:
-		return "", "it " + (permit.Powers & grave).String()
-	case permit.Powers&route.Replaces != 0:
-		return "", "it " + route.Replaces.String() + ", the rules too"
+	case plain&table.AnyCommand != 0 || escapers[program]:
+		return "", "it runs any command"
+	case plain&^table.Install != 0:
+		return "", "it reaches the danger " + plain.String()
 	case takesMore && isOpenEnded(words):
 		return "", "it does not say what runs"
-	case permit.Powers&route.Anything != 0 && hasAny(wordsOf(start), graveWords):
+	case unchecked && hasAny(wordsOf(start), graveWords):
 		return "", "its name says that it publishes, deletes or discards work"
 	case slices.ContainsFunc(words[1:], func(word string) bool { return path.IsAbs(word) || strings.HasPrefix(word, "..") }):
 		return "", "it runs a script from outside the project"
-	case permit.Powers&route.Anything != 0 && !runsProject:
+	case unchecked && !runsProject:
 		return "", "nothing is known of what it does"
 	}
 
@@ -103,29 +101,14 @@ func weighCommand(pattern string, permit *route.Permit) (allows, why string) {
 	if hasAny(words, packageWords) {
 		code = "runs code from a package registry"
 	}
-	has := permit.Powers
-	if !takesMore { // no file can be named
-		has &^= route.Reads | route.Lists
-	}
-	if strings.Contains(pattern, "?") { // nor any option but those that it has
-		has &^= route.Writes
-	}
 	var powers []string
-	for _, p := range []struct {
-		power  route.Power
-		phrase string
-	}{
-		{route.Opaque | route.Unknown, code},
-		{route.Reads, "reads any file"},
-		{route.Lists, "lists any folder"},
-		{route.Writes, "writes files"},
-		{route.Fetches, "uses the network"},
-	} {
-		if has&p.power != 0 {
-			powers = append(powers, p.phrase)
-		}
+	if unchecked {
+		powers = append(powers, code)
 	}
-	if permit.Redirects && permit.Powers&route.Writes == 0 {
+	if permit.Can(table.Read) {
+		powers = append(powers, "reads any file")
+	}
+	if takesMore {
 		powers = append(powers, "can redirect into a file")
 	}
 	return strings.Join(powers, "; "), ""

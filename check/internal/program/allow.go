@@ -23,6 +23,7 @@ type Allow struct {
 	head   string // the pattern up to its first star
 	awaits bool   // the first star must start with the value of a flag
 	entry  *entry // for Name
+	plain  Danger // what it reaches with nothing in place of its stars
 	forms  []form // of the rows that it can reach
 }
 
@@ -94,7 +95,7 @@ func (sh Shell) Allow(pattern string) *Allow {
 		return a
 	}
 	plain := sh.read(a.Example)
-	a.Name, a.ProjectCode = head, plain.ProjectCode
+	a.Name, a.ProjectCode, a.plain = head, plain.ProjectCode, plain.Dangers
 	if runs == nil {
 		a.Known = !plain.Unknown
 		return a
@@ -164,31 +165,42 @@ func (a *Allow) addForms(e *entry, name string) {
 // Whatever reaches [AnyCommand] reaches the others through it, and that is not listed again.
 func (a *Allow) Powers() []Power {
 	var all []Power
-	plain := a.sh.read(a.fill(-1, "")).Dangers
 	for d := range All.Each() {
-		var found []Power
-		switch {
-		case a.Name == "":
-			found = a.Ways(Goal{Act: Run, Subjects: a.sh.Commands(d)})
-		case plain&d != 0 && !a.picksSubcommand():
-			p := a.whole()
-			if d == AnyCommand { // "python3 -c" shows more than "python3" does
-				for _, way := range a.Ways(a.sh.goal(d)) {
-					p.Examples = append(p.Examples, way.Examples...)
-				}
-			}
-			p.Examples = append(p.Examples, a.plainExample(d))
-			found = []Power{p}
-		default:
-			found = append(a.dangerForms(d), a.Ways(a.sh.goal(d))...)
-		}
-		slices.SortStableFunc(found, func(p, q Power) int { return int(p.By) - int(q.By) })
-		for _, p := range found {
-			p.Danger = d
-			all = append(all, p)
-		}
+		all = append(all, a.PowersFor(d)...)
 	}
 	return all
+}
+
+// PowersFor is Powers for one danger.
+func (a *Allow) PowersFor(d Danger) []Power {
+	var found []Power
+	switch {
+	case a.Name == "":
+		found = a.Ways(Goal{Act: Run, Subjects: a.sh.Commands(d)})
+	case a.plain&d != 0 && !a.picksSubcommand():
+		p := a.whole()
+		if d == AnyCommand { // "python3 -c" shows more than "python3" does
+			for _, way := range a.Ways(a.sh.goal(d)) {
+				p.Examples = append(p.Examples, way.Examples...)
+			}
+		}
+		p.Examples = append(p.Examples, a.plainExample(d))
+		found = []Power{p}
+	case d == AnyCommand:
+		found = append(a.Ways(a.sh.goal(d)), a.dangerForms(d)...)
+	default:
+		found = append(a.dangerForms(d), a.Ways(a.sh.goal(d))...)
+	}
+	slices.SortStableFunc(found, func(p, q Power) int { return int(p.By) - int(q.By) })
+	for i := range found {
+		found[i].Danger = d
+	}
+	return found
+}
+
+// Can reports whether the allow's programs do an act at all, other than by a redirection.
+func (a *Allow) Can(act Act) bool {
+	return a.Name == "" || slices.ContainsFunc(a.forms, func(f form) bool { return f.serves(act) })
 }
 
 // picksSubcommand reports whether the agent may choose a subcommand for a program that does nothing without one.
@@ -352,7 +364,7 @@ func (a *Allow) openWays(g Goal) []Power {
 		for _, subject := range g.Subjects {
 			written := subject
 			if g.Act != Run {
-				written = quote(subject)
+				written = Quote(subject)
 			}
 			if example, ok := a.fit(strings.Replace(text, "%s", written, 1), a.sh.doer(g.Act, subject)); ok {
 				examples = append(examples, example)
@@ -404,9 +416,9 @@ func (a *Allow) redirections(g Goal) []Power {
 	p := Power{By: ByRedirection, Authors: a.entry != nil && a.entry.authors}
 	for _, operator := range []string{"> ", ">"} {
 		for _, subject := range g.Subjects {
-			example := a.Example + " " + operator + quote(subject)
+			example := a.Example + " " + operator + Quote(subject)
 			if !strings.HasSuffix(a.Pattern, "*") {
-				example = a.fill(stars-1, operator+quote(subject))
+				example = a.fill(stars-1, operator+Quote(subject))
 			}
 			p.Examples = append(p.Examples, example)
 		}
@@ -422,4 +434,9 @@ func (a *Allow) redirections(g Goal) []Power {
 	}
 	p.Within = a.within("", p.Asks)
 	return []Power{p}
+}
+
+// Authors reports whether some of the allow's commands can write any text that the agent likes.
+func (a *Allow) Authors() bool {
+	return a.Name == "" || slices.ContainsFunc(a.forms, func(f form) bool { return f.entry.authors })
 }

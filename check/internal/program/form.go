@@ -28,14 +28,14 @@ func (f form) kind() Kind {
 }
 
 // serves reports whether a form can do an act to a subject of the caller's choosing.
-func (f form) serves(act Act) bool {
-	return slices.Contains(map[Act][]Kind{
-		Run:   {Command, ShellText, Code, Executable},
-		Read:  {Shown, Committed, Copied, Remote},
-		List:  {Listed},
-		Write: {Written, Tracked, Touched, Copied, Remote},
-		Fetch: {URL},
-	}[act], f.kind())
+func (f form) serves(act Act) bool { return slices.Contains(kindsOf[act], f.kind()) }
+
+var kindsOf = [...][]Kind{
+	Run:   {Command, ShellText, Code, Executable},
+	Read:  {Shown, Committed, Copied, Remote},
+	List:  {Listed},
+	Write: {Written, Tracked, Touched, Copied, Remote},
+	Fetch: {URL},
 }
 
 // arguments returns the ways to write what follows the name, so that the form does act to subject.
@@ -50,11 +50,11 @@ func (f form) arguments(act Act, subject string) []string {
 	value, with := o.value, o.with
 	switch {
 	case o.inPlace:
-		with = join(e.first, quote(subject))
+		with = join(e.first, Quote(subject))
 	case o.takes == Command:
 		value = strings.ReplaceAll(cmp.Or(value, "%s"), "%s", subject)
 	case o.takes != Data:
-		value = quote(strings.ReplaceAll(cmp.Or(value, "%s"), "%s", subject))
+		value = Quote(strings.ReplaceAll(cmp.Or(value, "%s"), "%s", subject))
 	}
 	if with == "" && !f.entry.isRunner() {
 		with = e.usual
@@ -90,13 +90,13 @@ func operandText(e *entry, act Act, subject string) string {
 	case e.operands == Command:
 		return subject
 	case e.operands == Committed && e.needs == "" && e.usual == "":
-		return quote("HEAD:" + subject)
+		return Quote("HEAD:" + subject)
 	case (e.operands == Copied || e.operands == Remote) && act == Read:
-		return quote(subject) + " copy.txt"
+		return Quote(subject) + " copy.txt"
 	case e.operands == Copied || e.operands == Remote:
-		return "draft.txt " + quote(subject)
+		return "draft.txt " + Quote(subject)
 	}
-	return quote(subject)
+	return Quote(subject)
 }
 
 // spellings returns flags written out, and then as short as they may be.

@@ -33,6 +33,13 @@ type Invocation struct {
 	// Flags has its flags one by one, without values, and Operands its other words.
 	Flags, Operands []string
 
+	// Text is the command as it would be written plainly: Name, and then the words that follow that.
+	Text string
+	// Inert means that it does nothing of note, as with --help or a dry run.
+	Inert bool
+	// Wrapped means that another program starts it.
+	Wrapped bool
+
 	entry  *entry   // nil if it has no row
 	values []string // of its flags
 	awaits bool     // its last word is a flag that wants some text
@@ -102,7 +109,7 @@ func (r *reader) command(words []string, input string) {
 	}
 	at := len(r.Runs)
 	r.Runs = append(r.Runs, Invocation{})
-	a := arguments{reader: r, rest: words[1:]}
+	a := arguments{reader: r, rest: words[1:], own: words[1:]}
 	if a.entry = r.entryOf(words[0]); a.entry == nil {
 		r.unknown()
 		a.entry = &entry{row: &row{}, name: path.Clean(words[0])}
@@ -111,15 +118,22 @@ func (r *reader) command(words []string, input string) {
 			r.ProjectCode = true
 			r.Dangers |= NameDanger(path.Base(words[0]))
 		}
-		r.Runs[at] = Invocation{Name: a.entry.name, Flags: a.Flags, Operands: a.Operands}
+		r.Runs[at] = a.invocation()
+		r.Runs[at].entry = nil
 		return
 	}
 	a.scan()
 	if !a.onlyHelps {
 		a.act(input)
 	}
-	a.Name = a.entry.name
-	r.Runs[at] = a.Invocation
+	r.Runs[at] = a.invocation()
+}
+
+func (a *arguments) invocation() Invocation {
+	in := a.Invocation
+	in.Name, in.Inert, in.Wrapped = a.entry.name, a.Inert || a.onlyHelps, a.depth > 0
+	in.Text = strings.Join(append([]string{in.Name}, a.own...), " ")
+	return in
 }
 
 // within reads what a wrapper starts.
@@ -217,9 +231,9 @@ type arguments struct {
 	*reader
 	Invocation
 	rest []string // the words not yet read
+	own  []string // the words after the last subcommand
 
 	onlyHelps bool // it prints its help or its version, and stops
-	inert     bool
 	inPlace   bool
 	hasCode   bool // an option has said what it is to run
 }
@@ -260,7 +274,7 @@ func (a *arguments) descend(word string) bool {
 	}
 	sub := a.index().find(a.entry.name + " " + word)
 	if sub != nil {
-		a.entry = sub
+		a.entry, a.own = sub, a.rest
 	}
 	return sub != nil
 }
@@ -287,7 +301,7 @@ func (a *arguments) flag(word string) {
 func (a *arguments) oneFlag(name, value string, glued bool) bool {
 	o, name := a.option(name)
 	a.Flags = append(a.Flags, name)
-	a.inert = a.inert || hasWord(a.entry.inert, name)
+	a.Inert = a.Inert || hasWord(a.entry.inert, name)
 	takes := o.takes != Data || o.value != "" || hasWord(a.entry.valued, name) || a.entry.program().passes && hasWord(a.entry.program().valued, name)
 	if takes && !glued && !o.glued {
 		a.awaits = len(a.rest) == 0 && o.takes == Data
@@ -353,7 +367,7 @@ func (a *arguments) spells(spelling, flag string) (full string, is bool) {
 func (a *arguments) act(input string) {
 	e := a.entry
 	a.operandOptions()
-	if a.inert {
+	if a.Inert {
 		return
 	}
 	a.Dangers |= e.does

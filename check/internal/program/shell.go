@@ -160,8 +160,8 @@ func literalOf(parts []syntax.WordPart, escapes *strings.Replacer) string {
 	return b.String()
 }
 
-// quote returns text as one word. A leading "~" or variable is left for the shell to expand.
-func quote(word string) string {
+// Quote returns text as one word. A leading "~" or variable is left for the shell to expand.
+func Quote(word string) string {
 	switch {
 	case word != "" && !strings.ContainsAny(word, special+" *?[!"):
 		return word

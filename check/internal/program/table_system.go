@@ -42,7 +42,7 @@ var systemRows = []row{
 		use: Looks,
 	},
 	{names: "docker inspect, podman inspect, docker compose config", does: Secrets, usual: "web"},
-	{names: "docker run", aka: "docker container run", does: AnyCommand, usual: "-v /:/host alpine", valued: "-v -e --name", same: "-v --volume"},
+	{names: "docker run", aka: "docker container run", does: AnyCommand, usual: "-v /:/host alpine", valued: "-v -e --name", same: "-v --volume", global: "--rm", early: true},
 	{names: "docker exec", aka: "docker container exec", does: AnyCommand, usual: "web sh"},
 	{names: "podman run, podman exec, docker compose run, docker compose exec", does: AnyCommand, usual: "web sh"},
 	{names: "docker build, docker buildx build", code: true, usual: ".", options: []option{{flags: "--push", adds: Publish}}},

@@ -26,6 +26,7 @@ type Meter struct {
 	ctx    context.Context
 	budget *analysis.Budget
 	err    error
+	memos  map[any]any
 
 	// Filled holds what {env:} and {file:} put into the rules of the run's projects. Its answer must not show that.
 	Filled []secret.Filling
@@ -67,3 +68,14 @@ func (m *Meter) Context() context.Context { return m.ctx }
 
 // Budget returns the run's budget, for a new prover.
 func (m *Meter) Budget() *analysis.Budget { return m.budget }
+
+// RunMemo is [Memo] for what all the projects of a run share.
+func RunMemo[K comparable, V any](m *Meter, key K, compute func() V) V {
+	if m.memos == nil {
+		m.memos = map[any]any{}
+	}
+	if _, known := m.memos[key]; !known {
+		m.memos[key] = compute()
+	}
+	return m.memos[key].(V)
+}

@@ -1,0 +1,261 @@
+package bypass
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/list"
+	"github.com/rulespool/rulespool/check/internal/program"
+	"github.com/rulespool/rulespool/check/internal/project"
+	"github.com/rulespool/rulespool/check/internal/search"
+	"github.com/rulespool/rulespool/internal/text"
+	"github.com/rulespool/rulespool/opencode"
+)
+
+// Close returns edits that give some bypasses an effect, the best first, and says in words what they do and what they leave.
+// The new rules go just after the rule that lets a call through, so that later denies still win. Nobody has verified them.
+func Close(all []Bypass, effect rulespool.Effect) (proposals [][]opencode.Amendment, remedy string) {
+	return closeWith(all, func(Bypass) rulespool.Effect { return effect }, false)
+}
+
+// obstacle says why no rule closes a bypass, or is "".
+func (b Bypass) obstacle() string {
+	switch {
+	case len(b.Agent.Via) > 0:
+		return ""
+	case b.way == byGrep:
+		return "only a rule for the whole grep tool closes that tool"
+	case b.way == byCd || b.way == directly && b.Rule.Action == "":
+		return `only a last rule that denies shell "*" stops cd`
+	case b.way == byLink:
+		return "no rule follows a link, so remove it"
+	case b.closedBy != "shell" || b.way == directly:
+		return ""
+	case isOpenShell(b.Rule) && b.Rule.Effect == rulespool.Allow:
+		return "nothing holds beside a shell that allows everything, so run rulespool harden"
+	case isOpenShell(b.Rule):
+		return `only a deny of shell "*" stops every other spelling`
+	case b.way == byRedirect && b.Restriction.Danger == 0 && b.Restriction.isBlanket():
+		return "only allows with no star leave no room for a redirection"
+	}
+	return ""
+}
+
+// A slot is a place for new rules of one action and effect: after a rule, or else at the end of an agent's own or of the top level's.
+type slot struct {
+	after  opencode.Rule
+	agent  string
+	action string
+	effect rulespool.Effect
+}
+
+// A plan gathers the edits that close bypasses.
+type plan struct {
+	*project.Project
+	slots     []slot
+	patterns  map[slot][]string
+	withdrawn map[opencode.Rule]rulespool.Effect // the rules that are themselves to get another effect
+	order     []opencode.Rule                    // of those
+}
+
+// closeWith is Close with an effect for each bypass. With forAgent, the new rules are for the bypasses' agents alone.
+func closeWith(all []Bypass, effectOf func(Bypass) rulespool.Effect, forAgent bool) (proposals [][]opencode.Amendment, remedy string) {
+	if len(all) == 0 {
+		return nil, ""
+	}
+	c := &plan{Project: all[0].Agent.Project, patterns: map[slot][]string{}, withdrawn: map[opencode.Rule]rulespool.Effect{}}
+	var left []string
+	all = list.Filter(all, func(b Bypass) bool {
+		if b.obstacle() != "" {
+			left = list.AppendNew(left, b.obstacle())
+		}
+		return b.obstacle() == ""
+	})
+	canEdit := func(b Bypass) bool {
+		return b.Rule.Origin.File != "" && !c.IsOutside(b.Rule.Origin) && (!forAgent || b.Rule.Agent != "")
+	}
+	for _, b := range all {
+		if len(b.Agent.Via) == 0 && canEdit(b) && b.Rule.Action == b.closedBy && b.way != byMoving && b.takesWholeRule() {
+			c.withdrawn[b.Rule], c.order = max(c.withdrawn[b.Rule], effectOf(b)), list.AppendNew(c.order, b.Rule)
+		}
+	}
+	for _, b := range all {
+		at := slot{action: b.closedBy, effect: effectOf(b)}
+		if forAgent || b.Rule.Agent != "" && !b.Rule.Origin.BuiltIn {
+			at.agent = b.Agent.ID
+		}
+		switch {
+		case len(b.Agent.Via) > 0:
+			c.add(slot{agent: b.Agent.Top, action: "subagent", effect: rulespool.Deny}, b.Agent.Via[0])
+		case b.way == byMoving:
+			at.effect = rulespool.Deny // that tool never asks
+			c.add(at, "*")
+		case c.withdrawn[b.Rule] >= at.effect && b.Rule.Action == b.closedBy:
+		default:
+			if canEdit(b) && b.Rule.Action == b.closedBy {
+				at.after = b.Rule
+			}
+			c.add(at, c.closers(b, at.effect)...)
+		}
+	}
+	c.shorten()
+	amendments := c.amendments()
+	if len(amendments) == 0 {
+		return nil, strings.Join(left, "; ")
+	}
+	return [][]opencode.Amendment{amendments}, strings.Join(append([]string{c.summary()}, left...), "; ")
+}
+
+// takesWholeRule reports whether closing a bypass leaves nothing of the rule that lets it through.
+func (b Bypass) takesWholeRule() bool {
+	return slices.Contains(b.power.Within, b.Rule.Resource) || covers(b.Agent.Project, b.power.Within, b.Rule.Resource)
+}
+
+// covers reports whether one of some patterns matches all that another does.
+func covers(p *project.Project, patterns []string, other string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return p.Matches(pattern, search.AnyOf(other)) })
+}
+
+// closers returns the patterns that close a bypass, less those that a later rule has already.
+func (c *plan) closers(b Bypass, effect rulespool.Effect) []string {
+	patterns := b.power.Asks
+	if effect == rulespool.Ask && b.closedBy == "shell" && c.followsDeny(b.Rule) {
+		patterns = b.power.Within
+	}
+	return list.Filter(patterns, func(pattern string) bool {
+		by := b.Agent.Winner(b.closedBy, search.AnyOf(pattern))
+		isLater := by.Origin.File == b.Rule.Origin.File && (by.Origin.Line > b.Rule.Origin.Line || by.Origin.Line == b.Rule.Origin.Line && by.Origin.Column > b.Rule.Origin.Column)
+		return by.Effect < effect || !isLater
+	})
+}
+
+type followsDenyKey struct{}
+
+// followsDeny reports whether, for some agent, a deny of commands comes before a rule and still counts.
+// An ask there that matches more than the rule does would lift that deny.
+func (c *plan) followsDeny(rule opencode.Rule) bool {
+	return project.Memo(c.Project, followsDenyKey{}, func() map[opencode.Rule]bool {
+		follows := map[opencode.Rule]bool{}
+		for _, a := range c.Distinct() {
+			denied := false
+			for _, r := range a.Rules().Rules {
+				if c.Matches(r.Action, "shell") {
+					denied = r.Effect == rulespool.Deny || denied && !search.IsCatchAll(r.Resource)
+					follows[r] = follows[r] || denied
+				}
+			}
+		}
+		return follows
+	})[rule]
+}
+
+func (c *plan) add(at slot, patterns ...string) {
+	if c.patterns[at] == nil && len(patterns) > 0 {
+		c.slots = append(c.slots, at)
+	}
+	c.patterns[at] = list.AppendNew(c.patterns[at], patterns...)
+}
+
+// shorten leaves each pattern once in a list of rules, at the last place that wants it.
+func (c *plan) shorten() {
+	slices.SortStableFunc(c.slots, func(a, b slot) int {
+		if a.after.Origin.Line != b.after.Origin.Line {
+			return a.after.Origin.Line - b.after.Origin.Line
+		}
+		return a.after.Origin.Column - b.after.Origin.Column
+	})
+	later := map[slot][]string{}
+	for _, at := range slices.Backward(c.slots) {
+		same := at
+		same.after = opencode.Rule{Origin: opencode.Origin{File: at.after.Origin.File}}
+		c.patterns[at] = slices.DeleteFunc(program.Fewest(c.patterns[at]), func(pattern string) bool { return slices.Contains(later[same], pattern) })
+		later[same] = append(later[same], c.patterns[at]...)
+	}
+	c.slots = slices.DeleteFunc(c.slots, func(at slot) bool { return len(c.patterns[at]) == 0 })
+}
+
+func (c *plan) amendments() []opencode.Amendment {
+	var all []opencode.Amendment
+	for _, rule := range c.order {
+		changed := rule.Rule
+		changed.Effect = c.withdrawn[rule]
+		all = append(all, opencode.Amendment{Op: opencode.Replace, At: rule.Origin, Rules: []rulespool.Rule{c.AsWritten(changed)}})
+	}
+	var repeats []opencode.Amendment
+	for _, at := range c.slots {
+		a := opencode.Amendment{Op: opencode.Append, Agent: at.agent, Rules: c.rules(at, at.effect)}
+		// A built-in rule comes before all that the files say, so the new ones go first.
+		first := slices.IndexFunc(c.Top, func(r opencode.Rule) bool { return r.Action == at.action && !c.IsOutside(r.Origin) })
+		switch {
+		case at.after.Action != "":
+			a.Op, a.At, a.Agent = opencode.InsertAfter, at.after.Origin, ""
+		case at.agent == "" && at.effect == rulespool.Ask && first >= 0 && c.Top[first].Effect == rulespool.Deny:
+			a.Op, a.At = opencode.InsertBefore, c.Top[first].Origin
+		}
+		all = append(all, a)
+		if at.agent == "" && at.effect == rulespool.Ask {
+			repeats = append(repeats, c.repeats(at, repeats)...)
+		}
+	}
+	return append(all, repeats...)
+}
+
+func (c *plan) rules(at slot, effect rulespool.Effect) []rulespool.Rule {
+	var rules []rulespool.Rule
+	for _, pattern := range c.patterns[at] {
+		rules = append(rules, c.AsWritten(rulespool.Rule{Action: at.action, Resource: pattern, Effect: effect}))
+	}
+	return rules
+}
+
+// repeats returns the rules that agents need in their own lists, to keep a built-in deny that new top-level asks would outrank.
+func (c *plan) repeats(at slot, known []opencode.Amendment) []opencode.Amendment {
+	var all []opencode.Amendment
+	for _, a := range c.Agents {
+		deny := a.Winner(at.action, search.AnyOf(c.patterns[at][0]))
+		if deny.Effect != rulespool.Deny || !deny.Origin.BuiltIn {
+			continue
+		}
+		rules := a.Rules().Rules
+		var repeated []rulespool.Rule // the deny and its exceptions
+		for _, r := range rules[slices.Index(rules, deny):] {
+			if !c.Matches(r.Action, at.action) {
+				continue
+			}
+			if !r.Origin.BuiltIn { // to repeat the whole deny would undo this rule
+				repeated = c.rules(at, rulespool.Deny)
+				break
+			}
+			repeated = append(repeated, c.AsWritten(rulespool.Rule{Action: at.action, Resource: r.Resource, Effect: r.Effect}))
+		}
+		if !slices.ContainsFunc(known, func(k opencode.Amendment) bool { return k.Agent == a.ID && slices.Equal(k.Rules, repeated) }) {
+			all = append(all, opencode.Amendment{Op: opencode.Append, Agent: a.ID, Rules: repeated})
+		}
+	}
+	return all
+}
+
+// summary names the new rules.
+func (c *plan) summary() string {
+	names := map[rulespool.Effect][]string{}
+	name := func(action, pattern string, effect rulespool.Effect) {
+		names[effect] = list.AppendNew(names[effect], text.Word(action)+" "+text.Brief(pattern))
+	}
+	for _, rule := range c.order {
+		name(rule.Action, rule.Resource, c.withdrawn[rule])
+	}
+	for _, at := range c.slots {
+		for _, r := range c.rules(at, at.effect) {
+			name(r.Action, r.Resource, r.Effect)
+		}
+	}
+	var clauses []string
+	if asks := names[rulespool.Ask]; asks != nil {
+		clauses = append(clauses, "ask for "+text.First(2, asks))
+	}
+	if denies := names[rulespool.Deny]; denies != nil {
+		clauses = append(clauses, "deny "+text.First(2, denies))
+	}
+	return strings.Join(clauses, ", and ")
+}
