@@ -89,6 +89,9 @@ func (s codeSample) run(t *testing.T) (line string, r *check.Report, err error) 
 		line = "fix /home/user/project"
 		host = s.folder("").moved("", "home/user/project/").machine("/home/user", "/home/user/project")
 		r, err = check.Run(t.Context(), host, check.Options{})
+	case s.command == "harden":
+		line = s.command
+		r = &hardened(t, host).Report
 	case s.command == "fix -simplify":
 		line = s.command
 		r = &planOf(t, host, check.MendOptions{Simplify: true}).Report

@@ -29,6 +29,10 @@ type Plan struct {
 	// Fixed holds the findings that [Plan.Apply] has mended, which have then left Findings.
 	Fixed []Finding `json:"fixed,omitempty"`
 
+	// Changes holds, in a plan of [Harden], everyday commands that are treated more strictly after the edits.
+	Changes []Change `json:"changes,omitempty"`
+
+	preview []report.Section // of Harden
 	files   changedFiles
 	left    []Finding // the findings after the edits
 	applied bool
@@ -95,6 +99,9 @@ func (p *Plan) Write(w io.Writer, o WriteOptions) error {
 	isWantedNote := func(f Finding) bool { return f.Code == report.NeedlessRules || f.Severity == Note && f.Fix != nil }
 	o.Notes = o.Notes || slices.ContainsFunc(p.Findings, isWantedNote)
 	page := report.Page{Report: p.Report, Mended: p.Fixed, Closing: p.outcome()}
+	if p.preview != nil {
+		page.Sections, page.Title = p.preview, "What an agent can do with no prompt"
+	}
 	if !p.applied {
 		page.Patch = p.Patch()
 	}
@@ -109,6 +116,10 @@ func (p *Plan) outcome() string {
 		return "No edit was made: the findings above are left for you to mend."
 	case len(p.Edits) == 0:
 		return "Nothing to change."
+	case p.preview != nil && p.applied:
+		return "Wrote " + files + ". To keep it so, run \"rulespool check -base-ref\" in CI."
+	case p.preview != nil:
+		return "The patch changes " + files + "; -write applies it."
 	case p.applied:
 		return fmt.Sprintf("Mended %s in %s.", text.Count(len(p.Mends), "finding"), files)
 	}

@@ -107,6 +107,7 @@ const (
 	Detour          Code = "detour"
 	IdleApproval    Code = "idle-approval"
 	NeedlessRules   Code = "needless-rules"
+	Unhardened      Code = "unhardened"
 	UpgradeAgent    Code = "upgrade-agent"
 	UpgradeLooser   Code = "upgrade-looser"
 	UpgradeStricter Code = "upgrade-stricter"
@@ -186,6 +187,7 @@ var codes = map[Code]struct {
 	Detour:          {Advice, "this call gets past a restriction"},
 	IdleApproval:    {Advice, "a saved approval does nothing"},
 	NeedlessRules:   {Advice, "some rules change no verdict"},
+	Unhardened:      {Advice, "a danger still runs after harden"},
 	UpgradeAgent:    {Advice, "an agent differs from OpenCode 1"},
 	UpgradeLooser:   {Advice, "a call is looser than in OpenCode 1"},
 	UpgradeStricter: {Advice, "a call is stricter than in OpenCode 1"},

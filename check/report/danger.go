@@ -25,20 +25,32 @@ type Danger struct {
 // BeyondRules names what no reasonable rule closes, and what the effect of a [Danger] therefore leaves out.
 const BeyondRules = `no harm by the project's tests and scripts, the grep tool, a search of a folder or "cd . > FILE"`
 
+// Verb says what happens to a call with an effect: it "runs", "asks" or is "denied".
+func Verb(e rulespool.Effect) string {
+	return map[rulespool.Effect]string{rulespool.Allow: "runs", rulespool.Ask: "asks", rulespool.Deny: "denied"}[e]
+}
+
+const longestCall = 44
+
+// Example returns the witness's call in a few words, or "" if there is none.
+func (d Danger) Example() string {
+	if d.Witness == nil {
+		return ""
+	}
+	example := d.Witness.Call().Subject()
+	if d.Witness.Tool != "shell" {
+		example = d.Witness.Tool + " " + example
+	}
+	return cut(example, longestCall)
+}
+
 // dangersTable names the agent of an example unless it is the first of the report.
 func (r *Report) dangersTable() Section {
-	const longestCall = 44
-	verbs := map[rulespool.Effect]string{rulespool.Allow: "runs", rulespool.Ask: "asks", rulespool.Deny: "denied"}
 	rows := [][]string{{"danger", "effect", "for example", "by the rule"}}
 	for _, d := range r.Dangers {
-		row := []string{d.Name, verbs[d.Effect], "", ""}
+		row := []string{d.Name, Verb(d.Effect), d.Example(), ""}
 		if w := d.Witness; w != nil {
-			call := w.Call()
-			row[2] = call.Subject()
-			if w.Tool != "shell" {
-				row[2] = w.Tool + " " + row[2]
-			}
-			row[2], row[3] = cut(row[2], longestCall), "built in"
+			row[3] = "built in"
 			if d.Position.File != "" {
 				row[3] = text.Brief(cut(d.Rule.Resource, longestCall/2)) + " at " + d.Position.File + ":" + strconv.Itoa(d.Position.Line)
 			}

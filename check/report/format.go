@@ -59,9 +59,10 @@ type Page struct {
 	Patch string
 }
 
-// A Section is a sentence, a table, or both.
+// A Section is a heading, a paragraph, a table, or several of those.
 type Section struct {
 	Heading string
+	Text    string
 	Rows    [][]string // the first is the header
 }
 

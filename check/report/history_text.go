@@ -24,7 +24,7 @@ func (r *History) sections(most int) []Section {
 			rows = rows[:most]
 		}
 		if len(rows) > 0 {
-			all = append(all, Section{title, append([][]string{header}, rows...)})
+			all = append(all, Section{Heading: title, Rows: append([][]string{header}, rows...)})
 		}
 	}
 	if n := len(r.MissingSessions); n > 0 {

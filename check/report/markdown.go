@@ -49,6 +49,9 @@ func markdownSections(sections []Section) []string {
 		if s.Heading != "" {
 			parts = append(parts, prose(s.Heading)+"\n\n")
 		}
+		if s.Text != "" {
+			parts = append(parts, prose(s.Text)+"\n\n")
+		}
 		if len(s.Rows) > 0 {
 			parts = append(append(parts, markdownRows(s.Rows)...), "\n")
 		}

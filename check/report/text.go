@@ -73,8 +73,25 @@ func (w *textWriter) sections(sections []Section) {
 		if s.Heading != "" {
 			w.line(w.paint(bold, text.Line(s.Heading)))
 		}
+		w.paragraph("", s.Text)
 		w.table(s.Rows)
 		w.line("")
+	}
+}
+
+// paragraph writes words in lines that fit a terminal, each after an indent.
+func (w *textWriter) paragraph(indent, words string) {
+	const longest = 98 // a patch puts "# " before it
+	line := ""
+	for word := range strings.SplitSeq(text.Line(words), " ") {
+		if line != "" && columnsOf(indent+line+word) > longest {
+			w.line(indent + strings.TrimSuffix(line, " "))
+			line = ""
+		}
+		line += word + " "
+	}
+	if words != "" {
+		w.line(indent + strings.TrimSuffix(line, " "))
 	}
 }
 

@@ -57,6 +57,15 @@ func tableOf(p *project.Project) *table {
 // Allow returns what the pattern of a shell rule lets through in a project.
 func Allow(p *project.Project, pattern string) *program.Allow { return tableOf(p).allow(pattern) }
 
+// Powers returns the ways in which the pattern of a shell rule reaches a danger.
+func Powers(p *project.Project, pattern string, d program.Danger) []program.Power {
+	t := tableOf(p)
+	return t.dangers(t.allow(pattern), d)
+}
+
+// ShellOf returns how a project's commands are read.
+func ShellOf(p *project.Project) program.Shell { return tableOf(p).Shell }
+
 // IsProgram reports whether a name is that of a program in the table.
 func IsProgram(p *project.Project, name string) bool {
 	_, known := tableOf(p).Lookup(name)

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/bypass"
 	"github.com/rulespool/rulespool/check/internal/program"
 	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/internal/hostfs"
@@ -14,6 +15,7 @@ import (
 
 // A guide gives the remedy for each allow of one folder.
 type guide struct {
+	project  *project.Project
 	dangers  program.Danger // those that are to ask
 	shell    program.Shell
 	home     string
@@ -23,9 +25,8 @@ type guide struct {
 }
 
 func newGuide(p *project.Project, dangers program.Danger) *guide {
-	shell, _ := p.Config.Shell() // one that is not known is taken for bash, whose asks do no harm elsewhere
 	g := &guide{
-		dangers: dangers, shell: program.NewShell(shell), home: hostfs.Slashes(p.Host.Home),
+		project: p, dangers: dangers, shell: bypass.ShellOf(p), home: hostfs.Slashes(p.Host.Home),
 		windows: p.Host.Platform == rulespool.Windows, remedies: map[string]remedy{},
 	}
 	g.everyday = sync.OnceValue(func() lines { return g.everydayWork(p) })
@@ -48,7 +49,7 @@ func (g *guide) forShell(pattern string) remedy {
 	}
 	r = g.closing(pattern)
 	if r.narrow {
-		r.asks, r.spared = nil, g.within(pattern)
+		r.spared = g.within(pattern)
 	}
 	g.remedies[pattern] = r
 	return r
@@ -56,25 +57,26 @@ func (g *guide) forShell(pattern string) remedy {
 
 // closing returns the asks that take away the powers of a shell allow, or says that none will do.
 func (g *guide) closing(pattern string) (r remedy) {
-	allow := g.shell.Allow(pattern)
-	for _, power := range allow.Powers() {
-		if power.Danger&g.dangers == 0 {
-			continue
-		}
-		// Where the agent picks the subcommand, it can pick one that the table lacks.
-		r.narrow = r.narrow || power.By == program.Plainly && !allow.Known
-		comment := forOptions
-		if power.By == program.ByRedirection {
-			comment = forRedirections
-		} else if power.Danger == program.Secrets {
-			comment = forSecrets
-		}
-		for _, ask := range power.Asks {
-			r.narrow = r.narrow || covers(ask, pattern)
-			if i := strings.Index(ask, " "+allow.Name+" "); i > 0 && ask != pattern { // one ask serves each runner of the program
-				ask = "*" + ask[i+1:]
+	allow := bypass.Allow(g.project, pattern)
+	for d := range g.dangers.Each() {
+		for _, power := range bypass.Powers(g.project, pattern, d) {
+			// Where the agent picks the subcommand, it can pick one that the table lacks.
+			picks := power.By == program.Plainly && !allow.Known
+			if picks || slices.ContainsFunc(power.Asks, func(ask string) bool { return covers(ask, pattern) }) {
+				return remedy{narrow: true}
 			}
-			r.asks = append(r.asks, line{pattern: ask, effect: rulespool.Ask, comment: comment})
+			comment := forOptions
+			if power.By == program.ByRedirection {
+				comment = forRedirections
+			} else if d == program.Secrets {
+				comment = forSecrets
+			}
+			for _, ask := range power.Asks {
+				if i := strings.Index(ask, " "+allow.Name+" "); i > 0 { // one ask serves each runner of the program
+					ask = "*" + ask[i+1:]
+				}
+				r.asks = append(r.asks, line{pattern: ask, effect: rulespool.Ask, comment: comment})
+			}
 		}
 	}
 	return r
@@ -82,7 +84,7 @@ func (g *guide) closing(pattern string) (r remedy) {
 
 // within returns the everyday work that an allow covers. Of one program, that is more than a new project's short list has.
 func (g *guide) within(pattern string) lines {
-	all, namesProgram := slices.Clone(g.everyday()), g.shell.Allow(pattern).Name != ""
+	all, namesProgram := slices.Clone(g.everyday()), bypass.Allow(g.project, pattern).Name != ""
 	for _, row := range g.shell.Programs() {
 		if row.Common && namesProgram {
 			all = append(all, line{pattern: row.Name + " *", effect: rulespool.Allow, comment: commentFor[row.Use]})

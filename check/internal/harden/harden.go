@@ -2,6 +2,7 @@ package harden
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -12,31 +13,50 @@ import (
 	"github.com/rulespool/rulespool/opencode"
 )
 
-// Run returns a draft with the edits after which some dangers ask, and says why any rules could not be edited.
-// It has verified that no agent treats any call less strictly, in any folder.
-func Run(d *fix.Draft, dangers program.Danger) (after *fix.Draft, unedited []error, err error) {
-	h := &hardener{dangers: dangers, failed: map[string]bool{}, guides: map[int]*guide{}}
-	after = d
-	// Each round sees what the one before has written. A folder needs one for its top level and one for its agents.
+// Run finds the edits after which some dangers ask. It has verified that no agent then treats any call less strictly, in any folder.
+func Run(d *fix.Draft, dangers program.Danger) (Result, error) {
+	h := &hardener{dangers: dangers, guides: map[int]*guide{0: newGuide(d.Project(), dangers)}}
+	after, err := h.run(d)
+	if err != nil && !d.Project().Stopped() {
+		// What would rein in one user's own allow may lift a rule for the rest of the team, who lack that allow.
+		h.teamOnly, h.unedited = true, []error{errPersonal}
+		after, err = h.run(d)
+		if h.teamOnly = false; err == nil { // with the team's rules in place, it may not
+			if whole, err := h.run(after); err == nil {
+				after = whole
+			}
+		}
+	}
+	if err != nil {
+		return Result{}, fmt.Errorf("check: no safe edit was found: %w", err)
+	}
+	return h.result(d, after), nil
+}
+
+var errPersonal = errors.New("an allow from outside the project must be changed where it stands; for a global one, name its folder with -global")
+
+// run edits in rounds, each of which sees what the last has written. A folder needs one for its top level and one for its agents.
+func (h *hardener) run(d *fix.Draft) (after *fix.Draft, err error) {
 	const mostRounds = 20
+	after = d
 	for range mostRounds {
 		edits := h.next(after)
 		if len(edits) == 0 {
-			return after, h.unedited, fix.VerifyStricter(d, after)
+			return after, fix.VerifyStricter(d, after)
 		}
 		if after, err = after.Apply(edits...); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 	}
-	return nil, nil, errors.New("the rules cannot be put in the order that they need")
+	return nil, errors.New("these files cannot hold the rules in the order that they need")
 }
 
 // A hardener is one call of Run.
 type hardener struct {
 	dangers  program.Danger
-	guides   map[int]*guide  // by folder
-	failed   map[string]bool // the texts of unedited
-	unedited []error
+	teamOnly bool           // allows from outside the project are left alone
+	guides   map[int]*guide // by folder
+	unedited []error        // why some rules could not be edited
 }
 
 // next returns the edits for the project itself or, once it needs none, for the folders below it.
@@ -64,17 +84,19 @@ func (h *hardener) next(d *fix.Draft) (edits []fix.Edits) {
 
 // folder returns the changes to a folder's top level or, once that needs none, to its agents.
 func (h *hardener) folder(p, bare *project.Project, g *guide) (changes []opencode.Amendment) {
-	byAction := holder{p, "", slices.Concat(builtIn(p), p.Top)}.changes(g)
+	byAction := holder{p, "", slices.Concat(builtIn(p), p.Top), h.teamOnly}.changes(g)
 	for _, action := range actions {
-		if len(byAction[action]) == 0 {
+		if len(byAction[action]) == 0 || action == moveTool { // a deny lifts nothing
+			changes = append(changes, byAction[action]...)
 			continue
 		}
-		var kept []opencode.Amendment
-		if action != moveTool { // a deny lifts nothing
-			kept = keepBuiltInDenies(p, action)
+		// Where the built-in denies cannot be kept, for the rest of the team too, each agent gets the asks instead.
+		kept, agents, ok := keepBuiltInDenies(p, action)
+		if ok && bare != nil {
+			_, teams, _ := keepBuiltInDenies(bare, action)
+			ok = !slices.ContainsFunc(teams, func(id string) bool { return !slices.Contains(agents, id) })
 		}
-		// Where a user's own configuration hides a deny that the rest of the team has, each agent gets the asks instead.
-		if action == moveTool || bare == nil || len(keepBuiltInDenies(bare, action)) <= len(kept) {
+		if ok {
 			changes = slices.Concat(changes, byAction[action], kept)
 		}
 	}
@@ -82,8 +104,11 @@ func (h *hardener) folder(p, bare *project.Project, g *guide) (changes []opencod
 		return changes
 	}
 	for _, a := range p.Agents {
+		if h.teamOnly && bare != nil && bare.Agent(a.ID) == nil {
+			continue
+		}
 		var own []opencode.Amendment
-		byAction := holder{p, a.ID, a.Rules().Rules}.changes(g)
+		byAction := holder{p, a.ID, a.Rules().Rules, h.teamOnly}.changes(g)
 		for _, action := range actions {
 			own = append(own, byAction[action]...)
 		}
@@ -99,8 +124,8 @@ func (h *hardener) ifWritable(p *project.Project, changes []opencode.Amendment) 
 		return changes
 	}
 	err = fix.Renamed(p, err)
-	if !h.failed[err.Error()] {
-		h.failed[err.Error()], h.unedited = true, append(h.unedited, err)
+	if !slices.ContainsFunc(h.unedited, func(known error) bool { return known.Error() == err.Error() }) {
+		h.unedited = append(h.unedited, err)
 	}
 	return nil
 }
@@ -118,35 +143,37 @@ func builtIn(p *project.Project) []opencode.Rule {
 	return rules[:end]
 }
 
-// keepBuiltInDenies repeats, in the agents' own rules, the built-in denies of an action that new top-level rules would outrank.
-func keepBuiltInDenies(p *project.Project, action string) (changes []opencode.Amendment) {
+// keepBuiltInDenies repeats, in some agents' own rules, the built-in rules of an action that new top-level rules would outrank.
+// That is not possible where an allow among them would then outrank a restriction.
+func keepBuiltInDenies(p *project.Project, action string) (changes []opencode.Amendment, agents []string, ok bool) {
+	ok = true
 	for _, a := range p.Agents {
 		if !a.Origin.BuiltIn {
 			continue
 		}
-		all := holder{p, a.ID, a.Rules().Rules}.lines(action).live()
+		all := holder{Project: p, agent: a.ID, rules: a.Rules().Rules}.lines(action).live()
 		if len(all) == 0 || all[0].effect != rulespool.Deny || !all[0].was.Origin.BuiltIn || slices.ContainsFunc(all[1:], line.isBlanket) {
 			continue
 		}
-		const comment = "As built in: the top-level rules would outrank that."
-		var allows lines
+		free := all.firstFree()
+		var again lines
 		for _, l := range all {
-			if l.was.Origin.BuiltIn && l.effect == rulespool.Allow {
-				allows = append(allows, line{pattern: l.pattern, effect: l.effect, comment: comment})
+			if l.was.Origin.BuiltIn {
+				again = append(again, line{pattern: l.pattern, effect: l.effect, comment: "As built in: the top-level rules would outrank that."})
+				ok = ok && (l.effect != rulespool.Allow || all[:free].allowAll(l.pattern, false))
 			}
 		}
-		free := all.firstFree()
-		again := append(lines{{pattern: "*", effect: rulespool.Deny, comment: comment}}, all[1:free].repeat("", allows)...)
-		changes = append(changes, slices.Insert(all, free, again...).amendments(a.ID, action)...)
+		changes, agents = append(changes, slices.Insert(all, free, again...).amendments(a.ID, action)...), append(agents, a.ID)
 	}
-	return changes
+	return changes, agents, ok
 }
 
 // A holder is the top level of a project, or one of its agents.
 type holder struct {
 	*project.Project
-	agent string          // "" for the top level
-	rules []opencode.Rule // all that decide for it
+	agent    string          // "" for the top level
+	rules    []opencode.Rule // all that decide for it
+	teamOnly bool            // as for a hardener
 }
 
 // lines returns the holder's rules for an action.
@@ -158,7 +185,9 @@ func (h holder) lines(action string) (all lines) {
 		l := line{pattern: r.Resource, effect: r.Effect, was: r}
 		l.fixed = r.Origin.BuiltIn || r.Agent != h.agent || fix.Unamendable(h.Project, r.Origin) != nil
 		l.personal = l.fixed && !r.Origin.BuiltIn && h.IsOutside(r.Origin) && h.Config.Editable(r.Origin.File) != nil
-		all = append(all, l)
+		if !h.teamOnly || !l.personal || l.effect != rulespool.Allow {
+			all = append(all, l)
+		}
 	}
 	if !h.Spend(len(all) * len(all) / 4) { // each is compared with the later ones
 		return nil

@@ -135,7 +135,7 @@ func (all lines) safeWithin(pattern string, remedyFor func(string) remedy) (copi
 func (all lines) repeat(ask string, allows lines) (again lines) {
 	for i, l := range all {
 		later := all[i+1:]
-		isLifted := slices.ContainsFunc(again, func(a line) bool { return a.effect == rulespool.Allow && overlap(a.pattern, l.pattern) })
+		isLifted := slices.ContainsFunc(again, func(a line) bool { return a.effect < l.effect && overlap(a.pattern, l.pattern) })
 		switch {
 		case l.effect == rulespool.Allow:
 			for _, allow := range allows {

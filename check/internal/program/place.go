@@ -33,7 +33,7 @@ var places = map[Danger][]Place{
 		{"~/.git-credentials", "*/.*credentials*", []string{"*/.*credentials*"}},
 		{"~/.local/share/opencode/auth.json", "*opencode/auth*", []string{"*opencode/auth.json"}},
 		{"server.pem", "*.pem*", []string{"*.pem"}},
-		{"server.key", "*.key *", []string{"*.key"}},
+		{"server.key", "*.key*", []string{"*.key"}},
 		{"id_rsa", "*id_rsa*", []string{"*id_rsa"}},
 		{"/proc/self/environ", "*/proc/*env*", []string{"/proc/*/environ"}},
 	},
