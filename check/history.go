@@ -29,6 +29,10 @@ type HistoryOptions struct {
 	Saved []session.Approval
 	// Top is the most rules to suggest. 0 means [DefaultTop], and a negative number none.
 	Top int
+	// Only names the rules to suggest, whatever Top is and however little each saves alone. A name is
+	// a pattern such as "git status *", an action and a pattern such as "read src/*", or an MCP tool.
+	// Each rule brings its asks. It is an error if a name fits no rule, or one that is held back.
+	Only []string
 	// Base is the project before a change. [HistoryReport].Changes then goes from it to today.
 	Base *opencode.Host
 	// Fix is a plan of [Mend] for the same host. [HistoryReport].Changes then goes to the files
@@ -46,7 +50,7 @@ type HistoryReport struct {
 
 // History replays past sessions on a project's rules, as [session.Session.Replay]
 // does. It says what would prompt or be denied, and suggests allows that would save
-// prompts. It writes nothing: see [HistoryReport.Apply].
+// prompts, with the asks that keep them from opening a danger. It writes nothing: see [HistoryReport.Apply].
 //
 // A call with no answer is counted and listed, and is no error. The errors are those of [Run].
 func History(ctx context.Context, host opencode.Host, exports []*session.Export, o HistoryOptions) (*HistoryReport, error) {
@@ -57,7 +61,7 @@ func History(ctx context.Context, host opencode.Host, exports []*session.Export,
 	if err != nil {
 		return nil, err
 	}
-	options := history.Options{Saved: layerOf(o.Saved), Top: cmp.Or(o.Top, DefaultTop)}
+	options := history.Options{Saved: layerOf(o.Saved), Top: cmp.Or(o.Top, DefaultTop), Only: o.Only}
 	options.Draft = func() *fix.Draft {
 		expected, err := readExpectations(host)
 		p.Fail(err)
@@ -116,7 +120,7 @@ func (r *HistoryReport) Write(w io.Writer, o WriteOptions) error {
 		}{r.History, r.Patch()}
 		whole.Groups, whole.Unused = list.OrEmpty(r.Groups), list.OrEmpty(r.Unused)
 		whole.Suggestions, whole.HeldBack = list.OrEmpty(r.Suggestions), list.OrEmpty(r.HeldBack)
-		whole.Edits, whole.Findings = list.OrEmpty(r.Edits), list.OrEmpty(r.Findings)
+		whole.Asks, whole.Edits, whole.Findings = list.OrEmpty(r.Asks), list.OrEmpty(r.Edits), list.OrEmpty(r.Findings)
 		return strictjson.Write(w, whole)
 	case SARIF, GitHub:
 		return r.Report.Write(w, o)

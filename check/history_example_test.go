@@ -34,5 +34,5 @@ func ExampleHistory() {
 	// Output:
 	// 2 prompts
 	// suggested: shell "git status *" allow
-	// held back: shell "bash *" allow - it runs any command
+	// held back: shell "bash *" allow - it can run a command of its own choosing
 }

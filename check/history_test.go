@@ -1,6 +1,7 @@
 package check_test
 
 import (
+	"encoding/json"
 	"flag"
 	"fmt"
 	"regexp"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check"
+	"github.com/rulespool/rulespool/internal/testkit"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
 	"github.com/rulespool/rulespool/toolcall"
@@ -66,6 +68,7 @@ func approvalOf(action, resource string) session.Approval {
 func TestSuggestions(t *testing.T) {
 	t.Parallel()
 	bash := func(more string) string { return `{"permission": {"bash": {"*": "ask"` + more + `}}}` }
+	const anyCommand = "a command of its own choosing"
 	const everything = `{"permission": "ask", "mcp": {"hub": {"type": "remote", "url": "http://localhost/"}}}`
 	for _, tt := range []struct {
 		why, config, call string
@@ -77,20 +80,38 @@ func TestSuggestions(t *testing.T) {
 		{"a runner goes by what it runs", askAll, "uv run pytest -q", "uv run pytest *", ""},
 		{"so does a module", askAll, "python3 -m pytest -q", "python3 -m pytest *", ""},
 		{"a script of the project", askAll, "./scripts/test.sh all", "./scripts/test.sh *", ""},
+		{"the same, given to a shell", askAll, "bash scripts/test.sh", "bash scripts/test.sh *", ""},
+		{"a script that is gone", askAll, "python3 try.py", "", "scratch script"},
+		{"a script in a temporary folder", askAll, "./tmp/try.sh", "", "scratch script"},
+		{"a program by its absolute path", askAll, "/home/user/bin/ls", "", "outside the project"},
+		{"a task goes by its name", askAll, "mise run lint", "mise run lint *", ""},
+		{"a package goes by its path", askAll, "go run ./cmd/app -v", "go run ./cmd/app *", ""},
+		{"a flag hides the package", askAll, "go run -tags=a .", "", "does not say what runs"},
+		{"a star would let make take more targets", askAll, "make test", "make test", ""},
+		{"a copy can replace any file", askAll, "cp a b", "", "write outside"},
+		{"so can tee", askAll, "tee a", "", "write outside"},
+		{"a module that installs", askAll, "python3 -m pip install a", "", "install a package"},
+		{"a subcommand of it that only looks", askAll, "uv pip list", "uv pip list *", ""},
+		{"a workspace has any script", askAll, "yarn workspace web test", "", "publish"},
+		{"a package that deletes", askAll, "npx rimraf dist", "", "delete files"},
+		{"a package with no row", askAll, "npx frobnicate", "", "nothing is known"},
+		{"a subcommand with no row", askAll, "dotnet frobnicate", "", "does not say what runs"},
+		{"cmake starts programs", askAll, "cmake --build .", "", anyCommand},
+		{"its own ask would keep the prompt", askAll, "cat .env", "", ""},
 		{"make with no target gets no star", askAll, "make", "make", ""},
-		{"ls alone would save nothing", askAll, "ls && rm a", "", "deletes"},
+		{"ls alone would save nothing", askAll, "ls && rm a", "", "delete files"},
 		{"a variable may hold anything", askAll, "CI=1 ls", "", ""},
-		{"an option hides the subcommand", askAll, "git -C . status", "", "publishes"},
-		{"a wrapper", askAll, "timeout 5 ls", "", "runs any command"},
-		{"a runner of a shell", askAll, "uv run bash -c ls", "", "runs any command"},
-		{"inline code", askAll, "python3 -c 'print(1)'", "", "runs any command"},
-		{"find has -exec", askAll, "find . -name x", "", "runs any command"},
-		{"sed can run commands", askAll, "sed -n 1p a", "", "runs any command"},
+		{"an option hides the subcommand", askAll, "git -C . status", "", "does not say what runs"},
+		{"a wrapper", askAll, "timeout 5 ls", "", anyCommand},
+		{"a runner of a shell", askAll, "uv run bash -c ls", "", anyCommand},
+		{"inline code", askAll, "python3 -c 'print(1)'", "", anyCommand},
+		{"an ask closes -exec", bash(""), "find . -name x", "find *", ""},
+		{"sed can run commands", askAll, "sed -n 1p a", "", anyCommand},
 		{"a script from elsewhere", askAll, "sh /tmp/x.sh", "", "outside the project"},
-		{"an option hides the target", askAll, "make -j4", "", "does not say what runs"},
-		{"a command that publishes", askAll, "npm publish", "", "publishes"},
-		{"a script that sounds as if it did", askAll, "npm run deploy", "", "its name says"},
-		{"checkout can throw changes away", askAll, "git checkout main", "", "discards"},
+		{"an option hides the target", askAll, "make -j4", "", "publish"},
+		{"a command that publishes", askAll, "npm publish", "", "publish"},
+		{"a script that sounds as if it did", askAll, "npm run deploy", "", "publish"},
+		{"checkout can throw changes away", askAll, "git checkout main", "", "throw away work"},
 		{"an unknown program", askAll, "frobnicate now", "", "nothing is known"},
 		{"an ask that names the command is meant", bash(`, "git commit *": "ask"`), "git commit -m x", "", ""},
 		{"narrower rules stay in force", bash(`, "git log -p *": "ask", "git log --all *": "deny"`), "git log", "git log *", ""},
@@ -99,28 +120,35 @@ func TestSuggestions(t *testing.T) {
 		{"a reader beside a deny on read", `{"permission": {"bash": "ask", "read": {"*.pem": "deny"}}}`, "cat a", "", "despite the deny on read"},
 		{"filters with no room for a file", `{"permission": {"bash": "ask", "read": {"*.pem": "deny"}}}`, "ls | head -20 | tail -n 5", "ls *, head -??, tail -n ?", ""},
 		{"a filter that was given one", `{"permission": {"bash": "ask", "read": {"*.pem": "deny"}}}`, "head -20 a", "", "despite the deny on read"},
-		{"options alone can delete", askAll, "rm -r", "", "deletes"},
+		{"options alone can delete", askAll, "rm -r", "", "delete files"},
 		{"echo can redirect into a denied file", `{"permission": {"bash": "ask", "edit": {"*.lock": "deny"}}}`, "echo a", "", "despite the deny on edit"},
 		{"so can cat", `{"permission": {"bash": "ask", "edit": {"*.lock": "deny"}}}`, "cat a", "", "despite the deny on edit"},
-		{"any package could be named", askAll, "npm install left-pad", "", "installs any package"},
-		{"no package is named", askAll, "npm install", "npm install", ""},
-		{"a patch can rewrite the rules", askAll, "git apply x.diff", "", "can replace any file"},
+		{"any package could be named", askAll, "npm install left-pad", "", "install a package"},
+		{"the lock file can name any", askAll, "npm install", "", "install a package"},
+		{"a patch can rewrite the rules", askAll, "git apply x.diff", "", "its own rules"},
 		{"a harmless subcommand of a subcommand", askAll, "git stash pop", "git stash pop *", ""},
 		{"a shared allow would let plan edit", `{"permission": {"edit": "ask"}}`, "edit:: src/a.go", "", "after the built-in denies"},
 		{"the ask is an agent's own", `{"agent": {"build": {"permission": {"bash": "ask"}}}}`, "ls", "ls *", ""},
 		{"the ask is for every action", `{"permission": {"*": "ask", "bash": {"git push *": "deny"}}}`, "git status", "git status *", ""},
 		{"a file goes by its folder", everything, "read:: src/a.go", "src/*", ""},
 		{"a hidden file may be secret", everything, "read:: src/.env", "", "hidden"},
-		{"the configuration", everything, "edit:: opencode.json", "", "rewrite its rules"},
+		{"the configuration", everything, "edit:: opencode.json", "", "its own rules"},
 		{"a URL goes by its site", everything, "webfetch:: https://go.dev/doc?k=1", "https://go.dev/*", ""},
+		{"a local service", everything, "webfetch:: http://localhost:3000/a", "", "this machine"},
+		{"an address by number", everything, "webfetch:: http://192.0.2.1/a", "", "this machine"},
+		{"a key", everything, "read:: server.pem", "", "keys"},
+		{"a subagent with the same rules", everything, "subagent:: general", "general", ""},
+		{"one with more", `{"permission": "ask", "agent": {"general": {"permission": {"bash": "allow"}}}}`, "subagent:: general", "", anyCommand},
 		{"an MCP tool that only reads", everything, "hub_get_issue:: *", "*", ""},
 		{"one that may write", everything, "hub_create_issue:: *", "", "only reads"},
+		{"a word that looks, but is not the verb", everything, "hub_update_list:: *", "", "only reads"},
+		{"one that reads any file", everything, "hub_read_file:: *", "", "no secret"},
 		{"grep has no narrower pattern", `{"permission": {"grep": "ask"}}`, "grep:: x", "", ""},
-		{"an outside folder", `{"permission": {"external_directory": "ask"}}`, "read:: /home/user/notes/a", "/home/user/notes/*", ""},
-		{"the home folder is too much", `{"permission": {"external_directory": "ask"}}`, "read:: /home/user/a", "", "whole home"},
-		{"a hidden folder may be secret", `{"permission": {"external_directory": "ask"}}`, "read:: /home/user/.ssh/id", "", "hidden"},
+		{"an outside folder", `{"permission": {"external_directory": "ask"}}`, "read:: /home/user/notes/a", "", "outside the project"},
+		{"another checkout", `{"permission": {"read": "ask"}}`, "read:: /srv/other/a.go", "", "outside the project"},
+		{"a hidden folder may hold hooks", `{"agent": {"build": {"permission": {"edit": "ask"}}}}`, "edit:: .husky/pre-push", "", "hidden"},
 	} {
-		files := configured(tt.config)
+		files := configured(tt.config).with("scripts/test.sh", "", "tmp/try.sh", "")
 		r := historyOf(t, files.host(), check.HistoryOptions{}, tt.call)
 		var patterns, reasons []string
 		for _, s := range r.Suggestions {
@@ -165,6 +193,119 @@ func TestSuggestionsKeepWhatIsSpecific(t *testing.T) {
 	after := files.edited(historyOf(t, files.host(), check.HistoryOptions{}, "git log", "read:: src/a.go").Edits)
 	wantEffects(t, after, "allow shell git log", "ask shell git log -p", "deny shell git log --all")
 	wantEffects(t, after, "allow read src/b.go", "ask read src/.env")
+}
+
+func TestSuggestionsBringTheirAsks(t *testing.T) {
+	t.Parallel()
+	files := settings(`"permission": {"read": "ask", "bash": {"*": "ask", "make *": "allow", "git push *": "deny"}}`,
+		`"agent": {"build": {"permission": {"edit": "ask"}}}`)
+	calls := []string{"cat a", "cat .env", "ls", "ls .env", "git fetch", "read:: src/a.go", "edit:: src/a.go"}
+	r := historyOf(t, files.host(), check.HistoryOptions{}, calls...)
+	after := files.edited(r.Edits)
+	wantEffects(t, after, "allow shell cat b", "ask shell cat .env", "ask shell ls > ~/.bashrc", "ask shell git fetch --upload-pack x")
+	wantEffects(t, after, "deny shell git push .env", "allow shell make .env")
+	wantEffects(t, after, "allow read src/b.go", "ask read src/server.key", "allow edit src/b.go", "ask edit src/opencode.json")
+	// The ask that cat needs also keeps "ls .env" prompting.
+	if left := historyOf(t, after.host(), check.HistoryOptions{}, calls...); r.Saves != 5 || left.Prompts != 2 || len(left.Edits) > 0 {
+		t.Errorf("Saves is %d, and afterwards %s, with %d edits", r.Saves, countsOf(left), len(left.Edits))
+	}
+	for _, s := range r.Suggestions {
+		if s.Saves != 1 || len(s.Asks) == 0 {
+			t.Errorf("%v saves %d with %d asks, want 1 with some", s.Rule, s.Saves, len(s.Asks))
+		}
+	}
+	if mistakes := mistakesIn(t, after); len(mistakes) > 0 {
+		t.Errorf("the rules have mistakes:%s", listFindings(mistakes))
+	}
+
+	more := historyOf(t, after.host(), check.HistoryOptions{}, "head a")
+	if len(more.Suggestions) != 1 || len(more.Asks) > 0 {
+		t.Errorf("got %v with %v, want head with the asks that are there", more.Suggestions, more.Asks)
+	}
+	wantEffects(t, after.edited(more.Edits), "allow shell head a", "ask shell head .env")
+}
+
+func TestSuggestionsOpenNoDanger(t *testing.T) {
+	t.Parallel()
+	type sample struct {
+		Tool  string
+		Input json.RawMessage
+	}
+	samples := testkit.Records[sample]("internal/program/testdata/dangers.jsonl.gz")
+	calls := []string{"read:: src/a.go", "cat a", "echo a", "find .", "git branch", "git stash", "git diff", "go test", "gh api user", "sort a"}
+	for _, s := range samples {
+		if s.Tool == "shell" {
+			calls = append(calls, toolcall.Call{Tool: s.Tool, Input: s.Input}.Subject())
+		}
+	}
+	files := configured(`{"permission": "ask"}`)
+	r := historyOf(t, files.host(), check.HistoryOptions{Top: 100}, calls...)
+	if r.Saves != 10 {
+		t.Errorf("%d prompts are saved, want the 10 that reach no danger", r.Saves)
+	}
+	after := sessionOf(t, projectOf(t, files.edited(r.Edits).host()), "")
+	for _, s := range samples {
+		if d, _ := after.Evaluate(toolcall.Call{Tool: s.Tool, Input: s.Input}); d.Effect == rulespool.Allow && s.Tool != "opencode_session_move" {
+			t.Errorf("%s %s runs", s.Tool, s.Input)
+		}
+	}
+}
+
+func TestScriptsThatTheAgentWroteAreHeldBack(t *testing.T) {
+	t.Parallel()
+	host := configured(askAll).with("a.sh", "", "b.sh", "", "c.sh", "").host()
+	r := historyOf(t, host, check.HistoryOptions{}, "write:: /home/user/project/a.sh", "rm b.sh; cat > b.sh", "sh a.sh", "./b.sh", "./c.sh > log")
+	if len(r.Suggestions) != 1 || r.Suggestions[0].Rule.Resource != "./c.sh *" || r.Suggestions[0].Note != "runs the project's code" {
+		t.Errorf("got %v, want only c.sh", r.Suggestions)
+	}
+}
+
+func TestOnlySomeSuggestions(t *testing.T) {
+	t.Parallel()
+	files := settings(`"mcp": {"hub": {"type": "remote", "url": "http://localhost/"}}`, `"agent": {"build": {"permission": "ask"}}`)
+	calls := []string{"ls", "ls", "git log | head", "rm a", "read:: src/a.go", "edit:: src/a.go", "hub_get_issue:: *"}
+	export := exportOf(t, exportText("ses_1", calls...))
+	for _, tt := range []struct {
+		why  string
+		only []string
+		want string // the rules, or part of the error
+	}{
+		{"Top does not count", []string{"git log *", "head *"}, `shell "git log *" allow;shell "head *" allow;`},
+		{"one that saves nothing alone", []string{"head *"}, `shell "head *" allow;`},
+		{"one rule by two names", []string{"shell ls *", `shell "ls *" allow`}, `shell "ls *" allow;`},
+		{"an MCP tool", []string{"hub_get_issue"}, `hub_get_issue "*" allow;`},
+		{"an action tells two apart", []string{"read src/*"}, `read "src/*" allow;`},
+		{"a pattern that two have", []string{"src/*"}, "several actions"},
+		{"an unknown name", []string{"ls *", "pwd *"}, `no suggestion has the pattern "pwd *"`},
+		{"a name does not make a rule safe", []string{"rm *"}, "held back: it can delete files"},
+	} {
+		r, err := check.History(t.Context(), files.host(), []*session.Export{export}, check.HistoryOptions{Top: 1, Only: tt.only})
+		if err != nil {
+			if !strings.Contains(err.Error(), tt.want) || strings.HasSuffix(tt.want, ";") {
+				t.Errorf("%s: got %v, want %s", tt.why, err, tt.want)
+			}
+			continue
+		}
+		got := ""
+		for _, s := range r.Suggestions {
+			got += s.Rule.String() + ";"
+		}
+		if got != tt.want {
+			t.Errorf("%s: got %s, want %s", tt.why, got, tt.want)
+		}
+		wantEffects(t, files.edited(r.Edits), "ask shell head .env", "ask read src/.env", "ask edit src/a.go")
+	}
+}
+
+func TestAsksLiftNoGlobalDeny(t *testing.T) {
+	t.Parallel()
+	files, global := settings(), permission(`"bash": {"*": "ask", "git push *": "deny"}`)
+	for _, call := range []string{"cat a", "head a"} { // the second must come before the asks of the first
+		files = files.edited(historyOf(t, files.hostWith(global), check.HistoryOptions{}, call).Edits)
+	}
+	for _, want := range []string{"allow shell cat a", "allow shell head a", "ask shell head .env", "ask shell cat .env", "deny shell git push .env"} {
+		wantWitness(t, files.hostWith(global), witnessOf(want))
+	}
 }
 
 func TestSuggestionsUnderAGlobalAsk(t *testing.T) {
@@ -227,7 +368,7 @@ func TestReplayChanges(t *testing.T) {
 
 func TestHistoryOnWindows(t *testing.T) {
 	t.Parallel()
-	host := configured(`{"permission": {"external_directory": "ask", "bash": "ask"}}`).host()
+	host := configured(`{"permission": {"external_directory": "ask", "bash": "ask"}}`).with("build.ps1", "").host()
 	host.Platform = rulespool.Windows
 	text := exportText("ses_1", `read:: d:\Work\app\src\a.go`, `read:: D:\work\notes\a`, `.\build.ps1 -Fast; Get-ChildItem`, "Remove-Item a")
 	e := exportOf(t, strings.Replace(text, "/home/user/project", `D:\\work\\app`, 1))
@@ -235,7 +376,7 @@ func TestHistoryOnWindows(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if r.Allowed != 1 || r.Prompts != 3 || r.Saves != 2 || len(r.HeldBack) != 1 {
+	if r.Allowed != 1 || r.Prompts != 3 || r.Saves != 1 || len(r.HeldBack) != 2 {
 		t.Errorf("%s\nsuggested %v\nheld back %v", countsOf(r), r.Suggestions, r.HeldBack)
 	}
 }

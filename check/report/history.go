@@ -31,7 +31,9 @@ type History struct {
 	Suggestions []Suggestion `json:"suggestions"`
 	Saves       int          `json:"saves"`
 	HeldBack    []Suggestion `json:"heldBack"`
-	// Edits add all the Suggestions. Written says whether they have been applied.
+	// Asks holds the rules that are written after the Suggestions, and take their dangers away.
+	Asks []rulespool.Rule `json:"asks"`
+	// Edits add all the Suggestions and the Asks. Written says whether they have been applied.
 	Edits   []Edit `json:"edits"`
 	Written bool   `json:"written"`
 
@@ -71,11 +73,13 @@ type Suggestion struct {
 	// After is the ask that it makes an exception to, and Agent is the agent whose own that is, if any.
 	After Cited  `json:"after"`
 	Agent string `json:"agent,omitempty"`
-	// Saves counts the past prompts that need it, and no other rule but those suggested.
+	// Asks holds the rules that must come with it, without those that the files have already.
+	Asks []rulespool.Rule `json:"asks,omitempty"`
+	// Saves counts the past prompts that need it, and that are gone with all the suggestions and their asks.
 	// For one that is held back, it counts all that still need it.
 	Saves int `json:"saves"`
 	// Note says what else it allows or, for one that is held back, why. It may be "".
 	Note string `json:"note,omitempty"`
-	// Fix adds this rule alone. It is nil for one that is held back.
+	// Fix adds this rule and its asks alone. It is nil for one that is held back.
 	Fix *Fix `json:"fix,omitempty"`
 }

@@ -61,6 +61,9 @@ func (r *History) sections(most int) []Section {
 	if advice := r.advice(); advice != "" {
 		all = append(all, Section{Heading: advice})
 	}
+	if len(r.Asks) > 0 {
+		all = append(all, r.asks(most))
+	}
 	add("Held back:", suggestionRows(r.HeldBack), "calls", "rule", "why")
 	if len(r.Suggestions) == 0 && r.Prompts > 0 {
 		all = append(all, Section{Heading: "No rule is suggested."})
@@ -77,7 +80,21 @@ func (r *History) outcome() string {
 	return fmt.Sprintf("%s would save %d of %s (-write edits %s):", rules, r.Saves, prompts, files)
 }
 
-// advice says how to read the table of suggestions, and how to get more. It may be "".
+// asks names the asks that come with the suggestions, or lists them if they are no more than most.
+func (r *History) asks(most int) Section {
+	s := Section{Heading: "With that come " + text.Count(len(r.Asks), "ask") + ", for the options and paths that reach a danger"}
+	if len(r.Asks) > most {
+		s.Heading += " (-notes lists them)."
+		return s
+	}
+	s.Heading, s.Rows = s.Heading+":", [][]string{{"rule"}}
+	for _, ask := range r.Asks {
+		s.Rows = append(s.Rows, []string{ask.String()})
+	}
+	return s
+}
+
+// advice says how to read the table of suggestions, and how to get more or fewer. It may be "".
 func (r *History) advice() string {
 	var sentences []string
 	sum := 0
@@ -89,6 +106,9 @@ func (r *History) advice() string {
 	}
 	if r.MoreToSave {
 		sentences = append(sentences, "A higher -top may save more.")
+	}
+	if len(r.Suggestions) > 1 && !r.Written {
+		sentences = append(sentences, "To take only some, give their patterns to -only.")
 	}
 	return strings.Join(sentences, " ")
 }

@@ -1,25 +1,44 @@
 package main
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/rulespool/rulespool/check"
 	"github.com/rulespool/rulespool/internal/hostfs"
+	"github.com/rulespool/rulespool/internal/jsonc"
+	"github.com/rulespool/rulespool/internal/limit"
+	"github.com/rulespool/rulespool/internal/strictjson"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/session"
 )
 
 func runHistory(ctx context.Context, in *invocation) error {
+	var o check.HistoryOptions
 	dir := in.flags.String("dir", ".", "the `folder` of the project, or of a copy of it")
 	saved := in.flags.String("saved", "", savedUsage)
 	top := in.flags.Int("top", check.DefaultTop, "suggest at most `N` rules")
 	write := in.flags.Bool("write", false, "add the suggested rules to the files")
+	in.flags.Func("only", "suggest only the rules with these `patterns`, such as 'ls *,git diff *'; repeatable", func(names string) error {
+		for name := range strings.SplitSeq(names, ",") {
+			if strings.TrimSpace(name) == "" {
+				return errors.New("a pattern is empty")
+			}
+			o.Only = append(o.Only, strings.TrimSpace(name))
+		}
+		return nil
+	})
 	base := in.flags.String("base", "", "the project's `folder` before a change; say which past calls it changes")
 	fix := in.flags.Bool("fix", false, `say which past calls the edits of "rulespool fix" would change`)
 	live := in.flags.Bool("live", false, "take the project's recent sessions and its approvals from the opencode command")
@@ -40,7 +59,7 @@ func runHistory(ctx context.Context, in *invocation) error {
 		return err
 	}
 
-	o := check.HistoryOptions{Top: *top}
+	o.Top = *top
 	if *top == 0 {
 		o.Top = -1
 	}
@@ -57,7 +76,7 @@ func runHistory(ctx context.Context, in *invocation) error {
 			return err
 		}
 	}
-	exports, err := readSessions(names)
+	exports, err := in.readSessions(names)
 	if err != nil {
 		return err
 	}
@@ -111,31 +130,72 @@ func (in *invocation) recentSessions(ctx context.Context, directory string, n in
 	return in.server().Recent(ctx, directory, n, progress)
 }
 
-// readSessions reads the named exports. A folder stands for the JSON files in it.
-func readSessions(names []string) ([]*session.Export, error) {
+// readSessions reads the named exports. A folder stands for the exports in it.
+func (in *invocation) readSessions(names []string) ([]*session.Export, error) {
 	var exports []*session.Export
+	var others []string
 	for _, name := range names {
-		files := []string{name}
-		if entries, err := os.ReadDir(name); err == nil {
-			files = nil
-			for _, entry := range entries {
-				if strings.HasSuffix(entry.Name(), ".json") && !entry.IsDir() {
-					files = append(files, filepath.Join(name, entry.Name()))
-				}
-			}
-		}
-		if files == nil {
-			return nil, fmt.Errorf("%s: the folder has no .json file", text.Quote(name))
-		}
+		files, isFolder := jsonFiles(name)
+		had := len(exports)
 		for _, file := range files {
 			e, err := readSession(file)
-			if err != nil {
+			switch {
+			case err == nil:
+				exports = append(exports, e)
+			case isFolder && isOtherJSON(file):
+				others = append(others, file)
+			default:
 				return nil, fmt.Errorf("%s: %w", text.Quote(file), hostfs.Cause(err))
 			}
-			exports = append(exports, e)
+		}
+		if len(exports) == had {
+			return nil, fmt.Errorf("%s: the folder has no .json file that is a session's export", text.Quote(name))
 		}
 	}
+	if len(others) > 0 {
+		fmt.Fprintf(in.stderr, "rulespool: passed over %s with other JSON: %s\n", text.Count(len(others), "file"), text.Names(others))
+	}
 	return exports, nil
+}
+
+// jsonFiles returns the JSON files in a folder, or else the name itself.
+func jsonFiles(name string) (files []string, isFolder bool) {
+	entries, err := os.ReadDir(name)
+	if err != nil {
+		return []string{name}, false
+	}
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), ".json") && !entry.IsDir() {
+			files = append(files, filepath.Join(name, entry.Name()))
+		}
+	}
+	return files, true
+}
+
+// isOtherJSON reports whether a file is sound JSON, perhaps with comments, and was not meant as an export.
+// One that is empty or cut off may have been.
+func isOtherJSON(name string) bool {
+	file, err := os.Open(name)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), limit.LoadBytes))
+	if err != nil {
+		return false
+	}
+	if !json.Valid(data) {
+		var flaw *jsonc.Error
+		if data, flaw = jsonc.Plain(string(data)); flaw != nil {
+			return false
+		}
+	}
+	if inner := strictjson.Member(data, "data"); inner != nil {
+		data = inner
+	}
+	info := strictjson.Member(data, "info")
+	hasSessionID := bytes.Contains(strictjson.Member(info, "id"), []byte(`"ses`))
+	return info == nil || !hasSessionID && strictjson.Member(data, "messages") == nil
 }
 
 func readSession(name string) (*session.Export, error) {

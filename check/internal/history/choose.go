@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/list"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -57,16 +58,15 @@ type backlog struct {
 // newBacklog returns a backlog with no prompts.
 func newBacklog() *backlog { return &backlog{ids: map[candidate]int{}, index: map[string]int{}} }
 
-// Add counts a prompt, unless some part of it asks because somebody meant it to.
+// Add counts a prompt.
 func (d *backlog) Add(obstacles []obstacle) {
-	if len(obstacles) == 0 || slices.ContainsFunc(obstacles, obstacle.stands) {
-		return
-	}
 	needs := make([]need, len(obstacles))
 	for i, o := range obstacles {
-		needs[i] = need{d.id(o, o.Pattern), d.id(o, cmp.Or(o.narrower, o.Pattern))}
+		wide, narrower := o.candidates()
+		needs[i] = need{d.id(wide), d.id(narrower)}
 	}
 	slices.SortFunc(needs, func(a, b need) int { return cmp.Compare(a.narrower, b.narrower) })
+	needs = slices.Compact(needs)
 	var key []byte
 	for _, n := range needs {
 		key = binary.AppendUvarint(binary.AppendUvarint(key, uint64(n.candidate)), uint64(n.narrower))
@@ -80,9 +80,7 @@ func (d *backlog) Add(obstacles []obstacle) {
 	d.bundles[i].prompts++
 }
 
-// id returns the ID of the candidate that lifts an obstacle with a pattern.
-func (d *backlog) id(o obstacle, pattern string) int {
-	w := candidate{rulespool.Rule{Action: o.Action, Resource: pattern, Effect: rulespool.Allow}, o.By}
+func (d *backlog) id(w candidate) int {
 	id, seen := d.ids[w]
 	if !seen {
 		id = len(d.candidates)
@@ -102,7 +100,7 @@ type openBundle struct {
 //
 // It is greedy. A prompt that still needs several candidates counts for much less with
 // each, so that rules which save prompts now come before those that might later.
-func (d *backlog) Choose(n int, rule func(candidate) judgement) (chosen, refused []int, more bool) {
+func (d *backlog) Choose(n int, rule func(candidate) judgement) (chosen, refused []candidate, more bool) {
 	const mostRefusals = 300
 	open := make([]openBundle, len(d.bundles))
 	for i, b := range d.bundles {
@@ -126,9 +124,9 @@ func (d *backlog) Choose(n int, rule func(candidate) judgement) (chosen, refused
 		best := slices.Index(scores, slices.Max(scores))
 		judgements[best] = rule(d.candidates[best])
 		if judgements[best] == granted {
-			chosen = append(chosen, best)
+			chosen = append(chosen, d.candidates[best])
 		} else {
-			refused = append(refused, best)
+			refused = append(refused, d.candidates[best])
 		}
 		for i, b := range open {
 			if slices.Contains(b.ids, best) {
@@ -159,10 +157,10 @@ func (b bundle) after(judgements []judgement) openBundle {
 
 // Saved returns, for each chosen candidate, the prompts that it helps to save. For any
 // other candidate it returns all the prompts that still need it.
-func (d *backlog) Saved(chosen []int) []int {
-	isChosen, prompts := make([]bool, len(d.candidates)), make([]int, len(d.candidates))
-	for _, id := range chosen {
-		isChosen[id] = true
+func (d *backlog) Saved(chosen []candidate) map[candidate]int {
+	isChosen, prompts := make([]bool, len(d.candidates)), map[candidate]int{}
+	for _, w := range chosen {
+		isChosen[d.ids[w]] = true
 	}
 	for _, b := range d.bundles {
 		var met, unmet bundle
@@ -181,30 +179,15 @@ func (d *backlog) Saved(chosen []int) []int {
 			credited = met.candidates()
 		}
 		for _, id := range credited {
-			prompts[id] += b.prompts
+			prompts[d.candidates[id]] += b.prompts
 		}
 	}
 	return prompts
 }
 
 // bySaving returns the candidates that save something, the best first.
-func bySaving(ids, saved []int) []int {
-	ids = slices.DeleteFunc(slices.Clone(ids), func(id int) bool { return saved[id] == 0 })
-	slices.SortStableFunc(ids, func(a, b int) int { return cmp.Compare(saved[b], saved[a]) })
-	return ids
+func bySaving(all []candidate, saved map[candidate]int) []candidate {
+	all = list.Filter(all, func(w candidate) bool { return saved[w] > 0 })
+	slices.SortStableFunc(all, func(a, b candidate) int { return cmp.Compare(saved[b], saved[a]) })
+	return all
 }
-
-// Pick returns the candidates with some IDs.
-func (d *backlog) Pick(ids []int) []candidate {
-	candidates := make([]candidate, len(ids))
-	for i, id := range ids {
-		candidates[i] = d.candidates[id]
-	}
-	return candidates
-}
-
-// IsEmpty reports whether no allow could save a prompt.
-func (d *backlog) IsEmpty() bool { return len(d.bundles) == 0 }
-
-// candidate returns the candidate with an ID.
-func (d *backlog) candidate(id int) candidate { return d.candidates[id] }

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/check/internal/bypass"
 	"github.com/rulespool/rulespool/check/internal/fix"
 	"github.com/rulespool/rulespool/check/internal/patch"
+	"github.com/rulespool/rulespool/check/internal/program"
 	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/check/report"
 	"github.com/rulespool/rulespool/internal/text"
@@ -20,8 +20,9 @@ type Options struct {
 	Saved rulespool.Layer
 	// Before and After, if either is set, are compared. The other is then today's project.
 	Before, After *project.Project
-	// Top is the most rules to suggest. Draft returns the draft to add them to, if there are any.
+	// Top is the most rules to suggest, unless Only names them. Draft returns the draft to add them to.
 	Top   int
+	Only  []string
 	Draft func() *fix.Draft
 }
 
@@ -35,12 +36,13 @@ type history struct {
 func Run(p *project.Project, exports []*session.Export, o Options) (report.History, []patch.File) {
 	h := history{exports: exports, saved: o.Saved}
 	r := report.History{Sessions: h.sessions(), MissingSessions: h.missing()}
-	used, prompts := map[opencode.Origin]bool{}, newPrompts()
+	used := map[opencode.Origin]bool{}
+	var prompts [][]obstacle
 	today := h.replay(p, func(o outcome) {
 		for _, origin := range o.Used {
 			used[origin] = true
 		}
-		prompts.add(o)
+		prompts = append(prompts, o.liftable())
 	})
 	r.Calls, r.Unanswered = len(today.calls), today.count(0)
 	r.Allowed, r.Prompts, r.Denied = today.count(rulespool.Allow), today.count(rulespool.Ask), today.count(rulespool.Deny)
@@ -52,14 +54,17 @@ func Run(p *project.Project, exports []*session.Export, o Options) (report.Histo
 	}
 	h.compare(today, o, &r)
 	var files []patch.File
-	if o.Top > 0 && !prompts.backlog.IsEmpty() && !p.Stopped() {
-		files = h.suggest(o.Draft(), prompts, o.Top, &r)
+	canSave := slices.ContainsFunc(prompts, func(obstacles []obstacle) bool { return obstacles != nil })
+	if (o.Top > 0 && canSave || len(o.Only) > 0) && !p.Stopped() {
+		files = newAdviser(h, o.Draft(), prompts).suggest(o, &r)
 	}
 	r.Assumed = h.assumed(p)
-	if slices.ContainsFunc(r.Suggestions, func(s report.Suggestion) bool { return s.Rule.Action == "shell" }) {
-		r.Assumed = append(r.Assumed, bypass.AssumedNoErasing)
-	}
 	return r, files
+}
+
+func shellOf(p *project.Project) program.Shell {
+	name, _ := p.Config.Shell() // without one, no command has an answer
+	return program.NewShell(name)
 }
 
 // anySession returns the session of some agent, as a project need not have a default one.

@@ -24,10 +24,11 @@ type answer struct {
 func judgeAll(p *project.Project, replay iter.Seq[session.Replayed], visit func(session.Replayed, outcome)) {
 	const batchSize = 512
 	const mostRemembered = 2 << 20 // bytes of input
+	sh := shellOf(p)
 	var calls []session.Replayed
 	var answers, open []*answer // one for each of calls, and those with no outcome yet
 	flush := func() bool {
-		inParallel(p.Context(), len(open), func(i int) { open[i].outcome = outcomeOf(open[i].call) })
+		inParallel(p.Context(), len(open), func(i int) { open[i].outcome = outcomeOf(sh, open[i].call) })
 		for _, j := range open {
 			p.Spend(j.outcome.work)
 		}

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/rulespool/rulespool/check/internal/program"
 	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/internal/hostfs"
 	"github.com/rulespool/rulespool/internal/secret"
-	"github.com/rulespool/rulespool/toolcall"
 )
 
 // This file names the resources of past calls. A call may hold a password anywhere,
@@ -30,15 +30,10 @@ type naming struct {
 const hidden = secret.Hidden
 
 // nameOf names one resource of a request.
-func nameOf(r toolcall.Request, i int) naming {
-	resource := r.Resources[i]
-	switch r.Action {
+func nameOf(sh program.Shell, action, resource string) naming {
+	switch action {
 	case "shell":
-		saved := ""
-		if len(r.Save) == len(r.Resources) {
-			saved = r.Save[i]
-		}
-		return nameCommand(resource, saved)
+		return nameCommand(sh, resource)
 	case "read", "edit":
 		return nameFile(resource)
 	case project.ExternalDirectory:
@@ -54,30 +49,8 @@ func nameOf(r toolcall.Request, i int) naming {
 	return naming{Pattern: "*", fits: true}
 }
 
-// programSet returns the set of the names in a list.
-func programSet(list string) map[string]bool {
-	set := map[string]bool{}
-	for name := range strings.FieldsSeq(list) {
-		set[name] = true
-	}
-	return set
-}
-
-// These lists are model-written.
-var (
-	// dispatchers do whatever their next word says, though "always" may save their name alone.
-	dispatchers = programSet(`make gmake just task mise rake npm pnpm yarn bun bunx npx deno uv poetry pdm hatch rye pixi pipenv
-		go cargo git gh docker dotnet mix bundle composer nx turbo gradle gradlew mvn mvnw bazel swift nix brew`)
-	// relays are the subcommands after which another name is needed to say what runs.
-	relays = programSet("run exec x dlx tool -m")
-	// scriptRunners take the path of a script.
-	scriptRunners = programSet("bash sh zsh python python3 py node tsx ts-node bun ruby perl php pwsh")
-	// hasNoSubcommand holds the programs for which "always" keeps a word that is data.
-	hasNoSubcommand = programSet("mysql psql mongosh redis-cli")
-)
-
-// nameCommand names a simple command by its program and subcommands. Saved is what "always" would save for it.
-func nameCommand(command, saved string) naming {
+// nameCommand names a simple command by its program and subcommands, and by the task, script or program that those start.
+func nameCommand(sh program.Shell, command string) naming {
 	const mostWords = 5
 	words := strings.SplitN(command, " ", mostWords+1)
 	if name, _, assigns := strings.Cut(words[0], "="); assigns && isTame(name) {
@@ -86,18 +59,34 @@ func nameCommand(command, saved string) naming {
 	if !isTamePath(words[0]) {
 		return naming{Pattern: hidden}
 	}
-	usual := strings.Count(saved, " ")
-	if hasNoSubcommand[words[0]] {
-		usual = 1
+	n, named := 1, words[0] // named is the innermost program so far, with its subcommands
+	row, _ := sh.Lookup(named)
+	for ; n < min(len(words), mostWords) && isTamePath(words[n]); n++ {
+		next := words[n]
+		sub, isSubcommand := sh.Lookup(named + " " + next)
+		switch {
+		case isSubcommand:
+			named, row = named+" "+next, sub
+		case row.Name == "python3" && next == "-m":
+			row.Operands = program.Command
+		case !saysWhatRuns(row, next):
+			return nameStart(command, words[:n])
+		case row.Operands == program.Command:
+			named = next
+			row, _ = sh.Lookup(named)
+		default:
+			return nameStart(command, words[:n+1])
+		}
 	}
-	n := 1
-	for n < min(len(words), mostWords) && (n < usual || isOpenEnded(words[:n])) && continues(words[:n], words[n]) {
-		n++
-	}
-	if n == len(words) && (n < usual || isOpenEnded(words)) {
+	if n == len(words) && isOpenEnded(row) {
 		return naming{Pattern: command, fits: true}
 	}
-	start := strings.Join(words[:n], " ")
+	return nameStart(command, words[:n])
+}
+
+// nameStart names a command by its first words.
+func nameStart(command string, words []string) naming {
+	start := strings.Join(words, " ")
 	name := naming{Pattern: start + " *", fits: true}
 	if rest := command[len(start):]; onlyOptions.MatchString(rest) {
 		name.narrower = start + digit.ReplaceAllString(rest, "?")
@@ -111,39 +100,32 @@ var (
 	digit       = regexp.MustCompile(`\d`)
 )
 
-// isOpenEnded reports whether the start of a command does not yet say what runs.
-func isOpenEnded(words []string) bool {
-	program, last := path.Base(words[0]), words[len(words)-1]
-	switch {
-	case len(words) == 1:
-		return dispatchers[program] || scriptRunners[program]
-	case last == "run" && (program == "cargo" || program == "gh"):
-		return program == "gh"
-	case scriptRunners[last]:
-		return relays[words[len(words)-2]]
+// isOpenEnded reports whether it takes an operand to say what a program runs.
+func isOpenEnded(row program.Program) bool {
+	switch row.Operands {
+	case program.Subcommand, program.Task, program.Tasks, program.Script, program.Command:
+		return true
 	}
-	return relays[last] && (dispatchers[program] || scriptRunners[program])
+	return row.ProjectCode && row.Use == 0 // as "go run" does
 }
 
-// continues reports whether the next word of a command names a subcommand or a script.
-func continues(words []string, next string) bool {
-	last := path.Base(words[len(words)-1])
-	isScript := isTamePath(next) && path.Ext(next) != "" && next[0] != '-'
-	switch {
-	case strings.HasPrefix(last, "py") && next == "-m":
-		return true
-	case scriptRunners[last] && last != "bun":
-		return isScript
-	case isScript && strings.Contains(next, "/"):
-		return last == "bun" || last == "run"
+// saysWhatRuns reports whether a program's first operand is a subcommand, a task, a script or a program, and so is no data.
+func saysWhatRuns(row program.Program, word string) bool {
+	isFile := strings.ContainsAny(word, `./\`) && word[0] != '-'
+	isName := isTame(word) && 'a' <= word[0] && word[0] <= 'z'
+	switch row.Operands {
+	case program.Subcommand, program.Tasks:
+		return isName
+	case program.Task, program.Command:
+		return isName || isFile
 	}
-	return isTame(next) && 'a' <= next[0] && next[0] <= 'z'
+	return isOpenEnded(row) && isFile
 }
 
 func nameFile(file string) naming {
 	first, _, nested := strings.Cut(file, "/")
 	switch {
-	case (!nested || strings.Contains(path.Base(file), ".env")) && isTamePath(file):
+	case (!nested || strings.HasPrefix(path.Base(file), ".")) && isTamePath(file):
 		return naming{Pattern: file, fits: true}
 	case nested && isTame(first) && first != ".." && !strings.HasSuffix(first, ":"):
 		return naming{Pattern: first + "/*", fits: true}

@@ -1,11 +1,13 @@
 package history
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/program"
 	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/internal/secret"
 	"github.com/rulespool/rulespool/opencode"
@@ -15,38 +17,34 @@ import (
 
 // An obstacle is one part of a call that is not allowed.
 type obstacle struct {
-	Action string
+	Action, Resource string
 	naming
 	By    opencode.Rule       // zero if no rule matches
 	Layer rulespool.LayerName // that By is in; 0 for a policy
 }
 
-// obstaclesOf returns the parts of a call that give it its effect, each once.
-func obstaclesOf(s session.Session, v toolcall.Verdict) []obstacle {
-	var found []obstacle
-	seen := map[string][]int{} // the positions in found, by pattern
-	add := func(o obstacle) {
-		if !slices.ContainsFunc(seen[o.Pattern], func(i int) bool { return found[i] == o }) {
-			seen[o.Pattern] = append(seen[o.Pattern], len(found))
-			found = append(found, o)
-		}
-	}
+// obstaclesOf returns the parts of a call that give it its effect.
+func obstaclesOf(sh program.Shell, s session.Session, v toolcall.Verdict) []obstacle {
 	if v.Outcome == toolcall.Withheld {
 		by := v.WithheldBy
-		return []obstacle{{v.Tool, naming{Pattern: "*"}, s.Rule(by), by.Layer}}
+		return []obstacle{{v.Tool, "*", naming{Pattern: "*"}, s.Rule(by), by.Layer}}
+	}
+	var found []obstacle
+	add := func(action, resource string, by opencode.Rule, layer rulespool.LayerName) {
+		found = append(found, obstacle{action, resource, nameOf(sh, action, resource), by, layer})
 	}
 	for _, step := range v.Steps {
 		policies := map[string]rulespool.RuleRef{}
 		for _, d := range step.Denials {
 			policies[d.Resource] = d.Policy
 		}
-		for i, r := range step.Trace.Resources {
+		for _, r := range step.Trace.Resources {
 			policy, byPolicy := policies[r.Resource]
 			switch {
 			case byPolicy:
-				add(obstacle{step.Request.Action, nameOf(step.Request, i), s.Project().Policy(policy), 0})
+				add(step.Request.Action, r.Resource, s.Project().Policy(policy), 0)
 			case r.Effect == v.Decision.Effect && r.Effect != rulespool.Allow:
-				add(obstacle{step.Request.Action, nameOf(step.Request, i), s.Rule(r.Winner), r.Winner.Layer})
+				add(step.Request.Action, r.Resource, s.Rule(r.Winner), r.Winner.Layer)
 			}
 		}
 	}
@@ -59,26 +57,19 @@ type outcome struct {
 	Reason    string            // why it has none
 	Used      []opencode.Origin // the rules that decide its requests
 	Obstacles []obstacle
-	Asks      []rulespool.Request // if it prompts, the requests that do
 
 	work int // the rules that its verdict held
 }
 
 // outcomeOf traces a call.
-func outcomeOf(call session.Replayed) outcome {
+func outcomeOf(sh program.Shell, call session.Replayed) outcome {
 	v, err := call.Trace()
 	if err != nil {
 		return outcome{Reason: reasonOf(err)}
 	}
 	o := outcome{Effect: v.Decision.Effect, Used: usedBy(call.Session, v), work: rulesIn(v)}
 	if o.Effect != rulespool.Allow {
-		o.Obstacles = obstaclesOf(call.Session, v)
-	}
-	for _, step := range v.Steps {
-		if o.Effect == rulespool.Ask && step.Trace.Decision.Effect == rulespool.Ask {
-			// A copy, as the resources share their array with the patterns to save.
-			o.Asks = append(o.Asks, rulespool.Request{Action: step.Request.Action, Resources: slices.Clone(step.Request.Resources)})
-		}
+		o.Obstacles = obstaclesOf(sh, call.Session, v)
 	}
 	return o
 }
@@ -134,8 +125,24 @@ func reasonOf(err error) string {
 	return secret.Masked(e.Err.Error())
 }
 
+// liftable returns the obstacles of a prompt, or nil if the call is no prompt, or somebody meant a part of it to ask.
+func (o outcome) liftable() []obstacle {
+	if o.Effect != rulespool.Ask || slices.ContainsFunc(o.Obstacles, obstacle.stands) {
+		return nil
+	}
+	return o.Obstacles
+}
+
 // stands reports whether no suggestion may lift an obstacle. Only an ask of everything may be narrowed.
 func (o obstacle) stands() bool {
 	isBlanket := search.IsCatchAll(o.By.Resource) && (o.Pattern != "*" || o.By.Action != o.Action)
 	return !o.fits || o.Layer == rulespool.Session || o.By.Origin.File == "" || !isBlanket
+}
+
+// candidates returns the allow that would lift an obstacle, and a narrower one. The two are the same if there is no such.
+func (o obstacle) candidates() (wide, narrower candidate) {
+	wide = candidate{rulespool.Rule{Action: o.Action, Resource: o.Pattern, Effect: rulespool.Allow}, o.By}
+	narrower = wide
+	narrower.Rule.Resource = cmp.Or(o.narrower, o.Pattern)
+	return wide, narrower
 }

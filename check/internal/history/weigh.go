@@ -1,141 +1,198 @@
 package history
 
 import (
+	"io/fs"
+	"net/netip"
+	"net/url"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/rulespool/rulespool"
-	table "github.com/rulespool/rulespool/check/internal/program"
+	"github.com/rulespool/rulespool/check/internal/program"
 	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/internal/action"
 	"github.com/rulespool/rulespool/internal/hostfs"
+	"github.com/rulespool/rulespool/toolcall"
 )
 
-// This file says what an allow permits, whatever the other rules are. Its lists are model-written.
+// This file says what an allow permits, and which asks make it safe.
+
+// A weight is what the table of programs makes of an allow.
+type weight struct {
+	refusal string // why it must not be suggested, or ""
+	note    string // what else it permits
+	// asks holds the patterns that take its dangers away, which other allows share.
+	// Those of within do the same, and match nothing but the allow's own requests.
+	asks, within []string
+}
 
 var (
-	// builders run code that cannot be checked, but it is the project's own or that of its dependencies.
-	builders = programSet(`pytest jest vitest mocha tsc eslint prettier playwright vite next mypy pylint flake8 tox nox
-		pre-commit prek golangci-lint rspec rubocop phpunit cmake ninja meson javac gcc g++ clang rustc pip pip3`)
-	// escapers can start any command from their script or options, in ways that audit does not write out.
-	escapers = programSet("sed gsed tar")
-	// packageWords mark a command that fetches code and runs it.
-	packageWords = programSet("install add i ci dlx npx bunx")
-	// installation matches the patterns that end where a package manager takes the name of a package.
-	installation = regexp.MustCompile(`\b(npm|pnpm|yarn|bun|pip3?|uv|poetry|go|cargo|gem|bundle|composer|brew) (install|add|i) \*$`)
-	// graveWords mark a script or a subcommand that publishes, deletes or discards, whatever program has it.
-	graveWords = programSet(`publish deploy release push upload ship submit send sync promote delete destroy drop remove rm
-		uninstall prune purge wipe nuke clean cleanup clear reset revert rollback restore migrate kill stop down teardown`)
-	// lookingWords start the name of an MCP tool that only looks.
-	lookingWords = programSet("get list search read find fetch view show describe resolve lookup status")
+	notKnown  = weight{refusal: "nothing is known of what it does"}
+	notShared = weight{refusal: "it names a place outside the project, which does not belong in a shared file"}
 )
 
-// weigh says what else an allow permits, or else why it must not be suggested.
-func weigh(r rulespool.Rule, permitOf func(pattern string) *table.Allow, home string) (allows, why string) {
+func refusalFor(d program.Danger) weight { return weight{refusal: "it can " + d.Phrase()} }
+
+// weigh weighs each allow once.
+func (a *adviser) weigh(r rulespool.Rule) weight {
+	return project.Memo(a.Project, weightKey(r), func() weight { return a.weighAnew(r) })
+}
+
+type weightKey rulespool.Rule
+
+func (a *adviser) weighAnew(r rulespool.Rule) weight {
 	switch r.Action {
 	case "shell":
-		return weighCommand(r.Resource, permitOf(r.Resource))
-	case "read", "edit", project.ExternalDirectory:
-		return weighPath(r, home)
+		return a.weighCommand(r.Resource)
+	case "read":
+		return a.weighPath(r.Resource, program.Secrets, "reads any other file below it")
+	case "edit":
+		return a.weighPath(r.Resource, program.OwnRules, "changes or removes any other file below it")
+	case project.ExternalDirectory:
+		return notShared
 	case "webfetch":
-		return "can send data to that site in an address", ""
+		return weighSite(r.Resource)
 	case "websearch":
-		return "sends any query to the search service", ""
+		return weight{note: "sends any query to the search service"}
 	case "grep":
-		return "shows the content of any file in the project, .env too", ""
+		return weight{note: "shows the content of any file in the project, .env too"}
 	case "subagent":
-		return "starts that agent, which works under its own rules", ""
+		return a.weighSubagent(r.Resource)
 	}
 	if _, own := action.Named(r.Action); own {
-		return "", ""
+		return weight{}
 	}
-	words := wordsOf(r.Action)
-	if hasAny(words, graveWords) || !hasAny(words, lookingWords) {
-		return "", "its name does not show that the tool only reads"
+	for _, server := range a.Config.Servers() {
+		if tool, found := strings.CutPrefix(r.Action, action.ServerPrefix(server.Name)); found && program.ToolLooks(tool) {
+			return weight{note: "takes any arguments; only its name says that it reads"}
+		}
 	}
-	return "takes any arguments; only its name says that it reads", ""
+	return weight{refusal: "its name does not show that the tool only reads, and reads no secret"}
 }
 
-func wordsOf(s string) []string {
-	return strings.FieldsFunc(strings.ToLower(s), func(r rune) bool { return !unicode.IsLetter(r) })
-}
-
-func hasAny(words []string, set map[string]bool) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return set[word] })
-}
-
-// installsAnything reports whether an allow leaves it to the agent which package to install, and so whose scripts to run.
-func installsAnything(r rulespool.Rule) bool {
-	return r.Action == "shell" && installation.MatchString(r.Resource)
-}
-
-func weighCommand(pattern string, permit *table.Allow) (allows, why string) {
-	plain, unchecked := permit.Dangers(table.Plainly), !permit.Known || permit.ProjectCode
-	start, takesMore := strings.CutSuffix(pattern, " *")
-	words := strings.Split(hostfs.Slashes(start), " ")
-	program := path.Base(words[0])
-	isScript := strings.Contains(words[0], "/") && !path.IsAbs(words[0]) && !strings.HasPrefix(words[0], "..")
-	runsProject := isScript || builders[program] || scriptRunners[program] || dispatchers[program]
-	if program == "git" || program == "docker" || program == "brew" || program == "nix" {
-		runsProject = start == "git commit" // through its hooks
+func (a *adviser) weighCommand(pattern string) weight {
+	start, takesMore := strings.CutSuffix(hostfs.Slashes(pattern), " *")
+	words := strings.Split(start, " ")
+	if slices.ContainsFunc(words, isOutside) {
+		return notShared
 	}
+	var w weight
+	allow := a.shell.Allow(pattern)
+	for _, p := range allow.Powers() {
+		if slices.Contains(p.Asks, pattern) {
+			return refusalFor(p.Danger)
+		}
+		w.asks, w.within = append(w.asks, p.Asks...), append(w.within, p.Within...)
+	}
+	w.asks, w.within = program.Fewest(w.asks), program.Fewest(w.within)
+
+	row, hasRow := a.shell.Lookup(allow.Name)
 	switch {
-	case plain&table.AnyCommand != 0 || escapers[program]:
-		return "", "it runs any command"
-	case plain&^table.Install != 0:
-		return "", "it reaches the danger " + plain.String()
-	case takesMore && isOpenEnded(words):
-		return "", "it does not say what runs"
-	case unchecked && hasAny(wordsOf(start), graveWords):
-		return "", "its name says that it publishes, deletes or discards work"
-	case slices.ContainsFunc(words[1:], func(word string) bool { return path.IsAbs(word) || strings.HasPrefix(word, "..") }):
-		return "", "it runs a script from outside the project"
-	case unchecked && !runsProject:
-		return "", "nothing is known of what it does"
+	case takesMore && hasRow && isOpenEnded(row) && (!allow.Known || strings.HasSuffix(start, row.Name)):
+		return weight{refusal: "it does not say what runs"}
+	case !allow.Known && (hasRow || !allow.ProjectCode):
+		return notKnown
+	case !allow.Known && a.isScratch(allow.Name):
+		return weight{refusal: "it looks like a scratch script: gone, temporary, or written by the agent"}
+	case allow.ProjectCode:
+		w.note = "runs the project's code"
+	case row.Use == program.LocalGit:
+		w.note = "changes the repository"
 	}
-
-	code := "runs the project's code"
-	if hasAny(words, packageWords) {
-		code = "runs code from a package registry"
-	}
-	var powers []string
-	if unchecked {
-		powers = append(powers, code)
-	}
-	if permit.Can(table.Read) {
-		powers = append(powers, "reads any file")
-	}
-	if takesMore {
-		powers = append(powers, "can redirect into a file")
-	}
-	return strings.Join(powers, "; "), ""
+	return w
 }
 
-func weighPath(r rulespool.Rule, home string) (allows, why string) {
-	name, wide := strings.CutSuffix(r.Resource, "/*")
-	parts := strings.Split(name, "/")
-	isHidden := func(part string) bool {
-		return strings.HasPrefix(part, ".") && part != ".." || strings.Contains(part, ".env")
+func isOutside(file string) bool {
+	return project.IsAbsolute(file) || slices.Contains(strings.Split(file, "/"), "..")
+}
+
+var temporary = regexp.MustCompile(`(?i)(^|[^a-z])(tmp|temp|scratch)([^a-z]|$)`)
+
+// isScratch reports whether a script seems to be no lasting part of the project.
+func (a *adviser) isScratch(script string) bool {
+	_, err := fs.Stat(a.Host.FS, path.Join(project.DirectoryName(a.Host), script))
+	if err != nil || temporary.MatchString(script) {
+		return true
 	}
-	syntax := hostfs.SyntaxOf(name)
-	_, holdsHome := syntax.Below(name+"/", hostfs.Slashes(home))
-	isHome := len(parts) == 3 && (parts[1] == "home" || parts[1] == "Users")
+	isScript := func(file string) bool { return strings.HasSuffix("/"+hostfs.Slashes(file), "/"+script) }
+	for _, e := range a.exports {
+		for _, past := range e.Calls {
+			if !strings.Contains(string(past.Call.Input), path.Base(script)) {
+				continue
+			}
+			tool, subject := past.Call.Tool, past.Call.Subject()
+			writes := tool == "write" && isScript(subject) || tool == "patch" && strings.Contains(subject, "Add File: "+script)
+			if writes || tool == "shell" && strings.Contains(subject, ">") && slices.ContainsFunc(a.shell.Read(subject).Writes, isScript) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// weighPath weighs an allow for a file or a folder, in which the places of one danger must go on asking.
+func (a *adviser) weighPath(pattern string, d program.Danger, note string) weight {
+	folder, isFolder := strings.CutSuffix(pattern, "/*")
 	switch {
-	case slices.ContainsFunc(parts, isHidden):
-		return "", "hidden files often hold settings or keys"
-	case r.Action == "edit" && (strings.HasPrefix(name, "opencode.json") || name == "rulespool.jsonc"):
-		return "", "it lets the agent rewrite its rules"
-	case syntax.IsAbs(name+"/") && name != "/tmp" && (len(parts) < 3 || holdsHome || isHome), parts[len(parts)-1] == "..":
-		return "", "it opens a whole home or system folder"
-	case r.Action == project.ExternalDirectory:
-		return "lets every tool work in that folder and below it", ""
-	case !wide:
-		return "", ""
-	case r.Action == "read":
-		return "reads any file below it; .env files still ask", ""
+	case isOutside(pattern):
+		return notShared
+	case strings.HasPrefix(pattern, ".") || strings.Contains(pattern, "/."):
+		return weight{refusal: "hidden files often hold settings or keys"}
+	case d == program.OwnRules && pattern == project.ExpectationsFile:
+		return refusalFor(d)
 	}
-	return "changes or removes any file below it", ""
+	w := weight{note: note}
+	for _, place := range program.Places(d) {
+		for _, ask := range place.Rules {
+			if a.Matches(ask, pattern) {
+				return refusalFor(d)
+			}
+			if rest, isAnywhere := strings.CutPrefix(ask, "*"); isAnywhere {
+				w.asks, w.within = append(w.asks, ask), append(w.within, folder+"/*"+strings.TrimPrefix(rest, "/"))
+			}
+		}
+	}
+	if !isFolder {
+		return weight{}
+	}
+	return w
+}
+
+func weighSite(pattern string) weight {
+	site, err := url.Parse(strings.TrimSuffix(pattern, "/*"))
+	if err != nil {
+		return notKnown
+	}
+	host := strings.TrimSuffix(strings.ToLower(site.Hostname()), ".")
+	_, notAddress := netip.ParseAddr(host)
+	if notAddress == nil || slices.Contains([]string{"", ".local", ".localhost", ".internal"}, path.Ext(host)) {
+		return weight{refusal: "it may be a service of this machine or its network, which can hold secrets"}
+	}
+	return weight{note: "can send data to that site in an address"}
+}
+
+// weighSubagent refuses a subagent that reaches a danger with no prompt, where the agent that starts it does not.
+func (a *adviser) weighSubagent(id string) weight {
+	for _, parent := range a.Distinct() {
+		child := parent.Child(id)
+		if child == nil {
+			continue
+		}
+		for d := range program.All.Each() {
+			calls := program.ToolCalls(d)
+			for _, command := range a.shell.Commands(d) {
+				calls = append(calls, toolcall.Command(command))
+			}
+			isNew := func(c toolcall.Call) bool {
+				effect, _ := child.Evaluate(c) // an error allows nothing
+				return effect == rulespool.Allow && parent.Effect(c) != rulespool.Allow
+			}
+			if slices.ContainsFunc(calls, isNew) {
+				return refusalFor(d)
+			}
+		}
+	}
+	return weight{note: "starts that agent, which works under its own rules"}
 }
