@@ -184,17 +184,15 @@ func isOtherJSON(name string) bool {
 	if err != nil {
 		return false
 	}
-	if !json.Valid(data) {
-		var flaw *jsonc.Error
-		if data, flaw = jsonc.Plain(string(data)); flaw != nil {
-			return false
-		}
+	data, flaw := jsonc.Plain(string(data))
+	if flaw != nil || !json.Valid(data) {
+		return false
 	}
 	if inner := strictjson.Member(data, "data"); inner != nil {
 		data = inner
 	}
 	info := strictjson.Member(data, "info")
-	hasSessionID := bytes.Contains(strictjson.Member(info, "id"), []byte(`"ses`))
+	hasSessionID := bytes.HasPrefix(strictjson.Member(info, "id"), []byte(`"ses`))
 	return info == nil || !hasSessionID && strictjson.Member(data, "messages") == nil
 }
 
