@@ -15,7 +15,8 @@ import (
 // This file asks what one more allow would do: a saved approval, or a suggestion.
 
 // Opened says which restriction an allow that makes an exception to an ask would override or open a way around, or returns "".
-func Opened(p *project.Project, allow rulespool.Rule, ask opencode.Rule) string {
+// The allow leaves out what one of the patterns in except matches.
+func Opened(p *project.Project, allow rulespool.Rule, ask opencode.Rule, except ...string) string {
 	for _, a := range p.Distinct() {
 		if ask.Agent != "" && ask.Agent != a.ID {
 			continue
@@ -23,7 +24,7 @@ func Opened(p *project.Project, allow rulespool.Rule, ask opencode.Rule) string 
 		if earlier, found := shadowed(a, allow, ask); found {
 			return "it would override " + p.Cite(earlier, rulespool.Agent).String()
 		}
-		if found := openedBy(a, allow); len(found) > 0 {
+		if found := openedBy(a, allow, except...); len(found) > 0 {
 			return found[0].how() + " despite " + restrictionName(found[0].Restriction.Rule)
 		}
 	}
@@ -53,12 +54,13 @@ func cancelledBy(a *project.Agent, approval rulespool.Rule) []opencode.Rule {
 }
 
 // openedBy returns, for the first few restrictions, a call that goes around each. It asks today, and would not with one more allow.
-func openedBy(a *project.Agent, allow rulespool.Rule) []Bypass {
+func openedBy(a *project.Agent, allow rulespool.Rule, except ...string) []Bypass {
 	p := a.Project
 	granted := a.Session().WithSaved(rulespool.NewLayer(allow))
 	isOpened := func(c toolcall.Call) bool {
 		with, _ := granted.Evaluate(c) // an error allows nothing
-		return with.Effect == rulespool.Allow && a.Effect(c) == rulespool.Ask
+		isExcepted := slices.ContainsFunc(except, func(pattern string) bool { return p.Matches(pattern, c.Subject()) })
+		return with.Effect == rulespool.Allow && !isExcepted && a.Effect(c) == rulespool.Ask
 	}
 	var found []Bypass
 	for _, restriction := range restrictionsOf(a) {

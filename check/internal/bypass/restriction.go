@@ -58,6 +58,9 @@ func pathSamples(p *project.Project, action, pattern string) []string {
 		return []string{"notes.txt", "src/main.go"}
 	}
 	natural := strings.NewReplacer("**/", "src/", "/**", "/notes.txt", "*.env.*", ".env.local", "*.env", ".env", "*.", "notes.").Replace(pattern)
+	if strings.HasPrefix(pattern, "*.") && strings.Contains(pattern, "/") { // a hidden folder, as in "*.ssh/*"
+		natural = "src/" + pattern[1:]
+	}
 	if folder, open := strings.CutSuffix(natural, "/*"); open {
 		natural = folder + "/notes.txt"
 	}
