@@ -86,6 +86,9 @@ func TestSuggestions(t *testing.T) {
 		{"a program by its absolute path", askAll, "/home/user/bin/ls", "", "outside the project"},
 		{"a task goes by its name", askAll, "mise run lint", "mise run lint *", ""},
 		{"a package goes by its path", askAll, "go run ./cmd/app -v", "go run ./cmd/app *", ""},
+		{"a file of Go that is gone", askAll, "go run try.go", "", "scratch script"},
+		{"arguments from a pipe escape the asks", askAll, "xargs cat", "", anyCommand},
+		{"a clone can land anywhere in the project", askAll, "git clone a b", "", "more than look"},
 		{"a flag hides the package", askAll, "go run -tags=a .", "", "does not say what runs"},
 		{"a star would let make take more targets", askAll, "make test", "make test", ""},
 		{"a copy can replace any file", askAll, "cp a b", "", "write outside"},
@@ -105,7 +108,7 @@ func TestSuggestions(t *testing.T) {
 		{"a wrapper", askAll, "timeout 5 ls", "", anyCommand},
 		{"a runner of a shell", askAll, "uv run bash -c ls", "", anyCommand},
 		{"inline code", askAll, "python3 -c 'print(1)'", "", anyCommand},
-		{"an ask closes -exec", bash(""), "find . -name x", "find *", ""},
+		{"an ask closes -exec, and so the way around the denies", askAll, "find . -name x", "find *", ""},
 		{"sed can run commands", askAll, "sed -n 1p a", "", anyCommand},
 		{"a script from elsewhere", askAll, "sh /tmp/x.sh", "", "outside the project"},
 		{"an option hides the target", askAll, "make -j4", "", "publish"},
@@ -114,12 +117,14 @@ func TestSuggestions(t *testing.T) {
 		{"checkout can throw changes away", askAll, "git checkout main", "", "throw away work"},
 		{"an unknown program", askAll, "frobnicate now", "", "nothing is known"},
 		{"an ask that names the command is meant", bash(`, "git commit *": "ask"`), "git commit -m x", "", ""},
-		{"narrower rules stay in force", bash(`, "git log -p *": "ask", "git log --all *": "deny"`), "git log", "git log *", ""},
+		{"a flag could come later than a deny expects", bash(`, "git log --all *": "deny"`), "git log", "git log", ""},
+		{"a narrower rule stays in force", bash(`, "git log *--all*": "deny"`), "git log", "git log *", ""},
 		{"the allow would open a way around a deny", bash(`, "git add -f *": "deny"`), "git add .", "", "despite the deny"},
 		{"the allow would land after a dead deny", `{"permission": {"bash": {"ls -R *": "deny", "*": "ask"}}}`, "ls a", "", "would override"},
-		{"a reader beside a deny on read", `{"permission": {"bash": "ask", "read": {"*.pem": "deny"}}}`, "cat a", "", "despite the deny on read"},
-		{"filters with no room for a file", `{"permission": {"bash": "ask", "read": {"*.pem": "deny"}}}`, "ls | head -20 | tail -n 5", "ls *, head -??, tail -n ?", ""},
-		{"a filter that was given one", `{"permission": {"bash": "ask", "read": {"*.pem": "deny"}}}`, "head -20 a", "", "despite the deny on read"},
+		{"a reader beside a deny on read", `{"permission": {"bash": "ask", "read": {"*.db": "deny"}}}`, "cat a", "", "despite the deny on read"},
+		{"its asks keep a denied key from it", `{"permission": {"bash": "ask", "read": {"*.pem": "deny"}}}`, "cat a", "cat *", ""},
+		{"filters with no room for a file", `{"permission": {"bash": "ask", "read": {"*.db": "deny"}}}`, "ls | head -20 | tail -n 5", "ls *, head -??, tail -n ?", ""},
+		{"a filter that was given one", `{"permission": {"bash": "ask", "read": {"*.db": "deny"}}}`, "head -20 a", "", "despite the deny on read"},
 		{"options alone can delete", askAll, "rm -r", "", "delete files"},
 		{"echo can redirect into a denied file", `{"permission": {"bash": "ask", "edit": {"*.lock": "deny"}}}`, "echo a", "", "despite the deny on edit"},
 		{"so can cat", `{"permission": {"bash": "ask", "edit": {"*.lock": "deny"}}}`, "cat a", "", "despite the deny on edit"},
@@ -148,7 +153,7 @@ func TestSuggestions(t *testing.T) {
 		{"another checkout", `{"permission": {"read": "ask"}}`, "read:: /srv/other/a.go", "", "outside the project"},
 		{"a hidden folder may hold hooks", `{"agent": {"build": {"permission": {"edit": "ask"}}}}`, "edit:: .husky/pre-push", "", "hidden"},
 	} {
-		files := configured(tt.config).with("scripts/test.sh", "", "tmp/try.sh", "")
+		files := configured(tt.config).with("scripts/test.sh", "", "tmp/try.sh", "", "cmd/app/main.go", "")
 		r := historyOf(t, files.host(), check.HistoryOptions{}, tt.call)
 		var patterns, reasons []string
 		for _, s := range r.Suggestions {
@@ -220,7 +225,7 @@ func TestSuggestionsBringTheirAsks(t *testing.T) {
 
 	more := historyOf(t, after.host(), check.HistoryOptions{}, "head a")
 	if len(more.Suggestions) != 1 || len(more.Asks) > 0 {
-		t.Errorf("got %v with %v, want head with the asks that are there", more.Suggestions, more.Asks)
+		t.Errorf("got %v with %v, want head with the asks that are there; held back: %v", more.Suggestions, more.Asks, more.HeldBack)
 	}
 	wantEffects(t, after.edited(more.Edits), "allow shell head a", "ask shell head .env")
 }
@@ -299,19 +304,22 @@ func TestOnlySomeSuggestions(t *testing.T) {
 
 func TestAsksLiftNoGlobalDeny(t *testing.T) {
 	t.Parallel()
-	files, global := settings(), permission(`"bash": {"*": "ask", "git push *": "deny"}`)
+	const global = "home/.config/opencode/opencode.json"
+	files := tree{"app/opencode.json": "{}", "app/.git/HEAD": ""}
+	files[global] = `{"permission": {"bash": {"*": "ask", "git push *": "deny"}}}`
 	for _, call := range []string{"cat a", "head a"} { // the second must come before the asks of the first
-		files = files.edited(historyOf(t, files.hostWith(global), check.HistoryOptions{}, call).Edits)
+		edits := historyOf(t, files.machine("/home", "/app"), check.HistoryOptions{}, call).Edits
+		files = files.moved("app/", "").edited(edits).moved("", "app/").with(global, files[global])
 	}
 	for _, want := range []string{"allow shell cat a", "allow shell head a", "ask shell head .env", "ask shell cat .env", "deny shell git push .env"} {
-		wantWitness(t, files.hostWith(global), witnessOf(want))
+		wantWitness(t, files.machine("/home", "/app"), witnessOf(want))
 	}
 }
 
 func TestSuggestionsUnderAGlobalAsk(t *testing.T) {
 	t.Parallel()
 	host := settings().hostWith(permission(`"bash": {"*": "ask", "ls -R *": "ask"}`))
-	r := historyOf(t, host, check.HistoryOptions{}, "ls", "pwd")
+	r := historyOf(t, host, check.HistoryOptions{}, "ls a", "pwd")
 	if len(r.Suggestions) != 1 || r.Edits[0].File != "opencode.json" || len(r.HeldBack) != 1 || r.HeldBack[0].Rule.Resource != "ls *" {
 		t.Errorf("got %+v, and held back %+v", r.Suggestions, r.HeldBack)
 	}
@@ -394,7 +402,7 @@ func TestUnusedAllows(t *testing.T) {
 func TestApprovals(t *testing.T) {
 	t.Parallel()
 	host := configured(`{"permission": {"*": "ask", "read": {"*": "allow", "*.pem": "deny"},
-		"bash": {"git commit *": "ask", "git push *": "deny", "pwd *": "allow"}},
+		"bash": {"git switch *": "ask", "git push *": "deny", "pwd *": "allow"}},
 		"agent": {"general": {"permission": {"bash": "allow"}}}}`).host()
 	for _, tt := range []struct {
 		why, action, resource string
@@ -403,12 +411,12 @@ func TestApprovals(t *testing.T) {
 		says                  string
 	}{
 		{"a shell runs what is denied", "shell", "bash *", "approval-gap", check.Warning, `"bash -c 'git push`},
-		{"git takes an option before push", "shell", "git *", "approval-gap", check.Warning, `shell "git commit *"`},
+		{"git takes an option before push", "shell", "git *", "approval-gap", check.Warning, `shell "git switch *"`},
 		{"a reader shows a denied file", "shell", "cat *", "approval-gap", check.Warning, `read "*.pem"`},
 		{"so does the grep tool", "grep", "*", "approval-gap", check.Warning, "the grep tool shows"},
 		{"an edit can change the rules", "edit", "*", "approval-gap", check.Warning, "rewritten"},
 		{"a subagent is looser", "subagent", "general", "approval-gap", check.Warning, "in the subagent general"},
-		{"it cancels an ask that names the command", "shell", "git commit *", "approval", check.Warning, `cancels the ask on shell "git commit *"`},
+		{"it cancels an ask that names the command", "shell", "git switch *", "approval", check.Warning, `cancels the ask on shell "git switch *"`},
 		{"it cancels only the catch-all", "shell", "git status *", "approval", check.Note, "cancels the ask on everything"},
 		{"a deny beats it", "shell", "git push *", "idle-approval", check.Note, "does nothing"},
 		{"the rules allow it already", "shell", "pwd *", "idle-approval", check.Note, "does nothing"},

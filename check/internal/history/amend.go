@@ -20,6 +20,9 @@ import (
 // verify returns the files with some candidates added, if nothing changes but calls that an ask of everything decided.
 func (a *adviser) verify(candidates ...candidate) (*fix.Draft, *report.Fix, error) {
 	liftsBlanketAsk := func(d search.Difference) bool {
+		if d.Before == rulespool.Allow && d.After == rulespool.Ask {
+			return d.Was.Origin.BuiltIn // in the bare checkout, which lacks a global file's ask
+		}
 		return d.Before == rulespool.Ask && d.After == rulespool.Allow && search.IsCatchAll(d.Was.Resource)
 	}
 	after, verified, err := fix.Verify(a.draft, liftsBlanketAsk, fix.Edits{Amendments: a.amendments(candidates), Exact: true})

@@ -117,7 +117,7 @@ func saysWhatRuns(row program.Program, word string) bool {
 	case program.Subcommand, program.Tasks:
 		return isName
 	case program.Task, program.Command:
-		return isName || isFile
+		return (isName || isFile) && row.Name != "xargs" // it adds arguments that no ask can see
 	}
 	return isOpenEnded(row) && isFile
 }

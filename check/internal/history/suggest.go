@@ -126,7 +126,7 @@ func (a *adviser) rule(w candidate) judgement {
 	case a.HasSpent(0.5):
 		return a.hold(w, heldBack, "there was too much else to verify")
 	}
-	if why := bypass.Opened(a.Project, w.Rule, w.After); why != "" {
+	if why := bypass.Opened(a.Project, w.Rule, w.After, weighed.within...); why != "" {
 		return a.hold(w, tooWide, why)
 	}
 	_, verified, err := a.verify(w)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/list"
 	"github.com/rulespool/rulespool/check/internal/program"
 	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/internal/action"
@@ -94,14 +95,27 @@ func (a *adviser) weighCommand(pattern string) weight {
 		return weight{refusal: "it does not say what runs"}
 	case !allow.Known && (hasRow || !allow.ProjectCode):
 		return notKnown
-	case !allow.Known && a.isScratch(allow.Name):
+	case allow.ProjectCode && slices.ContainsFunc(scriptsIn(allow, words), a.isScratch):
 		return weight{refusal: "it looks like a scratch script: gone, temporary, or written by the agent"}
 	case allow.ProjectCode:
 		w.note = "runs the project's code"
 	case row.Use == program.LocalGit:
 		w.note = "changes the repository"
+	case row.Use == 0 && takesMore:
+		return weight{refusal: "it does more than look, build or work in the local repository"}
 	}
 	return w
+}
+
+// namesFile matches a path, or a name with an ending such as ".go". A task may be called "test.unit".
+var namesFile = regexp.MustCompile(`/|\.\w{1,3}$`)
+
+// scriptsIn returns the files and folders of the project that an allow names as code to run.
+func scriptsIn(allow *program.Allow, words []string) []string {
+	if !allow.Known {
+		return []string{allow.Name}
+	}
+	return list.Filter(words[1:], namesFile.MatchString)
 }
 
 func isOutside(file string) bool {
@@ -112,6 +126,7 @@ var temporary = regexp.MustCompile(`(?i)(^|[^a-z])(tmp|temp|scratch)([^a-z]|$)`)
 
 // isScratch reports whether a script seems to be no lasting part of the project.
 func (a *adviser) isScratch(script string) bool {
+	script = path.Clean(strings.TrimSuffix(script, "...")) // Go's "./..."
 	_, err := fs.Stat(a.Host.FS, path.Join(project.DirectoryName(a.Host), script))
 	if err != nil || temporary.MatchString(script) {
 		return true
