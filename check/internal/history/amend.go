@@ -19,6 +19,9 @@ import (
 
 // verify returns the files with some candidates added, if nothing changes but calls that an ask of everything decided.
 func (a *adviser) verify(candidates ...candidate) (*fix.Draft, *report.Fix, error) {
+	if len(candidates) == 0 {
+		return a.draft, nil, nil
+	}
 	liftsBlanketAsk := func(d search.Difference) bool {
 		if d.Before == rulespool.Allow && d.After == rulespool.Ask {
 			return d.Was.Origin.BuiltIn // in the bare checkout, which lacks a global file's ask

@@ -1,7 +1,6 @@
 package history
 
 import (
-	"cmp"
 	"encoding/binary"
 	"slices"
 
@@ -24,28 +23,18 @@ type need struct{ candidate, narrower int }
 // A bundle is the prompts that have the same needs, all of which must be met.
 type bundle struct {
 	needs   []need
+	ids     []int // the candidates of its needs, each once
 	prompts int
 }
 
-// candidates returns the candidates of the bundle's needs, each once.
-func (b bundle) candidates() []int {
-	ids := make([]int, len(b.needs))
-	for i, n := range b.needs {
+func newBundle(needs []need, prompts int) bundle {
+	ids := make([]int, len(needs))
+	for i, n := range needs {
 		ids[i] = n.candidate
 	}
 	slices.Sort(ids)
-	return slices.Compact(ids)
+	return bundle{needs, slices.Compact(ids), prompts}
 }
-
-// A judgement says what is to become of a candidate.
-type judgement uint8
-
-// The judgements.
-const (
-	granted judgement = iota + 1
-	heldBack
-	tooWide // it is refused, but one that takes no operands may do
-)
 
 // A backlog is what it would take to save each prompt.
 type backlog struct {
@@ -55,27 +44,22 @@ type backlog struct {
 	index      map[string]int // of a bundle, by its needs
 }
 
-// newBacklog returns a backlog with no prompts.
 func newBacklog() *backlog { return &backlog{ids: map[candidate]int{}, index: map[string]int{}} }
 
-// Add counts a prompt.
-func (d *backlog) Add(obstacles []obstacle) {
-	needs := make([]need, len(obstacles))
-	for i, o := range obstacles {
-		wide, narrower := o.candidates()
-		needs[i] = need{d.id(wide), d.id(narrower)}
-	}
-	slices.SortFunc(needs, func(a, b need) int { return cmp.Compare(a.narrower, b.narrower) })
-	needs = slices.Compact(needs)
+// add counts a prompt.
+func (d *backlog) add(obstacles []obstacle) {
+	var needs []need
 	var key []byte
-	for _, n := range needs {
-		key = binary.AppendUvarint(binary.AppendUvarint(key, uint64(n.candidate)), uint64(n.narrower))
+	for _, o := range obstacles {
+		wide, narrower := o.candidates()
+		n := need{d.id(wide), d.id(narrower)}
+		needs, key = append(needs, n), binary.AppendUvarint(binary.AppendUvarint(key, uint64(n.candidate)), uint64(n.narrower))
 	}
 	i, seen := d.index[string(key)]
 	if !seen {
 		i = len(d.bundles)
 		d.index[string(key)] = i
-		d.bundles = append(d.bundles, bundle{needs: needs})
+		d.bundles = append(d.bundles, newBundle(needs, 0))
 	}
 	d.bundles[i].prompts++
 }
@@ -90,28 +74,17 @@ func (d *backlog) id(w candidate) int {
 	return id
 }
 
-// An openBundle is a bundle with only the needs that are yet to be met.
-type openBundle struct {
-	bundle
-	ids []int // its candidates
-}
-
-// Choose returns up to n candidates that are granted, and the first n that are not. More says whether a greater n may save more.
+// choose returns up to n candidates that are granted, and the first n that are not. More says whether a greater n may save more.
 //
 // It is greedy. A prompt that still needs several candidates counts for much less with
 // each, so that rules which save prompts now come before those that might later.
-func (d *backlog) Choose(n int, rule func(candidate) judgement) (chosen, refused []candidate, more bool) {
+func (d *backlog) choose(n int, grant func(candidate) bool) (chosen, refused []candidate, more bool) {
 	const mostRefusals = 300
-	open := make([]openBundle, len(d.bundles))
-	for i, b := range d.bundles {
-		open[i] = openBundle{b, b.candidates()}
-	}
-	scores := make([]float64, len(d.candidates))
-	judgements := make([]judgement, len(d.candidates))
+	open, scores, granted := d.bundles, make([]float64, len(d.candidates)), map[int]bool{}
 	for len(refused) < mostRefusals {
 		room := n - len(chosen)
-		more = more || slices.ContainsFunc(open, func(b openBundle) bool { return len(b.ids) > room })
-		open = slices.DeleteFunc(open, func(b openBundle) bool { return len(b.ids) == 0 || len(b.ids) > room })
+		more = more || slices.ContainsFunc(open, func(b bundle) bool { return len(b.ids) > room })
+		open = list.Filter(open, func(b bundle) bool { return len(b.ids) > 0 && len(b.ids) <= room })
 		if len(open) == 0 {
 			break
 		}
@@ -122,72 +95,34 @@ func (d *backlog) Choose(n int, rule func(candidate) judgement) (chosen, refused
 			}
 		}
 		best := slices.Index(scores, slices.Max(scores))
-		judgements[best] = rule(d.candidates[best])
-		if judgements[best] == granted {
+		granted[best] = grant(d.candidates[best])
+		if granted[best] {
 			chosen = append(chosen, d.candidates[best])
 		} else {
 			refused = append(refused, d.candidates[best])
 		}
 		for i, b := range open {
 			if slices.Contains(b.ids, best) {
-				open[i] = b.after(judgements)
+				open[i] = b.after(granted)
 			}
 		}
 	}
 	return chosen, refused[:min(n, len(refused))], more
 }
 
-// after returns what is left of a bundle after some judgements. It is empty if its prompts are saved, or cannot be.
-func (b bundle) after(judgements []judgement) openBundle {
-	left := bundle{prompts: b.prompts}
+// after returns what is left of a bundle once some candidates are granted or refused. It is empty if its prompts are saved, or cannot be.
+func (b bundle) after(granted map[int]bool) bundle {
+	var left []need
 	for _, n := range b.needs {
-		if judgements[n.candidate] == tooWide {
+		if isGranted, isJudged := granted[n.candidate]; isJudged && !isGranted {
 			n.candidate = n.narrower
 		}
-		switch judgements[n.candidate] {
-		case granted:
-		case heldBack, tooWide:
-			return openBundle{}
-		default:
-			left.needs = append(left.needs, n)
+		switch isGranted, isJudged := granted[n.candidate]; {
+		case !isJudged:
+			left = append(left, n)
+		case !isGranted:
+			return bundle{}
 		}
 	}
-	return openBundle{left, left.candidates()}
-}
-
-// Saved returns, for each chosen candidate, the prompts that it helps to save. For any
-// other candidate it returns all the prompts that still need it.
-func (d *backlog) Saved(chosen []candidate) map[candidate]int {
-	isChosen, prompts := make([]bool, len(d.candidates)), map[candidate]int{}
-	for _, w := range chosen {
-		isChosen[d.ids[w]] = true
-	}
-	for _, b := range d.bundles {
-		var met, unmet bundle
-		for _, n := range b.needs {
-			switch {
-			case isChosen[n.candidate]:
-				met.needs = append(met.needs, n)
-			case isChosen[n.narrower]:
-				met.needs = append(met.needs, need{candidate: n.narrower})
-			default:
-				unmet.needs = append(unmet.needs, n)
-			}
-		}
-		credited := unmet.candidates()
-		if len(credited) == 0 {
-			credited = met.candidates()
-		}
-		for _, id := range credited {
-			prompts[d.candidates[id]] += b.prompts
-		}
-	}
-	return prompts
-}
-
-// bySaving returns the candidates that save something, the best first.
-func bySaving(all []candidate, saved map[candidate]int) []candidate {
-	all = list.Filter(all, func(w candidate) bool { return saved[w] > 0 })
-	slices.SortStableFunc(all, func(a, b candidate) int { return cmp.Compare(saved[b], saved[a]) })
-	return all
+	return newBundle(left, b.prompts)
 }

@@ -38,19 +38,17 @@ func (a *adviser) suggest(o Options, r *report.History) []patch.File {
 	d := newBacklog()
 	for _, obstacles := range a.prompts {
 		if obstacles != nil && !slices.ContainsFunc(obstacles, a.staysAsked) {
-			d.Add(obstacles)
+			d.add(obstacles)
 		}
 	}
 	var chosen, refused []candidate
 	if len(o.Only) > 0 {
 		chosen = a.named(d.candidates, o.Only)
 	} else {
-		chosen, refused, r.MoreToSave = d.Choose(o.Top, a.rule)
-		chosen = bySaving(chosen, d.Saved(chosen))
+		chosen, refused, r.MoreToSave = d.choose(o.Top, a.grant)
 	}
 
-	var files []patch.File
-	for len(chosen) > 0 && !a.Stopped() {
+	for !a.Stopped() {
 		after, _, err := a.verify(chosen...)
 		if err != nil {
 			why, half := "it could not be verified together with the others: "+err.Error(), len(chosen)/2
@@ -58,25 +56,29 @@ func (a *adviser) suggest(o Options, r *report.History) []patch.File {
 				a.Fail(heldBackError(chosen[half], why))
 			}
 			for _, w := range chosen[half:] {
-				a.hold(w, heldBack, why)
+				a.advice[w] = report.Suggestion{Note: why}
 			}
 			chosen, refused, r.MoreToSave = chosen[:half], append(refused, chosen[half:]...), false
 			continue
 		}
-		total, each := a.saves(after.Project(), chosen)
-		if len(o.Only) == 0 {
-			verified := len(chosen)
-			if chosen = bySaving(chosen, each); len(chosen) < verified { // the asks of one rule took all that another saved
+		total, each := a.count(after.Project(), chosen)
+		if verified := len(chosen); len(o.Only) == 0 {
+			if chosen = bySaving(chosen, each); len(chosen) < verified {
 				continue
 			}
 		}
-		r.Suggestions, r.Saves = a.describe(chosen, each), total
-		r.Asks, r.Edits, files = asksIn(a.amendments(chosen)), after.EditsSince(a.draft), after.FilesSince(a.draft)
-		break
+		r.Suggestions, r.Saves, r.HeldBack = a.describe(chosen, each), total, a.describe(bySaving(refused, each), each)
+		r.Asks, r.Edits = asksIn(a.amendments(chosen)), after.EditsSince(a.draft)
+		return after.FilesSince(a.draft)
 	}
-	needed := d.Saved(chosen)
-	r.HeldBack = a.describe(bySaving(refused, needed), needed)
-	return files
+	return nil
+}
+
+// bySaving returns the candidates that save something, the best first.
+func bySaving(all []candidate, saves map[candidate]int) []candidate {
+	all = list.Filter(all, func(w candidate) bool { return saves[w] > 0 })
+	slices.SortStableFunc(all, func(a, b candidate) int { return saves[b] - saves[a] })
+	return all
 }
 
 // staysAsked reports whether the allow for an obstacle would come with an ask for it.
@@ -89,7 +91,7 @@ func (a *adviser) staysAsked(o obstacle) bool {
 func (a *adviser) named(all []candidate, names []string) (chosen []candidate) {
 	for _, name := range names {
 		found := list.Filter(all, func(w candidate) bool { return hasName(w.Rule, name) })
-		safe := list.Filter(found, func(w candidate) bool { return a.rule(w) == granted })
+		safe := list.Filter(found, a.grant)
 		switch {
 		case len(found) == 0:
 			const form = "check: no suggestion has the pattern %s: write it as history shows it, unless it was added already"
@@ -115,31 +117,29 @@ func heldBackError(w candidate, why string) error {
 	return fmt.Errorf("check: %v is held back: %s", w.Rule, why)
 }
 
-// rule grants a candidate that is safe and verified, and keeps what is to be said of it.
-func (a *adviser) rule(w candidate) judgement {
+// grant reports whether a candidate is safe and verified, and keeps what is to be said of it.
+func (a *adviser) grant(w candidate) bool {
 	weighed := a.weigh(w.Rule)
+	why := weighed.refusal
 	switch {
-	case weighed.refusal != "":
-		return a.hold(w, tooWide, weighed.refusal)
+	case why != "":
 	case !a.written[w.After]:
-		return a.hold(w, heldBack, "the ask is in the configuration of another folder: run history there")
+		why = "the ask is in the configuration of another folder: run history there"
 	case a.HasSpent(0.5):
-		return a.hold(w, heldBack, "there was too much else to verify")
+		why = "there was too much else to verify"
+	default:
+		why = bypass.Opened(a.Project, w.Rule, w.After, weighed.within...)
 	}
-	if why := bypass.Opened(a.Project, w.Rule, w.After, weighed.within...); why != "" {
-		return a.hold(w, tooWide, why)
+	if why == "" {
+		_, verified, err := a.verify(w)
+		if err == nil {
+			a.advice[w] = report.Suggestion{Note: weighed.note, Asks: asksIn(a.amendments([]candidate{w})), Fix: verified}
+			return true
+		}
+		why = err.Error()
 	}
-	_, verified, err := a.verify(w)
-	if err != nil {
-		return a.hold(w, heldBack, err.Error())
-	}
-	a.advice[w] = report.Suggestion{Note: weighed.note, Asks: asksIn(a.amendments([]candidate{w})), Fix: verified}
-	return granted
-}
-
-func (a *adviser) hold(w candidate, j judgement, why string) judgement {
 	a.advice[w] = report.Suggestion{Note: why}
-	return j
+	return false
 }
 
 func (a *adviser) describe(candidates []candidate, saves map[candidate]int) (all []report.Suggestion) {
@@ -151,31 +151,37 @@ func (a *adviser) describe(candidates []candidate, saves map[candidate]int) (all
 	return all
 }
 
-// saves counts the calls that prompt today and would not in an edited project: all, and those that need each candidate.
-func (a *adviser) saves(edited *project.Project, chosen []candidate) (total int, each map[candidate]int) {
+// count returns how many of today's prompts are gone in an edited project. It also counts
+// those that each chosen candidate helps to save, and those that still need any other.
+func (a *adviser) count(edited *project.Project, chosen []candidate) (saved int, each map[candidate]int) {
 	isChosen, each, i := list.Set(chosen), map[candidate]int{}, 0
 	for call := range a.anySession(edited).Replay(a.exports...) {
 		obstacles := a.prompts[i]
 		i++
-		remains := func(o obstacle) bool {
+		left := list.Filter(obstacles, func(o obstacle) bool {
 			d, _ := rulespool.Evaluate(call.Session.Snapshot(), rulespool.Request{Action: o.Action, Resources: []string{o.Resource}})
 			return d.Effect != rulespool.Allow // an error allows nothing
-		}
-		if obstacles == nil || slices.ContainsFunc(obstacles, remains) {
-			continue
-		}
-		var needs []candidate
-		for _, o := range obstacles {
-			w, narrower := o.candidates()
-			if !isChosen[w] {
-				w = narrower
+		})
+		needs := map[candidate]bool{}
+		for _, o := range left {
+			if wide, _ := o.candidates(); !isChosen[wide] {
+				needs[wide] = true
 			}
-			needs = list.AppendNew(needs, w)
 		}
-		total++
-		for _, w := range needs {
+		if obstacles != nil && left == nil {
+			saved++
+			for _, o := range obstacles {
+				wide, narrower := o.candidates()
+				if isChosen[wide] {
+					needs[wide] = true
+				} else if isChosen[narrower] {
+					needs[narrower] = true
+				}
+			}
+		}
+		for w := range needs {
 			each[w]++
 		}
 	}
-	return total, each
+	return saved, each
 }

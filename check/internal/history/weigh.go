@@ -134,10 +134,10 @@ func (a *adviser) isScratch(script string) bool {
 	isScript := func(file string) bool { return strings.HasSuffix("/"+hostfs.Slashes(file), "/"+script) }
 	for _, e := range a.exports {
 		for _, past := range e.Calls {
-			if !strings.Contains(string(past.Call.Input), path.Base(script)) {
+			if !strings.Contains(string(past.Input), path.Base(script)) {
 				continue
 			}
-			tool, subject := past.Call.Tool, past.Call.Subject()
+			tool, subject := past.Tool, past.Subject()
 			writes := tool == "write" && isScript(subject) || tool == "patch" && strings.Contains(subject, "Add File: "+script)
 			if writes || tool == "shell" && strings.Contains(subject, ">") && slices.ContainsFunc(a.shell.Read(subject).Writes, isScript) {
 				return true
