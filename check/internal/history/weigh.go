@@ -82,7 +82,7 @@ func (a *adviser) weighCommand(pattern string) weight {
 	var w weight
 	allow := a.shell.Allow(pattern)
 	for _, p := range allow.Powers() {
-		if slices.Contains(p.Asks, pattern) {
+		if slices.Contains(p.Asks, pattern) || slices.Contains(p.Within, pattern) {
 			return refusalFor(p.Danger)
 		}
 		w.asks, w.within = append(w.asks, p.Asks...), append(w.within, p.Within...)
