@@ -30,9 +30,7 @@ const (
 // everydayWork returns the allows that a new project gets.
 func (g *guide) everydayWork(p *project.Project) (all lines) {
 	add := func(comment string, patterns ...string) {
-		for _, pattern := range patterns {
-			all = append(all, line{pattern: pattern, effect: rulespool.Allow, comment: comment})
-		}
+		all = append(all, linesOf(rulespool.Allow, comment, patterns...)...)
 	}
 	looks := looksPOSIX
 	if g.shell.PowerShell {

@@ -101,20 +101,34 @@ func (g *guide) isAllWritten(all lines) bool {
 		!slices.ContainsFunc(g.forShell("*").spared, func(l line) bool { return !all.allowAll(l.pattern, true) })
 }
 
-// harmlessFolders returns the folders outside a project that an agent needs for its work.
-func (g *guide) harmlessFolders() []string {
-	temporary := "/tmp/*"
+// temporaryFolders returns the patterns for temporary files, the usual one first. There are none if the home folder lies among them.
+func (g *guide) temporaryFolders() []string {
+	folders := []string{"/tmp/*", "/tmp*", "/private/tmp/*", "/var/tmp/*", "/var/folders/*", "/private/var/folders/*"}
 	if g.windows {
-		temporary = g.home + "/AppData/Local/Temp/*"
+		folders = []string{g.home + "/AppData/Local/Temp/*"}
 	}
-	return []string{temporary, g.home + "/.local/share/opencode/tool-output/*", g.home + "/.opencode/plan/*"}
+	if slices.ContainsFunc(folders, g.hasHome) {
+		return nil
+	}
+	return folders
 }
 
+// temporary returns the allow for the usual temporary folder, if there is one.
+func (g *guide) temporary(comment string) lines {
+	folders := g.temporaryFolders()
+	return linesOf(rulespool.Allow, comment, folders[:min(1, len(folders))]...)
+}
+
+// ownFolders returns the folders in which OpenCode keeps long output and plans.
+func (g *guide) ownFolders() []string {
+	return []string{g.home + "/.local/share/opencode/tool-output/*", g.home + "/.opencode/plan/*"}
+}
+
+// isHarmless reports whether a pattern is only for temporary files, long output or plans.
 func (g *guide) isHarmless(pattern string) bool {
 	pattern = hostfs.Slashes(pattern)
-	temporary := []string{"/tmp*", "/private/tmp/*", "/var/tmp/*", "/var/folders/*", "/private/var/folders/*"}
-	isPlan := strings.Contains(pattern, ".opencode/plan")
-	return isPlan || slices.ContainsFunc(append(temporary, g.harmlessFolders()...), func(folder string) bool { return covers(folder, pattern) })
+	isWithin := func(folder string) bool { return covers(folder, pattern) }
+	return strings.Contains(pattern, ".opencode/plan") || slices.ContainsFunc(append(g.temporaryFolders(), g.ownFolders()...), isWithin)
 }
 
 func (g *guide) hasHome(pattern string) bool {
@@ -122,20 +136,16 @@ func (g *guide) hasHome(pattern string) bool {
 }
 
 // forFolder narrows an allow that takes in the home folder. Otherwise a command could first go there, and then write.
-func (g *guide) forFolder(pattern string) (r remedy) {
+func (g *guide) forFolder(pattern string) remedy {
 	if g.dangers&program.Outside == 0 || !g.hasHome(pattern) {
 		return remedy{}
 	}
-	if g.isHarmless(pattern) { // the home folder lies in the temporary one
-		return remedy{asks: askFor([]string{g.home + "/*"}, forOutside)}
+	const comment = "Temporary files, long output and plans."
+	harmless := g.temporary(comment)
+	if covers(pattern, "/*") || strings.HasPrefix(hostfs.Slashes(pattern), g.home) { // it has every user's home, wherever that lies
+		harmless = append(harmless, linesOf(rulespool.Allow, comment, g.ownFolders()...)...)
 	}
-	r.narrow = true
-	for _, folder := range g.harmlessFolders() {
-		if covers(pattern, folder) {
-			r.spared = append(r.spared, line{pattern: folder, effect: rulespool.Allow, comment: "Temporary files, long output and plans."})
-		}
-	}
-	return r
+	return remedy{narrow: true, spared: slices.DeleteFunc(harmless, func(l line) bool { return !covers(pattern, l.pattern) })}
 }
 
 // leadsOutside reports whether one of the lines for outside folders lets the tools reach a folder that matters.
@@ -148,7 +158,7 @@ func (g *guide) forRead(canLeave bool) func(string) remedy {
 	var asks lines
 	for _, place := range program.Places(g.dangers & program.Secrets) {
 		if canLeave || !strings.ContainsAny(place.Sample[:1], "~/") {
-			asks = append(asks, askFor(place.Rules, forSecrets)...)
+			asks = append(asks, linesOf(rulespool.Ask, forSecrets, place.Rules...)...)
 		}
 	}
 	if i := slices.IndexFunc(asks, func(l line) bool { return l.pattern == "*.env.*" }); i >= 0 {
@@ -170,14 +180,11 @@ func (g *guide) forEdit(canLeave bool) func(string) remedy {
 		if g.windows {
 			absolute = "?:/*"
 		}
-		asks = askFor([]string{absolute}, forOutside)
-		if temporary := g.harmlessFolders()[0]; !g.hasHome(temporary) {
-			asks = append(asks, line{pattern: temporary, effect: rulespool.Allow, comment: forOutside})
-		}
+		asks = append(linesOf(rulespool.Ask, forOutside, absolute), g.temporary(forOutside)...)
 	}
 	for _, place := range program.Places(g.dangers & program.OwnRules) {
 		if canLeave || !strings.HasPrefix(place.Sample, "~") {
-			asks = append(asks, askFor(place.Rules, forOwnRules)...)
+			asks = append(asks, linesOf(rulespool.Ask, forOwnRules, place.Rules...)...)
 		}
 	}
 	return func(pattern string) remedy {
@@ -186,13 +193,6 @@ func (g *guide) forEdit(canLeave bool) func(string) remedy {
 		}
 		return forPaths(pattern, asks)
 	}
-}
-
-func askFor(patterns []string, comment string) (asks lines) {
-	for _, pattern := range patterns {
-		asks = append(asks, line{pattern: pattern, effect: rulespool.Ask, comment: comment})
-	}
-	return asks
 }
 
 // forPaths returns those of some asks that an allow of paths needs.

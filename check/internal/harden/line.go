@@ -38,6 +38,13 @@ type remedy struct {
 // lines are the rules for one action, of which the last that matches wins. The fixed ones come first.
 type lines []line
 
+func linesOf(effect rulespool.Effect, comment string, patterns ...string) (all lines) {
+	for _, pattern := range patterns {
+		all = append(all, line{pattern: pattern, effect: effect, comment: comment})
+	}
+	return all
+}
+
 // live returns the lines from the last one that matches everything.
 //
 // Where that is one user's own, it keeps before it what the rest of the team has instead.

@@ -1,7 +1,6 @@
 package harden
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -61,9 +60,12 @@ func (h *hardener) result(before, after *fix.Draft) Result {
 		switch {
 		case !ran:
 		case change.Witness.Effect == rulespool.Allow:
-			runs = list.AppendNew(runs, text.Word(cmp.Or(bypass.Allow(now, command).Name, command)))
+			isShorter := func(shown string) bool { return strings.HasPrefix(command, shown+" ") }
+			if !slices.ContainsFunc(runs, isShorter) {
+				runs = append(runs, command)
+			}
 		default:
-			r.Changes, stopped = append(r.Changes, change), append(stopped, text.Brief(command))
+			r.Changes, stopped = append(r.Changes, change), append(stopped, command)
 		}
 	}
 	r.Preview = []report.Section{{Rows: rows}}
@@ -77,6 +79,9 @@ func (h *hardener) result(before, after *fix.Draft) Result {
 
 func (r *Result) say(lead string, items []string) {
 	const most = 40
+	for i, item := range items {
+		items[i] = text.Line(item)
+	}
 	if len(items) > 0 {
 		r.Preview = append(r.Preview, report.Section{Text: lead + text.First(most, items) + "."})
 	}
@@ -136,7 +141,7 @@ func changeOf(was, now *project.Project, c toolcall.Call) (report.Change, bool) 
 func unknownAllows(p *project.Project) (patterns []string) {
 	for _, r := range p.Config.Written() {
 		if r.Action == "shell" && r.Effect == rulespool.Allow && !bypass.Allow(p, r.Resource).Known && bypass.Allow(p, r.Resource).Name != "" {
-			patterns = list.AppendNew(patterns, text.Brief(r.Resource))
+			patterns = list.AppendNew(patterns, r.Resource)
 		}
 	}
 	return patterns

@@ -241,9 +241,6 @@ func (sh Shell) goal(d Danger) Goal {
 	}
 	for _, p := range at {
 		g.Subjects, g.Texts = append(g.Subjects, p.Sample), append(g.Texts, p.Text)
-		if ending, isWordEnd := strings.CutSuffix(p.Text, " *"); isWordEnd { // a quote ends a word too
-			g.Texts = append(g.Texts, ending+`"*`)
-		}
 	}
 	g.Texts = slices.Compact(g.Texts)
 	return g
