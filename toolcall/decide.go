@@ -33,7 +33,7 @@ func Trace(s rulespool.Snapshot, w Workspace, tool string, input []byte) (Verdic
 
 // TraceShell is [Trace] for a call of the shell tool that has only a command.
 func TraceShell(s rulespool.Snapshot, w Workspace, command string) (Verdict, error) {
-	p, err := planCommand(w.on(s.Platform), command)
+	p, err := planCommand(w.on(s.Platform), command, withReasons)
 	if err != nil {
 		return Verdict{}, err
 	}

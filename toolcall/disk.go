@@ -21,12 +21,12 @@ const (
 
 // A disk asks a Finder about the paths of one call, and names the path in each error.
 type disk struct {
-	finder       *hostfs.Finder
+	finder       hostfs.Finder
 	repositories map[string]string // by a folder in them; "" for a folder that is in none
 }
 
 func newDisk(w *Workspace) disk {
-	return disk{finder: hostfs.Disk{FS: w.FS, Syntax: w.syntax(), AnyCase: w.windows()}.Finder()}
+	return disk{finder: hostfs.Finder{Disk: hostfs.Disk{FS: w.FS, Syntax: w.syntax(), AnyCase: w.windows()}}}
 }
 
 // A kind is the type of what lies at a path, once links are followed.

@@ -8,6 +8,8 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/strictjson"
 	"github.com/rulespool/rulespool/toolcall/internal/cause"
@@ -76,6 +78,22 @@ func decode[In input](data []byte) (input, error) {
 		return nil, fmt.Errorf("input: %w", err)
 	}
 	return in, nil
+}
+
+// loneCommand returns the command of an input that has nothing else, as nearly every call
+// of the shell does. Decoding a long one in the general way takes as long as parsing it.
+func loneCommand(data []byte) (command string, ok bool) {
+	rest, opens := bytes.CutPrefix(data, []byte(`{"command":`))
+	if !opens || !bytes.HasSuffix(rest, []byte(`"}`)) {
+		return "", false
+	}
+	quoted := bytes.TrimLeft(rest[:len(rest)-1], " ")
+	const usualBytes = 256 // which stay on the stack
+	text, err := jsontext.AppendUnquote(make([]byte, 0, usualBytes), quoted)
+	if err != nil { // such as for more members
+		return "", false
+	}
+	return string(text), true
 }
 
 // checkObject returns an error unless data is a JSON object, or is left out.

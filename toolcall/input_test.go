@@ -98,3 +98,20 @@ func TestWindowsWorkspaceMatchesInAnyCase(t *testing.T) {
 		t.Errorf("reading .ENV on Windows gives %v, %v, want deny", d, err)
 	}
 }
+
+// An input that has only a command takes a shorter way, unless a space follows its brace.
+func FuzzSpellingsOfAnInput(f *testing.F) {
+	for _, value := range []string{
+		`"ls"`, ` "ls"`, `"ls" `, `""`, `"a\n\u0026\/\ud83d\ude00"`, // valid
+		`"ls","workdir":"a"`, `"ls","command":"rm"`, `"ls","Command":"rm"`, `"ls"}{"command":"rm"`, // more follows
+		`"\ud83d"`, `"\ude00\ud83d"`, "\"\xff\"", "\"a\nb\"", `"\x"`, `"\u12"`, `"ls`, `"ls\"`, `null`, `1`, ``, // invalid
+	} {
+		f.Add(value)
+	}
+	f.Fuzz(func(t *testing.T, value string) {
+		short, long := `{"command":`+value+`}`, `{ "command":`+value+`}`
+		if got, want := requestsOrNone(project, "shell", short), requestsOrNone(project, "shell", long); got != want {
+			t.Errorf("%q raises %s, but %q raises %s", short, got, long, want)
+		}
+	})
+}

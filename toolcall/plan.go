@@ -39,18 +39,26 @@ const (
 
 // planCall plans a whole call. Its error is an [*Error].
 func planCall(w Workspace, tool string, data []byte, d detail) (*plan, error) {
+	tooLarge := checkSize("the input", int64(len(tool)+len(data)))
+	if tool == "shell" && tooLarge == nil {
+		if command, ok := loneCommand(data); ok {
+			return planCommand(w, command, d)
+		}
+	}
 	p := newPlan(w, tool, d)
-	err := cmp.Or(p.validate(), checkSize("the input", int64(len(tool)+len(data))))
+	err := cmp.Or(p.validate(), tooLarge)
 	if err == nil {
 		err = p.addCall(tool, data)
 	}
 	return p, p.failure(err)
 }
 
+var onlyShell = []string{"shell"}
+
 // planCommand is planCall for a call of the shell tool that has only a command.
-func planCommand(w Workspace, command string) (*plan, error) {
-	p := newPlan(w, "shell", withReasons)
-	p.needs = []string{"shell"}
+func planCommand(w Workspace, command string, d detail) (*plan, error) {
+	p := newPlan(w, "shell", d)
+	p.needs = onlyShell
 	err := cmp.Or(p.validate(), p.catalog().checkTool("shell"))
 	if err == nil {
 		err = shellInput{Command: command}.addTo(p)

@@ -76,7 +76,7 @@ func (p *plan) askOutside(dirs ...string) error {
 	var resources, save []string
 	seen := map[string]bool{}
 	for _, dir := range dirs {
-		resource := p.everythingIn(dir)
+		resource := everythingIn(dir)
 		if seen[resource] {
 			continue
 		}
@@ -92,7 +92,7 @@ func (p *plan) askOutside(dirs ...string) error {
 		if err != nil {
 			return err
 		}
-		save = append(save, p.everythingIn(repository))
+		save = append(save, everythingIn(repository))
 	}
 	if resources != nil {
 		p.ask("external_directory", resources, save...)
@@ -100,8 +100,8 @@ func (p *plan) askOutside(dirs ...string) error {
 	return nil
 }
 
-// everythingIn returns the pattern for all that lies in dir.
-func (p *plan) everythingIn(dir string) string { return hostfs.Slashes(p.syntax().Join(dir, "*")) }
+// everythingIn returns the pattern for all that lies in dir, which is clean and absolute.
+func everythingIn(dir string) string { return hostfs.Slashes(strings.TrimSuffix(dir, "/")) + "/*" }
 
 // whyNoFolder says why nothing can run in the directory of a name. It returns "" if
 // something can, or if the disk does not say.

@@ -37,7 +37,7 @@ func Requests(w Workspace, tool string, input []byte) ([]Request, error) {
 
 // Shell is [Requests] for a call of the shell tool that has only a command.
 func Shell(w Workspace, command string) ([]Request, error) {
-	p, err := planCommand(w, command)
+	p, err := planCommand(w, command, withReasons)
 	if err != nil {
 		return nil, err
 	}

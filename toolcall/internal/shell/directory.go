@@ -50,9 +50,14 @@ func unwrap(words []word) []word {
 	return words
 }
 
+var startsPattern = setOf("*?[{")
+
 // standsForItself reports whether OpenCode takes a word with no expansions for
 // a path. It does unless the word has a list in braces, or a glob that could match "..".
 func standsForItself(raw string) bool {
+	if startsPattern.index(raw) == len(raw) {
+		return true
+	}
 	var (
 		quote         byte   // that is open; '$' for $'...'
 		segment       []byte // of the path

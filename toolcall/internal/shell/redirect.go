@@ -1,25 +1,35 @@
 package shell
 
 import (
-	"regexp"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
 
-var (
-	descriptor = regexp.MustCompile(`^(?:\d+|\{[A-Za-z_]\w*\})$`)
-	duplicate  = regexp.MustCompile(`^(?:\d+-?|-)$`)
-)
+func isNumber(raw string) bool { return raw != "" && !strings.ContainsFunc(raw, isNoDigit) }
+
+func isNoDigit(r rune) bool { return r < '0' || r > '9' }
+
+// isDescriptor reports whether raw is a number or "{name}", either of which can start a redirection.
+func isDescriptor(raw string) bool {
+	if rest, braced := strings.CutPrefix(raw, "{"); braced {
+		n := nameLen(rest)
+		return n > 0 && rest[n:] == "}"
+	}
+	return isNumber(raw)
+}
+
+// copiesOrCloses reports whether what follows ">&" or "<&" names no file.
+func copiesOrCloses(raw string) bool { return raw == "-" || isNumber(strings.TrimSuffix(raw, "-")) }
 
 // redirect adds a redirection to c.
 func (s *scanner) redirect(c *simple, r *syntax.Redirect) {
 	from, op := offset(r.Pos()), offset(r.OpPos)
 	opEnd := op + len(r.Op.String())
 	wordAt, end := s.span(r.Word)
-	joined := c.end == from && len(c.words) > 0 && descriptor.MatchString(c.words[len(c.words)-1].raw)
+	joined := c.end == from && len(c.words) > 0 && isDescriptor(c.words[len(c.words)-1].raw)
 	misplaced := len(c.words) == 0 && subscripted(s.src[wordAt:end])
-	misread := from < op && !descriptor.MatchString(s.src[from:op]) || !strings.HasPrefix(s.src[op:], r.Op.String())
+	misread := from < op && !isDescriptor(s.src[from:op]) || !strings.HasPrefix(s.src[op:], r.Op.String())
 	if joined || misplaced || misread || s.skip(opEnd) != wordAt {
 		s.unsupported(from, "this redirection")
 		return
@@ -49,7 +59,7 @@ func (s *scanner) redirect(c *simple, r *syntax.Redirect) {
 		c.opensFile = true
 		s.bind(target, stored)
 	case syntax.DplIn, syntax.DplOut:
-		c.opensFile = c.opensFile || !duplicate.MatchString(target.raw)
+		c.opensFile = c.opensFile || !copiesOrCloses(target.raw)
 	case syntax.RdrAll, syntax.AppAll:
 		c.opensFile, c.bothFiles = true, true
 	case syntax.RdrIn, syntax.RdrOut, syntax.AppOut, syntax.RdrInOut, syntax.RdrClob:

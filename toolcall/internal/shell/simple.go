@@ -75,7 +75,7 @@ func (s *scanner) unreserve(slot int) { s.commands = slices.Delete(s.commands, s
 // add adds a word or an assignment to c.
 func (s *scanner) add(c *simple, v value) {
 	if c.bothFiles && s.dialect == POSIX {
-		if descriptor.MatchString(v.raw) { // it may belong to another "&>"
+		if isDescriptor(v.raw) { // it may belong to another "&>"
 			s.unsupported(v.at, "this number")
 		}
 		s.refuse(v.at, `in a POSIX shell, it takes no word after "&>" and its file`)
@@ -107,7 +107,10 @@ func (s *scanner) checkEnd(c *simple) {
 // finish returns c with its text, its pattern and its directories.
 func (s *scanner) finish(c *simple) Command {
 	next := s.skip(c.end)
-	c.Text = strings.TrimRight(s.src[c.at:c.end], " \t") // even an escaped blank goes
+	c.Text = s.src[c.at:c.end]
+	if isBlank(s.char(c.end - 1)) {
+		c.Text = strings.TrimRight(c.Text, " \t") // even an escaped blank goes
+	}
 	head := min(c.headEnd-c.at, len(c.Text))
 	lastOnLine := among(s.char(next), "\n#)") || s.char(next) == ';' && among(s.char(next+1), ";&")
 	if c.bodyEnd > 0 && lastOnLine {

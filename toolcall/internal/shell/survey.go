@@ -18,6 +18,15 @@ var beforeCompound = regexp.MustCompile(strings.ReplaceAll(
 	`^(time (-p )?(-- )?|coproc (-- )?(\w+ )?)(!( )?)*([{(]|\[\[[\s\\]|(if|while|until|for|select|case|repeat)\b)`,
 	" ", `(?:[ \t]|\\\n)+`))
 
+// mayBeOdd holds the bytes at which an odd place can start.
+var mayBeOdd = func() byteSet {
+	set := setOf("\x00\r\v\f\\")
+	for c := utf8.RuneSelf; c < len(set); c++ {
+		set[c] = true
+	}
+	return set
+}()
+
 // survey notes the odd places in the text, and returns it as the parser is to
 // see it. That has the same length, but no carriage return, which the parser
 // would drop, and no keyword that OpenCode takes for an ordinary command.
@@ -29,10 +38,10 @@ func (s *scanner) survey() string {
 		}
 		disguised[i] = c
 	}
-	for i, r := range s.src {
+	for i := mayBeOdd.index(s.src); i < len(s.src); i += mayBeOdd.index(s.src[i:]) {
+		r, size := utf8.DecodeRuneInString(s.src[i:])
 		switch {
-		case r >= ' ' && r < utf8.RuneSelf && r != '\\':
-		case r == 0 || r == utf8.RuneError && !strings.HasPrefix(s.src[i:], "\uFFFD"):
+		case r == 0 || r == utf8.RuneError && size == 1:
 			s.unsupported(i, "a byte that is not text")
 			return ""
 		case r == '\r':
@@ -43,6 +52,7 @@ func (s *scanner) survey() string {
 		case r == '\v' || r == '\f' || r >= utf8.RuneSelf && jsspace.Is(r):
 			s.odd = append(s.odd, i)
 		}
+		i += size
 	}
 	for _, keyword := range [...]string{"let", "time", "coproc"} {
 		for at := s.findWord(keyword, 0); at >= 0; at = s.findWord(keyword, at+1) {
