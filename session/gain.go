@@ -7,6 +7,7 @@ import (
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/analysis"
 	"github.com/rulespool/rulespool/internal/action"
+	"github.com/rulespool/rulespool/internal/policy"
 )
 
 // This file finds the subagents that new session rules would let do more.
@@ -77,7 +78,7 @@ func (s Session) denyGainers(ctx context.Context, old rulespool.Layer) ([]rulesp
 func gainsCall(ctx context.Context, before, after Session) (bool, error) {
 	asking, silent := before.actions()
 	for _, name := range silent {
-		if withholds(before.snapshot.LastFor(name).Rule) && !withholds(after.snapshot.LastFor(name).Rule) {
+		if !policy.Withholder(before.snapshot, name).IsZero() && policy.Withholder(after.snapshot, name).IsZero() {
 			return true, nil
 		}
 	}
@@ -156,7 +157,7 @@ func pluginTools(s rulespool.Snapshot) rulespool.Snapshot {
 	rules := []rulespool.Rule{everything("*", rulespool.Allow)}
 	for _, r := range append(s.Agent.Rules(), s.Session.Rules()...) {
 		effect := rulespool.Allow
-		if withholds(r) {
+		if policy.Withholds(r) {
 			effect = rulespool.Deny
 		}
 		rules = append(rules, everything(r.Action, effect))

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/policy"
 )
 
 // An overlay writes the rules that, after a list, make it no milder than a task.
@@ -51,7 +52,7 @@ func (o *overlay) withholdAgain() {
 		}
 	}
 	for i, r := range o.before {
-		if withholds(r) {
+		if policy.Withholds(r) {
 			for _, action := range o.lastFor(i, named) {
 				o.added, withheld = append(o.added, everything(action, rulespool.Deny)), append(withheld, action)
 			}

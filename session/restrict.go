@@ -8,6 +8,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/analysis"
+	"github.com/rulespool/rulespool/internal/policy"
 )
 
 // Restrict returns s with session rules under which each call gets exactly the
@@ -128,7 +129,7 @@ func tightensAny(ctx context.Context, r rulespool.Rule, agents []*analysis.Prove
 	switch {
 	case r.Effect == rulespool.Allow:
 		return false, nil
-	case withholds(r), r.Action == "": // a Scope needs an action
+	case policy.Withholds(r), r.Action == "": // a Scope needs an action
 		return true, nil
 	}
 	milder := rulespool.NewEffectSet(rulespool.Allow, r.Effect-1)
@@ -162,6 +163,3 @@ func (s Session) prover(policies rulespool.Layer) (*analysis.Prover, error) {
 func everything(action string, effect rulespool.Effect) rulespool.Rule {
 	return rulespool.Rule{Action: action, Resource: "*", Effect: effect}
 }
-
-// withholds reports whether r takes a tool away if it is the last rule for it.
-func withholds(r rulespool.Rule) bool { return r == everything(r.Action, rulespool.Deny) }

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/limit"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 )
@@ -99,19 +100,17 @@ func CLI(program string, flags ...string) Server {
 		default:
 			return nil, err
 		}
-		return readReply(io.NewSectionReader(output, 0, maxReply+1))
+		return readReply(io.NewSectionReader(output, 0, limit.ExportBytes+1))
 	}}
 }
 
 // serviceDelay is how long to wait for a service that has kept the command's standard error open.
 const serviceDelay = 100 * time.Millisecond
 
-const maxReply = 256 << 20
-
 func readReply(r io.Reader) ([]byte, error) {
-	reply, err := io.ReadAll(io.LimitReader(r, maxReply+1))
-	if len(reply) > maxReply {
-		return nil, fmt.Errorf("the reply is %w of %d MiB", rulespool.ErrLimit, maxReply>>20)
+	reply, err := io.ReadAll(io.LimitReader(r, limit.ExportBytes+1))
+	if len(reply) > limit.ExportBytes {
+		return nil, fmt.Errorf("the reply is %w of %d MiB", rulespool.ErrLimit, limit.ExportBytes>>20)
 	}
 	return reply, err
 }
