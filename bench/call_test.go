@@ -25,28 +25,24 @@ func BenchmarkShellCall(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	commands := commands(b)
-	parser := syntax.NewParser()
-	parsing := pass{len(commands), func() {
-		for _, command := range commands {
-			_, _ = parser.Parse(strings.NewReader(command), "") // refusals are timed too
-		}
-	}}
-	calls := make([]toolcall.Call, len(commands))
-	for i, command := range commands {
-		calls[i] = toolcall.Command(command)
-	}
+	var lists band // a few of each size, as a pass takes long
 	for _, band := range bands(b) {
-		band.workloads = band.workloads[:min(len(band.workloads), 8)] // a pass takes long
-		for _, method := range []struct {
-			name string
-			call func(session.Session, toolcall.Call)
-		}{
-			{"Evaluate", func(s session.Session, c toolcall.Call) { _, _ = s.Evaluate(c) }},
-			{"Trace", func(s session.Session, c toolcall.Call) { _, _ = s.Trace(c) }},
-		} {
-			b.Run(band.name+"/"+method.name, func(b *testing.B) {
-				ours := band.entry("rulespool", func(w workload) pass {
+		lists.workloads = append(lists.workloads, band.workloads[:min(len(band.workloads), 3)]...)
+	}
+	for _, shape := range []struct{ name, prefix string }{
+		{"asGiven", ""},
+		{"cdInside", "cd src/app && "},
+		{"cdOutside", "cd /workspace/app && "},
+	} {
+		commands := commands(b)
+		calls := make([]toolcall.Call, len(commands))
+		for i := range commands {
+			commands[i] = shape.prefix + commands[i]
+			calls[i] = toolcall.Command(commands[i])
+		}
+		for _, method := range methods {
+			b.Run(shape.name+"/"+method.name, func(b *testing.B) {
+				ours := lists.entry("rulespool", func(w workload) pass {
 					s := base.WithRules(rulespool.NewLayer(w.rules...)).WithSaved(rulespool.EmptyLayer())
 					return pass{len(calls), func() {
 						for _, call := range calls {
@@ -54,10 +50,27 @@ func BenchmarkShellCall(b *testing.B) {
 						}
 					}}
 				})
-				b.ReportMetric(race(b, band.entry("parse", func(workload) pass { return parsing }), ours), "x-parse")
+				b.ReportMetric(race(b, lists.entry("parse", func(workload) pass { return parsing(commands) }), ours), "x-parse")
 			})
 		}
 	}
+}
+
+var methods = []struct {
+	name string
+	call func(session.Session, toolcall.Call)
+}{
+	{"Evaluate", func(s session.Session, c toolcall.Call) { _, _ = s.Evaluate(c) }},
+	{"Trace", func(s session.Session, c toolcall.Call) { _, _ = s.Trace(c) }},
+}
+
+func parsing(commands []string) pass {
+	parser := syntax.NewParser()
+	return pass{len(commands), func() {
+		for _, command := range commands {
+			_, _ = parser.Parse(strings.NewReader(command), "") // refusals are timed too
+		}
+	}}
 }
 
 // commands returns those of the -commands flag, or else generated ones.

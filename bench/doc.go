@@ -15,4 +15,9 @@
 //
 // Each line gives every contender's time for one operation, and RuleSpool's ratio
 // to the fastest of the others.
+//
+// BenchmarkCommands runs the command beside the real OpenCode. It is skipped unless
+// RULESPOOL_OPENCODE names that binary, and needs a network that has only loopback:
+//
+//	unshare --net --map-root-user sh -c 'ip link set lo up && go test -bench Commands -benchtime 5x'
 package bench

@@ -51,11 +51,14 @@ func raceBy(b *testing.B, clock func() time.Duration, contenders ...contender) f
 	ns := make([]float64, len(contenders))
 	for k, c := range contenders {
 		for i, p := range c.passes {
-			sorted := slices.Sorted(slices.Values(times[&c.passes[i]]))
-			ns[k] += float64(sorted[len(sorted)/2]) / float64(p.n*len(c.passes))
+			ns[k] += float64(median(times[&c.passes[i]])) / float64(p.n*len(c.passes))
 		}
 		b.ReportMetric(ns[k], "ns/"+c.name)
 	}
 	b.ReportMetric(0, "ns/op") // hides the time of a whole round
 	return ns[len(ns)-1] / slices.Min(ns[:len(ns)-1])
+}
+
+func median(times []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(times))[len(times)/2]
 }
