@@ -29,6 +29,7 @@ var jobs = []struct {
 	{"diff", []string{"diff", ".", "../edited"}},
 	{"diff-unrelated", []string{"diff", ".", "../unrelated"}},
 	{"audit", []string{"audit"}},
+	{"harden", []string{"harden"}},
 	{"fix", []string{"fix"}},
 	{"fix-claims", []string{"fix", "-never", "shell git push *", "-never", "shell rm -rf *", "-never", "read *.env"}},
 }
