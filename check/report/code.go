@@ -216,3 +216,16 @@ func (c Code) Description() string {
 	}
 	return strings.TrimSpace(description)
 }
+
+// Page returns the code's title, its description and the files of a project that has it, for a terminal. It is "" for an unknown code.
+func (c Code) Page() string {
+	sample, err := samples.ReadFile("codes/" + string(c) + ".txtar")
+	if err != nil {
+		return ""
+	}
+	page := string(c) + ": " + c.Title() + "\n\n" + c.Description() + "\n"
+	if _, files, found := strings.Cut(string(sample), "\n-- "); found {
+		page += "\nFor example:\n\n-- " + files
+	}
+	return page
+}

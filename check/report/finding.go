@@ -22,7 +22,7 @@ type Finding struct {
 	ID       string   `json:"id"`
 	Code     Code     `json:"code"`
 	Severity Severity `json:"severity"`
-	// Message is one sentence and then the remedy, on one line. Its wording may change.
+	// Message is one sentence and, after a semicolon, the remedy, on one line. Its wording may change.
 	Message  string    `json:"message"`
 	Position Position  `json:"position,omitzero"`
 	Related  []Related `json:"related,omitempty"`
@@ -69,6 +69,16 @@ func (f Finding) String() string {
 		return s
 	}
 	return f.Position.String() + ": " + s
+}
+
+// clauses returns the two parts of the message. The second is "" if it has no remedy.
+func (f *Finding) clauses() (sentence, remedy string) {
+	for i, c := range unquoted(f.Message) {
+		if c == ';' && f.Severity > Note {
+			return f.Message[:i], strings.TrimSpace(f.Message[i+1:])
+		}
+	}
+	return f.Message, ""
 }
 
 // details returns what a finding holds beside its message, its places and its ID, a line for each.

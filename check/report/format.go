@@ -57,6 +57,8 @@ type Page struct {
 	Closing  string    // a last sentence
 	// Patch comes after all else. In Text, the rest is then a comment at its head.
 	Patch string
+
+	mendable string // follows the count of findings
 }
 
 // A Section is a heading, a paragraph, a table, or several of those.
@@ -107,6 +109,18 @@ func (r *Report) summary(o WriteOptions) string {
 		count += fmt.Sprintf("; %d waived", len(r.Waived))
 	}
 	return count + "."
+}
+
+// mendable says for how many findings "rulespool fix" has an edit to try, or is "". It leaves a gap, and what would loosen, until it is named.
+func (r *Report) mendable() string {
+	loosens := func(p Part) bool { return p.Witness != nil && p.Meant < p.Witness.Effect }
+	n := len(list.Filter(r.Findings, func(f Finding) bool {
+		return f.Severity > Note && len(f.Proposals) > 0 && f.Code.Kind() != Gap && !slices.ContainsFunc(f.Parts, loosens)
+	}))
+	if n == 0 {
+		return ""
+	}
+	return fmt.Sprintf(`"rulespool fix" has edits for %d.`, n)
 }
 
 func tally(findings []Finding) string {

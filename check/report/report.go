@@ -32,7 +32,7 @@ func (r *Report) Failed() bool {
 
 // Write writes the report in one format, with its findings in their order.
 func (r *Report) Write(w io.Writer, o WriteOptions) error {
-	page := Page{Report: *r}
+	page := Page{Report: *r, mendable: r.mendable()}
 	if len(r.Dangers) > 0 {
 		page.Sections, page.Closing = []Section{r.dangersTable()}, r.nextStep()
 	}

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"iter"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -47,13 +48,13 @@ func (p *Page) asText(o WriteOptions) string {
 		w.finding(f, "waived "+f.Severity.String(), bold)
 	}
 	if p.Title == "" {
-		w.line(w.paint(bold, p.summary(o)))
+		w.line(w.paint(bold, strings.TrimSpace(p.summary(o)+" "+p.mendable)))
 	}
 	if assumed := p.assumedLine(); len(p.Dangers) > 0 && !o.Notes && len(p.Assumed) > 1 {
 		w.line(w.paint(dim, "Assumed: "+text.Line(p.Assumed[0])+", and "+strconv.Itoa(len(p.Assumed)-2)+" more (shown with -notes);"))
 		w.line(w.paint(dim, "  "+text.Line(p.Assumed[len(p.Assumed)-1])+"."))
 	} else if assumed != "" {
-		w.line(w.paint(dim, text.Line(assumed)))
+		w.paragraph("", assumed)
 	}
 	if p.Closing != "" {
 		w.line(w.paint(bold, text.Line(p.Closing)))
@@ -79,19 +80,23 @@ func (w *textWriter) sections(sections []Section) {
 	}
 }
 
-// paragraph writes words in lines that fit a terminal, each after an indent.
+// paragraph writes words in lines that fit a terminal, each after an indent. It breaks nothing that is in quotes.
 func (w *textWriter) paragraph(indent, words string) {
 	const longest = 98 // a patch puts "# " before it
-	line := ""
-	for word := range strings.SplitSeq(text.Line(words), " ") {
-		if line != "" && columnsOf(indent+line+word) > longest {
-			w.line(indent + strings.TrimSuffix(line, " "))
-			line = ""
+	words = text.Line(words)
+	start, end := 0, 0 // of the line so far
+	for i, c := range unquoted(words + " ") {
+		if c != ' ' {
+			continue
 		}
-		line += word + " "
+		if end > start && columnsOf(indent+words[start:i]) > longest {
+			w.line(indent + words[start:end])
+			start = end + 1
+		}
+		end = i
 	}
-	if words != "" {
-		w.line(indent + strings.TrimSuffix(line, " "))
+	if start < len(words) {
+		w.line(indent + words[start:])
 	}
 }
 
@@ -127,12 +132,17 @@ func (w *textWriter) table(rows [][]string) {
 }
 
 func (w *textWriter) finding(f Finding, label string, how style) {
-	head := w.paint(how, label+":") + " " + text.Line(f.Message) + " " + w.paint(dim, "["+text.Line(string(f.Code))+"]")
+	head := w.paint(how, label+": ["+text.Line(string(f.Code))+"]") + " " + w.paint(bold, f.Code.Title())
 	if f.Position.File != "" {
 		head = w.paint(bold, f.Position.String()+":") + " " + head
 	}
 	w.line(head)
 	w.excerpt(f.Position, how)
+	sentence, remedy := f.clauses()
+	w.paragraph("  ", sentence)
+	if remedy != "" && f.Fix == nil {
+		w.paragraph("  ", "remedy: "+remedy)
+	}
 	if f.Code.Kind() == Gap && !w.notes && f.Fix == nil && f.Because == "" {
 		w.briefGap(f)
 		return
@@ -145,7 +155,7 @@ func (w *textWriter) finding(f Finding, label string, how style) {
 		}
 	}
 	for _, detail := range f.details() {
-		w.line("  " + text.Line(detail))
+		w.paragraph("  ", detail)
 	}
 	w.line("  id: " + text.Line(f.ID))
 	w.line("")
@@ -174,10 +184,46 @@ func (w *textWriter) excerpt(p Position, how style) {
 	}
 	chars := []rune(p.Excerpt)
 	caret := min(max(p.Caret-1, 0), len(chars))
-	indent := columnsOf(visible(string(chars[:caret])))
+	indent, rule := columnsOf(visible(string(chars[:caret]))), columnsOf(visible(ruleAt(string(chars[caret:]))))
 	number := fmt.Sprintf("%5d", p.Line)
 	w.line(w.paint(dim, number+" |") + " " + visible(p.Excerpt))
-	w.line(w.paint(dim, strings.Repeat(" ", len(number))+" |") + " " + strings.Repeat(" ", indent) + w.paint(how, "^"))
+	w.line(w.paint(dim, strings.Repeat(" ", len(number))+" |") + " " + strings.Repeat(" ", indent) + w.paint(how, strings.Repeat("^", max(rule, 1))))
+}
+
+// ruleAt returns the rule, or other entry of JSON or YAML, that some of a line starts with.
+func ruleAt(rest string) string {
+	depth := 0
+	for i, c := range unquoted(rest) {
+		startsComment := strings.HasPrefix(rest[i:], " //") || strings.HasPrefix(rest[i:], " /*") || strings.HasPrefix(rest[i:], " #")
+		switch {
+		case c == '{' || c == '[':
+			depth++
+		case depth == 0 && (c == ',' || c == '}' || c == ']'), startsComment:
+			return strings.TrimRight(rest[:i], " \t")
+		case c == '}' || c == ']':
+			depth--
+		}
+	}
+	return strings.TrimRight(rest, " \t")
+}
+
+// unquoted yields the characters of s that stand outside double quotes, with their offsets.
+func unquoted(s string) iter.Seq2[int, rune] {
+	return func(yield func(int, rune) bool) {
+		inQuotes, escaped := false, false
+		for i, c := range s {
+			switch {
+			case escaped:
+				escaped = false
+			case c == '\\' && inQuotes:
+				escaped = true
+			case c == '"':
+				inQuotes = !inQuotes
+			case !inQuotes && !yield(i, c):
+				return
+			}
+		}
+	}
 }
 
 // visible returns a source line with an escape for each character that cannot be seen.

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check"
 	"github.com/rulespool/rulespool/internal/text"
 )
 
@@ -76,10 +77,14 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 func dispatch(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if len(args) == 0 {
 		printHelp(stderr)
-		return errors.New("give a command")
+		return errors.New(`give a command; to start, run "rulespool audit" in your project`)
 	}
 	switch args[0] {
 	case "help", "-h", "-help", "--help":
+		if len(args) > 1 && check.Code(args[1]).Page() != "" {
+			_, err := io.WriteString(stdout, check.Code(args[1]).Page())
+			return err
+		}
 		if len(args) > 1 && args[1] != "help" && args[1] != "version" {
 			return dispatch(ctx, []string{args[1], "-h"}, stdout, stderr)
 		}
@@ -94,7 +99,7 @@ func dispatch(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 			return c.run(ctx, newInvocation(c, args[1:], stdout, stderr))
 		}
 	}
-	return fmt.Errorf(`there is no command %s: see "rulespool help"`, text.Quote(args[0]))
+	return fmt.Errorf(`there is no command or code %s: see "rulespool help"`, text.Quote(args[0]))
 }
 
 func printHelp(w io.Writer) {
@@ -103,8 +108,10 @@ func printHelp(w io.Writer) {
 		fmt.Fprintf(w, "  rulespool %-8s[flags] %-14s%s\n", c.name, c.arguments, c.summary)
 	}
 	fmt.Fprint(w, `  rulespool help COMMAND                  the flags of a command
+  rulespool help CODE                     what a finding such as dead-deny means
   rulespool version
 
+Start with "rulespool audit", which says what the agent can do with no prompt. "rulespool harden" then makes it safe.
 The exit status is 0 for an answer, 1 if it has an error among its findings, and 2 for no answer.
 `)
 }
