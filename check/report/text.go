@@ -147,12 +147,20 @@ func (w *textWriter) finding(f Finding, label string, how style) {
 		w.briefGap(f)
 		return
 	}
-	const mostExcerpts = 3
+	const mostPlaces = 3
+	hidden := 0
 	for i, related := range f.Related {
-		w.line("  " + related.String())
-		if i < mostExcerpts && related.Position != f.Position {
+		if i >= mostPlaces && related.Position.File != "" && !w.notes {
+			hidden++
+			continue
+		}
+		w.paragraph("  ", related.String())
+		if i < mostPlaces && related.Position != f.Position {
 			w.excerpt(related.Position, dim)
 		}
+	}
+	if hidden > 0 {
+		w.line("  " + text.Count(hidden, "more place") + " with -notes")
 	}
 	for _, detail := range f.details() {
 		w.paragraph("  ", detail)

@@ -64,6 +64,8 @@ func (h *hardener) result(before, after *fix.Draft) Result {
 			if !slices.ContainsFunc(runs, isShorter) {
 				runs = append(runs, command)
 			}
+		case slices.ContainsFunc(runs, func(shown string) bool { return strings.HasPrefix(shown, command+" ") }):
+			stopped = append(stopped, "the rest of "+command)
 		default:
 			r.Changes, stopped = append(r.Changes, change), append(stopped, command)
 		}
