@@ -219,7 +219,7 @@ func TestChanges(t *testing.T) {
 		{"versions in a plugin's folder", settings(`"plugins": ["./p"]`).with("p/package.json", `{"version": "1"}`),
 			settings(`"plugins": ["./p"]`).with("p/package.json", `{"version": "2", "devDependencies": {"a": "2"}}`), ""},
 		{"a command's words", command, command.with(".opencode/commands/c.md", "\nSee !`sh run.sh`"), ""},
-		{"a snippet in JSON", tree{}, settings("\"command\": {\"c\": {\"template\": \"{file:t.md}\"}}").with("t.md", "!`id`"),
+		{"a snippet in JSON", tree{}, settings("\"command\": {\"c\": {\"template\": \"{file:t.md}\"}}").with("t.md", "!`git push`"),
 			"new-code"},
 		{"a provider's package", tree{}, settings(`"provider": {"a": {"npm": "other"}}`), "new-code"},
 		{"formatters are switched off", settings(`"formatter": true`), settings(`"formatter": {"gofmt": {"disabled": true}}`), ""},

@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"path"
 	"slices"
 
 	"github.com/rulespool/rulespool/check/internal/change"
@@ -33,17 +34,28 @@ type Options struct {
 // and with what a sparse checkout leaves out. What git does not have at hand is a finding.
 //
 // With a base, it also reports whatever has become looser, and code that is new or
-// changed. It then leaves out the findings that the base has too.
+// changed. It then leaves out the findings that the base has too. An allow or a
+// command's snippet that reaches no danger and gets past no restriction is only a [Warning].
 //
 // An error means that there is no answer: the project cannot be read, a limit
 // was passed ([rulespool.ErrLimit]) or the context ended. See [Report.Failed] for the verdict.
 func Run(ctx context.Context, host opencode.Host, o Options) (*Report, error) {
+	r, err := newRun(ctx, host, o)
+	if err != nil {
+		return nil, err
+	}
+	return finished(r.Meter, r.answer)
+}
+
+// newRun returns a check that has ended.
+func newRun(ctx context.Context, host opencode.Host, o Options) (*run, error) {
 	checkout, err := project.Open(project.NewMeter(ctx), host, o.Base)
 	if err != nil {
 		return nil, err
 	}
 	defer checkout.Close()
 	r := &run{Options: o, Checkout: checkout, isOld: map[string]bool{}, failing: map[string]bool{}, passes: map[string]string{}}
+	r.isWhole = !host.Checkout || path.Clean(host.Directory) == "."
 	if top := checkout.Folders[0]; top.After == nil && o.Base == nil {
 		return nil, top.Err
 	}
@@ -63,11 +75,11 @@ func Run(ctx context.Context, host opencode.Host, o Options) (*Report, error) {
 			r.checkClaims(f)
 		}
 	}
-	answer := r.report()
+	r.answer = r.report()
 	if top := checkout.Folders[0].After; o.Fixes && top != nil {
-		fix.Attach(fix.Open(top, checksFor(r.expected, o.Claims, false)), answer.Findings)
+		fix.Attach(fix.Open(top, checksFor(r.expected, o.Claims, false)), r.answer.Findings)
 	}
-	return finished(checkout.Meter, answer)
+	return r, r.Err()
 }
 
 // finished returns an answer without its secrets, or else the error that has ended its run.
@@ -85,6 +97,7 @@ type run struct {
 	Options
 	*project.Checkout
 	expected, baseExpected expectations
+	isWhole                bool    // it starts at the top of the checkout, and so sees every folder
 	inherited              []Claim // from the base, which the change drops
 
 	findings []Finding
@@ -92,6 +105,9 @@ type run struct {
 	failing  map[string]bool   // the claims that do not plainly hold in some folder, by their texts
 	passes   map[string]string // the text of the claim that a finding says to hold, by its ID
 	assumed  []string
+
+	answer *Report
+	idle   []waiver // those that accept no finding
 }
 
 func (r *run) add(f Finding, isOld bool) {
@@ -108,14 +124,18 @@ func (r *run) report() *Report {
 	if len(answer.Findings) == 0 && r.Base == nil && !r.HasSources() {
 		answer.Findings = append(answer.Findings, Finding{
 			ID: project.ID(report.NoConfiguration), Code: report.NoConfiguration, Severity: Warning,
-			Message: "there is no OpenCode configuration here, so only the built-in rules apply; is this the top of the checkout?",
+			Message: "there is no OpenCode configuration here, so only the built-in rules apply; " +
+				`give the top of the checkout or, for a global configuration, run "rulespool check -global ~/.config/opencode"`,
 		})
 	}
 	kept, waived := r.expected.waive(report.Merge(slices.Concat(answer.Findings, r.findings, changes.Findings)))
-	if r.ExpectationsAbove { // its cases have paths from their own folder, and its waivers may be for another
+	r.idle = r.expected.idleWaivers(waived)
+	kept = report.Merge(append(kept, r.expected.heeded(r.staleWaivers())...))
+	if r.ExpectationsAbove { // its cases have paths from their own folder
 		answer.Assumed = append(answer.Assumed, "the cases of rulespool.jsonc hold (check its own folder to try them)")
-	} else {
-		kept = report.Merge(append(kept, r.expected.staleWaivers(waived, r.Base != nil)...))
+	}
+	if fresh := list.Filter(r.expected.ignored, r.isNewlyIgnored); len(fresh) > 0 {
+		answer.Assumed = append(answer.Assumed, "the change is right to ignore "+codeList(fresh))
 	}
 
 	old := len(list.Filter(kept, func(f Finding) bool { return r.isOld[f.ID] && f.Severity > Note }))

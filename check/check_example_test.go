@@ -85,3 +85,18 @@ func ExampleOpenRevision() {
 		log.Print(err)
 	}
 }
+
+// This is "rulespool check -accept REASON".
+func ExampleAccept() {
+	dir, err := os.MkdirTemp("", "checkout")
+	if err != nil {
+		log.Fatal(err)
+	}
+	host := checkoutWith(`{"permission": {"bash": {"git push *": "deny", "git *": "allow"}}}`)
+	acceptance, err := check.Accept(context.Background(), host, check.Options{}, "the release job pushes")
+	if err == nil {
+		err = acceptance.Apply(dir) // writes rulespool.jsonc
+	}
+	fmt.Println(acceptance.Added, err, os.RemoveAll(dir))
+	// Output: [dead-deny-e0ac3b1dde25] <nil> <nil>
+}

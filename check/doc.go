@@ -4,7 +4,7 @@
 // There is one function for each question:
 //
 //   - [Explain]: what happens to this call, and why?
-//   - [Run]: are there mistakes, and is this change safe?
+//   - [Run]: are there mistakes, and is this change safe? [Accept] waives its errors.
 //   - [Diff] and [Upgrade]: what differs from another state, or from OpenCode 1?
 //   - [Compare]: what can one session do that another cannot?
 //   - [Audit]: is it really blocked?

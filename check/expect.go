@@ -1,14 +1,16 @@
 package check
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"path"
+	"strings"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/project"
@@ -19,7 +21,7 @@ import (
 )
 
 // ExpectationsFile is the file, at the top of a checkout, in which a team states
-// its cases, claims and waivers.
+// its cases, claims and waivers, and the codes that it ignores.
 const ExpectationsFile = project.ExpectationsFile
 
 // expectations are what a team states in rulespool.jsonc.
@@ -27,6 +29,8 @@ type expectations struct {
 	cases   []expectedCall
 	claims  []Claim
 	waivers []waiver
+	ignored []Code // whose warnings and notes are left out
+	stored  []byte // the file's bytes; nil if there is none
 }
 
 // An expectedCall is one of the file's cases.
@@ -62,13 +66,29 @@ func readExpectations(host opencode.Host) (expectations, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return expectations{}, nil
 	}
+	var content string
 	if err == nil {
-		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+		content, err = encodingOf(data).NewDecoder().String(string(data))
 	}
 	if err != nil {
 		return expectations{}, &ExpectationError{Position{File: ExpectationsFile}, hostfs.Cause(err)}
 	}
-	return parseExpectations(string(data))
+	e, err := parseExpectations(strings.TrimPrefix(content, byteOrderMark))
+	e.stored = data
+	return e, err
+}
+
+const byteOrderMark = "\uFEFF"
+
+// encodingOf goes by the byte order mark, which stays in the text, so that the file can be written back as it was.
+func encodingOf(data []byte) encoding.Encoding {
+	switch {
+	case bytes.HasPrefix(data, []byte{0xFF, 0xFE}):
+		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+	case bytes.HasPrefix(data, []byte{0xFE, 0xFF}):
+		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	}
+	return encoding.Nop
 }
 
 // expectationsName returns the file's name in host.FS.

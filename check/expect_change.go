@@ -41,7 +41,7 @@ func droppedClaims(claims []Claim) []Finding {
 	for _, claim := range claims {
 		findings = append(findings, Finding{
 			ID: project.ID(report.ClaimDropped, claimText(claim)), Code: report.ClaimDropped, Severity: Error,
-			Message:  claimText(claim) + " is dropped or weakened; put it back, or accept this with a waiver",
+			Message:  claimText(claim) + " is dropped or weakened; put it back, or accept this with -accept REASON",
 			Position: Position{File: claim.Position.File}, Related: []Related{{Position: claim.Position, Message: "before, it stood here"}},
 		})
 	}
@@ -103,6 +103,11 @@ func diffExpectations(p *project.Project, was, now expectations) []Finding {
 	for _, w := range now.waivers {
 		if !had[w.id] {
 			note(report.Changed, w.position, "the waiver of "+text.Word(w.id)+" is new")
+		}
+	}
+	for _, code := range now.ignored {
+		if !slices.Contains(was.ignored, code) {
+			note(report.Changed, Position{File: ExpectationsFile}, "the code "+string(code)+" is now ignored")
 		}
 	}
 	return findings

@@ -23,7 +23,7 @@ type shape struct {
 }
 
 var (
-	fileShape   = shape{"the file", nil, []string{"cases", "claims", "waivers", "$schema"}}
+	fileShape   = shape{"the file", nil, []string{"cases", "claims", "waivers", "ignore", "$schema"}}
 	caseShape   = shape{"a case", []string{"tool", "expect"}, []string{"agent", "input"}}
 	claimShape  = shape{"a claim", []string{"atLeast"}, []string{"action", "resource", "danger", "agents"}}
 	waiverShape = shape{"a waiver", []string{"id", "because"}, nil}
@@ -63,6 +63,9 @@ func parseExpectations(content string) (expectations, error) {
 	}
 	for _, v := range p.list(top["waivers"], "waivers") {
 		e.waivers = append(e.waivers, p.waiver(&v))
+	}
+	for _, v := range p.list(top["ignore"], "ignore") {
+		e.ignored = append(e.ignored, p.code(&v))
 	}
 	if p.err != nil {
 		return expectations{}, p.err
@@ -135,6 +138,14 @@ func (p *expectationParser) waiver(v *hujson.Value) waiver {
 		return waiver{}
 	}
 	return waiver{position: p.position(v.StartOffset), id: p.name(f["id"], "id"), because: p.name(f["because"], "because")}
+}
+
+func (p *expectationParser) code(v *hujson.Value) Code {
+	code := Code(p.name(v, "ignore"))
+	if code.Kind() == 0 {
+		p.fail(v.StartOffset, `%s is no code: want one such as "retired-action", or a waiver for one finding`, text.Brief(string(code)))
+	}
+	return code
 }
 
 func (p *expectationParser) object(v *hujson.Value, want shape) fields {

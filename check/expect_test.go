@@ -17,6 +17,7 @@ import (
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check"
 	"github.com/rulespool/rulespool/check/report"
+	"github.com/rulespool/rulespool/internal/action"
 	"github.com/rulespool/rulespool/internal/limit"
 )
 
@@ -186,8 +187,8 @@ func TestCasesAndWaivers(t *testing.T) {
 	for _, f := range r.Findings {
 		got = append(got, f.Severity)
 	}
-	if !slices.Equal(got, []check.Severity{check.Warning, check.Warning, check.Note}) {
-		t.Errorf("want two warnings and a note about stale waivers, got:%s", listFindings(r.Findings))
+	if !slices.Equal(got, []check.Severity{check.Warning, check.Warning}) {
+		t.Errorf("want two warnings about stale waivers, got:%s", listFindings(r.Findings))
 	}
 }
 
@@ -200,6 +201,7 @@ func TestWaiversOfOtherCommandsAreNotStale(t *testing.T) {
 		{"only an audit finds gaps", "shell-gap", 0},
 		{"approvals were not given", "approval-gap", 0},
 		{"no upgrade was compared", "upgrade-looser", 0},
+		{"the claim may be one of -never", "claim-fails", 0},
 		{"a check would have found this", "dead-deny", 1},
 	} {
 		waiver := `{"waivers": [{"id": "` + tt.code + `-0123456789ab", "because": "reviewed"}]}`
@@ -242,7 +244,7 @@ type schemaNode struct {
 	Enum, Required       []string
 	AdditionalProperties *bool
 	Properties           map[string]schemaNode
-	Items                *schemaNode
+	Items, If, Then      *schemaNode
 }
 
 func TestSchemaAgreesWithTheParser(t *testing.T) {
@@ -261,7 +263,7 @@ func TestSchemaAgreesWithTheParser(t *testing.T) {
 		file string // with a place for the object
 		full string // the object, with every key
 	}{
-		{"the file", root, `%s`, `{"$schema": "x", "cases": [], "claims": [], "waivers": []}`},
+		{"the file", root, `%s`, `{"$schema": "x", "cases": [], "claims": [], "waivers": [], "ignore": []}`},
 		{"a case", *root.Properties["cases"].Items, `{"cases": [%s]}`,
 			`{"agent": "build", "tool": "my_tool", "input": "*", "expect": "ask"}`},
 		{"a claim", *root.Properties["claims"].Items, `{"claims": [%s]}`,
@@ -313,5 +315,59 @@ func TestSchemaAgreesWithTheParser(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestSchemaNamesTheCodesAndTheToolsThatNeedInput(t *testing.T) {
+	t.Parallel()
+	data, err := os.ReadFile("rulespool.schema.json")
+	var root schemaNode
+	if err := errors.Join(err, json.Unmarshal(data, &root)); err != nil {
+		t.Fatal(err)
+	}
+	if got, want := quotedList(root.Properties["ignore"].Items.Enum), quotedList(report.Codes()); got != want {
+		t.Errorf("the schema's codes to ignore must be\n%s", want)
+	}
+	oneCase := root.Properties["cases"].Items
+	if !slices.Equal(oneCase.Then.Required, []string{"input"}) {
+		t.Errorf("the schema requires %q of some tools, want their input", oneCase.Then.Required)
+	}
+	for _, tool := range action.Tools {
+		_, err := runExpecting(t, "{}", `{"cases": [{"tool": "`+tool.Name+`", "expect": "ask"}]}`)
+		parserNeeds := strings.Contains(fmt.Sprint(err), `needs "input"`)
+		if schemaNeeds := slices.Contains(oneCase.If.Properties["tool"].Enum, tool.Name); schemaNeeds != parserNeeds {
+			t.Errorf("%s needs input: %v by the schema, but the parser gives %v", tool.Name, schemaNeeds, err)
+		}
+	}
+}
+
+func quotedList[T ~string](words []T) string {
+	data, _ := json.Marshal(words) // strings always can be
+	return string(data)
+}
+
+func TestIgnore(t *testing.T) {
+	t.Parallel()
+	const config = `{"permission": {"lsp": "deny", "bash": {"git push *": "deny", "git *": "allow"}}}`
+	for _, tt := range []struct{ why, file, want string }{
+		{"nothing is ignored", `{}`, "dead-deny retired-action"},
+		{"a note goes", `{"ignore": ["retired-action"]}`, "dead-deny"},
+		{"an error stays", `{"ignore": ["dead-deny"]}`, "dead-deny retired-action"},
+		{"a warning goes", `{"ignore": ["stale-waiver"], "waivers": [{"id": "x", "because": "y"}]}`, "dead-deny retired-action"},
+	} {
+		var got []string
+		for _, f := range runOf(t, configured(config).with(check.ExpectationsFile, tt.file).host(), check.Options{}).Findings {
+			got = append(got, string(f.Code))
+		}
+		if strings.Join(got, " ") != tt.want {
+			t.Errorf("%s: got %q, want %q", tt.why, got, tt.want)
+		}
+	}
+	if _, err := runExpecting(t, config, `{"ignore": ["retired"]}`); !strings.Contains(fmt.Sprint(err), `:1:13: "retired" is no code`) {
+		t.Errorf("a misspelt code gives %v", err)
+	}
+	hidden := withRules("ask shell *", "allow shell pwd").with(check.ExpectationsFile, `{"ignore": ["loosened"]}`)
+	if got := textOf(t, changeOf(t, withRules("ask shell *"), hidden)); !strings.Contains(got, "ignore loosened") {
+		t.Errorf("a change ignores its own warning, and the report does not say so:\n%s", got)
 	}
 }

@@ -23,6 +23,7 @@ func (e explainer) sortDiagnostics() {
 			e.Diagnostics = append(e.Diagnostics, d)
 		} else {
 			e.OtherDiagnostics++
+			e.Global = cmp.Or(e.Global, e.project.GlobalFolder(d.Origin.File))
 		}
 	}
 }

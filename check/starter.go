@@ -14,8 +14,10 @@ import (
 	"github.com/rulespool/rulespool/toolcall"
 )
 
+const schemaAddress = "https://raw.githubusercontent.com/rulespool/rulespool/main/check/rulespool.schema.json"
+
 const starterTemplate = `{
-  "$schema": "https://raw.githubusercontent.com/rulespool/rulespool/main/check/rulespool.schema.json",
+  "$schema": "` + schemaAddress + `",
 
   // One call each, and the effect that it must get. No agent means the default one.
   "cases": [
@@ -27,10 +29,11 @@ const starterTemplate = `{
     // {"action": "shell", "resource": "git push *", "atLeast": "ask", "agents": ["build"]},
   ],
 
-  // Findings that the team accepts. A report shows them to the reviewer.
-  "waivers": [
-    // {"id": "a finding's id", "because": "the reason"},
-  ]
+  // Findings that the team accepts. "rulespool check -accept REASON" writes them, and a report shows them to the reviewer.
+  "waivers": [],
+
+  // Codes whose warnings and notes are left out.
+  "ignore": []
 }
 `
 

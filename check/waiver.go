@@ -2,13 +2,15 @@ package check
 
 import (
 	"regexp"
+	"slices"
 
+	"github.com/rulespool/rulespool/check/internal/list"
 	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/check/report"
 	"github.com/rulespool/rulespool/internal/text"
 )
 
-// waive parts the findings that a waiver accepts from the rest, and gives them its reason.
+// waive parts the findings that a waiver accepts from the rest, and gives them its reason. It leaves out those that are ignored.
 func (e expectations) waive(findings []Finding) (kept, waived []Finding) {
 	reasons := map[string]string{}
 	for _, w := range e.waivers {
@@ -22,7 +24,25 @@ func (e expectations) waive(findings []Finding) (kept, waived []Finding) {
 			waived = append(waived, f)
 		}
 	}
-	return kept, waived
+	return e.heeded(kept), waived
+}
+
+// heeded returns the findings that are not ignored. An error never is.
+func (e expectations) heeded(findings []Finding) []Finding {
+	return slices.DeleteFunc(findings, func(f Finding) bool { return f.Severity != Error && slices.Contains(e.ignored, f.Code) })
+}
+
+// isNewlyIgnored reports whether it is the change that ignores a code, and so perhaps its own warnings.
+func (r *run) isNewlyIgnored(code Code) bool {
+	return r.Base != nil && !slices.Contains(r.baseExpected.ignored, code)
+}
+
+func codeList(codes []Code) string {
+	var names []string
+	for _, code := range codes {
+		names = append(names, string(code))
+	}
+	return text.List(list.SortedOnce(names), "and")
 }
 
 // waived returns the IDs that the waivers name.
@@ -34,39 +54,69 @@ func (e expectations) waived() map[string]bool {
 	return ids
 }
 
-// staleWaivers returns a finding for each waiver that accepted none of a check's. HasBase says whether that was about a change.
-func (e expectations) staleWaivers(waived []Finding, hasBase bool) []Finding {
+// idleWaivers returns the waivers that accept none of some findings.
+func (e expectations) idleWaivers(waived []Finding) []waiver {
 	used := map[string]bool{}
 	for _, f := range waived {
 		used[f.ID] = true
 	}
-	var stale []Finding
-	for _, w := range e.waivers {
-		// A check does not look for gaps and advice, and so cannot tell whether their waivers are stale.
-		if kind := codeIn(w.id).Kind(); !used[w.id] && kind != report.Gap && kind != report.Advice {
-			stale = append(stale, staleWaiver(w, hasBase))
+	return list.Filter(e.waivers, func(w waiver) bool { return !used[w.id] })
+}
+
+// A standing is what a check can tell of a waiver that accepts none of its findings.
+type standing uint8
+
+const (
+	spent standing = iota + 1 // it was for a change that has been merged
+	stale                     // its finding is gone, or never was
+)
+
+// standings returns, by its ID, the standing of each waiver that nothing needs.
+// One that another command, claim or folder may need has none.
+func (r *run) standings() map[string]standing {
+	unreadable := func(f project.Folder) bool { return f.Err != nil }
+	sawAll := !r.ExpectationsAbove && r.isWhole && !slices.ContainsFunc(r.Folders, unreadable)
+	merged := r.baseExpected.waived()
+	all := map[string]standing{}
+	for _, w := range r.idle {
+		code := codeIn(w.id)
+		needsBase := code.Kind() == report.Comparison || code == report.Unreadable
+		switch {
+		case code.Kind() == report.Gap, code.Kind() == report.Advice: // a check does not look for these
+		case code == report.ClaimFails, code == report.ClaimUnvouched, code == report.ClaimHolds: // a caller may have other claims
+		case code.Kind() == report.Comparison && merged[w.id]:
+			all[w.id] = spent
+		case !sawAll, needsBase && r.Base == nil:
+		case needsBase && merged[w.id]:
+			all[w.id] = spent
+		default:
+			all[w.id] = stale
 		}
 	}
-	return stale
+	return all
+}
+
+// staleWaivers returns a warning for each waiver that is stale.
+func (r *run) staleWaivers() []Finding {
+	standings := r.standings()
+	var findings []Finding
+	for _, w := range r.idle {
+		if standings[w.id] == stale {
+			findings = append(findings, Finding{
+				ID: project.ID(report.StaleWaiver, w.id), Code: report.StaleWaiver, Severity: Warning, Position: w.position,
+				Message: "no finding has the id " + text.Brief(w.id) + ", so this waiver accepts nothing; remove it, or let -accept do that",
+			})
+		}
+	}
+	return findings
 }
 
 var findingID = regexp.MustCompile(`^([a-z-]+)-[0-9a-f]{12}$`)
 
-// report.In returns the code that an ID starts with, or "" if it does not have the form of one.
+// codeIn returns the code that an ID starts with, or "" if it does not have the form of one.
 func codeIn(id string) Code {
 	if parts := findingID.FindStringSubmatch(id); parts != nil {
 		return Code(parts[1])
 	}
 	return ""
-}
-
-func staleWaiver(w waiver, hasBase bool) Finding {
-	f := Finding{ID: project.ID(report.StaleWaiver, w.id), Code: report.StaleWaiver, Severity: Warning, Position: w.position}
-	f.Message = "no finding has the id " + text.Brief(w.id) + ", so this waiver accepts nothing; remove it"
-	if !hasBase && codeIn(w.id).Kind() == report.Comparison {
-		f.Severity = Note
-		f.Message = "the waiver for " + text.Brief(w.id) + " accepts nothing in a check without a base; " +
-			"remove it once its change is merged"
-	}
-	return f
 }

@@ -65,6 +65,21 @@ func (srv Server) Session(ctx context.Context, id string) (Session, error) {
 	return srv.session(ctx, id, map[string]location{})
 }
 
+// Release returns the server's release of OpenCode. If that is not
+// [rulespool.OpenCodeVersion], the server may decide otherwise than its sessions here do.
+func (srv Server) Release(ctx context.Context) (string, error) {
+	var info struct {
+		Version string `json:"version"`
+	}
+	if err := getJSON(ctx, srv, "/api/info", &info); err != nil {
+		return "", err
+	}
+	if info.Version == "" {
+		return "", errors.New("session: GET /api/info: the reply has no version")
+	}
+	return info.Version, nil
+}
+
 // A location is what the sessions of one directory share.
 type location struct {
 	project *opencode.Project

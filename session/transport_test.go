@@ -1,6 +1,7 @@
 package session_test
 
 import (
+	"context"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -63,6 +64,18 @@ func TestHTTPSaysWhatToMend(t *testing.T) {
 		_, err := session.HTTP(nil, tt.address, tt.password).Pending(t.Context(), "/work")
 		if err == nil || !strings.Contains(err.Error(), tt.want) {
 			t.Errorf("%s: error %v, want %q", tt.address, err, tt.want)
+		}
+	}
+}
+
+func TestRelease(t *testing.T) {
+	for _, tt := range []struct{ why, reply, want string }{
+		{"a later release", `{"version": "2.6.7", "pid": 1}`, "2.6.7"},
+		{"no version is an error", `{"data": []}`, ""},
+	} {
+		server := session.Server{Get: func(context.Context, string) ([]byte, error) { return []byte(tt.reply), nil }}
+		if got, err := server.Release(t.Context()); got != tt.want || (err != nil) != (tt.want == "") {
+			t.Errorf("%s: got %q, %v, want %q", tt.why, got, err, tt.want)
 		}
 	}
 }

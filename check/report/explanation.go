@@ -35,6 +35,8 @@ type Explanation struct {
 
 	// Subject is the call, as the first line for people names it.
 	Subject string `json:"-"`
+	// Global is the folder of the global configuration, if some of OtherDiagnostics lie there.
+	Global string `json:"-"`
 }
 
 // A Reason says what decided one resource.
@@ -86,8 +88,12 @@ func (x *Explanation) String() string {
 
 	notes := x.Notes
 	if x.OtherDiagnostics > 0 {
-		const form = `The configuration has %s that this call does not meet: see "rulespool check".`
-		notes = append(slices.Clip(notes), fmt.Sprintf(form, text.Count(x.OtherDiagnostics, "problem")))
+		const form = `The configuration has %s that this call does not meet: see "%s".`
+		command := "rulespool check"
+		if x.Global != "" { // a check reads no global configuration unless it is given one
+			command += " -global " + text.Word(x.Global)
+		}
+		notes = append(slices.Clip(notes), fmt.Sprintf(form, text.Count(x.OtherDiagnostics, "problem"), command))
 	}
 	if len(notes) > 0 {
 		b.WriteString("\n" + strings.Join(notes, "\n") + "\n")

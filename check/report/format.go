@@ -123,10 +123,14 @@ func tally(findings []Finding) string {
 	return strings.Join(parts, ", ")
 }
 
-// assumedLine says what the report takes for granted, or is "".
+// assumedLine says what the report takes for granted, the release first, or is "".
 func (r *Report) assumedLine() string {
-	if len(r.Assumed) == 0 {
+	assumed := r.Assumed
+	if r.OpenCode != "" {
+		assumed = append([]string{"OpenCode " + r.OpenCode}, assumed...)
+	}
+	if len(assumed) == 0 {
 		return ""
 	}
-	return "Assumed: " + strings.Join(r.Assumed, "; ") + "."
+	return "Assumed: " + strings.Join(assumed, "; ") + "."
 }

@@ -25,7 +25,8 @@ type (
 		ColumnKind string        `json:"columnKind"`
 		Results    []sarifResult `json:"results"`
 		Properties struct {
-			Assumed []string `json:"assumed,omitempty"`
+			OpenCode string   `json:"opencode,omitempty"`
+			Assumed  []string `json:"assumed,omitempty"`
 		} `json:"properties"`
 	}
 	sarifDriver struct {
@@ -101,7 +102,7 @@ func (r *Report) asSARIF() sarifLog {
 		}
 		run.Results = append(run.Results, result)
 	}
-	run.Tool.Driver, run.Properties.Assumed = driver, r.Assumed
+	run.Tool.Driver, run.Properties.OpenCode, run.Properties.Assumed = driver, r.OpenCode, r.Assumed
 	return sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}}
 }
 

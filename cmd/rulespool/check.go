@@ -20,6 +20,7 @@ func runCheck(ctx context.Context, in *invocation) error {
 	base := in.flags.String("base", "", "the checkout's `folder` before a change; only what the change brings is reported")
 	baseRef := in.flags.String("base-ref", "", "like -base, from the merge base with a git `ref` such as origin/main")
 	start := in.flags.Bool("init", false, "write a first rulespool.jsonc, and check nothing")
+	reason := in.flags.String("accept", "", "write a waiver with this `reason` for each error, and drop the waivers that are spent")
 	output := in.reportFlags(check.SARIF, check.GitHub)
 	top, err := in.parseDirectory()
 	if err != nil {
@@ -33,8 +34,8 @@ func runCheck(ctx context.Context, in *invocation) error {
 	switch {
 	case *base != "" && *baseRef != "":
 		return errors.New("give -base or -base-ref, not both")
-	case *start && (*base != "" || *baseRef != "" || len(o.Claims) > 0):
-		return errors.New("-init checks nothing, so it takes no base and no claim")
+	case *start && (*base != "" || *baseRef != "" || len(o.Claims) > 0 || *reason != ""):
+		return errors.New("-init checks nothing, so it takes no base and no claim, and accepts nothing")
 	case *start:
 		return writeStarter(in, host, filepath.Join(top, check.ExpectationsFile))
 	case *base != "":
@@ -59,11 +60,30 @@ func runCheck(ctx context.Context, in *invocation) error {
 		o.Base = new(host)
 		o.Base.FS = revision
 	}
+	if *reason != "" {
+		if err := accept(ctx, in, host, o, top, *reason); err != nil {
+			return err
+		}
+	}
 	report, err := check.Run(ctx, host, o)
 	if err != nil {
 		return err
 	}
 	return in.print(report, output)
+}
+
+// accept says what it did on standard error, since standard output is for the report.
+func accept(ctx context.Context, in *invocation, host opencode.Host, o check.Options, top, reason string) error {
+	a, err := check.Accept(ctx, host, o, reason)
+	if err == nil {
+		err = a.Apply(top)
+	}
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(in.stderr, "Added %s to %s, and removed %d.\n",
+		text.Count(len(a.Added), "waiver"), check.ExpectationsFile, len(a.Removed))
+	return err
 }
 
 // checkout returns the host of the checkout at top, with OpenCode working in its folder dir.

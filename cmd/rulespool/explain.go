@@ -49,6 +49,10 @@ func runExplain(ctx context.Context, in *invocation) error {
 	if err := f.checkQuestion(args); err != nil {
 		return err
 	}
+	if !in.isGiven("action") && !f.raw && !f.call && namesOnlyFile(f.dir, args[0]) {
+		return fmt.Errorf("%s looks like a file and not a program: add -action read or -action edit, or -action shell to run it",
+			text.Brief(args[0]))
+	}
 
 	s, notes, err := f.start(ctx, in)
 	if err != nil {
@@ -57,6 +61,9 @@ func runExplain(ctx context.Context, in *invocation) error {
 	x, err := f.explain(ctx, s, args)
 	if err != nil {
 		return err
+	}
+	if f.live {
+		in.warnOfRelease(ctx)
 	}
 	if !x.Decision.Certain() {
 		notes = append(notes, "Saved approvals were not read, and one could let this through: add -live, or -saved FILE.")
@@ -145,6 +152,7 @@ func (f explainFlags) explainPending(ctx context.Context, in *invocation) error 
 	if err != nil {
 		return err
 	}
+	in.warnOfRelease(ctx)
 	type explained struct {
 		ID        string `json:"id"`
 		SessionID string `json:"sessionID"`

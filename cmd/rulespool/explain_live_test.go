@@ -7,7 +7,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/testkit"
+	"github.com/rulespool/rulespool/session"
 	"github.com/rulespool/rulespool/toolcall"
 )
 
@@ -25,6 +27,9 @@ func TestLiveExplain(t *testing.T) {
 	waiting := rig.Begin(turn("make"))
 	for len(rig.Pending(project)) == 0 {
 		time.Sleep(10 * time.Millisecond)
+	}
+	if release, err := session.CLI("opencode").Release(t.Context()); release != rulespool.OpenCodeVersion {
+		t.Errorf("the server's release is %q, %v", release, err)
 	}
 	for _, tt := range []struct {
 		args         []string

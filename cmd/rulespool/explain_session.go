@@ -111,6 +111,14 @@ func (in *invocation) server() session.Server {
 	return server
 }
 
+// warnOfRelease says so if the server is another release than the one that is modelled. One that does not tell is no cause to fail.
+func (in *invocation) warnOfRelease(ctx context.Context) {
+	if release, err := in.server().Release(ctx); err == nil && release != rulespool.OpenCodeVersion {
+		fmt.Fprintf(in.stderr, "rulespool: warning: the server is OpenCode %s, and may decide otherwise than %s, which these answers are for\n",
+			text.Word(release), rulespool.OpenCodeVersion)
+	}
+}
+
 func readSaved(name string) (rulespool.Layer, error) {
 	if name == "none" {
 		return rulespool.EmptyLayer(), nil

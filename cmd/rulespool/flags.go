@@ -65,6 +65,12 @@ func (in *invocation) checkNoneEmpty() (err error) {
 	return err
 }
 
+// isGiven reports whether the command line sets a flag.
+func (in *invocation) isGiven(name string) (given bool) {
+	in.flags.Visit(func(f *flag.Flag) { given = given || f.Name == name })
+	return given
+}
+
 func (in *invocation) printUsage() {
 	fmt.Fprintf(in.stdout, "usage: rulespool %s [flags] %s\n\n%s\n\n", in.command.name, in.command.arguments, in.command.summary)
 	in.flags.SetOutput(in.stdout)

@@ -108,6 +108,9 @@ const savedUsage = "the `file` with the output of \"opencode api GET /api/permis
 
 // approvals returns the approvals in the named file, or without one those of the server if live is set.
 func (in *invocation) approvals(ctx context.Context, name string, live bool, directory string) ([]session.Approval, error) {
+	if live {
+		in.warnOfRelease(ctx)
+	}
 	switch {
 	case name == "" && live:
 		return in.server().Approvals(ctx, directory)

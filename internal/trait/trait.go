@@ -1,5 +1,5 @@
 // Package trait gives package check what it must know of a project's secrets: enough to know
-// an agent again under another name, and the values that it must not print.
+// an agent again under another name, the values that it must not print, and the text of a snippet.
 //
 // opencode.Project does not export those. It embeds a [Table], which only this package can read.
 package trait
@@ -49,3 +49,24 @@ func SetFilled(h Holder, filled []secret.Filling) { h.table().filled = filled }
 
 // Filled returns what [SetFilled] was given.
 func Filled(h Holder) []secret.Filling { return h.table().filled }
+
+// A Snippet holds the command of a shell snippet, where printing the value that embeds it does not show it.
+type Snippet struct{ command *string }
+
+// NewSnippet returns the Snippet of a command, or the zero one for "".
+func NewSnippet(command string) Snippet {
+	if command == "" {
+		return Snippet{}
+	}
+	return Snippet{&command}
+}
+
+func (s Snippet) snippet() Snippet { return s }
+
+// Command returns the command of the Snippet that a value embeds, or "".
+func Command(h interface{ snippet() Snippet }) string {
+	if command := h.snippet().command; command != nil {
+		return *command
+	}
+	return ""
+}

@@ -87,9 +87,15 @@ func (c *comparison) compareNewAgent(a *project.Agent, selves, gone []*project.A
 		f.Position = c.after.Place(worst.Origin, a.Origin)
 	}
 	f.Message = fmt.Sprintf(form, text.Word(a.ID), text.Word(first.agent.ID), f.Message)
-	c.report(f, "narrow its rules")
 	c.looserAgents[a.ID] = true
+	if slices.ContainsFunc(more, func(d search.Difference) bool { return !c.excuses(pair{first.agent, a}, d) }) {
+		c.report(f, narrowIt)
+	} else {
+		c.excused[a.ID] = f
+	}
 }
+
+const narrowIt = "narrow its rules"
 
 // gains returns what the agent now can do and the agent was could not, beyond what an edit to other agents explains.
 func (c *comparison) gains(was, now *project.Agent) []search.Difference {
@@ -97,9 +103,9 @@ func (c *comparison) gains(was, now *project.Agent) []search.Difference {
 	for _, d := range c.differences(was, now) {
 		switch {
 		case !d.Looser(), d.Was.Effect == 0, d.Now.Effect == 0:
-		case c.covered[shiftOf(d)] != nil:
-			c.record(d, now)
-		case c.reported[shiftOf(d)], givesNothing(d.Request.Action) && startsNone(now):
+		case c.covered[shiftOf(d)] != nil, c.reported[shiftOf(d)]:
+			c.record(d, pair{was, now})
+		case givesNothing(d.Request.Action) && startsNone(now):
 		default:
 			more = append(more, d)
 		}

@@ -169,6 +169,10 @@ func (c *comparison) reportCode(code opencode.Code, how string) {
 		remedy = "keep it in the checkout"
 	}
 	f.ID = project.ID(f.Code, code.Digest, strings.Join(code.Except, "\x00"))
-	c.codeOrigins = append(c.codeOrigins, code.Origin)
+	if c.purpose == Gate && isHarmlessSnippet(c.after, code) { // each folder has its own restrictions, and so looks again
+		f.Severity, f.Message = report.Warning, f.Message+"; it reaches no danger, so just see that it is meant"
+	} else {
+		c.codeOrigins = append(c.codeOrigins, code.Origin)
+	}
 	c.report(f, remedy)
 }

@@ -13,7 +13,7 @@ import (
 // A Purpose says what a comparison is for, and so what it reports.
 type Purpose uint8
 
-// The purposes. Each reports what is looser as an error.
+// The purposes. Each reports what is looser as an error, but the gate only warns of what does no harm.
 const (
 	Gate       Purpose = iota + 1 // with remedies, and with the bypasses that it opens
 	Diff                          // with all else that differs, as notes
@@ -42,13 +42,14 @@ func Compare(folders []project.Folder, purpose Purpose) Result {
 		steps := []func(){c.compareAgents, c.comparePolicies, c.compareNewAgents, c.compareDefaults}
 		if purpose != RuleEdit && purpose != Tightening {
 			c.compareCode() // first, as it finds the renamed servers, whose tools the others compare
-			steps = append(steps, c.compareReach, c.compareTools, c.compareUnknown, c.compareCommands)
+			steps = append(steps, c.compareReach, c.compareTools, c.compareUnknown, c.compareCommands, c.reportExcusedAgents)
 		}
 		for _, step := range steps {
 			step()
 		}
 		c.finish()
 	}
+	r.relent()
 	r.Findings = report.Merge(r.Findings)
 	return r.Result
 }
@@ -61,11 +62,13 @@ type run struct {
 	reportedCode map[opencode.Origin]bool // likewise
 	comparedCode map[opencode.Origin]bool // likewise, whether or not it was reported
 	namedNewRule bool                     // among the assumptions
+	harmful      map[shift]bool           // for some agent in some folder
+	lenient      []leniency
 }
 
 func newRun(purpose Purpose) *run {
 	return &run{
-		purpose: purpose, reported: map[shift]bool{},
+		purpose: purpose, reported: map[shift]bool{}, harmful: map[shift]bool{},
 		reportedCode: map[opencode.Origin]bool{}, comparedCode: map[opencode.Origin]bool{},
 	}
 }
@@ -79,9 +82,10 @@ type comparison struct {
 
 	// baselines has, for each agent that can act after the change, the one before it that it is measured by.
 	baselines    map[*project.Agent]baseline
-	looserAgents map[string]bool   // the new ones that are reported
-	codeOrigins  []opencode.Origin // of the code that is reported
-	renamed      []rename          // the MCP servers
+	looserAgents map[string]bool           // the new ones that are reported
+	excused      map[string]report.Finding // the findings of those of them whose gains do no harm
+	codeOrigins  []opencode.Origin         // of the code that is reported
+	renamed      []rename                  // the MCP servers
 
 	edits   []*edit
 	editOf  map[string]*edit // by its key
@@ -98,7 +102,7 @@ type baseline struct {
 func (r *run) newComparison(before, after *project.Project) *comparison {
 	return &comparison{
 		run: r, before: before, after: after, sameShared: sharedText(before) == sharedText(after),
-		baselines: map[*project.Agent]baseline{}, looserAgents: map[string]bool{},
+		baselines: map[*project.Agent]baseline{}, looserAgents: map[string]bool{}, excused: map[string]report.Finding{},
 		editOf: map[string]*edit{}, covered: map[shift]*edit{}, known: map[[2]string][]search.Difference{},
 	}
 }
@@ -169,7 +173,7 @@ func (c *comparison) search(was, now *project.Agent) []search.Difference {
 // report adds a finding. Its remedy is for the gate, where an error has to be acted on.
 func (c *comparison) report(f report.Finding, remedy string) {
 	if c.purpose == Gate && f.Severity == report.Error {
-		f.Message += "; " + remedy + ", or accept this with a waiver"
+		f.Message += "; " + remedy + ", or accept this with -accept REASON"
 	}
 	c.findings = append(c.findings, f)
 }

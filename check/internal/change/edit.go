@@ -49,13 +49,14 @@ func (c *comparison) compareAgent(was, now *project.Agent) {
 	c.baselines[now] = baseline{was, true}
 	for _, d := range c.differences(was, now) {
 		c.Differences = append(c.Differences, d)
-		c.record(d, now)
+		c.record(d, pair{was, now})
 	}
 }
 
-// record adds a difference to its edit. The agent is nil for a policy.
-func (c *comparison) record(d search.Difference, a *project.Agent) {
-	s := shiftOf(d)
+// record adds a difference to its edit. The pair is zero for a policy.
+func (c *comparison) record(d search.Difference, p pair) {
+	s, a := shiftOf(d), p.now
+	c.judge(d, p)
 	if c.reported[s] || !d.Looser() && c.purpose != Diff && c.purpose != sessions {
 		return
 	}
@@ -145,7 +146,11 @@ func (c *comparison) reportEdit(e *edit) {
 	f := c.differenceFinding(code, e.differences, e.key)
 	f.Severity, f.Position, f.Agents = severity, e.position, e.agents
 	f.Message = e.cause + ", so " + f.Message
-	c.report(f, e.remedy)
+	var shifts []shift
+	for _, d := range e.differences {
+		shifts = append(shifts, shiftOf(d))
+	}
+	c.reportLeniently(f, e.remedy, "it reaches no new danger and gets past no restriction, so just see that it is meant", shifts...)
 }
 
 // differenceFinding returns an error whose message says what happens to the worst of

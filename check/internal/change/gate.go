@@ -38,7 +38,7 @@ func (c *comparison) reportBypasses() {
 	const most = 3
 	var opened []report.Finding
 	if slices.ContainsFunc(c.findings, func(f report.Finding) bool { return f.Code == report.Loosened }) {
-		opened = list.Filter(report.Merge(bypass.Gaps(c.after)), c.isOpened)
+		opened = list.Filter(gaps(c.after), c.isOpened)
 	}
 	c.findings = append(c.findings, opened[:min(len(opened), most)]...)
 	if !c.after.Nested {

@@ -39,7 +39,7 @@ func (c *comparison) comparePolicies() {
 			denier, holder = d.Was, c.before
 		}
 		if !shown[ownedRule{rule: denier.Rule}] && !c.followsRename(denier.Rule) && canMatch(holder, denier.Rule) {
-			c.record(d, nil)
+			c.record(d, pair{})
 		}
 	}
 }

@@ -26,6 +26,9 @@ type gain struct {
 	parents []string
 }
 
+// An excuse says which differences are no gain. It may be nil.
+type excuse func(pair, search.Difference) bool
+
 func (c *comparison) compareReach() {
 	if c.sameReach() {
 		return
@@ -39,7 +42,7 @@ func (c *comparison) compareReach() {
 		}
 		key := [2]string{kindOf(b.agent), kindOf(a)}
 		if known[key] == nil {
-			known[key] = c.gainsByReach(b.agent, a)
+			known[key] = c.gainsByReach(b.agent, a, nil)
 		}
 		for subagent, g := range known[key] {
 			if all[subagent] == nil {
@@ -68,7 +71,7 @@ func (c *comparison) sameReach() bool {
 }
 
 // gainsByReach returns, for each subagent, what the agent now gains by it over the agent was.
-func (c *comparison) gainsByReach(was, now *project.Agent) map[string]gain {
+func (c *comparison) gainsByReach(was, now *project.Agent, excused excuse) map[string]gain {
 	could := was.Reach()
 	starts := map[string]rulespool.Effect{}
 	for _, a := range could {
@@ -82,7 +85,7 @@ func (c *comparison) gainsByReach(was, now *project.Agent) map[string]gain {
 		if c.looserAgents[a.ID] || startLoosened(was, now, a.Via[0]) {
 			continue // that is a finding of its own
 		}
-		if g, found := c.gainBy(could, a); found {
+		if g, found := c.gainBy(could, a, excused); found {
 			gains[a.ID] = g
 		}
 	}
@@ -99,7 +102,7 @@ func startLoosened(was, now *project.Agent, subagent string) bool {
 
 // gainBy looks for a call that the subagent a can make, and none of could could.
 // There is none of an action if one of them alone could do all of it that a can.
-func (c *comparison) gainBy(could []*project.Agent, a *project.Agent) (g gain, found bool) {
+func (c *comparison) gainBy(could []*project.Agent, a *project.Agent, excused excuse) (g gain, found bool) {
 	var open map[string]bool // the actions of which none so far could do all
 	var candidates []search.Difference
 	for _, old := range could {
@@ -109,7 +112,11 @@ func (c *comparison) gainBy(could []*project.Agent, a *project.Agent) (g gain, f
 		still := map[string]bool{}
 		for _, d := range c.differences(old, a) {
 			isGain := max(d.After, a.Start) < d.Before && d.Was.Effect != 0 && !givesNothing(d.Request.Action)
-			if isGain && (open == nil || open[d.Request.Action]) && c.covered[shiftOf(d)] == nil {
+			switch p := (pair{c.before.Agent(old.ID), c.after.Agent(a.ID)}); {
+			case !isGain, open != nil && !open[d.Request.Action]:
+			case c.covered[shiftOf(d)] != nil: // its edit is the finding
+				c.judge(d, p)
+			case excused == nil || !excused(p, d):
 				still[d.Request.Action] = true
 				candidates = append(candidates, d)
 			}

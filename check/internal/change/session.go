@@ -21,7 +21,7 @@ func CompareSessions(was, now *project.Agent) []report.Finding {
 	for _, child := range now.Reach()[1:] {
 		if old := could[child.ID]; old != nil {
 			c.compareInSession(old, child)
-		} else if g, found := c.gainBy(was.Reach(), child); found && !startLoosened(was, now, child.Via[0]) {
+		} else if g, found := c.gainBy(was.Reach(), child, nil); found && !startLoosened(was, now, child.Via[0]) {
 			g.parents = []string{now.ID}
 			c.reportGain(child, &g)
 		}
@@ -36,7 +36,7 @@ func CompareSessions(was, now *project.Agent) []report.Finding {
 func (c *comparison) compareInSession(was, now *project.Agent) {
 	for _, d := range c.differences(was, now) {
 		if !d.Unproven || d.Request.Action != "subagent" { // a session that is too deep starts none
-			c.record(d, now)
+			c.record(d, pair{was, now})
 		}
 	}
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // ErrChanged means that a file is no longer as it was read.
-var ErrChanged = errors.New("it has changed since it was read; run fix again")
+var ErrChanged = errors.New("it has changed since it was read; run the command again")
 
 var errBusy = fmt.Errorf("another program is writing it, so %w", ErrChanged)
 

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/gitfs"
 	"github.com/rulespool/rulespool/check/internal/list"
 	"github.com/rulespool/rulespool/check/report"
@@ -33,6 +34,8 @@ type Checkout struct {
 	Before  *opencode.Host // nil if there is no base
 	// ExpectationsAbove means that rulespool.jsonc lies above the folder that was asked for.
 	ExpectationsAbove bool
+	// ExpectationsUp is the path from the host's top to the folder where that file lies, or belongs. "" means the top.
+	ExpectationsUp string
 
 	places   []place
 	now, was *gitfs.Side // what the hosts read; nil for one that is neither on disk nor in git
@@ -163,6 +166,7 @@ func (c *Checkout) focus(asked string) {
 	}
 	c.folder = cmp.Or(now, was, asked)
 	c.ExpectationsAbove = c.folder != asked
+	c.ExpectationsUp, _ = filepath.Rel(asked, c.folder) // both are relative
 	c.After.FS = hostfs.Focus{FS: c.After.FS, Folder: c.folder, Expectations: cmp.Or(now, asked)}
 	if c.Before != nil {
 		c.Before.FS = hostfs.Focus{FS: c.Before.FS, Folder: c.folder, Expectations: cmp.Or(was, asked)}
@@ -196,7 +200,7 @@ func (c *Checkout) HasSources() bool {
 // NewReport returns a report with what was taken for granted, and a finding for each thing that git does not
 // have at hand. It is for the end of a check. The function reads what else that needed of a host.
 func (c *Checkout) NewReport(alsoRead func(opencode.Host)) *report.Report {
-	r := new(report.Report)
+	r := &report.Report{OpenCode: rulespool.OpenCodeVersion}
 	if top := c.Folders[0].After; top != nil {
 		r = top.NewReport()
 	}

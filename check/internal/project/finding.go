@@ -64,6 +64,15 @@ func fileKey(host opencode.Host, name string) string {
 	return name
 }
 
+// GlobalFolder returns the folder of the global configuration that a file belongs to, or "".
+func (p *Project) GlobalFolder(file string) string {
+	rest, isGlobal := strings.CutPrefix(p.FileKey(file), "~/.config/opencode/")
+	if !isGlobal {
+		return ""
+	}
+	return strings.TrimSuffix(hostfs.Slashes(p.FileName(file)), "/"+rest)
+}
+
 // IsOutside reports whether a file is not the project's own, as a global one is not.
 func (p *Project) IsOutside(at opencode.Origin) bool {
 	name := p.FileName(at.File)
@@ -165,7 +174,7 @@ func (p *Project) Portable(findings []report.Finding) []report.Finding {
 // NewReport returns a report with what any answer about p must say: what it takes for granted, and [Project.AutoAccept].
 func (p *Project) NewReport() *report.Report {
 	r := &report.Report{Assumed: []string{"no saved approvals", "no session rules"}, File: p.Place().File}
-	r.Findings = p.AutoAccept()
+	r.OpenCode, r.Findings = rulespool.OpenCodeVersion, p.AutoAccept()
 	r.Assumed, r.Folder = append(r.Assumed, p.Unseen()...), locate(p.Context(), asCheckout(p.Host)).name
 	return r
 }

@@ -22,6 +22,7 @@ type Item struct {
 	Digest, Server string
 	Scripts        map[string]string
 	Except         []string
+	Command        string // of a Snippet whose whole text is known
 }
 
 // The kinds of Item.

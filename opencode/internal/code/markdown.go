@@ -73,5 +73,9 @@ func (v *inventory) addCommandFile(c config.CommandFile) {
 
 func (v *inventory) addSnippet(name string, at tree.Place, setting, command string) {
 	scripts := v.here.ofCommand(v.here.directory, command)
-	v.add(Item{Kind: Snippet, Name: name, At: at}, withLineFeeds(setting), scripts)
+	item := Item{Kind: Snippet, Name: name, At: at}
+	if setting == command {
+		item.Command = command
+	}
+	v.add(item, withLineFeeds(setting), scripts)
 }
