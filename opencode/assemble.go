@@ -98,6 +98,7 @@ func (p *Project) setAgents(agents []*agent) {
 		}
 	}
 	trait.SetFilled(p, p.filledIn())
+	trait.KeepSnippets(p)
 }
 
 // filledIn returns the values that {env:} and {file:} put into patterns, and that may be secret.

@@ -7,7 +7,7 @@ import (
 
 // Code is something that takes effect with no look at the rules: a program that
 // OpenCode runs or connects to without asking, or configuration from outside a checkout.
-// It shows no command, argument or value, as those may be secret.
+// It holds no command, argument or value, as those may be secret.
 type Code struct {
 	Kind CodeKind
 	// Name tells it from others of its kind. It is "" if there is none that is safe to show.
@@ -22,11 +22,7 @@ type Code struct {
 	Scripts map[string]string
 	// Except names what is switched off, where only running it would tell what that leaves.
 	Except []string
-
-	shellText
 }
-
-type shellText = trait.Snippet
 
 // A CodeKind says what some [Code] is, in words for people.
 type CodeKind string
@@ -75,7 +71,10 @@ func (p *Project) Code() ([]Code, error) {
 	}
 	var all []Code
 	for _, it := range items {
-		all = append(all, Code{CodeKind(it.Kind), it.Name, originOf(it.At), it.Digest, it.Server, it.Scripts, it.Except, trait.NewSnippet(it.Command)})
+		all = append(all, Code{CodeKind(it.Kind), it.Name, originOf(it.At), it.Digest, it.Server, it.Scripts, it.Except})
+		if it.Command != "" {
+			trait.SetSnippet(p, it.Digest, it.Command)
+		}
 	}
 	return all, nil
 }

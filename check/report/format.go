@@ -123,11 +123,11 @@ func tally(findings []Finding) string {
 	return strings.Join(parts, ", ")
 }
 
-// assumedLine says what the report takes for granted, the release first, or is "".
+// assumedLine says what the report takes for granted, the release last, or is "".
 func (r *Report) assumedLine() string {
 	assumed := r.Assumed
 	if r.OpenCode != "" {
-		assumed = append([]string{"OpenCode " + r.OpenCode}, assumed...)
+		assumed = append(slices.Clip(assumed), "OpenCode "+r.OpenCode)
 	}
 	if len(assumed) == 0 {
 		return ""

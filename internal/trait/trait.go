@@ -1,5 +1,5 @@
 // Package trait gives package check what it must know of a project's secrets: enough to know
-// an agent again under another name, the values that it must not print, and the text of a snippet.
+// an agent again under another name, the values that it must not print, and what a snippet runs.
 //
 // opencode.Project does not export those. It embeds a [Table], which only this package can read.
 package trait
@@ -8,14 +8,17 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/rulespool/rulespool/internal/secret"
 )
 
-// A Table holds the description and the prompt of each agent, and what is filled into rules. The zero Table is empty.
+// A Table holds the description and the prompt of each agent, what is filled into rules, and the snippets.
+// The zero Table is empty.
 type Table struct {
-	byAgent map[string][]string
-	filled  []secret.Filling
+	byAgent  map[string][]string
+	filled   []secret.Filling
+	snippets *sync.Map // commands by their digests, which are noted when the project's code is listed
 }
 
 // A Holder is a type that embeds a Table.
@@ -50,23 +53,21 @@ func SetFilled(h Holder, filled []secret.Filling) { h.table().filled = filled }
 // Filled returns what [SetFilled] was given.
 func Filled(h Holder) []secret.Filling { return h.table().filled }
 
-// A Snippet holds the command of a shell snippet, where printing the value that embeds it does not show it.
-type Snippet struct{ command *string }
+// KeepSnippets readies a Table for [SetSnippet], which otherwise does nothing.
+func KeepSnippets(h Holder) { h.table().snippets = new(sync.Map) }
 
-// NewSnippet returns the Snippet of a command, or the zero one for "".
-func NewSnippet(command string) Snippet {
-	if command == "" {
-		return Snippet{}
+// SetSnippet notes the command of the snippet that has a digest. It is safe for concurrent use.
+func SetSnippet(h Holder, digest, command string) {
+	if all := h.table().snippets; all != nil {
+		all.Store(digest, command)
 	}
-	return Snippet{&command}
 }
 
-func (s Snippet) snippet() Snippet { return s }
-
-// Command returns the command of the Snippet that a value embeds, or "".
-func Command(h interface{ snippet() Snippet }) string {
-	if command := h.snippet().command; command != nil {
-		return *command
+// Snippet returns what [SetSnippet] was given for a digest, or "".
+func Snippet(h Holder, digest string) (command string) {
+	if all := h.table().snippets; all != nil {
+		found, _ := all.Load(digest)
+		command, _ = found.(string)
 	}
-	return ""
+	return command
 }

@@ -19,7 +19,7 @@ var (
 // isHarmlessSnippet reports whether some code is a command's snippet that reaches no danger,
 // changes no file, runs none of the project's code and does nothing that the default agent is kept from.
 func isHarmlessSnippet(p *project.Project, code opencode.Code) bool {
-	command, sh := trait.Command(code), shellOf(p)
+	command, sh := trait.Snippet(p.Config, code.Digest), shellOf(p)
 	e := sh.Read(command)
 	switch {
 	case command == "", len(code.Scripts) > 0, variable.MatchString(userArgument.ReplaceAllString(command, "x")):

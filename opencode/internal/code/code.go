@@ -15,7 +15,7 @@ import (
 	"github.com/rulespool/rulespool/opencode/internal/config"
 )
 
-// An Item is one such thing. Its fields are those of opencode.Code.
+// An Item is one such thing. Its fields are those of opencode.Code, but for the last.
 type Item struct {
 	Kind, Name     string
 	At             tree.Place
