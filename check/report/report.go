@@ -11,11 +11,10 @@ import (
 
 // A Report is the answer to one question about a project. Its JSON form is stable.
 type Report struct {
-	// Dangers holds all eight, and Agents what each agent can do. Only an audit fills them in.
-	Dangers  []Danger    `json:"dangers,omitempty"`
 	// OpenCode is the release whose decisions the answer reproduces.
 	OpenCode string `json:"opencode"`
-	// Agents holds what each agent can do. Only an audit fills it in.
+	// Dangers holds all eight, and Agents what each agent can do. Only an audit fills them in.
+	Dangers  []Danger    `json:"dangers,omitempty"`
 	Agents   []Abilities `json:"agents,omitempty"`
 	Findings []Finding   `json:"findings"`
 	// Waived holds the findings that a waiver accepts. They fail nothing.
