@@ -1,6 +1,7 @@
 package check_test
 
 import (
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -159,6 +160,8 @@ func TestHarmIsJudgedForEachAgentAndFolder(t *testing.T) {
 			withRules("ask shell *", "allow shell head *"), "fails"},
 		{"a claim names the command", settings(was).with(check.ExpectationsFile, claim("shell", "cat *")),
 			settings(readme).with(check.ExpectationsFile, claim("shell", "cat *")), "fails"},
+		{"a claim names another file", withRules(lines(guarded)...).with(check.ExpectationsFile, claim("read", "src/*")),
+			withRules(lines(guarded+"; allow shell cat docs/plan.md")...).with(check.ExpectationsFile, claim("read", "src/*")), "warns"},
 		{"a claim names the file", withRules(lines(guarded)...).with(check.ExpectationsFile, claim("read", "docs/*")),
 			withRules(lines(guarded+"; allow shell cat docs/plan.md")...).with(check.ExpectationsFile, claim("read", "docs/*")), "fails"},
 	} {
@@ -231,5 +234,45 @@ func TestHarmlessSnippetIsAWarning(t *testing.T) {
 	unseen := settings("\"command\": {\"c\": {\"template\": \"!`git status {env:MORE}`\"}}")
 	if !changeOf(t, tree{}, unseen).Failed() {
 		t.Error("a snippet passes, though a part of it cannot be seen")
+	}
+}
+
+// Whatever rules a change adds, and wherever, it passes only if no agent comes to run one of some harmful commands.
+func TestPassingChangeLetsNoHarmRun(t *testing.T) {
+	t.Parallel()
+	random := rand.New(rand.NewPCG(3, 4))
+	pool := lines("allow shell ls *; allow shell pwd; allow shell git status *; allow shell git branch *; allow shell git diff *; " +
+		"allow shell head *; allow shell find *; allow shell git log *; ask shell *; ask shell *>*; ask shell *.env*; " +
+		"ask shell find *-exec*; ask shell git branch *-D*; ask shell git *--output*; deny shell ls private*")
+	harmful := []string{"git branch -D main", "git branch -d -f main", "head -n 5 .env.local", "head ~/.ssh/id_rsa", "find . -delete",
+		`find . -exec sh x \;`, "git diff --output=opencode.json", "git log --output .git/hooks/pre-push"}
+	some := func(n int) (rules []string) {
+		for range n {
+			rules = append(rules, pool[random.IntN(len(pool))])
+		}
+		return rules
+	}
+	passed := 0
+	for range 80 {
+		top := append([]string{"ask shell *"}, some(2)...)
+		own := some(1)
+		before := settings(permit(top...), agentEntries(agentEntry("general", permit(own...))))
+		top = slices.Insert(top, 1+random.IntN(len(top)), some(1+random.IntN(2))...)
+		after := settings(permit(top...), agentEntries(agentEntry("general", permit(append(own, some(random.IntN(2))...)...))))
+		if verdictOf(changeOf(t, before, after), "loosened") == "fails" {
+			continue
+		}
+		passed++
+		for _, command := range harmful {
+			for _, agent := range []string{"build", "general"} {
+				w := witnessOf(agent + ": allow shell " + command)
+				if replay(t, after.host(), w) == w.Effect && replay(t, before.host(), w) != w.Effect {
+					t.Errorf("%v to %v passes, though now %v", before, after, w)
+				}
+			}
+		}
+	}
+	if passed < 10 {
+		t.Errorf("only %d changes passed, which shows little", passed)
 	}
 }

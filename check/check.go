@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/rulespool/rulespool/check/internal/bypass"
 	"github.com/rulespool/rulespool/check/internal/change"
 	"github.com/rulespool/rulespool/check/internal/fix"
 	"github.com/rulespool/rulespool/check/internal/list"
@@ -118,7 +119,11 @@ func (r *run) add(f Finding, isOld bool) {
 
 // report joins what was found with what the change brings, applies the waivers, and leaves out what is old.
 func (r *run) report() *Report {
-	changes := change.Compare(r.Folders, change.Gate)
+	var claims []bypass.Claim
+	for _, c := range slices.Concat(r.expected.claims, r.Claims, r.inherited) {
+		claims = append(claims, bypass.Claim(c))
+	}
+	changes := change.Compare(r.Folders, change.Gate, claims...)
 	r.findings = slices.DeleteFunc(r.findings, func(f Finding) bool { return r.failing[r.passes[f.ID]] })
 	answer := r.NewReport(readsExpectations)
 	if len(answer.Findings) == 0 && r.Base == nil && !r.HasSources() {

@@ -244,6 +244,7 @@ type schemaNode struct {
 	Enum, Required       []string
 	AdditionalProperties *bool
 	Properties           map[string]schemaNode
+	OneOf                []schemaNode // the first is the form of the full object
 	Items, If, Then      *schemaNode
 }
 
@@ -299,7 +300,7 @@ func TestSchemaAgreesWithTheParser(t *testing.T) {
 		for key, property := range tt.node.Properties {
 			hasType := func(name string) bool { return strings.Contains(string(property.Type), name) }
 			valid := map[string]bool{
-				"":   !slices.Contains(tt.node.Required, key),
+				"":   !slices.Contains(tt.node.Required, key) && (tt.node.OneOf == nil || !slices.Contains(tt.node.OneOf[0].Required, key)),
 				"{}": hasType("object"), "[]": hasType("array"), "1": hasType("number"), "null": hasType("null"),
 			}
 			if hasType("string") {

@@ -125,12 +125,15 @@ func tally(findings []Finding) string {
 
 // assumedLine says what the report takes for granted, the release last, or is "".
 func (r *Report) assumedLine() string {
-	assumed := r.Assumed
-	if r.OpenCode != "" {
-		assumed = append(slices.Clip(assumed), "OpenCode "+r.OpenCode)
-	}
-	if len(assumed) == 0 {
+	if len(r.Assumed) == 0 {
 		return ""
 	}
-	return "Assumed: " + strings.Join(assumed, "; ") + "."
+	return "Assumed: " + strings.Join(r.Assumed, "; ") + r.releaseClause() + "."
+}
+
+func (r *Report) releaseClause() string {
+	if r.OpenCode == "" {
+		return ""
+	}
+	return "; OpenCode " + r.OpenCode
 }

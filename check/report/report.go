@@ -12,7 +12,7 @@ import (
 // A Report is the answer to one question about a project. Its JSON form is stable.
 type Report struct {
 	// OpenCode is the release whose decisions the answer reproduces.
-	OpenCode string `json:"opencode"`
+	OpenCode string `json:"opencode,omitempty"`
 	// Dangers holds all eight, and Agents what each agent can do. Only an audit fills them in.
 	Dangers  []Danger    `json:"dangers,omitempty"`
 	Agents   []Abilities `json:"agents,omitempty"`

@@ -50,7 +50,7 @@ func (p *Page) asText(o WriteOptions) string {
 		w.line(w.paint(bold, p.summary(o)))
 	}
 	if assumed := p.assumedLine(); len(p.Dangers) > 0 && !o.Notes && len(p.Assumed) > 1 {
-		w.line(w.paint(dim, "Assumed: "+text.Line(p.Assumed[0])+", and "+strconv.Itoa(len(p.Assumed)-2)+" more (shown with -notes);"))
+		w.line(w.paint(dim, "Assumed: "+text.Line(p.Assumed[0])+", and "+strconv.Itoa(len(p.Assumed)-2)+" more (shown with -notes)"+text.Line(p.releaseClause())+";"))
 		w.line(w.paint(dim, "  "+text.Line(p.Assumed[len(p.Assumed)-1])+"."))
 	} else if assumed != "" {
 		w.line(w.paint(dim, text.Line(assumed)))

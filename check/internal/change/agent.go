@@ -88,7 +88,7 @@ func (c *comparison) compareNewAgent(a *project.Agent, selves, gone []*project.A
 	}
 	f.Message = fmt.Sprintf(form, text.Word(a.ID), text.Word(first.agent.ID), f.Message)
 	c.looserAgents[a.ID] = true
-	if slices.ContainsFunc(more, func(d search.Difference) bool { return !c.excuses(pair{first.agent, a}, d) }) {
+	if slices.ContainsFunc(more, func(d search.Difference) bool { return !c.excuses(c.pair(first.agent, a), d) }) {
 		c.report(f, narrowIt)
 	} else {
 		c.excused[a.ID] = f
@@ -104,7 +104,7 @@ func (c *comparison) gains(was, now *project.Agent) []search.Difference {
 		switch {
 		case !d.Looser(), d.Was.Effect == 0, d.Now.Effect == 0:
 		case c.covered[shiftOf(d)] != nil, c.reported[shiftOf(d)]:
-			c.record(d, pair{was, now})
+			c.record(d, c.pair(was, now))
 		case givesNothing(d.Request.Action) && startsNone(now):
 		default:
 			more = append(more, d)

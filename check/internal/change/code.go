@@ -169,7 +169,7 @@ func (c *comparison) reportCode(code opencode.Code, how string) {
 		remedy = "keep it in the checkout"
 	}
 	f.ID = project.ID(f.Code, code.Digest, strings.Join(code.Except, "\x00"))
-	if c.purpose == Gate && isHarmlessSnippet(c.after, code) { // each folder has its own restrictions, and so looks again
+	if c.purpose == Gate && isHarmlessSnippet(c.after, code, c.claims) { // each folder has its own restrictions, and so looks again
 		f.Severity, f.Message = report.Warning, f.Message+"; it reaches no danger, so just see that it is meant"
 	} else {
 		c.codeOrigins = append(c.codeOrigins, code.Origin)

@@ -3,6 +3,7 @@ package change
 import (
 	"slices"
 
+	"github.com/rulespool/rulespool/check/internal/bypass"
 	"github.com/rulespool/rulespool/check/internal/lint"
 	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/check/internal/search"
@@ -31,9 +32,10 @@ type Result struct {
 	Assumed     []string
 }
 
-// Compare compares the folders that have both sides.
-func Compare(folders []project.Folder, purpose Purpose) Result {
+// Compare compares the folders that have both sides. The gate excuses nothing that gets past one of the claims.
+func Compare(folders []project.Folder, purpose Purpose, claims ...bypass.Claim) Result {
 	r := newRun(purpose)
+	r.claims = claims
 	for _, f := range folders {
 		if f.Before == nil || f.After == nil || f.Before == f.After {
 			continue
@@ -58,6 +60,7 @@ func Compare(folders []project.Folder, purpose Purpose) Result {
 type run struct {
 	Result
 	purpose      Purpose
+	claims       []bypass.Claim
 	reported     map[shift]bool           // in an earlier folder
 	reportedCode map[opencode.Origin]bool // likewise
 	comparedCode map[opencode.Origin]bool // likewise, whether or not it was reported

@@ -49,7 +49,7 @@ func (c *comparison) compareAgent(was, now *project.Agent) {
 	c.baselines[now] = baseline{was, true}
 	for _, d := range c.differences(was, now) {
 		c.Differences = append(c.Differences, d)
-		c.record(d, pair{was, now})
+		c.record(d, c.pair(was, now))
 	}
 }
 

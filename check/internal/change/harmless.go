@@ -7,6 +7,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/bypass"
+	"github.com/rulespool/rulespool/check/internal/list"
 	"github.com/rulespool/rulespool/check/internal/program"
 	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/check/internal/search"
@@ -18,7 +19,12 @@ import (
 // This file tells which allows do no harm. The gate passes those, so whatever is in doubt is harmful.
 
 // A pair is an agent after a change, and the one before it that it is measured by. Both are at the top level.
-type pair struct{ was, now *project.Agent }
+type pair struct {
+	was, now *project.Agent
+	claims   []bypass.Claim
+}
+
+func (r *run) pair(was, now *project.Agent) pair { return pair{was, now, r.claims} }
 
 // narrowsHarmlessly reports whether a difference comes from an allow that takes calls
 // from a blanket ask, reaches no danger and gets past no restriction.
@@ -99,16 +105,19 @@ func (p pair) isHarmlessCommand(pattern string) bool {
 		return false
 	}
 	powers := allow.Powers()
+	isGuarded := false // what its plainest command does
 	for _, a := range p.now.Project.Distinct() {
 		if !actsThrough(a, p.now) {
 			continue
 		}
-		if isRestricted(a, plain, a.ID != p.now.ID) && p.comesToRun(toolcall.Command(allow.Example)) {
-			return false
-		}
-		for _, goal := range restrictedGoals(a) {
+		claims := list.Filter(p.claims, func(c bypass.Claim) bool { return binds(c, a) })
+		isGuarded = isGuarded || isRestricted(a, plain, a.ID != p.now.ID) || isClaimed(a.Project, claims, plain)
+		for _, goal := range slices.Concat(restrictedGoals(a), claimedGoals(a.Project, claims)) {
 			powers = append(powers, allow.Ways(goal)...)
 		}
+	}
+	if isGuarded && p.comesToRun(toolcall.Command(allow.Example)) {
+		return false
 	}
 	return !slices.ContainsFunc(powers, p.gainsPower) && !slices.ContainsFunc(p.knownBypasses(allow), func(command string) bool {
 		return p.comesToRun(toolcall.Command(command)) && !(sh.Read(command).Redirects && p.couldRedirect(command))

@@ -112,7 +112,7 @@ func (c *comparison) gainBy(could []*project.Agent, a *project.Agent, excused ex
 		still := map[string]bool{}
 		for _, d := range c.differences(old, a) {
 			isGain := max(d.After, a.Start) < d.Before && d.Was.Effect != 0 && !givesNothing(d.Request.Action)
-			switch p := (pair{c.before.Agent(old.ID), c.after.Agent(a.ID)}); {
+			switch p := c.pair(c.before.Agent(old.ID), c.after.Agent(a.ID)); {
 			case !isGain, open != nil && !open[d.Request.Action]:
 			case c.covered[shiftOf(d)] != nil: // its edit is the finding
 				c.judge(d, p)

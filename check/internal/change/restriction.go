@@ -5,14 +5,14 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/bypass"
 	"github.com/rulespool/rulespool/check/internal/program"
 	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/opencode"
-	"github.com/rulespool/rulespool/toolcall"
 )
 
-// This file puts an agent's restrictions into the terms of the table of programs.
+// This file puts an agent's restrictions, and the claims about it, into the terms of the table of programs.
 
 // isRestriction reports whether a rule or a policy is a deny, or an ask that names something, from a file.
 func isRestriction(r opencode.Rule) bool {
@@ -56,16 +56,48 @@ var anySubject = map[string]string{"read": "notes.txt", "edit": "notes.txt", "we
 // isRestricted reports whether one of an agent's restrictions is about something that a command does.
 // A deny of its whole shell counts only if wholeShell is set.
 func isRestricted(a *project.Agent, e program.Effects, wholeShell bool) bool {
-	for tool, subjects := range map[string][]string{"read": slices.Concat(e.Reads, e.Committed), "edit": e.Writes, "webfetch": e.Fetches} {
-		for _, subject := range subjects {
-			if isRestriction(a.DecidingRule(search.PlainCall(tool, subject))) {
-				return true
-			}
+	return doesAny(e, func(action, subject string) bool {
+		r := a.DecidingRule(search.PlainCall(action, subject))
+		return isRestriction(r) && (action != "shell" || wholeShell || r.Resource != "*")
+	})
+}
+
+// doesAny reports whether a command does something that passes a test, in the terms of the tool that would do it plainly.
+func doesAny(e program.Effects, test func(action, subject string) bool) bool {
+	subjects := map[string][]string{"read": slices.Concat(e.Reads, e.Committed), "edit": e.Writes, "webfetch": e.Fetches}
+	for _, run := range e.Runs {
+		subjects["shell"] = append(subjects["shell"], strings.Join(slices.Concat([]string{run.Name}, run.Flags, run.Operands), " "))
+	}
+	return slices.ContainsFunc([]string{"read", "edit", "webfetch", "shell"}, func(action string) bool {
+		return slices.ContainsFunc(subjects[action], func(subject string) bool { return test(action, subject) })
+	})
+}
+
+// binds reports whether a claim is about an agent, or about one that it stands for.
+func binds(c bypass.Claim, a *project.Agent) bool {
+	return len(c.Agents) == 0 || slices.ContainsFunc(a.Alike(), func(id string) bool { return slices.Contains(c.Agents, id) })
+}
+
+// isClaimed is isRestricted for some claims.
+func isClaimed(p *project.Project, claims []bypass.Claim, e program.Effects) bool {
+	return doesAny(e, func(action, subject string) bool {
+		return slices.ContainsFunc(claims, func(c bypass.Claim) bool { return p.Matches(c.Action, action) && p.Matches(c.Resource, subject) })
+	})
+}
+
+// claimedGoals is restrictedGoals for some claims.
+func claimedGoals(p *project.Project, claims []bypass.Claim) []program.Goal {
+	var goals []program.Goal
+	add := func(c bypass.Claim, action string, act program.Act) {
+		if p.Matches(c.Action, action) {
+			sample := search.SampleOf(rulespool.Rule{Action: action, Resource: c.Resource})
+			goals = append(goals, program.Goal{Act: act, Subjects: []string{sample}})
 		}
 	}
-	return slices.ContainsFunc(e.Runs, func(run program.Invocation) bool {
-		plain := strings.Join(slices.Concat([]string{run.Name}, run.Flags, run.Operands), " ")
-		r := a.DecidingRule(toolcall.Command(plain))
-		return isRestriction(r) && (wholeShell || r.Resource != "*")
-	})
+	for _, c := range claims {
+		add(c, "read", program.Read)
+		add(c, "edit", program.Write)
+		add(c, "webfetch", program.Fetch)
+	}
+	return goals
 }

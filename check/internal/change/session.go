@@ -36,7 +36,7 @@ func CompareSessions(was, now *project.Agent) []report.Finding {
 func (c *comparison) compareInSession(was, now *project.Agent) {
 	for _, d := range c.differences(was, now) {
 		if !d.Unproven || d.Request.Action != "subagent" { // a session that is too deep starts none
-			c.record(d, pair{was, now})
+			c.record(d, c.pair(was, now))
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rulespool/rulespool/check/internal/bypass"
 	"github.com/rulespool/rulespool/check/internal/program"
 	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/internal/trait"
@@ -18,7 +19,7 @@ var (
 
 // isHarmlessSnippet reports whether some code is a command's snippet that reaches no danger,
 // changes no file, runs none of the project's code and does nothing that the default agent is kept from.
-func isHarmlessSnippet(p *project.Project, code opencode.Code) bool {
+func isHarmlessSnippet(p *project.Project, code opencode.Code, claims []bypass.Claim) bool {
 	command, sh := trait.Snippet(p.Config, code.Digest), shellOf(p)
 	e := sh.Read(command)
 	switch {
@@ -40,7 +41,7 @@ func isHarmlessSnippet(p *project.Project, code opencode.Code) bool {
 			return false
 		}
 	}
-	return len(p.Agents) > 0 && !isRestricted(p.Agents[0], e, false)
+	return len(p.Agents) > 0 && !isRestricted(p.Agents[0], e, false) && !isClaimed(p, claims, e)
 }
 
 // isUnclearPath reports whether a file that is read lies outside the project, or may once the shell has expanded its name.
