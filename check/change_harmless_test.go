@@ -74,6 +74,8 @@ func TestHarmlessAllowIsAWarning(t *testing.T) {
 		{"they come too early", usual, secretAsks + "; allow shell head *", "fails"},
 		{"an option writes a file", usual, "allow shell git diff *; " + secretAsks, "fails"},
 		{"an ask closes that too", usual, "allow shell git diff *; ask shell git *--output*; " + secretAsks, "warns"},
+		{"asks close a subcommand", usual, "allow shell git stash *; ask shell git stash drop *; ask shell git stash -* drop *; " +
+			"ask shell git stash clear *; ask shell git stash -* clear *; ask shell git *--output*", "warns"},
 		{"an ask names just one command", usual, "allow shell gh auth status *; ask shell gh auth status -t; " +
 			"ask shell gh auth status --show-token", "fails"},
 		{"a second allow opens what the asks close", usual, "allow shell head *; " + secretAsks + "; allow shell head -n *", "fails"},

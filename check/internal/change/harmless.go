@@ -119,9 +119,8 @@ func (p pair) isHarmlessCommand(pattern string) bool {
 	if isGuarded && p.comesToRun(toolcall.Command(allow.Example)) {
 		return false
 	}
-	return !slices.ContainsFunc(powers, p.gainsPower) && !slices.ContainsFunc(p.knownBypasses(allow), func(command string) bool {
-		return p.comesToRun(toolcall.Command(command)) && !(sh.Read(command).Redirects && p.couldRedirect(command))
-	})
+	getsPast := func(command string) bool { return p.gains(command, sh.Read(command).Redirects) }
+	return !slices.ContainsFunc(powers, p.gainsPower) && !slices.ContainsFunc(p.knownBypasses(allow), getsPast)
 }
 
 // isEverydayWork reports whether an allow is for a program that looks, does local git work or builds, or for the
@@ -143,15 +142,16 @@ func hidesWords(pattern string) bool {
 
 // gainsPower reports whether an example of a power comes to run.
 func (p pair) gainsPower(power program.Power) bool {
-	for _, example := range power.Examples {
+	redirects := power.By == program.ByRedirection
+	return slices.ContainsFunc(power.Examples, func(example string) bool {
 		// An ask for the very example would not stop the same command with one more word.
-		for _, command := range []string{example, example + " --"} {
-			if p.comesToRun(toolcall.Command(command)) && !(power.By == program.ByRedirection && p.couldRedirect(command)) {
-				return true
-			}
-		}
-	}
-	return false
+		return p.gains(example, redirects) || p.gains(example+" --", redirects)
+	})
+}
+
+// gains reports whether a command comes to run. One whose harm lies in a redirection does not count if the base allowed that.
+func (p pair) gains(command string, byRedirection bool) bool {
+	return p.comesToRun(toolcall.Command(command)) && (!byRedirection || !p.couldRedirect(command))
 }
 
 // couldRedirect reports whether an allow from before the change admitted the redirection with which a command ends.
@@ -170,16 +170,25 @@ func (p pair) couldRedirect(command string) bool {
 	})
 }
 
-// knownBypasses returns the commands within an allow with which an audit gets past a restriction.
+// knownBypasses returns the commands within an allow with which an audit gets past a restriction of the base.
 // It finds other spellings of a restricted command, such as "git commit -n" for "git commit --no-verify".
 func (p pair) knownBypasses(allow *program.Allow) []string {
 	after := p.now.Project
+	old := project.Memo(after, keptKey{p.was.Project}, func() map[report.Position]bool {
+		places := map[report.Position]bool{}
+		for _, r := range after.Written() {
+			places[after.Position(r.Origin)] = isRestriction(r) && written(p.was.Project)[ownedRule{r.Agent, r.Rule}]
+		}
+		return places
+	})
 	var witnesses []*report.Witness
 	for _, gap := range gaps(after) {
-		witnesses = append(witnesses, gap.Witness)
+		if slices.ContainsFunc(gap.Related, func(r report.Related) bool { return old[r.Position] }) || old[gap.Position] {
+			witnesses = append(witnesses, gap.Witness)
+		}
 	}
 	for _, r := range p.was.Rules().Rules {
-		if r.Action == "shell" && isRestriction(r) && shellOf(after).Allow(r.Resource).Name == allow.Name {
+		if r.Action == "shell" && isRestriction(r) && strings.HasPrefix(shellOf(after).Allow(r.Resource).Name+" ", allow.Name+" ") {
 			claim := bypass.Claim{Action: r.Action, Resource: r.Resource, AtLeast: rulespool.Ask, Agents: []string{p.now.ID}}
 			for _, part := range bypass.Try(after, claim).Parts {
 				witnesses = append(witnesses, part.Witness)
@@ -195,7 +204,10 @@ func (p pair) knownBypasses(allow *program.Allow) []string {
 	return commands
 }
 
-type gapsKey struct{}
+type (
+	gapsKey struct{}
+	keptKey struct{ before *project.Project }
+)
 
 func gaps(p *project.Project) []report.Finding {
 	return project.Memo(p, gapsKey{}, func() []report.Finding { return report.Merge(bypass.Gaps(p)) })
