@@ -101,7 +101,7 @@ func TestHarmlessAllowIsAWarning(t *testing.T) {
 		{"the file is a key", "ask read *", "allow read certs/server.pem", "fails"},
 		{"one site may be fetched", "ask webfetch *", "allow webfetch https://go.dev/*", "warns"},
 		{"the host is open", "ask webfetch *", "allow webfetch https://go.dev*", "fails"},
-		{"an edit can change code that runs", "ask edit *", "allow edit tools/*", "fails"},
+		{"the host is on the user's network", "ask webfetch *", "allow webfetch https://vault.internal/*", "fails"},
 		{"a folder outside", "ask external_directory *", "allow external_directory /srv/*", "fails"},
 		{"a subagent has rules of its own", "ask subagent *", "allow subagent general", "fails"},
 	} {
@@ -135,6 +135,11 @@ func TestHarmIsJudgedForEachAgentAndFolder(t *testing.T) {
 		}
 		guarded = "ask * *; deny grep *; deny edit *; deny execute *; deny opencode_session_move *"
 	)
+	editing := func(added ...string) tree {
+		const server = `"mcp": {"notes": {"type": "local", "command": ["node", "tools/notes.js"]}}`
+		files := settings(server, agent("build", permit(append([]string{"ask edit *"}, added...)...)))
+		return files.with("tools/notes.js", `import "./lib.js"`, "tools/lib.js", "")
+	}
 	inGeneral := func(added ...string) string {
 		return agentEntries(agentEntry("build", noDocs), agentEntry("general", permit(added...)))
 	}
@@ -160,6 +165,11 @@ func TestHarmIsJudgedForEachAgentAndFolder(t *testing.T) {
 		{"the restriction comes with the allow", settings(was), withRules(append(usual, "allow shell cat docs/plan.md", "deny read docs/*")...), "fails"},
 		{"the asks are taken away later", withRules(lines("ask shell *; allow shell head *; " + secretAsks)...),
 			withRules("ask shell *", "allow shell head *"), "fails"},
+		{"one file may be edited", editing(), editing("allow edit README.md"), "warns"},
+		{"a folder may hold a configuration", editing(), editing("allow edit docs/*"), "fails"},
+		{"the file is a hook", editing(), editing("allow edit .husky/pre-push"), "fails"},
+		{"a server runs the file", editing(), editing("allow edit tools/lib.js"), "fails"},
+		{"the file holds the waivers", editing(), editing("allow edit rulespool.jsonc"), "fails"},
 		{"a claim names the command", settings(was).with(check.ExpectationsFile, claim("shell", "cat *")),
 			settings(readme).with(check.ExpectationsFile, claim("shell", "cat *")), "fails"},
 		{"a claim names another file", withRules(lines(guarded)...).with(check.ExpectationsFile, claim("read", "src/*")),
@@ -276,5 +286,29 @@ func TestPassingChangeLetsNoHarmRun(t *testing.T) {
 	}
 	if passed < 10 {
 		t.Errorf("only %d changes passed, which shows little", passed)
+	}
+}
+
+func TestWhatHistoryAddsPasses(t *testing.T) {
+	t.Parallel()
+	calls := []string{"git log -3 | head -1", "cat a", "find . -name x", "git diff", "git commit -m x", "git stash pop", "go test ./...",
+		"npm run build", "uv run pytest -q", "make test", "go run ./cmd/app -v", "ls | tail -n 5",
+		"read:: src/a.go", "edit:: src/a.go", "webfetch:: https://go.dev/doc"}
+	if *learnFrom != "" {
+		calls = commandsIn(*learnFrom)
+	}
+	for _, tt := range []struct{ why, config string }{
+		{"the shell asks", askAll},
+		{"one agent asks for all", `{"agent": {"build": {"permission": "ask"}}}`},
+		{"there are restrictions", `{"permission": {"bash": {"*": "ask", "git push *": "deny"}, "read": {"*.db": "deny"}}}`},
+	} {
+		files := configured(tt.config).with("cmd/app/main.go", "")
+		for round := range 2 { // the second adds to the first
+			edits := historyOf(t, files.host(), check.HistoryOptions{Top: 4 + 30*round}, calls...).Edits
+			if r := changeOf(t, files, files.edited(edits)); verdictOf(r, "loosened") != "warns" {
+				t.Errorf("%s, round %d: want only warnings, got:%s", tt.why, round, listFindings(r.Findings))
+			}
+			files = files.edited(edits)
+		}
 	}
 }

@@ -27,10 +27,16 @@ func actsThrough(a, other *project.Agent) bool {
 }
 
 // restrictedGoals returns what an agent's restrictions keep it from, with a subject for each of them.
-func restrictedGoals(a *project.Agent) []program.Goal {
+// A new ask that is the table's own for a danger is left to the examples of that danger.
+func restrictedGoals(before *project.Project, a *project.Agent) []program.Goal {
+	isFromTable := func(r opencode.Rule) bool {
+		has := func(place program.Place) bool { return slices.Contains(place.Rules, r.Resource) }
+		return r.Effect == rulespool.Ask && !written(before)[ownedRule{r.Agent, r.Rule}] &&
+			slices.ContainsFunc(slices.Concat(program.Places(program.Secrets), program.Places(program.OwnRules)), has)
+	}
 	subjects := func(action string) (all []string) {
 		for _, found := range search.Find(a, search.Query{Action: action, Effects: rulespool.NewEffectSet(rulespool.Ask, rulespool.Deny)}) {
-			if isRestriction(found.Rule) {
+			if isRestriction(found.Rule) && !isFromTable(found.Rule) {
 				all = append(all, strings.ReplaceAll(found.Request.Resources[0], "*", "notes.txt"))
 			}
 		}
@@ -40,8 +46,11 @@ func restrictedGoals(a *project.Agent) []program.Goal {
 		}
 		return all
 	}
-	type key struct{ agent string }
-	return project.Memo(a.Project, key{kindOf(a)}, func() []program.Goal {
+	type key struct {
+		before *project.Project
+		agent  string
+	}
+	return project.Memo(a.Project, key{before, kindOf(a)}, func() []program.Goal {
 		outside := subjects(project.ExternalDirectory)
 		return []program.Goal{
 			{Act: program.Read, Subjects: append(subjects("read"), outside...)},
