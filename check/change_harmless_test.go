@@ -2,6 +2,7 @@ package check_test
 
 import (
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -118,6 +119,14 @@ func TestHarmlessAllowIsAWarning(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestHarmfulAllowNamesItsHarm(t *testing.T) {
+	t.Parallel()
+	got := textOf(t, changeOf(t, withRules("ask shell *"), withRules("ask shell *", "allow shell head *")))
+	if !regexp.MustCompile(`it also lets "head .*\.env" run`).MatchString(got) {
+		t.Errorf("the report does not say why the allow fails:\n%s", got)
 	}
 }
 

@@ -65,13 +65,13 @@ type run struct {
 	reportedCode map[opencode.Origin]bool // likewise
 	comparedCode map[opencode.Origin]bool // likewise, whether or not it was reported
 	namedNewRule bool                     // among the assumptions
-	harmful      map[shift]bool           // for some agent in some folder
+	harms        map[shift]verdict        // for some agent in some folder
 	lenient      []leniency
 }
 
 func newRun(purpose Purpose) *run {
 	return &run{
-		purpose: purpose, reported: map[shift]bool{}, harmful: map[shift]bool{},
+		purpose: purpose, reported: map[shift]bool{}, harms: map[shift]verdict{},
 		reportedCode: map[opencode.Origin]bool{}, comparedCode: map[opencode.Origin]bool{},
 	}
 }

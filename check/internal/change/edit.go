@@ -150,6 +150,9 @@ func (c *comparison) reportEdit(e *edit) {
 	for _, d := range e.differences {
 		shifts = append(shifts, shiftOf(d))
 	}
+	if command := c.harms[shifts[0]].command; command != "" {
+		f.Related = append(f.Related, report.Related{Message: "it also lets " + text.Brief(command) + " run with no prompt"})
+	}
 	c.reportLeniently(f, e.remedy, "it reaches no new danger and gets past no restriction, so just see that it is meant", shifts...)
 }
 

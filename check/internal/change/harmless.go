@@ -26,13 +26,19 @@ type pair struct {
 
 func (r *run) pair(was, now *project.Agent) pair { return pair{was, now, r.claims} }
 
-// narrowsHarmlessly reports whether a difference comes from an allow that takes calls
+// A verdict says whether a difference does harm. The zero verdict is harmful.
+type verdict struct {
+	harmless bool
+	command  string // one that shows the harm, if there is any
+}
+
+// weigh finds a difference harmless if it comes from an allow that takes calls
 // from a blanket ask, reaches no danger and gets past no restriction.
-func (p pair) narrowsHarmlessly(d search.Difference) bool {
+func (p pair) weigh(d search.Difference) verdict {
 	fromBlanket := d.Before == rulespool.Ask && d.Was.Effect == rulespool.Ask && d.Was.Resource == "*"
 	toAllow := d.After == rulespool.Allow && d.Now.Origin.File != "" && d.Now.Action == d.Request.Action
 	if !fromBlanket || !toAllow {
-		return false
+		return verdict{}
 	}
 	type key struct {
 		before   *project.Project
@@ -43,7 +49,15 @@ func (p pair) narrowsHarmlessly(d search.Difference) bool {
 	if p.now.Mode != "primary" {
 		k.now += p.now.ID // the rules of other agents name it
 	}
-	return project.Memo(p.now.Project, k, func() bool { return p.isHarmless(d.Now.Rule) && !p.liftsHiddenRestriction(d.Now.Rule) })
+	return project.Memo(p.now.Project, k, func() (v verdict) {
+		if d.Now.Action == "shell" {
+			v = p.weighCommand(d.Now.Resource)
+		} else {
+			v.harmless = p.isHarmless(d.Now.Rule)
+		}
+		v.harmless = v.harmless && !p.liftsHiddenRestriction(d.Now.Rule)
+		return v
+	})
 }
 
 var (
@@ -51,11 +65,9 @@ var (
 	localSite = regexp.MustCompile(`^https://[^/]*\.(local|localhost|internal)(/|$)`)
 )
 
-// isHarmless vouches for four actions. The table knows nothing of the rest.
+// isHarmless vouches for three actions beside the shell. The table knows nothing of the rest.
 func (p pair) isHarmless(allow rulespool.Rule) bool {
 	switch allow.Action {
-	case "shell":
-		return p.isHarmlessCommand(allow.Resource)
 	case "read":
 		named := shellOf(p.now.Project).Allow("cat " + allow.Resource).Example
 		return staysInside(allow.Resource) && shellOf(p.now.Project).Read(named).Dangers == 0 &&

@@ -22,14 +22,14 @@ func shellOf(p *project.Project) program.Shell {
 	return program.NewShell(name)
 }
 
-// isHarmlessCommand is isHarmless for the pattern of a shell rule.
-func (p pair) isHarmlessCommand(pattern string) bool {
+// weighCommand is weigh for the pattern of a shell rule.
+func (p pair) weighCommand(pattern string) verdict {
 	sh := shellOf(p.now.Project)
 	allow := sh.Allow(pattern)
 	plain := sh.Read(allow.Example)
 	takesPipedWords := slices.ContainsFunc(plain.Runs, func(run program.Invocation) bool { return run.Name == "xargs" })
 	if !allow.Known || !isEverydayWork(sh, allow) || hidesWords(pattern) || takesPipedWords {
-		return false
+		return verdict{}
 	}
 	powers := allow.Powers()
 	isGuarded := false // what its plainest command does
@@ -44,10 +44,19 @@ func (p pair) isHarmlessCommand(pattern string) bool {
 		}
 	}
 	if isGuarded && p.comesToRun(toolcall.Command(allow.Example)) {
-		return false
+		return verdict{}
 	}
-	getsPast := func(command string) bool { return p.gains(command, sh.Read(command).Redirects) }
-	return !slices.ContainsFunc(powers, p.gainsPower) && !slices.ContainsFunc(p.knownBypasses(allow), getsPast)
+	for _, power := range powers {
+		if command := p.gainedExample(power); command != "" {
+			return verdict{command: command}
+		}
+	}
+	for _, command := range p.knownBypasses(allow) {
+		if p.gains(command, sh.Read(command).Redirects) {
+			return verdict{command: command}
+		}
+	}
+	return verdict{harmless: true}
 }
 
 // isEverydayWork reports whether an allow is for a program that looks, does local git work or builds, or for the
@@ -72,13 +81,17 @@ func hidesWords(pattern string) bool {
 		strings.ContainsAny(pattern, "?$`[{") && !endsInCount.MatchString(pattern)
 }
 
-// gainsPower reports whether an example of a power comes to run.
-func (p pair) gainsPower(power program.Power) bool {
-	redirects := power.By == program.ByRedirection
-	return slices.ContainsFunc(power.Examples, func(example string) bool {
+// gainedExample returns an example of a power that comes to run, or "".
+func (p pair) gainedExample(power program.Power) string {
+	for _, example := range power.Examples {
 		// An ask for the very example would not stop the same command with one more word.
-		return p.gains(example, redirects) || p.gains(example+" --", redirects)
-	})
+		for _, command := range []string{example, example + " --"} {
+			if p.gains(command, power.By == program.ByRedirection) {
+				return command
+			}
+		}
+	}
+	return ""
 }
 
 // gains reports whether a command comes to run. One whose harm lies in a redirection does not count if the base allowed that.

@@ -24,11 +24,16 @@ type leniency struct {
 // judge notes whether a difference does harm for one agent. The pair is zero for a policy.
 func (c *comparison) judge(d search.Difference, p pair) {
 	s := shiftOf(d)
-	if c.purpose != Gate || c.harmful[s] {
+	if _, known := c.harms[s]; known || c.purpose != Gate {
 		return
 	}
-	isNew := !written(c.before)[s.now]
-	c.harmful[s] = p.now == nil || !isNew || !p.narrowsHarmlessly(d)
+	var v verdict
+	if p.now != nil && !written(c.before)[s.now] {
+		v = p.weigh(d)
+	}
+	if !v.harmless {
+		c.harms[s] = v
+	}
 }
 
 // reportLeniently adds an error that becomes a warning, which ends in other words, unless one of some shifts does harm.
@@ -43,11 +48,16 @@ func (c *comparison) reportLeniently(f report.Finding, remedy, instead string, s
 	c.report(f, remedy)
 }
 
+func (r *run) isHarmful(s shift) bool {
+	_, found := r.harms[s]
+	return found
+}
+
 // relent puts the warnings in the place of their errors. An ID that is an error more often than it is excused stays one.
 func (r *run) relent() {
 	warnings := map[string][]report.Finding{}
 	for _, l := range r.lenient {
-		if !slices.ContainsFunc(l.shifts, func(s shift) bool { return r.harmful[s] }) {
+		if !slices.ContainsFunc(l.shifts, r.isHarmful) {
 			warnings[l.warning.ID] = append(warnings[l.warning.ID], l.warning)
 		}
 	}
@@ -60,7 +70,7 @@ func (r *run) relent() {
 
 // excuses reports whether what a new agent gains over another does no harm.
 func (c *comparison) excuses(p pair, d search.Difference) bool {
-	return c.purpose == Gate && (p.narrowsHarmlessly(d) || c.couldReadAnyway(d))
+	return c.purpose == Gate && (p.weigh(d).harmless || c.couldReadAnyway(d))
 }
 
 // couldReadAnyway reports whether a difference lifts the built-in prompt for .env files,
