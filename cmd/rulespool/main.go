@@ -12,7 +12,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -107,11 +106,4 @@ func printHelp(w io.Writer) {
 
 The exit status is 0 for an answer, 1 if it has an error among its findings, and 2 for no answer.
 `)
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }
