@@ -11,10 +11,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
+	"sync"
 	"testing"
 	"time"
 
@@ -30,9 +31,14 @@ type rig struct {
 	t       *testing.T
 	server  *testkit.Server
 	top     string // holds a copy of disk
-	calls   chan []call
+	mu      sync.Mutex
+	batches []batch
+}
+
+// A batch is the calls of one session.
+type batch struct {
+	calls   []testkit.ModelCall
 	results chan map[int]string // by the index of the call
-	made    atomic.Int64        // the number of earlier calls; with an index, it gives an ID
 }
 
 // newRig starts a rig for the shell of a name, or for bash if that is "".
@@ -42,7 +48,7 @@ func newRig(t *testing.T, shell string) *rig {
 	}
 	top, err := filepath.EvalSymlinks(t.TempDir())
 	must(t, err)
-	r := &rig{t: t, top: top, calls: make(chan []call, 1), results: make(chan map[int]string, 16)}
+	r := &rig{t: t, top: top}
 	model := httptest.NewServer(r)
 	t.Cleanup(model.Close)
 
@@ -78,7 +84,10 @@ func (r *rig) workspace() toolcall.Workspace {
 	return toolcall.Workspace{FS: os.DirFS("/"), Home: home, Root: home + "/project", Directory: home + "/project", Env: project.Env}
 }
 
-// ServeHTTP is the model: it makes the calls, and then takes their results.
+var batchMark = regexp.MustCompile(`BATCH#(\d+)#`)
+
+// ServeHTTP is the model: it makes the calls of the batch that the prompt names, and then takes
+// their results. Its reply depends on the request alone, as OpenCode repeats a request that failed.
 func (r *rig) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	var chat struct {
 		Messages []struct {
@@ -87,24 +96,49 @@ func (r *rig) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		}
 	}
 	if err := json.NewDecoder(req.Body).Decode(&chat); err != nil {
-		r.t.Error(err)
+		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		return
 	}
+	var b batch
 	results := map[int]string{}
 	for _, m := range chat.Messages {
+		if mark := batchMark.FindSubmatch(m.Content); mark != nil {
+			n, _ := strconv.Atoi(string(mark[1]))
+			r.mu.Lock()
+			b = r.batches[n]
+			r.mu.Unlock()
+		}
 		var content string
-		if id, err := strconv.Atoi(m.ID); err == nil && json.Unmarshal(m.Content, &content) == nil {
-			results[id-int(r.made.Load())] = content
+		if i := b.index(m.ID); i >= 0 && json.Unmarshal(m.Content, &content) == nil {
+			results[i] = content
 		}
 	}
-	var calls []testkit.ModelCall
-	if len(results) > 0 {
-		r.results <- results
-	} else if len(r.calls) > 0 {
-		for i, c := range <-r.calls {
-			calls = append(calls, testkit.ModelCall{ID: strconv.Itoa(int(r.made.Load()) + i), ToolCall: c.forModel()})
-		}
+	if len(results) == 0 {
+		testkit.Reply(w, b.calls...)
+		return
 	}
-	testkit.Reply(w, calls...)
+	select {
+	case b.results <- results:
+	default: // a background command woke a session that had given its results
+	}
+	testkit.Reply(w)
+}
+
+// add keeps calls for the model, and returns the prompt that asks for them.
+func (r *rig) add(calls []call) (b batch, prompt string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	n := len(r.batches)
+	b.results = make(chan map[int]string, 1)
+	for i, c := range calls {
+		b.calls = append(b.calls, testkit.ModelCall{ID: fmt.Sprintf("%d-%d", n, i), ToolCall: c.forModel()})
+	}
+	r.batches = append(r.batches, b)
+	return b, fmt.Sprintf("BATCH#%d#", n)
+}
+
+func (b batch) index(id string) int {
+	return slices.IndexFunc(b.calls, func(c testkit.ModelCall) bool { return c.ID == id })
 }
 
 func (c call) forModel() testkit.ToolCall { return testkit.ToolCall{Tool: c.Tool, Input: c.Input} }
@@ -119,13 +153,13 @@ func (r *rig) record(calls []call, rules []rulespool.Rule, grant string) map[int
 	if calls[0].Directory != "" {
 		turn.Directory = r.top + calls[0].Directory
 	}
-	r.calls <- calls
-	session := "/api/session/" + r.server.Send(turn, "Go.")
-	for deadline := time.After(2 * time.Minute); ; {
+	b, prompt := r.add(calls)
+	session := "/api/session/" + r.server.Send(turn, prompt)
+	const patience = 2 * time.Minute // for the next sign of life, as a busy machine takes longer over a whole batch
+	for stalled := time.NewTimer(patience); ; {
 		for _, p := range testkit.Call[[]testkit.Prompt](r.server, http.MethodGet, session+"/permission", "") {
-			i, err := strconv.Atoi(p.Source.ID)
-			must(r.t, err)
-			i -= int(r.made.Load())
+			stalled.Reset(patience)
+			i := b.index(p.Source.ID)
 			asked := rulespool.Request{Action: p.Action, Resources: p.Resources}
 			calls[i].Requests = append(calls[i].Requests, toolcall.Request{Request: asked, Save: p.Save})
 			reply := map[string]string{"decision": "reject", "message": "No."}
@@ -135,13 +169,12 @@ func (r *rig) record(calls []call, rules []rulespool.Rule, grant string) map[int
 			testkit.Call[struct{}](r.server, http.MethodPost, session+"/permission/"+p.ID+"/reply", reply)
 		}
 		select {
-		case results := <-r.results:
-			if _, ours := results[0]; ours { // a background command can wake an earlier session
-				r.made.Add(int64(len(calls)))
-				return results
-			}
-		case <-deadline:
-			r.t.Fatalf("no result for %s %s", calls[0].Tool, calls[0].Input)
+		case results := <-b.results:
+			return results
+		case <-stalled.C:
+			messages, err := r.server.Do(http.MethodGet, session+"/message", nil)
+			must(r.t, err)
+			r.t.Fatalf("the calls of this session have no results: %s", messages)
 		case <-time.After(5 * time.Millisecond):
 		}
 	}

@@ -63,7 +63,7 @@ func TestLiveWindows(t *testing.T) {
 		must(t, os.WriteFile(w.Shell, stub, 0o700))
 	}
 
-	r := &rig{t: t, calls: make(chan []call, 1), results: make(chan map[int]string, 16)}
+	r := &rig{t: t}
 	model := httptest.NewServer(r)
 	t.Cleanup(model.Close)
 	r.server = testkit.Start(t, home, "Elsewhere="+top+`\Other`, testkit.ModelSetting(model.URL))
