@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/slip"
 	"github.com/rulespool/rulespool/internal/text"
 )
 
@@ -42,19 +43,29 @@ const (
 	Operator     Reason = "operator"       // "curl * | sh", and the two resources "curl x" and "sh"
 	MCPName      Reason = "mcp-name"       // "mcp__hub__close" and "hub_close"
 	NoBreakSpace Reason = "no-break-space" // "git\u00a0push" and "git push"
+
+	ColonStar          Reason = "colon-star"          // "git push:*" and "git push origin"
+	BareHost           Reason = "bare-host"           // "example.com" and "https://example.com/a"
+	PatternSyntax      Reason = "pattern-syntax"      // "^git push.*" and "git push origin"
+	SubagentName       Reason = "subagent-name"       // "genral" and "general"
+	InvisibleCharacter Reason = "invisible-character" // "git  push" and "git push"
 )
 
 // String returns the rule, the cause and the remedy on one line, as in
 //
 //	agent[0] read "**/.env" deny misses ".env": "**/" needs a slash, so it cannot stand for no folder; add a rule for ".env"
 func (m NearMiss) String() string {
-	s := slipOf(m.Reason)
-	advice := s.cause
+	s := slip.Slip{Hint: text.Line(string(m.Reason)), Advice: slip.Rewrite}
+	if i := slices.IndexFunc(slip.All(), func(s slip.Slip) bool { return s.Reason == string(m.Reason) }); i >= 0 && m.Reason != "" {
+		s = slip.All()[i]
+	}
+	if m.Suggestion == m.Resource && s.Advice != slip.ChangeAction && m.Reason != RelativePath {
+		s.Advice = slip.AddRule
+	}
+	advice := s.Hint
 	switch {
-	case m.Suggestion == m.Resource && s.remedy != changeAction && m.Reason != RelativePath:
-		advice += "; " + addRule.words + " " + text.Quote(m.Suggestion)
 	case m.Suggestion != "":
-		advice += "; " + s.remedy.words + " " + text.Quote(m.Suggestion)
+		advice += "; " + string(s.Advice) + " " + text.Quote(m.Suggestion)
 	case m.Reason != LetterCase:
 		advice += "; no pattern is suggested, as it could change more than was meant"
 	}
@@ -83,7 +94,7 @@ func NearMisses(s rulespool.Snapshot, r rulespool.Request) ([]NearMiss, error) {
 // NearMisses is like the function [NearMisses], but no suggestion gets around a
 // policy either. It can also return the context's error.
 func (p *Prover) NearMisses(ctx context.Context, r rulespool.Request) ([]NearMiss, error) {
-	const lineReach = 8 // how many commands either way a pattern for a whole line may span
+	const steps = 5_000_000
 	s := p.snapshot
 	if err := cmp.Or(s.Validate(), r.Validate()); err != nil {
 		return nil, fail(err)
@@ -91,23 +102,28 @@ func (p *Prover) NearMisses(ctx context.Context, r rulespool.Request) ([]NearMis
 	refs := slices.Concat(s.Refs(rulespool.Agent), s.Refs(rulespool.Session), s.Refs(rulespool.Saved))
 	judge := p.forSuggestions()
 	var misses []NearMiss
-	seen, budget := map[string]bool{}, NewBudget(stepsPerSearch)
+	seen, budget := map[string]bool{}, NewBudget(steps)
 	for i, resource := range r.Resources {
-		// A resource that is too long is passed over, since shorter ones may follow.
-		if seen[resource] || len(resource) > budget.left/stepsPerByte || ctx.Err() != nil {
+		if seen[resource] || budget.left < 0 || ctx.Err() != nil {
 			continue
 		}
 		seen[resource] = true
-		if !budget.afford(stepsPerByte*len(resource) + len(r.Action) + stepsPerRule*len(refs)) {
-			break
-		}
 		winners, err := rulespool.Winners(s, rulespool.Request{Action: r.Action, Resources: r.Resources[i : i+1]})
 		if err != nil {
 			return nil, fail(err)
 		}
-		t := newTarget(s.Platform, r.Action, resource, budget)
-		t.line = r.Resources[max(i-lineReach, 0):min(i+lineReach+1, len(r.Resources))]
-		misses = append(misses, judge.missesOf(ctx, t, refs, winners[0].Rule)...)
+		request, winner := slip.NewRequest(r, i, s.Platform), winners[0].Rule
+		for _, ref := range refs {
+			isCovered := ref.Rule.Effect == winner.Effect && strings.Trim(winner.Resource, "*") != ""
+			if !budget.afford(stepsOf(ref.Rule, resource)) || isCovered {
+				continue
+			}
+			if found, meant := request.NearMiss(ref.Rule); found != nil {
+				m := NearMiss{RuleRef: ref, Resource: resource, Reason: Reason(found.Reason)}
+				m.Suggestion = judge.safeSuggestion(ctx, request, m, found.Advice, meant)
+				misses = append(misses, m)
+			}
+		}
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, fail(err)
@@ -115,24 +131,7 @@ func (p *Prover) NearMisses(ctx context.Context, r rulespool.Request) ([]NearMis
 	return misses, nil
 }
 
-// missesOf returns the near misses of one resource among refs, as far as its budget goes.
-func (p *Prover) missesOf(ctx context.Context, t *target, refs []rulespool.RuleRef, winner rulespool.Rule) []NearMiss {
-	var misses []NearMiss
-	isSpecific := strings.Trim(winner.Resource, "*") != ""
-	for _, ref := range refs {
-		if isSpecific && ref.Rule.Effect == winner.Effect {
-			continue
-		}
-		reason, suggestion := t.diagnose(ref.Rule)
-		if reason == "" {
-			continue
-		}
-		m := NearMiss{ref, t.resource, reason, suggestion}
-		m.Suggestion = p.safeSuggestion(ctx, t, m)
-		if !t.budget.afford(stepsPerMiss) {
-			break
-		}
-		misses = append(misses, m)
-	}
-	return misses
+// stepsOf is the price of comparing a rule with a resource. Spelling out a list costs most.
+func stepsOf(r rulespool.Rule, resource string) int {
+	return 20 + len(r.Action) + len(resource) + len(r.Resource)*(1+16*strings.Count(r.Resource, "{"))
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/internal/slip"
 )
 
 // forSuggestions returns a Prover for the configured rules of p that are known.
@@ -23,14 +24,20 @@ func (p *Prover) forSuggestions() *Prover {
 	return &Prover{snapshot: s, policies: p.policies, budget: NewBudget(steps)}
 }
 
-// safeSuggestion returns the suggestion of m if it opens no more than it says, or
+// safeSuggestion returns the pattern that was meant if it opens no more than it says, or
 // else the resource itself if that is safe, or else "".
-func (p *Prover) safeSuggestion(ctx context.Context, t *target, m NearMiss) string {
+func (p *Prover) safeSuggestion(ctx context.Context, request *slip.Request, m NearMiss, advice slip.Advice, meant rulespool.Rule) string {
+	mended, suggestion := m.Rule, meant.Resource
+	if advice == slip.ChangeAction {
+		mended.Action, suggestion = meant.Action, meant.Action
+	} else {
+		mended.Resource = suggestion
+	}
 	switch {
-	case m.Reason == LetterCase, m.Reason == Operator && m.Rule.Effect != rulespool.Allow && !hasName(m.Suggestion):
+	case m.Reason == LetterCase, m.Reason == Operator && m.Rule.Effect != rulespool.Allow && strings.Trim(suggestion, `*?/\`) == "":
 		return ""
 	case m.Rule.Effect == rulespool.Deny:
-		return m.Suggestion
+		return suggestion
 	}
 	exceptions, err := p.stricter(ctx, m.Rule)
 	if err != nil {
@@ -40,22 +47,20 @@ func (p *Prover) safeSuggestion(ctx context.Context, t *target, m NearMiss) stri
 		exceptions = slices.DeleteFunc(exceptions, func(s Sighting) bool { return s.Effect == rulespool.Ask })
 	}
 
-	mended, remedy := m.Rule, slipOf(m.Reason).remedy
-	if remedy == changeAction {
-		mended.Action = m.Suggestion
-	} else {
-		mended.Resource = m.Suggestion
-	}
-	// A wildcard in the command's assignments could take a whole other command, and
-	// a part of a line was allowed only beside the others.
-	wider := m.Reason == Assignment && strings.ContainsAny(t.assignments, "*?") || m.Reason == Operator
-	if len(exceptions) == 0 && !wider && p.takesNothing(ctx, m, mended, !remedy.adds) {
-		return m.Suggestion
+	// A wildcard in the command's assignments could take a whole other command, one in a host
+	// any site, and a part of a line was allowed only beside the others.
+	added := strings.TrimSuffix(suggestion, m.Rule.Resource)
+	wider := m.Reason == Operator || m.Reason == Assignment && strings.ContainsAny(added, "*?") ||
+		m.Reason == BareHost && strings.Contains(suggestion, "://*")
+	inPlace := advice != slip.AddRule && advice != slip.AddRuleIfThere
+	if len(exceptions) == 0 && !wider && p.takesNothing(ctx, m, mended, inPlace) {
+		return suggestion
 	}
 
 	mended.Resource = m.Resource
-	canNarrow := remedy != changeAction && !strings.ContainsAny(m.Resource, "*?")
-	if canNarrow && !slices.ContainsFunc(exceptions, t.isMeantBy) && p.takesNothing(ctx, m, mended, false) {
+	canNarrow := advice != slip.ChangeAction && !strings.ContainsAny(m.Resource, "*?")
+	isExcepted := slices.ContainsFunc(exceptions, func(s Sighting) bool { return isMeantBy(request, s) })
+	if canNarrow && !isExcepted && p.takesNothing(ctx, m, mended, false) {
 		return m.Resource
 	}
 	return ""
@@ -105,11 +110,11 @@ func isBroader(pattern, mended string, m NearMiss, platform rulespool.Platform) 
 	return covers(mended) && covers(m.Rule.Resource)
 }
 
-// isMeantBy reports whether the rule or policy of s matches t, or nearly does.
-func (t *target) isMeantBy(s Sighting) bool {
+// isMeantBy reports whether the rule or policy of s matches a request, or nearly does.
+func isMeantBy(request *slip.Request, s Sighting) bool {
 	means := func(r rulespool.Rule) bool {
-		reason, _ := t.diagnose(r)
-		return reason != "" || t.match(r.Action, t.action) && t.matches(r.Resource)
+		found, _ := request.NearMiss(r)
+		return found != nil || request.Meets(r)
 	}
 	if !s.ByPolicy {
 		return means(s.Rule.Rule)

@@ -276,12 +276,18 @@ func TestRemedyKeepsTheTilde(t *testing.T) {
 
 func TestRemedyForTheWholeProjectKeepsOutsidePathsDenied(t *testing.T) {
 	t.Parallel()
-	files := settings(`"agent": {"build": {"permission": {"edit": {"*": "deny", "./**": "allow"}}}}`)
-	found := mistakesIn(t, files)
-	if len(found) != 1 || found[0].Code != "dot-slash" || !strings.Contains(found[0].Message, `"/*" and "?:/*"`) {
-		t.Fatalf("want a remedy that denies outside paths, got:%s", listFindings(found))
+	const rules = `"edit": {"*": "deny", "./**": "allow"}`
+	for _, files := range []tree{permission(rules), settings(`"agent": {"build": {"permission": {` + rules + `}}}`)} {
+		found := mistakesIn(t, files)
+		if len(found) != 1 || found[0].Code != "dot-slash" || !strings.Contains(found[0].Message, `"/*" and "?:/*"`) {
+			t.Fatalf("want a remedy that denies outside paths, got:%s", listFindings(found))
+		}
+		after := mended(t, files, check.MendOptions{Only: idsOf(found)})
+		wantEffects(t, after, "allow edit src/a", "deny edit /etc/a", "plan: deny edit src/a")
+		if left := mistakesIn(t, after); len(left) > 0 {
+			t.Errorf("after the fix there is:%s", listFindings(left))
+		}
 	}
-	wantEffects(t, mended(t, files, check.MendOptions{Only: idsOf(found)}), "deny edit /etc/a")
 }
 
 func TestNestedFolderSweepsADenyAway(t *testing.T) {

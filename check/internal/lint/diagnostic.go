@@ -9,6 +9,7 @@ import (
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/check/report"
+	"github.com/rulespool/rulespool/internal/slip"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -88,13 +89,15 @@ func (p *Pass) describeMeant(f *report.Finding, r opencode.Rule, meant rulespool
 	if meant.Effect == 0 || r.Effect == 0 {
 		return
 	}
-	wanted := miss{mended: []rulespool.Rule{meant}, staysInside: f.Code == report.AbsolutePath}
+	wanted := slip.Miss{Meant: []rulespool.Rule{meant}, Inside: f.Code == report.AbsolutePath}
 	if f.Code == report.PolicyHome { // the home folder differs from one machine to the next
-		wanted.mended[0].Resource = "*" + strings.TrimPrefix(meant.Resource, p.Host.Home)
-		wanted.probes = []probe{probeOf(meant)}
-		wanted.onlyProse = meant.Effect != rulespool.Deny
+		wanted.Meant[0].Resource = "*" + strings.TrimPrefix(meant.Resource, p.Host.Home)
+		wanted.Probes = []slip.Probe{{Like: meant}}
+		if meant.Effect != rulespool.Deny {
+			wanted.Mend = slip.ByHand
+		}
 	}
-	if !p.judge(f, r, p.keptInside(r, wanted)) {
+	if !p.judge(f, r, p.mendOf(r, wanted)) {
 		f.Severity = report.Note
 	}
 }

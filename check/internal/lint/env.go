@@ -81,7 +81,7 @@ func (p *Pass) envFiles() (present, possible []string) {
 	if possible == nil {
 		return nil, nil
 	}
-	for _, file := range p.hiddenFiles() {
+	for _, file := range p.facts.Files() {
 		if envFile.MatchString(file) && !strings.HasSuffix(file, ".env.example") {
 			present = append(present, file)
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/check/report"
+	"github.com/rulespool/rulespool/internal/slip"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 )
@@ -40,8 +41,12 @@ func (p *Pass) isWorkingDeny(r opencode.Rule) bool {
 	if r.Effect != rulespool.Deny || p.unused[r.Origin] || p.top.Winner(search.AnyOf(r.Action), search.AnyOf(r.Resource)) != r {
 		return false
 	}
-	_, isSplit := p.splitCommand(r.Rule)
-	return !isSplit
+	for code := range slip.Find(r.Rule, p.facts) {
+		if report.Code(code) == report.SplitCommand {
+			return false
+		}
+	}
+	return true
 }
 
 // overrider returns the agent's own rule that takes all the requests of a deny without being aimed at it.

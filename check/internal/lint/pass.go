@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/check/report"
+	"github.com/rulespool/rulespool/internal/slip"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/toolcall"
 )
@@ -21,7 +21,7 @@ type Pass struct {
 	rank          map[opencode.Rule]int // a rule's place in written, from 1; 0 for a built-in one
 	distinct      []*project.Agent      // see [project.Project.Distinct]
 	top, policies *project.List
-	hiddenFiles   func() []string // some of those in subfolders
+	facts         *slip.Facts
 
 	explained          map[opencode.Rule]bool   // the rules that a finding is about already
 	unused             map[opencode.Origin]bool // the rules that no request can meet
@@ -38,7 +38,7 @@ func newPass(p *project.Project) *Pass {
 		rank: map[opencode.Rule]int{}, explained: map[opencode.Rule]bool{}, unused: map[opencode.Origin]bool{},
 		takenByBroaderRule: map[report.Position]bool{}, index: map[groupKey]int{},
 	}
-	pass.hiddenFiles = sync.OnceValue(pass.findHiddenFiles)
+	pass.facts = pass.newFacts()
 	for i, r := range pass.written {
 		pass.rank[r] = i + 1
 	}
