@@ -59,6 +59,7 @@ func explain(ctx context.Context, s session.Session, c toolcall.Call, v toolcall
 	e.sortDiagnostics()
 	e.noteApprovals()
 	e.noteSurprises()
+	e.noteSilentCommand(c)
 	if err := e.findBypasses(c); err != nil {
 		return nil, err
 	}

@@ -6,7 +6,9 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/internal/action"
+	"github.com/rulespool/rulespool/internal/policy"
 	"github.com/rulespool/rulespool/internal/text"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/toolcall"
@@ -31,6 +33,9 @@ func (e explainer) bearsOnCall(d opencode.Diagnostic) bool {
 	switch {
 	case d.Agent != "" && d.Agent != e.Agent:
 		return false
+	case d.Respelling.Text == policy.ToolUse:
+		name, resource, _ := strings.Cut(d.Meant.Resource, ":")
+		return e.wouldMeet(rulespool.Rule{Action: name, Resource: resource})
 	case d.Meant != (rulespool.Rule{}):
 		return e.wouldMeet(d.Meant)
 	case d.Code == "plugin": // one note speaks for them all
@@ -94,12 +99,17 @@ func (e explainer) noteSurprises() {
 	if slices.ContainsFunc(e.Reasons, func(r Reason) bool { return r.Action == "grep" }) && e.Verdict.Outcome != toolcall.Withheld {
 		e.note("A grep rule matches the search pattern, never the path. Read rules do not apply to grep.")
 	}
+	if slices.ContainsFunc(e.Reasons, func(r Reason) bool { return r.Action == "glob" }) && slices.ContainsFunc(e.agent.Rules().Rules, isGlobPath) {
+		e.note("A glob rule matches the search pattern, never the folder that is searched.")
+	}
 	if found := e.project.AutoAccept(); len(found) > 0 && e.Decision.Effect == rulespool.Ask {
 		e.note("Nobody will be asked, and the call runs: " + found[0].Position.String() + " answers every prompt with yes.")
 	}
 	if e.project.Config.HasPlugins() {
-		e.note("The project has plugins, which are code that can change any verdict.")
+		e.notePlugins()
 	}
+	e.noteRulesFromAbove()
+	e.noteWorktree()
 	for name, value := range e.project.Host.Env {
 		if e.project.Host.Platform == rulespool.Windows {
 			name = strings.ToUpper(name)
@@ -107,6 +117,33 @@ func (e explainer) noteSurprises() {
 		if name == "OPENCODE_PERMISSION" && value != "" {
 			e.note("OPENCODE_PERMISSION is set, but OpenCode " + rulespool.OpenCodeVersion + " ignores it.")
 		}
+	}
+}
+
+func isGlobPath(r opencode.Rule) bool { return r.Action == "glob" && strings.Contains(r.Resource, "/") }
+
+func (e explainer) notePlugins() {
+	code, _ := e.project.Config.Code() // without their names, the note still holds
+	var names []string
+	for _, c := range code {
+		if c.Kind == opencode.Plugin {
+			names = append(names, strings.TrimSpace(text.Line(c.Name)+" ("+e.project.Position(c.Origin).String()+")"))
+		}
+	}
+	if names == nil {
+		e.note("The project has plugins, which are code that can change any verdict.")
+		return
+	}
+	e.note("A plugin is code that can change any verdict, and the project has " + text.Few(names) + ".")
+}
+
+// noteSilentCommand names the restriction whose pattern matches a command that no rule is asked about.
+func (e explainer) noteSilentCommand(c toolcall.Call) {
+	if c.Tool != "shell" || e.Verdict.Outcome != toolcall.NoRequest {
+		return
+	}
+	if r := e.agent.Winner("shell", c.Subject()); r.Effect > rulespool.Allow && !search.IsCatchAll(r.Resource) {
+		e.note(e.cited(r) + " matches the command's text, but is never asked.")
 	}
 }
 

@@ -67,6 +67,12 @@ func TestMistakes(t *testing.T) {
 	}
 	// own keeps allows from the built-in agents that would gain by them.
 	own := func(action, rules string) tree { return over("", `"`+action+`": {`+rules+`}`) }
+	switched := func(top, tools string) tree {
+		return settings(`"permission": {`+top+`}`, `"agent": {"build": {"tools": {`+tools+`}}}`)
+	}
+	lead := func(mode, more string) tree {
+		return settings(`"agent": {"lead": {"mode": "` + mode + `", "permission": {"task": "allow"}}}` + more)
+	}
 	policy := func(resource string) tree { return settings(policies("deny tool.use " + resource)) }
 	const server = `"mcp": {"my.hub": {"type": "remote", "url": "https://example.com"}}`
 	hub := func(action string) tree { return settings(server, `"permission": {"`+action+`": "deny"}`) }
@@ -101,11 +107,58 @@ func TestMistakes(t *testing.T) {
 		{"the agent names the tools", over(`"hub_*": "deny"`, `"hub*": "allow"`), "", ""},
 		{"an agent may read all", over(`"read": {"*.env": "deny"}`, `"read": "allow"`), "overridden-deny", "deny read a.env"},
 
+		{"an agent's catch-all cancels an ask", over(`"bash": {"git *": "ask", "git log *": "allow"}`, `"bash": "allow"`),
+			"overridden-ask", "ask shell git push; allow shell git log; allow shell ls"},
+		{"so does one for every action", over(`"bash": "ask"`, `"*": "allow", "read": {"*.env": "ask", "*.env.*": "ask"}`),
+			"overridden-ask", "ask shell ls"},
+		{"it cancels a deny too", over(`"bash": {"git *": "ask", "git push *": "deny"}`, `"bash": "allow"`),
+			"overridden-deny", "ask shell git log; deny shell git push; allow shell ls"},
+		{"the agent lifts that very ask", over(`"bash": "ask"`, `"bash": "allow"`), "", ""},
+		{"a tool that is switched on no longer asks", switched(`"bash": "ask"`, `"bash": true`), "overridden-ask", "ask shell ls"},
+		{"two switches for one action", switched(`"edit": {"docs/*": "ask"}`, `"write": true, "edit": true`).with(
+			".opencode/agents/plan.md", "---\ndisable: true\n---\n"), "overridden-ask", "ask edit docs/a"},
+		{"a switch in markdown", v1("bash", `"*": "ask"`).with(".opencode/agents/a.md", "---\ntools:\n  read: false\n  bash: true\n---\n"),
+			"overridden-ask", "a: ask shell ls"},
+		{"the switch lifts a deny on purpose", switched(`"bash": "deny"`, `"bash": true`), "", ""},
+		{"nothing asks for that tool", switched(`"webfetch": "ask"`, `"bash": true`), "", ""},
+
+		{"allows with no catch-all", v1("bash", `"ls *": "allow", "make": "allow", "rm *": "deny"`),
+			"open-list", "ask shell whoami; allow shell ls; deny shell rm a"},
+		{"an agent's list of files", own("edit", `"docs/*": "allow"`), "open-list", "ask edit a.go; allow edit docs/a"},
+		{"a list of sites", v1("webfetch", `"https://go.dev/*": "allow"`),
+			"open-list", "ask webfetch https://example.com/; allow webfetch https://go.dev/a"},
+		{"a list of outside folders", v1("external_directory", `"/tmp/*": "allow"`), "open-list", "ask read /etc/a; allow read /tmp/a"},
+		{"an agent's list keeps the shared denies", over(`"bash": {"rm *": "deny", "dd *": "deny"}`, `"bash": {"ls *": "allow", "make": "allow"}`),
+			"open-list", "ask shell whoami; deny shell rm a"},
+		{"the list is open on purpose", v1("bash", `"*": "allow", "ls *": "allow"`), "", ""},
+		{"the catch-all is at the top level", over(`"bash": "ask"`, `"bash": {"ls *": "allow"}`), "", ""},
+		{"the allows are exceptions", v1("bash", `"git *": "ask", "git log *": "allow", "git diff *": "allow"`), "", ""},
+		{"it is a list of what to stop", v1("bash", `"git push *": "allow", "sudo *": "deny", "rm *": "deny"`), "", ""},
+		{"a policy denies the rest", settings(permit("allow shell ls *"), policies("deny tool.use shell:*", "allow tool.use shell:ls *")), "", ""},
+
+		{"a star after an allowed host", own("webfetch", `"*": "deny", "https://go.dev*": "allow"`),
+			"open-host", "deny webfetch https://go.dev.other.test/; allow webfetch https://go.dev/a; allow webfetch https://go.dev"},
+		{"a star for the scheme", own("webfetch", `"*": "ask", "*://go.dev/*": "allow"`),
+			"open-host", "ask webfetch https://other.test/?://go.dev/; allow webfetch http://go.dev/a"},
+		{"a star for subdomains", own("webfetch", `"*": "deny", "https://*.go.dev/*": "allow"`), "open-host", ""},
+		{"such a star in a policy", settings(policies("deny tool.use webfetch:*", "allow tool.use webfetch:https://go.dev*")),
+			"open-host", "deny webfetch https://go.dev.other.test/; allow webfetch https://go.dev/a"},
+		{"a slash ends the host", own("webfetch", `"*": "deny", "https://go.dev/*": "allow", "http://localhost:*": "allow"`), "", ""},
+		{"other hosts are allowed anyway", own("webfetch", `"*": "allow", "https://go.dev*": "allow"`), "", ""},
+
+		{"a subagent may start none", lead("subagent", ""), "too-deep", ""},
+		{"the depth lets it", lead("subagent", `, "experimental": {"subagent_depth": 2}`), "", ""},
+		{"it can be a primary agent too", lead("all", ""), "", ""},
+		{"a depth in the wrong place", settings(`"subagent_depth": 2`), "ignored-setting", ""},
+		{"it is in both places", settings(`"subagent_depth": 2`, `"experimental": {"subagent_depth": 2}`), "", ""},
+
 		{"a shared ask lets plan edit", v1("edit", `"*": "ask"`),
 			"undone-deny", "plan: deny edit a; explore: deny edit a; plan: ask edit /home/user/.opencode/plan/a.md"},
-		{"so does a shared allow", v1("edit", `"docs/*": "allow"`),
+		{"so does a shared allow", v1("edit", `"*.lock": "deny", "docs/*": "allow"`),
 			"undone-deny", "plan: deny edit docs/a; explore: deny edit docs/a; plan: allow edit /home/user/.opencode/plan/a.md"},
 		{"it is an exception to a shared deny", v1("edit", `"*": "deny", "docs/*": "allow"`), "", ""},
+		{"an exception lets plan edit source files", v1("edit", `"*": "deny", "src/*": "allow"`),
+			"undone-deny", "plan: deny edit src/a.go; allow edit src/a.go"},
 		{"it is plan's own rule", settings(`"agent": {"plan": {"permission": {"edit": "allow"}}}`), "", ""},
 		{"a subagent has no depth left", permission(`"task": "allow"`), "", ""},
 		{"now it has", settings(`"permission": {"task": "allow"}`, `"experimental": {"subagent_depth": 2}`),
@@ -127,6 +180,9 @@ func TestMistakes(t *testing.T) {
 			"glob-syntax", "deny shell git push x; deny shell git reset x; allow shell git log"},
 		{"braces that the shell uses", v1("bash", `"awk '{print $1,$2}' *": "deny", ":(){ :|:& };:": "deny", "echo ${a,b} *": "deny"`), "", ""},
 		{"a regular expression", v1("bash", `"^git push.*": "deny"`), "glob-syntax", ""},
+		{"one between slashes", v1("bash", `"/git (push|reset)/": "deny"`), "glob-syntax", ""},
+		{"such a one for files", v1("read", `"/\\.pem$/": "deny"`), "glob-syntax", ""},
+		{"slashes of paths", v1("bash", `"/bin/rm -rf /": "deny"`), "", ""},
 		{"a class of endings", v1("read", `"*.[ch]": "deny"`), "glob-syntax", ""},
 		{"a class within a name", v1("read", `"id_[rd]sa": "deny"`), "glob-syntax", ""},
 		{"brackets that are a folder's name", v1("read", `"app/[id]/*": "deny"`), "", ""},
@@ -154,6 +210,16 @@ func TestMistakes(t *testing.T) {
 		{"one for every action", v1("*", `"**/.env": "deny"`), "root-file", "deny read .env; deny edit .env"},
 		{"a name that a folder has too", v1("read", `".npmrc": "deny"`), "bare-name", "deny read web/.npmrc; deny read .npmrc"},
 		{"no folder has it", v1("read", `".netrc": "deny"`), "", ""},
+		{"a key in a subfolder", v1("read", `"id_rsa": "deny"`).with("deploy/id_rsa", ""), "bare-name", "deny read deploy/id_rsa"},
+		{"a deny on editing a secret", v1("edit", `".env*": "deny"`).with("api/.env.local", ""), "bare-name", "deny edit api/.env.local"},
+		{"another file may be meant at the top alone", v1("edit", `".npmrc": "deny", "a.md": "deny"`), "", ""},
+		{"a variable in a folder", v1("external_directory", `"*": "ask", "$TMPDIR/*": "allow"`), "path-variable", ""},
+		{"an added star would not mend that", v1("external_directory", `"$TMPDIR": "deny"`), "bare-folder", ""},
+		{"another spelling of home", v1("read", `"${HOME}/.aws/*": "deny"`), "path-variable", "deny read /home/user/.aws/a"},
+		{"dollars that are no variables", v1("read", `"$HOME/.aws/*": "deny", "routes/$id/*": "deny"`), "", ""},
+		{"tools where folders belong", v1("external_directory", `"read": "allow", "write": "deny"`), "bare-folder", ""},
+		{"glob's resource is no folder", v1("glob", `"**/private/**": "deny"`), "glob-path", ""},
+		{"it is the pattern that is searched for", v1("glob", `"**/*": "ask", "*.pem": "deny"`), "", ""},
 		{"grep's resource is no path", v1("grep", `"*.pem": "deny"`), "grep-path", ""},
 		{"it is what is searched for", v1("grep", `"*password*": "deny"`), "", ""},
 		{"a host without its scheme", own("webfetch", `"*": "deny", "go.dev": "allow"`),
@@ -196,6 +262,8 @@ func TestMistakes(t *testing.T) {
 		{"a policy's tilde is not expanded", policy("read:~/.ssh/*"), "policy-home", "deny read /home/user/.ssh/id"},
 		{"another product's name in a policy", settings(server, policies("deny tool.use mcp__my.hub__drop:*")),
 			"mcp-name", "deny my_hub_drop *"},
+		{"another name for tool.use", settings(policies("deny permission shell:sudo *")), "dropped", "deny shell sudo ls; allow shell ls"},
+		{"a policy of a later release", settings(policies("deny websearch.use *", "ask experimental.tool.auto *")), "", ""},
 		{"a sound policy", policy("shell:git push *"), "", ""},
 
 		{"effects in capitals", v1("bash", `"a *": "Deny", "b *": "Deny"`), "dropped", "deny shell a x; deny shell b x"},
@@ -264,6 +332,16 @@ func TestOneRunMendsSeveralMistakes(t *testing.T) {
 	} {
 		t.Run(tt.why, func(t *testing.T) { wantEffects(t, mended(t, permission(tt.rules), check.MendOptions{}), tt.fixed) })
 	}
+}
+
+func TestDeadRuleNamesItsSlipToo(t *testing.T) {
+	t.Parallel()
+	files := settings(`"agent": {"build": {"permission": {"edit": {"./src/*": "deny", "*": "ask"}}}}`)
+	found := mistakesIn(t, files)
+	if len(found) != 1 || found[0].Code != "dead-deny" || !strings.HasSuffix(found[0].Message, `starts with "./"; write "src/*"`) {
+		t.Fatalf("want both causes in one finding, got:%s", listFindings(found))
+	}
+	wantEffects(t, mended(t, files, check.MendOptions{}), "deny edit src/a", "ask edit a")
 }
 
 func TestRemedyKeepsTheTilde(t *testing.T) {

@@ -98,6 +98,11 @@ func (p *Project) setAgents(agents []*agent) {
 		}
 	}
 	trait.SetFilled(p, p.filledIn())
+	for _, s := range p.sources {
+		for _, at := range s.switches {
+			trait.SetSwitch(p, at.String())
+		}
+	}
 }
 
 // filledIn returns the values that {env:} and {file:} put into patterns, and that may be secret.

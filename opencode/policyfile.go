@@ -20,6 +20,9 @@ const (
 	integrationUse = "integration.use"
 )
 
+// laterPolicyActions are those that the schema of release 2.5.1 adds.
+var laterPolicyActions = []string{"experimental.tool.auto", "experimental.permission.save", "experimental.server.pair", "websearch.use"}
+
 func (s sourceReader) readPolicies(field tree.Member) {
 	alone := func(f flaw) { s.drop("this policy", f) }
 	first := len(s.policies)
@@ -28,11 +31,17 @@ func (s sourceReader) readPolicies(field tree.Member) {
 		r, ok := s.v2Rule(m.Value, alone)
 		switch {
 		case !ok:
+		case slices.Contains(laterPolicyActions, r.Action):
+			s.reportAs("later-release", Ineffective, r.Origin, "this kind of policy is newer than OpenCode "+rulespool.OpenCodeVersion,
+				"that release drops it", "keep it if you run a later one")
 		case r.Effect == rulespool.Ask:
 			alone(flaw{m.Get("effect").At, "a policy cannot ask", `write "allow" or "deny"`})
 		case !slices.Contains(schema.PolicyActions, r.Action):
 			remedy := `write "tool.use", with a resource such as "shell:git push *"`
 			alone(flaw{m.Get("action").At, "no policy has this action", remedy})
+			if r.Action == "permission" {
+				s.respell(m.Get("action").At, toolUse)
+			}
 		default:
 			s.policies = append(s.policies, inOwnForm(r))
 			if r.Action == toolUse {

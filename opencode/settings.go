@@ -21,6 +21,11 @@ func (s sourceReader) readSettings(root *tree.Value) {
 		s.ruleField(root, key)
 	}
 	s.ruleField(root.Get("experimental").Value, "subagent_depth")
+	// A file for OpenCode 1 too has it in both places, and 1 is the depth anyway.
+	if m := root.Get("subagent_depth"); m.Is(tree.Number) && m.Number != 1 && root.Get("experimental").Get(m.Key).Value == nil {
+		s.reportAs("ignored-setting", Ineffective, s.at(m.KeyAt), `"subagent_depth" is outside "experimental"`,
+			"OpenCode ignores it", "move it there")
+	}
 	s.readServers(root.Get("mcp"))
 }
 

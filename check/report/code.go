@@ -39,14 +39,21 @@ const (
 	Dropped            Code = "dropped"
 	EmptyValue         Code = "empty-value"
 	EnvPrompt          Code = "env-prompt"
+	GlobPath           Code = "glob-path"
 	GlobSyntax         Code = "glob-syntax"
 	GrepPath           Code = "grep-path"
+	IgnoredSetting     Code = "ignored-setting"
 	InvisibleCharacter Code = "invisible-character"
+	LaterRelease       Code = "later-release"
 	LiteralTilde       Code = "literal-tilde"
 	MCPName            Code = "mcp-name"
 	MergedTool         Code = "merged-tool"
 	NameCase           Code = "name-case"
+	OpenHost           Code = "open-host"
+	OpenList           Code = "open-list"
+	OverriddenAsk      Code = "overridden-ask"
 	OverriddenDeny     Code = "overridden-deny"
+	PathVariable       Code = "path-variable"
 	Plugin             Code = "plugin"
 	PolicyForm         Code = "policy-form"
 	PolicyHome         Code = "policy-home"
@@ -56,6 +63,7 @@ const (
 	RootFile           Code = "root-file"
 	SilentCommand      Code = "silent-command"
 	SplitCommand       Code = "split-command"
+	TooDeep            Code = "too-deep"
 	UndoneDeny         Code = "undone-deny"
 	UnknownAction      Code = "unknown-action"
 	UnknownSubagent    Code = "unknown-subagent"
@@ -131,14 +139,21 @@ var codes = map[Code]struct {
 	Dropped:            {Mistake, "OpenCode drops what was written"},
 	EmptyValue:         {Mistake, "a substituted value is empty"},
 	EnvPrompt:          {Mistake, ".env files are read with no prompt"},
+	GlobPath:           {Mistake, "a rule for glob names a folder"},
 	GlobSyntax:         {Mistake, "only * and ? are special"},
 	GrepPath:           {Mistake, "a rule for grep names a path"},
+	IgnoredSetting:     {Mistake, "OpenCode ignores a setting where it stands"},
 	InvisibleCharacter: {Mistake, "a pattern holds a character that cannot be seen"},
+	LaterRelease:       {Mistake, "only a later release of OpenCode accepts this"},
 	LiteralTilde:       {Mistake, "~ is plain text in a command"},
 	MCPName:            {Mistake, "an MCP tool is misnamed"},
 	MergedTool:         {Mistake, "edit, write and patch are one switch"},
 	NameCase:           {Mistake, "a file's name has the wrong case"},
+	OpenHost:           {Mistake, "an allow for one site lets other hosts through"},
+	OpenList:           {Mistake, "a list of allows has no catch-all"},
+	OverriddenAsk:      {Mistake, "an agent's allow cancels a top-level ask"},
 	OverriddenDeny:     {Mistake, "an agent's rule overrides a top-level deny"},
+	PathVariable:       {Mistake, "a variable is plain text in a path"},
 	Plugin:             {Mistake, "a plugin can change any verdict"},
 	PolicyForm:         {Mistake, "a policy matches no request"},
 	PolicyHome:         {Mistake, "~ is plain text in a policy"},
@@ -148,6 +163,7 @@ var codes = map[Code]struct {
 	RootFile:           {Mistake, `"**/" needs a slash`},
 	SilentCommand:      {Mistake, "the command raises no request"},
 	SplitCommand:       {Mistake, "no rule sees a pipe or a chain"},
+	TooDeep:            {Mistake, "a subagent can start no others"},
 	UndoneDeny:         {Mistake, "a rule lifts a built-in deny"},
 	UnknownAction:      {Mistake, "no tool uses this action"},
 	UnknownSubagent:    {Mistake, "no subagent has this name"},

@@ -1,6 +1,7 @@
 package slip
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -106,6 +107,43 @@ func IsUsualFolder(name string) bool { return slices.Contains(usualFolders, name
 var usualFile = regexp.MustCompile(`^(credentials|config|token|id_\w+|known_hosts|authorized_keys|passwd|shadow|sudoers|hosts|` +
 	`\.\w+rc|\.\w*history|\.\w*profile|\.env|\.gitconfig|\.git-credentials|\.pgpass|\.vault-token)$`)
 
+// toolAsFolder finds "read" or "write" where external_directory wants a folder.
+func toolAsFolder(r rulespool.Rule, _ *Facts) *Miss {
+	if r.Action != "external_directory" || !slices.Contains([]string{"read", "write", "edit"}, r.Resource) {
+		return nil
+	}
+	return &Miss{
+		Cause:  "is taken for a folder's name, since this action does not tell reading from writing",
+		Remedy: `name folders here, as in "/tmp/*", and give read and edit their own rules for such paths`,
+		Probes: probe(r, "/srv/other/*"),
+	}
+}
+
+// variable matches a whole step of a path that is one. Names in lower case, such as "$id", are common in routes.
+var variable = regexp.MustCompile(`(?:^|/)(\$[A-Z][A-Z_\d]+|\$\{\w+\}|\$env:\w+|%\w+%)(?:/|\*|$)`)
+
+// pathVariable finds a variable of a shell. OpenCode expands only a leading $HOME, and has done so already.
+func pathVariable(r rulespool.Rule, f *Facts) *Miss {
+	if !action.TakesPaths(r.Action) || !strings.ContainsAny(r.Resource, "$%") {
+		return nil
+	}
+	pattern := forward(r.Resource)
+	at := variable.FindStringSubmatchIndex(pattern)
+	if at == nil {
+		return nil
+	}
+	before, written, after := pattern[:at[2]], pattern[at[2]:at[3]], pattern[at[3]:]
+	name := strings.Trim(strings.TrimPrefix(written, "$env:"), "${}%")
+	m := &Miss{Cause: "takes " + text.Brief(written) + " as plain text"}
+	if before == "" && (name == "HOME" || name == "USERPROFILE") {
+		m.Meant = With(r, forward(f.Home)+after)
+		return m
+	}
+	m.Meant, m.Mend = With(r, cmp.Or(before, "/")+"value-of-"+name+after), ByHand
+	m.Remedy = "write the path itself, or " + text.Brief("{env:"+name+"}") + " in place of the variable"
+	return m
+}
+
 // bareFolder finds a folder's name with nothing after it.
 func bareFolder(r rulespool.Rule, f *Facts) *Miss {
 	if !action.TakesPaths(r.Action) {
@@ -174,15 +212,19 @@ func rootFile(r rulespool.Rule, f *Facts) *Miss {
 }
 
 // IsTelling reports whether a file's name says what it holds, in whatever folder it lies.
-func IsTelling(name string) bool { return strings.HasPrefix(name, ".") }
+func IsTelling(name string) bool { return strings.HasPrefix(name, ".") || secretName.MatchString(name) }
+
+var secretName = regexp.MustCompile(`^(?:\.env|id_(?:[rd]sa|ecdsa|ed25519|\*)|credentials\b|secrets?\b)|\.(?:pem|key|p12|pfx|tfstate)$`)
 
 // bareName finds the name of a file, such as ".env", that has a namesake in a subfolder.
 func bareName(r rulespool.Rule, f *Facts) *Miss {
-	if !action.TakesPaths(r.Action) || strings.Contains(r.Resource, "/") || !hasName(r.Resource) {
+	if !isForFiles(r) || strings.Contains(r.Resource, "/") || !hasName(r.Resource) {
 		return nil
 	}
 	m := &Miss{Meant: With(r, "*/"+r.Resource), Mend: AddAfter}
-	m.Unsure = r.Action != "read" || r.Effect != rulespool.Deny || !IsTelling(r.Resource)
+	// A deny on editing another file, such as ".gitignore", may be meant for the one at the top.
+	isMeantAnywhere := secretName.MatchString(r.Resource) || r.Action == "read" && IsTelling(r.Resource)
+	m.Unsure = r.Effect != rulespool.Deny || !isMeantAnywhere || r.Resource[0] == '*'
 	if m.Unsure && f.request == nil {
 		return nil // which spares a walk through the project
 	}

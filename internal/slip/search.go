@@ -24,6 +24,21 @@ func grepPath(r rulespool.Rule, f *Facts) *Miss {
 	}
 }
 
+// wholeFolder matches a pattern for all that is in a folder.
+var wholeFolder = regexp.MustCompile(`^(?:\*\*?/|\./)?([^*?]*[^*?/])/(?:\*[*/]*)?$`)
+
+// globPath finds a folder in a rule for glob.
+func globPath(r rulespool.Rule, _ *Facts) *Miss {
+	if r.Action != "glob" || !wholeFolder.MatchString(r.Resource) {
+		return nil
+	}
+	return &Miss{
+		Cause:  "is matched against the pattern that is searched for, and never against the folder",
+		Remedy: `no rule can keep glob to or from one folder of the project: decide it for "*"`,
+		Probes: []Probe{{Like: r, Resources: []string{"*"}, Path: wholeFolder.FindStringSubmatch(r.Resource)[1]}},
+	}
+}
+
 var (
 	hostFirst = regexp.MustCompile(`^(?:domain:)?((?:\*\.)?[\w-]+(?:\.[\w-]+)+)(/.*|\*)?$`)
 	siteAlone = regexp.MustCompile(`^https?://(?:\*\.)?[\w.:-]+/?$`)

@@ -52,6 +52,7 @@ var table = []Slip{
 	{"unknown-action", "action-name", "the tool asks under another action name", ChangeAction, misspeltAction},
 	{"unknown-subagent", "subagent-name", "the subagent's name is spelled in another way", Rewrite, misspeltSubagent},
 	{"grep-path", "", "", "", grepPath},
+	{"glob-path", "", "", "", globPath},
 
 	{"glob-syntax", "braces", "braces match only themselves, so each choice needs its own rule", AddRule, choices},
 	{"glob-syntax", "pattern-syntax", "only * and ? are special in a pattern", AddRule, foreignSyntax},
@@ -62,7 +63,9 @@ var table = []Slip{
 		AddRule, wholeProject},
 	{"dot-slash", "relative-path", sentRelative, AddRuleIfThere, dotSlash},
 	{"absolute-path", "relative-path", sentRelative, AddRuleIfThere, absolutePath},
+	{"bare-folder", "", "", "", toolAsFolder},
 	{"bare-folder", "directory", "a folder's name does not cover what is in it", AddRule, bareFolder},
+	{"path-variable", "", "", "", pathVariable},
 	{"root-file", "root-file", `"**/" needs a slash, so it cannot stand for no folder`, AddRule, rootFile},
 	{"bare-name", "bare-name", "a pattern must cover the whole path, folders included", AddRule, bareName},
 	{"bare-host", "bare-host", "a pattern must cover the whole URL, with its scheme and its path", AddRule, bareHost},
@@ -89,6 +92,7 @@ type Facts struct {
 	// Rules has all that were written.
 	Rules []rulespool.Rule
 
+	Home string
 	// IsCheckout means that the project's own path is not known.
 	IsCheckout bool
 	// Stat looks for a relative path in the project.

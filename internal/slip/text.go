@@ -77,15 +77,29 @@ var (
 	anyClass       = regexp.MustCompile(`\[(\w)[\w-]*\]`)
 	alternatives   = regexp.MustCompile(`(?:^|[^$])(@?\(([\w.-]+(?:\|[\w.-]+)+)\))`)
 	regularSyntax  = regexp.MustCompile(`^\^|\w\$$|\\[sbdw][+*]|^\.\*\\\.`)
-	fromRegular    = strings.NewReplacer(".*", "*", `\.`, ".", `\s+`, " ")
+	betweenSlashes = regexp.MustCompile(`^/((?:[^/\\]|\\.)+)/i?$`)
+	fromRegular    = strings.NewReplacer(".*", "*", `\.`, ".", `\s+`, " ", `\/`, "/")
 )
 
 // searchesByPattern reports whether the resources of a rule are themselves patterns, of a richer syntax.
 func searchesByPattern(r rulespool.Rule) bool { return r.Action == "grep" || r.Action == "glob" }
 
+// asRegular returns the regular expression that a rule's pattern reads like, or "".
+// Between slashes, a plain name may be a folder's, but is no command.
+func asRegular(r rulespool.Rule) string {
+	inner := betweenSlashes.FindStringSubmatch(r.Resource)
+	switch {
+	case inner != nil && (r.Action == "shell" || strings.ContainsAny(inner[1], `^$|\`) && !variable.MatchString(r.Resource)):
+		return inner[1]
+	case regularSyntax.MatchString(r.Resource):
+		return r.Resource
+	}
+	return ""
+}
+
 // choices finds a list in braces or in parentheses.
 func choices(r rulespool.Rule, _ *Facts) *Miss {
-	if !strings.ContainsAny(r.Resource, "{(") || regularSyntax.MatchString(r.Resource) {
+	if !strings.ContainsAny(r.Resource, "{(") || asRegular(r) != "" {
 		return nil
 	}
 	patterns := spelledOut(r.Resource)
@@ -98,7 +112,7 @@ func choices(r rulespool.Rule, _ *Facts) *Miss {
 
 // foreignSyntax finds the rest of the syntax of shells, .gitignore and regular expressions.
 func foreignSyntax(r rulespool.Rule, _ *Facts) *Miss {
-	if searchesByPattern(r) || !strings.ContainsAny(r.Resource, `[^$\!`) {
+	if searchesByPattern(r) || !strings.ContainsAny(r.Resource, `[^$\!`) && !strings.HasPrefix(r.Resource, "/") {
 		return nil
 	}
 	m := &Miss{Mend: ByHand, Remedy: "write a rule for each case, with * and ? alone"}
@@ -110,9 +124,9 @@ func foreignSyntax(r rulespool.Rule, _ *Facts) *Miss {
 		}
 		m.Meant = With(r, spelledOut(anyClass.ReplaceAllStringFunc(r.Resource, asList))...)
 		m.Probes = probe(r, anyClass.ReplaceAllString(r.Resource, "$1"))
-	case regularSyntax.MatchString(r.Resource) && r.Action != "":
+	case asRegular(r) != "" && r.Action != "":
 		m.Cause = "reads like a regular expression, but only * and ? are special in a pattern"
-		plain := fromRegular.Replace(strings.Trim(r.Resource, "^$"))
+		plain := fromRegular.Replace(strings.Trim(asRegular(r), "^$"))
 		m.Meant = With(r, spelledOut(plain)...)
 		m.Probes = probe(r, append(spelledOut(plain), plain)[0])
 	case isPath && strings.HasPrefix(r.Resource, "!"):

@@ -1,5 +1,5 @@
 // Package trait gives package check what it must know of a project's secrets: enough to know
-// an agent again under another name, and the values that it must not print.
+// an agent again under another name, and the values that it must not print. It also says which rules were written as switches.
 //
 // opencode.Project does not export those. It embeds a [Table], which only this package can read.
 package trait
@@ -14,8 +14,9 @@ import (
 
 // A Table holds the description and the prompt of each agent, and what is filled into rules. The zero Table is empty.
 type Table struct {
-	byAgent map[string][]string
-	filled  []secret.Filling
+	byAgent  map[string][]string
+	filled   []secret.Filling
+	switches map[string]bool
 }
 
 // A Holder is a type that embeds a Table.
@@ -49,3 +50,15 @@ func SetFilled(h Holder, filled []secret.Filling) { h.table().filled = filled }
 
 // Filled returns what [SetFilled] was given.
 func Filled(h Holder) []secret.Filling { return h.table().filled }
+
+// SetSwitch notes that the agent's rule at an origin is a "true" under "tools".
+func SetSwitch(h Holder, origin string) {
+	t := h.table()
+	if t.switches == nil {
+		t.switches = map[string]bool{}
+	}
+	t.switches[origin] = true
+}
+
+// IsSwitch reports whether [SetSwitch] was given an origin.
+func IsSwitch(h Holder, origin string) bool { return h.table().switches[origin] }

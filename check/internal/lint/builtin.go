@@ -2,6 +2,7 @@ package lint
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -75,11 +76,17 @@ func (p *Pass) undoneBy(r opencode.Rule, lifted builtInDeny) {
 		f.Proposals = [][]opencode.Amendment{again, narrow}
 	}
 	// People count on plan to change nothing. A subagent that has to ask first surprises them less.
-	if p.isException(r, use) || r.Effect == rulespool.Ask && agents[0].ID != "plan" {
+	isPlan := agents[0].ID == "plan"
+	editsSource := isPlan && f.Witness != nil && r.Effect == rulespool.Allow && !notSource.MatchString(r.Resource)
+	if p.isException(r, use) && !editsSource || r.Effect == rulespool.Ask && !isPlan {
 		f.Severity = report.Note
 	}
 	p.Report(f, lifted.action)
 }
+
+// notSource matches the patterns for prose, templates, scratch folders and outside paths, which plan may well be meant to write.
+var notSource = regexp.MustCompile(`(?i)\.(mdx?|txt|rst|adoc|example|sample|template)$|` +
+	`(^|[/*])\.?(docs?|plans?|notes?|specs?|te?mp)/|^([/~]|[a-z]:)`)
 
 // denyAgain returns the edit that repeats an agent's built-in deny. Its exceptions keep the effect
 // that they have now, and the top-level denies that could reach into them are repeated too.

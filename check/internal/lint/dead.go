@@ -11,6 +11,7 @@ import (
 	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/check/report"
+	"github.com/rulespool/rulespool/internal/slip"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -117,5 +118,12 @@ func (p *Pass) deadFinding(t takeover) report.Finding {
 	}
 	f.Message = fmt.Sprintf("%v never wins, since %v comes later and takes its requests; %s",
 		p.AsWritten(r.Rule), p.AsWritten(t.by.Rule), remedy)
+	for code, m := range slip.Find(p.unwrap(r), p.facts) {
+		// A slip that leaves the rule part of its job may be made up for by another rule.
+		if m.Mend != slip.AddAfter && m.Mend != slip.AddBefore && report.Code(code) != report.BareProgram {
+			f.Message += fmt.Sprintf("; it also %s; %s", m.Cause, p.remedy(r, p.mendOf(r, m).Miss))
+			break
+		}
+	}
 	return f
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/check/report"
+	"github.com/rulespool/rulespool/internal/policy"
 	"github.com/rulespool/rulespool/internal/slip"
 	"github.com/rulespool/rulespool/opencode"
 )
@@ -18,22 +19,24 @@ var diagnostics = Check{Codes: slices.Collect(maps.Keys(diagnosticSeverities)), 
 
 // diagnosticSeverities has the codes of [opencode.Diagnostic]. Whatever OpenCode drops is an error.
 var diagnosticSeverities = map[report.Code]report.Severity{
-	report.Dropped:       report.Error,
-	report.Unseen:        report.Warning,
-	report.EmptyValue:    report.Warning,
-	report.UnknownAction: report.Warning,
-	report.AbsolutePath:  report.Warning,
-	report.PolicyForm:    report.Warning,
-	report.PolicyHome:    report.Warning,
-	report.BrowserRule:   report.Warning,
-	report.DefaultAgent:  report.Warning,
-	report.RevivedAgent:  report.Warning,
-	report.NameCase:      report.Warning,
-	report.MergedTool:    report.Warning,
-	report.RepeatedKey:   report.Note,
-	report.RetiredAction: report.Note,
-	report.LiteralTilde:  report.Note,
-	report.Plugin:        report.Note,
+	report.Dropped:        report.Error,
+	report.Unseen:         report.Warning,
+	report.EmptyValue:     report.Warning,
+	report.UnknownAction:  report.Warning,
+	report.AbsolutePath:   report.Warning,
+	report.PolicyForm:     report.Warning,
+	report.PolicyHome:     report.Warning,
+	report.BrowserRule:    report.Warning,
+	report.DefaultAgent:   report.Warning,
+	report.RevivedAgent:   report.Warning,
+	report.NameCase:       report.Warning,
+	report.MergedTool:     report.Warning,
+	report.IgnoredSetting: report.Warning,
+	report.LaterRelease:   report.Note,
+	report.RepeatedKey:    report.Note,
+	report.RetiredAction:  report.Note,
+	report.LiteralTilde:   report.Note,
+	report.Plugin:         report.Note,
 }
 
 func reportDiagnostics(p *Pass) {
@@ -41,12 +44,20 @@ func reportDiagnostics(p *Pass) {
 	for _, r := range p.written {
 		ruleAt[r.Origin] = r
 	}
+	hasNoMend := map[string]bool{}
+	for _, d := range p.Config.Diagnostics() {
+		hasNoMend[causeOf(d)] = hasNoMend[causeOf(d)] || d.Respelling.Text == ""
+	}
 	for _, d := range p.Config.Diagnostics() {
 		if a := p.Agent(d.Agent); a != nil && a.Internal || p.Stopped() {
 			continue
 		}
-		f := p.FindingAt(report.Code(d.Code), d.Origin, d.Agent, d.Meant.Action, d.Meant.Resource, d.Respelling.Text, d.Lost)
-		f.Parts[0].Content = project.ID(f.Code, d.Meant.Action, d.Meant.Resource, d.Respelling.Text, d.Cause)
+		word := d.Respelling.Text
+		if word == policy.ToolUse { // stored waivers hold the ID that it has without its mend
+			word = ""
+		}
+		f := p.FindingAt(report.Code(d.Code), d.Origin, d.Agent, d.Meant.Action, d.Meant.Resource, word, d.Lost)
+		f.Parts[0].Content = project.ID(f.Code, d.Meant.Action, d.Meant.Resource, word, d.Cause)
 		f.Severity, f.Message = diagnosticSeverities[f.Code], fmt.Sprintf("%s, so %s; %s", d.Cause, d.Lost, d.Remedy)
 		if d.Severity == opencode.Dropped {
 			f.Severity = report.Error
@@ -54,10 +65,13 @@ func reportDiagnostics(p *Pass) {
 		if d.Agent != "" {
 			f.Agents = []string{d.Agent}
 		}
-		cause := strings.Join([]string{d.Origin.File, d.Lost, d.Remedy}, "\x00")
-		if d.Respelling.Text != "" {
+		cause := causeOf(d)
+		switch {
+		case word != "":
 			f.Proposals = p.respellings(d)
 			cause = fmt.Sprint(p.IsOutside(d.Origin), d.Cause) // one habit, in however many files
+		case !hasNoMend[cause]: // a fix mends all of a finding or none
+			f.Proposals = p.respellings(d)
 		}
 		switch f.Code {
 		case report.RetiredAction:
@@ -68,6 +82,10 @@ func reportDiagnostics(p *Pass) {
 		}
 		p.Report(f, cause)
 	}
+}
+
+func causeOf(d opencode.Diagnostic) string {
+	return d.Origin.File + "\x00" + d.Lost + "\x00" + d.Remedy
 }
 
 // respellings returns the edits that write one word as it was meant.

@@ -46,6 +46,10 @@ func findEnvAllows(p *Pass) {
 		f.Message = fmt.Sprintf(`%v comes after the built-in prompt for .env files, so they are read without asking; `+
 			`after it, ask again for "*.env" and "*.env.*"`, r.Rule)
 		prompts := list.Filter(builtIn(readers[r][0]).Rules, func(b opencode.Rule) bool { return b.Action == "read" && b.Agent == "" })
+		// A later rule may have taken the place of one, which it would then leave dead.
+		prompts = list.Filter(prompts, func(b opencode.Rule) bool {
+			return p.rank[readers[r][0].Winner("read", search.AnyOf(b.Resource))] <= p.rank[r]
+		})
 		f.Proposals = [][]opencode.Amendment{{{Op: opencode.InsertAfter, At: r.Origin, Agent: r.Agent, Rules: project.Bare(prompts)}}}
 		p.Report(f, "")
 	}

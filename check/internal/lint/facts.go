@@ -17,7 +17,7 @@ import (
 func (p *Pass) newFacts() *slip.Facts {
 	f := &slip.Facts{
 		Matches: p.Matches, IsUsed: p.IsUsed, Subagents: p.SubagentIDs(), Rules: project.Bare(p.written),
-		IsCheckout: p.Host.Checkout, Stat: p.stat, Files: sync.OnceValue(p.tellingFiles),
+		Home: p.Host.Home, IsCheckout: p.Host.Checkout, Stat: p.stat, Files: sync.OnceValue(p.tellingFiles),
 		Program: programNamed, Sample: search.SampleOf, Split: p.split,
 	}
 	for _, server := range p.Config.Servers() {

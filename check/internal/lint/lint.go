@@ -11,8 +11,10 @@ type Check struct {
 	Run   func(*Pass)
 }
 
-// checks run in this order, since a rule that one has explained is left alone by the rest.
-var checks = []Check{diagnostics, deadRules, overriddenDenies, undoneDenies, envPrompt, slipped}
+// checks run in this order, since some leave alone the rules that an earlier one has put in Pass.explained or Pass.unused.
+var checks = []Check{
+	diagnostics, deadRules, overriddenDenies, overriddenAsks, undoneDenies, envPrompt, slipped, openLists, openHosts, tooDeep,
+}
 
 // Run returns what is wrong with a project, whatever anyone expects of it. A finding speaks
 // first of the parts whose IDs are not in old, which may be nil.

@@ -23,7 +23,7 @@ type Pass struct {
 	top, policies *project.List
 	facts         *slip.Facts
 
-	explained          map[opencode.Rule]bool   // the rules that a finding is about already
+	explained          map[opencode.Rule]bool   // the rules that a finding is about already; a check may add to it, and ask
 	unused             map[opencode.Origin]bool // the rules that no request can meet
 	takenByBroaderRule map[report.Position]bool // the denies that lose to one in a later file
 
@@ -68,6 +68,7 @@ func (p *Pass) FindingAt(code report.Code, at opencode.Origin, agent string, key
 }
 
 // Show says that a mistake touches some agents. A call by the first is its witness, and a fix must give that the effect meant.
+// If the call has that effect already, f.Witness stays nil.
 func (p *Pass) Show(f *report.Finding, agents []*project.Agent, call toolcall.Call, meant rulespool.Effect) {
 	for _, a := range agents {
 		f.Agents = append(f.Agents, a.Alike()...)
@@ -82,7 +83,8 @@ func (p *Pass) Show(f *report.Finding, agents []*project.Agent, call toolcall.Ca
 	}
 }
 
-// Report adds a mistake. Those of one code and severity that have the same cause become one finding.
+// Report adds a mistake. Those of one code and severity that have the same cause become one finding,
+// except that those with Proposals stay apart from those without. Nobody sees the cause: "" joins them all.
 func (p *Pass) Report(f report.Finding, cause string) {
 	const stepsPerName = 20 // which bounds the size of a report
 	if !slices.Contains(p.codes, f.Code) {

@@ -36,6 +36,7 @@ func findSlips(p *Pass) {
 			mend := p.mendOf(r, m)
 			if f := p.Finding(report.Code(code), r); p.judge(&f, r, mend) {
 				f.Message = fmt.Sprintf("%v %s; %s", p.AsWritten(r.Rule), m.Cause, p.remedy(r, mend.Miss))
+				p.explained[r] = true
 				p.Report(f, fmt.Sprint(p.IsOutside(r.Origin), r.Effect == rulespool.Allow))
 				break
 			}
