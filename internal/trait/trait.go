@@ -1,5 +1,5 @@
-// Package trait gives package check what it must know of a project's secrets: enough to know
-// an agent again under another name, the values that it must not print, and what a snippet runs.
+// Package trait gives package check four facts about a project: enough to know an agent again under another name,
+// the values that it must not print, what a snippet runs, and which rules were written as switches.
 //
 // opencode.Project does not export those. It embeds a [Table], which only this package can read.
 package trait
@@ -19,6 +19,7 @@ type Table struct {
 	byAgent  map[string][]string
 	filled   []secret.Filling
 	snippets *sync.Map // commands by their digests, which are noted when the project's code is listed
+	switches map[string]bool
 }
 
 // A Holder is a type that embeds a Table.
@@ -71,3 +72,15 @@ func Snippet(h Holder, digest string) (command string) {
 	}
 	return command
 }
+
+// SetSwitch notes that the agent's rule at an origin is a "true" under "tools".
+func SetSwitch(h Holder, origin string) {
+	t := h.table()
+	if t.switches == nil {
+		t.switches = map[string]bool{}
+	}
+	t.switches[origin] = true
+}
+
+// IsSwitch reports whether [SetSwitch] was given an origin.
+func IsSwitch(h Holder, origin string) bool { return h.table().switches[origin] }

@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/check/report"
+	"github.com/rulespool/rulespool/internal/slip"
 	"github.com/rulespool/rulespool/opencode"
 	"github.com/rulespool/rulespool/toolcall"
 )
@@ -21,9 +21,9 @@ type Pass struct {
 	rank          map[opencode.Rule]int // a rule's place in written, from 1; 0 for a built-in one
 	distinct      []*project.Agent      // see [project.Project.Distinct]
 	top, policies *project.List
-	hiddenFiles   func() []string // some of those in subfolders
+	facts         *slip.Facts
 
-	explained          map[opencode.Rule]bool   // the rules that a finding is about already
+	explained          map[opencode.Rule]bool   // the rules that a finding is about already; a check may add to it, and ask
 	unused             map[opencode.Origin]bool // the rules that no request can meet
 	takenByBroaderRule map[report.Position]bool // the denies that lose to one in a later file
 
@@ -38,7 +38,7 @@ func newPass(p *project.Project) *Pass {
 		rank: map[opencode.Rule]int{}, explained: map[opencode.Rule]bool{}, unused: map[opencode.Origin]bool{},
 		takenByBroaderRule: map[report.Position]bool{}, index: map[groupKey]int{},
 	}
-	pass.hiddenFiles = sync.OnceValue(pass.findHiddenFiles)
+	pass.facts = pass.newFacts()
 	for i, r := range pass.written {
 		pass.rank[r] = i + 1
 	}
@@ -68,6 +68,7 @@ func (p *Pass) FindingAt(code report.Code, at opencode.Origin, agent string, key
 }
 
 // Show says that a mistake touches some agents. A call by the first is its witness, and a fix must give that the effect meant.
+// If the call has that effect already, f.Witness stays nil.
 func (p *Pass) Show(f *report.Finding, agents []*project.Agent, call toolcall.Call, meant rulespool.Effect) {
 	for _, a := range agents {
 		f.Agents = append(f.Agents, a.Alike()...)
@@ -82,7 +83,8 @@ func (p *Pass) Show(f *report.Finding, agents []*project.Agent, call toolcall.Ca
 	}
 }
 
-// Report adds a mistake. Those of one code and severity that have the same cause become one finding.
+// Report adds a mistake. Those of one code and severity that have the same cause become one finding,
+// except that those with Proposals stay apart from those without. Nobody sees the cause: "" joins them all.
 func (p *Pass) Report(f report.Finding, cause string) {
 	const stepsPerName = 20 // which bounds the size of a report
 	if !slices.Contains(p.codes, f.Code) {
