@@ -1,6 +1,9 @@
 package opencode
 
-import "github.com/rulespool/rulespool/opencode/internal/code"
+import (
+	"github.com/rulespool/rulespool/internal/trait"
+	"github.com/rulespool/rulespool/opencode/internal/code"
+)
 
 // Code is something that takes effect with no look at the rules: a program that
 // OpenCode runs or connects to without asking, or configuration from outside a checkout.
@@ -69,6 +72,9 @@ func (p *Project) Code() ([]Code, error) {
 	var all []Code
 	for _, it := range items {
 		all = append(all, Code{CodeKind(it.Kind), it.Name, originOf(it.At), it.Digest, it.Server, it.Scripts, it.Except})
+		if it.Command != "" {
+			trait.SetSnippet(p, it.Digest, it.Command)
+		}
 	}
 	return all, nil
 }

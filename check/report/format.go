@@ -137,10 +137,17 @@ func tally(findings []Finding) string {
 	return strings.Join(parts, ", ")
 }
 
-// assumedLine says what the report takes for granted, or is "".
+// assumedLine says what the report takes for granted, the release last, or is "".
 func (r *Report) assumedLine() string {
 	if len(r.Assumed) == 0 {
 		return ""
 	}
-	return "Assumed: " + strings.Join(r.Assumed, "; ") + "."
+	return "Assumed: " + strings.Join(r.Assumed, "; ") + r.releaseClause() + "."
+}
+
+func (r *Report) releaseClause() string {
+	if r.OpenCode == "" {
+		return ""
+	}
+	return "; OpenCode " + r.OpenCode
 }

@@ -51,7 +51,7 @@ func (p *Page) asText(o WriteOptions) string {
 		w.line(w.paint(bold, strings.TrimSpace(p.summary(o)+" "+p.mendable)))
 	}
 	if assumed := p.assumedLine(); len(p.Dangers) > 0 && !o.Notes && len(p.Assumed) > 1 {
-		w.line(w.paint(dim, "Assumed: "+text.Line(p.Assumed[0])+", and "+strconv.Itoa(len(p.Assumed)-2)+" more (shown with -notes);"))
+		w.line(w.paint(dim, "Assumed: "+text.Line(p.Assumed[0])+", and "+strconv.Itoa(len(p.Assumed)-2)+" more (shown with -notes)"+text.Line(p.releaseClause())+";"))
 		w.line(w.paint(dim, "  "+text.Line(p.Assumed[len(p.Assumed)-1])+"."))
 	} else if assumed != "" {
 		w.paragraph("", assumed)

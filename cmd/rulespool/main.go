@@ -12,7 +12,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -114,11 +113,4 @@ func printHelp(w io.Writer) {
 Start with "rulespool audit", which says what the agent can do with no prompt. "rulespool harden" then makes it safe.
 The exit status is 0 for an answer, 1 if it has an error among its findings, and 2 for no answer.
 `)
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }

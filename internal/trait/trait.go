@@ -1,5 +1,5 @@
-// Package trait gives package check what it must know of a project's secrets: enough to know
-// an agent again under another name, and the values that it must not print.
+// Package trait gives package check four facts about a project: enough to know an agent again under another name,
+// the values that it must not print, what a snippet runs, and which rules were written as switches.
 //
 // opencode.Project does not export those. It embeds a [Table], which only this package can read.
 package trait
@@ -8,14 +8,18 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/rulespool/rulespool/internal/secret"
 )
 
-// A Table holds the description and the prompt of each agent, and what is filled into rules. The zero Table is empty.
+// A Table holds the description and the prompt of each agent, what is filled into rules, and the snippets.
+// The zero Table is empty.
 type Table struct {
-	byAgent map[string][]string
-	filled  []secret.Filling
+	byAgent  map[string][]string
+	filled   []secret.Filling
+	snippets *sync.Map // commands by their digests, which are noted when the project's code is listed
+	switches map[string]bool
 }
 
 // A Holder is a type that embeds a Table.
@@ -49,3 +53,34 @@ func SetFilled(h Holder, filled []secret.Filling) { h.table().filled = filled }
 
 // Filled returns what [SetFilled] was given.
 func Filled(h Holder) []secret.Filling { return h.table().filled }
+
+// KeepSnippets readies a Table for [SetSnippet], which otherwise does nothing.
+func KeepSnippets(h Holder) { h.table().snippets = new(sync.Map) }
+
+// SetSnippet notes the command of the snippet that has a digest. It is safe for concurrent use.
+func SetSnippet(h Holder, digest, command string) {
+	if all := h.table().snippets; all != nil {
+		all.Store(digest, command)
+	}
+}
+
+// Snippet returns what [SetSnippet] was given for a digest, or "".
+func Snippet(h Holder, digest string) (command string) {
+	if all := h.table().snippets; all != nil {
+		found, _ := all.Load(digest)
+		command, _ = found.(string)
+	}
+	return command
+}
+
+// SetSwitch notes that the agent's rule at an origin is a "true" under "tools".
+func SetSwitch(h Holder, origin string) {
+	t := h.table()
+	if t.switches == nil {
+		t.switches = map[string]bool{}
+	}
+	t.switches[origin] = true
+}
+
+// IsSwitch reports whether [SetSwitch] was given an origin.
+func IsSwitch(h Holder, origin string) bool { return h.table().switches[origin] }

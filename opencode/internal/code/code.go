@@ -15,13 +15,14 @@ import (
 	"github.com/rulespool/rulespool/opencode/internal/config"
 )
 
-// An Item is one such thing. Its fields are those of opencode.Code.
+// An Item is one such thing. Its fields are those of opencode.Code, but for the last.
 type Item struct {
 	Kind, Name     string
 	At             tree.Place
 	Digest, Server string
 	Scripts        map[string]string
 	Except         []string
+	Command        string // of a Snippet whose whole text is known
 }
 
 // The kinds of Item.
