@@ -7,7 +7,7 @@ import (
 	"github.com/rulespool/rulespool/internal/limit"
 )
 
-// The types here are the replay format, which docs/review.md describes. Stored
+// The types here are the replay format, which docs/packages.md describes. Stored
 // files depend on them: a change needs a new version and a migration.
 
 const (
