@@ -20,4 +20,15 @@
 //
 // Results come in a fixed order, and their JSON forms are stable. The wording of
 // their String forms and the choice of witnesses may change between releases.
+//
+// # Method
+//
+// Each question becomes queries of one kind: is there a request that matches these
+// few patterns, and no rule that would override them? For a change, the patterns are
+// the scope, the winners on each side and at most one saved approval. Diff sets aside
+// the longest run of rules that kept their order, and pairs each other rule only with
+// those whose literal ends agree. No automaton is built for the whole list.
+//
+// Witnesses are short, valid UTF-8 and in the patterns' spelling: "git push x" for
+// "git push *". One is empty or unprintable only where the search finds no better.
 package analysis

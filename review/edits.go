@@ -9,6 +9,10 @@ import (
 )
 
 // An Edit is one difference between the rules of a layer before and after.
+//
+// Edits are what lies outside the longest run of rules that kept their order, so moving
+// one rule reads as one move. They always lead from before to after, but may not be the
+// fewest if many copies of one rule were edited.
 type Edit struct {
 	Kind   EditKind          `json:"kind"`
 	Before rulespool.RuleRef `json:"before,omitzero"` // zero for Added

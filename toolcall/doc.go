@@ -14,6 +14,12 @@
 // An answer is exact or it is an [*Error]. That includes a call that OpenCode
 // would fail before it has raised all of its requests.
 //
+// The model is taken to have the tool, though OpenCode gives some models patch and
+// the others edit and write. A patch is tried in memory. Small faults in arguments
+// are repaired as OpenCode repairs them: a null for an optional one, and a number or
+// a flag in quotes. An MCP or opencode_ tool goes by its action's name, whether or
+// not the model reaches it through execute.
+//
 // Nothing is run, and the disk is read only through [Workspace].FS. A command
 // may have 65,536 UTF-16 units and 32 levels of nesting, as in OpenCode, and the
 // time to split it grows in line with its length. All functions are safe for
