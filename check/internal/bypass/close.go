@@ -1,6 +1,7 @@
 package bypass
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -77,7 +78,7 @@ func closeWith(all []Bypass, effectOf func(Bypass) rulespool.Effect, forAgent bo
 	}
 	for _, b := range all {
 		if len(b.Agent.Via) == 0 && canEdit(b) && b.Rule.Action == b.closedBy && b.way != byMoving && b.takesWholeRule() {
-			c.withdrawn[b.Rule], c.order = max(c.withdrawn[b.Rule], effectOf(b)), list.AppendNew(c.order, b.Rule)
+			c.withdraw(b.Rule, effectOf(b))
 		}
 	}
 	// What closes a whole subcommand closes its options too.
@@ -104,6 +105,7 @@ func closeWith(all []Bypass, effectOf func(Bypass) rulespool.Effect, forAgent bo
 		}
 	}
 	c.shorten()
+	c.withdrawHidden()
 	amendments := c.amendments()
 	if len(amendments) == 0 {
 		return nil, strings.Join(left, "; ")
@@ -129,8 +131,7 @@ func (c *plan) closers(b Bypass, effect rulespool.Effect) []string {
 	}
 	return list.Filter(patterns, func(pattern string) bool {
 		by := b.Agent.Winner(b.closedBy, search.AnyOf(pattern))
-		isLater := by.Origin.File == b.Rule.Origin.File && (by.Origin.Line > b.Rule.Origin.Line || by.Origin.Line == b.Rule.Origin.Line && by.Origin.Column > b.Rule.Origin.Column)
-		return by.Effect < effect || !isLater
+		return by.Effect < effect || !isBefore(b.Rule, by)
 	})
 }
 
@@ -162,6 +163,38 @@ func (c *plan) closes(at slot, examples []string) bool {
 	return len(examples) > 0 && !slices.ContainsFunc(examples, isOpen)
 }
 
+// isBefore reports whether two rules are in one file, in that order.
+func isBefore(a, b opencode.Rule) bool { return a.Origin.File == b.Origin.File && byPlace(a, b) < 0 }
+
+func byPlace(a, b opencode.Rule) int {
+	return cmp.Or(a.Origin.Line-b.Origin.Line, a.Origin.Column-b.Origin.Column)
+}
+
+func (c *plan) withdraw(rule opencode.Rule, effect rulespool.Effect) {
+	if c.withdrawn[rule] == 0 {
+		c.order = append(c.order, rule)
+	}
+	c.withdrawn[rule] = max(c.withdrawn[rule], effect)
+}
+
+// withdrawHidden gives the new effect to the earlier rules that the edits would leave dead, and that would then read as mistakes.
+func (c *plan) withdrawHidden() {
+	written := c.Written()
+	hide := func(last opencode.Rule, patterns []string, effect rulespool.Effect) {
+		for _, r := range written {
+			if r.Effect < effect && r.Action == last.Action && r.Agent == last.Agent && isBefore(r, last) && covers(c.Project, patterns, r.Resource) {
+				c.withdraw(r, effect)
+			}
+		}
+	}
+	for _, rule := range slices.Clone(c.order) {
+		hide(rule, []string{rule.Resource}, c.withdrawn[rule])
+	}
+	for _, at := range c.slots {
+		hide(at.after, c.patterns[at], at.effect)
+	}
+}
+
 func (c *plan) add(at slot, patterns ...string) {
 	if c.patterns[at] == nil && len(patterns) > 0 {
 		c.slots = append(c.slots, at)
@@ -171,12 +204,7 @@ func (c *plan) add(at slot, patterns ...string) {
 
 // shorten leaves each pattern once in a list of rules, at the last place that wants it.
 func (c *plan) shorten() {
-	slices.SortStableFunc(c.slots, func(a, b slot) int {
-		if a.after.Origin.Line != b.after.Origin.Line {
-			return a.after.Origin.Line - b.after.Origin.Line
-		}
-		return a.after.Origin.Column - b.after.Origin.Column
-	})
+	slices.SortStableFunc(c.slots, func(a, b slot) int { return byPlace(a.after, b.after) })
 	later := map[slot][]string{}
 	for _, at := range slices.Backward(c.slots) {
 		same := at

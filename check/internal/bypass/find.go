@@ -118,17 +118,24 @@ func byRunning(a *project.Agent, rule opencode.Rule, r *Restriction) []Bypass {
 	if isOwn || !allow.Can(program.Run) {
 		return nil
 	}
-	runners := list.Filter(t.runners(allow), func(p program.Power) bool { return isOpen(a, p, r.AtLeast) })
+	// An allow that is not yet among the rules has no origin. It would decide what asks today.
+	decides := func(winner opencode.Rule) bool {
+		return winner == rule || rule.Origin == opencode.Origin{} && winner.Effect < r.AtLeast
+	}
+	runners := list.Filter(t.runners(allow), func(p program.Power) bool {
+		return slices.ContainsFunc(p.Examples, func(command string) bool { return decides(a.Winner("shell", command)) })
+	})
 	for _, command := range r.commands(a.Project) {
 		for i, runner := range runners[:min(len(runners), mostNamed)] {
 			shown := open(a, r, byRunner, t.running(allow, runner, command))
-			if len(shown) == 0 {
+			own := slices.IndexFunc(shown, func(b Bypass) bool { return decides(b.Rule) })
+			if own < 0 {
 				continue
 			}
 			runners[0], runners[i] = runner, runners[0]
 			found := make([]Bypass, len(runners))
 			for j := range runners {
-				found[j] = shown[0]
+				found[j] = shown[own]
 				found[j].power = runners[j]
 			}
 			return found
@@ -137,20 +144,18 @@ func byRunning(a *project.Agent, rule opencode.Rule, r *Restriction) []Bypass {
 	return nil
 }
 
-// isOpen reports whether the rules give some example of a power less than an effect, policies aside.
-func isOpen(a *project.Agent, p program.Power, atLeast rulespool.Effect) bool {
-	return slices.ContainsFunc(p.Examples, func(command string) bool { return a.Winner("shell", command).Effect < atLeast })
-}
-
-// open returns a bypass for each of some powers that the agent's rules have not closed.
+// open returns a bypass for each of some powers, and each of the agent's rules that lets one of its examples through.
 func open(a *project.Agent, r *Restriction, how way, powers []program.Power) []Bypass {
 	var found []Bypass
 	for _, power := range powers {
+		var through []opencode.Rule
 		for _, command := range power.Examples {
 			rule := a.Winner("shell", command)
+			if rule.Effect >= r.AtLeast || slices.Contains(through, rule) {
+				continue
+			}
 			// What a rule's own pattern matches, and a later rule lets through, is an exception that somebody meant.
-			isNamed := r.target != nil && how == bySpelling && a.Project.Matches(r.Resource, command)
-			if rule.Effect >= r.AtLeast || isNamed {
+			if r.target != nil && how == bySpelling && a.Project.Matches(r.Resource, command) {
 				continue
 			}
 			b := Bypass{Restriction: r, Agent: a, Witness: a.Confirm(toolcall.Command(command)), Rule: rule, way: how, power: power, closedBy: "shell"}
@@ -158,8 +163,7 @@ func open(a *project.Agent, r *Restriction, how way, powers []program.Power) []B
 				b.way = byRedirect
 			}
 			if b.Witness != nil && b.Witness.Effect < r.AtLeast {
-				found = append(found, b)
-				break
+				found, through = append(found, b), append(through, rule)
 			}
 		}
 	}
