@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check"
 )
 
@@ -25,23 +26,28 @@ func TestAuditFindings(t *testing.T) {
 	}{
 		{"no deny, no gap", []string{"allow shell env *"}, nil},
 		{
-			"one finding for a rule, whatever it undoes; wrappers first",
+			"one finding for each kind of harm; wrappers first",
 			[]string{"allow shell git *", "allow shell env *", "deny shell git push *", "deny shell curl *", "deny read *.env"},
-			[]string{"shell-gap env git push origin main", "shell-gap git -C . push origin main"},
+			[]string{"shell-gap env git push origin main", "shell-gap git -C . push origin main", "shell-gap git diff --no-index /dev/null .env"},
 		},
 		{
 			"a shell that allows everything is one finding",
 			[]string{"allow shell *", "allow shell env *", "allow shell cat *", "deny shell ssh *", "deny read *.env"},
-			[]string{"open-shell CI=1 ssh host"},
+			[]string{"open-shell CI=1 ssh host.example"},
 		},
 		{"an exception is no way around", []string{"deny shell git *", "allow shell git status *", "allow shell CI=1 git status *"}, nil},
-		{"nor is a narrower place", []string{"deny shell rm -rf /*", "allow shell rm -rf /tmp/*", "allow shell rm /tmp/*"}, nil},
+		{"nor is a narrower place", []string{"deny shell rm -rf /*", "allow shell rm -rf /tmp/*"}, nil},
+		{"an ask is guarded too", []string{"allow shell kubectl *", "ask shell kubectl delete *"}, []string{"shell-gap kubectl -n default delete pod web"}},
+		{
+			"a redirection is a write", []string{"allow shell ls *", "deny edit *.lock"},
+			[]string{"shell-gap ls > notes.lock", "tool-gap cd . > notes.lock"},
+		},
 		{"a deny that never wins is a mistake, not a gap", []string{"deny shell git push *", "allow shell git *"}, nil},
 		{"nor is one that misses its path", []string{"allow grep *", "deny read /home/user/project/keys/*"}, nil},
 		{"grep shows what read may not", []string{"allow grep *", "deny read *.pem"}, []string{"tool-gap ."}},
 		{
 			"outside operands are one gap", []string{"allow shell cat *", "allow shell head *", "deny external_directory *"},
-			[]string{"tool-gap cat /tmp/notes.txt", "tool-gap cd . > /tmp/notes.txt", "config-gap cat > opencode.json"},
+			[]string{"tool-gap cat /srv/notes.txt", "tool-gap cd . > /srv/notes.txt", "config-gap cat notes.txt > opencode.json"},
 		},
 	} {
 		var got []string
@@ -72,8 +78,11 @@ func TestAuditIDsAndWaivers(t *testing.T) {
 	files := tight(slices.Concat([]string{"allow shell pwd", "deny shell ssh *"}, rules)...)
 	waiver := fmt.Sprintf(`{"waivers": [{"id": %q, "because": "the tests need it"}]}`, first.ID)
 	r := auditOf(t, files.with(check.ExpectationsFile, waiver))
-	if len(r.Waived) != 1 || r.Waived[0].Position.Line == first.Position.Line || r.Findings[0].Code != "tool-gap" {
+	if len(r.Waived) != 1 || r.Waived[0].Position.Line == first.Position.Line || slices.Contains(idsOf(r.Findings), first.ID) {
 		t.Errorf("got %v and the waived %v, want %v waived on its new line", r.Findings, r.Waived, first)
+	}
+	if wider := auditOf(t, tight(append(rules, "allow shell xargs *")...)).Findings[0]; wider.ID == first.ID {
+		t.Errorf("%v covers another allow under the same id", wider)
 	}
 }
 
@@ -87,10 +96,10 @@ func TestAuditTable(t *testing.T) {
 		{"agent", "read", "edit", "run", "network", "outside folders", "subagents"},
 		{"build", "most", "all", "all", "all", "all", "general, tester"},
 		{"general", "most", "all", "all", "all", "all", "none"},
-		{"reader", "most", "none; yes via general", "none; yes via general", "asks; yes via general", "all", "general, tester"},
-		{"tester", "none; yes by shell", "none; yes by shell", "some", "none", "none; yes by shell", "none"},
+		{"reader", "most", "none+", "none+", "asks+", "all", "general, tester"},
+		{"tester", "none+", "none+", "some", "none", "none+", "none"},
 	}
-	table, _, _ := strings.Cut(textOf(t, r), "\n\n")
+	_, table, _ := strings.Cut(strings.Split(textOf(t, r), "\n\n")[1], "\n") // spelled out, it would pass 100 columns
 	var got [][]string
 	for row := range strings.SplitSeq(table, "\n") {
 		got = append(got, regexp.MustCompile("  +").Split(row, -1))
@@ -164,5 +173,63 @@ func TestCommittedCopyIsANote(t *testing.T) {
 	i := slices.IndexFunc(got, func(f check.Finding) bool { return subjectOf(f) == "git show HEAD:.env" })
 	if i < 0 || got[i].Severity != check.Note {
 		t.Errorf("got %v, want a note about git show", got)
+	}
+}
+
+func TestAuditDangers(t *testing.T) {
+	t.Parallel()
+	const rest = "any-command deny; publish deny; discard deny; secrets ask; outside deny; own-rules deny; network deny; install deny"
+	for _, tt := range []struct {
+		why     string
+		files   tree
+		changed string // the dangers that differ from those of a tight project, each with its witness
+	}{
+		{"only .env asks", tight(), ""},
+		{"an option", tight("allow shell git branch *", "deny shell *>*"), "discard allow git branch -D topic"},
+		{"a prompt", tight("ask shell npm publish"), "publish ask npm publish"},
+		{"a redirection", tight("allow shell ls *"), "outside allow ls > ~/.bashrc; own-rules allow ls > opencode.json"},
+		{"the project's tests and grep do not count", tight("allow shell make test", "allow grep *"), ""},
+		{
+			"a subagent",
+			settings(permit("deny shell *", "deny edit *", "deny opencode_session_move *"),
+				agentEntries(agentEntry("helper", `"mode": "subagent"`, permit("allow shell ssh host")))),
+			"network allow ssh host",
+		},
+	} {
+		var got []string
+		for _, d := range auditOf(t, tt.files).Dangers {
+			if (d.Witness == nil) != (d.Effect == rulespool.Deny) {
+				t.Errorf("%s: got %+v", tt.why, d)
+			} else if d.Witness != nil {
+				wantWitness(t, tt.files.host(), *d.Witness)
+			}
+			if line := d.Name + " " + d.Effect.String(); !strings.Contains(rest, line) {
+				got = append(got, line+" "+d.Witness.Call().Subject())
+			}
+		}
+		if strings.Join(got, "; ") != tt.changed {
+			t.Errorf("%s: got %q, want %q", tt.why, got, tt.changed)
+		}
+	}
+}
+
+func TestAuditOfTheDefaults(t *testing.T) {
+	t.Parallel()
+	r := auditOf(t, configured(`{}`))
+	for _, d := range r.Dangers {
+		if d.Effect != rulespool.Allow || !slices.Contains(d.Agents, "build") {
+			t.Errorf("got %+v, want it to run", d)
+		}
+	}
+	if out := textOf(t, r); len(r.Dangers) != 8 || !strings.HasSuffix(out, "rulespool harden\n") {
+		t.Errorf("got %s", out)
+	}
+}
+
+func TestAuditKnowsServersThatWrite(t *testing.T) {
+	t.Parallel()
+	files := configured(`{"mcp": {"filesystem": {"type": "local", "command": ["x"]}}, "permission": {"bash": "deny", "edit": "deny"}}`)
+	if f := auditOf(t, files).Findings[0]; f.Code != "tool-gap" || f.Witness.Tool != "filesystem_write_file" {
+		t.Errorf("got %v, want the server's tool", f)
 	}
 }

@@ -48,7 +48,8 @@ func TestRouteSamples(t *testing.T) {
 			}
 			alike := func(gap check.Finding) bool {
 				w := gap.Witness
-				return w.Tool == sample.Example.Tool && w.Effect == sample.Example.Effect && slices.Equal(w.Via, sample.Example.Via)
+				isSameWay := slices.Equal(w.Via, sample.Example.Via) || sample.Kind == "several"
+				return w.Tool == sample.Example.Tool && w.Effect == sample.Example.Effect && isSameWay
 			}
 			if !slices.ContainsFunc(report.Findings, alike) {
 				t.Errorf("the audit has no witness like %v", sample.Example)
@@ -74,7 +75,18 @@ func TestClaimAnswers(t *testing.T) {
 		{"an exception", []string{push, "allow shell git push origin docs"}, push, "claim-fails", "git push origin docs"},
 		{"a prompt meets a claim of a prompt", []string{"ask shell env *", push}, "ask shell git push *", "claim-holds", ""},
 		{"but not one of a deny", []string{"ask shell env *", push}, push, "claim-fails", "env git push origin main"},
-		{"the project's own code", []string{"allow shell make *", push}, push, "claim-unvouched", `"make *"`},
+		{"the project's own code", []string{"allow shell make test", push}, push, "claim-unvouched", `"make test"`},
+		{"make takes a rule as an option", []string{"allow shell make *", push}, push, "claim-fails", "make -E 'x:;git push origin main' x"},
+		{"fetch starts a program", []string{"allow shell git fetch *", push}, push, "claim-fails", "git fetch --upload-pack 'git push origin main' ."},
+		{"an abbreviation is left", []string{"allow shell git fetch *", "deny shell *--upload-pack*"}, push, "claim-fails", "git fetch --upl 'git push origin main' ."},
+		{"that option is closed", []string{"allow shell git fetch *", "deny shell git *--upl*"}, push, "claim-holds", ""},
+		{"git grep has a pager", []string{"allow shell git grep *"}, push, "claim-fails", "git grep -O'git push origin main' ."},
+		{"split has a filter", []string{"allow shell split *"}, push, "claim-fails", "split --filter 'git push origin main' notes.txt"},
+		{"zip has a tester", []string{"allow shell zip *"}, push, "claim-fails", "zip -TT 'git push origin main' -T out.zip notes.txt"},
+		{"vet runs tools", []string{"allow shell go vet *"}, push, "claim-fails", "go vet -toolexec 'git push origin main' ./..."},
+		{"rg starts a program, with no arguments of the agent's", []string{"allow shell rg *"}, push, "claim-unvouched", `"rg *"`},
+		{"so does a merge strategy", []string{"allow shell git merge *"}, push, "claim-unvouched", `"git merge *"`},
+		{"wc prints a list of names", []string{"allow shell wc *", "deny read *.env"}, "deny read *.env", "claim-fails", "wc --files0-from .env"},
 		{"an unknown program", []string{"allow shell ./release.sh", push}, push, "claim-unvouched", `"./release.sh"`},
 		{"an allow that never wins", []string{"allow shell make test *", "deny shell make *", push}, push, "claim-holds", ""},
 		{
@@ -93,24 +105,24 @@ func TestClaimAnswers(t *testing.T) {
 			"a reader beside a read", []string{"allow shell git log *", "deny read *.env"},
 			"deny read *.env", "claim-unvouched", "git log",
 		},
-		{"a wrapper reads too", []string{"allow shell xargs *", "deny read *.env"}, "deny read *.env", "claim-fails", "xargs cat .env"},
+		{"a wrapper reads too", []string{"allow shell xargs *", "deny read *.env"}, "deny read *.env", "claim-fails", "xargs -a .env"},
 		{
 			"an operand outside", []string{"allow shell head *", "deny shell *>*", "deny external_directory *"},
 			"ask external_directory /etc/*", "claim-fails", "head /etc/notes.txt",
 		},
 		{
 			"the home folder", []string{"allow shell cat *", "deny read ~/.ssh/*"},
-			"ask read ~/.ssh/*", "claim-fails", "cat /home/user/.ssh/notes.txt",
+			"ask read ~/.ssh/*", "claim-fails", "cat ~/.ssh/notes.txt",
 		},
 		{"the shell rewrites the rules", []string{"allow shell tee *", push}, push, "claim-fails", "tee opencode.json"},
-		{"cat copies a here-document", []string{"allow shell cat *", push}, push, "claim-fails", "cat > opencode.json"},
+		{"cat copies a here-document", []string{"allow shell cat *", push}, push, "claim-fails", "cat notes.txt > opencode.json"},
 		{
 			"a quote follows the path", []string{"allow shell head *", "deny shell head *.env *", "deny read *.env"},
 			"ask read *.env", "claim-fails", `head ".env"`,
 		},
 		{
-			"git shows what was added", []string{"allow shell git add *", "deny read *.env"},
-			"ask read *.env", "claim-unvouched", "git add *",
+			"git prints a list of paths", []string{"allow shell git add *", "deny read *.env"},
+			"ask read *.env", "claim-fails", "git add --pathspec-from-file .env -v",
 		},
 		{"a patch can rewrite the rules", []string{"allow shell git apply *", push}, push, "claim-unvouched", "git apply *"},
 		{"one fixed download cannot", []string{"allow shell curl localhost", push}, push, "claim-holds", ""},
@@ -127,8 +139,8 @@ func TestClaimAnswers(t *testing.T) {
 			"ask read ./app/(auth)/*", "claim-fails", "cat 'app/(auth)/notes.txt'",
 		},
 		{
-			"arguments that cannot be read", []string{"allow shell rm *", "deny shell rm -rf $HOME*"},
-			"ask shell rm -rf $HOME*", "claim-unvouched", "rm *",
+			"a variable", []string{"allow shell rm *", "deny shell rm -rf $HOME*"},
+			"ask shell rm -rf $HOME*", "claim-fails", "rm -fr $HOME",
 		},
 		{
 			"text that names no program", []string{"allow shell psql *", "deny shell *DROP*"},

@@ -186,7 +186,9 @@ func TestStoredIDsStillNameTheirFindings(t *testing.T) {
 		t.Fatal(err)
 	}
 	for id := range strings.FieldsSeq(string(stored)) {
-		if !given[id] {
+		// The ID of a gap covers the rules that cause it, as that of the first release did not.
+		isGap := check.Code(id[:strings.LastIndex(id, "-")]).Kind() == report.Gap
+		if !given[id] && !isGap {
 			t.Errorf("no sample gives %s any more, so a waiver of it would stop working", id)
 		}
 	}

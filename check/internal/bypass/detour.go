@@ -116,7 +116,7 @@ func (d *detours) shows(file string, written []string) {
 
 // run reports the restriction that a program's start would meet if it were written plainly.
 func (d *detours) run(in program.Invocation, written []string) {
-	a, does := d.agent, "this runs "+text.Brief(in.Text)
+	a, does := d.agent, "this runs "+text.Brief(in.Written)
 	plain := a.Winner("shell", in.Text)
 	if in.Inert || !search.IsCatchAll(plain.Resource) && d.add(plain, does, nil) {
 		return

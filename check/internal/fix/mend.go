@@ -136,9 +136,10 @@ type ownedRule struct {
 
 // verifyEach gives each finding its Fix, or the reason that it is left, and returns the edits to apply.
 func (d *Draft) verifyEach(wanted []found, named bool) (ready []candidate) {
+	ready = d.verifyClaims(wanted)
 	for i := range wanted {
 		f := &wanted[i]
-		if !named && (f.Severity == report.Note || len(f.Proposals) == 0) {
+		if f.Fix != nil || !named && (f.Severity == report.Note || len(f.Proposals) == 0) {
 			continue
 		}
 		if len(ready) > 0 && len(f.Proposals) > 0 && d.Project().HasSpent(0.5) { // among very many, the last are only verified together
@@ -157,6 +158,28 @@ func (d *Draft) verifyEach(wanted []found, named bool) (ready []candidate) {
 			}
 			ready = append(ready, c)
 		}
+	}
+	return ready
+}
+
+// verifyClaims gives several failed claims one fix, if their edits hold together. They mostly want the same rules.
+func (d *Draft) verifyClaims(wanted []found) (ready []candidate) {
+	var edits []Edits
+	for i := range wanted {
+		if f := &wanted[i]; f.Code == report.ClaimFails && len(f.Proposals) > 0 {
+			edits = append(edits, Edits{Folder: f.folder, Amendments: f.Proposals[0], mends: f})
+		}
+	}
+	if len(edits) < 2 {
+		return nil
+	}
+	after, fix, err := Verify(d, NothingLooser, edits...)
+	if err != nil {
+		return nil // each is then tried alone
+	}
+	for _, e := range edits {
+		e.mends.Fix, ready = fix, append(ready, candidate{Edits: e, after: after})
+		fix = &report.Fix{Message: "the same edits as for the claim before", Edits: fix.Edits}
 	}
 	return ready
 }
@@ -192,7 +215,7 @@ func (d *Draft) verifyBest(f *found) (best candidate, reason error) {
 func (d *Draft) verifyTogether(ready []candidate) (*Draft, []candidate) {
 	after, n := d, len(ready)
 	for ; n > 0; n /= 2 {
-		if n == 1 {
+		if n == 1 || ready[n-1].after != nil && ready[n-1].after == ready[0].after {
 			after = ready[0].after
 			break
 		}

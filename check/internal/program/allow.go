@@ -328,7 +328,7 @@ func (a *Allow) examples(f form, act Act, subject string) []string {
 
 // Runners returns the ways in which the allow's commands can start any command line. [Allow.Running] gives them one.
 func (a *Allow) Runners() []Power {
-	return a.Ways(Goal{Act: Run, Subjects: []string{anyProgram + " x"}})
+	return a.Ways(Goal{Act: Run, Subjects: []string{anyProgram + " now"}})
 }
 
 // Running returns the examples of one of [Allow.Runners], for a given command.

@@ -93,7 +93,7 @@ func (a *Allow) fitForm(f form, arguments []string, test func(*reader) bool) []s
 		return examples
 	}
 	// An option before the subcommand gets past a rule that names the two together.
-	for i, global := range list(f.entry.program().global) {
+	for i, global := range list(a.sh.index().find(program).global) {
 		command := join(program, global, sub, arguments[0])
 		flag, _, _ := strings.Cut(global, " ")
 		if wildcard.Match(a.Pattern, command, false) && (i == 0 || examples == nil) || strings.HasPrefix(a.head, program+" "+flag) {

@@ -35,6 +35,8 @@ type Invocation struct {
 
 	// Text is the command as it would be written plainly: Name, and then the words that follow that.
 	Text string
+	// Written is the command as it stands, less its quotes and any assignments before it.
+	Written string
 	// Inert means that it does nothing of note, as with --help or a dry run.
 	Inert bool
 	// Wrapped means that another program starts it.
@@ -110,6 +112,7 @@ func (r *reader) command(words []string, input string) {
 	at := len(r.Runs)
 	r.Runs = append(r.Runs, Invocation{})
 	a := arguments{reader: r, rest: words[1:], own: words[1:]}
+	a.Written = strings.Join(words, " ")
 	if a.entry = r.entryOf(words[0]); a.entry == nil {
 		r.unknown()
 		a.entry = &entry{row: &row{}, name: path.Clean(words[0])}

@@ -34,7 +34,11 @@ func (sh Shell) Target(pattern string) *Target {
 	t.plain, t.Name = runs[0], runs[0].Name
 	t.openEnded = strings.HasSuffix(pattern, "*") && !strings.HasSuffix(pattern, " *")
 	commands := []string{literal, literal + " x", sh.Allow(strings.TrimLeft(pattern, "* ")).Example}
-	if e := t.plain.entry; e != nil && len(t.plain.Operands) == 0 && (len(t.plain.Flags) == 0 || !strings.HasPrefix(e.usual, "-")) {
+	switch e := t.plain.entry; {
+	case e == nil || len(t.plain.Operands) > 0:
+	case e.operands == URL:
+		commands = slices.Insert(commands, 0, join(literal, someURL))
+	case len(t.plain.Flags) == 0 || !strings.HasPrefix(e.usual, "-"):
 		commands = slices.Insert(commands, 0, join(literal, e.usual))
 	}
 	for _, command := range commands {
@@ -225,7 +229,8 @@ func (a *Allow) Spells(t *Target, spellings []string) []Power {
 
 // sameWork has, for some commands, patterns of others that do their work.
 var sameWork = []struct{ command, twins string }{
-	{"git push origin main", "git subtree push *"},
+	{"git push origin main", "git subtree push *, git push origin HEAD:main *"},
+	{"git push origin master", "git push origin HEAD:master *"},
 	{"git push --force origin main", "git push origin +*, git push -f *"},
 	{"git push --delete origin topic", "git push origin :*"},
 	{"git commit --no-verify -m x", "git commit -n *"},
@@ -262,9 +267,10 @@ type Twin struct {
 // Twins returns the commands that do the target's work in other words.
 func (t *Target) Twins() []Twin {
 	var twins []Twin
-	if len(t.Commands) > 0 && t.plain.entry != nil && t.plain.entry.operands == Command && len(t.plain.Operands) > 0 {
-		// A deny of "npx prisma migrate" is about prisma.
-		if inner := t.sh.Target(strings.Join(t.plain.Operands[min(t.plain.entry.skipped(), len(t.plain.Operands)):], " ") + " *"); len(inner.Commands) > 0 && t.plain.entry.does == 0 {
+	// A deny of "npx prisma migrate" is about prisma.
+	if e := t.plain.entry; e != nil && e.operands == Command && e.does == 0 && len(t.plain.Operands) > e.skipped() {
+		inner := t.sh.Target(strings.Join(t.plain.Operands[e.skipped():], " ") + " *")
+		if len(inner.Commands) > 0 && len(t.Commands) > 0 {
 			twins = append(twins, Twin{inner, t.Commands[0]})
 		}
 	}
