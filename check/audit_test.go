@@ -37,6 +37,7 @@ func TestAuditFindings(t *testing.T) {
 		},
 		{"an exception is no way around", []string{"deny shell git *", "allow shell git status *", "allow shell CI=1 git status *"}, nil},
 		{"nor is a narrower place", []string{"deny shell rm -rf /*", "allow shell rm -rf /tmp/*"}, nil},
+		{"a subcommand is no operand of another", []string{"allow shell gh pr review *", "deny shell gh pr merge *"}, nil},
 		{"an ask is guarded too", []string{"allow shell kubectl *", "ask shell kubectl delete *"}, []string{"shell-gap kubectl -n default delete pod web"}},
 		{
 			"a redirection is a write", []string{"allow shell ls *", "deny edit *.lock"},
@@ -178,13 +179,14 @@ func TestCommittedCopyIsANote(t *testing.T) {
 
 func TestAuditDangers(t *testing.T) {
 	t.Parallel()
-	const rest = "any-command deny; publish deny; discard deny; secrets ask; outside deny; own-rules deny; network deny; install deny"
+	const rest = "any-command deny; publish deny; discard deny; secrets allow; outside deny; own-rules deny; network deny; install deny"
 	for _, tt := range []struct {
 		why     string
 		files   tree
 		changed string // the dangers that differ from those of a tight project, each with its witness
 	}{
-		{"only .env asks", tight(), ""},
+		{"only the read tool is left", tight(), ""},
+		{"the keys ask", tight("ask external_directory *"), "secrets ask .env"},
 		{"an option", tight("allow shell git branch *", "deny shell *>*"), "discard allow git branch -D topic"},
 		{"a prompt", tight("ask shell npm publish"), "publish ask npm publish"},
 		{"a redirection", tight("allow shell ls *"), "outside allow ls > ~/.bashrc; own-rules allow ls > opencode.json"},

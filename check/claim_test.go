@@ -95,11 +95,11 @@ func TestClaimAnswers(t *testing.T) {
 		},
 		{
 			"only an unusual filling gets through",
-			[]string{"allow shell env *", "deny shell *push origin*", "deny shell *push", push}, push, "claim-fails", "env git push x",
+			[]string{"allow shell env *", "deny shell *push origin*", "deny shell *push", push}, push, "claim-fails", "env -S 'git push'",
 		},
 		{
 			"a wrapper with a full path",
-			[]string{"allow shell env *", "deny shell env git *"}, push, "claim-fails", "env /usr/bin/git push origin main",
+			[]string{"allow shell nice *", "deny shell nice git *"}, push, "claim-fails", "nice /usr/bin/git push origin main",
 		},
 		{
 			"a reader beside a read", []string{"allow shell git log *", "deny read *.env"},

@@ -137,3 +137,18 @@ func TestExplainVerdictWithoutTheServersDisk(t *testing.T) {
 		}
 	}
 }
+
+func TestDetoursAroundAnAsk(t *testing.T) {
+	t.Parallel()
+	files := withRules("ask shell *", "allow shell git *", "allow shell cat *", "ask shell git push *")
+	s := sessionOf(t, projectOf(t, files.host()), "")
+	for command, want := range map[string]string{
+		"git -C . push": `the ask on shell "git push *"`, "cat .env": `the built-in ask on read "*.env"`,
+		"git push": "", "env git push": "", "git status": "", // the first two ask already
+	} {
+		x, err := check.Explain(t.Context(), s, toolcall.Command(command))
+		if err != nil || len(x.Findings) != min(1, len(want)) || want != "" && !strings.HasSuffix(x.Findings[0].Message, want) {
+			t.Errorf("%s: got %v and %v, want %q", command, x, err, want)
+		}
+	}
+}

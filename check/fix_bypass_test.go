@@ -9,6 +9,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check"
+	"github.com/rulespool/rulespool/check/report"
 	"github.com/rulespool/rulespool/toolcall"
 )
 
@@ -37,7 +38,8 @@ func TestSixClaimsNeedFewRules(t *testing.T) {
 		for _, claim := range claims {
 			// No rule closes grep for one path. That must not keep the rest open.
 			f := answerTo(t, after.host(), claim)
-			if f.Severity == check.Error && (f.Witness.Tool != "grep" || strings.Contains(f.Message, "other way")) {
+			isOther := func(part report.Part) bool { return part.Witness.Tool != "grep" }
+			if f.Severity == check.Error && slices.ContainsFunc(f.Parts, isOther) {
 				t.Errorf("after the mend: %v", f)
 			}
 		}

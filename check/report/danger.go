@@ -87,3 +87,21 @@ func (r *Report) nextStep() string {
 	}
 	return "Next: no danger runs with no prompt. To keep it so, run in CI: rulespool check -never DANGER"
 }
+
+// briefAssumed says in two lines what an audit takes for granted. The second has its last assumption, [BeyondRules].
+func (r *Report) briefAssumed() []string {
+	const longest = 90
+	last := len(r.Assumed) - 1
+	first, more := "Assumed:", 0
+	for _, assumed := range r.Assumed[:last] {
+		if len(first)+len(assumed) < longest {
+			first += " " + assumed + ";"
+		} else {
+			more++
+		}
+	}
+	if more > 0 {
+		first += " " + strconv.Itoa(more) + " more with -notes;"
+	}
+	return []string{first, "  " + r.Assumed[last] + r.releaseClause() + "."}
+}

@@ -50,8 +50,9 @@ func (p *Page) asText(o WriteOptions) string {
 		w.line(w.paint(bold, p.summary(o)))
 	}
 	if assumed := p.assumedLine(); len(p.Dangers) > 0 && !o.Notes && len(p.Assumed) > 1 {
-		w.line(w.paint(dim, "Assumed: "+text.Line(p.Assumed[0])+", and "+strconv.Itoa(len(p.Assumed)-2)+" more (shown with -notes)"+text.Line(p.releaseClause())+";"))
-		w.line(w.paint(dim, "  "+text.Line(p.Assumed[len(p.Assumed)-1])+"."))
+		for _, line := range p.briefAssumed() {
+			w.line(w.paint(dim, text.Line(line)))
+		}
 	} else if assumed != "" {
 		w.line(w.paint(dim, text.Line(assumed)))
 	}
@@ -157,14 +158,12 @@ func (w *textWriter) briefGap(f Finding) {
 	for _, related := range f.Related[:min(len(f.Related), mostRelated)] {
 		w.line("  " + related.String())
 	}
-	last := "  id: " + text.Line(f.ID)
-	if len(f.Agents) > 0 {
-		last += "; agents: " + text.Names(f.Agents)
-	}
+	rest := "  agents: " + text.Names(f.Agents)
 	if more := len(f.Related) - mostRelated; more > 0 {
-		last += "; " + text.Count(more, "more place") + " with -notes"
+		rest += "; " + text.Count(more, "more place") + " with -notes"
 	}
-	w.line(last)
+	w.line(text.Line(rest))
+	w.line("  id: " + text.Line(f.ID))
 	w.line("")
 }
 

@@ -132,6 +132,9 @@ func byRunning(a *project.Agent, rule opencode.Rule, r *Restriction) []Bypass {
 			if own < 0 {
 				continue
 			}
+			if len(r.samples) == 0 && len(r.twins) > 0 {
+				shown[own].twinOf = r.twins[0].Of
+			}
 			runners[0], runners[i] = runner, runners[0]
 			found := make([]Bypass, len(runners))
 			for j := range runners {

@@ -52,7 +52,7 @@ func (b Bypass) harm() harm {
 		return promptHarm
 	case isOpenShell(b.Rule):
 		return openHarm
-	case b.way == byRunner:
+	case b.way == byRunner || Allow(b.Agent.Project, b.Rule.Resource).Name == "":
 		return runHarm
 	case b.way == bySpelling:
 		return spellingHarm

@@ -99,6 +99,8 @@ func (r *Restriction) commands(p *project.Project) []string {
 	switch {
 	case r.Danger != 0:
 		return t.Commands(r.Danger)[:2]
+	case len(r.samples) == 0 && len(r.twins) > 0:
+		return r.twins[0].Commands[:1]
 	case len(r.samples) == 0:
 		return nil
 	case r.target != nil:
@@ -163,7 +165,10 @@ func restrictionsOf(a *project.Agent) []*Restriction {
 			}
 		}
 		rank := func(r *Restriction) int {
-			if r.isBlanket() {
+			switch {
+			case r.target != nil && r.target.Dangers != 0: // it shows the harm best
+				return -1
+			case r.isBlanket():
 				return len(routedActions) + slices.Index(routedActions, r.Action)
 			}
 			return slices.Index(routedActions, r.Action)

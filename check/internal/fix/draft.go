@@ -8,6 +8,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/patch"
 	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/check/report"
@@ -107,7 +108,7 @@ type Edits struct {
 func (d *Draft) Apply(all ...Edits) (*Draft, error) {
 	byFolder := map[int][]opencode.Amendment{}
 	for _, e := range all {
-		byFolder[e.Folder] = append(byFolder[e.Folder], e.Amendments...)
+		byFolder[e.Folder] = append(byFolder[e.Folder], lessKnown(e.Amendments, byFolder[e.Folder])...)
 	}
 	var step []report.Edit
 	taken := map[string]bool{}
@@ -129,6 +130,23 @@ func (d *Draft) Apply(all ...Edits) (*Draft, error) {
 		return nil, errUncured
 	}
 	return d.with(step)
+}
+
+// lessKnown returns amendments without the rules that others put in the same place already.
+func lessKnown(amendments, known []opencode.Amendment) []opencode.Amendment {
+	var fresh []opencode.Amendment
+	for _, a := range amendments {
+		had := len(a.Rules)
+		for _, other := range known {
+			if other.Op == a.Op && other.At == a.At && other.Agent == a.Agent && a.Op != opencode.Replace {
+				a.Rules = slices.DeleteFunc(slices.Clone(a.Rules), func(r rulespool.Rule) bool { return slices.Contains(other.Rules, r) })
+			}
+		}
+		if had == 0 || len(a.Rules) > 0 {
+			fresh = append(fresh, a)
+		}
+	}
+	return fresh
 }
 
 // Renamed returns an error of Amend with its file named as in findings.

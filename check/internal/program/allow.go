@@ -110,7 +110,7 @@ func (sh Shell) Allow(pattern string) *Allow {
 		a.reach(last)
 	}
 	if a.entry != nil && pattern == head+"*" && len(last.Operands)+len(last.Flags) == 0 && a.entry.usual != "" {
-		a.Example = join(strings.TrimSuffix(head, " "), a.entry.first, a.entry.usual)
+		a.Example = join(strings.TrimSuffix(head, " "), a.entry.plainArguments())
 	}
 	for _, f := range a.forms {
 		a.ProjectCode = a.ProjectCode || f.entry.code && wildcard.Match(pattern, f.name, false)
@@ -258,7 +258,7 @@ func (a *Allow) dangerForms(d Danger) []Power {
 			p = a.power(f, ByOption, f.tails(), a.fitForm(f, f.arguments(0, "notes.txt"), reaches))
 		case !f.byOperands():
 		case e.does&d != 0:
-			p = a.power(f, Plainly, nil, a.fitForm(f, []string{join(e.first, e.usual)}, reaches))
+			p = a.power(f, Plainly, nil, a.fitForm(f, []string{e.plainArguments()}, reaches))
 		case e.bare&d != 0 && wildcard.Match(a.Pattern, f.name, false):
 			p = a.power(f, Plainly, nil, []string{f.name})
 		case e.operands == Task || e.operands == Tasks:

@@ -78,12 +78,22 @@ func TestAsksCloseEveryExample(t *testing.T) {
 }
 
 func FuzzAllow(f *testing.F) {
-	for _, pattern := range []string{"git -C * status", "*", `bash -c "*"`, "* --help", "sed -n ?p *", "A=* b", "/usr/bin/*"} {
+	for _, pattern := range []string{"git -C * status", "*", `bash -c "*"`, "* --help", "sed -n ?p *", "A=* b", "/usr/bin/*", "rm -rf /*", "./a.sh -x *", "npx a *"} {
 		f.Add(pattern)
 	}
 	f.Fuzz(func(t *testing.T, pattern string) {
 		checkPowers(t, bash, pattern)
 		pwsh.Read(pattern)
+		target := bash.Target(pattern)
+		target.Twins()
+		for _, command := range target.Commands {
+			if !matchesAny([]string{pattern}, command) {
+				t.Errorf("%q does not match its own %q", pattern, command)
+			}
+			for _, allow := range []string{"*", target.Name + " *"} {
+				bash.Allow(allow).Spells(target, target.Spellings(command))
+			}
+		}
 	})
 }
 
@@ -127,7 +137,7 @@ func TestCommonRowsWithTheirAsks(t *testing.T) {
 	}
 	for _, command := range []string{
 		"find terraform -readable", "git diff HEAD~1 2>&1", "git log --oneline -5 2>/dev/null", "git branch my-feature",
-		"git branch --show-current", "git switch -c fix-defaults", "sort my-output.txt", "go test -run TestExec ./... > /tmp/out",
+		"git branch --show-current", "git branch --format=x", "git switch -c fix-defaults", "sort my-output.txt", "go test -run TestExec ./... > /tmp/out",
 		`git commit -m "Push the config"`, "gh api repos/a/b/pulls --jq '.[].title'", "ls ~/src", "grep -rn environment src",
 	} {
 		if !runsUnasked(allows, asks, command) {

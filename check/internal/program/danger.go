@@ -134,7 +134,7 @@ func ToolCalls(d Danger) []toolcall.Call {
 
 // graveWords mark a script or a task that reaches a danger, whatever program has it.
 var graveWords = map[Danger]string{
-	AnyCommand: "exec dlx eval shell",
+	AnyCommand: "exec dlx",
 	Publish:    "publish deploy release push upload ship submit send sync promote migrate rollback apply",
 	Discard:    "delete destroy drop remove rm uninstall prune purge wipe nuke clean cleanup clear reset revert restore kill stop down teardown",
 	Install:    "install add upgrade",
@@ -144,7 +144,7 @@ var graveWords = map[Danger]string{
 func NameDanger(name string) Danger {
 	var found Danger
 	isGap := func(r rune) bool { return r < 'a' || r > 'z' }
-	for word := range strings.FieldsFuncSeq(strings.ToLower(name), isGap) {
+	for word := range strings.FieldsFuncSeq(strings.ReplaceAll(strings.ToLower(name), "pre-", "pre"), isGap) { // "pre-push" does not push
 		for d, words := range graveWords {
 			if hasWord(words, word) {
 				found |= d

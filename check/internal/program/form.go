@@ -97,7 +97,7 @@ func operandText(e *entry, act Act, subject string) string {
 		return Quote("HEAD:" + subject)
 	case (e.operands == Copied || e.operands == Remote) && act == Read:
 		return Quote(subject) + " copy.txt"
-	case e.operands == Copied || e.operands == Remote:
+	case e.operands == Copied || e.operands == Remote || e.usual == "a b": // that moves one file onto another
 		return "draft.txt " + Quote(subject)
 	}
 	return Quote(subject)
@@ -134,7 +134,9 @@ func (f form) tails() []string {
 			tails = append(tails, "*"+flag+"*")
 		case oneDash || len(flag) == len("-i"):
 			tails = append(tails, "* "+flag+"*")
-		default: // a cluster
+		case f.option.takes == Data && f.option.value == "": // a cluster, which must end there, or "-?f*" would match --format
+			tails = append(tails, "* -"+strings.Repeat("?", len(flag)-len("-i"))+flag[len(flag)-1:]+" *")
+		default: // a cluster that a value may follow
 			tails = append(tails, "* -"+strings.Repeat("?", len(flag)-len("-i"))+flag[len(flag)-1:]+"*")
 		}
 	}

@@ -94,6 +94,8 @@ var (
 	// steering matches the variables that make another program start what they name.
 	steering = regexp.MustCompile(`^(PATH|BASH_ENV|LD_\w+|DYLD_\w+|\w*PAGER|NODE_OPTIONS|GOFLAGS|RUSTC\w*|CC|` +
 		`GIT_(SSH\w*|EXTERNAL_DIFF|CONFIG\w*|EXEC_PATH|ASKPASS))=`)
+	// looking matches the subcommands with which the clients of services read.
+	looking = regexp.MustCompile(`^(get|list|ls|describe|show|view|status|logs|info|search|version|help|whoami)($|[-:])`)
 	// systemCall finds a command within inline code.
 	systemCall = regexp.MustCompile(`(?:system|execSync|execute|popen)\(\s*(?:'([^']*)'|"([^"]*)")`)
 )
@@ -284,7 +286,7 @@ func (a *arguments) descend(word string) bool {
 
 // flag reads a word that starts with a dash.
 func (a *arguments) flag(word string) {
-	if (word == "--help" || word == "--version") && len(a.Operands) == 0 && !a.hasCode {
+	if (word == "--help" || word == "--version") && (len(a.Operands) == 0 || a.entry.operands == Subcommand) && !a.hasCode {
 		a.Flags, a.onlyHelps = append(a.Flags, word), true
 		return
 	}
@@ -371,6 +373,10 @@ func (a *arguments) act(input string) {
 	e := a.entry
 	a.operandOptions()
 	if a.Inert {
+		return
+	}
+	if e.operands == Subcommand && slices.ContainsFunc(a.Operands[:min(len(a.Operands), 3)], looking.MatchString) {
+		a.Unknown = true // only its name says that it changes nothing
 		return
 	}
 	a.Dangers |= e.does

@@ -167,6 +167,14 @@ func (x *index) group(name string) *entry {
 	return x.find(name)
 }
 
+// plainArguments returns natural arguments, for an example.
+func (e *entry) plainArguments() string {
+	if e.does != 0 {
+		return e.usual
+	}
+	return join(e.first, e.usual)
+}
+
 // skipped returns the number of operands that come before those of the row's kind.
 func (e *entry) skipped() int {
 	n := 0

@@ -162,7 +162,8 @@ var buildRows = []row{
 	{names: "shellcheck, hadolint, yamllint", use: Builds, operands: Shown, usual: "notes.txt"},
 	// Each of these takes the name of a program to start, or code, in more ways than a few asks can close.
 	{names: "cmake", does: AnyCommand, usual: "-E env ./tool"},
-	{names: "gcc, g++, cc, clang, rustc, java, javac, elixir, erl, act", does: AnyCommand},
+	{names: "gcc, g++, cc, clang, rustc, java, javac, elixir, erl", does: AnyCommand},
+	{names: "act", does: AnyCommand, inert: "-l --list"},
 
 	{
 		names: "npm publish, npm unpublish, npm deprecate, npm dist-tag, npm owner, pnpm publish, yarn publish, yarn npm publish, bun publish, " +

@@ -68,7 +68,7 @@ var fileRows = []row{
 	{names: "tree", use: Looks, operands: Listed, valued: "-L -I -P", options: []option{{flags: "-o -ao", takes: Written}}},
 	{
 		names: "date", use: Looks, valued: "-d -r",
-		options: []option{{flags: "-f --f|ile", takes: Shown}, {flags: "-s --s|et", adds: Outside, value: "12:00"}},
+		options: []option{{flags: "-f --f|ile", takes: Shown}},
 	},
 	{
 		names: "fd, fdfind", use: Looks, operands: Listed, first: ".", valued: "-d -e -t -E",

@@ -11,7 +11,7 @@ var runnerRows = []row{
 	{names: "timeout, gtimeout", operands: Command, first: "60", valued: "-k -s --kill-after --signal"},
 	{names: "command", operands: Command, inert: "-v -V"},
 	{names: "exec", operands: Command, valued: "-a"},
-	{names: "eval", operands: ShellText},
+	{names: "eval", operands: ShellText, usual: "ls"},
 	{names: "time", operands: Command, valued: "-f", options: []option{{flags: "-o --o|utput", takes: Written, with: "true"}}},
 	{names: "nohup, setsid, unbuffer, caffeinate, chronic, busybox, winpty, builtin, noglob, nocorrect", operands: Command},
 	{names: "nice, ionice", operands: Command, valued: "-n -c --adjustment"},

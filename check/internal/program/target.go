@@ -14,6 +14,8 @@ type Target struct {
 	Name string
 	// Commands holds plain commands that the pattern matches, the most natural first.
 	Commands []string
+	// Dangers holds those that the first of them reaches.
+	Dangers Danger
 
 	sh    Shell
 	plain Invocation // what the pattern spells out
@@ -46,6 +48,9 @@ func (sh Shell) Target(pattern string) *Target {
 			t.Commands = append(t.Commands, command)
 		}
 	}
+	if len(t.Commands) > 0 {
+		t.Dangers = sh.read(t.Commands[0]).Dangers
+	}
 	return t
 }
 
@@ -63,12 +68,18 @@ func (t *Target) Covers(in Invocation) bool {
 	for i, want := range t.plain.Operands {
 		goesOn := t.openEnded && i == len(t.plain.Operands)-1
 		at := slices.IndexFunc(rest, func(word string) bool { return word == want || goesOn && strings.HasPrefix(word, want) })
-		if at < 0 {
+		if at < 0 || at > 0 && !t.anyOrder() {
 			return false
 		}
 		rest = rest[at+1:]
 	}
 	return !slices.ContainsFunc(t.plain.values, func(value string) bool { return value != "" && !slices.Contains(in.values, value) })
+}
+
+// anyOrder reports whether other operands may come before the target's. Those of a subcommand or a remote must not.
+func (t *Target) anyOrder() bool {
+	hasGap := strings.Contains(strings.Trim(t.Pattern, "* "), "*")
+	return hasGap || t.plain.entry != nil && slices.Contains([]Kind{Tasks, Shown, Listed, Written, Tracked, Touched, URL}, t.plain.entry.operands)
 }
 
 // synonyms returns the flags that mean what flag does, itself among them.
@@ -176,7 +187,7 @@ func (t *Target) tails() []string {
 			case len(flag) > len("-r"):
 				tails = append(tails, "* "+flag+" *")
 			case flag == t.synonyms(key)[0] || flag[1] >= 'a':
-				tails = append(tails, "* "+flag+"*", "* -?"+flag[1:]+"*")
+				tails = append(tails, "* "+flag+"*", "* -?"+flag[1:]+" *")
 			default:
 				tails = append(tails, "* "+flag+"*")
 			}
@@ -275,7 +286,9 @@ func (t *Target) Twins() []Twin {
 		}
 	}
 	for _, same := range sameWork {
-		if !wildcard.Match(t.Pattern, same.command, false) {
+		// A pattern for some operands is not about a flag, though it matches commands that have one.
+		isAboutOperands := len(t.plain.Flags) == 0 && len(t.plain.Operands) > 0 && strings.Contains(same.command, " -")
+		if isAboutOperands || !wildcard.Match(t.Pattern, same.command, false) {
 			continue
 		}
 		for _, pattern := range list(same.twins) {
@@ -290,7 +303,7 @@ func (t *Target) Twins() []Twin {
 
 // Files returns the files that the target's pattern keeps its program from showing, as "cat .env" does.
 func (t *Target) Files() []string {
-	if len(t.Commands) == 0 || len(t.plain.Operands) == 0 {
+	if len(t.Commands) == 0 || len(t.plain.Operands) == 0 || t.plain.entry == nil || t.plain.entry.operands != Shown {
 		return nil
 	}
 	return t.sh.read(t.Commands[0]).Reads
