@@ -3,6 +3,7 @@
 //   - [Shell.Read] says what a command runs, reads, writes and fetches, and which dangers that reaches.
 //   - [Shell.Allow] says what the pattern of an allow lets a program do. Each [Power] comes with
 //     commands that show it, and with the few asks that take it away.
+//   - [Shell.Target] reads the pattern of a restriction, and gives the other ways to write its command.
 //   - [Shell.Programs] and [Shell.Lookup] give the rows: which only look, which are local git work,
 //     and which test, build or lint a stack.
 //   - [Danger] names the eight dangers, and [Places] the paths that make a read or a write one.
