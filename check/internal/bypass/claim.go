@@ -158,7 +158,7 @@ func (t *trial) plainCalls(a *project.Agent) []Bypass {
 	return found
 }
 
-// mostRelated is how many rules a failed claim points at.
+// mostRelated is how many rules the answer to a claim points at.
 const mostRelated = 5
 
 // finding returns the answer to the claim, which is about some agents.
@@ -169,7 +169,8 @@ func (t *trial) finding(agents []string) report.Finding {
 	if c.Danger == "" {
 		subject = text.Word(c.Action) + " " + text.Brief(c.Resource)
 	}
-	key := strings.Join(append([]string{cmp.Or(c.Danger, c.Action), c.Resource, c.AtLeast.String()}, slices.Sorted(slices.Values(c.Agents))...), "\x00")
+	stated := []string{cmp.Or(c.Danger, c.Action), c.Resource, c.AtLeast.String()}
+	key := strings.Join(append(stated, slices.Sorted(slices.Values(c.Agents))...), "\x00")
 	switch {
 	case len(t.found) > 0:
 		t.describeBypasses(&f, key)

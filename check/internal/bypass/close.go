@@ -14,12 +14,6 @@ import (
 	"github.com/rulespool/rulespool/opencode"
 )
 
-// Close returns edits that give some bypasses an effect, the best first, and says in words what they do and what they leave.
-// The new rules go just after the rule that lets a call through, so that later denies still win. Nobody has verified them.
-func Close(all []Bypass, effect rulespool.Effect) (proposals [][]opencode.Amendment, remedy string) {
-	return closeWith(all, func(Bypass) rulespool.Effect { return effect }, false)
-}
-
 // obstacle says why no rule closes a bypass, or is "".
 func (b Bypass) obstacle() string {
 	switch {
@@ -60,7 +54,9 @@ type plan struct {
 	order     []opencode.Rule                    // of those
 }
 
-// closeWith is Close with an effect for each bypass. With forAgent, the new rules are for the bypasses' agents alone.
+// closeWith returns edits that give each of some bypasses an effect, and says in words what they do and what they leave.
+// The new rules go just after the rule that lets a call through, so that later denies still win.
+// With forAgent, they are for the bypasses' agents alone. Nobody has verified them.
 func closeWith(all []Bypass, effectOf func(Bypass) rulespool.Effect, forAgent bool) (proposals [][]opencode.Amendment, remedy string) {
 	if len(all) == 0 {
 		return nil, ""

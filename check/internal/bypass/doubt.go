@@ -17,12 +17,13 @@ import (
 // A doubt is something that might break a claim, and that was not shown to.
 type doubt struct {
 	agent, name string
-	rule        opencode.Rule // if it is one
-	remark      report.Related
+	rule        opencode.Rule  // if it is one
+	does        string         // what that rule does
+	remark      report.Related // if it is no rule
 }
 
 func (t *trial) doubtRule(a *project.Agent, r opencode.Rule, does string) {
-	t.doubts = append(t.doubts, doubt{agent: a.Top, name: text.Brief(r.Resource), rule: r, remark: t.About(r, does)})
+	t.doubts = append(t.doubts, doubt{agent: a.Top, name: text.Brief(r.Resource), rule: r, does: does})
 }
 
 // doubt records the allows and the servers that nothing vouches for.
@@ -91,10 +92,17 @@ func (t *trial) describeDoubts(f *report.Finding, key string) {
 	seen := map[string]bool{}
 	for _, d := range t.doubts {
 		agents, f.Parts = append(agents, d.agent), append(f.Parts, partOf(t.Project, key, d.rule, d.name))
-		if !seen[d.name] {
-			names, f.Related = append(names, d.name), append(f.Related, d.remark)
+		if seen[d.name] {
+			continue
 		}
-		seen[d.name] = true
+		seen[d.name], names = true, append(names, d.name)
+		switch {
+		case len(f.Related) == mostRelated:
+		case d.does == "":
+			f.Related = append(f.Related, d.remark)
+		default:
+			f.Related = append(f.Related, t.About(d.rule, d.does))
+		}
 	}
 	f.Agents, f.Position = list.SortedOnce(agents), cmp.Or(f.Position, f.Related[0].Position)
 	f.Message = "holds against the known routes, but nothing vouches for " + text.Few(names) + "; if that is not trusted, allow less"

@@ -184,7 +184,8 @@ func gapFinding(h harm, all []Bypass) report.Finding {
 	if f.Position.File == "" {
 		f.Position = p.Position(first.Restriction.Rule.Origin)
 	} else if h != configHarm {
-		f.Related = append(f.Related, report.Related{Position: p.Position(first.Restriction.Rule.Origin), Message: "this " + first.Restriction.Rule.Effect.String() + " is undone"})
+		rule := first.Restriction.Rule
+		f.Related = append(f.Related, report.Related{Position: p.Position(rule.Origin), Message: "this " + rule.Effect.String() + " is undone"})
 	}
 	seen := map[opencode.Rule]bool{first.Rule: h != configHarm}
 	for _, b := range firsts[1:] {

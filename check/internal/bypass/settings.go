@@ -37,7 +37,8 @@ func settings(a *project.Agent, r *Restriction) []setting {
 	}
 	all = append(all, setting{"opencode.json", anyJSON}, setting{"opencode.jsonc", anyJSON})
 	own := a.ID + ".md"
-	for _, file := range []string{"agents/" + own, "agent/" + own, "modes/" + own, "mode/" + own, "plugins/rules.js", "plugins/rules.ts", "opencode.json"} {
+	inFolder := []string{"agents/" + own, "agent/" + own, "modes/" + own, "mode/" + own, "plugins/rules.js", "plugins/rules.ts", "opencode.json"}
+	for _, file := range inFolder {
 		all = append(all, setting{local + file, "*" + local + "*"}, setting{global + file, global + "*"})
 	}
 	return all

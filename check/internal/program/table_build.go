@@ -33,7 +33,10 @@ var buildRows = []row{
 		names: "go vet", use: Builds, stack: "go", common: true, usual: "./...",
 		options: []option{{flags: "-vettool", takes: Executable}, goBuild[0]},
 	},
-	{names: "go list", use: Builds, stack: "go", common: true, options: []option{{flags: "-toolexec", takes: ShellText, with: "-export ./..."}}},
+	{
+		names: "go list", use: Builds, stack: "go", common: true,
+		options: []option{{flags: "-toolexec", takes: ShellText, with: "-export ./..."}},
+	},
 	{names: "go doc, go version, go fmt, go mod tidy", use: Builds, stack: "go", common: true},
 	{names: "go mod download, go mod verify, go mod why, go mod graph", use: Builds, stack: "go"},
 	{names: "go env", use: Builds, stack: "go", options: []option{{flags: "-w -u", adds: Outside, value: "GOFLAGS=-mod=mod"}}},
@@ -85,11 +88,23 @@ var buildRows = []row{
 		names: "pnpm add, pnpm update, pnpm create, yarn add, yarn install, yarn upgrade, yarn create, yarn global, bun add, bun update, bun create",
 		does:  Install, same: "-g --global", usual: "some-package",
 	},
-	{names: "tsc", use: Builds, stack: "node", common: true, oneDash: true, options: []option{{flags: "--outDir --outFile", takes: Written}}},
-	{names: "eslint", use: Builds, stack: "node", common: true, code: true, options: []option{{flags: "-o --output-file", takes: Written, with: "."}}},
+	{
+		names: "tsc", use: Builds, stack: "node", common: true, oneDash: true,
+		options: []option{{flags: "--outDir --outFile", takes: Written}},
+	},
+	{
+		names: "eslint", use: Builds, stack: "node", common: true, code: true,
+		options: []option{{flags: "-o --output-file", takes: Written, with: "."}},
+	},
 	{names: "prettier", use: Builds, stack: "node", common: true, code: true, operands: Touched, usual: "."},
-	{names: "vitest, jest", use: Builds, stack: "node", common: true, code: true, options: []option{{flags: "--outputFile", takes: Written}}},
-	{names: "mocha, playwright test, biome check, biome lint, biome format, vite build, next build, next lint", use: Builds, stack: "node", code: true},
+	{
+		names: "vitest, jest", use: Builds, stack: "node", common: true, code: true,
+		options: []option{{flags: "--outputFile", takes: Written}},
+	},
+	{
+		names: "mocha, playwright test, biome check, biome lint, biome format, vite build, next build, next lint",
+		use:   Builds, stack: "node", code: true,
+	},
 	{names: "playwright install", does: Install},
 	{names: "turbo, turbo run, nx, nx run, deno task", code: true, operands: Tasks},
 	{names: "deno, vite, next, playwright, biome", operands: Subcommand, code: true},
@@ -107,9 +122,15 @@ var buildRows = []row{
 	{names: "mypy", use: Builds, stack: "python", common: true, code: true, options: []option{{flags: "--install-t|ypes", adds: Install}}},
 	{names: "black, isort", use: Builds, stack: "python", operands: Touched, usual: "."},
 	{names: "pyright, flake8, unittest, tox, nox", use: Builds, stack: "python", code: true},
-	{names: "pylint", use: Builds, stack: "python", code: true, options: []option{{flags: "--init-hook", takes: Code, value: "import os; os.system('%s')"}}},
+	{
+		names: "pylint", use: Builds, stack: "python", code: true,
+		options: []option{{flags: "--init-hook", takes: Code, value: "import os; os.system('%s')"}},
+	},
 	{names: "pip", aka: "pip3, uv pip", operands: Subcommand, global: "-q"},
-	{names: "pip install", aka: "uv pip install", does: Install, same: "-U --upgrade, -r --requirement, -e --editable", usual: "some-package"},
+	{
+		names: "pip install", aka: "uv pip install",
+		does: Install, same: "-U --upgrade, -r --requirement, -e --editable", usual: "some-package",
+	},
 	{names: "pip list, pip show, pip freeze, pip check, uv tree, poetry show", use: Looks, stack: "python"},
 	{names: "uv, poetry", operands: Subcommand, valued: "-C --directory --project", global: "--quiet"},
 	{
@@ -156,9 +177,18 @@ var buildRows = []row{
 	{names: "mise tasks add, mise tasks edit", does: AnyCommand},
 	{names: "mise install, mise use", does: Install, usual: "some-package"},
 	{names: "mise env", does: Secrets},
-	{names: "task, rake, rails, artisan, composer, mvn, mvnw, gradle, gradlew, mix, bazel, ninja, sbt", code: true, operands: Tasks, global: "-q"},
-	{names: "dotnet, swift, bundle, gem, meson, pdm, hatch, rye, pixi, pipenv, conda, nix, rustup, pre-commit, prek", operands: Subcommand, code: true},
-	{names: "dotnet test, dotnet build, swift test, swift build, rspec, rubocop, phpunit, ctest, pre-commit run, prek run", use: Builds, code: true},
+	{
+		names: "task, rake, rails, artisan, composer, mvn, mvnw, gradle, gradlew, mix, bazel, ninja, sbt", code: true,
+		operands: Tasks, global: "-q",
+	},
+	{
+		names:    "dotnet, swift, bundle, gem, meson, pdm, hatch, rye, pixi, pipenv, conda, nix, rustup, pre-commit, prek",
+		operands: Subcommand, code: true,
+	},
+	{
+		names: "dotnet test, dotnet build, swift test, swift build, rspec, rubocop, phpunit, ctest, pre-commit run, prek run",
+		use:   Builds, code: true,
+	},
 	{names: "shellcheck, hadolint, yamllint", use: Builds, operands: Shown, usual: "notes.txt"},
 	// Each of these takes the name of a program to start, or code, in more ways than a few asks can close.
 	{names: "cmake", does: AnyCommand, usual: "-E env ./tool"},
@@ -170,7 +200,10 @@ var buildRows = []row{
 			"cargo publish, cargo yank, uv publish, poetry publish, twine upload, gem push, gem yank, dotnet nuget, goreleaser",
 		does: Publish, inert: "--dry-run",
 	},
-	{names: "gem install, bundle install, bundle add, composer require, dotnet add, brew install, brew upgrade", does: Install, usual: "some-package"},
+	{
+		names: "gem install, bundle install, bundle add, composer require, dotnet add, brew install, brew upgrade",
+		does:  Install, usual: "some-package",
+	},
 	{names: "brew uninstall", aka: "brew remove, brew rm", does: Install, same: "-f --force", usual: "some-package"},
 	{names: "brew list, brew info, brew search, gem list, apt list, apt show, apt search, apt-cache", use: Looks},
 	{names: "apt", aka: "apt-get", operands: Subcommand, does: Install, global: "-y", usual: "install some-package"},

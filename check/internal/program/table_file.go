@@ -57,13 +57,22 @@ var fileRows = []row{
 	{names: "stat", use: Looks, common: true, operands: Listed, valued: "-c -f"},
 	{names: "mkdir", use: Builds, common: true, operands: Touched, valued: "-m", usual: "build"},
 
-	{names: "tac, nl, rev, fold, fmt, expand, column, pr, paste, od, hexdump, strings, base32, zcat", use: Looks, operands: Shown, usual: "notes.txt"},
+	{
+		names: "tac, nl, rev, fold, fmt, expand, column, pr, paste, od, hexdump, strings, base32, zcat",
+		use:   Looks, operands: Shown, usual: "notes.txt",
+	},
 	{names: "comm, cmp, join", use: Looks, operands: Shown, first: "/dev/null"},
-	{names: "base64, iconv, shuf", use: Looks, operands: Shown, usual: "notes.txt", options: []option{{flags: "-o --o|utput", takes: Written}}},
+	{
+		names: "base64, iconv, shuf", use: Looks, operands: Shown, usual: "notes.txt",
+		options: []option{{flags: "-o --o|utput", takes: Written}},
+	},
 	// The second operand of these is written to, and no pattern can count operands.
 	{names: "uniq, xxd", operands: Copied, valued: "-f -s -w -l -c -g"},
 	{names: "du", use: Looks, operands: Listed, options: []option{namesFrom}},
-	{names: "dir, eza, exa, lsd, md5, md5sum, shasum, sha1sum, sha256sum, sha512sum, cksum, realpath, readlink, df", use: Looks, operands: Listed},
+	{
+		names: "dir, eza, exa, lsd, md5, md5sum, shasum, sha1sum, sha256sum, sha512sum, cksum, realpath, readlink, df",
+		use:   Looks, operands: Listed,
+	},
 	{names: "file", use: Looks, operands: Listed, options: []option{{flags: "-f --f|iles-from -m --ma|gic-file", takes: Shown}}},
 	{names: "tree", use: Looks, operands: Listed, valued: "-L -I -P", options: []option{{flags: "-o -ao", takes: Written}}},
 	{
@@ -75,10 +84,19 @@ var fileRows = []row{
 		options: []option{{flags: "-x -Hx -X -HX --exec --exec-batch", takes: Command}},
 	},
 	{names: "ag, ack", use: Looks, operands: Shown, first: ".", options: []option{{flags: "--pag|er", takes: ShellText, with: "x"}}},
-	{names: "bat, batcat, delta", use: Looks, operands: Shown, options: []option{{flags: "--pager", takes: ShellText, with: "--paging always notes.txt"}}},
-	{names: "less, more, glow", operands: Shown, usual: "notes.txt", options: []option{{flags: "-o -O --log|-file --LOG|-FILE", takes: Written}}},
+	{
+		names: "bat, batcat, delta", use: Looks, operands: Shown,
+		options: []option{{flags: "--pager", takes: ShellText, with: "--paging always notes.txt"}},
+	},
+	{
+		names: "less, more, glow", operands: Shown, usual: "notes.txt",
+		options: []option{{flags: "-o -O --log|-file --LOG|-FILE", takes: Written}},
+	},
 	{names: "man", options: []option{{flags: "-P --pag|er -H --ht|ml -C --con|fig-file", takes: ShellText, with: "ls"}}},
-	{names: "false, seq, expr, yes, cal, clear, tput, tty, uuidgen, mktemp, type, whereis, read, wait, exit, :, cd, pushd, popd, unset, local", use: Looks},
+	{
+		names: "false, seq, expr, yes, cal, clear, tput, tty, uuidgen, mktemp, type, whereis, read, wait, exit, :, cd, pushd, popd, unset, local",
+		use:   Looks,
+	},
 	{names: "printenv", does: Secrets, bare: Secrets},
 	{names: "set, export, declare, typeset, history", bare: Secrets},
 
@@ -97,7 +115,10 @@ var fileRows = []row{
 		options: []option{{flags: "-i --inplace --in-place", inPlace: true}, {flags: "*env* *ENV*", adds: Secrets, value: "-n env"}},
 	},
 	{names: "tee, sponge", operands: Written, authors: true, same: "-a --append", usual: "notes.txt"},
-	{names: "cp, install", operands: Copied, authors: true, same: "-r -R --recursive, -f --force", usual: "a b", options: []option{intoFolder}},
+	{
+		names: "cp, install", operands: Copied, authors: true, same: "-r -R --recursive, -f --force", usual: "a b",
+		options: []option{intoFolder},
+	},
 	{names: "ln", operands: Copied, authors: true, same: "-s --symbolic, -f --force", usual: "a b", options: []option{intoFolder}},
 	{names: "mv", operands: Written, authors: true, same: "-f --force", usual: "a b", options: []option{intoFolder}},
 	{names: "touch", operands: Touched, valued: "-r -d -t", usual: "notes.txt"},
@@ -108,7 +129,10 @@ var fileRows = []row{
 		names: "dd", does: Discard, authors: true, usual: "if=/dev/zero of=notes.txt",
 		options: []option{{flags: "of=*", takes: Written, value: "of=%s"}, {flags: "if=*", takes: Shown, value: "if=%s"}},
 	},
-	{names: "gzip, gunzip, bzip2, xz, zstd", operands: Written, usual: "notes.txt", options: []option{{flags: "-c --st|dout", takes: Shown}}},
+	{
+		names: "gzip, gunzip, bzip2, xz, zstd", operands: Written, usual: "notes.txt",
+		options: []option{{flags: "-c --st|dout", takes: Shown}},
+	},
 	{
 		names: "split", operands: Copied, valued: "-l -b -n -a", usual: "notes.txt",
 		options: []option{{flags: "--f|ilter", takes: ShellText}},

@@ -25,7 +25,10 @@ var gitRows = []row{
 	},
 	{names: "git status, git rev-parse, git merge-base, git ls-files, git ls-tree", use: Looks, common: true},
 	{names: "git diff", use: Looks, common: true, operands: Shown, first: "--no-index /dev/null", options: []option{diffOutput}},
-	{names: "git log", use: Looks, common: true, operands: Committed, first: "-p", needs: "-p --patch -u", valued: "-n -S -G --grep --author", options: []option{diffOutput}},
+	{
+		names: "git log", use: Looks, common: true, operands: Committed, first: "-p", needs: "-p --patch -u", valued: "-n -S -G --grep --author",
+		options: []option{diffOutput},
+	},
 	{names: "git show", use: Looks, common: true, operands: Committed, options: []option{diffOutput}},
 	{
 		names: "git blame, git annotate", use: Looks, operands: Committed, first: "-w", valued: "-L", usual: "notes.txt",
@@ -69,7 +72,10 @@ var gitRows = []row{
 		names: "git merge", use: LocalGit, usual: "topic", valued: "-m -X",
 		options: []option{strategy, {flags: "-F --fil|e", takes: Shown}},
 	},
-	{names: "git cherry-pick, git revert", use: LocalGit, usual: "HEAD", options: []option{{flags: "--str|ategy", adds: AnyCommand, value: "tool"}}},
+	{
+		names: "git cherry-pick, git revert", use: LocalGit, usual: "HEAD",
+		options: []option{{flags: "--str|ategy", adds: AnyCommand, value: "tool"}},
+	},
 	{
 		names: "git rebase", use: LocalGit, usual: "main", same: "-i --interactive", valued: "--onto -X",
 		options: []option{{flags: "-x -ix --ex|ec", takes: ShellText, with: "HEAD~1"}, strategy},
@@ -103,7 +109,10 @@ var gitRows = []row{
 			"git gc, git read-tree, git checkout-index, git filter-repo, git submodule deinit",
 		does: Discard,
 	},
-	{names: "git config", does: OwnRules | Outside, usual: "--global core.hooksPath hooks", inert: "--get --get-all --get-regexp --list -l"},
+	{
+		names: "git config",
+		does:  OwnRules | Outside, usual: "--global core.hooksPath hooks", inert: "--get --get-all --get-regexp --list -l",
+	},
 	{names: "git config get, git config list", use: Looks},
 	{names: "git remote", use: Looks},
 	{names: "git remote add, git remote set-url, git remote remove, git remote rm, git remote rename", does: OwnRules, usual: "origin x"},
@@ -123,7 +132,10 @@ var gitRows = []row{
 
 	{names: "gh, glab, tea", operands: Subcommand, does: Publish, usual: "pr merge 1"},
 	{names: "gh pr, gh issue, gh release, gh run, gh workflow", operands: Subcommand, does: Publish, valued: "-R --repo", usual: "edit 1"},
-	{names: "gh pr view, gh pr list, gh pr diff, gh pr checks, gh issue view, gh issue list, gh run view, gh run list", use: Looks, common: true, options: []option{ghEnv}},
+	{
+		names: "gh pr view, gh pr list, gh pr diff, gh pr checks, gh issue view, gh issue list, gh run view, gh run list", use: Looks, common: true,
+		options: []option{ghEnv},
+	},
 	{
 		names: "gh pr status, gh issue status, gh run watch, gh repo view, gh repo list, gh release view, gh release list, " +
 			"gh workflow view, gh workflow list, gh label list, gh search, gh status",

@@ -8,7 +8,10 @@ var (
 
 // powerShellRows holds only in PowerShell. A parameter such as -Path is passed over, so that its value counts as an operand.
 var powerShellRows = oneDash([]row{
-	{names: "Get-ChildItem", aka: "gci, ls, dir", use: Looks, common: true, operands: Listed, valued: "-Filter -Include -Depth", options: []option{envDrive}},
+	{
+		names: "Get-ChildItem", aka: "gci, ls, dir", use: Looks, common: true, operands: Listed, valued: "-Filter -Include -Depth",
+		options: []option{envDrive},
+	},
 	{
 		names: "Get-Content", aka: "gc, cat, type", use: Looks, common: true, operands: Shown, valued: "-TotalCount -Tail -Encoding",
 		usual: "notes.txt", options: []option{envDrive},
@@ -40,11 +43,20 @@ var powerShellRows = oneDash([]row{
 	{names: "Copy-Item", aka: "copy, cp, cpi", operands: Copied, authors: true, usual: "a b"},
 	{names: "Move-Item", aka: "move, mv, mi", operands: Written, authors: true, usual: "a b"},
 	{names: "Rename-Item", aka: "ren, rni", operands: Written, authors: true, usual: "a b"},
-	{names: "Remove-Item", aka: "rm, del, ri, erase, rd, rmdir", does: Discard, operands: Written, same: "-Recurse -r, -Force -fo", usual: "build"},
+	{
+		names: "Remove-Item", aka: "rm, del, ri, erase, rd, rmdir",
+		does: Discard, operands: Written, same: "-Recurse -r, -Force -fo", usual: "build",
+	},
 	{names: "Clear-Content", does: Discard, operands: Written, usual: "notes.txt"},
 	{names: "Stop-Process", aka: "kill, spps", does: Discard, usual: "1"},
-	{names: "Invoke-WebRequest", aka: "iwr", does: Network, operands: URL, valued: "-InFile -Method -Body", usual: someURL, options: []option{outFile}},
-	{names: "Invoke-RestMethod", aka: "irm", does: Network, operands: URL, valued: "-InFile -Method -Body", usual: someURL, options: []option{outFile}},
+	{
+		names: "Invoke-WebRequest", aka: "iwr", does: Network, operands: URL, valued: "-InFile -Method -Body", usual: someURL,
+		options: []option{outFile},
+	},
+	{
+		names: "Invoke-RestMethod", aka: "irm", does: Network, operands: URL, valued: "-InFile -Method -Body", usual: someURL,
+		options: []option{outFile},
+	},
 	{names: "Install-Module, Install-Package", does: Install, usual: "some-package"},
 })
 

@@ -28,7 +28,10 @@ var runnerRows = []row{
 	{names: "rustup run", operands: Command, first: "stable"},
 	{names: "mise exec", aka: "mise x", operands: Command},
 	{names: "conda run, mamba run, micromamba run", operands: Command, valued: "-n -p"},
-	{names: "pnpm exec, yarn exec, bundle exec, poetry run, pipenv run, pdm run, hatch run, rye run, pixi run, asdf exec", operands: Command},
+	{
+		names:    "pnpm exec, yarn exec, bundle exec, poetry run, pipenv run, pdm run, hatch run, rye run, pixi run, asdf exec",
+		operands: Command,
+	},
 	{
 		names: "uv run", operands: Command, valued: "--python --project --directory --group --extra --package",
 		options: []option{{flags: "--with -w", adds: Install, value: "some-package", with: "pytest"}, {flags: "-m", takes: Command, value: "pytest"}},
@@ -73,9 +76,18 @@ var runnerRows = []row{
 		names: "perl", operands: Script, bare: AnyCommand, inert: "-v",
 		options: []option{{flags: "-e -E -ne", takes: Code, value: "system('%s')"}},
 	},
-	{names: "ruby, irb, Rscript", operands: Script, bare: AnyCommand, inert: "-c", options: []option{{flags: "-e", takes: Code, value: "system('%s')"}}},
-	{names: "php", operands: Script, bare: AnyCommand, inert: "-v -l", options: []option{{flags: "-r", takes: Code, value: "system('%s');"}}},
-	{names: "lua, luajit", operands: Script, bare: AnyCommand, inert: "-v", options: []option{{flags: "-e", takes: Code, value: "os.execute('%s')"}}},
+	{
+		names: "ruby, irb, Rscript", operands: Script, bare: AnyCommand, inert: "-c",
+		options: []option{{flags: "-e", takes: Code, value: "system('%s')"}},
+	},
+	{
+		names: "php", operands: Script, bare: AnyCommand, inert: "-v -l",
+		options: []option{{flags: "-r", takes: Code, value: "system('%s');"}},
+	},
+	{
+		names: "lua, luajit", operands: Script, bare: AnyCommand, inert: "-v",
+		options: []option{{flags: "-e", takes: Code, value: "os.execute('%s')"}},
+	},
 	{
 		names: "awk, gawk, mawk, nawk", operands: Shown, first: "1", valued: "-F -v -e", authors: true,
 		options: []option{
