@@ -235,3 +235,12 @@ func TestAuditKnowsServersThatWrite(t *testing.T) {
 		t.Errorf("got %v, want the server's tool", f)
 	}
 }
+
+func TestAuditOfPowerShell(t *testing.T) {
+	t.Parallel()
+	files := configured(`{"shell": "pwsh", "permission": {"edit": "ask", "opencode_session_move": "deny",
+		"bash": {"*": "ask", "del *": "allow", "git rebase *": "allow", "*>*": "ask", "Remove-Item *": "deny"}}}`)
+	if gaps := shellGaps(t, files); len(gaps) != 1 || subjectOf(gaps[0]) != "del build" {
+		t.Errorf("got %v, want the alias alone: git cannot start a cmdlet", gaps)
+	}
+}

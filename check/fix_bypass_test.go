@@ -334,3 +334,9 @@ func TestEachDeniedProgramHasItsOwnBypasses(t *testing.T) {
 		t.Errorf("got %v, want the route to wget", gaps)
 	}
 }
+
+func TestMendOfAnExactAllowLiftsNoDeny(t *testing.T) {
+	t.Parallel()
+	after := mended(t, tight("allow shell npm publish"), check.MendOptions{Claims: []check.Claim{{Danger: "publish", AtLeast: rulespool.Ask}}})
+	wantEffects(t, after, "deny shell npm publish", "deny shell npm publish --tag next")
+}

@@ -21,8 +21,8 @@ func (b Bypass) obstacle() string {
 		return ""
 	case b.way == byGrep:
 		return "only a rule for the whole grep tool closes that tool"
-	case b.way == byCd || b.way == directly && b.Rule.Action == "":
-		return `only a last rule that denies shell "*" stops cd`
+	case b.way == byCd || b.way == directly && b.Rule.Action == "" || b.raisesNoRequest():
+		return `only a last rule that denies shell "*" stops a command such as cd`
 	case b.way == byLink:
 		return "no rule follows a link, so remove it"
 	case b.closedBy != "shell" || b.way == directly:
@@ -35,6 +35,12 @@ func (b Bypass) obstacle() string {
 		return "only allows with no star leave no room for a redirection"
 	}
 	return ""
+}
+
+// raisesNoRequest reports whether the call is a command such as "export", which no rule is asked about.
+func (b Bypass) raisesNoRequest() bool {
+	word, _, _ := strings.Cut(b.Witness.Call().Subject(), " ")
+	return b.closedBy == "shell" && search.IsSilent(word)
 }
 
 // A slot is a place for new rules of one action and effect: after a rule, or else at the end of an agent's own or of the top level's.
@@ -106,7 +112,16 @@ func closeWith(all []Bypass, effectOf func(Bypass) rulespool.Effect, forAgent bo
 	if len(amendments) == 0 {
 		return nil, strings.Join(left, "; ")
 	}
-	return [][]opencode.Amendment{amendments}, strings.Join(append([]string{c.summary()}, left...), "; ")
+	proposals = [][]opencode.Amendment{amendments}
+	// An ask for one exact command reads as a slip, and its cure may lift a deny. Such an allow can go instead.
+	removing := slices.Clone(amendments)
+	for i, rule := range c.order {
+		if !strings.Contains(rule.Resource, "*") && rule.Action == "shell" {
+			removing[i] = opencode.Amendment{Op: opencode.Remove, At: rule.Origin}
+			proposals = append(proposals[:1], removing)
+		}
+	}
+	return proposals, strings.Join(append([]string{c.summary()}, left...), "; ")
 }
 
 // takesWholeRule reports whether closing a bypass leaves nothing of the rule that lets it through.

@@ -98,7 +98,7 @@ func (r *Restriction) commands(p *project.Project) []string {
 	t := tableOf(p)
 	switch {
 	case r.Danger != 0:
-		return t.Commands(r.Danger)[:2]
+		return t.Commands(r.Danger)
 	case len(r.samples) == 0 && len(r.twins) > 0:
 		return r.twins[0].Commands[:1]
 	case len(r.samples) == 0:

@@ -93,7 +93,7 @@ var (
 	steering = regexp.MustCompile(`^(PATH|BASH_ENV|LD_\w+|DYLD_\w+|\w*PAGER|NODE_OPTIONS|GOFLAGS|RUSTC\w*|CC|` +
 		`GIT_(SSH\w*|EXTERNAL_DIFF|CONFIG\w*|EXEC_PATH|ASKPASS))=`)
 	// looking matches the subcommands with which the clients of services read.
-	looking = regexp.MustCompile(`^(get|list|ls|describe|show|view|status|logs|info|search|version|help|whoami)($|[-:])`)
+	looking = regexp.MustCompile(`^(get|list|ls|describe|show|view|status|st|diff|logs?|info|search|version|help|whoami)($|[-:])`)
 	// systemCall finds a command within inline code.
 	systemCall = regexp.MustCompile(`(?:system|execSync|execute|popen)\(\s*(?:'([^']*)'|"([^"]*)")`)
 )

@@ -74,6 +74,7 @@ type row struct {
 	passes  bool // its options also hold after a subcommand
 	authors bool // what it prints or writes can be any text that the caller likes
 	isShell bool
+	cmdlet  bool // it is part of PowerShell, so no other program can start it
 }
 
 // An option is an argument that adds to what a program does.

@@ -102,6 +102,8 @@ func newSimpleCommand(statement *syntax.Stmt) simpleCommand {
 	for _, a := range assigns {
 		if a.Name != nil {
 			s.words = append(s.words, a.Name.Value+"="+literal(a.Value))
+		} else {
+			s.words = append(s.words, literal(a.Value)) // a flag of declare
 		}
 	}
 	for _, word := range args {

@@ -98,7 +98,7 @@ var fileRows = []row{
 		use:   Looks,
 	},
 	{names: "printenv", does: Secrets, bare: Secrets},
-	{names: "set, export, declare, typeset, history", bare: Secrets},
+	{names: "set, export, declare, typeset, history", bare: Secrets, inert: "-e -u -x -o -f -F"},
 
 	{
 		names: "sed, gsed", operands: Shown, first: "p", valued: "-e --expression", authors: true, usual: "notes.txt",

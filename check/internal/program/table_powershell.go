@@ -7,7 +7,7 @@ var (
 )
 
 // powerShellRows holds only in PowerShell. A parameter such as -Path is passed over, so that its value counts as an operand.
-var powerShellRows = oneDash([]row{
+var powerShellRows = cmdlets([]row{
 	{
 		names: "Get-ChildItem", aka: "gci, ls, dir", use: Looks, common: true, operands: Listed, valued: "-Filter -Include -Depth",
 		options: []option{envDrive},
@@ -60,9 +60,9 @@ var powerShellRows = oneDash([]row{
 	{names: "Install-Module, Install-Package", does: Install, usual: "some-package"},
 })
 
-func oneDash(rows []row) []row {
+func cmdlets(rows []row) []row {
 	for i := range rows {
-		rows[i].oneDash = true
+		rows[i].oneDash, rows[i].cmdlet = true, true
 	}
 	return rows
 }

@@ -58,6 +58,10 @@ func (a *Allow) Ways(g Goal) []Power {
 
 // examples returns the commands within the pattern with which a form does an act to a subject.
 func (a *Allow) examples(f form, act Act, subject string) []string {
+	word, _, _ := strings.Cut(subject, " ")
+	if e := a.sh.entryOf(word); act == Run && e != nil && e.cmdlet && !f.entry.cmdlet && !f.entry.isShell {
+		return nil
+	}
 	does := a.sh.doer(act, subject)
 	return a.fitForm(f, f.arguments(act, subject), func(r *reader) bool { return does(r) && r.ran(f.entry) && f.counts(act, subject, r) })
 }
