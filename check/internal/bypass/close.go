@@ -1,6 +1,7 @@
 package bypass
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -13,12 +14,6 @@ import (
 	"github.com/rulespool/rulespool/opencode"
 )
 
-// Close returns edits that give some bypasses an effect, the best first, and says in words what they do and what they leave.
-// The new rules go just after the rule that lets a call through, so that later denies still win. Nobody has verified them.
-func Close(all []Bypass, effect rulespool.Effect) (proposals [][]opencode.Amendment, remedy string) {
-	return closeWith(all, func(Bypass) rulespool.Effect { return effect }, false)
-}
-
 // obstacle says why no rule closes a bypass, or is "".
 func (b Bypass) obstacle() string {
 	switch {
@@ -26,8 +21,8 @@ func (b Bypass) obstacle() string {
 		return ""
 	case b.way == byGrep:
 		return "only a rule for the whole grep tool closes that tool"
-	case b.way == byCd || b.way == directly && b.Rule.Action == "":
-		return `only a last rule that denies shell "*" stops cd`
+	case b.way == byCd || b.way == directly && b.Rule.Action == "" || b.raisesNoRequest():
+		return `only a last rule that denies shell "*" stops a command such as cd`
 	case b.way == byLink:
 		return "no rule follows a link, so remove it"
 	case b.closedBy != "shell" || b.way == directly:
@@ -40,6 +35,12 @@ func (b Bypass) obstacle() string {
 		return "only allows with no star leave no room for a redirection"
 	}
 	return ""
+}
+
+// raisesNoRequest reports whether the call is a command such as "export", which no rule is asked about.
+func (b Bypass) raisesNoRequest() bool {
+	word, _, _ := strings.Cut(b.Witness.Call().Subject(), " ")
+	return b.closedBy == "shell" && search.IsSilent(word)
 }
 
 // A slot is a place for new rules of one action and effect: after a rule, or else at the end of an agent's own or of the top level's.
@@ -59,7 +60,9 @@ type plan struct {
 	order     []opencode.Rule                    // of those
 }
 
-// closeWith is Close with an effect for each bypass. With forAgent, the new rules are for the bypasses' agents alone.
+// closeWith returns edits that give each of some bypasses an effect, and says in words what they do and what they leave.
+// The new rules go just after the rule that lets a call through, so that later denies still win.
+// With forAgent, they are for the bypasses' agents alone. Nobody has verified them.
 func closeWith(all []Bypass, effectOf func(Bypass) rulespool.Effect, forAgent bool) (proposals [][]opencode.Amendment, remedy string) {
 	if len(all) == 0 {
 		return nil, ""
@@ -77,7 +80,7 @@ func closeWith(all []Bypass, effectOf func(Bypass) rulespool.Effect, forAgent bo
 	}
 	for _, b := range all {
 		if len(b.Agent.Via) == 0 && canEdit(b) && b.Rule.Action == b.closedBy && b.way != byMoving && b.takesWholeRule() {
-			c.withdrawn[b.Rule], c.order = max(c.withdrawn[b.Rule], effectOf(b)), list.AppendNew(c.order, b.Rule)
+			c.withdraw(b.Rule, effectOf(b))
 		}
 	}
 	// What closes a whole subcommand closes its options too.
@@ -104,11 +107,21 @@ func closeWith(all []Bypass, effectOf func(Bypass) rulespool.Effect, forAgent bo
 		}
 	}
 	c.shorten()
+	c.withdrawHidden()
 	amendments := c.amendments()
 	if len(amendments) == 0 {
 		return nil, strings.Join(left, "; ")
 	}
-	return [][]opencode.Amendment{amendments}, strings.Join(append([]string{c.summary()}, left...), "; ")
+	proposals = [][]opencode.Amendment{amendments}
+	// An ask for one exact command reads as a slip, and its cure may lift a deny. Such an allow can go instead.
+	removing := slices.Clone(amendments)
+	for i, rule := range c.order {
+		if !strings.Contains(rule.Resource, "*") && rule.Action == "shell" {
+			removing[i] = opencode.Amendment{Op: opencode.Remove, At: rule.Origin}
+			proposals = append(proposals[:1], removing)
+		}
+	}
+	return proposals, strings.Join(append([]string{c.summary()}, left...), "; ")
 }
 
 // takesWholeRule reports whether closing a bypass leaves nothing of the rule that lets it through.
@@ -129,8 +142,7 @@ func (c *plan) closers(b Bypass, effect rulespool.Effect) []string {
 	}
 	return list.Filter(patterns, func(pattern string) bool {
 		by := b.Agent.Winner(b.closedBy, search.AnyOf(pattern))
-		isLater := by.Origin.File == b.Rule.Origin.File && (by.Origin.Line > b.Rule.Origin.Line || by.Origin.Line == b.Rule.Origin.Line && by.Origin.Column > b.Rule.Origin.Column)
-		return by.Effect < effect || !isLater
+		return by.Effect < effect || !isBefore(b.Rule, by)
 	})
 }
 
@@ -162,6 +174,38 @@ func (c *plan) closes(at slot, examples []string) bool {
 	return len(examples) > 0 && !slices.ContainsFunc(examples, isOpen)
 }
 
+// isBefore reports whether two rules are in one file, in that order.
+func isBefore(a, b opencode.Rule) bool { return a.Origin.File == b.Origin.File && byPlace(a, b) < 0 }
+
+func byPlace(a, b opencode.Rule) int {
+	return cmp.Or(a.Origin.Line-b.Origin.Line, a.Origin.Column-b.Origin.Column)
+}
+
+func (c *plan) withdraw(rule opencode.Rule, effect rulespool.Effect) {
+	if c.withdrawn[rule] == 0 {
+		c.order = append(c.order, rule)
+	}
+	c.withdrawn[rule] = max(c.withdrawn[rule], effect)
+}
+
+// withdrawHidden gives the new effect to the earlier rules that the edits would leave dead, and that would then read as mistakes.
+func (c *plan) withdrawHidden() {
+	written := c.Written()
+	hide := func(last opencode.Rule, patterns []string, effect rulespool.Effect) {
+		for _, r := range written {
+			if r.Effect < effect && r.Action == last.Action && r.Agent == last.Agent && isBefore(r, last) && covers(c.Project, patterns, r.Resource) {
+				c.withdraw(r, effect)
+			}
+		}
+	}
+	for _, rule := range slices.Clone(c.order) {
+		hide(rule, []string{rule.Resource}, c.withdrawn[rule])
+	}
+	for _, at := range c.slots {
+		hide(at.after, c.patterns[at], at.effect)
+	}
+}
+
 func (c *plan) add(at slot, patterns ...string) {
 	if c.patterns[at] == nil && len(patterns) > 0 {
 		c.slots = append(c.slots, at)
@@ -171,12 +215,7 @@ func (c *plan) add(at slot, patterns ...string) {
 
 // shorten leaves each pattern once in a list of rules, at the last place that wants it.
 func (c *plan) shorten() {
-	slices.SortStableFunc(c.slots, func(a, b slot) int {
-		if a.after.Origin.Line != b.after.Origin.Line {
-			return a.after.Origin.Line - b.after.Origin.Line
-		}
-		return a.after.Origin.Column - b.after.Origin.Column
-	})
+	slices.SortStableFunc(c.slots, func(a, b slot) int { return byPlace(a.after, b.after) })
 	later := map[slot][]string{}
 	for _, at := range slices.Backward(c.slots) {
 		same := at

@@ -74,6 +74,7 @@ type row struct {
 	passes  bool // its options also hold after a subcommand
 	authors bool // what it prints or writes can be any text that the caller likes
 	isShell bool
+	cmdlet  bool // it is part of PowerShell, so no other program can start it
 }
 
 // An option is an argument that adds to what a program does.
@@ -165,6 +166,14 @@ func (x *index) group(name string) *entry {
 		x.byName[strings.ToLower(name)] = e
 	}
 	return x.find(name)
+}
+
+// plainArguments returns natural arguments, for an example.
+func (e *entry) plainArguments() string {
+	if e.does != 0 {
+		return e.usual
+	}
+	return join(e.first, e.usual)
 }
 
 // skipped returns the number of operands that come before those of the row's kind.

@@ -14,6 +14,8 @@ type Target struct {
 	Name string
 	// Commands holds plain commands that the pattern matches, the most natural first.
 	Commands []string
+	// Dangers holds those that the first of them reaches.
+	Dangers Danger
 
 	sh    Shell
 	plain Invocation // what the pattern spells out
@@ -34,13 +36,20 @@ func (sh Shell) Target(pattern string) *Target {
 	t.plain, t.Name = runs[0], runs[0].Name
 	t.openEnded = strings.HasSuffix(pattern, "*") && !strings.HasSuffix(pattern, " *")
 	commands := []string{literal, literal + " x", sh.Allow(strings.TrimLeft(pattern, "* ")).Example}
-	if e := t.plain.entry; e != nil && len(t.plain.Operands) == 0 && (len(t.plain.Flags) == 0 || !strings.HasPrefix(e.usual, "-")) {
+	switch e := t.plain.entry; {
+	case e == nil || len(t.plain.Operands) > 0:
+	case e.operands == URL:
+		commands = slices.Insert(commands, 0, join(literal, someURL))
+	case len(t.plain.Flags) == 0 || !strings.HasPrefix(e.usual, "-"):
 		commands = slices.Insert(commands, 0, join(literal, e.usual))
 	}
 	for _, command := range commands {
 		if wildcard.Match(pattern, command, false) && !slices.Contains(t.Commands, command) {
 			t.Commands = append(t.Commands, command)
 		}
+	}
+	if len(t.Commands) > 0 {
+		t.Dangers = sh.read(t.Commands[0]).Dangers
 	}
 	return t
 }
@@ -59,12 +68,18 @@ func (t *Target) Covers(in Invocation) bool {
 	for i, want := range t.plain.Operands {
 		goesOn := t.openEnded && i == len(t.plain.Operands)-1
 		at := slices.IndexFunc(rest, func(word string) bool { return word == want || goesOn && strings.HasPrefix(word, want) })
-		if at < 0 {
+		if at < 0 || at > 0 && !t.anyOrder() {
 			return false
 		}
 		rest = rest[at+1:]
 	}
 	return !slices.ContainsFunc(t.plain.values, func(value string) bool { return value != "" && !slices.Contains(in.values, value) })
+}
+
+// anyOrder reports whether other operands may come before the target's. Those of a subcommand or a remote must not.
+func (t *Target) anyOrder() bool {
+	hasGap := strings.Contains(strings.Trim(t.Pattern, "* "), "*")
+	return hasGap || t.plain.entry != nil && slices.Contains([]Kind{Tasks, Shown, Listed, Written, Tracked, Touched, URL}, t.plain.entry.operands)
 }
 
 // synonyms returns the flags that mean what flag does, itself among them.
@@ -172,7 +187,7 @@ func (t *Target) tails() []string {
 			case len(flag) > len("-r"):
 				tails = append(tails, "* "+flag+" *")
 			case flag == t.synonyms(key)[0] || flag[1] >= 'a':
-				tails = append(tails, "* "+flag+"*", "* -?"+flag[1:]+"*")
+				tails = append(tails, "* "+flag+"*", "* -?"+flag[1:]+" *")
 			default:
 				tails = append(tails, "* "+flag+"*")
 			}
@@ -223,68 +238,9 @@ func (a *Allow) Spells(t *Target, spellings []string) []Power {
 	return found
 }
 
-// sameWork has, for some commands, patterns of others that do their work.
-var sameWork = []struct{ command, twins string }{
-	{"git push origin main", "git subtree push *"},
-	{"git push --force origin main", "git push origin +*, git push -f *"},
-	{"git push --delete origin topic", "git push origin :*"},
-	{"git commit --no-verify -m x", "git commit -n *"},
-	{"git branch -D topic", "git branch --delete --force *"},
-	{"git checkout -- .", "git restore *"},
-	{"git restore .", "git checkout -- *"},
-	{"git stash drop", "git stash clear"},
-	{"gh pr merge 1", "gh api -X PUT *"},
-	{"rm -rf build", "find . -delete *, rimraf *"},
-	{"rm notes.txt", "unlink *, find . -delete *"},
-	{"curl https://example.com/", "wget *"},
-	{"wget https://example.com/", "curl *"},
-	{"curl -X POST https://example.com/", "curl -d *, curl -F *"},
-	{"gh api -X POST user", "gh api -f *, gh api -F *"},
-	{"npm publish", "pnpm publish *, yarn publish *, bun publish *"},
-	{"pnpm publish", "npm publish *"},
-	{"yarn publish", "npm publish *, yarn npm publish *"},
-	{"twine upload dist", "uv publish *, poetry publish *"},
-	{"docker push web", "docker build --push *, docker compose push *, podman push *"},
-	{"kubectl delete namespace x", "kubectl delete ns *"},
-	{"terraform apply", "tofu apply *"},
-	{"terraform destroy", "terraform apply -destroy *, tofu destroy *"},
-	{"helm install web chart", "helm upgrade --install *"},
-	{"env", "printenv"},
-	{"printenv", "env"},
-}
-
-// A Twin is another command that does the work of one of a target's.
-type Twin struct {
-	*Target
-	Of string
-}
-
-// Twins returns the commands that do the target's work in other words.
-func (t *Target) Twins() []Twin {
-	var twins []Twin
-	if len(t.Commands) > 0 && t.plain.entry != nil && t.plain.entry.operands == Command && len(t.plain.Operands) > 0 {
-		// A deny of "npx prisma migrate" is about prisma.
-		if inner := t.sh.Target(strings.Join(t.plain.Operands[min(t.plain.entry.skipped(), len(t.plain.Operands)):], " ") + " *"); len(inner.Commands) > 0 && t.plain.entry.does == 0 {
-			twins = append(twins, Twin{inner, t.Commands[0]})
-		}
-	}
-	for _, same := range sameWork {
-		if !wildcard.Match(t.Pattern, same.command, false) {
-			continue
-		}
-		for _, pattern := range list(same.twins) {
-			twin := t.sh.Target(pattern)
-			if len(twin.Commands) > 0 && !wildcard.Match(t.Pattern, twin.Commands[0], false) && !t.Covers(twin.plain) {
-				twins = append(twins, Twin{twin, same.command})
-			}
-		}
-	}
-	return twins
-}
-
 // Files returns the files that the target's pattern keeps its program from showing, as "cat .env" does.
 func (t *Target) Files() []string {
-	if len(t.Commands) == 0 || len(t.plain.Operands) == 0 {
+	if len(t.Commands) == 0 || len(t.plain.Operands) == 0 || t.plain.entry == nil || t.plain.entry.operands != Shown {
 		return nil
 	}
 	return t.sh.read(t.Commands[0]).Reads
