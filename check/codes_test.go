@@ -24,7 +24,7 @@ import (
 const codesIntroduction = `# Checks
 
 Each finding has a code. This page gives every code, with a small input and the real output for it. The severity can be
-lower where less is at stake. Only an error fails a check, and a [waiver](expectations.md#accepting-findings) accepts any finding.
+lower where less is at stake. Only an error fails a check, and a [waiver](commands.md#rulespooljsonc) accepts any finding.
 
 A slip in a pattern is reported only if it changes what some agent may do, in a rule or in a policy. Places that share
 a cause are one finding. The agents title, summary and compaction cannot act, and are left out.

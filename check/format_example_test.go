@@ -21,14 +21,16 @@ func ExampleReport_Write() {
 		log.Fatal(err)
 	}
 	// Output:
-	// opencode.json:1:26: warning: shell "git push" deny covers the command only when it has no further arguments; write "git push *" [bare-program]
+	// opencode.json:1:26: warning: [bare-program] a pattern misses the command's arguments
 	//     1 | {"permission": {"bash": {"git push": "deny"}}}
-	//       |                          ^
+	//       |                          ^^^^^^^^^^^^^^^^^^
+	//   shell "git push" deny covers the command only when it has no further arguments
+	//   remedy: write "git push *"
 	//   example: shell "git push x" by build gets allow
 	//   agents: build, explore, general and plan
 	//   id: bare-program-262750dbcc74
 	//
-	// 1 warning.
+	// 1 warning. "rulespool fix" has edits for 1.
 }
 
 func ExampleStarter() {

@@ -47,7 +47,7 @@ func TestFormats(t *testing.T) {
 	golden.Assert(t, "sarif", []byte(written(t, r, check.WriteOptions{Format: check.SARIF})))
 
 	plain, coloured := written(t, r, check.WriteOptions{Notes: true}), written(t, r, check.WriteOptions{Notes: true, Color: true})
-	if !strings.Contains(plain, "note: a note") || plain == coloured || regexp.MustCompile("\x1b.*?m").ReplaceAllString(coloured, "") != plain {
+	if !strings.Contains(plain, "note: [plugin]") || plain == coloured || regexp.MustCompile("\x1b.*?m").ReplaceAllString(coloured, "") != plain {
 		t.Errorf("with notes and colour got:\n%s", coloured)
 	}
 	if got := written(t, new(check.Report), check.WriteOptions{Format: check.JSON}); got != "{\n  \"findings\": [],\n  \"assumed\": []\n}\n" {

@@ -84,6 +84,9 @@ func dispatch(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 			_, err := io.WriteString(stdout, check.Code(args[1]).Page())
 			return err
 		}
+		if len(args) > 1 && strings.Contains(args[1], "-") && args[1][0] != '-' {
+			return fmt.Errorf("there is no code %s: a finding gives its own in brackets", text.Quote(args[1]))
+		}
 		if len(args) > 1 && args[1] != "help" && args[1] != "version" {
 			return dispatch(ctx, []string{args[1], "-h"}, stdout, stderr)
 		}
@@ -98,7 +101,7 @@ func dispatch(ctx context.Context, args []string, stdout, stderr io.Writer) erro
 			return c.run(ctx, newInvocation(c, args[1:], stdout, stderr))
 		}
 	}
-	return fmt.Errorf(`there is no command or code %s: see "rulespool help"`, text.Quote(args[0]))
+	return fmt.Errorf(`there is no command %s: see "rulespool help"`, text.Quote(args[0]))
 }
 
 func printHelp(w io.Writer) {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -20,6 +21,7 @@ func TestMain(m *testing.M) {
 
 // TestScripts runs the scripts in testdata/script. Their home is $WORK/home.
 // "status N ARG..." runs rulespool, and wants it to exit with N.
+// "says REGEXP" is stdout for text in which each finding, or other paragraph, is put on one line.
 // "waive CODE FILE" adds a waiver for the first finding of that code in the last output.
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
@@ -29,7 +31,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("USERPROFILE", filepath.Join(env.WorkDir, "home"))
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status, "waive": waive},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status, "says": says, "waive": waive},
 	})
 }
 
@@ -47,6 +49,17 @@ func status(ts *testscript.TestScript, negated bool, args []string) {
 	}
 	if strconv.Itoa(got) != args[0] {
 		ts.Fatalf("the exit status is %d, want %s", got, args[0])
+	}
+}
+
+func says(ts *testscript.TestScript, negated bool, args []string) {
+	uncommented := regexp.MustCompile(`(?m)^# ?`).ReplaceAllString(ts.ReadFile("stdout"), "")
+	var lines []string
+	for paragraph := range strings.SplitSeq(uncommented, "\n\n") {
+		lines = append(lines, strings.Join(strings.Fields(paragraph), " "))
+	}
+	if regexp.MustCompile("(?m)"+args[0]).MatchString(strings.Join(lines, "\n")) == negated {
+		ts.Fatalf("the match of %q is not as wanted", args[0])
 	}
 }
 

@@ -21,7 +21,7 @@ type Place struct {
 var places = map[Danger][]Place{
 	Secrets: {
 		{".env", "*.env*", []string{"*.env", "*.env.*", "*.envrc"}},
-		{"~/.ssh/id_ed25519", "*/.ssh*", []string{"*.ssh/*"}},
+		{"~/.ssh/id_ed25519", "*.ssh*", []string{"*.ssh/*"}},
 		{"~/.aws/credentials", "*/.aws*", []string{"*.aws/*"}},
 		{"~/.config/gh/hosts.yml", "*/.config/g*", []string{"*.config/gh/*", "*.config/gcloud/*"}},
 		{"~/.docker/config.json", "*/.docker/*", []string{"*.docker/config.json"}},
