@@ -172,7 +172,7 @@ func (w *textWriter) finding(f Finding, label string, how style) {
 
 // briefGap ends a gap, whose message has its call, and which may have hundreds of places.
 func (w *textWriter) briefGap(f Finding) {
-	const mostRelated = 2
+	const mostRelated = 1
 	for _, related := range f.Related[:min(len(f.Related), mostRelated)] {
 		w.line("  " + related.String())
 	}
