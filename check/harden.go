@@ -49,8 +49,7 @@ func Harden(ctx context.Context, host opencode.Host, o HardenOptions) (*Plan, er
 	// A case that names an agent which is gone is for Run to report.
 	failedBefore, _ := expected.failedCases(p)
 	failed, _ := expected.failedCases(result.Draft.Project())
-	left := append(result.Left, failed...)
-	left = slices.DeleteFunc(left, func(f Finding) bool {
+	left := slices.DeleteFunc(slices.Concat(result.Left, failed), func(f Finding) bool {
 		return slices.ContainsFunc(failedBefore, func(old Finding) bool { return old.ID == f.ID })
 	})
 	plan := newPlan(draft, fix.Outcome{Draft: result.Draft, Findings: left, Left: left}, expected)

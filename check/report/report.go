@@ -57,7 +57,7 @@ func Merge(findings []Finding) []Finding {
 			merged = append(merged, f)
 			continue
 		}
-		agents := append(merged[i].Agents, f.Agents...)
+		agents := slices.Concat(merged[i].Agents, f.Agents)
 		if f.Severity > merged[i].Severity {
 			merged[i] = f
 		}

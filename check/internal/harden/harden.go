@@ -212,7 +212,7 @@ func (h holder) changes(g *guide) map[string][]opencode.Amendment {
 		"edit":                    h.lines("edit").hardened(g.forEdit(leaves)).amendments(h.agent, "edit"),
 	}
 	moves := h.lines(moveTool)
-	if last := len(moves) - 1; g.dangers&program.OwnRules != 0 && last >= 0 && !(moves[last].isBlanket() && moves[last].effect == rulespool.Deny) {
+	if last := len(moves) - 1; g.dangers&program.OwnRules != 0 && last >= 0 && (!moves[last].isBlanket() || moves[last].effect != rulespool.Deny) {
 		deny := line{pattern: "*", effect: rulespool.Deny, comment: "This tool never asks, and takes a session from under these rules."}
 		changes[moveTool] = append(moves, deny).amendments(h.agent, moveTool)
 	}
