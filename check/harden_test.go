@@ -121,7 +121,7 @@ func TestHardenKnowsTheStack(t *testing.T) {
 		}},
 		"pnpm":   {tree{"package.json": manifest, "pnpm-lock.yaml": ""}, []string{"allow pnpm lint", "allow pnpm run build", "ask pnpm deploy", "ask pnpm add x"}},
 		"yarn":   {tree{"package.json": manifest, "yarn.lock": ""}, []string{"allow yarn test", "allow yarn build", "ask yarn", "ask yarn deploy"}},
-		"bun":    {tree{"package.json": manifest, "bun.lock": ""}, []string{"allow bun test", "allow bun run lint", "allow bunx tsc", "ask bun run deploy"}},
+		"bun":    {tree{"package.json": "// For bun.\n" + manifest, "bun.lock": ""}, []string{"allow bun test", "allow bun run lint", "allow bunx tsc", "ask bun run deploy"}},
 		"Python": {tree{"pyproject.toml": "", "uv.lock": ""}, []string{"allow uv run pytest -x", "allow python3 -m pytest", "ask uv run pytest --basetemp=src"}},
 		"Rust":   {tree{"Cargo.toml": ""}, []string{"allow cargo test", "allow cargo clippy --all", "ask cargo install x"}},
 		"make":   {tree{"Makefile": "CC := cc\r\ntest: build\r\nbuild:\r\ndeploy:\r\n"}, []string{"allow make test", "ask make test deploy", "ask make lint"}},
@@ -140,6 +140,10 @@ func TestHardenKnowsTheStack(t *testing.T) {
 			}
 			if r, err := check.Run(t.Context(), after.host(), check.Options{Base: new(tt.files.host())}); err != nil || len(r.Findings) > 0 {
 				t.Errorf("the gate gives %v, %v", r, err)
+			}
+			claim := check.Claim{Danger: "publish", AtLeast: rulespool.Ask}
+			if f := answerTo(t, after.host(), claim); f.Code != report.ClaimHolds {
+				t.Error(f)
 			}
 		})
 	}
@@ -228,6 +232,13 @@ func TestHardenLeavesWhatIsKept(t *testing.T) {
 	}
 	if _, err := check.Harden(t.Context(), tree{}.host(), check.HardenOptions{Keep: []string{"instal"}}); err == nil || !strings.Contains(err.Error(), "install") {
 		t.Errorf("a misspelt danger gives %v", err)
+	}
+}
+
+func TestHardenRefusesAManifestThatItCannotRead(t *testing.T) {
+	t.Parallel()
+	if _, err := check.Harden(t.Context(), tree{"package.json": "{"}.host(), check.HardenOptions{}); err == nil {
+		t.Error("got no error")
 	}
 }
 

@@ -50,9 +50,9 @@ func (t *trial) doubt(a *project.Agent) {
 // whyDoubted says how an allow might break the claim, or returns "".
 func (t *trial) whyDoubted(a *project.Agent, allow *program.Allow) string {
 	switch {
-	case allow.ProjectCode:
+	case allow.ProjectCode && t.whole.Danger == 0: // a danger leaves that out, as no rule closes it
 		return "runs the project's own code"
-	case !allow.Known:
+	case !allow.Known && !allow.ProjectCode:
 		return "lets through what is not in the table of programs"
 	}
 	table := tableOf(t.Project)

@@ -19,7 +19,7 @@ var commentFor = map[program.Use]string{
 }
 
 const (
-	looksPOSIX      = "ls *, pwd, which *, echo *, cat *, head *, tail *, wc *, grep *, rg *, find *, diff *, jq *, sort, sort -u"
+	looksPOSIX      = "ls *, pwd, which *, echo *, cat *, head *, tail *, wc *, grep *, rg *, find *, diff *, jq *, sort, true"
 	looksPowerShell = "Get-ChildItem *, ls *, dir *, Get-Content *, cat *, Select-String *, Select-Object *, Sort-Object *, " +
 		"Measure-Object *, Test-Path *, Get-Location, Get-Command *, Write-Output *, echo *, rg *"
 	looksGit = "git status *, git diff *, git log *, git show *, git rev-parse *, git merge-base *, git ls-files *, " +

@@ -2,7 +2,6 @@ package harden
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/list"
@@ -96,129 +95,6 @@ func (all lines) allowAll(pattern string, butLater bool) bool {
 // hardened returns the live lines with the remedy for each allow.
 func (all lines) hardened(remedyFor func(pattern string) remedy) lines {
 	return all.live().narrowed(remedyFor).withAsks(remedyFor)
-}
-
-// narrowed turns the allows that need it into asks. Each new line matches only what the allow did, so it loosens nothing.
-func (all lines) narrowed(remedyFor func(string) remedy) lines {
-	free := all.firstFree()
-	var afterFixed, rest lines
-	for i, l := range all {
-		if l.effect != rulespool.Allow || all[i+1:].cover(l.pattern) || !remedyFor(l.pattern).narrow {
-			if i >= free {
-				rest = append(rest, l)
-			}
-			continue
-		}
-		ask := line{pattern: l.pattern, effect: rulespool.Ask}
-		others := slices.Concat(all[:i], all[i+1:max(i+1, free)]) // the ask would hide these
-		spared := fewest(slices.Concat(remedyFor(l.pattern).spared, others.safeWithin(l.pattern, remedyFor)))
-		spared = slices.DeleteFunc(spared, func(s line) bool { return all[max(i+1, free):].cover(s.pattern) })
-		switch {
-		case i < free:
-			afterFixed = slices.Concat(afterFixed, lines{ask}, all[i:free].repeat(l.pattern, spared))
-		case isWild(l.was.Action): // it also serves other actions
-			rest = slices.Concat(rest, lines{l, ask}, spared)
-		default:
-			l.effect = rulespool.Ask
-			rest = slices.Concat(rest, lines{l}, spared)
-		}
-	}
-	return slices.Concat(all[:free], afterFixed, rest)
-}
-
-// safeWithin returns copies of the allows within a pattern that can stay. One user's paths are not for a team's file.
-func (all lines) safeWithin(pattern string, remedyFor func(string) remedy) (copies lines) {
-	for i, l := range all {
-		isPrivate := l.personal && strings.ContainsAny(l.pattern, `/\~`)
-		if l.effect == rulespool.Allow && !isPrivate && covers(pattern, l.pattern) && !all[i+1:].cover(l.pattern) && !remedyFor(l.pattern).narrow {
-			copies = append(copies, line{pattern: l.pattern, effect: l.effect, comment: repeated})
-		}
-	}
-	return copies
-}
-
-// repeat returns what must follow a new ask that comes after these lines, so that nothing is
-// looser: their denies, those of some allows that they allow, and the asks that restrict those.
-func (all lines) repeat(ask string, allows lines) (again lines) {
-	for i, l := range all {
-		later := all[i+1:]
-		isLifted := slices.ContainsFunc(again, func(a line) bool { return a.effect < l.effect && overlap(a.pattern, l.pattern) })
-		switch {
-		case l.effect == rulespool.Allow:
-			for _, allow := range allows {
-				isDecided := func(by line) bool { return covers(by.pattern, allow.pattern) }
-				if isDecided(l) && !slices.ContainsFunc(later, isDecided) {
-					again = append(again, allow)
-				}
-			}
-		case !later.cover(l.pattern) && (isLifted || l.effect == rulespool.Deny && overlap(ask, l.pattern)):
-			again = append(again, line{pattern: l.pattern, effect: l.effect, comment: repeated})
-		}
-	}
-	return again
-}
-
-const repeated = "Repeated from earlier rules, since the last rule that matches wins."
-
-// withAsks adds the asks that the allows lack, after the last allow that lacks one.
-//
-// An ask serves many allows, and so it may match what an earlier rule denies. Such a deny is repeated.
-// Where later rules make exceptions to it, as they do to a deny of everything, the ask is a deny instead.
-func (all lines) withAsks(remedyFor func(string) remedy) lines {
-	var asks lines
-	at, lastRestricting := all.firstFree(), map[string]int{}
-	for i, l := range all {
-		if l.effect != rulespool.Allow || all[i+1:].cover(l.pattern) {
-			continue
-		}
-		lacked := false
-		for _, ask := range remedyFor(l.pattern).asks {
-			if _, seen := lastRestricting[ask.pattern]; !seen {
-				lastRestricting[ask.pattern] = all.lastRestricting(ask.pattern)
-			}
-			if ask.effect != rulespool.Allow {
-				lacked = lastRestricting[ask.pattern] < i
-			}
-			if lacked {
-				asks, at = list.AppendNew(asks, ask), max(at, i+1)
-			}
-		}
-	}
-	before := all[:at]
-	asks = slices.DeleteFunc(fewest(asks), func(l line) bool { return l.effect == rulespool.Allow && !before.allowAll(l.pattern, false) })
-
-	var again lines
-	for i, deny := range before {
-		meets := func(l line) bool { return l.effect != rulespool.Deny && overlap(l.pattern, deny.pattern) }
-		switch later := before[i+1:]; {
-		case deny.effect != rulespool.Deny || later.cover(deny.pattern) || !slices.ContainsFunc(asks, meets):
-		case slices.ContainsFunc(later, meets):
-			for j, ask := range asks {
-				if ask.effect == rulespool.Ask && meets(ask) {
-					asks[j].effect = rulespool.Deny
-				}
-			}
-		default:
-			again = append(again, line{pattern: deny.pattern, effect: rulespool.Deny, comment: repeated})
-		}
-	}
-	for _, l := range before { // the agent plan may still write its plans
-		isLost := slices.ContainsFunc(asks, func(ask line) bool { return ask.effect == rulespool.Deny && covers(ask.pattern, l.pattern) })
-		if l.was.Origin.BuiltIn && l.effect == rulespool.Allow && isLost && l.was.Agent == "plan" {
-			again = append(again, before.repeat("", lines{{pattern: l.pattern, effect: l.effect, comment: repeated}})...)
-		}
-	}
-	return slices.Concat(before, asks, again, all[at:])
-}
-
-// lastRestricting returns the index of the last line that asks for, or denies, all that a pattern matches. It is -1 if none does.
-func (all lines) lastRestricting(pattern string) int {
-	for i, l := range slices.Backward(all) {
-		if l.effect != rulespool.Allow && all[i:i+1].cover(pattern) {
-			return i
-		}
-	}
-	return -1
 }
 
 // fewest leaves out the lines that another of the same effect covers, and puts those of one group together.

@@ -65,7 +65,7 @@ func (h *hardener) result(before, after *fix.Draft) Result {
 				runs = append(runs, command)
 			}
 		case slices.ContainsFunc(runs, func(shown string) bool { return strings.HasPrefix(shown, command+" ") }):
-			stopped = append(stopped, "the rest of "+command)
+			stopped = append(stopped, command+" ...")
 		default:
 			r.Changes, stopped = append(r.Changes, change), append(stopped, command)
 		}
@@ -82,7 +82,7 @@ func (h *hardener) result(before, after *fix.Draft) Result {
 func (r *Result) say(lead string, items []string) {
 	const most = 40
 	for i, item := range items {
-		items[i] = text.Line(item)
+		items[i] = text.Word(item)
 	}
 	if len(items) > 0 {
 		r.Preview = append(r.Preview, report.Section{Text: lead + text.First(most, items) + "."})

@@ -1,7 +1,9 @@
 package harden
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"io"
 	"io/fs"
 	"maps"
@@ -15,21 +17,24 @@ import (
 
 	"github.com/rulespool/rulespool/check/internal/program"
 	"github.com/rulespool/rulespool/check/internal/project"
+	"github.com/rulespool/rulespool/internal/jsonc"
 	"github.com/rulespool/rulespool/internal/limit"
+	"github.com/rulespool/rulespool/internal/text"
 )
 
 // This file tells from a project's files which commands test, build and lint it. What it misses will only ask.
 
 // A stack reads the files of one folder.
 type stack struct {
-	files fs.FS
-	dir   string
-	shell program.Shell
+	project *project.Project
+	files   fs.FS
+	dir     string
+	shell   program.Shell
 }
 
 // stackOf returns the patterns for the project's own tests, build and lint.
 func stackOf(p *project.Project, shell program.Shell) []string {
-	s := stack{p.Host.FS, project.DirectoryName(p.Host), shell}
+	s := stack{p, p.Host.FS, project.DirectoryName(p.Host), shell}
 	return slices.Concat(s.golang(), s.node(), s.python(), s.rust(), s.taskRunners())
 }
 
@@ -96,7 +101,12 @@ func (s stack) node() (patterns []string) {
 		PackageManager                         string
 		Scripts, Dependencies, DevDependencies map[string]string
 	}
-	_ = json.Unmarshal([]byte(s.text("package.json")), &manifest) // what can be read of it will do
+	content := cmp.Or(strings.TrimSpace(s.text("package.json")), "{}")
+	plain, _ := jsonc.Plain(content) // bun takes comments
+	if !json.Valid(plain) {
+		s.project.Fail(fmt.Errorf("check: %s is not JSON, so its scripts are not known", text.Word(path.Join(s.dir, "package.json"))))
+	}
+	_ = json.Unmarshal(plain, &manifest) // a field of another type names no script
 	manager, _, _ := strings.Cut(manifest.PackageManager, "@")
 	switch {
 	case manager == "pnpm" || s.has("pnpm-lock.yaml", "pnpm-workspace.yaml"):
@@ -109,8 +119,8 @@ func (s stack) node() (patterns []string) {
 		manager = "npm"
 	}
 	isGrave := func(name string) bool {
-		text := manifest.Scripts["pre"+name] + "\n" + manifest.Scripts[name] + "\n" + manifest.Scripts["post"+name]
-		return s.shell.Read(text).Dangers&program.Publish != 0
+		script := manifest.Scripts["pre"+name] + "\n" + manifest.Scripts[name] + "\n" + manifest.Scripts["post"+name]
+		return s.shell.Read(script).Dangers&program.Publish != 0
 	}
 	if !isGrave("test") {
 		patterns = append(patterns, manager+" test *")
@@ -122,7 +132,10 @@ func (s stack) node() (patterns []string) {
 		}
 	}
 	// For a package that is not installed, npx would fetch one.
-	runner := map[bool]string{true: "bunx ", false: "npx "}[manager == "bun"]
+	runner := "npx "
+	if manager == "bun" {
+		runner = "bunx "
+	}
 	for _, tool := range [][2]string{{"typescript", "tsc"}, {"vitest", "vitest"}, {"jest", "jest"}} {
 		if manifest.Dependencies[tool[0]]+manifest.DevDependencies[tool[0]] != "" {
 			patterns = append(patterns, runner+tool[1]+" *")
