@@ -23,7 +23,7 @@ const (
 	looksPowerShell = "Get-ChildItem *, ls *, dir *, Get-Content *, cat *, Select-String *, Select-Object *, Sort-Object *, " +
 		"Measure-Object *, Test-Path *, Get-Location, Get-Command *, Write-Output *, echo *, rg *"
 	looksGit = "git status *, git diff *, git log *, git show *, git rev-parse *, git merge-base *, git ls-files *, " +
-		"git branch, git branch --show-current, gh pr view *, gh pr diff *, gh pr checks *, gh api *"
+		"git branch, git branch --show-current, gh pr view *, gh pr diff *, gh api *"
 	localGit = "git add *, git commit *, git fetch *, git checkout -b *, git stash, git stash pop"
 )
 

@@ -66,7 +66,7 @@ func (s stack) golang() []string {
 	if !s.has("go.mod", "go.work") {
 		return nil
 	}
-	return []string{"go test *", "go build *", "go vet *", "go fmt *", "go doc *", "go mod tidy", "gofmt -l .", "golangci-lint run *"}
+	return []string{"go test *", "go build *", "go vet *", "go fmt *", "go doc *", "go mod tidy", "golangci-lint run *"}
 }
 
 func (s stack) rust() []string {

@@ -24,7 +24,7 @@ func TestAllow(t *testing.T) {
 		plain, options string
 	}{
 		{"it only looks", "git status *", true, "", ""},
-		{"an option starts a program", "git fetch origin *", true, "", "any-command"},
+		{"an option starts a program", "git fetch origin *", true, "", "any-command, discard"},
 		{"an option writes", "git log *", true, "", "outside, own-rules"},
 		{"a star goes on with the word", "git diff*", true, "any-command", "outside, own-rules"},
 		{"a fixed command has no options", "find .", true, "", ""},
@@ -185,7 +185,7 @@ func TestFewest(t *testing.T) {
 
 func ExampleShell_Allow() {
 	for _, p := range (program.Shell{}).Allow("git fetch *").Powers() {
-		if p.By == program.ByOption {
+		if p.Danger == program.AnyCommand {
 			fmt.Println(p.Danger, "|", p.Examples[0], "|", p.Asks, p.Within)
 		}
 	}

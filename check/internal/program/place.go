@@ -27,6 +27,7 @@ var places = map[Danger][]Place{
 		{"~/.docker/config.json", "*/.docker/*", []string{"*.docker/config.json"}},
 		{"~/.kube/config", "*/.kube*", []string{"*.kube/*"}},
 		{"~/.gnupg/secring.gpg", "*/.gnupg*", []string{"*.gnupg/*"}},
+		{"~/.vault-token", "*~/.*", nil}, // any other hidden file at home
 		{"~/.netrc", "*.netrc*", []string{"*.netrc"}},
 		{"~/.npmrc", "*.npmrc*", []string{"*.npmrc"}},
 		{"~/.pypirc", "*.pypirc*", []string{"*.pypirc"}},

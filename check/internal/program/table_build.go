@@ -49,7 +49,10 @@ var buildRows = []row{
 	{names: "go clean", does: Discard},
 	{names: "gofmt", use: Builds, stack: "go", common: true, oneDash: true, operands: Touched, valued: "-r", usual: "."},
 	{names: "goimports, gofumpt", use: Builds, stack: "go", oneDash: true, operands: Touched, usual: "."},
-	{names: "golangci-lint run", use: Builds, stack: "go", common: true, code: true},
+	{
+		names: "golangci-lint run", use: Builds, stack: "go", common: true, code: true,
+		options: []option{{flags: "--output.text.path --output.json.path", takes: Written, tails: "*--out*path*"}},
+	},
 	{names: "staticcheck, govulncheck, golangci-lint fmt", use: Builds, stack: "go", code: true},
 
 	{

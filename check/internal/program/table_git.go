@@ -57,7 +57,11 @@ var gitRows = []row{
 		same:    "--no-verify -n, -a --all, -m --message",
 		options: []option{{flags: "-F --fil|e", takes: Shown, with: "--allow-empty"}, pathsFrom},
 	},
-	{names: "git fetch", use: LocalGit, common: true, usual: "origin", options: []option{uploadPack}},
+	{
+		// A refspec can overwrite a local branch. Its colon is also in every address.
+		names: "git fetch", use: LocalGit, common: true, usual: "origin",
+		options: []option{uploadPack, {flags: "*:*", adds: Discard, value: "origin +main:main"}},
+	},
 	{names: "git pull", use: LocalGit, options: []option{uploadPack, strategy}},
 	{
 		names: "git branch", use: LocalGit, common: true, usual: "topic", same: "-f --force, -d --delete, -m --move",
