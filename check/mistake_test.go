@@ -83,6 +83,8 @@ func TestMistakes(t *testing.T) {
 		code  check.Code // of the one error or warning, if any
 		fixed string     // calls as they are after its fix, joined by "; ", or "" if it has no fix
 	}{
+		{"a value that a checkout lacks is no slip", v1("bash", `"http -a {env:TOKEN} *": "deny"`), "unseen", ""},
+		{"a submodule of agents has a .git file", tree{".opencode/agents/.git": "gitdir: ../../.git/modules/a\n", "opencode.json": "{}"}, "", ""},
 		{"a last catch-all takes all", v1("bash", `"a *": "deny", "b *": "deny", "c *": "allow", "*": "ask"`),
 			"dead-deny", "deny shell a x; deny shell b x; ask shell c x"},
 		{"an ask can be dead too", v1("bash", `"a *": "ask", "*": "allow"`), "dead-rule", "ask shell a x"},

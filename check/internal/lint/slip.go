@@ -29,7 +29,7 @@ func slipCodes() []report.Code {
 
 func findSlips(p *Pass) {
 	for _, r := range p.written {
-		if p.explained[r] && r.Effect == rulespool.Deny || p.unused[r.Origin] || p.Stopped() {
+		if p.explained[r] && r.Effect == rulespool.Deny || p.unused[r.Origin] || p.lacksValue(r) || p.Stopped() {
 			continue
 		}
 		for code, m := range slip.Find(p.unwrap(r), p.facts) {
@@ -42,6 +42,27 @@ func findSlips(p *Pass) {
 			}
 		}
 	}
+}
+
+// lacksValue reports whether a checkout reads an {env:} or a {file:} in a rule as empty. Its slips may then be of our own making.
+func (p *Pass) lacksValue(r opencode.Rule) bool {
+	type key struct{}
+	return project.Memo(p.Project, key{}, func() map[opencode.Rule]bool {
+		lacking := map[opencode.Rule]bool{}
+		for _, d := range p.Config.Diagnostics() {
+			if report.Code(d.Code) != report.Unseen || !p.Spend(len(p.written)) {
+				continue
+			}
+			var last opencode.Rule // of those that start on the token's line, and before it
+			for _, r := range p.written {
+				if at := r.Origin; at.File == d.Origin.File && at.Line == d.Origin.Line && last.Origin.Column < at.Column && at.Column <= d.Origin.Column {
+					last = r
+				}
+			}
+			lacking[last] = true
+		}
+		return lacking
+	})[r]
 }
 
 // judge reports whether a miss changes what some agent may do. If so, it gives f
