@@ -182,6 +182,12 @@ func (p *Project) NewReport() *report.Report {
 // Unseen says, as assumptions, what could change the project's rules and was not seen.
 func (p *Project) Unseen() []string {
 	assumed := []string{"no rules from " + text.List(p.Config.NotRead(), "or")}
+	switch { // that list is long for a checkout
+	case p.Host.Checkout && p.Host.Global.Path == "":
+		assumed[0] = "no rules from outside the checkout, such as the user's global configuration"
+	case p.Host.Checkout:
+		assumed[0] = "no other rules from outside the checkout"
+	}
 	if p.AutoAccept() == nil {
 		assumed = append(assumed, "nothing answers prompts by itself (--auto)")
 	}

@@ -143,7 +143,7 @@ func (r *Reader) appendMarkdown(names []string, dir string, f *hostfs.File, recu
 	}
 	above = append(above, f)
 	for _, e := range entries {
-		if !tree.IsMarkdown(e.Name()) && (!recursive || e.Type().IsRegular()) { // such as the .git of a submodule
+		if !tree.IsMarkdown(e.Name()) && (!recursive || e.Name() == ".git" && e.Type().IsRegular()) { // a submodule has such a file
 			continue
 		}
 		name := dir + "/" + e.Name()
