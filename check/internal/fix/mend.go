@@ -1,14 +1,9 @@
 package fix
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
-	"github.com/rulespool/rulespool"
-	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/check/report"
 	"github.com/rulespool/rulespool/internal/text"
 )
@@ -33,12 +28,11 @@ func Mend(d *Draft, only []string) (Outcome, error) {
 	if err := checkIDs(d, all, only); err != nil {
 		return Outcome{}, err
 	}
-	o := Outcome{Draft: d}
+	o, m := Outcome{Draft: d}, mender{named: len(only) > 0, left: map[string]bool{}}
 	for round := 0; ; round++ {
 		var wanted []found
 		wanted, o.Waived = o.Draft.choose(all, only)
-		ready := o.Draft.verifyEach(wanted, len(only) > 0)
-		after, applied := o.Draft.verifyTogether(ready)
+		after, applied := m.round(o.Draft, wanted)
 		o.Left = findingsOf(wanted)
 		if round == 0 {
 			o.Findings = slices.Clone(o.Left)
@@ -119,129 +113,6 @@ func (d *Draft) choose(all []found, only []string) (wanted []found, waived []rep
 		}
 	}
 	return wanted, waived
-}
-
-// A candidate is the edits for a finding, and what they do alone.
-type candidate struct {
-	Edits
-	after  *Draft             // nil if they were not verified alone
-	looser map[ownedRule]bool // the rules that come to decide some calls less strictly
-}
-
-// An ownedRule is a rule, and the agent that has it or "" for all.
-type ownedRule struct {
-	agent string
-	rule  rulespool.Rule
-}
-
-// verifyEach gives each finding its Fix, or the reason that it is left, and returns the edits to apply.
-func (d *Draft) verifyEach(wanted []found, named bool) (ready []candidate) {
-	ready = d.verifyClaims(wanted)
-	for i := range wanted {
-		f := &wanted[i]
-		if f.Fix != nil || !named && (f.Severity == report.Note || len(f.Proposals) == 0) {
-			continue
-		}
-		if len(ready) > 0 && len(f.Proposals) > 0 && d.Project().HasSpent(0.5) { // among very many, the last are only verified together
-			ready = append(ready, candidate{Edits: Edits{Folder: f.folder, Amendments: f.Proposals[0], mends: f}})
-			continue
-		}
-		c, err := d.verifyBest(f)
-		switch {
-		case err != nil:
-			Leave(&f.Finding, err.Error())
-		case f.Fix.Loosens && !named:
-			Leave(&f.Finding, "its fix loosens, so it needs -only "+f.ID)
-		default:
-			if len(ready) > 0 {
-				c.after = nil // only the first is ever applied alone
-			}
-			ready = append(ready, c)
-		}
-	}
-	return ready
-}
-
-// verifyClaims gives several failed claims one fix, if their edits hold together. They mostly want the same rules.
-func (d *Draft) verifyClaims(wanted []found) (ready []candidate) {
-	var edits []Edits
-	for i := range wanted {
-		if f := &wanted[i]; f.Code == report.ClaimFails && len(f.Proposals) > 0 {
-			edits = append(edits, Edits{Folder: f.folder, Amendments: f.Proposals[0], mends: f})
-		}
-	}
-	if len(edits) < 2 {
-		return nil
-	}
-	after, fix, err := Verify(d, NothingLooser, edits...)
-	if err != nil {
-		return nil // each is then tried alone
-	}
-	for _, e := range edits {
-		e.mends.Fix, ready = fix, append(ready, candidate{Edits: e, after: after})
-		fix = &report.Fix{Message: "the same edits as for the claim before", Edits: fix.Edits}
-	}
-	return ready
-}
-
-// verifyBest gives a finding the first of its proposals that is a fix and loosens nothing, or else the first that is a fix.
-func (d *Draft) verifyBest(f *found) (best candidate, reason error) {
-	for rank, amendments := range f.Proposals {
-		c := candidate{Edits: Edits{Folder: f.folder, Amendments: amendments, mends: f, rank: rank}, looser: map[ownedRule]bool{}}
-		after, fix, err := Verify(d, func(difference search.Difference) bool {
-			if difference.Looser() {
-				c.looser[ownedRule{difference.Now.Agent, difference.Now.Rule}] = true
-			}
-			return best.after == nil || !difference.Looser()
-		}, c.Edits)
-		if err != nil {
-			reason = cmp.Or(reason, err)
-			continue
-		}
-		c.after = after
-		best, f.Fix = c, fix
-		if !fix.Loosens {
-			break
-		}
-	}
-	if best.after == nil {
-		return best, cmp.Or(reason, errors.New("no edit is known for it"))
-	}
-	return best, nil
-}
-
-// verifyTogether applies as many of the first candidates as hold together, and returns them.
-// Several may loosen only what one of them was shown to loosen.
-func (d *Draft) verifyTogether(ready []candidate) (*Draft, []candidate) {
-	after, n := d, len(ready)
-	for ; n > 0; n /= 2 {
-		if n == 1 || ready[n-1].after != nil && ready[n-1].after == ready[0].after {
-			after = ready[0].after
-			break
-		}
-		edits, shown := make([]Edits, n), map[ownedRule]bool{}
-		for i, c := range ready[:n] {
-			edits[i] = c.Edits
-			maps.Copy(shown, c.looser)
-		}
-		joint, _, err := Verify(d, func(difference search.Difference) bool {
-			return !difference.Looser() || shown[ownedRule{difference.Now.Agent, difference.Now.Rule}]
-		}, edits...)
-		if err == nil {
-			after = joint
-			break
-		}
-	}
-	for i, c := range ready {
-		switch f := &c.mends.Finding; {
-		case f.Fix != nil:
-		case i < n:
-			f.Fix = &report.Fix{Message: "mended with many others"}
-		default:
-			Leave(f, "its fix could not be verified together with the others")
-		}
-	}
-	return after, ready[:n]
 }
 
 // addLater notes the fixes of a later round. They hold only after the first, so they have no place in the files as they were.
