@@ -75,6 +75,7 @@ func newRun(ctx context.Context, host opencode.Host, o Options) (*run, error) {
 			r.checkMistakes(f)
 			r.checkClaims(f)
 		}
+		f.Release()
 	}
 	r.answer = r.report()
 	if top := checkout.Folders[0].After; o.Fixes && top != nil {

@@ -50,6 +50,7 @@ func Compare(folders []project.Folder, purpose Purpose, claims ...bypass.Claim) 
 			step()
 		}
 		c.finish()
+		f.Release()
 	}
 	r.relent()
 	r.Findings = report.Merge(r.Findings)

@@ -36,10 +36,11 @@ func (d *Draft) inspect(checks []*Check) []found {
 	var all []found
 	for i, p := range d.Folders {
 		for _, check := range checks {
-			for _, f := range project.Memo(p, check, func() []report.Finding { return p.Portable(check.Run(p, i == 0)) }) {
+			for _, f := range project.Keep(p, check, func() []report.Finding { return p.Portable(check.Run(p, i == 0)) }) {
 				all = append(all, found{f, i, check})
 			}
 		}
+		p.Release()
 	}
 	return all
 }

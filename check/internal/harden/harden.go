@@ -74,6 +74,7 @@ func (h *hardener) next(d *fix.Draft) (edits []fix.Edits) {
 		if changes := h.folder(p, bare, h.guides[i]); len(changes) > 0 {
 			edits = append(edits, fix.Edits{Folder: i, Amendments: changes})
 		}
+		p.Release()
 		if i == 0 && edits != nil {
 			break
 		}

@@ -51,6 +51,7 @@ func (h *hardener) result(before, after *fix.Draft) Result {
 			r.Left = append(r.Left, h.left(p, r.Dangers)...)
 		} else if p.Nested && len(h.unedited) > 0 {
 			r.Left = append(r.Left, h.left(p, bypass.Dangers(p))...)
+			p.Release()
 		}
 	}
 

@@ -97,9 +97,19 @@ func (p *Project) Position(origin opencode.Origin) report.Position {
 	}
 	at := report.Position{File: p.FileName(origin.File), Line: origin.Line, Column: origin.Column}
 	if !p.isEdited {
-		at.Excerpt, at.Caret = p.Config.Excerpt(origin)
+		at.Excerpt, at.Caret = p.firstReader(origin.File).Excerpt(origin)
 	}
 	return at
+}
+
+// firstReader returns the first of the run's configurations that was asked for an excerpt of
+// a file, as p has it. An excerpt takes a second parse, and many folders read the same files.
+func (p *Project) firstReader(file string) *opencode.Project {
+	type key struct{ file, content string }
+	return Memo(p, key{file: file}, func() *opencode.Project {
+		content, _ := p.Config.Text(file)
+		return RunMemo(p.Meter, key{file, content}, func() *opencode.Project { return p.Config })
+	})
 }
 
 // Place returns the position of the first of some origins that is in a file, or else the last JSON file that is read.

@@ -46,7 +46,17 @@ func loadAll(m *Meter, places []place) ([]Folder, error) {
 			}
 		}
 	}
+	m.reserve += stepsPerFolder * max(len(folders)-1, 0)
 	return folders, nil
+}
+
+// Release is [Project.Release] for both sides.
+func (f Folder) Release() {
+	for _, p := range []*Project{f.Before, f.After} {
+		if p != nil {
+			p.Release()
+		}
+	}
 }
 
 func (at place) open(m *Meter) (Folder, error) {

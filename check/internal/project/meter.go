@@ -18,6 +18,9 @@ const (
 	stepsPerCall    = 300 // that is put to a session
 )
 
+// stepsPerFolder is what each nested folder adds to a run. All the rules above it are proved there again.
+const stepsPerFolder = 15_000_000
+
 // A Meter bounds the work of one run, and keeps its first error.
 //
 // After an error every question gets an empty answer at once. So a check need not
@@ -27,6 +30,9 @@ type Meter struct {
 	budget *analysis.Budget
 	err    error
 	memos  map[any]any
+	// reserve holds the steps that nested folders have added. The budget gets them only
+	// as a folder is released, and never has more than at first, so it still bounds memory.
+	reserve int
 
 	// Filled holds what {env:} and {file:} put into the rules of the run's projects. Its answer must not show that.
 	Filled []secret.Filling
@@ -34,7 +40,7 @@ type Meter struct {
 
 // NewMeter returns the meter of a run that ends with ctx.
 func NewMeter(ctx context.Context) *Meter {
-	return &Meter{ctx: ctx, budget: analysis.NewBudget(limit.Steps)}
+	return &Meter{ctx: ctx, budget: analysis.NewBudget(limit.Steps), memos: map[any]any{}}
 }
 
 // Spend counts some work, and reports whether the run may go on.
@@ -43,6 +49,13 @@ func (m *Meter) Spend(steps int) bool {
 		m.err = cmp.Or(m.budget.Spend(steps), m.ctx.Err())
 	}
 	return m.err == nil
+}
+
+// refill moves steps from the reserve to the budget.
+func (m *Meter) refill() {
+	steps := min(m.reserve, limit.Steps-m.budget.Left())
+	m.reserve -= steps
+	m.Spend(-steps)
 }
 
 // Fail ends the run with err unless that is nil, and reports whether the run has ended.
@@ -71,11 +84,5 @@ func (m *Meter) Budget() *analysis.Budget { return m.budget }
 
 // RunMemo is [Memo] for what all the projects of a run share.
 func RunMemo[K comparable, V any](m *Meter, key K, compute func() V) V {
-	if m.memos == nil {
-		m.memos = map[any]any{}
-	}
-	if _, known := m.memos[key]; !known {
-		m.memos[key] = compute()
-	}
-	return m.memos[key].(V)
+	return memo(m.memos, key, compute)
 }

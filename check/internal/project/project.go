@@ -33,6 +33,7 @@ type Project struct {
 	start    session.Session // lends its workspace and its layers to each agent's session
 	lists    map[uint64][]*List
 	memos    map[any]any
+	kept     map[any]any // the memos that outlast Release
 }
 
 // Load reads the project of a host. Its errors are those of [opencode.Load].
@@ -48,7 +49,7 @@ func Load(m *Meter, host opencode.Host) (*Project, error) {
 func New(m *Meter, config *opencode.Project) *Project {
 	p := &Project{
 		Meter: m, Config: config, Host: config.Host(), Policies: config.PolicyRules(),
-		byID: map[string]*Agent{}, lists: map[uint64][]*List{}, memos: map[any]any{},
+		byID: map[string]*Agent{}, lists: map[uint64][]*List{}, memos: map[any]any{}, kept: map[any]any{},
 	}
 	for _, info := range config.Agents() {
 		a := &Agent{Agent: info, Project: p, Top: info.ID, Start: rulespool.Allow}
@@ -166,10 +167,33 @@ const ExternalDirectory = "external_directory"
 // Memo returns what compute gives, and calls it only once for each project and key.
 // As with the keys of a context, each use should have a type of its own.
 func Memo[K comparable, V any](p *Project, key K, compute func() V) V {
-	if v, known := p.memos[key]; known {
+	return memo(p.memos, key, compute)
+}
+
+// Keep is [Memo] for a small result that outlasts [Project.Release].
+func Keep[K comparable, V any](p *Project, key K, compute func() V) V {
+	return memo(p.kept, key, compute)
+}
+
+func memo[K comparable, V any](memos map[any]any, key K, compute func() V) V {
+	if v, known := memos[key]; known {
 		return v.(V)
 	}
 	v := compute()
-	p.memos[key] = v
+	memos[key] = v
 	return v
+}
+
+// Release says that the run moves on to another folder. A nested project then forgets what it has
+// worked out, and the meter is refilled, so that a checkout may have many. It still answers as before.
+func (p *Project) Release() {
+	if !p.Nested {
+		return
+	}
+	clear(p.memos)
+	clear(p.lists)
+	for _, a := range p.Agents {
+		a.session, a.rules, a.reach = session.Session{}, nil, nil
+	}
+	p.refill()
 }
