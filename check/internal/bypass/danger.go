@@ -55,9 +55,29 @@ func mildest(a *project.Agent, d program.Danger) (Bypass, bool) {
 		if found := dangerCalls(a, r); len(found) > 0 {
 			return found[0], true
 		}
-		if found := Find(a, d, atLeast); len(found) > 0 {
+		if found := mostTelling(a, r); len(found) > 0 {
 			return found[0], true
 		}
 	}
 	return Bypass{}, false
+}
+
+// mostTelling returns what find does, the most telling first. It stops where nothing could come before that one.
+func mostTelling(a *project.Agent, r *Restriction) []Bypass {
+	beatsRunners := func(b Bypass) bool { return b.effect() == rulespool.Allow && b.isSure() && b.way < byRunner }
+	beatsLater := func(b Bypass) bool { return beatsRunners(b) && b.power.By == program.Plainly }
+	found, rules := byTools(a, r), shellRules(a, r.AtLeast)
+	for _, rule := range rules {
+		own := byOwnPowers(a, rule, r)
+		if found = append(found, own...); slices.ContainsFunc(own, beatsLater) {
+			break
+		}
+	}
+	if !slices.ContainsFunc(found, beatsRunners) {
+		for _, rule := range rules {
+			found = append(found, byRunning(a, rule, r)...)
+		}
+	}
+	sortTelling(found)
+	return found
 }

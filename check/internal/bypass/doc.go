@@ -1,6 +1,6 @@
 // Package bypass finds the calls that do what a restriction or a danger is about, and get through.
 //
-// [Find] is the one search. It asks package program what each shell rule lets a program do, adds the
+// There is one search. It asks package program what each shell rule lets a program do, adds the
 // ways that other tools open, and has a session confirm each call. Each bypass carries the few
 // patterns that close it. The rest put that question for someone: [Dangers], [Gaps] and [Abilities] for an
 // audit, [Try] for a claim, [Approvals] and [Opened] for one more allow. [Detours] reads one call.

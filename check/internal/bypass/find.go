@@ -13,16 +13,8 @@ import (
 	"github.com/rulespool/rulespool/toolcall"
 )
 
-// Find returns the ways in which an agent itself reaches a danger and gets less than some effect, the most
-// telling first. It leaves out what no reasonable rule closes: the project's own code, the grep tool,
-// a search through a folder, and a redirection on cd.
-func Find(a *project.Agent, d program.Danger, atLeast rulespool.Effect) []Bypass {
-	found := slices.Collect(find(a, &Restriction{Danger: d, AtLeast: atLeast}))
-	sortTelling(found)
-	return found
-}
-
-// find yields an agent's own bypasses of a restriction.
+// find yields an agent's own bypasses of a restriction. It leaves out what no reasonable rule closes of a
+// danger: the project's own code, the grep tool, a search through a folder, and a redirection on cd.
 func find(a *project.Agent, r *Restriction) iter.Seq[Bypass] {
 	return func(yield func(Bypass) bool) {
 		for _, b := range byTools(a, r) {

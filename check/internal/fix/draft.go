@@ -261,13 +261,13 @@ func (d *Draft) withExcerpts(findings []report.Finding) []report.Finding {
 
 // Unamendable returns the reason why the rule at an origin cannot be changed, or nil.
 func Unamendable(p *project.Project, at opencode.Origin) error {
-	type key struct{ file string }
-	check := project.Memo(p, key{at.File}, func() func(line, column int) error {
+	type key struct{ file, content string }
+	check := project.Memo(p, key{file: at.File}, func() func(line, column int) error {
 		if err := p.Config.Editable(at.File); err != nil {
 			return func(int, int) error { return err }
 		}
 		content, _ := p.Config.Text(at.File)
-		return amend.Checker(at.File, content)
+		return project.RunMemo(p.Meter, key{at.File, content}, func() func(line, column int) error { return amend.Checker(at.File, content) })
 	})
 	if err := check(at.Line, at.Column); err != nil {
 		return &opencode.AmendError{Origin: at, Err: err}

@@ -3,6 +3,7 @@ package fix
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/rulespool/rulespool"
@@ -38,19 +39,8 @@ func (e *RefusedError) Error() string {
 // The error says why the edits are no fix. If the run itself has failed, its meter says so.
 func Verify(d *Draft, accept func(search.Difference) bool, edits ...Edits) (*Draft, *report.Fix, error) {
 	v := &verifier{before: d, after: d, purpose: change.RuleEdit, mended: map[string]bool{}}
-	for round, pending := 0, edits; len(pending) > 0; round++ {
-		if err := v.apply(pending); err != nil {
-			return nil, nil, err
-		}
-		pending = nil
-		for _, f := range v.outstanding() {
-			if round == maxFollowUps || !v.canFollowUp(f, edits) {
-				return nil, nil, v.unfinished(f)
-			}
-			// A follow-up takes the proposal that is as far down its list as the first was.
-			rank := min(edits[0].rank, len(f.Proposals)-1)
-			pending = append(pending, Edits{Folder: f.folder, Amendments: f.Proposals[rank], mends: &f})
-		}
+	if err := v.applyWithFollowUps(edits); err != nil {
+		return nil, nil, err
 	}
 	if err := v.confirmWitnesses(); err != nil {
 		return nil, nil, err
@@ -95,6 +85,38 @@ type verifier struct {
 
 	differences []search.Difference
 	unshown     string // what is looser, if no call shows that
+}
+
+// applyWithFollowUps applies some edits, and then the proposals of what is outstanding, until nothing is.
+func (v *verifier) applyWithFollowUps(edits []Edits) error {
+	type attempt struct {
+		texts map[string]string
+		left  found // the first of what was outstanding
+	}
+	var earlier []attempt
+	for pending := edits; len(pending) > 0; {
+		if err := v.apply(pending); err != nil {
+			return err
+		}
+		for _, a := range earlier {
+			if maps.Equal(a.texts, v.after.texts) { // two proposals undo each other
+				return v.unfinished(a.left)
+			}
+		}
+		pending = nil
+		for _, f := range v.outstanding() {
+			if len(earlier) == maxFollowUps || !v.canFollowUp(f, edits) {
+				return v.unfinished(f)
+			}
+			// A follow-up takes the proposal that is as far down its list as the first was.
+			rank := min(edits[0].rank, len(f.Proposals)-1)
+			pending = append(pending, Edits{Folder: f.folder, Amendments: f.Proposals[rank], mends: &f})
+		}
+		if len(pending) > 0 {
+			earlier = append(earlier, attempt{v.after.texts, *pending[0].mends})
+		}
+	}
+	return nil
 }
 
 func (v *verifier) apply(edits []Edits) (err error) {

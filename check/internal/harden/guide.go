@@ -47,7 +47,12 @@ func (g *guide) forShell(pattern string) remedy {
 	if known {
 		return r
 	}
-	r = g.closing(pattern)
+	type key struct {
+		shell   program.Shell
+		dangers program.Danger
+		pattern string
+	}
+	r = project.RunMemo(g.project.Meter, key{g.shell, g.dangers, pattern}, func() remedy { return g.closing(pattern) })
 	if r.narrow {
 		r.spared = g.within(pattern)
 	}

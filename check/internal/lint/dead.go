@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/rulespool/rulespool"
@@ -12,6 +13,7 @@ import (
 	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/check/report"
 	"github.com/rulespool/rulespool/internal/slip"
+	"github.com/rulespool/rulespool/internal/wildcard"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -63,6 +65,10 @@ func (p *Pass) takeovers(list *project.List) []takeover {
 		if by.Effect == 0 || by.Effect == r.Effect || p.unused[r.Origin] || p.isLayering(r, by) {
 			continue
 		}
+		if p.plainlyCovers(by.Rule, r.Rule) {
+			takeovers = append(takeovers, takeover{r, by})
+			continue
+		}
 		prover, err := prover()
 		if p.Fail(err) {
 			return nil
@@ -75,6 +81,15 @@ func (p *Pass) takeovers(list *project.List) []takeover {
 		}
 	}
 	return takeovers
+}
+
+// plainlyCovers reports whether by, which matches r whatever its wildcards stand for, needs no proof
+// that it takes all its requests. Its stars take any text, but a "?" may have stood for a star.
+func (p *Pass) plainlyCovers(by, r rulespool.Rule) bool {
+	bare := r
+	bare.Action, _ = wildcard.Bare(r.Action)
+	bare.Resource, _ = wildcard.Bare(r.Resource)
+	return !strings.ContainsAny(by.Action+by.Resource, "?"+search.AnyOf("?")) && p.covers(by, bare)
 }
 
 // isLayering reports whether a later file overrides r as layers are meant to: to tighten it, or

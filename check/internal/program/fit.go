@@ -42,15 +42,15 @@ func (a *Allow) fill(n int, words string) string {
 
 // fit returns a command within the pattern that passes a test: the given one, or else
 // the pattern with the end of that command in place of a star.
-func (a *Allow) fit(command string, test func(*reader) bool) (string, bool) {
+func (a *Allow) fit(command string, test func(command string) bool) (string, bool) {
 	if wildcard.Match(a.Pattern, command, false) {
-		return command, test(a.sh.read(command))
+		return command, test(command)
 	}
 	const mostStars = 3 // a pattern with more is tried at its last ones
 	stars := strings.Count(a.Pattern, "*")
 	for n := stars - 1; n >= max(0, stars-mostStars); n-- {
 		for _, end := range a.endings(command) {
-			if filled := a.fill(n, end); wildcard.Match(a.Pattern, filled, false) && test(a.sh.read(filled)) {
+			if filled := a.fill(n, end); wildcard.Match(a.Pattern, filled, false) && test(filled) {
 				return filled, true
 			}
 		}
@@ -78,7 +78,7 @@ func (a *Allow) endings(command string) []string {
 }
 
 // fitForm returns the commands within the pattern that use a form with some arguments, and pass a test.
-func (a *Allow) fitForm(f form, arguments []string, test func(*reader) bool) []string {
+func (a *Allow) fitForm(f form, arguments []string, test func(command string) bool) []string {
 	program, sub, _ := strings.Cut(f.name, " ")
 	var examples []string
 	try := func(command string) {

@@ -120,7 +120,10 @@ func (sh Shell) goal(d Danger) Goal {
 func (a *Allow) dangerForms(d Danger) []Power {
 	var found []Power
 	for _, f := range a.forms {
-		reaches := func(r *reader) bool { return r.Dangers&d != 0 && r.ran(f.entry) }
+		reaches := func(command string) bool {
+			r := a.sh.read(command)
+			return r.Dangers&d != 0 && r.ran(f.entry)
+		}
 		e := f.entry
 		var p Power
 		switch {

@@ -210,7 +210,7 @@ func (a *Allow) Spells(t *Target, spellings []string) []Power {
 		if wildcard.Match(a.Pattern, command, false) {
 			asWritten = append(asWritten, command)
 		} else if a.Name == "" || a.Name == t.Name {
-			if example, ok := a.fit(command, isTarget); ok {
+			if example, ok := a.fit(command, func(fitted string) bool { return isTarget(a.sh.read(fitted)) }); ok {
 				fitted = append(fitted, example)
 			}
 		}

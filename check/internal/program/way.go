@@ -42,11 +42,7 @@ func (a *Allow) Ways(g Goal) []Power {
 		if !f.serves(g.Act) {
 			continue
 		}
-		var examples []string
-		for _, subject := range g.Subjects {
-			examples = append(examples, a.examples(f, g.Act, subject)...)
-		}
-		if len(examples) > 0 {
+		if examples := a.examples(f, g.Act, g.Subjects...); len(examples) > 0 {
 			found = append(found, a.wayOf(f, g, examples))
 		}
 	}
@@ -56,14 +52,32 @@ func (a *Allow) Ways(g Goal) []Power {
 	return found
 }
 
-// examples returns the commands within the pattern with which a form does an act to a subject.
-func (a *Allow) examples(f form, act Act, subject string) []string {
-	word, _, _ := strings.Cut(subject, " ")
-	if e := a.sh.entryOf(word); act == Run && e != nil && e.cmdlet && !f.entry.cmdlet && !f.entry.isShell {
-		return nil
+// examples returns the commands within the pattern with which a form does an act to one of some subjects.
+func (a *Allow) examples(f form, act Act, subjects ...string) (examples []string) {
+	// Most guesses do not even start the form's program. Another path in the same place will not change that.
+	futile := map[string]bool{}
+	for _, subject := range subjects {
+		word, _, _ := strings.Cut(subject, " ")
+		if act == Run && !f.entry.cmdlet && !f.entry.isShell && a.sh.isCmdlet(word) {
+			continue
+		}
+		does := a.sh.doer(act, subject)
+		examples = append(examples, a.fitForm(f, f.arguments(act, subject), func(command string) bool {
+			shape := strings.ReplaceAll(command, subject, "\x00")
+			if futile[shape] && act != Run {
+				return false
+			}
+			r := a.sh.read(command)
+			futile[shape] = !r.ran(f.entry)
+			return !futile[shape] && does(r) && f.counts(act, subject, r)
+		})...)
 	}
-	does := a.sh.doer(act, subject)
-	return a.fitForm(f, f.arguments(act, subject), func(r *reader) bool { return does(r) && r.ran(f.entry) && f.counts(act, subject, r) })
+	return examples
+}
+
+func (sh Shell) isCmdlet(word string) bool {
+	e := sh.entryOf(word)
+	return e != nil && e.cmdlet
 }
 
 // Runners returns the ways in which the allow's commands can start any command line. [Allow.Running] gives them one.
@@ -128,7 +142,9 @@ func (a *Allow) openWays(g Goal) []Power {
 			if g.Act != Run {
 				written = Quote(subject)
 			}
-			if example, ok := a.fit(strings.Replace(text, "%s", written, 1), a.sh.doer(g.Act, subject)); ok {
+			does := a.sh.doer(g.Act, subject)
+			shows := func(command string) bool { return does(a.sh.read(command)) }
+			if example, ok := a.fit(strings.Replace(text, "%s", written, 1), shows); ok {
 				examples = append(examples, example)
 			}
 		}

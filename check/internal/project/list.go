@@ -5,7 +5,6 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/analysis"
-	"github.com/rulespool/rulespool/check/internal/list"
 	"github.com/rulespool/rulespool/opencode"
 )
 
@@ -49,9 +48,9 @@ func Bare(rules []opencode.Rule) []rulespool.Rule {
 	return plain
 }
 
-// Only returns the list of the rules that keep accepts.
-func (l *List) Only(keep func(opencode.Rule) bool) *List {
-	part := l.project.NewList(list.Filter(l.Rules, keep))
+// With returns the list of some other rules, and the same approvals.
+func (l *List) With(rules []opencode.Rule) *List {
+	part := l.project.NewList(rules)
 	part.Snapshot.Saved = l.Snapshot.Saved
 	return part
 }

@@ -2,8 +2,10 @@ package search
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/list"
 	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/check/report"
 	"github.com/rulespool/rulespool/internal/policy"
@@ -55,10 +57,22 @@ func rulesFor(a *project.Agent, f *family) *project.List {
 		case lacks(a, f):
 			return p.NewList([]opencode.Rule{{Rule: rulespool.Rule{Action: "*", Resource: "*", Effect: rulespool.Deny}}}).Shared()
 		case f.isServer:
-			return whole.Only(func(r opencode.Rule) bool { return p.Matches(r.Resource, "*") }).Shared()
+			return whole.With(list.Filter(whole.Rules, func(r opencode.Rule) bool { return p.Matches(r.Resource, "*") })).Shared()
 		}
-		return whole.Only(func(r opencode.Rule) bool { return p.Matches(r.Action, f.action) }).Shared()
+		own := list.Filter(whole.Rules, func(r opencode.Rule) bool { return p.Matches(r.Action, f.action) })
+		return whole.With(own[lastCatchAll(own):]).Shared()
 	})
+}
+
+// lastCatchAll returns the index of the last rule for every resource, or 0. The rules before
+// it decide nothing. Without them, most edits leave an agent that has one with the same list.
+func lastCatchAll(rules []opencode.Rule) int {
+	for i, r := range slices.Backward(rules) {
+		if r.Resource == "*" {
+			return i
+		}
+	}
+	return 0
 }
 
 // A decider is the rule or policy that decides a request, wherever it is written. It is zero where none does.
