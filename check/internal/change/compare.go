@@ -143,7 +143,8 @@ func (c *comparison) differences(was, now *project.Agent) []search.Difference {
 		found = c.search(c.before.Agent(was.ID), c.after.Agent(now.ID))
 	}
 	c.known[key] = found
-	if !c.after.Spend(len(found)) {
+	const stepsPerDifference = 100 // each agent gets a copy, with a witness of its own
+	if !c.after.Spend(stepsPerDifference * len(found)) {
 		return nil
 	}
 	found = slices.Clone(found)

@@ -84,6 +84,7 @@ func needlessIn(d *Draft) []found {
 				all = append(all, found{Finding: f, folder: i})
 			}
 		}
+		p.Release()
 	}
 	return all
 }
