@@ -1,6 +1,7 @@
 package fix
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -89,19 +90,14 @@ type verifier struct {
 
 // applyWithFollowUps applies some edits, and then the proposals of what is outstanding, until nothing is.
 func (v *verifier) applyWithFollowUps(edits []Edits) error {
-	type attempt struct {
-		texts map[string]string
-		left  found // the first of what was outstanding
-	}
-	var earlier []attempt
+	var earlier []map[string]string
+	var first *found // of what the edits themselves left outstanding
 	for pending := edits; len(pending) > 0; {
 		if err := v.apply(pending); err != nil {
 			return err
 		}
-		for _, a := range earlier {
-			if maps.Equal(a.texts, v.after.texts) { // two proposals undo each other
-				return v.unfinished(a.left)
-			}
+		if slices.ContainsFunc(earlier, func(texts map[string]string) bool { return maps.Equal(texts, v.after.texts) }) {
+			return v.unfinished(*first) // two proposals undo each other
 		}
 		pending = nil
 		for _, f := range v.outstanding() {
@@ -111,10 +107,9 @@ func (v *verifier) applyWithFollowUps(edits []Edits) error {
 			// A follow-up takes the proposal that is as far down its list as the first was.
 			rank := min(edits[0].rank, len(f.Proposals)-1)
 			pending = append(pending, Edits{Folder: f.folder, Amendments: f.Proposals[rank], mends: &f})
+			first = cmp.Or(first, &f)
 		}
-		if len(pending) > 0 {
-			earlier = append(earlier, attempt{v.after.texts, *pending[0].mends})
-		}
+		earlier = append(earlier, v.after.texts)
 	}
 	return nil
 }

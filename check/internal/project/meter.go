@@ -19,7 +19,7 @@ const (
 )
 
 // stepsPerFolder is what each nested folder adds to a run. All the rules above it are proved there again.
-const stepsPerFolder = 15_000_000
+const stepsPerFolder = 30_000_000
 
 // A Meter bounds the work of one run, and keeps its first error.
 //
