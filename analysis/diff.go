@@ -66,16 +66,33 @@ func Diff(ctx context.Context, before, after rulespool.Snapshot) ([]Change, erro
 // and with policies counted. It too does not see a withheld tool come back. It has
 // the errors of [Prover.Find] and [ErrPlatformMismatch], and draws on the budget of p.
 func (p *Prover) Diff(ctx context.Context, after *Prover, in Scope) ([]Change, error) {
-	return p.diff(ctx, after, in, true)
+	return p.diff(ctx, after, in, differ{bothWays: true})
 }
 
 // Loosenings is [Prover.Diff] with only the changes that loosen. It spends nothing on the others.
 // It does not see a withheld tool come back, so an empty result does not rule that out: see [Diff].
 func (p *Prover) Loosenings(ctx context.Context, after *Prover, in Scope) ([]Change, error) {
-	return p.diff(ctx, after, in, false)
+	return p.diff(ctx, after, in, differ{})
 }
 
-func (p *Prover) diff(ctx context.Context, after *Prover, in Scope, bothWays bool) ([]Change, error) {
+// DiffAmong is [Prover.Diff] with only the pairs of deciding rules that some earlier changes have.
+// It spends little on the others, and so suits a search for other witnesses in a narrower scope.
+func (p *Prover) DiffAmong(ctx context.Context, after *Prover, in Scope, earlier []Change) ([]Change, error) {
+	among := map[rulePair]bool{}
+	for _, c := range earlier {
+		among[rulePair{c.BeforeRule, c.AfterRule, c.BeforeByPolicy, c.AfterByPolicy}] = true
+	}
+	return p.diff(ctx, after, in, differ{bothWays: true, among: among})
+}
+
+// A rulePair tells one Change from the others.
+type rulePair struct {
+	before, after                 rulespool.RuleRef
+	beforeByPolicy, afterByPolicy bool
+}
+
+// diff takes a differ that only says what is wanted.
+func (p *Prover) diff(ctx context.Context, after *Prover, in Scope, d differ) ([]Change, error) {
 	was, now := p.snapshot, after.snapshot
 	if was.Platform != now.Platform {
 		return nil, fail(fmt.Errorf("%w: %v and %v", ErrPlatformMismatch, was.Platform, now.Platform))
@@ -83,7 +100,7 @@ func (p *Prover) diff(ctx context.Context, after *Prover, in Scope, bothWays boo
 	if err := in.validate(); err != nil {
 		return nil, fail(err)
 	}
-	d := differ{space: newSpace(ctx, was, p.budget), bothWays: bothWays, found: map[[2]decider]witness.Witness{}}
+	d.space, d.found = newSpace(ctx, was, p.budget), map[[2]decider]witness.Witness{}
 	sameRules := was.Agent.Equal(now.Agent) && was.Session.Equal(now.Session) && was.Saved.Equal(now.Saved)
 	samePolicies := p.policies.Equal(after.policies)
 	if !sameRules || !samePolicies {
@@ -94,7 +111,7 @@ func (p *Prover) diff(ctx context.Context, after *Prover, in Scope, bothWays boo
 	if !samePolicies {
 		d.explorePolicies(d.before, d.after)
 	}
-	if !samePolicies && bothWays {
+	if !samePolicies && d.bothWays {
 		d.explorePolicies(d.after, d.before)
 	}
 	changes, err := d.changes()
@@ -108,7 +125,8 @@ func (p *Prover) diff(ctx context.Context, after *Prover, in Scope, bothWays boo
 type differ struct {
 	space         *witness.Space
 	before, after *model
-	bothWays      bool // what becomes stricter is wanted too
+	bothWays      bool              // what becomes stricter is wanted too
+	among         map[rulePair]bool // if not nil, no other pair is wanted
 	scope         witness.Query
 	found         map[[2]decider]witness.Witness
 }
@@ -213,6 +231,9 @@ func (d *differ) record(q witness.Query, strict *model, strictBy, looseBy decide
 	pair := [2]decider{strictBy, looseBy}
 	if strict == d.after {
 		pair = [2]decider{looseBy, strictBy}
+	}
+	if d.among != nil && !d.among[rulePair{*pair[0].ref, *pair[1].ref, pair[0].byPolicy, pair[1].byPolicy}] {
+		return
 	}
 	old, known := d.found[pair]
 	if known && old.Flaws == 0 {

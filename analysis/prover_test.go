@@ -114,9 +114,13 @@ func (w world) checkProver(t *testing.T, pick chooser) {
 			t.Errorf("Diff: %v", err)
 		}
 		checkChanges(t, changes, before, after, in, all)
+		sameRules := func(a, b analysis.Change) bool { return a.BeforeRule == b.BeforeRule && a.AfterRule == b.AfterRule }
+		half := changes[len(changes)/2:]
+		if again, err := was.DiffAmong(t.Context(), now, in, half); err != nil || !slices.EqualFunc(again, half, sameRules) {
+			t.Errorf("DiffAmong = %v, %v, want %v", again, err, half)
+		}
 		loosenings, err := was.Loosenings(t.Context(), now, in)
 		want := slices.DeleteFunc(changes, func(c analysis.Change) bool { return !c.Loosened() })
-		sameRules := func(a, b analysis.Change) bool { return a.BeforeRule == b.BeforeRule && a.AfterRule == b.AfterRule }
 		if err != nil || !slices.EqualFunc(loosenings, want, sameRules) {
 			t.Errorf("Loosenings = %v, %v, want %v", loosenings, err, want)
 		}

@@ -20,7 +20,12 @@ type agentCause struct {
 
 // IsRestored reports whether an edited project no longer has the cause of a finding, and has no new one.
 func (u *Upgrade) IsRestored(f report.Finding, edited *project.Project) bool {
-	c := u.causes[f.ID]
+	type key struct{ finding, texts string } // the same edit is asked about before it is verified, and after
+	k := key{f.ID, project.ID(f.Code, edited.Texts()...)}
+	return project.Memo(u.After, k, func() bool { return u.isGone(u.causes[f.ID], edited) })
+}
+
+func (u *Upgrade) isGone(c *cause, edited *project.Project) bool {
 	touched := u.pairs
 	if sharedText(edited) == sharedText(u.After) { // then only some agents can have changed
 		touched = list.Filter(u.pairs, func(p agentPair) bool {

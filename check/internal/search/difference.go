@@ -84,9 +84,18 @@ func differingCalls(was, now side, stricter Stricter) []example {
 	if p.Stopped() {
 		return nil
 	}
-	diff := from.Diff
-	if stricter == NoStricter {
-		diff = from.Loosenings
+	diff := func(in analysis.Scope, among []region) ([]analysis.Change, error) {
+		switch {
+		case among != nil:
+			var earlier []analysis.Change
+			for _, r := range among {
+				earlier = append(earlier, *r.change)
+			}
+			return from.DiffAmong(p.Context(), to, in, earlier)
+		case stricter == NoStricter:
+			return from.Loosenings(p.Context(), to, in)
+		}
+		return from.Diff(p.Context(), to, in)
 	}
 	q := question{sides: []side{was, now}, family: now.family}
 	if now.absent {
@@ -96,8 +105,8 @@ func differingCalls(was, now side, stricter Stricter) []example {
 		mild := r.mildest(2)
 		return effects[mild] < effects[1-mild]
 	}
-	q.regions = func(in analysis.Scope, _ bool) []region {
-		changes, err := diff(p.Context(), to, in)
+	q.regions = func(in analysis.Scope, _ bool, among []region) []region {
+		changes, err := diff(in, among)
 		p.Fail(err)
 		loosened := slices.IndexFunc(changes, func(c analysis.Change) bool { return !c.Loosened() })
 		if loosened >= 0 && len(changes)-loosened > int(stricter) {
@@ -105,7 +114,7 @@ func differingCalls(was, now side, stricter Stricter) []example {
 		}
 		regions := make([]region, len(changes))
 		for i, c := range changes {
-			regions[i] = region{[2]decider{{c.BeforeRule.Rule, c.BeforeByPolicy}, {c.AfterRule.Rule, c.AfterByPolicy}}, c.Witness}
+			regions[i] = region{[2]decider{{c.BeforeRule.Rule, c.BeforeByPolicy}, {c.AfterRule.Rule, c.AfterByPolicy}}, c.Witness, &changes[i]}
 		}
 		return regions
 	}

@@ -62,14 +62,14 @@ func (s side) find(actions []string, query Query) []example {
 	within := analysis.Scope{Action: query.Action, Within: query.Match, Outside: query.Miss}
 	q := question{sides: []side{s}, family: s.family, within: within}
 	q.wanted = func(_ region, effects [2]rulespool.Effect) bool { return query.Effects.Has(effects[0]) }
-	q.regions = func(in analysis.Scope, gated bool) []region {
+	q.regions = func(in analysis.Scope, gated bool, _ []region) []region {
 		effects := query.Effects
 		if gated && effects.Has(rulespool.Ask) {
 			effects |= rulespool.NewEffectSet(rulespool.Allow)
 		}
 		var regions []region
 		for _, seen := range s.own.FindAll(in, effects) {
-			regions = append(regions, region{[2]decider{{seen.Rule.Rule, seen.ByPolicy}}, seen.Witness})
+			regions = append(regions, region{deciders: [2]decider{{seen.Rule.Rule, seen.ByPolicy}}, witness: seen.Witness})
 		}
 		return regions
 	}

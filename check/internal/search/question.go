@@ -27,6 +27,7 @@ type example struct {
 type region struct {
 	deciders [2]decider
 	witness  rulespool.Request
+	change   *analysis.Change // that it stands for, if the question has two sides
 }
 
 // mildest returns the side on which the region is treated least strictly.
@@ -47,7 +48,8 @@ type question struct {
 	family *family
 	within analysis.Scope // the question's own patterns
 	// regions asks the prover. With gated set, another request may make the call stricter.
-	regions func(in analysis.Scope, gated bool) []region
+	// If among is not nil, no other region is needed.
+	regions func(in analysis.Scope, gated bool, among []region) []region
 	// wanted reports whether a call with these effects shows r.
 	wanted func(r region, effects [2]rulespool.Effect) bool
 
@@ -99,9 +101,12 @@ func (q *question) add(r region, e example) {
 
 // pursue looks for a call in each region of a scope that is worth it.
 func (q *question) pursue(in analysis.Scope, gated bool, worth func(region) bool) {
+	var open []region // those whose witnesses were refuted
 	for round := 1; round <= rounds; round++ {
+		regions := q.regions(in, gated, open)
+		open = nil
 		var refuted []string
-		for _, r := range q.regions(in, gated) {
+		for _, r := range regions {
 			if q.shown[r.deciders] || !worth(r) {
 				continue
 			}
@@ -109,7 +114,7 @@ func (q *question) pursue(in analysis.Scope, gated bool, worth func(region) bool
 			resource := r.witness.Resources[0]
 			canExclude := !strings.ContainsAny(resource, "*?")
 			if canExclude && (result == failed || result == undecided) {
-				refuted = append(refuted, resource)
+				refuted, open = append(refuted, resource), append(open, r)
 			}
 			if result == undecided || result == failed && (!canExclude || round == rounds) {
 				q.doubts = append(q.doubts, r)
@@ -129,7 +134,7 @@ func (q *question) pursueOutside() {
 		return
 	}
 	in := q.scope(*q.family.outside)
-	regions := q.regions(in, true)
+	regions := q.regions(in, true, nil)
 	for i, s := range q.sides {
 		for _, g := range gates(project.Bare(s.other.Rules), s.agent.Project.Config.Policies().Rules()) {
 			worth := func(r region) bool {
