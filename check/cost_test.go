@@ -224,3 +224,13 @@ func TestNestedFoldersShareListings(t *testing.T) {
 		t.Errorf("got %d edits after %d listings of the top folder, want each folder mended after a few", len(plan.Edits), disk.ofTop)
 	}
 }
+
+// Each folder proves the rules above it again, which one budget for the whole run would not pay for.
+func TestManyFoldersAreAnswered(t *testing.T) {
+	t.Parallel()
+	files := crowd(repeated(150, `"d# *": "deny"`), 25, `{"permission": {"bash": {"x# *": "deny"}}}`).withPackages(150)
+	plan := planOf(t, files.host(), check.MendOptions{Claims: []check.Claim{claimOf("deny webfetch *")}})
+	if len(plan.Edits) == 0 {
+		t.Errorf("nothing is mended:\n%s", textOf(t, plan))
+	}
+}
