@@ -363,7 +363,7 @@ func TestManyAgentsShareOneLoosening(t *testing.T) {
 }
 
 func BenchmarkChange(b *testing.B) {
-	for _, n := range []int{20, 2000} {
+	for _, n := range []int{20, 200} {
 		for name, agent := range map[string]string{"primary": `{}`, "subagents": `{"mode":"all"}`,
 			"distinct": `{"permission":{"edit":"ask"}}`} {
 			before := crowd(repeated(n, `"c#": "deny"`), n, agent)
@@ -372,8 +372,8 @@ func BenchmarkChange(b *testing.B) {
 				b.ReportAllocs()
 				for b.Loop() {
 					r, err := check.Run(b.Context(), after.host(), check.Options{Base: new(before.host())})
-					if !errors.Is(err, rulespool.ErrLimit) && (err != nil || !r.Failed()) {
-						b.Fatalf("got %v, %v; want a failure or a refusal", r, err)
+					if err != nil || !r.Failed() {
+						b.Fatalf("got %v, %v; want a failure", r, err)
 					}
 				}
 			})

@@ -60,6 +60,7 @@ func TestCostlyReportsEnd(t *testing.T) {
 	}
 	denies := repeated(2000, `"c#": "deny"`)
 	oneMore := crowd(denies+`, "z": "deny"`, 2000, `{}`)
+	startable := func(rules string) tree { return crowd(rules, 2000, `{"mode": "all"}`) }
 
 	for _, tt := range []struct {
 		why   string
@@ -76,6 +77,7 @@ func TestCostlyReportsEnd(t *testing.T) {
 		{"diff of many agents and rules", diffFrom(busy(2, 2000, "")), busy(2000, 2000, `"x#": "deny"`), "tightened"},
 		{"diff of many new subagents", diffFrom(tree{}), crowd(denies, 2000, `{"mode": "all"}`), "tightened"},
 		{"one loosening for many agents", runWith(check.Options{Base: new(oneMore.host())}), crowd(denies, 2000, `{}`), "loosened"},
+		{"and for many subagents", runWith(check.Options{Base: new(startable(denies + `, "z": "deny"`).host())}), startable(denies), "loosened"},
 		{"many folders", diffFrom(tree{}), folders, "new-code"},
 		{"a deep folder", diffFrom(tree{}), tree{strings.Repeat("a/", 300) + ".opencode/plugins/p.js": ""}, "new-code"},
 		{"many snippets", diffFrom(tree{}), tree{".opencode/command/c.md": strings.Repeat("!`x`", 6000)}, "new-code"},

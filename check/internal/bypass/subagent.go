@@ -15,6 +15,9 @@ import (
 func bySubagents(a *project.Agent, children []*project.Agent, restrictions []*Restriction) []Bypass {
 	var found []Bypass
 	for _, child := range children {
+		if !a.Project.Spend(len(restrictions)) {
+			return nil
+		}
 		var own []Bypass
 		for _, r := range restrictions {
 			own = append(own, byChild(a, child, r)...)

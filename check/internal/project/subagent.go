@@ -7,6 +7,7 @@ import (
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/list"
 	"github.com/rulespool/rulespool/check/report"
+	"github.com/rulespool/rulespool/session"
 	"github.com/rulespool/rulespool/toolcall"
 )
 
@@ -18,14 +19,24 @@ func (a *Agent) Child(id string) *Agent {
 		return nil
 	}
 	own := a.Project.byID[id]
-	s, err := a.Session().Child(id)
-	if err != nil {
-		return nil
-	}
 	return &Agent{
-		Agent: own.Agent, Project: a.Project, Own: own.Own, session: s,
+		Agent: own.Agent, Project: a.Project, Own: own.Own, session: a.childSession(own),
 		Top: a.Top, Via: append(slices.Clip(a.Via), id), Start: max(a.Start, effect),
 	}
+}
+
+// childSession returns the session of a subagent that a can start. Only its depth comes from a, so parents share it.
+func (a *Agent) childSession(child *Agent) session.Session {
+	type key struct {
+		child *Agent
+		depth int
+	}
+	return Memo(a.Project, key{child, len(a.Via)}, func() session.Session {
+		child.Session() // pays for its rules
+		s, err := a.Session().Child(child.ID)
+		a.Project.Fail(err)
+		return s
+	})
 }
 
 // Reach returns the top-level agent a, and then each subagent that it can start
