@@ -143,8 +143,12 @@ func tightensAny(ctx context.Context, r rulespool.Rule, agents []*analysis.Prove
 }
 
 // needed returns rules without those that change nothing, whatever agent's rules come before them.
+// If that is too much work it returns them all, which mean the same.
 func (s Session) needed(ctx context.Context, rules []rulespool.Rule) ([]rulespool.Rule, error) {
 	needless, err := analysis.Needless(ctx, rules, s.snapshot.Platform, nil, nil)
+	if errors.Is(err, analysis.ErrBudget) {
+		return rules, nil
+	}
 	var kept []rulespool.Rule
 	for i, r := range rules {
 		if _, drop := slices.BinarySearch(needless, i); !drop {

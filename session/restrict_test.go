@@ -100,6 +100,22 @@ func TestRestrictWritesShortLists(t *testing.T) {
 	}
 }
 
+func TestRestrictAnswersWhereTheListCannotBeShortened(t *testing.T) {
+	config := `{"permission": {"bash": {` + numbered(`"*a#*": "deny", "*b#*": "allow"`, 100) + `}}}`
+	before, err := configured(t, rulespool.POSIX, config).WithAgent("explore")
+	must(t, err)
+	task := rulesOf("shell *--force* deny", "shell * -rf * ask", "* *prod* ask")
+	after, err := before.Restrict(t.Context(), task)
+	must(t, err)
+	for command, want := range map[string]rulespool.Effect{
+		"ls": rulespool.Allow, "ls prod": rulespool.Ask, "rm -rf a7": rulespool.Deny, "git push --force": rulespool.Deny,
+	} {
+		if d, err := after.Evaluate(toolcall.Command(command)); err != nil || d.Effect != want {
+			t.Errorf("%q gets %v, %v, want %v", command, d, err, want)
+		}
+	}
+}
+
 func TestRestrictErrors(t *testing.T) {
 	stars := func(letter string) string { return strings.Repeat("*"+letter, 30) + "*" }
 	s := configured(t, rulespool.POSIX, `{"permission": {"bash": {"`+stars("a")+`": "deny"}}}`)
