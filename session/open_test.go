@@ -106,6 +106,9 @@ func TestUnseenFolderMustBeOpen(t *testing.T) {
 	if _, err := srv.New(t.Context(), "/other", ""); !errors.Is(err, session.ErrNotOpen) {
 		t.Errorf("another folder gives %v, want ErrNotOpen", err)
 	}
+	if pending, err := srv.Pending(t.Context(), "/other"); err != nil || len(pending) != 0 {
+		t.Errorf("in another folder %v wait, with the error %v; want none", pending, err)
+	}
 }
 
 // mockServer returns a server with one agent that always asks, and with other replies by route.

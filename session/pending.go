@@ -61,7 +61,7 @@ func (p Pending) LogValue() slog.Value {
 // One that cannot be explained has an Err, and does not keep the others from being returned.
 func (srv Server) Pending(ctx context.Context, directory string) ([]Pending, error) {
 	host, err := srv.open(ctx, directory)
-	if errors.Is(err, errWouldStart) {
+	if errors.Is(err, errWouldStart) || errors.Is(err, errNoDisk) {
 		return []Pending{}, nil // nothing waits in a directory that is not open
 	}
 	if err != nil {

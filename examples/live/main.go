@@ -114,10 +114,10 @@ var answers = bufio.NewScanner(os.Stdin)
 
 func answer(ctx context.Context, c client, server session.Server, event []byte) error {
 	p, err := server.Asked(ctx, event)
-	if err != nil {
+	if p.ID == "" { // any other request can be answered, even if it cannot be explained
 		return err
 	}
-	fmt.Printf("%v\n  %v\nAllow it once? [y/N] ", p.Request, p.Verdict.LogValue())
+	fmt.Printf("%v\n  %v\nAllow it once? [y/N] ", p.Request, p.LogValue())
 	reply := map[string]string{"decision": "reject", "message": "The user said no."} // with no message, the turn would end
 	if answers.Scan() && strings.TrimSpace(answers.Text()) == "y" {
 		reply = map[string]string{"decision": "once"}
