@@ -113,6 +113,13 @@ func TestRevisionReadsSubmodules(t *testing.T) {
 	r.commit(nil)
 	testRepo{t, filepath.Join(r.top, ".opencode")}.commit(map[string]string{"opencode.json": "new"})
 	wantFile(t, r.open(".", "HEAD"), ".opencode/opencode.json", "old")
+
+	for _, tt := range []struct{ command, remedy string }{{"submodule deinit", "git submodule update"}, {"rm", "-base"}} {
+		r.git(append(strings.Fields(tt.command), "-f", ".opencode")...)
+		if _, err := fs.ReadFile(r.open(".", "HEAD"), ".opencode/opencode.json"); err == nil || !strings.Contains(err.Error(), tt.remedy) {
+			t.Errorf("after git %s: error %v, want the remedy %q", tt.command, err, tt.remedy)
+		}
+	}
 }
 
 func TestRevisionRunsNothing(t *testing.T) {

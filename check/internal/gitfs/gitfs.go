@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -109,6 +110,9 @@ func (r *FS) enter(e *entry, name string) error {
 	}
 	folder := filepath.Join(e.repo.folder, filepath.FromSlash(e.path))
 	if !isWorkTree(folder) {
+		if entries, err := os.ReadDir(folder); err != nil || len(entries) > 0 { // git leaves an empty folder for one that it still has
+			return &UnreadError{name, takenOut}
+		}
 		return &UnreadError{name, notCheckedOut}
 	}
 	if err := r.attach(e.repo.ctx, e, folder, e.id); err != nil {

@@ -34,6 +34,7 @@ const (
 		`(submodules: recursive and fetch-depth: 0 in actions/checkout)`
 	outOfDate = `this submodule is not at the commit that the change records; ` +
 		`run "git submodule update --recursive", or "git add" to record the one that is there`
+	takenOut    = `the work tree no longer has this submodule; check out the base with it in another folder, and compare with -base`
 	lacksCommit = `this submodule lacks the base's commit; run "git fetch --unshallow" in it (fetch-depth: 0 in actions/checkout)`
 	notFetched  = `this partial clone has not fetched it; "git diff BASE" fetches what differs, ` +
 		`and "git sparse-checkout disable" the rest`
