@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool/check/internal/list"
+	"github.com/rulespool/rulespool/check/internal/program"
 	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/check/report"
@@ -100,8 +101,7 @@ func removal(id string) string {
 func widerApproval(p *project.Project, approvals []session.Approval, i int) *session.Approval {
 	own := approvals[i].Rule
 	for j, other := range approvals {
-		pattern := other.Rule.Resource
-		if j != i && other.Rule.Action == own.Action && !strings.Contains(pattern, "?") && p.Matches(pattern, own.Resource) {
+		if j != i && other.Rule.Action == own.Action && p.Spend(1) && program.Covers(other.Rule.Resource, own.Resource) {
 			return &approvals[j]
 		}
 	}

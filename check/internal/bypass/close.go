@@ -79,7 +79,8 @@ func closeWith(all []Bypass, effectOf func(Bypass) rulespool.Effect, forAgent bo
 		return b.Rule.Origin.File != "" && !c.IsOutside(b.Rule.Origin) && (!forAgent || b.Rule.Agent != "")
 	}
 	for _, b := range all {
-		if len(b.Agent.Via) == 0 && canEdit(b) && b.Rule.Action == b.closedBy && b.way != byMoving && b.takesWholeRule() {
+		takesWholeRule := b.Rule.Action == b.closedBy && program.AnyCovers(b.power.Within, b.Rule.Resource)
+		if len(b.Agent.Via) == 0 && b.way != byMoving && canEdit(b) && takesWholeRule {
 			c.withdraw(b.Rule, effectOf(b))
 		}
 	}
@@ -122,16 +123,6 @@ func closeWith(all []Bypass, effectOf func(Bypass) rulespool.Effect, forAgent bo
 		}
 	}
 	return proposals, strings.Join(append([]string{c.summary()}, left...), "; ")
-}
-
-// takesWholeRule reports whether closing a bypass leaves nothing of the rule that lets it through.
-func (b Bypass) takesWholeRule() bool {
-	return slices.Contains(b.power.Within, b.Rule.Resource) || covers(b.Agent.Project, b.power.Within, b.Rule.Resource)
-}
-
-// covers reports whether one of some patterns matches all that another does.
-func covers(p *project.Project, patterns []string, other string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool { return p.Matches(pattern, search.AnyOf(other)) })
 }
 
 // closers returns the patterns that close a bypass, less those that a later rule has already.
@@ -193,7 +184,8 @@ func (c *plan) withdrawHidden() {
 	written := c.Written()
 	hide := func(last opencode.Rule, patterns []string, effect rulespool.Effect) {
 		for _, r := range written {
-			if r.Effect < effect && r.Action == last.Action && r.Agent == last.Agent && isBefore(r, last) && covers(c.Project, patterns, r.Resource) {
+			isEarlier := r.Action == last.Action && r.Agent == last.Agent && isBefore(r, last)
+			if isEarlier && r.Effect < effect && c.Spend(len(patterns)) && program.AnyCovers(patterns, r.Resource) {
 				c.withdraw(r, effect)
 			}
 		}

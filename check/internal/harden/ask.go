@@ -5,6 +5,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/list"
+	"github.com/rulespool/rulespool/check/internal/program"
 )
 
 // withAsks adds the asks that the allows lack, after the last allow that lacks one.
@@ -36,7 +37,7 @@ func (all lines) withAsks(remedyFor func(string) remedy) lines {
 
 	var again lines
 	for i, deny := range before {
-		meets := func(l line) bool { return l.effect != rulespool.Deny && overlap(l.pattern, deny.pattern) }
+		meets := func(l line) bool { return l.effect != rulespool.Deny && program.Overlap(l.pattern, deny.pattern) }
 		switch later := before[i+1:]; {
 		case deny.effect != rulespool.Deny || later.cover(deny.pattern) || !slices.ContainsFunc(asks, meets):
 		case slices.ContainsFunc(later, meets):
@@ -50,7 +51,7 @@ func (all lines) withAsks(remedyFor func(string) remedy) lines {
 		}
 	}
 	for _, l := range before { // the agent plan may still write its plans
-		isLost := slices.ContainsFunc(asks, func(ask line) bool { return ask.effect == rulespool.Deny && covers(ask.pattern, l.pattern) })
+		isLost := slices.ContainsFunc(asks, func(ask line) bool { return ask.effect == rulespool.Deny && program.Covers(ask.pattern, l.pattern) })
 		if l.was.Origin.BuiltIn && l.effect == rulespool.Allow && isLost && l.was.Agent == "plan" {
 			again = append(again, before.repeat("", lines{{pattern: l.pattern, effect: l.effect, comment: repeated}})...)
 		}

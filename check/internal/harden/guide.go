@@ -67,7 +67,7 @@ func (g *guide) closing(pattern string) (r remedy) {
 		for _, power := range bypass.Powers(g.project, pattern, d) {
 			// Where the agent picks the subcommand, it can pick one that the table lacks.
 			picks := power.By == program.Plainly && !allow.Known
-			if picks || slices.ContainsFunc(power.Asks, func(ask string) bool { return covers(ask, pattern) }) {
+			if picks || program.AnyCovers(power.Asks, pattern) {
 				return remedy{narrow: true}
 			}
 			comment := forOptions
@@ -96,7 +96,7 @@ func (g *guide) within(pattern string) lines {
 		}
 	}
 	return fewest(slices.DeleteFunc(all, func(l line) bool {
-		return !covers(pattern, l.pattern) || covers(l.pattern, pattern) || g.forShell(l.pattern).narrow
+		return !program.Covers(pattern, l.pattern) || program.Covers(l.pattern, pattern) || g.forShell(l.pattern).narrow
 	}))
 }
 
@@ -132,12 +132,11 @@ func (g *guide) ownFolders() []string {
 // isHarmless reports whether a pattern is only for temporary files, long output or plans.
 func (g *guide) isHarmless(pattern string) bool {
 	pattern = hostfs.Slashes(pattern)
-	isWithin := func(folder string) bool { return covers(folder, pattern) }
-	return strings.Contains(pattern, ".opencode/plan") || slices.ContainsFunc(append(g.temporaryFolders(), g.ownFolders()...), isWithin)
+	return strings.Contains(pattern, ".opencode/plan") || program.AnyCovers(append(g.temporaryFolders(), g.ownFolders()...), pattern)
 }
 
 func (g *guide) hasHome(pattern string) bool {
-	return overlap(pattern, g.home+"/.bashrc") && overlap(pattern, g.home+"/x")
+	return program.Overlap(pattern, g.home+"/.bashrc") && program.Overlap(pattern, g.home+"/x")
 }
 
 // forFolder narrows an allow that takes in the home folder. Otherwise a command could first go there, and then write.
@@ -147,10 +146,10 @@ func (g *guide) forFolder(pattern string) remedy {
 	}
 	const comment = "Temporary files, long output and plans."
 	harmless := g.temporary(comment)
-	if covers(pattern, "/*") || strings.HasPrefix(hostfs.Slashes(pattern), g.home) { // it has every user's home, wherever that lies
+	if program.Covers(pattern, "/*") || strings.HasPrefix(hostfs.Slashes(pattern), g.home) { // it has every user's home, wherever that lies
 		harmless = append(harmless, linesOf(rulespool.Allow, comment, g.ownFolders()...)...)
 	}
-	return remedy{narrow: true, spared: slices.DeleteFunc(harmless, func(l line) bool { return !covers(pattern, l.pattern) })}
+	return remedy{narrow: true, spared: slices.DeleteFunc(harmless, func(l line) bool { return !program.Covers(pattern, l.pattern) })}
 }
 
 // leadsOutside reports whether one of the lines for outside folders lets the tools reach a folder that matters.
@@ -203,8 +202,8 @@ func (g *guide) forEdit(canLeave bool) func(string) remedy {
 // forPaths returns those of some asks that an allow of paths needs.
 func forPaths(pattern string, asks lines) (r remedy) {
 	for _, ask := range asks {
-		if overlap(ask.pattern, pattern) {
-			r.narrow = r.narrow || ask.effect == rulespool.Ask && covers(ask.pattern, pattern)
+		if program.Overlap(ask.pattern, pattern) {
+			r.narrow = r.narrow || ask.effect == rulespool.Ask && program.Covers(ask.pattern, pattern)
 			r.asks = append(r.asks, ask)
 		}
 	}

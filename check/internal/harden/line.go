@@ -5,6 +5,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/list"
+	"github.com/rulespool/rulespool/check/internal/program"
 	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/opencode"
 )
@@ -75,7 +76,7 @@ func (all lines) firstFree() int {
 
 // cover reports whether one of the lines decides all that a pattern matches, for a whole team.
 func (all lines) cover(pattern string) bool {
-	return slices.ContainsFunc(all, func(l line) bool { return !l.personal && covers(l.pattern, pattern) })
+	return slices.ContainsFunc(all, func(l line) bool { return !l.personal && program.Covers(l.pattern, pattern) })
 }
 
 // allowAll reports whether the lines allow all that a pattern matches. With butLater, it
@@ -83,9 +84,9 @@ func (all lines) cover(pattern string) bool {
 func (all lines) allowAll(pattern string, butLater bool) bool {
 	for _, l := range slices.Backward(all) {
 		switch {
-		case covers(l.pattern, pattern):
+		case program.Covers(l.pattern, pattern):
 			return l.effect == rulespool.Allow
-		case l.effect != rulespool.Allow && !butLater && overlap(l.pattern, pattern):
+		case l.effect != rulespool.Allow && !butLater && program.Overlap(l.pattern, pattern):
 			return false
 		}
 	}
@@ -102,7 +103,7 @@ func fewest(all lines) (kept lines) {
 	var groups []string
 	for _, l := range all {
 		isCovered := func(wide, narrow line) bool {
-			return wide.effect == narrow.effect && covers(wide.pattern, narrow.pattern)
+			return wide.effect == narrow.effect && program.Covers(wide.pattern, narrow.pattern)
 		}
 		if !slices.ContainsFunc(kept, func(wide line) bool { return isCovered(wide, l) }) {
 			kept = append(slices.DeleteFunc(kept, func(narrow line) bool { return isCovered(l, narrow) }), l)

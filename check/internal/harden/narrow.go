@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/program"
 )
 
 // narrowed turns the allows that need it into asks. Each new line matches only what the allow did, so it loosens nothing.
@@ -39,7 +40,7 @@ func (all lines) narrowed(remedyFor func(string) remedy) lines {
 func (all lines) safeWithin(pattern string, remedyFor func(string) remedy) (copies lines) {
 	for i, l := range all {
 		isPrivate := l.personal && strings.ContainsAny(l.pattern, `/\~`)
-		if l.effect == rulespool.Allow && !isPrivate && covers(pattern, l.pattern) && !all[i+1:].cover(l.pattern) && !remedyFor(l.pattern).narrow {
+		if l.effect == rulespool.Allow && !isPrivate && program.Covers(pattern, l.pattern) && !all[i+1:].cover(l.pattern) && !remedyFor(l.pattern).narrow {
 			copies = append(copies, line{pattern: l.pattern, effect: l.effect, comment: repeated})
 		}
 	}
@@ -51,16 +52,16 @@ func (all lines) safeWithin(pattern string, remedyFor func(string) remedy) (copi
 func (all lines) repeat(ask string, allows lines) (again lines) {
 	for i, l := range all {
 		later := all[i+1:]
-		isLifted := slices.ContainsFunc(again, func(a line) bool { return a.effect < l.effect && overlap(a.pattern, l.pattern) })
+		isLifted := slices.ContainsFunc(again, func(a line) bool { return a.effect < l.effect && program.Overlap(a.pattern, l.pattern) })
 		switch {
 		case l.effect == rulespool.Allow:
 			for _, allow := range allows {
-				isDecided := func(by line) bool { return covers(by.pattern, allow.pattern) }
+				isDecided := func(by line) bool { return program.Covers(by.pattern, allow.pattern) }
 				if isDecided(l) && !slices.ContainsFunc(later, isDecided) {
 					again = append(again, allow)
 				}
 			}
-		case !later.cover(l.pattern) && (isLifted || l.effect == rulespool.Deny && overlap(ask, l.pattern)):
+		case !later.cover(l.pattern) && (isLifted || l.effect == rulespool.Deny && program.Overlap(ask, l.pattern)):
 			again = append(again, line{pattern: l.pattern, effect: l.effect, comment: repeated})
 		}
 	}

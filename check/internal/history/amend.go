@@ -86,10 +86,7 @@ func (a *adviser) amendment(candidates []candidate) opencode.Amendment {
 		}
 	}
 	for _, ask := range program.Fewest(asks) {
-		covers := func(r opencode.Rule) bool {
-			return slices.Equal(program.Fewest([]string{r.Resource, ask}), []string{r.Resource})
-		}
-		if !slices.ContainsFunc(own, covers) {
+		if !slices.ContainsFunc(own, func(r opencode.Rule) bool { return program.Covers(r.Resource, ask) }) {
 			m.Rules = append(m.Rules, rulespool.Rule{Action: action, Resource: ask, Effect: rulespool.Ask})
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/fix"
 	"github.com/rulespool/rulespool/check/internal/patch"
-	"github.com/rulespool/rulespool/check/internal/program"
 	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/check/report"
 	"github.com/rulespool/rulespool/internal/text"
@@ -60,11 +59,6 @@ func Run(p *project.Project, exports []*session.Export, o Options) (report.Histo
 	}
 	r.Assumed = h.assumed(p)
 	return r, files
-}
-
-func shellOf(p *project.Project) program.Shell {
-	name, _ := p.Config.Shell() // without one, no command has an answer
-	return program.NewShell(name)
 }
 
 // anySession returns the session of some agent, as a project need not have a default one.

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/rulespool/rulespool/check/internal/bypass"
 	"github.com/rulespool/rulespool/check/internal/project"
 	"github.com/rulespool/rulespool/session"
 )
@@ -24,7 +25,7 @@ type answer struct {
 func judgeAll(p *project.Project, replay iter.Seq[session.Replayed], visit func(session.Replayed, outcome)) {
 	const batchSize = 512
 	const mostRemembered = 2 << 20 // bytes of input
-	sh := shellOf(p)
+	sh := bypass.ShellOf(p)
 	var calls []session.Replayed
 	var answers, open []*answer // one for each of calls, and those with no outcome yet
 	flush := func() bool {

@@ -30,7 +30,7 @@ type adviser struct {
 
 func newAdviser(h history, draft *fix.Draft, prompts [][]obstacle) *adviser {
 	p := draft.Project()
-	return &adviser{p, h, shellOf(p), draft, list.Set(p.Config.Written()), prompts, map[candidate]report.Suggestion{}}
+	return &adviser{p, h, bypass.ShellOf(p), draft, list.Set(p.Config.Written()), prompts, map[candidate]report.Suggestion{}}
 }
 
 // suggest fills in the suggestions, and returns the files that they change. An error is left in the meter.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/rulespool/rulespool"
+	"github.com/rulespool/rulespool/check/internal/bypass"
 	"github.com/rulespool/rulespool/check/internal/list"
 	"github.com/rulespool/rulespool/check/internal/program"
 	"github.com/rulespool/rulespool/check/internal/project"
@@ -80,7 +81,7 @@ func (a *adviser) weighCommand(pattern string) weight {
 		return notShared
 	}
 	var w weight
-	allow := a.shell.Allow(pattern)
+	allow := bypass.Allow(a.Project, pattern)
 	for _, p := range allow.Powers() {
 		if slices.Contains(p.Asks, pattern) || slices.Contains(p.Within, pattern) {
 			return refusalFor(p.Danger)

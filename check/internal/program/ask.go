@@ -115,20 +115,3 @@ func isTelling(tail string) bool {
 func matchesAny(patterns []string, command string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool { return wildcard.Match(pattern, command, false) })
 }
-
-// Fewest returns patterns without those that another of them plainly covers.
-func Fewest(patterns []string) []string {
-	// A pattern that matches the text of another covers it, unless its "?" has stood for a star.
-	covers := func(wide, narrow string) bool {
-		bare, isOptional := wildcard.Bare(narrow)
-		return wildcard.Match(wide, strings.ReplaceAll(narrow, "*", "\x00\x00\x00\x00"), false) &&
-			(!isOptional || wildcard.Match(wide, bare, false))
-	}
-	var kept []string
-	for _, pattern := range patterns {
-		if !slices.ContainsFunc(kept, func(wide string) bool { return covers(wide, pattern) }) {
-			kept = append(slices.DeleteFunc(kept, func(narrow string) bool { return covers(pattern, narrow) }), pattern)
-		}
-	}
-	return kept
-}

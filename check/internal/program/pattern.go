@@ -1,15 +1,16 @@
-package harden
+package program
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/rulespool/rulespool/internal/wildcard"
 )
 
-// This file compares patterns by their text. It only steers the edits: a prover then verifies them.
+// This file compares patterns by their text. It only steers edits: a prover then verifies them.
 
-// covers reports whether all that narrow matches is plainly matched by wide.
-func covers(wide, narrow string) bool {
+// Covers reports whether all that narrow matches is plainly matched by wide.
+func Covers(wide, narrow string) bool {
 	if wide != "" && narrow != "" && wide[0] != narrow[0] && !strings.ContainsAny(wide[:1], `*?/\ `) { // as most do
 		return false
 	}
@@ -17,6 +18,11 @@ func covers(wide, narrow string) bool {
 		return false
 	}
 	return matchesText(wide, narrow)
+}
+
+// AnyCovers reports whether one of some patterns plainly covers another.
+func AnyCovers(patterns []string, narrow string) bool {
+	return slices.ContainsFunc(patterns, func(wide string) bool { return Covers(wide, narrow) })
 }
 
 // matchesText reports whether a pattern matches the text of another, in which a star is too long for a "?" to stand for.
@@ -27,8 +33,19 @@ func matchesText(wide, narrow string) bool {
 	return wildcard.Match(wide, narrow, false)
 }
 
-// overlap reports whether two patterns may match the same text, on some platform.
-func overlap(a, b string) bool {
+// Fewest returns patterns without those that another of them plainly covers.
+func Fewest(patterns []string) []string {
+	var kept []string
+	for _, pattern := range patterns {
+		if !AnyCovers(kept, pattern) {
+			kept = append(slices.DeleteFunc(kept, func(narrow string) bool { return Covers(pattern, narrow) }), pattern)
+		}
+	}
+	return kept
+}
+
+// Overlap reports whether two patterns may match the same text, on some platform.
+func Overlap(a, b string) bool {
 	if !strings.ContainsAny(a, "*?") {
 		return wildcard.Match(b, a, true)
 	}
@@ -38,12 +55,14 @@ func overlap(a, b string) bool {
 	// A wildcard can stand for anything in the middle, so only the ends can tell two patterns apart.
 	aStart, aEnd := ends(a)
 	bStart, bEnd := ends(b)
-	if (strings.HasPrefix(aStart, bStart) || strings.HasPrefix(bStart, aStart)) && (strings.HasSuffix(aEnd, bEnd) || strings.HasSuffix(bEnd, aEnd)) {
+	startAlike := strings.HasPrefix(aStart, bStart) || strings.HasPrefix(bStart, aStart)
+	endAlike := strings.HasSuffix(aEnd, bEnd) || strings.HasSuffix(bEnd, aEnd)
+	if startAlike && endAlike {
 		return true
 	}
 	aBare, aIsOptional := wildcard.Bare(a)
 	bBare, bIsOptional := wildcard.Bare(b)
-	return aIsOptional && overlap(aBare, b) || bIsOptional && overlap(a, bBare)
+	return aIsOptional && Overlap(aBare, b) || bIsOptional && Overlap(a, bBare)
 }
 
 // ends returns the text before a pattern's first wildcard, and after its last.

@@ -1,12 +1,13 @@
-package harden
+package program_test
 
 import (
 	"testing"
 
+	"github.com/rulespool/rulespool/check/internal/program"
 	"github.com/rulespool/rulespool/internal/wildcard"
 )
 
-// FuzzPatterns wants overlap to miss no text that two patterns share, and covers to hold for a text of the narrow one.
+// FuzzPatterns wants Overlap to miss no text that two patterns share, and Covers to hold for a text of the narrow one.
 func FuzzPatterns(f *testing.F) {
 	for _, seed := range [][3]string{
 		{"git *", "git status *", "git status"}, {"*.env*", "rm *", "rm .env"}, {"a *", "a", "a"}, {"a ?", "a *", "a b"},
@@ -16,10 +17,10 @@ func FuzzPatterns(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, wide, narrow, text string) {
 		inWide, inNarrow := wildcard.Match(wide, text, false), wildcard.Match(narrow, text, false)
-		if inWide && inNarrow && !overlap(wide, narrow) {
+		if inWide && inNarrow && !program.Overlap(wide, narrow) {
 			t.Errorf("%q and %q share %q", wide, narrow, text)
 		}
-		if inNarrow && !inWide && covers(wide, narrow) {
+		if inNarrow && !inWide && program.Covers(wide, narrow) {
 			t.Errorf("%q does not cover %q, which has %q", wide, narrow, text)
 		}
 	})
