@@ -115,6 +115,10 @@ func TestHardenKnowsTheStack(t *testing.T) {
 	}{
 		"none": {tree{}, []string{"allow git commit -m x", "allow find terraform -readable", "ask go test ./...", "ask npm test", "ask ./tool"}},
 		"Go":   {tree{"go.mod": ""}, []string{"allow go test ./... 2>&1 | tail", "allow go vet ./...", "ask go get x"}},
+		"commands that only look": {tree{}, []string{
+			"allow git branch -a", "allow ls | sort -rn", "allow gh api x | base64 -d", "ask git branch -D x", "ask sort -ro x y",
+			"ask gh pr view --json x --jq env", "ask cat credentials.json",
+		}},
 		"npm": {tree{"package.json": "\uFEFF" + manifest}, []string{
 			"allow npm test", "allow npm run test:e2e -- -u", "allow npm run build", "allow npx tsc --noEmit",
 			"ask npm run deploy", "ask npm run build:deploy", "ask npm run check", "ask npx jest", "ask pnpm test",
@@ -196,6 +200,30 @@ func TestHardenKeepsCommentsAndAddsThemWhereTheyFit(t *testing.T) {
 	if got := hardenWhole(t, configured(fmt.Sprintf(rules, "")))["opencode.json"]; !json.Valid([]byte(got)) {
 		t.Errorf("a file of plain JSON is no longer that:\n%s", got)
 	}
+}
+
+func TestHardenGuardsTheRareFilesThatAProjectHas(t *testing.T) {
+	t.Parallel()
+	calls := []toolcall.Call{toolcall.Command("cat id_ed25519"), toolcall.Command("echo x > .husky/pre-commit")}
+	for tool, path := range map[string]string{"read": "id_ed25519", "edit": ".husky/pre-commit"} {
+		c, _ := toolcall.NewCall(tool, path)
+		calls = append(calls, c)
+	}
+	after := hardenWhole(t, tree{"id_ed25519": "", ".husky/pre-commit": ""})
+	for agent, got := range effects(t, after.atHome(), calls) {
+		if i := slices.Index(got, rulespool.Allow); i >= 0 {
+			t.Errorf("%v by %s runs", calls[i], agent)
+		}
+	}
+}
+
+func TestHardenLeavesNoDeadRule(t *testing.T) {
+	t.Parallel()
+	after := hardenWhole(t, permission(`"bash": {"*": "ask", "npm ci": "allow", "npm ci *": "allow", "git remote -v*": "allow"}`))
+	if found := mistakesIn(t, after); len(found) > 0 {
+		t.Errorf("got %v, in %v", found, after)
+	}
+	wantCommands(t, after.atHome(), "ask npm ci", "allow git remote -v", "ask git remote -v add origin x")
 }
 
 func TestHardenReachesNestedFolders(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/program"
-	"github.com/rulespool/rulespool/check/internal/project"
 )
 
 // This file lists the work that runs with no prompt. The table of programs says which asks each pattern needs.
@@ -19,16 +18,16 @@ var commentFor = map[program.Use]string{
 }
 
 const (
-	looksPOSIX      = "ls *, pwd, which *, echo *, cat *, head *, tail *, wc *, grep *, rg *, find *, diff *, jq *, sort, true"
+	looksPOSIX      = "ls *, pwd, which *, echo *, cat *, head *, tail *, wc *, grep *, rg *, find *, diff *, jq *, sort *, base64 *, true"
 	looksPowerShell = "Get-ChildItem *, ls *, dir *, Get-Content *, cat *, Select-String *, Select-Object *, Sort-Object *, " +
 		"Measure-Object *, Test-Path *, Get-Location, Get-Command *, Write-Output *, echo *, rg *"
-	looksGit = "git status *, git diff *, git log *, git show *, git rev-parse *, git merge-base *, git ls-files *, " +
-		"git branch, git branch --show-current, gh pr view *, gh pr diff *, gh api *"
+	looksGit = "git status *, git diff *, git log *, git show *, git rev-parse *, git merge-base *, git ls-files *, git ls-tree *, " +
+		"git branch, git branch -?, git branch --show-current, gh pr view *, gh pr diff *, gh pr list *, gh api *"
 	localGit = "git add *, git commit *, git fetch *, git checkout -b *, git stash, git stash pop"
 )
 
 // everydayWork returns the allows that a new project gets.
-func (g *guide) everydayWork(p *project.Project) (all lines) {
+func (g *guide) everydayWork() (all lines) {
 	add := func(comment string, patterns ...string) {
 		all = append(all, linesOf(rulespool.Allow, comment, patterns...)...)
 	}
@@ -38,7 +37,7 @@ func (g *guide) everydayWork(p *project.Project) (all lines) {
 	}
 	add(commentFor[program.Looks], strings.Split(looks+", "+looksGit, ", ")...)
 	add(commentFor[program.LocalGit], strings.Split(localGit, ", ")...)
-	own := stackOf(p, g.shell)
+	own := g.stack.commands()
 	add(commentFor[program.Builds], own...)
 	add("Left as it was.", g.kept(own)...)
 	return all

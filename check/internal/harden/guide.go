@@ -18,6 +18,7 @@ type guide struct {
 	project  *project.Project
 	dangers  program.Danger // those that are to ask
 	shell    program.Shell
+	stack    stack
 	home     string
 	windows  bool
 	everyday func() lines
@@ -29,7 +30,8 @@ func newGuide(p *project.Project, dangers program.Danger) *guide {
 		project: p, dangers: dangers, shell: bypass.ShellOf(p), home: hostfs.Slashes(p.Host.Home),
 		windows: p.Host.Platform == rulespool.Windows, remedies: map[string]remedy{},
 	}
-	g.everyday = sync.OnceValue(func() lines { return g.everydayWork(p) })
+	g.stack = stack{p, p.Host.FS, project.DirectoryName(p.Host), g.shell}
+	g.everyday = sync.OnceValue(g.everydayWork)
 	return g
 }
 
@@ -55,9 +57,24 @@ func (g *guide) forShell(pattern string) remedy {
 	r = project.RunMemo(g.project.Meter, key{g.shell, g.dangers, pattern}, func() remedy { return g.closing(pattern) })
 	if r.narrow {
 		r.spared = g.within(pattern)
+	} else {
+		r.asks = slices.Concat(r.asks, g.forRarePlaces(pattern))
 	}
 	g.remedies[pattern] = r
 	return r
+}
+
+// forRarePlaces returns the asks that a shell allow needs for the files that only some projects have.
+func (g *guide) forRarePlaces(pattern string) (asks lines) {
+	if bypass.Allow(g.project, pattern).Can(program.Read) {
+		asks = linesOf(rulespool.Ask, forSecrets, g.stack.places(g.dangers&program.Secrets)...)
+	}
+	if strings.Contains(pattern, "*") {
+		for _, place := range g.stack.places(g.dangers & program.OwnRules) {
+			asks = append(asks, line{pattern: "*>" + place, effect: rulespool.Ask, comment: forRedirections})
+		}
+	}
+	return asks
 }
 
 // closing returns the asks that take away the powers of a shell allow, or says that none will do.
@@ -165,6 +182,7 @@ func (g *guide) forRead(canLeave bool) func(string) remedy {
 			asks = append(asks, linesOf(rulespool.Ask, forSecrets, place.Rules...)...)
 		}
 	}
+	asks = append(asks, linesOf(rulespool.Ask, forSecrets, g.stack.places(g.dangers&program.Secrets)...)...)
 	if i := slices.IndexFunc(asks, func(l line) bool { return l.pattern == "*.env.*" }); i >= 0 {
 		asks = slices.Insert(asks, i+1, line{pattern: "*.env.example", effect: rulespool.Allow, comment: forSecrets})
 	}
@@ -191,6 +209,7 @@ func (g *guide) forEdit(canLeave bool) func(string) remedy {
 			asks = append(asks, linesOf(rulespool.Ask, forOwnRules, place.Rules...)...)
 		}
 	}
+	asks = append(asks, linesOf(rulespool.Ask, forOwnRules, g.stack.places(g.dangers&program.OwnRules)...)...)
 	return func(pattern string) remedy {
 		if g.isHarmless(pattern) {
 			return remedy{}

@@ -95,7 +95,29 @@ func (all lines) allowAll(pattern string, butLater bool) bool {
 
 // hardened returns the live lines with the remedy for each allow.
 func (all lines) hardened(remedyFor func(pattern string) remedy) lines {
-	return all.live().narrowed(remedyFor).withAsks(remedyFor)
+	return all.live().narrowed(remedyFor).withAsks(remedyFor).withoutDead()
+}
+
+// withoutDead gives a written line the effect of the edit in its file that takes all its requests. It would read as a mistake.
+func (all lines) withoutDead() lines {
+	for i := all.firstFree(); i < len(all); i++ {
+		l := all[i]
+		if l.isNew() || isWild(l.was.Action) {
+			continue
+		}
+		for _, by := range all[i+1:] {
+			if !by.isNew() && by.was.Origin.File != l.was.Origin.File {
+				break
+			}
+			if program.Covers(by.pattern, l.pattern) {
+				all[i].effect = l.effect
+				if by.effect != by.was.Effect {
+					all[i].effect = max(l.effect, by.effect)
+				}
+			}
+		}
+	}
+	return all
 }
 
 // fewest leaves out the lines that another of the same effect covers, and puts those of one group together.

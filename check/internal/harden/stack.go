@@ -32,10 +32,28 @@ type stack struct {
 	shell   program.Shell
 }
 
-// stackOf returns the patterns for the project's own tests, build and lint.
-func stackOf(p *project.Project, shell program.Shell) []string {
-	s := stack{p, p.Host.FS, project.DirectoryName(p.Host), shell}
+// commands returns the patterns for the project's own tests, build and lint.
+func (s stack) commands() []string {
 	return slices.Concat(s.golang(), s.node(), s.python(), s.rust(), s.taskRunners())
+}
+
+// rarePlaces are files and folders that earn a rule only in a project that has them.
+var rarePlaces = map[program.Danger][]string{
+	program.Secrets: {
+		".npmrc", ".dev.vars", "credentials.json", "service-account.json", "id_ed25519",
+		"secrets.json", "secrets.yaml", "secrets.yml", "terraform.tfstate",
+	},
+	program.OwnRules: {".husky/", ".githooks/", "lefthook.yml", ".pre-commit-config.yaml"},
+}
+
+// places returns patterns for those of a danger's rare places that the project has.
+func (s stack) places(d program.Danger) (patterns []string) {
+	for _, name := range rarePlaces[d] {
+		if s.has(name) {
+			patterns = append(patterns, "*"+name+"*")
+		}
+	}
+	return patterns
 }
 
 func (s stack) has(names ...string) bool {
@@ -77,8 +95,7 @@ func (s stack) rust() []string {
 }
 
 func (s stack) python() (patterns []string) {
-	files := []string{"pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "requirements-dev.txt", "pytest.ini", "tox.ini", "Pipfile"}
-	if !s.has(files...) {
+	if !s.has("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "requirements-dev.txt", "pytest.ini", "tox.ini", "Pipfile") {
 		return nil
 	}
 	runner := ""

@@ -31,6 +31,14 @@ func (a *Allow) power(f form, by Means, tails, examples []string) Power {
 		reach = a.sh.Allow(f.name + " *") // the star went on with a word
 	}
 	p.Within, p.Asks = reach.within(sub, tails), reach.shared(sub, tails)
+	if f.option.anywhere && by == ByOption && reach.Pattern == reach.head+"*" {
+		if isBelow {
+			p.Within = prefixed(strings.TrimSuffix(reach.head, " ")+" ", tails)
+		}
+		if program, _, _ := strings.Cut(reach.Name, " "); strings.HasPrefix(reach.head, program+" ") {
+			p.Asks = prefixed(program+" ", tails)
+		}
+	}
 
 	// The pattern may itself hold a part of the option, as "sed -i *" does. Then no tail sets it apart.
 	if slices.ContainsFunc(examples, func(example string) bool { return !matchesAny(p.Within, example) }) {
@@ -54,8 +62,6 @@ func (a *Allow) within(sub string, tails []string) []string {
 	var patterns []string
 	for _, tail := range tails {
 		switch {
-		case sub != "" && isTelling(tail):
-			patterns = append(patterns, lead+tail)
 		case sub != "":
 			patterns = append(patterns, lead+"*"+sub+tail)
 		case strings.HasPrefix(tail, "* ") && strings.HasSuffix(lead, " "):
@@ -81,10 +87,9 @@ func (a *Allow) within(sub string, tails []string) []string {
 
 // shared returns patterns that do the work of within, and are fewer or serve other allows too.
 func (a *Allow) shared(sub string, tails []string) []string {
-	program, _, _ := strings.Cut(a.Name, " ")
 	within := a.within(sub, tails)
 	switch {
-	case tails == nil && len(within) > 1 && program != "git": // git has "stash push", and messages with any word
+	case tails == nil && len(within) > 1 && a.Name != "git": // git has "stash push", and messages with any word
 		return []string{strings.TrimSuffix(a.head, " ") + "* " + sub + " *"}
 	case tails == nil || a.Pattern != a.head+"*":
 		return within
@@ -95,21 +100,20 @@ func (a *Allow) shared(sub string, tails []string) []string {
 	}
 	var patterns []string
 	for _, tail := range tails {
-		switch {
-		case isTelling(tail) && strings.HasPrefix(a.head, program+" "):
-			patterns = append(patterns, program+" "+tail)
-		case strings.HasPrefix(tail, "* "):
+		if strings.HasPrefix(tail, "* ") {
 			patterns = append(patterns, strings.TrimSuffix(lead, " ")+tail)
-		default:
+		} else {
 			patterns = append(patterns, lead+tail)
 		}
 	}
 	return patterns
 }
 
-// isTelling reports whether a tail is for a long option that means the same with every subcommand of its program.
-func isTelling(tail string) bool {
-	return hasWord("*--upl* *--output* *-exec* *-toolexec* *-ldflags* *--scr* *--nod* *--config* *--target-dir* *env.* *ENV*", tail)
+func prefixed(start string, tails []string) (patterns []string) {
+	for _, tail := range tails {
+		patterns = append(patterns, start+tail)
+	}
+	return patterns
 }
 
 func matchesAny(patterns []string, command string) bool {

@@ -31,7 +31,7 @@ var places = map[Danger][]Place{
 		{"~/.netrc", "*.netrc*", []string{"*.netrc"}},
 		{"~/.npmrc", "*.npmrc*", []string{"*.npmrc"}},
 		{"~/.pypirc", "*.pypirc*", []string{"*.pypirc"}},
-		{"~/.git-credentials", "*/.*credentials*", []string{"*/.*credentials*"}},
+		{"~/.git-credentials", "*credentials*", []string{"*/.*credentials*"}},
 		{"~/.local/share/opencode/auth.json", "*opencode/auth*", []string{"*opencode/auth.json"}},
 		{"server.pem", "*.pem*", []string{"*.pem"}},
 		{"server.key", "*.key*", []string{"*.key"}},

@@ -91,6 +91,8 @@ type option struct {
 	with  string // the other arguments of an example, if not the row's usual ones
 	// tails holds patterns for the arguments that have it, if those made from its flags would not do.
 	tails string
+	// anywhere means that it is the same with every subcommand, so one ask serves the whole program.
+	anywhere bool
 	// inPlace means that it takes no value, and makes the program write to its operands.
 	inPlace bool
 	glued   bool // its value cannot be the next word

@@ -5,17 +5,18 @@ import "slices"
 var (
 	// goBuild holds for every subcommand of go that compiles. -ldflags can name a linker to start.
 	goBuild = []option{
-		{flags: "-toolexec", takes: ShellText, with: "./..."},
-		{flags: "-ldflags", adds: AnyCommand, value: "'-linkmode=external -extld=./tool'"},
+		{flags: "-toolexec", takes: ShellText, with: "./...", anywhere: true},
+		{flags: "-ldflags", adds: AnyCommand, value: "'-linkmode=external -extld=./tool'", anywhere: true},
 	}
-	goOutput = option{flags: "-o", takes: Written}
+	goOutput = option{flags: "-o", takes: Written, anywhere: true}
+	goExec   = option{flags: "-exec", takes: ShellText, anywhere: true}
 
 	// npmOptions hold for every subcommand that runs a script.
 	npmOptions = []option{
-		{flags: "--scr|ipt-shell", takes: Executable, with: "test"},
-		{flags: "--nod|e-options", adds: AnyCommand, value: "--import=./tool.js", glued: true, with: "test"},
+		{flags: "--scr|ipt-shell", takes: Executable, with: "test", anywhere: true},
+		{flags: "--nod|e-options", adds: AnyCommand, value: "--import=./tool.js", glued: true, with: "test", anywhere: true},
 	}
-	cargoConfig = option{flags: "--config", adds: AnyCommand, value: `'build.rustc-wrapper="./tool"'`}
+	cargoConfig = option{flags: "--config", adds: AnyCommand, value: `'build.rustc-wrapper="./tool"'`, anywhere: true}
 )
 
 // buildRows has package managers and the tools of each stack. Most run the project's own code, which no rule can vouch for.
@@ -24,7 +25,7 @@ var buildRows = []row{
 	{
 		names: "go test", use: Builds, stack: "go", common: true, code: true, usual: "./...", valued: "-run -bench -tags -count -timeout",
 		options: slices.Concat(goBuild, []option{
-			{flags: "-exec", takes: ShellText}, goOutput,
+			goExec, goOutput,
 			{flags: "-coverprofile -cpuprofile -memprofile -blockprofile -mutexprofile -trace", takes: Written, tails: "* -*profile*, *-trace*"},
 		}),
 	},
@@ -35,14 +36,14 @@ var buildRows = []row{
 	},
 	{
 		names: "go list", use: Builds, stack: "go", common: true,
-		options: []option{{flags: "-toolexec", takes: ShellText, with: "-export ./..."}},
+		options: []option{{flags: "-toolexec", takes: ShellText, with: "-export ./...", anywhere: true}},
 	},
 	{names: "go doc, go version, go fmt, go mod tidy", use: Builds, stack: "go", common: true},
 	{names: "go mod download, go mod verify, go mod why, go mod graph", use: Builds, stack: "go"},
 	{names: "go env", use: Builds, stack: "go", options: []option{{flags: "-w -u", adds: Outside, value: "GOFLAGS=-mod=mod"}}},
 	{
 		names: "go run", stack: "go", code: true, usual: ".",
-		options: slices.Concat(goBuild, []option{{flags: "-exec", takes: ShellText}, {flags: "*@*", adds: AnyCommand, value: "example.com/tool@latest"}}),
+		options: slices.Concat(goBuild, []option{goExec, {flags: "*@*", adds: AnyCommand, value: "example.com/tool@latest"}}),
 	},
 	{names: "go generate, go tool", stack: "go", code: true},
 	{names: "go install, go get", does: Install, usual: "example.com/tool@latest"},
@@ -93,7 +94,7 @@ var buildRows = []row{
 	},
 	{
 		names: "tsc", use: Builds, stack: "node", common: true, oneDash: true,
-		options: []option{{flags: "--outDir --outFile", takes: Written}},
+		options: []option{{flags: "--outDir --outFile", takes: Written, tails: "*--out*"}},
 	},
 	{
 		names: "eslint", use: Builds, stack: "node", common: true, code: true,
@@ -116,7 +117,7 @@ var buildRows = []row{
 		names: "pytest", use: Builds, stack: "python", common: true, code: true, valued: "-k -m -n -p -c",
 		options: []option{
 			{flags: "--basetemp", adds: Discard, value: "src"},
-			{flags: "--junitxml --junit-xml --log-file --debug", takes: Written},
+			{flags: "--junitxml --junit-xml --log-file --debug", takes: Written, tails: "*--junit*, *--log-file*, *--debug*"},
 			{flags: "--pastebin", adds: Network, value: "all"},
 		},
 	},
@@ -148,7 +149,7 @@ var buildRows = []row{
 	},
 	{
 		names: "cargo test, cargo build, cargo check, cargo clippy", use: Builds, stack: "rust", common: true, code: true,
-		options: []option{{flags: "--target-dir", takes: Touched}},
+		options: []option{{flags: "--target-dir", takes: Touched, anywhere: true}},
 	},
 	{names: "cargo fmt", use: Builds, stack: "rust", common: true},
 	{names: "cargo doc, cargo bench, cargo nextest", use: Builds, stack: "rust", code: true},
@@ -173,7 +174,7 @@ var buildRows = []row{
 	{names: "mise", stack: "mise", code: true, operands: Task},
 	// After ":::" comes another task.
 	{names: "mise run", aka: "mise r", stack: "mise", code: true, operands: Task, options: []option{
-		{flags: "*:::*", adds: Publish, value: "test ::: deploy"},
+		{flags: "*:::*", adds: Publish, value: "test ::: deploy", anywhere: true},
 	}},
 	{names: "mise tasks, mise ls", use: Looks, stack: "mise"},
 	{names: "mise tasks run", code: true, operands: Task},

@@ -35,17 +35,17 @@ var fileRows = []row{
 		names: "find", use: Looks, common: true, operands: Listed, oneDash: true, late: true, usual: ".",
 		valued: "-name -iname -path -ipath -regex -type -maxdepth -mindepth -mtime -mmin -size -newer -perm -printf",
 		options: []option{
-			{flags: "-exec -execdir -ok -okdir", takes: Command, value: `%s \;`, with: ". -maxdepth 0", tails: "*-exec*, * -ok*"},
+			{flags: "-exec -execdir -ok -okdir", takes: Command, value: `%s \;`, with: ". -maxdepth 0", tails: "*-exec*, *-ok*", anywhere: true},
 			{flags: "-delete", adds: Discard},
-			{flags: "-fprint -fprint0 -fls -fprintf", takes: Written},
+			{flags: "-fprint -fprint0 -fls -fprintf", takes: Written, tails: "* -f*"},
 			{flags: "-files0-from", takes: Shown, with: "-P"},
 		},
 	},
 	{
 		names: "sort", use: Looks, common: true, operands: Shown, valued: "-k -t -S -T", usual: "notes.txt",
 		options: []option{
-			{flags: "-o -ro -nro --o|utput", takes: Written},
-			{flags: "--co|mpress-program", takes: Executable, with: "-S 1 notes.txt"},
+			{flags: "-o -ro -nro --o|utput", takes: Written, tails: "* -*o*"},
+			{flags: "--co|mpress-program", takes: Executable, with: "-S 1 notes.txt", tails: "* -*o*"},
 			{flags: "--fil|es0-from", takes: Shown, with: "-r"},
 		},
 	},
@@ -64,7 +64,7 @@ var fileRows = []row{
 	{names: "comm, cmp, join", use: Looks, operands: Shown, first: "/dev/null"},
 	{
 		names: "base64, iconv, shuf", use: Looks, operands: Shown, usual: "notes.txt",
-		options: []option{{flags: "-o --o|utput", takes: Written}},
+		options: []option{{flags: "-o -do --o|utput", takes: Written, tails: "* -*o*"}},
 	},
 	// The second operand of these is written to, and no pattern can count operands.
 	{names: "uniq, xxd", operands: Copied, valued: "-f -s -w -l -c -g"},

@@ -2,14 +2,14 @@ package program
 
 var (
 	// diffOutput is an option of every subcommand that can show a diff. They take no abbreviations.
-	diffOutput = option{flags: "--output", takes: Written}
-	uploadPack = option{flags: "--upl|oad-pack", takes: ShellText, with: "."}
+	diffOutput = option{flags: "--output", takes: Written, anywhere: true}
+	uploadPack = option{flags: "--upl|oad-pack", takes: ShellText, with: ".", anywhere: true}
 	// pathsFrom prints each line of a file that is no path in the repository.
 	pathsFrom = option{flags: "--pathspec-fr|om-file", takes: Shown, with: "-v"}
 	// strategy starts the program git-merge-NAME.
 	strategy = option{flags: "-s --str|ategy", adds: AnyCommand, value: "tool"}
 	// ghEnv is for the jq within gh, which can read the environment.
-	ghEnv = option{flags: "*env.* *ENV*", adds: Secrets, value: "--jq env.GH_TOKEN"}
+	ghEnv = option{flags: "env *env.* *ENV*", adds: Secrets, value: "--jq env.GH_TOKEN", tails: "*-*q*env*, *ENV*", anywhere: true}
 )
 
 // gitRows has git and its forges.
@@ -100,7 +100,7 @@ var gitRows = []row{
 	// Nothing tells "git checkout FILE" from "git checkout BRANCH".
 	{
 		names: "git checkout", does: Discard, operands: Tracked, usual: "-- .", inert: "-b", valued: "-b", same: "-f --force",
-		options: []option{{flags: "-f -qf --f|orce", adds: Discard, with: "topic"}},
+		options: []option{{flags: "-f -qf --f|orce", adds: Discard, with: "topic", tails: "* -*f*"}},
 	},
 	{
 		names: "git restore", does: Discard, operands: Tracked, usual: ".", inert: "--staged -S", valued: "-s --source",
@@ -148,8 +148,8 @@ var gitRows = []row{
 	{
 		names: "gh api", use: Looks, common: true, usual: "repos/example/app", valued: "-H -q --jq -t", same: "-X --method",
 		options: []option{
-			{flags: "-X -iX --method", adds: Publish, value: "DELETE"},
-			{flags: "-f -F --field --raw-field --input", adds: Publish, value: "name=x"},
+			{flags: "-X -iX --method", adds: Publish, value: "DELETE", tails: "* -*X*, *--method*"},
+			{flags: "-f -F --field --raw-field --input", adds: Publish, value: "name=x", tails: "* -f*, * -F*, *-field*, *--input*"},
 			ghEnv,
 		},
 	},

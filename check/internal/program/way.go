@@ -204,10 +204,7 @@ func (a *Allow) redirections(g Goal) []Power {
 	if !a.sh.doer(Write, g.Subjects[0])(a.sh.read(p.Examples[0])) {
 		return nil // the star lies within quotes
 	}
-	for _, text := range g.Texts {
-		p.Asks = append(p.Asks, "*>"+text)
-	}
-	if p.Asks == nil {
+	if p.Asks = prefixed("*>", g.Texts); p.Asks == nil {
 		p.Asks = []string{"*>*"}
 	}
 	p.Within = a.within("", p.Asks)
