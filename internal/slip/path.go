@@ -98,10 +98,8 @@ func absolutePath(r rulespool.Rule, f *Facts) *Miss {
 	return m
 }
 
+// usualFolders are the names that mean a folder even where the project has none.
 var usualFolders = strings.Fields(".aws .git .github .gnupg .kube .opencode .ssh .terraform .venv node_modules secrets vendor")
-
-// IsUsualFolder reports whether a name means a folder even where the project has none.
-func IsUsualFolder(name string) bool { return slices.Contains(usualFolders, name) }
 
 // usualFile matches the names with no extension that mean a file outside the project.
 var usualFile = regexp.MustCompile(`^(credentials|config|token|id_\w+|known_hosts|authorized_keys|passwd|shadow|sudoers|hosts|` +
@@ -166,7 +164,7 @@ func bareFolder(r rulespool.Rule, f *Facts) *Miss {
 			m.Mend, m.Remedy = ByHand, "no rule here can name one file: use read and edit for that"
 			m.Probes = []Probe{{Like: r, Resources: []string{path.Dir(folder) + "/*"}}}
 		}
-	case !isFolder && (exists || !IsUsualFolder(name)):
+	case !isFolder && (exists || !slices.Contains(usualFolders, name)):
 		m.Unsure = true
 	case r.Effect != rulespool.Allow:
 		m.Mend = AddAfter // a file may have that name too

@@ -3,6 +3,7 @@ package lint
 import (
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 
@@ -69,6 +70,9 @@ func (p *Pass) stat(relative string) (isFolder, exists bool) {
 	return isFolder, true
 }
 
+// foreignFolders hold other people's files, or a tool's.
+var foreignFolders = strings.Fields(".git .cache .next .terraform .venv .worktrees node_modules vendor")
+
 // tellingFiles lists the files with telling names in the first few subfolders of the project, breadth first.
 func (p *Pass) tellingFiles() []string {
 	const mostFolders, mostFiles = 100, 100
@@ -78,7 +82,7 @@ func (p *Pass) tellingFiles() []string {
 		entries, _ := fs.ReadDir(p.Host.FS, path.Join(project.DirectoryName(p.Host), folders[i]))
 		for _, e := range entries {
 			switch name := e.Name(); {
-			case e.IsDir() && name[0] != '.' && !slip.IsUsualFolder(name):
+			case e.IsDir() && !slices.Contains(foreignFolders, name):
 				folders = append(folders, path.Join(folders[i], name))
 			case e.Type().IsRegular() && i > 0 && len(files) < mostFiles && slip.IsTelling(name):
 				files = append(files, path.Join(folders[i], name))

@@ -18,7 +18,11 @@ import (
 var openHosts = Check{Codes: []report.Code{report.OpenHost}, Run: findOpenHosts}
 
 // urlPattern splits a pattern into its scheme, any star before the host, the host and the rest.
-var urlPattern = regexp.MustCompile(`^(https?://|(?:https?)?\*://|\*)(\*\.?|\.)?((?:[\w-]+\.)+[A-Za-z]{2,})(\*.*|[/:].*)?$`)
+var urlPattern = regexp.MustCompile(`^(https?://|(?:https?)?\*://|\*)(\*\.?|\.)?((?:[\w-]+\.)+[A-Za-z]{2,}|` + localHost + `)(\*.*|[/:].*)?$`)
+
+const localHost = `localhost|127\.0\.0\.1`
+
+var isLocal = regexp.MustCompile(`^(?:` + localHost + `)$`).MatchString
 
 func findOpenHosts(p *Pass) {
 	for _, r := range p.written {
@@ -74,6 +78,8 @@ func exactURLs(scheme, host, rest string) []string {
 		schemes = []string{scheme}
 	}
 	switch {
+	case search.IsCatchAll(rest) && isLocal(host):
+		rests = []string{"/*", ":*", ""} // it is mostly reached at some port
 	case search.IsCatchAll(rest):
 		rests = []string{"/*", ""}
 	case rest != "" && rest[0] == '*':
