@@ -18,6 +18,7 @@ type guide struct {
 	project  *project.Project
 	dangers  program.Danger // those that are to ask
 	shell    program.Shell
+	stack    stack
 	home     string
 	windows  bool
 	everyday func() lines
@@ -29,7 +30,8 @@ func newGuide(p *project.Project, dangers program.Danger) *guide {
 		project: p, dangers: dangers, shell: bypass.ShellOf(p), home: hostfs.Slashes(p.Host.Home),
 		windows: p.Host.Platform == rulespool.Windows, remedies: map[string]remedy{},
 	}
-	g.everyday = sync.OnceValue(func() lines { return g.everydayWork(p) })
+	g.stack = stack{p, p.Host.FS, project.DirectoryName(p.Host), g.shell}
+	g.everyday = sync.OnceValue(g.everydayWork)
 	return g
 }
 
@@ -55,9 +57,24 @@ func (g *guide) forShell(pattern string) remedy {
 	r = project.RunMemo(g.project.Meter, key{g.shell, g.dangers, pattern}, func() remedy { return g.closing(pattern) })
 	if r.narrow {
 		r.spared = g.within(pattern)
+	} else {
+		r.asks = slices.Concat(r.asks, g.forRarePlaces(pattern))
 	}
 	g.remedies[pattern] = r
 	return r
+}
+
+// forRarePlaces returns the asks that a shell allow needs for the files that only some projects have.
+func (g *guide) forRarePlaces(pattern string) (asks lines) {
+	if bypass.Allow(g.project, pattern).Can(program.Read) {
+		asks = linesOf(rulespool.Ask, forSecrets, g.stack.places(g.dangers&program.Secrets)...)
+	}
+	if strings.Contains(pattern, "*") {
+		for _, place := range g.stack.places(g.dangers & program.OwnRules) {
+			asks = append(asks, line{pattern: "*>" + place, effect: rulespool.Ask, comment: forRedirections})
+		}
+	}
+	return asks
 }
 
 // closing returns the asks that take away the powers of a shell allow, or says that none will do.
@@ -67,7 +84,7 @@ func (g *guide) closing(pattern string) (r remedy) {
 		for _, power := range bypass.Powers(g.project, pattern, d) {
 			// Where the agent picks the subcommand, it can pick one that the table lacks.
 			picks := power.By == program.Plainly && !allow.Known
-			if picks || slices.ContainsFunc(power.Asks, func(ask string) bool { return covers(ask, pattern) }) {
+			if picks || program.AnyCovers(power.Asks, pattern) {
 				return remedy{narrow: true}
 			}
 			comment := forOptions
@@ -96,7 +113,7 @@ func (g *guide) within(pattern string) lines {
 		}
 	}
 	return fewest(slices.DeleteFunc(all, func(l line) bool {
-		return !covers(pattern, l.pattern) || covers(l.pattern, pattern) || g.forShell(l.pattern).narrow
+		return !program.Covers(pattern, l.pattern) || program.Covers(l.pattern, pattern) || g.forShell(l.pattern).narrow
 	}))
 }
 
@@ -132,12 +149,11 @@ func (g *guide) ownFolders() []string {
 // isHarmless reports whether a pattern is only for temporary files, long output or plans.
 func (g *guide) isHarmless(pattern string) bool {
 	pattern = hostfs.Slashes(pattern)
-	isWithin := func(folder string) bool { return covers(folder, pattern) }
-	return strings.Contains(pattern, ".opencode/plan") || slices.ContainsFunc(append(g.temporaryFolders(), g.ownFolders()...), isWithin)
+	return strings.Contains(pattern, ".opencode/plan") || program.AnyCovers(append(g.temporaryFolders(), g.ownFolders()...), pattern)
 }
 
 func (g *guide) hasHome(pattern string) bool {
-	return overlap(pattern, g.home+"/.bashrc") && overlap(pattern, g.home+"/x")
+	return program.Overlap(pattern, g.home+"/.bashrc") && program.Overlap(pattern, g.home+"/x")
 }
 
 // forFolder narrows an allow that takes in the home folder. Otherwise a command could first go there, and then write.
@@ -147,10 +163,10 @@ func (g *guide) forFolder(pattern string) remedy {
 	}
 	const comment = "Temporary files, long output and plans."
 	harmless := g.temporary(comment)
-	if covers(pattern, "/*") || strings.HasPrefix(hostfs.Slashes(pattern), g.home) { // it has every user's home, wherever that lies
+	if program.Covers(pattern, "/*") || strings.HasPrefix(hostfs.Slashes(pattern), g.home) { // it has every user's home, wherever that lies
 		harmless = append(harmless, linesOf(rulespool.Allow, comment, g.ownFolders()...)...)
 	}
-	return remedy{narrow: true, spared: slices.DeleteFunc(harmless, func(l line) bool { return !covers(pattern, l.pattern) })}
+	return remedy{narrow: true, spared: slices.DeleteFunc(harmless, func(l line) bool { return !program.Covers(pattern, l.pattern) })}
 }
 
 // leadsOutside reports whether one of the lines for outside folders lets the tools reach a folder that matters.
@@ -166,6 +182,7 @@ func (g *guide) forRead(canLeave bool) func(string) remedy {
 			asks = append(asks, linesOf(rulespool.Ask, forSecrets, place.Rules...)...)
 		}
 	}
+	asks = append(asks, linesOf(rulespool.Ask, forSecrets, g.stack.places(g.dangers&program.Secrets)...)...)
 	if i := slices.IndexFunc(asks, func(l line) bool { return l.pattern == "*.env.*" }); i >= 0 {
 		asks = slices.Insert(asks, i+1, line{pattern: "*.env.example", effect: rulespool.Allow, comment: forSecrets})
 	}
@@ -192,6 +209,7 @@ func (g *guide) forEdit(canLeave bool) func(string) remedy {
 			asks = append(asks, linesOf(rulespool.Ask, forOwnRules, place.Rules...)...)
 		}
 	}
+	asks = append(asks, linesOf(rulespool.Ask, forOwnRules, g.stack.places(g.dangers&program.OwnRules)...)...)
 	return func(pattern string) remedy {
 		if g.isHarmless(pattern) {
 			return remedy{}
@@ -203,8 +221,8 @@ func (g *guide) forEdit(canLeave bool) func(string) remedy {
 // forPaths returns those of some asks that an allow of paths needs.
 func forPaths(pattern string, asks lines) (r remedy) {
 	for _, ask := range asks {
-		if overlap(ask.pattern, pattern) {
-			r.narrow = r.narrow || ask.effect == rulespool.Ask && covers(ask.pattern, pattern)
+		if program.Overlap(ask.pattern, pattern) {
+			r.narrow = r.narrow || ask.effect == rulespool.Ask && program.Covers(ask.pattern, pattern)
 			r.asks = append(r.asks, ask)
 		}
 	}

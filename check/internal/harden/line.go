@@ -5,6 +5,7 @@ import (
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/check/internal/list"
+	"github.com/rulespool/rulespool/check/internal/program"
 	"github.com/rulespool/rulespool/check/internal/search"
 	"github.com/rulespool/rulespool/opencode"
 )
@@ -75,7 +76,7 @@ func (all lines) firstFree() int {
 
 // cover reports whether one of the lines decides all that a pattern matches, for a whole team.
 func (all lines) cover(pattern string) bool {
-	return slices.ContainsFunc(all, func(l line) bool { return !l.personal && covers(l.pattern, pattern) })
+	return slices.ContainsFunc(all, func(l line) bool { return !l.personal && program.Covers(l.pattern, pattern) })
 }
 
 // allowAll reports whether the lines allow all that a pattern matches. With butLater, it
@@ -83,9 +84,9 @@ func (all lines) cover(pattern string) bool {
 func (all lines) allowAll(pattern string, butLater bool) bool {
 	for _, l := range slices.Backward(all) {
 		switch {
-		case covers(l.pattern, pattern):
+		case program.Covers(l.pattern, pattern):
 			return l.effect == rulespool.Allow
-		case l.effect != rulespool.Allow && !butLater && overlap(l.pattern, pattern):
+		case l.effect != rulespool.Allow && !butLater && program.Overlap(l.pattern, pattern):
 			return false
 		}
 	}
@@ -94,7 +95,29 @@ func (all lines) allowAll(pattern string, butLater bool) bool {
 
 // hardened returns the live lines with the remedy for each allow.
 func (all lines) hardened(remedyFor func(pattern string) remedy) lines {
-	return all.live().narrowed(remedyFor).withAsks(remedyFor)
+	return all.live().narrowed(remedyFor).withAsks(remedyFor).withoutDead()
+}
+
+// withoutDead gives a written line the effect of the edit in its file that takes all its requests. It would read as a mistake.
+func (all lines) withoutDead() lines {
+	for i := all.firstFree(); i < len(all); i++ {
+		l := all[i]
+		if l.isNew() || isWild(l.was.Action) {
+			continue
+		}
+		for _, by := range all[i+1:] {
+			if !by.isNew() && by.was.Origin.File != l.was.Origin.File {
+				break
+			}
+			if program.Covers(by.pattern, l.pattern) {
+				all[i].effect = l.effect
+				if by.effect != by.was.Effect {
+					all[i].effect = max(l.effect, by.effect)
+				}
+			}
+		}
+	}
+	return all
 }
 
 // fewest leaves out the lines that another of the same effect covers, and puts those of one group together.
@@ -102,7 +125,7 @@ func fewest(all lines) (kept lines) {
 	var groups []string
 	for _, l := range all {
 		isCovered := func(wide, narrow line) bool {
-			return wide.effect == narrow.effect && covers(wide.pattern, narrow.pattern)
+			return wide.effect == narrow.effect && program.Covers(wide.pattern, narrow.pattern)
 		}
 		if !slices.ContainsFunc(kept, func(wide line) bool { return isCovered(wide, l) }) {
 			kept = append(slices.DeleteFunc(kept, func(narrow line) bool { return isCovered(l, narrow) }), l)
