@@ -71,17 +71,18 @@ func (r *reader) lineEnd(offset int) int {
 // skip passes space and comments, and line breaks too if asked. It returns the end of the last comment, or 0.
 func (r *reader) skip(lines bool) (commentEnd int) {
 	for r.at < len(r.text) {
-		rest, end := r.text[r.at:], 0
-		switch {
-		case rest[0] == ' ' || rest[0] == '\t' || lines && isBreak(rest[0]):
+		end := r.at
+		switch c := r.text[r.at]; {
+		case c == ' ' || c == '\t' || lines && isBreak(c):
 			r.at++
 			continue
-		case r.yaml && rest[0] == '#', !r.yaml && strings.HasPrefix(rest, "//"):
+		case !r.yaml:
+			end = jsonc.CommentEnd(r.text, r.at)
+		case c == '#':
 			end = r.lineEnd(r.at)
-		case !r.yaml && strings.HasPrefix(rest, "/*"):
-			end = min(r.at+strings.Index(rest[2:], "*/")+len("/**/"), len(r.text))
-		default:
-			return commentEnd
+		}
+		if end <= r.at {
+			break
 		}
 		if len(r.comments) == 0 || r.comments[len(r.comments)-1].start < r.at {
 			r.comments = append(r.comments, span{r.at, end})
@@ -135,15 +136,7 @@ func (r *reader) scalar(v *tree.Value, inFlow bool) bool {
 func (r *reader) token(inFlow bool) string {
 	start := r.at
 	if quote := r.peek(); quote == '"' || quote == '\'' {
-		for r.at++; r.at < len(r.text); r.at++ {
-			rest := r.text[r.at:]
-			if quote == '"' && rest[0] == '\\' || quote == '\'' && strings.HasPrefix(rest, "''") {
-				r.at++
-			} else if rest[0] == quote {
-				break
-			}
-		}
-		r.at = min(r.at+1, len(r.text))
+		r.at = jsonc.StringEnd(r.text, start)
 		return r.text[start:r.at]
 	}
 	if !r.yaml && r.peek() == '{' { // an {env:} or {file:} that stands for a scalar

@@ -32,7 +32,7 @@ func scan(text string, comment func(start, end int), closing func(offset int)) (
 	for i := 0; i < len(text); i++ {
 		switch text[i] {
 		case '"':
-			i = stringEnd(text, i) - 1
+			i = StringEnd(text, i) - 1
 		case '[', '{':
 			depth++
 			values++
@@ -42,7 +42,7 @@ func scan(text string, comment func(start, end int), closing func(offset int)) (
 			depth--
 			closing(i)
 		case '/':
-			end := commentEnd(text, i)
+			end := CommentEnd(text, i)
 			if end < 0 {
 				return values, &Error{i, errors.New("a comment is never closed")}
 			}
@@ -86,8 +86,8 @@ func Enclosures(text string) func(offset int) byte {
 		for next < offset {
 			opener = text[next]
 			if opener == '"' {
-				next = stringEnd(text, next)
-			} else if end := commentEnd(text, next); end < 0 {
+				next = StringEnd(text, next)
+			} else if end := CommentEnd(text, next); end < 0 {
 				next = len(text)
 			} else {
 				next = max(end, next+1)
@@ -100,19 +100,23 @@ func Enclosures(text string) func(offset int) byte {
 	}
 }
 
-// stringEnd returns the offset after the JSON string that opens at text[i].
-func stringEnd(text string, i int) int {
-	for i++; i < len(text) && text[i] != '"'; i++ {
-		if text[i] == '\\' {
+// StringEnd returns the offset after the string that opens at text[i]: one of JSON, or one of YAML in either kind of quotes.
+func StringEnd(text string, i int) int {
+	quote := text[i]
+	for i++; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\' && quote == '"', c == '\'' && quote == c && strings.HasPrefix(text[i:], "''"):
 			i++
+		case c == quote:
+			return i + 1
 		}
 	}
-	return min(i+1, len(text))
+	return len(text)
 }
 
-// commentEnd returns the offset after the comment that opens at text[i]: i if
+// CommentEnd returns the offset after the comment that opens at text[i]: i if
 // none does, and -1 if it is never closed.
-func commentEnd(text string, i int) int {
+func CommentEnd(text string, i int) int {
 	switch rest := text[i:]; {
 	case strings.HasPrefix(rest, "//"):
 		if n := strings.IndexAny(rest, "\r\n"); n >= 0 {
