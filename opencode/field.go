@@ -35,16 +35,25 @@ func (s sourceReader) ruleField(object *tree.Value, key string) tree.Member {
 }
 
 func (s sourceReader) checkRepeat(m tree.Member) {
-	if m.Replaces == (tree.Pos{}) {
+	if m.Earlier == nil {
 		return
 	}
 	cause := fmt.Sprintf("the key is repeated on line %d", m.KeyAt.Line)
-	if m.Echoes {
-		s.reportAs("repeated-key", Ineffective, s.at(m.Replaces), cause+" with the same value",
+	if echoes(m) {
+		s.reportAs("repeated-key", Ineffective, s.at(m.Earlier.KeyAt), cause+" with the same value",
 			"it counts only here", "remove the repeat")
 		return
 	}
-	s.reportAs("repeated-key", Dropped, s.at(m.Replaces), cause, "OpenCode drops this earlier value", "merge the two")
+	s.reportAs("repeated-key", Dropped, s.at(m.Earlier.KeyAt), cause, "OpenCode drops this earlier value", "merge the two")
+}
+
+// echoes reports whether all the members that m replaces have its text, or its truth value.
+func echoes(m tree.Member) bool {
+	same := m.Kind == tree.String || m.Kind == tree.Bool
+	for e := m.Earlier; e != nil && same; e = e.Earlier {
+		same = e.Kind == m.Kind && e.Text == m.Text && e.Bool == m.Bool
+	}
+	return same
 }
 
 // checkGaps reports each token without a value in a span that bears on rules.

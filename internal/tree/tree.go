@@ -82,9 +82,7 @@ type Member struct {
 	Key      string
 	KeyAt    Pos
 	KeyStart int     // byte offset, in JSON only
-	Replaces Pos     // of an earlier member with the same key, if there was one
-	Echoes   bool    // every such member has the same text or truth value as this one
-	Earlier  *Member // the last such member
+	Earlier  *Member // the last of the earlier members with the same key, which this one replaces
 }
 
 // Get returns the member of v called key. Its Value is nil if there is none.
@@ -144,19 +142,13 @@ func Merge(members []Member) []Member {
 		}
 		if seen {
 			earlier := merged[i]
-			m.Earlier, m.Replaces = &earlier, earlier.KeyAt
-			m.Echoes = sameWord(m.Value, earlier.Value) && (earlier.Echoes || earlier.Replaces == Pos{})
+			m.Earlier = &earlier
 			merged[i] = m
 		} else {
 			merged = append(merged, m)
 		}
 	}
 	return merged
-}
-
-// sameWord reports whether two values are the same text, or the same truth value.
-func sameWord(a, b *Value) bool {
-	return (a.Kind == String || a.Kind == Bool) && a.Kind == b.Kind && a.Text == b.Text && a.Bool == b.Bool
 }
 
 // Order sorts members as JavaScript lists them: array indexes first, ascending.

@@ -174,7 +174,7 @@ func (r *yamlReader) mapping(n *yaml.Node, v *Value, depth int) *Error {
 	}
 	v.Members = Order(Merge(v.Members))
 	for i := range v.Members {
-		v.Members[i].Replaces = Pos{} // to override a merged key loses nothing
+		v.Members[i].Earlier = nil // to override a merged key loses nothing
 	}
 	return nil
 }
