@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/rulespool/rulespool"
 	"github.com/rulespool/rulespool/internal/secret"
@@ -90,7 +91,8 @@ func (l *loader) newProject(agents []*agent, top []Rule) (*Project, error) {
 
 // setAgents gives p its agents, and forgets all that it knew of any others.
 func (p *Project) setAgents(agents []*agent) {
-	p.agents, p.byID, p.traits, p.cache = agents, make(map[string]*agent, len(agents)), traits{}, new(cache)
+	p.agents, p.byID, p.traits = agents, make(map[string]*agent, len(agents)), traits{}
+	p.cache = &cache{skills: sync.OnceValues(p.findSkills), shell: sync.OnceValue(p.findShell), origins: sync.OnceValue(p.originsByLabel)}
 	for _, a := range agents {
 		p.byID[a.ID] = a
 		if a.purpose != (purpose{}) {

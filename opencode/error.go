@@ -43,26 +43,13 @@ func loadError(e *config.Error) error { return failure(originOf(e.At), e.Err) }
 // OpenCode denies such an agent's requests.
 var ErrUnknownAgent = errors.New("unknown agent")
 
-// An unknownAgentError is ErrUnknownAgent for one name. Its text is put together
-// only when it is wanted, as a replay can meet a great many names.
-type unknownAgentError struct {
-	prefix, id string
-	choices    string // see agentChoices
-	cause      string // or "" if the files give none
-}
-
-func (e *unknownAgentError) Error() string {
-	message := fmt.Sprintf("%s%v %s: %s", e.prefix, ErrUnknownAgent, text.Quote(e.id), e.choices)
-	if e.id == "" {
-		message = fmt.Sprintf("%s%v: none is known to be the default: %s", e.prefix, ErrUnknownAgent, e.choices)
+// unknownAgent returns ErrUnknownAgent for an id that is not among ids, or for the default agent.
+func unknownAgent(id string, ids []string) error {
+	if id == "" {
+		return fmt.Errorf("%w: none is known to be the default: %s", ErrUnknownAgent, agentChoices(ids))
 	}
-	if e.cause != "" {
-		message += "\n" + e.cause
-	}
-	return message
+	return fmt.Errorf("%w %s: %s", ErrUnknownAgent, text.Quote(id), agentChoices(ids))
 }
-
-func (e *unknownAgentError) Unwrap() error { return ErrUnknownAgent }
 
 // agentChoices says which agents there are to choose from.
 func agentChoices(ids []string) string {

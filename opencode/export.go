@@ -64,7 +64,7 @@ func agentRules(doc export.Document, id string) ([]rulespool.Rule, error) {
 		i = 0
 	}
 	if i < 0 {
-		return nil, &unknownAgentError{id: id, choices: agentChoices(ids)}
+		return nil, unknownAgent(id, ids)
 	}
 	return agents[i].Permissions, nil
 }

@@ -53,22 +53,10 @@ type loaded struct {
 // A cache is what a Project works out when it is first wanted.
 type cache struct {
 	layers   layerCache
-	choices  once[string] // the agents, as the error for an unknown one lists them
-	skills   once[foundSkills]
-	shell    once[string]
-	origins  once[map[string]Origin]
-	excerpts sync.Map // from a file to its *once[*secret.File]
-}
-
-// A once is a value that is made at its first use.
-type once[T any] struct {
-	made  sync.Once
-	value T
-}
-
-func (o *once[T]) get(build func() T) T {
-	o.made.Do(func() { o.value = build() })
-	return o.value
+	skills   func() ([]Skill, error)
+	shell    func() string
+	origins  func() map[string]Origin
+	excerpts sync.Map // from a file to its func() *secret.File
 }
 
 var errZeroProject = errors.New("opencode: the Project was never loaded")
@@ -148,14 +136,15 @@ func (p *Project) agent(id string) (*agent, error) {
 	case p.byID[id] != nil:
 		return p.byID[id], nil
 	}
-	choices := p.cache.choices.get(func() string {
-		ids := make([]string, len(p.agents))
-		for i, a := range p.agents {
-			ids[i] = a.ID
-		}
-		return agentChoices(ids)
-	})
-	return nil, &unknownAgentError{prefix: "opencode: ", id: id, choices: choices, cause: p.lostAgents[id]}
+	ids := make([]string, len(p.agents))
+	for i, a := range p.agents {
+		ids[i] = a.ID
+	}
+	err := fmt.Errorf("opencode: %w", unknownAgent(id, ids))
+	if cause := p.lostAgents[id]; cause != "" {
+		err = fmt.Errorf("%w\n%s", err, cause)
+	}
+	return nil, err
 }
 
 // Snapshot returns the rules of the named agent, or of the default one for "".
@@ -200,7 +189,7 @@ func (p *Project) Origin(ref rulespool.RuleRef) (Origin, bool) {
 	if p.cache == nil {
 		return Origin{}, false
 	}
-	origin, ok := p.cache.origins.get(p.originsByLabel)[ref.Origin]
+	origin, ok := p.cache.origins()[ref.Origin]
 	return origin, ok
 }
 
@@ -274,7 +263,7 @@ func (p *Project) Excerpt(origin Origin) (line string, column int) {
 	if !known || origin.Line < 1 {
 		return "", 0
 	}
-	cached, _ := p.cache.excerpts.LoadOrStore(origin.File, new(once[*secret.File]))
-	file := cached.(*once[*secret.File]).get(func() *secret.File { return secret.ReadFile(origin.File, raw) })
-	return file.Excerpt(origin.place().Pos)
+	read := sync.OnceValue(func() *secret.File { return secret.ReadFile(origin.File, raw) })
+	cached, _ := p.cache.excerpts.LoadOrStore(origin.File, read)
+	return cached.(func() *secret.File)().Excerpt(origin.place().Pos)
 }

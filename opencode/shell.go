@@ -28,15 +28,16 @@ func (p *Project) Shell() (string, error) {
 	case p.host.FS == nil && setting.AsText() == "" && p.host.Shell == "":
 		return "", errors.New("opencode: a server does not say which shell it uses: name it in Host.Shell")
 	}
-	return p.cache.shell.get(func() string { return p.findShell(setting.AsText()) }), nil
+	return p.cache.shell(), nil
 }
 
-func (p *Project) findShell(setting string) string {
+func (p *Project) findShell() string {
+	setting, _ := p.files.Shell()
 	machine := programs{p.files.Here.Disk.Finder(), p.host, p.directory()}
 	wanted := ""
 	switch {
-	case setting != "":
-		wanted = machine.shell(setting)
+	case setting.AsText() != "":
+		wanted = machine.shell(setting.Text)
 	case p.host.Shell != "":
 		wanted = p.host.Shell
 	case machine.known():

@@ -37,19 +37,14 @@ func (p *Project) Skills() ([]Skill, error) {
 	case p.host.FS == nil:
 		return nil, errors.New("opencode: the host has no FS, so its skills are known only from Exports.Skills")
 	}
-	found := p.cache.skills.get(p.findSkills)
-	return slices.Clone(found.skills), found.err
-}
-
-type foundSkills struct {
-	skills []Skill
-	err    error
+	skills, err := p.cache.skills()
+	return slices.Clone(skills), err
 }
 
 // A skillReader looks for the skills on one disk.
 type skillReader struct{ *config.Reader }
 
-func (p *Project) findSkills() foundSkills {
+func (p *Project) findSkills() ([]Skill, error) {
 	byID := map[string]Skill{}
 	builtIn := map[string]string{"opencode": "opencode.skill", "report": "opencode.skill", "browser": browserPlugin}
 	for id, plugin := range builtIn {
@@ -66,7 +61,7 @@ func (p *Project) findSkills() foundSkills {
 			}
 		}
 		if r.Err != nil {
-			return foundSkills{err: loadError(r.Err)}
+			return nil, loadError(r.Err)
 		}
 	}
 	skills := slices.SortedFunc(maps.Values(byID), func(a, b Skill) int { return strings.Compare(a.ID, b.ID) })
@@ -74,7 +69,7 @@ func (p *Project) findSkills() foundSkills {
 	for i := range skills {
 		skills[i].Absent = cmp.Or(skills[i].Absent, removal(skills[i].ID))
 	}
-	return foundSkills{skills: skills}
+	return skills, nil
 }
 
 // skillFolders returns every folder that OpenCode searches for skills.
