@@ -91,20 +91,12 @@ func (l *loader) newProject(agents []*agent, top []Rule) (*Project, error) {
 
 // setAgents gives p its agents, and forgets all that it knew of any others.
 func (p *Project) setAgents(agents []*agent) {
-	p.agents, p.byID, p.traits = agents, make(map[string]*agent, len(agents)), traits{}
+	facts := &trait.Facts{Texts: map[string][]string{}, Filled: p.filledIn(), Switches: p.switches}
+	p.agents, p.byID, p.traits = agents, make(map[string]*agent, len(agents)), trait.NewTable(facts)
 	p.cache = &cache{skills: sync.OnceValues(p.findSkills), shell: sync.OnceValue(p.findShell), origins: sync.OnceValue(p.originsByLabel)}
 	for _, a := range agents {
 		p.byID[a.ID] = a
-		if a.purpose != (purpose{}) {
-			trait.Set(p, a.ID, a.purpose.description, a.purpose.prompt)
-		}
-	}
-	trait.SetFilled(p, p.filledIn())
-	trait.KeepSnippets(p)
-	for _, s := range p.sources {
-		for _, at := range s.switches {
-			trait.SetSwitch(p, at.String())
-		}
+		facts.Texts[a.ID] = []string{a.purpose.description, a.purpose.prompt}
 	}
 }
 

@@ -175,7 +175,7 @@ func (s sourceReader) v1AgentRules(agent *tree.Value, bad func(flaw)) (rules []R
 	rules = slices.Grow(rules, len(merged))
 	for _, m := range tree.Merge(merged) {
 		if m.Value == toolOn {
-			s.switches = append(s.switches, s.at(m.KeyAt))
+			s.switches[s.at(m.KeyAt).String()] = true
 		}
 		s.checkEditTools(m)
 		rules = s.appendV1(rules, m, bad)

@@ -67,7 +67,7 @@ func newLoader(host Host) *loader {
 	if host.Checkout {
 		disk.Syntax, disk.Checkout = hostfs.POSIX, true
 	}
-	l := &loader{loaded: loaded{host: host, texts: map[string]string{}, lostAgents: map[string]string{}}}
+	l := &loader{loaded: loaded{host: host, texts: map[string]string{}, lostAgents: map[string]string{}, switches: map[string]bool{}}}
 	l.files.Here = config.Folder{Disk: disk, Name: disk.Join(".", host.Directory)}
 	l.Reader = config.Reader{Finder: disk.Finder(), Texts: l.texts, Missed: l.reportMissed}
 	return l

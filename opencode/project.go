@@ -45,6 +45,7 @@ type loaded struct {
 	texts       map[string]string // the bytes of each file that was read, by the name that origins give it
 	walk        []string          // the folders that the project's own files were looked for in
 	lostAgents  map[string]string // for an agent that does not exist, the cause
+	switches    map[string]bool   // the origins of the agents' rules that are a "true" under "tools"
 	diagnostics []Diagnostic
 	hasPlugins  bool // of the user's own
 	autoAccept  Origin

@@ -17,7 +17,6 @@ type source struct {
 	policies     []Rule
 	defaultAgent *entry // its id and origin alone
 	servers      []MCPServer
-	switches     []Origin // of the agents' rules that are a "true" under "tools"
 }
 
 // A sourceReader fills in one source.

@@ -13,34 +13,35 @@ import (
 	"github.com/rulespool/rulespool/internal/secret"
 )
 
-// A Table holds the description and the prompt of each agent, what is filled into rules, and the snippets.
-// The zero Table is empty.
-type Table struct {
-	byAgent  map[string][]string
-	filled   []secret.Filling
-	snippets *sync.Map // commands by their digests, which are noted when the project's code is listed
-	switches map[string]bool
+// Facts are what a Table holds.
+type Facts struct {
+	Texts    map[string][]string // the description and the prompt of each agent
+	Filled   []secret.Filling    // what {env:} and {file:} put into rules
+	Switches map[string]bool     // the origins of the agents' rules that are a "true" under "tools"
+	Snippets sync.Map            // commands by their digests, which are noted when the project's code is listed
 }
 
+// A Table hides Facts from those who import the type that embeds it. The zero Table is empty.
+type Table struct{ hidden *Facts }
+
+// NewTable returns a Table of some facts.
+func NewTable(f *Facts) Table { return Table{f} }
+
 // A Holder is a type that embeds a Table.
-type Holder interface{ table() *Table }
+type Holder interface{ facts() *Facts }
 
-func (t *Table) table() *Table { return t }
-
-// Set gives an agent its texts.
-func Set(h Holder, agent string, texts ...string) {
-	t := h.table()
-	if t.byAgent == nil {
-		t.byAgent = map[string][]string{}
+func (t Table) facts() *Facts {
+	if t.hidden == nil {
+		return new(Facts)
 	}
-	t.byAgent[agent] = texts
+	return t.hidden
 }
 
 // Of returns a digest of each text that an agent has. They stay
 // the same when the agent is renamed, or moves between JSON and markdown.
 func Of(h Holder, agent string) []string {
 	var traits []string
-	for _, words := range h.table().byAgent[agent] {
+	for _, words := range h.facts().Texts[agent] {
 		if words := strings.TrimSpace(strings.ReplaceAll(words, "\r", "")); words != "" {
 			traits = append(traits, fmt.Sprintf("%x", sha256.Sum256([]byte(words))))
 		}
@@ -48,39 +49,18 @@ func Of(h Holder, agent string) []string {
 	return traits
 }
 
-// SetFilled notes the values that {env:} and {file:} put into a project's rules.
-func SetFilled(h Holder, filled []secret.Filling) { h.table().filled = filled }
+// Filled returns the values that {env:} and {file:} put into a project's rules.
+func Filled(h Holder) []secret.Filling { return h.facts().Filled }
 
-// Filled returns what [SetFilled] was given.
-func Filled(h Holder) []secret.Filling { return h.table().filled }
-
-// KeepSnippets readies a Table for [SetSnippet], which otherwise does nothing.
-func KeepSnippets(h Holder) { h.table().snippets = new(sync.Map) }
+// IsSwitch reports whether the agent's rule at an origin is a "true" under "tools".
+func IsSwitch(h Holder, origin string) bool { return h.facts().Switches[origin] }
 
 // SetSnippet notes the command of the snippet that has a digest. It is safe for concurrent use.
-func SetSnippet(h Holder, digest, command string) {
-	if all := h.table().snippets; all != nil {
-		all.Store(digest, command)
-	}
-}
+func SetSnippet(h Holder, digest, command string) { h.facts().Snippets.Store(digest, command) }
 
 // Snippet returns what [SetSnippet] was given for a digest, or "".
-func Snippet(h Holder, digest string) (command string) {
-	if all := h.table().snippets; all != nil {
-		found, _ := all.Load(digest)
-		command, _ = found.(string)
-	}
+func Snippet(h Holder, digest string) string {
+	found, _ := h.facts().Snippets.Load(digest)
+	command, _ := found.(string)
 	return command
 }
-
-// SetSwitch notes that the agent's rule at an origin is a "true" under "tools".
-func SetSwitch(h Holder, origin string) {
-	t := h.table()
-	if t.switches == nil {
-		t.switches = map[string]bool{}
-	}
-	t.switches[origin] = true
-}
-
-// IsSwitch reports whether [SetSwitch] was given an origin.
-func IsSwitch(h Holder, origin string) bool { return h.table().switches[origin] }
