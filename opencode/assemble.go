@@ -94,6 +94,7 @@ func (p *Project) setAgents(agents []*agent) {
 	facts := &trait.Facts{Texts: map[string][]string{}, Filled: p.filledIn(), Switches: p.switches}
 	p.agents, p.byID, p.traits = agents, make(map[string]*agent, len(agents)), trait.NewTable(facts)
 	p.cache = &cache{skills: sync.OnceValues(p.findSkills), shell: sync.OnceValue(p.findShell), origins: sync.OnceValue(p.originsByLabel)}
+	facts.Release = p.cache.layers.clear
 	for _, a := range agents {
 		p.byID[a.ID] = a
 		facts.Texts[a.ID] = []string{a.purpose.description, a.purpose.prompt}

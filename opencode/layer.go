@@ -64,3 +64,9 @@ func (c *layerCache) layer(a *agent) rulespool.Layer {
 	c.byAgent[a] = labelled(rules)
 	return c.byAgent[a]
 }
+
+func (c *layerCache) clear() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.byAgent = nil
+}

@@ -1,5 +1,6 @@
 // Package trait gives package check four facts about a project: enough to know an agent again under another name,
 // the values that it must not print, what a snippet runs, and which rules were written as switches.
+// It also lets check free the layers of a project that it has finished with.
 //
 // opencode.Project does not export those. It embeds a [Table], which only this package can read.
 package trait
@@ -19,6 +20,7 @@ type Facts struct {
 	Filled   []secret.Filling    // what {env:} and {file:} put into rules
 	Switches map[string]bool     // the origins of the agents' rules that are a "true" under "tools"
 	Snippets sync.Map            // commands by their digests, which are noted when the project's code is listed
+	Release  func()              // drops the layers that the project keeps
 }
 
 // A Table hides Facts from those who import the type that embeds it. The zero Table is empty.
@@ -64,3 +66,6 @@ func Snippet(h Holder, digest string) string {
 	command, _ := found.(string)
 	return command
 }
+
+// Release drops the layers that a loaded project keeps. It builds them again if they are wanted.
+func Release(h Holder) { h.facts().Release() }

@@ -58,7 +58,9 @@ func New(m *Meter, config *opencode.Project) *Project {
 			p.Agents = append(p.Agents, a)
 		}
 	}
-	for _, r := range config.Written() {
+	written := config.Written()
+	p.Spend(stepsPerRule * len(written))
+	for _, r := range written {
 		if r.Agent == "" {
 			p.Top = append(p.Top, r)
 		} else if a := p.byID[r.Agent]; a != nil {
@@ -192,6 +194,7 @@ func (p *Project) Release() {
 	}
 	clear(p.memos)
 	clear(p.lists)
+	trait.Release(p.Config)
 	for _, a := range p.Agents {
 		a.session, a.rules, a.reach = session.Session{}, nil, nil
 	}
