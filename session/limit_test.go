@@ -79,15 +79,6 @@ func TestReplayLoadsOnlySoMuch(t *testing.T) {
 	}
 }
 
-// numbered joins n copies of format with commas, each with its own number in the place of "#".
-func numbered(format string, n int) string {
-	items := make([]string, n)
-	for i := range items {
-		items[i] = strings.ReplaceAll(format, "#", fmt.Sprint(i))
-	}
-	return strings.Join(items, ",")
-}
-
 const askAll = `{"action":"*","resource":"*","effect":"ask"}`
 
 func TestReplaysStayCheap(t *testing.T) {

@@ -345,3 +345,12 @@ func FuzzRestrict(f *testing.F) {
 		}
 	})
 }
+
+// numbered joins n copies of format with commas, each with its own number in the place of "#".
+func numbered(format string, n int) string {
+	items := make([]string, n)
+	for i := range items {
+		items[i] = strings.ReplaceAll(format, "#", fmt.Sprint(i))
+	}
+	return strings.Join(items, ",")
+}
