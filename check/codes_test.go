@@ -193,3 +193,15 @@ func TestStoredIDsStillNameTheirFindings(t *testing.T) {
 		}
 	}
 }
+
+// The first release gave this ID. It called an allow for source files a note, and joined it with those for prose.
+func TestStoredIDsOutlastARaisedSeverity(t *testing.T) {
+	t.Parallel()
+	found := withCode(mistakesIn(t, permission(`"edit": {"*": "deny", "docs/*": "allow", "src/*": "allow"}`)), "undone-deny")
+	if len(found) != 1 || found[0].ID != "undone-deny-897ef0c64956" {
+		t.Fatalf("got %s, want one finding with the stored ID", listFindings(found))
+	}
+	if f := found[0]; f.Severity != check.Warning || !strings.Contains(f.Message, "src/*") {
+		t.Errorf("got %s, want a warning about src/*", listFindings(found))
+	}
+}

@@ -77,11 +77,14 @@ func (p *Pass) undoneBy(r opencode.Rule, lifted builtInDeny) {
 	}
 	// People count on plan to change nothing. A subagent that has to ask first surprises them less.
 	isPlan := agents[0].ID == "plan"
-	editsSource := isPlan && f.Witness != nil && r.Effect == rulespool.Allow && !notSource.MatchString(r.Resource)
-	if p.isException(r, use) && !editsSource || r.Effect == rulespool.Ask && !isPlan {
+	if p.isException(r, use) || r.Effect == rulespool.Ask && !isPlan {
 		f.Severity = report.Note
 	}
-	p.Report(f, lifted.action)
+	usual := f.Severity
+	if isPlan && f.Witness != nil && r.Effect == rulespool.Allow && !notSource.MatchString(r.Resource) {
+		f.Severity = report.Warning
+	}
+	p.reportAmong(usual, f, lifted.action)
 }
 
 // notSource matches the patterns for prose, templates, scratch folders and outside paths, which plan may well be meant to write.

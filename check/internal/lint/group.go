@@ -25,7 +25,8 @@ type groupKey struct {
 func (p *Pass) findings(old map[string]bool) []report.Finding {
 	var findings []report.Finding
 	repeats := map[string]int{} // a file can hold the same mistake twice
-	for _, group := range p.groups {
+	for _, key := range p.order {
+		group := p.groups[key]
 		var ids []string
 		for _, f := range group {
 			part := &f.Parts[0]
@@ -35,12 +36,13 @@ func (p *Pass) findings(old map[string]bool) []report.Finding {
 			ids = append(ids, part.ID)
 		}
 		slices.Sort(ids)
-		id := project.ID(group[0].Code, append(ids, group[0].Severity.String())...)
+		id := project.ID(key.code, append(ids, key.severity.String())...)
 
 		if own := p.ownAmong(group); len(own) > 0 {
 			isOld := func(f report.Finding) bool { return old[f.Parts[0].ID] }
 			isNew := func(f report.Finding) bool { return !isOld(f) }
-			f := joined(append(list.Filter(own, isNew), list.Filter(own, isOld)...))
+			worstFirst := slices.SortedStableFunc(slices.Values(own), report.WorstFirst)
+			f := joined(append(list.Filter(worstFirst, isNew), list.Filter(worstFirst, isOld)...))
 			f.ID, f.Proposals = id, proposals(own)
 			findings = append(findings, f)
 		}

@@ -28,15 +28,15 @@ type Pass struct {
 	takenByBroaderRule map[report.Position]bool // the denies that lose to one in a later file
 
 	codes  []report.Code // of the check that is running
-	groups [][]report.Finding
-	index  map[groupKey]int
+	groups map[groupKey][]report.Finding
+	order  []groupKey // as they were first reported
 }
 
 func newPass(p *project.Project) *Pass {
 	pass := &Pass{
 		Project: p, written: p.Written(), distinct: p.Distinct(), top: p.NewList(p.Top), policies: p.PolicyList(),
 		rank: map[opencode.Rule]int{}, explained: map[opencode.Rule]bool{}, unused: map[opencode.Origin]bool{},
-		takenByBroaderRule: map[report.Position]bool{}, index: map[groupKey]int{},
+		takenByBroaderRule: map[report.Position]bool{}, groups: map[groupKey][]report.Finding{},
 	}
 	pass.facts = pass.newFacts()
 	for i, r := range pass.written {
@@ -85,7 +85,11 @@ func (p *Pass) Show(f *report.Finding, agents []*project.Agent, call toolcall.Ca
 
 // Report adds a mistake. Those of one code and severity that have the same cause become one finding,
 // except that those with Proposals stay apart from those without. Nobody sees the cause: "" joins them all.
-func (p *Pass) Report(f report.Finding, cause string) {
+func (p *Pass) Report(f report.Finding, cause string) { p.reportAmong(f.Severity, f, cause) }
+
+// reportAmong is [Pass.Report] for a mistake that is joined and named as those of another severity are.
+// An ID depends on the severity, so this is how one is raised without ending the waivers that teams have stored.
+func (p *Pass) reportAmong(severity report.Severity, f report.Finding, cause string) {
 	const stepsPerName = 20 // which bounds the size of a report
 	if !slices.Contains(p.codes, f.Code) {
 		p.Fail(fmt.Errorf("check: the code %q is not among those of its check", f.Code))
@@ -93,13 +97,11 @@ func (p *Pass) Report(f report.Finding, cause string) {
 	if !p.Spend(stepsPerName * len(f.Agents)) {
 		return
 	}
-	key := groupKey{f.Code, f.Severity, cause, f.Proposals != nil}
-	i, known := p.index[key]
-	if !known {
-		i = len(p.groups)
-		p.index[key], p.groups = i, append(p.groups, nil)
+	key := groupKey{f.Code, severity, cause, f.Proposals != nil}
+	if p.groups[key] == nil {
+		p.order = append(p.order, key)
 	}
-	p.groups[i] = append(p.groups[i], f)
+	p.groups[key] = append(p.groups[key], f)
 }
 
 // agentsWith returns the agents that a rule or a policy reaches. One stands for all that are alike.
