@@ -37,7 +37,8 @@ func ParseClaim(s string) (Claim, error) {
 	resource = strings.TrimSpace(resource)
 	isQuoted := len(resource) > 1 && strings.HasPrefix(resource, `"`) && strings.HasSuffix(resource, `"`)
 	if action == "" || strings.Contains(action, ":") || isQuoted {
-		return Claim{}, errors.New("want a danger such as publish, or an action, a space and a resource without quotes of its own, as in 'shell git push *'")
+		return Claim{}, errors.New("want a danger such as publish, " +
+			"or an action, a space and a resource without quotes of its own, as in 'shell git push *'")
 	}
 	return Claim{Action: action, Resource: cmp.Or(resource, "*"), AtLeast: rulespool.Ask}, nil
 }
@@ -61,7 +62,8 @@ func (c Claim) validate(p *project.Project) error {
 	if p.IsUsed(c.Action) || p.Config.HasPlugins() {
 		return nil
 	}
-	return fmt.Errorf("no tool of OpenCode or of a configured MCP server uses the action %s, and the dangers are %v", text.Brief(c.Action), program.All)
+	return fmt.Errorf("no tool of OpenCode or of a configured MCP server uses the action %s, and the dangers are %v",
+		text.Brief(c.Action), program.All)
 }
 
 func (c Claim) validateDanger() error {

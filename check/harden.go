@@ -33,7 +33,8 @@ func Harden(ctx context.Context, host opencode.Host, o HardenOptions) (*Plan, er
 	for _, name := range o.Keep {
 		d, known := program.ParseDanger(name)
 		if !known {
-			return nil, fmt.Errorf("check: there is no danger %s to keep: want %s", text.Brief(name), text.List(strings.Split(program.All.String(), ", "), "or"))
+			choices := text.List(strings.Split(program.All.String(), ", "), "or")
+			return nil, fmt.Errorf("check: there is no danger %s to keep: want %s", text.Brief(name), choices)
 		}
 		dangers &^= d
 	}

@@ -194,7 +194,8 @@ func (w *textWriter) excerpt(p Position, how style) {
 	indent, rule := columnsOf(visible(string(chars[:caret]))), columnsOf(visible(ruleAt(string(chars[caret:]))))
 	number := fmt.Sprintf("%5d", p.Line)
 	w.line(w.paint(dim, number+" |") + " " + visible(p.Excerpt))
-	w.line(w.paint(dim, strings.Repeat(" ", len(number))+" |") + " " + strings.Repeat(" ", indent) + w.paint(how, strings.Repeat("^", max(rule, 1))))
+	margin := w.paint(dim, strings.Repeat(" ", len(number))+" |")
+	w.line(margin + " " + strings.Repeat(" ", indent) + w.paint(how, strings.Repeat("^", max(rule, 1))))
 }
 
 // ruleAt returns the rule, or other entry of JSON or YAML, that some of a line starts with.

@@ -46,7 +46,7 @@ type detours struct {
 
 // add reports that the call does something which a rule is stricter about, and whether it is.
 func (d *detours) add(rule opencode.Rule, does string, w *report.Witness) bool {
-	if !isRestriction(rule) || rule.Effect <= d.effect && w == nil {
+	if !search.IsRestriction(rule.Rule) || rule.Effect <= d.effect && w == nil {
 		return false
 	}
 	id := project.ID(report.Detour, rule.Agent, rule.Action, rule.Resource)

@@ -125,7 +125,7 @@ func gapsOf(a *project.Agent) []Bypass {
 	first.AtLeast = rulespool.Ask
 	edits := byEditing(a, &first)
 	// Where the edit tool is free to, or is restricted, a command that writes adds nothing or has a gap already.
-	if len(edits) == 0 && !allowsAll && !isRestriction(a.Winner("edit", "opencode.json")) {
+	if len(edits) == 0 && !allowsAll && !search.IsRestriction(a.Winner("edit", "opencode.json").Rule) {
 		edits = byWriting(a, &first)
 	}
 	return slices.Concat(found, edits, byLeaving(a, &first))

@@ -127,11 +127,6 @@ func textsOf(pattern string) []string {
 	return []string{pattern + " *", pattern + `"*`, pattern + "'*"}
 }
 
-// isRestriction reports whether a rule is a deny, or an ask that names something.
-func isRestriction(r opencode.Rule) bool {
-	return r.Effect == rulespool.Deny || r.Effect == rulespool.Ask && !search.IsCatchAll(r.Resource)
-}
-
 type restrictionsKey struct{ agent string }
 
 // restrictionsOf returns what the project's files keep an agent from, and still do after all later rules.
@@ -155,7 +150,7 @@ func restrictionsOf(a *project.Agent) []*Restriction {
 			}
 		}
 		for _, rule := range a.Rules().Rules {
-			if isRestriction(rule) && !rule.Origin.BuiltIn && !onlyRestores(a, rule) {
+			if search.IsRestriction(rule.Rule) && !rule.Origin.BuiltIn && !onlyRestores(a, rule) {
 				add(rule, rule.Action, rule.Resource)
 			}
 		}

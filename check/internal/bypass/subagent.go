@@ -58,7 +58,7 @@ func byChild(a, child *project.Agent, r *Restriction) []Bypass {
 		}
 	}
 	// A way around a restriction that the child has too is a gap of its own.
-	if met := child.Winner(r.Action, absolute(p, r.samples[0])); isRestriction(met) && !met.Origin.BuiltIn {
+	if met := child.Winner(r.Action, absolute(p, r.samples[0])); search.IsRestriction(met.Rule) && !met.Origin.BuiltIn {
 		return nil
 	}
 	for b := range find(child, r) {

@@ -122,7 +122,7 @@ func (p pair) knownBypasses(allow *program.Allow) []string {
 	old := project.Memo(after, keptKey{p.was.Project}, func() map[report.Position]bool {
 		places := map[report.Position]bool{}
 		for _, r := range after.Written() {
-			places[after.Position(r.Origin)] = isRestriction(r) && written(p.was.Project)[ownedRule{r.Agent, r.Rule}]
+			places[after.Position(r.Origin)] = isOwnRestriction(r) && written(p.was.Project)[ownedRule{r.Agent, r.Rule}]
 		}
 		return places
 	})
@@ -133,7 +133,7 @@ func (p pair) knownBypasses(allow *program.Allow) []string {
 		}
 	}
 	for _, r := range p.was.Rules().Rules {
-		if r.Action == "shell" && isRestriction(r) && strings.HasPrefix(shellOf(after).Allow(r.Resource).Name+" ", allow.Name+" ") {
+		if r.Action == "shell" && isOwnRestriction(r) && strings.HasPrefix(shellOf(after).Allow(r.Resource).Name+" ", allow.Name+" ") {
 			claim := bypass.Claim{Action: r.Action, Resource: r.Resource, AtLeast: rulespool.Ask, Agents: []string{p.now.ID}}
 			for _, part := range bypass.Try(after, claim).Parts {
 				witnesses = append(witnesses, part.Witness)

@@ -14,9 +14,9 @@ import (
 
 // This file puts an agent's restrictions, and the claims about it, into the terms of the table of programs.
 
-// isRestriction reports whether a rule or a policy is a deny, or an ask that names something, from a file.
-func isRestriction(r opencode.Rule) bool {
-	return r.Origin.File != "" && (r.Effect == rulespool.Deny || r.Effect == rulespool.Ask && r.Resource != "*")
+// isOwnRestriction reports whether a rule or a policy is a restriction that stands in a file.
+func isOwnRestriction(r opencode.Rule) bool {
+	return r.Origin.File != "" && search.IsRestriction(r.Rule)
 }
 
 // actsThrough reports whether a is the other agent or stands for it, or can start it with no prompt.
@@ -36,12 +36,12 @@ func restrictedGoals(before *project.Project, a *project.Agent) []program.Goal {
 	}
 	subjects := func(action string) (all []string) {
 		for _, found := range search.Find(a, search.Query{Action: action, Effects: rulespool.NewEffectSet(rulespool.Ask, rulespool.Deny)}) {
-			if isRestriction(found.Rule) && !isFromTable(found.Rule) {
+			if isOwnRestriction(found.Rule) && !isFromTable(found.Rule) {
 				all = append(all, strings.ReplaceAll(found.Request.Resources[0], "*", "notes.txt"))
 			}
 		}
 		// A search finds no call of a tool that is withheld.
-		if sample := anySubject[action]; sample != "" && isRestriction(a.DecidingRule(search.PlainCall(action, sample))) {
+		if sample := anySubject[action]; sample != "" && isOwnRestriction(a.DecidingRule(search.PlainCall(action, sample))) {
 			all = append(all, sample)
 		}
 		return all
@@ -67,7 +67,7 @@ var anySubject = map[string]string{"read": "notes.txt", "edit": "notes.txt", "we
 func isRestricted(a *project.Agent, e program.Effects, wholeShell bool) bool {
 	return doesAny(e, func(action, subject string) bool {
 		r := a.DecidingRule(search.PlainCall(action, subject))
-		return isRestriction(r) && (action != "shell" || wholeShell || r.Resource != "*")
+		return isOwnRestriction(r) && (action != "shell" || wholeShell || r.Resource != "*")
 	})
 }
 

@@ -40,7 +40,8 @@ func (all lines) narrowed(remedyFor func(string) remedy) lines {
 func (all lines) safeWithin(pattern string, remedyFor func(string) remedy) (copies lines) {
 	for i, l := range all {
 		isPrivate := l.personal && strings.ContainsAny(l.pattern, `/\~`)
-		if l.effect == rulespool.Allow && !isPrivate && program.Covers(pattern, l.pattern) && !all[i+1:].cover(l.pattern) && !remedyFor(l.pattern).narrow {
+		isWithin := l.effect == rulespool.Allow && !isPrivate && program.Covers(pattern, l.pattern)
+		if isWithin && !all[i+1:].cover(l.pattern) && !remedyFor(l.pattern).narrow {
 			copies = append(copies, line{pattern: l.pattern, effect: l.effect, comment: repeated})
 		}
 	}

@@ -69,6 +69,11 @@ func AnyOf(pattern string) string {
 // IsCatchAll reports whether a pattern is nothing but stars.
 func IsCatchAll(pattern string) bool { return pattern != "" && strings.Trim(pattern, "*") == "" }
 
+// IsRestriction reports whether a rule is a deny, or an ask that names something.
+func IsRestriction(r rulespool.Rule) bool {
+	return r.Effect == rulespool.Deny || r.Effect == rulespool.Ask && !IsCatchAll(r.Resource)
+}
+
 // PlainCall returns the call of an action's own tool for a resource.
 func PlainCall(action, resource string) toolcall.Call {
 	if action == project.ExternalDirectory {
